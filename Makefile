@@ -1,0 +1,33 @@
+PYTHON ?= python3
+OP ?= all
+BIN := .venv/bin
+
+.PHONY: all suite test lint bench
+
+all: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[tosa,dev]'
+	touch $@
+
+suite: .venv/installed
+	$(BIN)/python generator.py --op $(OP) $(ARGS)
+
+test: .venv/installed
+	$(BIN)/python -m pytest --numprocesses auto $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Arm's generator needs an older protobuf than the other tools allow.
+.venv-peer/installed: bench/peer-requirements.txt
+	$(PYTHON) -m venv .venv-peer
+	.venv-peer/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+bench: .venv/installed .venv-peer/installed
+	$(BIN)/python -m bench $(ARGS)

@@ -1,0 +1,1 @@
+"""Judging a device's outputs against a case's answers."""

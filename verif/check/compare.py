@@ -1,0 +1,91 @@
+"""Comparing one output with its accepted values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from verif.core.answer import Expected, Interval
+from verif.core.dtypes import Array, DType
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """The wrong elements of an output, and the one furthest from its accepted range."""
+
+    output: int
+    count: int
+    total: int
+    index: tuple[int, ...]
+    actual: float
+    expected: float
+    accepted: tuple[tuple[float, float], ...]
+
+    def __str__(self) -> str:
+        ranges = " or ".join(
+            _text(low) if repr(low) == repr(high) else f"[{_text(low)}, {_text(high)}]"
+            for low, high in self.accepted
+        )
+        return (
+            f"output {self.output}: {self.count} of {self.total} elements are out; "
+            f"worst at {list(self.index)} is {_text(self.actual)}, accepted {ranges}"
+        )
+
+
+def outside(actual: Array, expected: Expected, dtype: DType) -> Array:
+    """Marks the elements that lie in none of their accepted intervals."""
+    rank = _rank(actual, dtype)
+    wrong = np.ones(actual.shape, bool)
+    for lower, upper in expected.accepted:
+        if lower is upper:
+            wrong &= rank != _rank(lower, dtype)
+        else:
+            wrong &= (rank < _rank(lower, dtype)) | (rank > _rank(upper, dtype))
+    if dtype.is_float and wrong.any() and (is_nan := _is_nan(actual, dtype)).any():
+        for lower, _ in expected.accepted:
+            wrong &= ~(is_nan & _is_nan(lower, dtype))
+    return wrong
+
+
+def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mismatch | None:
+    wrong = np.flatnonzero(outside(actual, expected, dtype))
+    if not wrong.size:
+        return None
+
+    def at(values: Array, where: Array) -> Array:
+        picked = values.reshape(-1)[where]
+        return dtype.to_real(picked) if dtype.is_float else picked.astype(np.int64)
+
+    def distance(interval: Interval) -> Array:
+        value, lower, upper = (at(a, wrong).astype(np.float64) for a in (actual, *interval))
+        with np.errstate(invalid="ignore"):
+            gap = np.maximum(lower - value, value - upper)
+        return np.where(np.isnan(gap), np.inf, gap)
+
+    worst = wrong[[np.argmax(np.min([distance(i) for i in expected.accepted], axis=0))]]
+    limits = [(at(low, worst).item(), at(high, worst).item()) for low, high in expected.accepted]
+    return Mismatch(
+        output=output,
+        count=wrong.size,
+        total=actual.size,
+        index=tuple(int(i) for i in np.unravel_index(worst[0], actual.shape)),
+        actual=at(actual, worst).item(),
+        expected=at(expected.values, worst).item(),
+        accepted=tuple({repr(pair): pair for pair in limits}.values()),
+    )
+
+
+def _rank(values: Array, dtype: DType) -> Array:
+    """Integers in the order of the values: -0 is below +0, and every NaN is beyond infinity."""
+    if not dtype.is_float:
+        return values
+    bits = values.view(f"i{values.itemsize}")
+    sign = 8 * values.itemsize - 1
+    return np.asarray(bits ^ ((bits >> sign) & (2**sign - 1)))
+
+
+def _is_nan(values: Array, dtype: DType) -> Array:
+    return np.asarray(np.isnan(dtype.to_real(values) if dtype is DType.BF16 else values))
+
+
+def _text(number: float) -> str:
+    return f"{number:.9g}" if isinstance(number, float) else str(number)

@@ -1,0 +1,92 @@
+"""The verdict on one case."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from verif.check.compare import Mismatch, describe
+from verif.core.answer import Answer
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.errors import Refusal, one_line
+from verif.core.tensor import TensorSpec, shape_name
+
+Outcome = Arrays | Refusal
+"""What a device did with a model."""
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    MISSING = "missing"
+    ADVISORY = "advisory"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    answer: str | None = None
+    cause: str | None = None
+    message: str | None = None
+    mismatches: tuple[Mismatch, ...] = ()
+
+    @property
+    def is_failure(self) -> bool:
+        return self.status in (Status.FAIL, Status.MISSING)
+
+
+def failure(cause: str, message: str) -> Verdict:
+    return Verdict(Status.FAIL, cause=cause, message=message)
+
+
+def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
+    """A result passes when all of its outputs fit one answer; later answers are not consumed."""
+    if case.expects_refusal:
+        return _judge_refusal(case, outcome)
+    if isinstance(outcome, Refusal):
+        return failure("refused", f"refused a valid model: {one_line(outcome)}")
+    if len(outcome) != len(case.outputs):
+        cause = "missing_output" if len(outcome) < len(case.outputs) else "extra_output"
+        return failure(cause, f"{len(outcome)} outputs instead of {len(case.outputs)}")
+    outputs = [
+        _stored_form(values, spec) for values, spec in zip(outcome, case.outputs, strict=True)
+    ]
+    for index, (values, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
+        if values.shape != spec.shape:
+            shapes = f"{shape_name(values.shape)} instead of {shape_name(spec.shape)}"
+            return failure("shape", f"output {index} has shape {shapes}")
+        if values.dtype != spec.dtype.storage:
+            types = f"{one_line(values.dtype)} instead of {spec.dtype.storage}"
+            return failure("dtype", f"output {index} has type {types}")
+
+    misses = []
+    for answer in answers:
+        compared = enumerate(zip(outputs, answer.outputs, case.outputs, strict=True))
+        found = [describe(i, got, expected, spec.dtype) for i, (got, expected, spec) in compared]
+        if not (mismatches := tuple(filter(None, found))):
+            return Verdict(Status.PASS, answer.name)
+        misses.append(Verdict(Status.FAIL, answer.name, "values", str(mismatches[0]), mismatches))
+    return min(
+        misses,
+        key=lambda miss: sum(mismatch.count for mismatch in miss.mismatches),
+        default=failure("values", "no answer applies to this model"),
+    )
+
+
+def _judge_refusal(case: Case, outcome: Outcome) -> Verdict:
+    if isinstance(outcome, Refusal):
+        verdict = Verdict(Status.PASS, message=f"refused: {one_line(outcome)}")
+    else:
+        verdict = failure("not_refused", f"ran a model that breaks a rule: {one_line(case.rule)}")
+    return replace(verdict, status=Status.ADVISORY, cause=None) if case.advisory else verdict
+
+
+def _stored_form(values: Array, spec: TensorSpec) -> Array:
+    """Undo differences that do not change a value: byte order, and ml_dtypes' way to save bf16."""
+    if spec.dtype is DType.BF16 and values.dtype.kind == "V" and values.itemsize == 2:
+        return values.view(spec.dtype.storage)
+    if values.dtype.byteorder == ">":
+        return np.asarray(values, values.dtype.newbyteorder("<"))
+    return values

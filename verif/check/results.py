@@ -1,0 +1,81 @@
+"""Judging a results folder: `<id>/output_N.npy`, or `<id>/refused.txt`."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from verif.check.judge import Outcome, Status, Verdict, failure, judge
+from verif.core.answer import Answer
+from verif.core.case import output_name
+from verif.core.errors import InputError, Refusal, one_line, require_known
+from verif.suite import npy
+from verif.suite.folder import Folder
+from verif.suite.read import FILE_SIZE_LIMIT, StoredCase
+
+REFUSAL_FILE = "refused.txt"
+_OUTPUT_FILE = re.compile(r"output_\d+\.npy")
+
+
+def check_results(
+    cases: Sequence[StoredCase], results: Path, format_name: str | None, answer_name: str | None
+) -> list[Verdict]:
+    if not results.is_dir():
+        raise InputError(f"{results} is not a folder")
+    if answer_name is not None:
+        names = {name for stored in cases for name in _nameable(stored, format_name)}
+        require_known("answer", answer_name, names)
+    verdicts = []
+    for stored in cases:
+        outcome = read_outcome(stored, results)
+        if isinstance(outcome, Verdict):
+            verdicts.append(outcome)
+        else:
+            answers = answers_for(stored, format_name, answer_name)
+            verdicts.append(judge(stored.case, outcome, answers))
+    return verdicts
+
+
+def answers_for(
+    stored: StoredCase, format_name: str | None, answer_name: str | None = None
+) -> Iterator[Answer]:
+    """The answers that apply, read one at a time. A case that has the named one is held to it."""
+    if answer_name in _nameable(stored, format_name):
+        return map(stored.answer, [answer_name])
+    return map(stored.answer, stored.answer_names(format_name))
+
+
+def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
+    """What the device did or, where the files do not say, the verdict on that."""
+    # Read outside the `try`: damage to the suite is not the device's failure.
+    case = stored.case
+    try:
+        folder = Folder(results, case.id)
+        names = {name.lower(): name for name in os.listdir(folder.path)}
+        found = set(filter(_OUTPUT_FILE.fullmatch, names))
+        if REFUSAL_FILE in names and found:
+            return failure("unreadable", f"there are both outputs and a {REFUSAL_FILE}")
+        if REFUSAL_FILE in names:
+            reason = folder.read(names[REFUSAL_FILE], FILE_SIZE_LIMIT)
+            return Refusal(reason.decode("utf-8-sig", errors="replace"))
+        if not found:
+            raise FileNotFoundError
+        if case.expects_refusal:
+            return []
+        wanted = [f"{output_name(index)}.npy" for index in range(len(case.outputs))]
+        if absent := [name for name in wanted if name not in found]:
+            return failure("missing_output", f"{absent[0]} is missing")
+        if extra := found.difference(wanted):
+            return failure("extra_output", f"{min(extra)} is not an output of this case")
+        return [npy.load(folder.read(names[name], FILE_SIZE_LIMIT), name) for name in wanted]
+    except FileNotFoundError:
+        message = f"missing: no {output_name(0)}.npy or {REFUSAL_FILE}"
+        return Verdict(Status.MISSING, cause="missing_output", message=message)
+    except (InputError, OSError) as error:
+        return failure("unreadable", f"unreadable: {one_line(error)}")
+
+
+def _nameable(stored: StoredCase, format_name: str | None) -> list[str]:
+    if format_name is None:
+        return [entry["name"] for entry in stored.document["answers"]]
+    return stored.answer_names(format_name)

@@ -1,0 +1,60 @@
+"""The command line. Each command is a module with `configure(parser)` and `execute(arguments)`."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from verif import __version__
+from verif.cli.options import Parser
+from verif.core.errors import VerifError, one_line, require_known
+
+COMMANDS = {
+    "verify": "test a suite's schemas, hashes and completeness",
+    "check": "judge a device's results against a suite",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Unwinding, as for Ctrl-C, lets a terminated run clean up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except VerifError as error:
+        return _fail(error, error.exit_status)
+    except ModuleNotFoundError as error:
+        return _fail(f"this command needs the Python package {error.name}, which is missing", 2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 128 + signal.SIGINT)
+
+
+def _dispatch(words: list[str]) -> int:
+    if words and not words[0].startswith("-"):
+        name = words.pop(0)
+        require_known("command", name, COMMANDS)
+        parser = Parser(prog=f"opverif {name}", description=COMMANDS[name])
+    else:
+        name = "generate"
+        listing = "".join(f"\n  {command:8} {purpose}" for command, purpose in COMMANDS.items())
+        parser = Parser(
+            prog="opverif",
+            description="Generate conformance vectors for ML operators.",
+            epilog=f"other commands, each with its own --help:{listing}",
+        )
+        parser.add_argument("--version", action="version", version=f"opverif {__version__}")
+    command = import_module(f"{__name__}.{name}")
+    command.configure(parser)
+    status: int = command.execute(parser.parse_args(words))
+    sys.stdout.flush()
+    return status
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"opverif: {one_line(message, 1000)}", file=sys.stderr)
+    return status

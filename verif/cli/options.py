@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+import argparse
+import re
+from collections.abc import Callable, Collection
+from typing import Any, NoReturn
+
+from verif.core.case import FORMATS
+from verif.core.dtypes import DType
+from verif.core.errors import InputError, require_known
+from verif.core.selection import Selection
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def add_selection(parser: Parser, *, op_required: bool = False) -> None:
+    group = parser.add_argument_group("selection (lists are separated by commas)")
+    lists: dict[str, Any] = {"action": "extend", "default": [], "metavar": "LIST"}
+    group.add_argument(
+        "--op", type=_names("operator"), required=op_required, help="operators, or all", **lists
+    )
+    group.add_argument(
+        "--format", type=_names("format", FORMATS), help=f"of {', '.join(FORMATS)}", **lists
+    )
+    types = [dtype.value for dtype in DType]
+    group.add_argument(
+        "--dtype", type=_names("type", types), help=f"of {', '.join(types)}", **lists
+    )
+    group.add_argument("--tag", type=_names("tag"), help="cases with any of these tags", **lists)
+    group.add_argument("--filter", type=_regex, metavar="REGEX", help="searched in the case id")
+    group.add_argument("--shard", type=_shard, metavar="I/N", help="part I of N, counted from 1")
+
+
+def selection_from(arguments: argparse.Namespace) -> Selection:
+    return Selection(
+        ops=() if "all" in arguments.op else tuple(dict.fromkeys(arguments.op)),
+        formats=tuple(name for name in FORMATS if name in arguments.format),
+        dtypes=tuple(sorted(set(arguments.dtype))),
+        tags=tuple(sorted(set(arguments.tag))),
+        pattern=arguments.filter,
+        shard=arguments.shard,
+    )
+
+
+def add_quiet(parser: Parser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only errors")
+
+
+def integer_from(lowest: int, highest: int) -> Callable[[str], int]:
+    def integer(text: str) -> int:
+        if not lowest <= int(text) <= highest:
+            raise argparse.ArgumentTypeError(f"{text} is not between {lowest} and {highest}")
+        return int(text)
+
+    return integer
+
+
+def _names(kind: str, known: Collection[str] = ()) -> Callable[[str], list[str]]:
+    def names(text: str) -> list[str]:
+        found = text.lower().replace(",", " ").split()
+        if not found:
+            raise argparse.ArgumentTypeError(f"no {kind} is named")
+        for name in found if known else ():
+            require_known(kind, name, known)
+        return found
+
+    return names
+
+
+def _regex(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError) as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+    return text
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,30 @@
+"""Progress on standard error: a bar on a terminal, a line per tenth in a log."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+
+
+@contextmanager
+def progress(label: str, total: int, quiet: bool) -> Iterator[Callable[[], None]]:
+    """Gives a function to call once per finished case."""
+    if quiet:
+        yield lambda: None
+    elif sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda: bar.advance(task)
+    else:
+        finished = count(1)
+
+        def advance() -> None:
+            done = next(finished)
+            if 10 * done // total > 10 * (done - 1) // total:
+                print(f"{label}: {done}/{total} cases", file=sys.stderr, flush=True)
+
+        yield advance

@@ -1,0 +1,66 @@
+"""Accepted results, and the one rule for comparing a value with them (see docs/accuracy.md)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from verif.core.dtypes import Array, DType
+
+PRIMARY = "exact"
+FLOAT32_ROUNDING = 2.0**-24
+"""The largest relative error of one float32 operation."""
+
+
+class Interval(NamedTuple):
+    """Inclusive limits per element, with -0 below +0. A NaN limit accepts any NaN."""
+
+    lower: Array
+    upper: Array
+
+
+@dataclass(frozen=True)
+class Expected:
+    """One output. An element passes in any interval; with none it must equal `values`."""
+
+    values: Array
+    intervals: tuple[Interval, ...] = ()
+
+    @property
+    def accepted(self) -> tuple[Interval, ...]:
+        return self.intervals or (Interval(self.values, self.values),)
+
+    def also(self, where: Array, lower: Array, upper: Array) -> "Expected":
+        """Accept one more interval, given in stored form, at the elements marked by `where`."""
+        if not where.any():
+            return self
+        extra = Interval(np.where(where, lower, self.values), np.where(where, upper, self.values))
+        return Expected(self.values, (*self.accepted, extra))
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One accepted result for all of a case's outputs."""
+
+    name: str
+    source: str
+    formats: tuple[str, ...]
+    outputs: tuple[Expected, ...]
+
+
+def within(exact: Array, error: ArrayLike, dtype: DType) -> Expected:
+    """Accept whatever a number within `error` of `exact` rounds to.
+
+    An integer tie may round either way. A float that is zero or subnormal may become either zero.
+    """
+    margin = np.where(np.isfinite(exact), error, 0.0)
+    low, high = exact - margin, exact + margin
+    if dtype.is_float:
+        low = np.where((low >= 0) & (low < dtype.smallest_normal), -0.0, low)
+        high = np.where((high <= 0) & (high > -dtype.smallest_normal), 0.0, high)
+    else:
+        low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
+    return Expected(
+        dtype.from_real(exact), (Interval(dtype.from_real(low), dtype.from_real(high)),)
+    )

@@ -1,0 +1,40 @@
+"""Errors that reach the user as one line, and the ways a device can decline a model."""
+
+import difflib
+from collections.abc import Collection
+
+
+class VerifError(Exception):
+    """Something failed or is missing."""
+
+    exit_status = 1
+
+
+class InputError(VerifError):
+    """Bad usage or unreadable input."""
+
+    exit_status = 2
+
+
+class Refusal(Exception):
+    """A device rejected a model."""
+
+
+class NoKernel(Refusal):
+    """A device rejected a model only because it does not implement it."""
+
+
+def require_known(kind: str, name: str, known: Collection[str]) -> None:
+    """Raise an error that suggests the nearest name unless `name` is known."""
+    if name in known:
+        return
+    nearest = difflib.get_close_matches(name, known, n=1)
+    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(sorted(known))}"
+    raise InputError(f"unknown {kind} {name!r}: {hint}")
+
+
+def one_line(text: object, limit: int = 300) -> str:
+    """Foreign text, such as a runtime's error, made safe to print as a single line."""
+    words = " ".join(str(text)[: 20 * limit].split())
+    line = "".join(letter if letter.isprintable() else "?" for letter in words)
+    return line if len(line) <= limit else line[: limit - 3] + "..."

@@ -1,0 +1,95 @@
+"""What a builder writes on: a list of one format's native nodes, ready to be serialized."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from verif.core.case import Case, input_name, output_name
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.tensor import Quantization, TensorSpec
+
+
+@dataclass(eq=False)
+class Value:
+    """A tensor in a graph. `data` is set for a constant."""
+
+    name: str
+    spec: TensorSpec
+    data: Array | None = None
+    is_shape: bool = False
+    """Whether this is a TOSA shape operand instead of a tensor."""
+
+
+@dataclass(frozen=True)
+class Node:
+    op: str
+    inputs: tuple[Value | None, ...]
+    outputs: tuple[Value, ...]
+    attributes: Mapping[str, Any]
+
+
+class Graph:
+    """Operator and attribute names are the format's own; each serializer documents its rules."""
+
+    def __init__(self, case: Case, operands: Arrays) -> None:
+        self.opset = 13
+        """The ONNX operator set; other formats ignore it."""
+        self.inputs: list[Value] = []
+        self.constants: list[Value] = []
+        self.nodes: list[Node] = []
+        self.outputs: list[Value] = []
+        self.operands = [
+            self._embed(spec, values) if spec.constant else self._feed(spec)
+            for spec, values in zip(case.operands, operands, strict=True)
+        ]
+
+    def constant(
+        self, values: ArrayLike, dtype: DType, quantization: Quantization | None = None
+    ) -> Value:
+        """Embed values that are already in the type's stored form."""
+        data = np.asarray(values, dtype.storage)
+        return self._embed(TensorSpec(dtype, data.shape, quantization), data)
+
+    def shape(self, lengths: Sequence[int]) -> Value:
+        """Embed a TOSA shape operand."""
+        value = self.constant(lengths, DType.I64)
+        value.is_shape = True
+        return value
+
+    def node(
+        self, op: str, inputs: Sequence[Value | None], result: TensorSpec, /, **attributes: Any
+    ) -> Value:
+        """Add a node with one output. `None` is an omitted optional input."""
+        return self.multi_node(op, inputs, [result], **attributes)[0]
+
+    def multi_node(
+        self,
+        op: str,
+        inputs: Sequence[Value | None],
+        results: Sequence[TensorSpec],
+        /,
+        **attributes: Any,
+    ) -> list[Value]:
+        outputs = [
+            Value(f"value_{len(self.nodes)}_{index}", replace(spec, constant=False))
+            for index, spec in enumerate(results)
+        ]
+        self.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes))
+        return outputs
+
+    def finish(self, outputs: Sequence[Value]) -> None:
+        """Name the graph's outputs, each of which a node produced."""
+        self.outputs = list(outputs)
+        for index, value in enumerate(outputs):
+            value.name = output_name(index)
+
+    def _feed(self, spec: TensorSpec) -> Value:
+        self.inputs.append(Value(input_name(len(self.inputs)), spec))
+        return self.inputs[-1]
+
+    def _embed(self, spec: TensorSpec, data: Array) -> Value:
+        self.constants.append(Value(f"constant_{len(self.constants)}", spec, data))
+        return self.constants[-1]

@@ -1,0 +1,69 @@
+"""The selection options, which work alike on cases to generate and on cases in a suite."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from verif.core.errors import InputError, require_known
+
+
+class Selectable(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def op(self) -> str: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def tags(self) -> Collection[str]: ...
+    @property
+    def formats(self) -> Collection[str]: ...
+
+
+S = TypeVar("S", bound=Selectable)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A case must satisfy every option that is set; within a list, any one name will do."""
+
+    ops: tuple[str, ...] = ()
+    formats: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    pattern: str | None = None
+    shard: tuple[int, int] | None = None
+    """(I, N), with I from 1 to N."""
+
+    def apply(self, candidates: Iterable[S]) -> list[S]:
+        """The matching cases. Selecting none is an error, and so is a name that no case has."""
+        chosen, ops, tags = [], set(), set[str]()
+        for candidate in candidates:
+            ops.add(candidate.op)
+            tags.update(candidate.tags)
+            if self._matches(candidate):
+                chosen.append(candidate)
+        for op in self.ops:
+            require_known("operator", op, ops)
+        for tag in self.tags:
+            require_known("tag", tag, tags)
+        if not chosen:
+            raise InputError("the selection matches no case")
+        return chosen
+
+    def _matches(self, case: Selectable) -> bool:
+        return (
+            (not self.ops or case.op in self.ops)
+            and (not self.dtypes or case.dtype in self.dtypes)
+            and (not self.tags or any(tag in case.tags for tag in self.tags))
+            and (self.pattern is None or re.search(self.pattern, case.id) is not None)
+            and (self.shard is None or shard_of(case.id, self.shard[1]) == self.shard[0])
+            and (not self.formats or any(name in case.formats for name in self.formats))
+        )
+
+
+def shard_of(case_id: str, count: int) -> int:
+    """Depends on the id alone, so no other option or new case moves a case to another shard."""
+    return int.from_bytes(hashlib.sha256(case_id.encode()).digest()[:8], "little") % count + 1

@@ -1,0 +1,43 @@
+"""The built-in runtimes. Each runs a model from its bytes, or raises `Refusal`."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays
+
+
+@dataclass(frozen=True)
+class Runtime:
+    name: str
+    format: str
+    function: str
+    """`module:name` within this package."""
+    packages: tuple[str, ...]
+    """What must be importable."""
+
+    def missing_package(self) -> str | None:
+        return next((name for name in self.packages if find_spec(name) is None), None)
+
+    def run(self, model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+        module, name = self.function.split(":")
+        function = getattr(import_module(f"{__name__}.{module}"), name)
+        outputs: list[Array] = function(model, case, inputs)
+        return outputs
+
+
+RUNTIMES = {
+    runtime.name: runtime
+    for runtime in (
+        Runtime("tensorflow", "tf", "tensorflow:run", ("tensorflow",)),
+        Runtime("litert", "tflite", "litert:run_reference", ("ai_edge_litert",)),
+        Runtime("litert-xnnpack", "tflite", "litert:run_xnnpack", ("ai_edge_litert",)),
+        Runtime("onnxruntime", "onnx", "onnxruntime:run", ("onnx", "onnxruntime")),
+        Runtime("tosa", "tosa", "tosa:run", ("tosa_tools",)),
+    )
+}
+WITNESSES = {
+    RUNTIMES[name].format: RUNTIMES[name]
+    for name in ("tensorflow", "litert", "onnxruntime", "tosa")
+}

@@ -1,0 +1,49 @@
+"""ONNX Runtime's CPU provider."""
+
+import ctypes
+import os
+
+# Read once, when the library loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import numpy as np
+import onnxruntime as ort
+
+from verif.core.case import Case, input_name
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.errors import NoKernel, Refusal
+
+_BFLOAT16 = 16  # In ONNX's TensorProto.
+
+
+def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    # An OrtValue borrows the array's memory, so the copies must outlive the run.
+    copies = [np.array(values, order="C") for values in inputs]
+    feeds = {
+        input_name(index): _to_value(spec.dtype, values)
+        for index, (spec, values) in enumerate(zip(case.inputs, copies, strict=True))
+    }
+    try:
+        session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        results = session.run_with_ort_values(None, feeds)
+    except Exception as error:  # Its error classes share no narrower base.
+        raise (NoKernel if "NOT_IMPLEMENTED" in str(error) else Refusal)(error) from error
+    return [_to_array(value) for value in results]
+
+
+def _to_value(dtype: DType, values: Array) -> ort.OrtValue:
+    if dtype is DType.BF16:
+        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(values, _BFLOAT16)
+    return ort.OrtValue.ortvalue_from_numpy(values)
+
+
+def _to_array(value: ort.OrtValue) -> Array:
+    if value.element_type() != _BFLOAT16:
+        return np.array(value.numpy())
+    bits = np.empty(value.shape(), DType.BF16.storage)
+    ctypes.memmove(bits.ctypes.data, value.data_ptr(), bits.nbytes)
+    return bits

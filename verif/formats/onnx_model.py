@@ -1,0 +1,73 @@
+"""ONNX model, at the graph's `opset`.
+
+Node attributes are the operator's own; a DType becomes a TensorProto type. Quantized tensors are
+their stored integers.
+"""
+
+from typing import Any
+
+from onnx import TensorProto, ValueInfoProto, helper
+
+from verif.core.dtypes import DType
+from verif.core.graph import Graph, Value
+
+_TYPES = {
+    DType.F32: TensorProto.FLOAT,
+    DType.F16: TensorProto.FLOAT16,
+    DType.BF16: TensorProto.BFLOAT16,
+    DType.I8: TensorProto.INT8,
+    DType.I16: TensorProto.INT16,
+    DType.I32: TensorProto.INT32,
+    DType.I64: TensorProto.INT64,
+    DType.U8: TensorProto.UINT8,
+    DType.BOOL: TensorProto.BOOL,
+}
+
+
+def serialize(graph: Graph) -> bytes:
+    nodes = [
+        helper.make_node(
+            node.op,
+            ["" if value is None else value.name for value in node.inputs],
+            [value.name for value in node.outputs],
+            name=f"node_{index}",
+            **{key: _attribute(setting) for key, setting in node.attributes.items()},
+        )
+        for index, node in enumerate(graph.nodes)
+    ]
+    body = helper.make_graph(
+        nodes,
+        "main",
+        [_declaration(value) for value in graph.inputs],
+        [_declaration(value) for value in graph.outputs],
+        [_initializer(value) for value in graph.constants],
+    )
+    opsets = [helper.make_opsetid("", graph.opset)]
+    # The oldest container that knows the operator set: the default moves with each onnx release.
+    ir_version = helper.find_min_ir_version_for(opsets)
+    model = helper.make_model(
+        body, opset_imports=opsets, ir_version=ir_version, producer_name="opverif"
+    )
+    return bytes(model.SerializeToString())
+
+
+def _attribute(setting: Any) -> Any:
+    return _TYPES[setting.plain] if isinstance(setting, DType) else setting
+
+
+def _declaration(value: Value) -> ValueInfoProto:
+    lengths = [
+        f"{value.name}_axis_{axis}" if length < 0 else length
+        for axis, length in enumerate(value.spec.declared_shape)
+    ]
+    return helper.make_tensor_value_info(value.name, _TYPES[value.spec.dtype.plain], lengths)
+
+
+def _initializer(value: Value) -> TensorProto:
+    assert value.data is not None
+    return TensorProto(
+        name=value.name,
+        data_type=_TYPES[value.spec.dtype.plain],
+        dims=value.data.shape,
+        raw_data=value.data.tobytes(),
+    )

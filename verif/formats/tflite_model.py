@@ -1,0 +1,119 @@
+"""TFLite flatbuffer.
+
+A node's op is a BuiltinOperator name. Its attributes are `version` (default 1), `options` (the name
+of its options table, if any) and that table's fields as the schema's Python classes spell them. A
+DType becomes a TensorType.
+"""
+
+from typing import Any
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from verif.core.dtypes import DType
+from verif.core.graph import Graph, Node, Value
+
+_TYPES = {
+    DType.F32: schema.TensorType.FLOAT32,
+    DType.F16: schema.TensorType.FLOAT16,
+    DType.BF16: schema.TensorType.BFLOAT16,
+    DType.I8: schema.TensorType.INT8,
+    DType.I16: schema.TensorType.INT16,
+    DType.I32: schema.TensorType.INT32,
+    DType.I64: schema.TensorType.INT64,
+    DType.U8: schema.TensorType.UINT8,
+    DType.BOOL: schema.TensorType.BOOL,
+}
+
+
+class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
+    """The schema asks for 16-byte alignment, which its Python writer leaves out."""
+
+    def Pack(self, builder: Any) -> Any:
+        builder.Prep(16, len(self.data))
+        return super().Pack(builder)
+
+
+def serialize(graph: Graph) -> bytes:
+    results = [value for node in graph.nodes for value in node.outputs]
+    values = [*graph.inputs, *graph.constants, *results]
+    index = {value: position for position, value in enumerate(values)}
+    codes = list(dict.fromkeys(map(_code_key, graph.nodes)))
+
+    model = schema.ModelT()
+    model.version = 3
+    model.description = "opverif"
+    model.buffers = [schema.BufferT()]  # Buffer 0 stands for "no data".
+    model.operatorCodes = [_operator_code(*code) for code in codes]
+
+    subgraph = schema.SubGraphT()
+    subgraph.name = "main"
+    subgraph.tensors = [_tensor(value, model.buffers) for value in values]
+    subgraph.inputs = [index[value] for value in graph.inputs]
+    subgraph.outputs = [index[value] for value in graph.outputs]
+    subgraph.operators = [_operator(n, codes.index(_code_key(n)), index) for n in graph.nodes]
+    model.subgraphs = [subgraph]
+
+    signature = schema.SignatureDefT()
+    signature.signatureKey = "serving_default"
+    signature.inputs = [_port(value, index) for value in graph.inputs]
+    signature.outputs = [_port(value, index) for value in graph.outputs]
+    model.signatureDefs = [signature]
+
+    builder = flatbuffers.Builder(1024)
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
+def _code_key(node: Node) -> tuple[str, int]:
+    return node.op, node.attributes.get("version", 1)
+
+
+def _operator_code(op: str, version: int) -> Any:
+    code = schema.OperatorCodeT()
+    code.builtinCode = getattr(schema.BuiltinOperator, op)
+    code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+    code.version = version
+    return code
+
+
+def _tensor(value: Value, buffers: list[Any]) -> Any:
+    spec = value.spec
+    tensor = schema.TensorT()
+    tensor.name = value.name
+    tensor.type = _TYPES[spec.dtype.plain]
+    tensor.hasRank = True
+    tensor.shape = [1 if length < 0 else length for length in spec.declared_shape]
+    if spec.dynamic:
+        tensor.shapeSignature = list(spec.declared_shape)
+    if spec.quantization:
+        tensor.quantization = schema.QuantizationParametersT()
+        tensor.quantization.scale = list(spec.quantization.scale)
+        tensor.quantization.zeroPoint = list(spec.quantization.zero_point)
+        tensor.quantization.quantizedDimension = spec.quantization.axis or 0
+    if value.data is not None:
+        tensor.buffer = len(buffers)
+        buffers.append(_AlignedBuffer())
+        buffers[-1].data = np.frombuffer(value.data.tobytes(), np.uint8)
+    return tensor
+
+
+def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
+    operator = schema.OperatorT()
+    operator.opcodeIndex = code_index
+    operator.inputs = [-1 if value is None else index[value] for value in node.inputs]
+    operator.outputs = [index[value] for value in node.outputs]
+    fields = {key: setting for key, setting in node.attributes.items() if key != "version"}
+    if table := fields.pop("options", None):
+        fields = {k: _TYPES[v.plain] if isinstance(v, DType) else v for k, v in fields.items()}
+        operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
+        operator.builtinOptions = getattr(schema, f"{table}T")(**fields)
+    return operator
+
+
+def _port(value: Value, index: dict[Value, int]) -> Any:
+    port = schema.TensorMapT()
+    port.name = value.name
+    port.tensorIndex = index[value]
+    return port

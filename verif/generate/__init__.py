@@ -1,0 +1,1 @@
+"""From an operator's tables to a witnessed suite on disk."""

@@ -1,0 +1,57 @@
+"""Executing a written model in its format's own runtime, which must agree with the answers."""
+
+from dataclasses import dataclass
+
+from verif.check.judge import Outcome, judge
+from verif.core.errors import NoKernel, Refusal, VerifError, one_line
+from verif.core.operator import Defect
+from verif.devices import WITNESSES
+from verif.generate.build import BuiltCase
+from verif.ops import operator_named
+
+CONFIRMING = ("agrees", "refuses")
+
+
+class Disagreement(VerifError):
+    """A witness contradicts the reference, and no reviewed defect says why."""
+
+
+@dataclass(frozen=True)
+class Testimony:
+    device: str
+    status: str
+    detail: str
+
+
+def witness(built: BuiltCase, format_name: str) -> Testimony:
+    case, runtime = built.case, WITNESSES[format_name]
+    defects = [
+        defect
+        for defect in operator_named(case.op).defects
+        if defect.device == runtime.name and defect.applies(case)
+    ]
+    for defect in defects:
+        if defect.kind == "unsafe":
+            return _excused(defect)
+    outcome: Outcome
+    try:
+        outcome = runtime.run(built.models[format_name], case, case.feeds(built.operands))
+    except NoKernel as gap:
+        return Testimony(runtime.name, "no_kernel", one_line(gap))
+    except Refusal as refusal:
+        outcome = refusal
+
+    verdict = judge(case, outcome, built.answers_for(format_name))
+    refused = isinstance(outcome, Refusal)
+    if not verdict.is_failure:
+        status = "refuses" if refused else "accepts" if case.advisory else "agrees"
+        return Testimony(runtime.name, status, verdict.answer or verdict.message or "")
+    for defect in defects:
+        if refused or defect.kind == "wrong":
+            return _excused(defect)
+    raise Disagreement(f"{case.id}: {runtime.name} disagrees: {verdict.message}")
+
+
+def _excused(defect: Defect) -> Testimony:
+    status = "no_kernel" if defect.kind == "no_kernel" else "defect"
+    return Testimony(defect.device, status, f"{defect.name}: {defect.reason}")

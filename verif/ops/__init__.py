@@ -1,0 +1,25 @@
+"""The operators. Each module or package here that has `OPERATORS` is found by itself."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+
+from verif.core.errors import require_known
+from verif.core.operator import Operator
+
+
+def operator_names() -> list[str]:
+    return sorted(_registry())
+
+
+def operator_named(name: str) -> Operator:
+    require_known("operator", name, _registry())
+    return _registry()[name]
+
+
+@cache
+def _registry() -> dict[str, Operator]:
+    modules = [
+        import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    ]
+    return {op.name: op for module in modules for op in getattr(module, "OPERATORS", ())}

@@ -1,0 +1,69 @@
+"""Answers that follow from one format's own arithmetic."""
+
+import numpy as np
+
+from verif.core.answer import Expected, within
+from verif.core.case import Case
+from verif.core.dtypes import Arrays, DType
+from verif.core.operator import FormatAnswer
+from verif.ops.resize import litert, tosa
+from verif.ops.resize.accuracy import accept_blend, blend_with_error, is_exact_in_float32
+from verif.ops.resize.plan import plan_of
+from verif.ops.resize.reference import exact_taps, pick_all
+
+
+def _litert(case: Case, operands: Arrays) -> list[Expected] | None:
+    if not litert.uses_fixed_point(case) or litert.reads_past_input(case):
+        return None
+    return [Expected(litert.fixed_point_bilinear(case, operands[0]))]
+
+
+def _litert_optimized(case: Case, operands: Arrays) -> list[Expected] | None:
+    values = litert.fixed_point_nearest(case, operands[0])
+    return None if values is None else [Expected(values)]
+
+
+def _xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
+    plan = plan_of(case)
+    if plan.kernel == "nearest" or case.dtype not in (DType.QI8, DType.QU8):
+        return None
+    if all(map(is_exact_in_float32, plan.axes)):
+        return None
+    blended = blend_with_error(plan, case.dtype, operands[0], weight_error=2.0**-12)
+    return [within(blended.exact, blended.error, case.dtype)]
+
+
+def _onnx_integer(case: Case, operands: Arrays) -> list[Expected] | None:
+    plan = plan_of(case)
+    if plan.kernel == "nearest" or case.dtype.is_float:
+        return None
+    blended = blend_with_error(plan, case.dtype, operands[0])
+    # Half a step more than rounding to nearest reaches the integer on either side.
+    return [within(blended.exact, blended.error + 0.5, case.dtype)]
+
+
+def _tosa(case: Case, operands: Arrays) -> list[Expected]:
+    plan, dtype, image = plan_of(case), case.dtype, operands[0]
+    if plan.kernel == "nearest":
+        return [Expected(pick_all(image, plan.axes, exact_taps(plan)))]
+    if dtype.is_float:
+        values = dtype.to_real(image)
+        peak = np.abs(values[np.isfinite(values)]).max(initial=0)
+        ulps = 20 * 2.0**-dtype.fraction_bits * max(peak, dtype.smallest_normal)
+        blended = blend_with_error(plan, dtype, image)
+        error = np.asarray(max(ulps, 0.006 * peak))
+        return [accept_blend(plan, blended._replace(error=error), dtype)]
+    ratios = tosa.ratios_of(plan)
+    multiplier, shift = tosa.divider(ratios, dtype)
+    bias = 128 if dtype.plain is DType.U8 else 0
+    total = tosa.accumulate(plan, ratios, image.astype(np.int64) - bias)
+    return [Expected(dtype.from_real(((total * multiplier + 2 ** (shift - 1)) >> shift) + bias))]
+
+
+ANSWERS = (
+    FormatAnswer("litert", "tflite", "LiteRT's bilinear with 10-bit coordinates", _litert),
+    FormatAnswer("litert_optimized", "tflite", "nearest with a 16-bit step", _litert_optimized),
+    FormatAnswer("xnnpack", "tflite", "bilinear with weights rounded to 11 bits", _xnnpack),
+    FormatAnswer("onnx_integer", "onnx", "either integer: ONNX states no rounding", _onnx_integer),
+    FormatAnswer("tosa", "tosa", "TOSA 1.0's arithmetic and error bound", _tosa, True),
+)

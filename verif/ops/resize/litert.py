@@ -1,0 +1,55 @@
+"""LiteRT's fixed-point kernels, which are the only definition that TFLite has for their types."""
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.ops.resize.plan import Axis, plan_of
+from verif.ops.resize.reference import Taps, blend_all, exact_taps, pick_all
+
+_ONE = 1024
+
+
+def uses_fixed_point(case: Case) -> bool:
+    blends = case.attributes.get("mode") == "bilinear" and not case.expects_refusal
+    return blends and case.dtype in (DType.QI8, DType.QI16)
+
+
+def reads_past_input(case: Case) -> bool:
+    """The rounded step can carry the last coordinates beyond the input, and nothing clamps them."""
+    axes = plan_of(case).axes
+    return any(_taps(case, axis).indices.max() >= axis.length for axis in axes)
+
+
+def fixed_point_bilinear(case: Case, image: Array) -> Array:
+    """The int8 and int16 kernel, whose coordinates have 10 fraction bits."""
+    axes = plan_of(case).axes
+    total = blend_all(image.astype(np.int64), axes, [_taps(case, axis) for axis in axes])
+    rounded = np.sign(total) * ((np.abs(total) + _ONE**2 // 2) // _ONE**2)
+    return np.asarray(rounded.astype(image.dtype))
+
+
+def fixed_point_nearest(case: Case, image: Array) -> Array | None:
+    """The optimized 8-bit kernel, whose step has 16 fraction bits; None where that is exact."""
+    flagged = case.attributes["align_corners"] or case.attributes["half_pixel"]
+    if case.attributes["mode"] != "nearest" or flagged or case.dtype not in (DType.QI8, DType.QU8):
+        return None
+    plan, taps = plan_of(case), []
+    for axis in plan.axes:
+        step = (axis.length << 16) // axis.count + 1
+        indices = np.minimum(step * np.arange(axis.count) >> 16, axis.length - 1)
+        taps.append(Taps(indices[:, None], np.ones((axis.count, 1))))
+    pairs = zip(taps, exact_taps(plan), strict=True)
+    if all(np.array_equal(own.indices, exact.indices) for own, exact in pairs):
+        return None
+    return pick_all(image, plan.axes, taps)
+
+
+def _taps(case: Case, axis: Axis) -> Taps:
+    step = (2 * _ONE * axis.step + 1) // 2
+    start = step // 2 - _ONE // 2 if case.attributes["half_pixel"] else 0
+    position = start + step * np.arange(axis.count)
+    lower = np.maximum(position // _ONE, 0)
+    upper = np.minimum(-(-position // _ONE), axis.length - 1)
+    part = position - _ONE * lower
+    return Taps(np.stack([lower, upper], axis=1), np.stack([_ONE - part, part], axis=1))

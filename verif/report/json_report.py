@@ -1,0 +1,54 @@
+"""The `--json` report (schemas/report.schema.json)."""
+
+import math
+
+from verif import __version__
+from verif.check.compare import Mismatch
+from verif.check.judge import Verdict
+from verif.report.model import Report
+from verif.suite import schema
+from verif.suite.read import StoredCase
+from verif.suite.report_file import REPORT_MARK
+from verif.suite.schema import FORMAT_VERSION, Document
+
+
+def render_json(report: Report) -> bytes:
+    document = {
+        "kind": REPORT_MARK,
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "verdict": "pass" if report.passed else "fail",
+        "suite": dict(report.digests),
+        "format": report.format,
+        "answer": report.answer,
+        "counts": report.counts,
+        "cases": [_case_entry(stored, verdict) for stored, verdict in report.verdicts],
+        "diagnosis": [],
+    }
+    return schema.dump("report", document)
+
+
+def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:
+    entry = {
+        "id": stored.id,
+        "op": stored.op,
+        "dtype": stored.dtype,
+        "status": verdict.status,
+        "answer": verdict.answer,
+        "cause": verdict.cause,
+        "message": verdict.message,
+        "mismatches": [_mismatch_entry(mismatch) for mismatch in verdict.mismatches],
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def _mismatch_entry(mismatch: Mismatch) -> Document:
+    return vars(mismatch) | {
+        "actual": _number(mismatch.actual),
+        "expected": _number(mismatch.expected),
+        "accepted": [[_number(low), _number(high)] for low, high in mismatch.accepted],
+    }
+
+
+def _number(value: float) -> float | str:
+    return value if math.isfinite(value) else str(value)

@@ -1,0 +1,29 @@
+"""What every form of report is made from."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from verif.check.judge import Status, Verdict
+from verif.suite.read import StoredCase
+
+
+@dataclass(frozen=True)
+class Report:
+    digests: Mapping[str, str]
+    format: str | None
+    answer: str | None
+    verdicts: Sequence[tuple[StoredCase, Verdict]]
+
+    @property
+    def counts(self) -> dict[Status, int]:
+        counted = Counter(verdict.status for _, verdict in self.verdicts)
+        return {status: counted[status] for status in Status}
+
+    @property
+    def failures(self) -> list[tuple[StoredCase, Verdict]]:
+        return [(stored, verdict) for stored, verdict in self.verdicts if verdict.is_failure]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures and self.counts[Status.PASS] > 0

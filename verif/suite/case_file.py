@@ -1,0 +1,160 @@
+"""A case as the files of its folder, and back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from verif.core.answer import Answer, Expected, Interval
+from verif.core.case import MODEL_FILES, Case, input_name, output_name
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.tensor import Quantization, TensorSpec
+from verif.suite import npy, schema
+from verif.suite.schema import FORMAT_VERSION, Document
+
+CASE_FILE = "case.json"
+
+
+def case_files(
+    case: Case,
+    operands: Arrays,
+    answers: Sequence[Answer],
+    models: Mapping[str, bytes],
+    no_model: Mapping[str, str],
+) -> dict[str, bytes]:
+    """Every file of the case's folder, by name."""
+    files = {MODEL_FILES[name]: model for name, model in models.items()}
+    inputs: list[Document] = []
+    constants: list[Document] = []
+    for position, (spec, values) in enumerate(zip(case.operands, operands, strict=True)):
+        name = f"constant_{len(constants)}" if spec.constant else input_name(len(inputs))
+        files[f"{name}.npy"] = npy.dump(values)
+        entry = _tensor_entry(name, f"{name}.npy", spec)
+        if spec.constant:
+            constants.append(entry | {"position": position})
+        else:
+            inputs.append(entry)
+
+    document: Document = {
+        "format_version": FORMAT_VERSION,
+        "id": case.id,
+        "op": case.op,
+        "dtype": case.dtype,
+        "attributes": dict(case.attributes),
+        "tags": case.tags,
+        "data": case.data,
+        "expect": "refusal" if case.expects_refusal else "result",
+        **({"rule": case.rule} if case.rule else {}),
+        **({"advisory": True} if case.advisory else {}),
+        "inputs": inputs,
+        **({"constants": constants} if constants else {}),
+        "outputs": [
+            _tensor_entry(output_name(index), f"expected_{index}.npy" if answers else None, spec)
+            for index, spec in enumerate(case.outputs)
+        ],
+        "answers": _store_answers(answers, files),
+        "models": {name: MODEL_FILES[name] for name in models},
+        "no_model": dict(no_model),
+    }
+    files[CASE_FILE] = schema.dump("case", document)
+    return files
+
+
+def parse_case(document: Document) -> Case:
+    operands = [_parse_spec(entry) for entry in operand_entries(document)]
+    return Case(
+        id=document["id"],
+        op=document["op"],
+        dtype=DType(document["dtype"]),
+        operands=tuple(operands),
+        outputs=tuple(map(_parse_spec, document["outputs"])),
+        attributes={key: _frozen(value) for key, value in document["attributes"].items()},
+        tags=tuple(document["tags"]),
+        data=document["data"],
+        rule=document.get("rule"),
+        advisory="advisory" in document,
+    )
+
+
+def operand_entries(document: Document) -> list[Document]:
+    """The inputs and constants, in the operator's order."""
+    entries = list(document["inputs"])
+    for entry in document.get("constants", ()):
+        entries.insert(min(int(entry["position"]), len(entries)), entry)
+    return entries
+
+
+def parse_answer(
+    entry: Document, specs: Sequence[TensorSpec], load: Callable[[str, TensorSpec], Array]
+) -> Answer:
+    outputs = tuple(
+        Expected(
+            load(output["file"], spec),
+            tuple(
+                Interval(load(limits["lower"], spec), load(limits["upper"], spec))
+                for limits in output["intervals"]
+            ),
+        )
+        for output, spec in zip(entry["outputs"], specs, strict=True)
+    )
+    return Answer(entry["name"], entry["source"], tuple(entry["formats"]), outputs)
+
+
+def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[Document]:
+    """Add the answers' arrays to `files`. Equal arrays share a file."""
+    names: dict[bytes, str] = {}
+    for index, expected in enumerate(answers[0].outputs if answers else ()):
+        files[f"expected_{index}.npy"] = npy.dump(expected.values)
+
+    def store(name: str, values: Array) -> str:
+        content = files.get(name) or npy.dump(values)
+        name = names.setdefault(content, name)
+        files[name] = content
+        return name
+
+    def store_output(prefix: str, index: int, expected: Expected) -> Document:
+        file = store(f"{prefix}expected_{index}.npy", expected.values)
+        intervals = [
+            {
+                side: store(f"{prefix}{side}_{index}{f'_{rank}' if rank else ''}.npy", limit)
+                for side, limit in interval._asdict().items()
+            }
+            for rank, interval in enumerate(expected.intervals)
+        ]
+        return {"file": file, "intervals": intervals}
+
+    return [
+        {
+            "name": answer.name,
+            "source": answer.source,
+            "formats": answer.formats,
+            "outputs": [
+                store_output(f"{answer.name}_" if rank else "", index, expected)
+                for index, expected in enumerate(answer.outputs)
+            ],
+        }
+        for rank, answer in enumerate(answers)
+    ]
+
+
+def _tensor_entry(name: str, file: str | None, spec: TensorSpec) -> Document:
+    entry: Document = {"name": name, "file": file, "dtype": spec.dtype, "shape": spec.shape}
+    if spec.dynamic:
+        entry["dynamic"] = spec.dynamic
+    if quantization := spec.quantization:
+        entry["quantization"] = {"scale": quantization.scale, "zero_point": quantization.zero_point}
+        if quantization.axis is not None:
+            entry["quantization"]["axis"] = quantization.axis
+    return entry
+
+
+def _parse_spec(entry: Document) -> TensorSpec:
+    quantization = None
+    if given := entry.get("quantization"):
+        scale, zero_point = tuple(given["scale"]), tuple(given["zero_point"])
+        quantization = Quantization(scale, zero_point, given.get("axis"))
+    dynamic = tuple(entry.get("dynamic", ()))
+    shape = tuple(map(int, entry["shape"]))
+    return TensorSpec(DType(entry["dtype"]), shape, quantization, dynamic, "position" in entry)
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value

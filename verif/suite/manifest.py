@@ -1,0 +1,67 @@
+"""The index of one operator's suite."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from verif import __version__
+from verif.core.errors import InputError
+from verif.core.selection import Selection
+from verif.suite import schema
+from verif.suite.folder import Folder
+from verif.suite.schema import FORMAT_VERSION, Document
+
+MANIFEST_FILE = "manifest.json"
+_SIZE_LIMIT = 2**29
+
+
+def make_manifest(
+    op: str,
+    seed: int,
+    selection: Selection,
+    random_shapes: int,
+    provenance: Mapping[str, str],
+    cases: Iterable[Document],
+) -> Document:
+    entries = sorted(cases, key=lambda entry: entry["id"])
+    return {
+        "kind": "opverif manifest",
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "op": op,
+        "seed": seed,
+        "selection": {
+            "formats": selection.formats,
+            "dtypes": selection.dtypes,
+            "tags": selection.tags,
+            "filter": selection.pattern,
+            "shard": selection.shard,
+            "random_shapes": random_shapes,
+        },
+        "provenance": dict(provenance),
+        "digest": digest(entries),
+        "cases": entries,
+    }
+
+
+def read_manifest(folder: Path) -> Document:
+    path = folder / MANIFEST_FILE
+    manifest = schema.load("manifest", Folder(folder).read(MANIFEST_FILE, _SIZE_LIMIT), path)
+    entries = manifest["cases"]
+    if manifest["digest"] != digest(entries) or len({e["id"] for e in entries}) != len(entries):
+        raise InputError(f"{path} was altered: its list of cases does not match its digest")
+    return manifest
+
+
+def listed_files(manifest: Document) -> set[str]:
+    """The paths, relative to the operator's folder, of all that the generator wrote there."""
+    paths = {f"{entry['id']}/{name}" for entry in manifest["cases"] for name in entry["files"]}
+    return paths | {MANIFEST_FILE}
+
+
+def digest(entries: Iterable[Document]) -> str:
+    running = hashlib.sha256()
+    for entry in entries:
+        for name, checksum in sorted(entry["files"].items()):
+            running.update(f"{checksum}  {entry['id']}/{name}\n".encode())
+    return running.hexdigest()

@@ -1,0 +1,145 @@
+"""A suite on disk. Every file is checked against its manifest as it is read."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from verif.core.answer import Answer
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.errors import InputError
+from verif.core.selection import Selection
+from verif.core.tensor import TensorSpec
+from verif.suite import npy, schema
+from verif.suite.case_file import CASE_FILE, operand_entries, parse_answer, parse_case
+from verif.suite.folder import Folder
+from verif.suite.manifest import MANIFEST_FILE, read_manifest
+from verif.suite.schema import Document
+
+FILE_SIZE_LIMIT = 2**30
+
+
+@dataclass(frozen=True)
+class StoredCase:
+    """A manifest's entry for a case. Arrays and models are read on demand and not kept."""
+
+    root: Path
+    op: str
+    id: str
+    dtype: str
+    tags: list[str]
+    files: dict[str, str]
+    witnesses: dict[str, Document]
+
+    @property
+    def formats(self) -> tuple[str, ...]:
+        return tuple(self.witnesses)
+
+    @cached_property
+    def document(self) -> Document:
+        path = f"{self._folder.path}/{CASE_FILE}"
+        document = schema.load("case", self.read(CASE_FILE), path)
+        answers = document["answers"]
+        if (
+            (document["id"], document["op"], document["dtype"]) != (self.id, self.op, self.dtype)
+            or document["tags"] != self.tags
+            or document["models"].keys() != self.witnesses.keys()
+            or (document["expect"] == "refusal") != ("rule" in document)
+            or (document["expect"] == "result") != bool(answers)
+            or any(len(answer["outputs"]) != len(document["outputs"]) for answer in answers)
+        ):
+            raise InputError(f"{path} contradicts itself or the manifest")
+        return document
+
+    @cached_property
+    def case(self) -> Case:
+        return parse_case(self.document)
+
+    def read(self, name: str) -> bytes:
+        if name not in self.files:
+            raise InputError(f"{self._folder.path}/{name} is not in the manifest")
+        content = self._folder.read(name, FILE_SIZE_LIMIT)
+        if hashlib.sha256(content).hexdigest() != self.files[name]:
+            raise InputError(f"{self._folder.path}/{name} does not match its hash in the manifest")
+        return content
+
+    def model(self, format_name: str) -> bytes:
+        return self.read(self.document["models"][format_name])
+
+    def operands(self) -> list[Array]:
+        pairs = zip(operand_entries(self.document), self.case.operands, strict=True)
+        return [self._array(entry["file"], spec) for entry, spec in pairs]
+
+    def answer_names(self, format_name: str | None) -> list[str]:
+        """The answers that judge the format's model; without a format, the primary answer."""
+        entries = self.document["answers"]
+        if format_name is None:
+            return [entry["name"] for entry in entries[:1]]
+        return [entry["name"] for entry in entries if format_name in entry["formats"]]
+
+    def answer(self, name: str) -> Answer:
+        entry = next(entry for entry in self.document["answers"] if entry["name"] == name)
+        loaded: dict[tuple[str, TensorSpec], Array] = {}
+
+        def load(file: str, spec: TensorSpec) -> Array:
+            if (file, spec) not in loaded:
+                loaded[file, spec] = self._array(file, spec)
+            return loaded[file, spec]
+
+        return parse_answer(entry, self.case.outputs, load)
+
+    @cached_property
+    def _folder(self) -> Folder:
+        return Folder(self.root, self.id)
+
+    def _array(self, name: str, spec: TensorSpec) -> Array:
+        path = f"{self._folder.path}/{name}"
+        values = npy.load(self.read(name), path)
+        if values.shape != spec.shape or values.dtype != spec.dtype.storage:
+            raise InputError(f"{path} does not have the shape and type that {CASE_FILE} states")
+        return values
+
+
+@dataclass(frozen=True)
+class Suite:
+    path: Path
+    manifests: dict[Path, Document]
+    """By operator folder."""
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {manifest["op"]: manifest["digest"] for manifest in self.manifests.values()}
+
+    def select(self, selection: Selection | None = None) -> list[StoredCase]:
+        return (selection or Selection()).apply(
+            StoredCase(folder, manifest["op"], **entry)
+            for folder, manifest in self.manifests.items()
+            for entry in manifest["cases"]
+        )
+
+
+def open_suite(path: Path) -> Suite:
+    """Open one operator's folder, or a folder of those."""
+    if not path.is_dir():
+        raise InputError(f"{path} is not a folder")
+    folders = [path]
+    if not _holds_cases(path):
+        children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
+        folders = [Path(Folder(path, child.name).path) for child in children if _holds_cases(child)]
+    if not folders:
+        raise InputError(f"{path} holds no suite: there is no {MANIFEST_FILE} in or below it")
+    manifests: dict[Path, Document] = {}
+    owners: dict[str, Path] = {}
+    for folder in folders:
+        if not (folder / MANIFEST_FILE).exists():
+            raise InputError(f"{folder} is incomplete: it has cases but no {MANIFEST_FILE}")
+        manifests[folder] = read_manifest(folder)
+        op = manifests[folder]["op"]
+        if owners.setdefault(op, folder) != folder:
+            raise InputError(f"{owners[op]} and {folder} both hold a suite for {op}")
+    return Suite(path, manifests)
+
+
+def _holds_cases(folder: Path) -> bool:
+    return (folder / MANIFEST_FILE).exists() or any(folder.glob(f"*/{CASE_FILE}"))

@@ -1,0 +1,44 @@
+"""Writing a report where the user asked, but never into a suite or over someone else's file."""
+
+import os
+from pathlib import Path
+
+from verif.core.errors import InputError
+
+REPORT_MARK = "opverif report"
+"""Every kind of report has this near its start."""
+
+
+def require_outside(path: Path, suite: Path) -> None:
+    if path.resolve().is_relative_to(suite.resolve()):
+        raise InputError(f"{path} is inside the suite, which is never written to")
+
+
+def require_replaceable(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder")
+    if path.is_file() and not _is_stream(path):
+        with path.open("rb") as file:
+            start = file.read(512)
+        if start and REPORT_MARK.encode() not in start:
+            raise InputError(f"{path} exists and is not an {REPORT_MARK}: choose another name")
+
+
+def write_report(path: Path, content: bytes) -> None:
+    require_replaceable(path)
+    if _is_stream(path):
+        with path.open("ab") as stream:
+            stream.write(content)
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.opverif")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _is_stream(path: Path) -> bool:
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or (path.exists() and not path.is_file())

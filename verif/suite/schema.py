@@ -1,0 +1,45 @@
+"""JSON documents, validated against `schemas/` whenever they are written or read."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import fastjsonschema
+
+from verif.core.errors import InputError, one_line
+
+FORMAT_VERSION = 1
+Document = dict[str, Any]
+
+
+def dump(kind: str, document: Document) -> bytes:
+    validate(kind, document, f"the new {kind}")
+    return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
+
+
+def load(kind: str, content: bytes, where: object) -> Document:
+    try:
+        document: Document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} is not JSON: {one_line(error)}") from error
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{where} has format version {version}: upgrade opverif to read it")
+    validate(kind, document, where)
+    return document
+
+
+def validate(kind: str, document: Document, where: object) -> None:
+    try:
+        _validator(kind)(document)
+    except (fastjsonschema.JsonSchemaException, RecursionError) as error:
+        raise InputError(f"{where} breaks the {kind} schema: {one_line(error)}") from error
+
+
+@cache
+def _validator(kind: str) -> Callable[[Document], object]:
+    schema = json.loads((files("verif") / "schemas" / f"{kind}.schema.json").read_bytes())
+    validator: Callable[[Document], object] = fastjsonschema.compile(schema)
+    return validator
