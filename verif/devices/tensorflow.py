@@ -65,7 +65,7 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     tf = _library()
     with ExitStack() as cleanup:
 
-        def owned(handle: int, delete: Any) -> int:
+        def owned(handle: Any, delete: Any) -> Any:
             cleanup.callback(delete, handle)
             return handle
 
@@ -92,7 +92,7 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
                 session, None, feeds, fed, len(fed), fetches, fetched, len(fetched),
                 None, 0, None, status,
             )  # fmt: skip
-        return [_to_array(owned(tensor, tf.TF_DeleteTensor)) for tensor in fetched[:]]
+        return [_to_array(owned(tensor, tf.TF_DeleteTensor)) for tensor in fetched]
 
 
 @cache
