@@ -1,0 +1,40 @@
+"""Arm's generator and ours on the same resize cases."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.generation import generate
+from bench.measure import ROOT, BenchError, Measurement, measure
+from bench.target import Target, memory_ceiling
+
+_PYTHON = ROOT / ".venv-peer/bin/python"
+_CASES = 432
+_SAME_CASES = ("--tag", "classic", "--filter", "^(?!.*(_1x7x7x479_|_align1_half1_))")
+_SPEED_UPS = {"tf,tflite": 10, "tflite": 25}
+
+
+def run(scratch: Path) -> Iterator[Target]:
+    peer, ids = _run_peer(scratch / "peer")
+    for formats, speed_up in _SPEED_UPS.items():
+        ours = generate(scratch, "resize", formats, *_SAME_CASES, repeats=5)
+        if unmatched := ours.ids ^ ids:
+            raise BenchError(f"only one generator wrote {min(unmatched)} ({len(unmatched)} such)")
+        if ours.statuses != {"agrees"}:
+            raise BenchError(f"not every model was witnessed: {', '.join(sorted(ours.statuses))}")
+        ratio = peer.seconds / ours.cost.seconds
+        yield Target(f"{formats}, speed against Arm's generator", ratio, "at least", speed_up)
+        yield memory_ceiling(formats, ours.cost)
+
+
+def _run_peer(out: Path) -> tuple[Measurement, set[str]]:
+    if not _PYTHON.exists():
+        raise BenchError("Arm's generator is not installed: run `make bench`")
+    out.mkdir()
+    selection = ("--framework", "tf", "--filter", "test_tf_resize_")
+    cost = measure([_PYTHON, "-P", ROOT / "bench/peer_launcher.py", *selection, "-o", out])
+    # It writes test.json last, so a case that failed has none.
+    ids = {path.parent.name.removeprefix("test_tf_") for path in out.glob("*/test.json")}
+    if len(ids) != _CASES:
+        raise BenchError(f"Arm's generator wrote {len(ids)} cases, not {_CASES}")
+    print(f"  {'Arm':19} {len(ids):5} cases {cost}", flush=True)
+    return cost, ids
