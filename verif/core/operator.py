@@ -41,6 +41,7 @@ class Defect:
     versions: str
     reason: str
     applies: Callable[[Case], bool]
+    """As narrow as the cause allows: any disagreement of a case that it covers is excused."""
     kind: Literal["wrong", "no_kernel", "unsafe"] = "wrong"
     """`no_kernel` is a gap the runtime reports like any refusal; `unsafe` must never be run."""
 

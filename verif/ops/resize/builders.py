@@ -52,16 +52,13 @@ def _tflite_obstacle(case: Case) -> str | None:
 
 def _tflite(graph: Graph, case: Case) -> list[Value]:
     nearest, align, half = _flags(case)
-    needs = {
-        4: case.dtype is DType.QI16,
-        3: half or (nearest and align),
-        2: case.dtype is DType.QI8,
-    }
+    # The converter stamps int16 like int8, though LiteRT's own table has a version 4 for it.
+    signed = case.dtype in (DType.QI8, DType.QI16)
     value = graph.node(
         "RESIZE_NEAREST_NEIGHBOR" if nearest else "RESIZE_BILINEAR",
         [graph.operands[0], graph.constant(case.attributes["size"], DType.I32)],
         case.outputs[0],
-        version=next((version for version, needed in needs.items() if needed), 1),
+        version=3 if half or (nearest and align) else 2 if signed else 1,
         options="ResizeNearestNeighborOptions" if nearest else "ResizeBilinearOptions",
         alignCorners=align,
         halfPixelCenters=half,

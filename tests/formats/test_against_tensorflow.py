@@ -1,0 +1,96 @@
+"""Directly written models against what TensorFlow's own tools make and read."""
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+
+from tests.ops.support import cases_of
+from verif.core.dtypes import DType
+from verif.generate.build import build_case
+
+
+@pytest.fixture(scope="module")
+def tf():
+    import tensorflow
+
+    return tensorflow
+
+
+def converted(tf, case):
+    attributes, shape = case.attributes, case.operands[0].shape
+    nearest = attributes["mode"] == "nearest"
+    op = tf.raw_ops.ResizeNearestNeighbor if nearest else tf.raw_ops.ResizeBilinear
+
+    @tf.function(input_signature=[tf.TensorSpec(shape)], autograph=False)
+    def function(image):
+        return op(
+            images=image,
+            size=attributes["size"],
+            align_corners=attributes["align_corners"],
+            half_pixel_centers=attributes["half_pixel"],
+        )
+
+    module = tf.Module()
+    module.function = function
+    concrete = function.get_concrete_function()
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([concrete], module)
+    if case.dtype.is_quantized:
+        sample = np.linspace(-4, 5, np.prod(shape), dtype=np.float32).reshape(shape)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        converter.representative_dataset = lambda: [[sample]]
+        sets = tf.lite.OpsSet
+        wide = sets.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+        converter.target_spec.supported_ops = [
+            wide if case.dtype is DType.QI16 else sets.TFLITE_BUILTINS_INT8
+        ]
+        converter.inference_input_type = tf.as_dtype(case.dtype.storage)
+        converter.inference_output_type = tf.as_dtype(case.dtype.storage)
+    return converter.convert()
+
+
+def essentials(content):
+    """All of a one-operator model that does not depend on names or calibration."""
+    model = schema.ModelT.InitFromPackedBuf(content)
+    (subgraph,), (code,), (signature,) = model.subgraphs, model.operatorCodes, model.signatureDefs
+    (operator,) = subgraph.operators
+
+    def describe(index):
+        tensor = subgraph.tensors[index]
+        data = model.buffers[tensor.buffer].data
+        quantized = tensor.quantization is not None and tensor.quantization.scale is not None
+        return tensor.type, list(tensor.shape), quantized, None if data is None else bytes(data)
+
+    return {
+        "container": (content[4:8], model.version),
+        "code": vars(code),
+        "options": (operator.builtinOptionsType, vars(operator.builtinOptions)),
+        "operands": [describe(index) for index in (*operator.inputs, *operator.outputs)],
+        "interface": [describe(index) for index in (*subgraph.inputs, *subgraph.outputs)],
+        "signature": signature.signatureKey,
+        "ports": [describe(port.tensorIndex) for port in signature.inputs + signature.outputs],
+    }
+
+
+@pytest.mark.parametrize("dtype", ["f32", "qi8", "qi16"])
+@pytest.mark.parametrize("mode", ["nearest", "bilinear"])
+@pytest.mark.parametrize("flags", ["align0_half0", "align1_half0", "align0_half1"])
+def test_tflite_model_is_what_the_converter_makes(tf, dtype, mode, flags):
+    case = cases_of("resize")[f"resize_1x8x4x17_{dtype}_{mode}_{flags}_scale3"]
+    written = build_case(case, 0, ["tflite"]).models["tflite"]
+    assert essentials(written) == essentials(converted(tf, case))
+
+
+def test_graphdef_runs_in_a_python_session(tf):
+    case = cases_of("resize")["resize_1x8x4x17_qi8_nearest_align0_half1_scale2"]
+    built = build_case(case, 0, ["tf"])
+    definition = tf.compat.v1.GraphDef.FromString(built.models["tf"])
+    assert [node.op for node in definition.node] == [
+        "Placeholder",
+        "Const",
+        "ResizeNearestNeighbor",
+        "Identity",
+    ]
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(definition, name="")
+        result = session.run("output_0:0", {"input_0:0": built.operands[0]})
+    np.testing.assert_array_equal(result, built.operands[0].repeat(2, 1).repeat(2, 2))

@@ -1,0 +1,73 @@
+"""What must hold for each registered operator."""
+
+import re
+from pathlib import Path
+
+import onnx
+import pytest
+
+import verif
+from tests.ops.support import cases_of
+from verif.check.judge import judge
+from verif.core.case import FORMATS
+from verif.core.data import Stream
+from verif.core.tensor import shape_name
+from verif.devices import RUNTIMES
+from verif.generate.build import build_case
+from verif.generate.witness import witness
+from verif.ops import operator_named, operator_names
+
+every_operator = pytest.mark.parametrize("op", operator_names())
+
+
+@every_operator
+def test_ids_are_unique_and_start_with_operator_shape_and_type(op):
+    cases = list(operator_named(op).cases())
+    # Some file systems ignore letter case.
+    assert len({case.id.lower() for case in cases}) == len(cases)
+    for case in cases:
+        assert case.op == op
+        first = (case.inputs or case.operands)[0]
+        assert f"{case.id}_".startswith(f"{op}_{shape_name(first.shape)}_{case.dtype}_")
+        assert re.fullmatch(r"[A-Za-z0-9_.-]{1,150}", case.id)
+
+
+@every_operator
+def test_every_case_has_a_model_and_refusals_are_tagged(op):
+    operator = operator_named(op)
+    for case in cases_of(op).values():
+        assert any(operator.obstacle(case, name) is None for name in FORMATS), case.id
+        assert ("refusal" in case.tags) == case.expects_refusal, case.id
+
+
+@every_operator
+def test_every_listed_defect_concerns_some_runtime(op):
+    assert {defect.device for defect in operator_named(op).defects} <= RUNTIMES.keys()
+
+
+@every_operator
+def test_smoke_and_random_cases_are_witnessed(op):
+    smoke = [case for case in cases_of(op).values() if "smoke" in case.tags]
+    drawn = list(operator_named(op).random_cases(Stream(7, op)))
+    assert smoke and drawn
+    assert len({case.id for case in drawn}) == len(drawn)
+    statuses = set()
+    for case in smoke + drawn[:: 1 + len(drawn) // 8]:
+        built = build_case(case, 7, FORMATS)
+        statuses |= {witness(built, name).status for name in built.models}
+        if "onnx" in built.models and not case.expects_refusal:
+            onnx.checker.check_model(built.models["onnx"], full_check=True)
+        for answer in built.answers:
+            own_values = [expected.values for expected in answer.outputs]
+            assert not judge(case, own_values, [answer]).is_failure, (case.id, answer.name)
+    assert "agrees" in statuses
+
+
+def test_no_operator_is_named_outside_ops():
+    # Names that are ordinary words of Python or of the file format cannot be told by searching.
+    names = ("resize", "resize3d", "grid_sample", "center_crop_pad", "split", "conv2d")
+    quoted = re.compile(rf"""["'`]({"|".join(names)})["'`_]""")
+    source = Path(verif.__file__).parent
+    for path in source.rglob("*.py"):
+        if path.relative_to(source).parts[0] != "ops":
+            assert not quoted.search(path.read_text()), path
