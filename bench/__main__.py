@@ -1,6 +1,7 @@
 """`python -m bench [NAME ...]`: exits with 1 on a missed target and 2 on a failed run."""
 
 import argparse
+import compileall
 import pkgutil
 import sys
 from importlib import import_module
@@ -8,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bench import benchmarks
-from bench.measure import BenchError
+from bench.measure import ROOT, BenchError
 from bench.target import Target
 
 
@@ -21,6 +22,8 @@ def main() -> int:
         if name not in known:
             parser.error(f"no benchmark is named {name}: choose from {', '.join(known)}")
 
+    # pip does this for an installed package, Arm's included; a checkout may have no bytecode.
+    compileall.compile_dir(ROOT / "verif", quiet=1)
     targets: list[Target] = []
     for name in names:
         module = import_module(f"{benchmarks.__name__}.{name}")
