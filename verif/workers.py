@@ -1,19 +1,29 @@
-"""Running tasks in other processes, because native runtimes print, hang and abort."""
+"""Running tasks in other processes, because native runtimes print, hang and abort.
+
+Each worker has a pipe of its own. In a pool with one shared queue, a worker that is killed while
+it holds the queue's lock stalls all the others.
+"""
 
 import multiprocessing
 import os
 import signal
 import threading
+import time
+import traceback
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Protocol, TypeVar
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
+from typing import Generic, Protocol, TypeVar
 
-from pebble import ProcessExpired, ProcessPool
+from verif.core.errors import VerifError
+from verif.suite.signals import uninterrupted
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_START_TIMEOUT = 600
 
 
 @dataclass(frozen=True)
@@ -42,22 +52,35 @@ class LocalExecutor:
     def map(
         self, function: Callable[[Task], Result], tasks: Iterable[Task], timeout: float
     ) -> Generator[tuple[Task, Result | Lost], None, None]:
-        # A forked child would inherit the locks of any runtime that the caller has loaded.
-        context = multiprocessing.get_context("spawn")
-        pool = ProcessPool(self.jobs, initializer=_prepare_worker, context=context)
         waiting = iter(tasks)
-        running: dict[Future[Result], Task] = {}
+        workers: list[_Worker[Task, Result]] = []
+
+        def hire(task: Task) -> None:
+            with uninterrupted():
+                workers.append(_Worker(function, task, timeout))
+
         try:
-            while True:
-                for task in islice(waiting, 8 * self.jobs - len(running)):
-                    running[pool.schedule(function, [task], timeout=timeout)] = task
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), _result(future, timeout)
+            for task in islice(waiting, self.jobs):
+                hire(task)
+            while workers:
+                patience = min(worker.deadline for worker in workers) - time.monotonic()
+                wait([worker.pipe for worker in workers], max(patience, 0))
+                for worker in list(workers):
+                    if (finished := worker.collect()) is None:
+                        continue
+                    following = list(islice(waiting, 1))
+                    if following and not isinstance(finished[1], Lost):
+                        worker.assign(following[0])
+                    else:
+                        worker.stop()
+                        workers.remove(worker)
+                        for task in following:
+                            hire(task)
+                    yield finished
         finally:
-            pool.stop()  # type: ignore[no-untyped-call]
-            pool.join()
+            with uninterrupted():
+                for worker in workers:
+                    worker.stop()
 
 
 def available_cores() -> int:
@@ -66,15 +89,73 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def _result(future: "Future[Result]", timeout: float) -> Result | Lost:
-    try:
-        return future.result()
-    except TimeoutError:
-        return Lost(f"no result after {timeout:g} s", timed_out=True)
-    except ProcessExpired as error:
-        if error.exitcode < 0:
-            return Lost(f"the worker died: {signal.strsignal(-error.exitcode)}")
-        return Lost(f"the worker exited with status {error.exitcode}")
+class _Worker(Generic[Task, Result]):
+    """A process with one task. It reports once when it has started, and then once per task."""
+
+    def __init__(self, function: Callable[[Task], Result], task: Task, timeout: float) -> None:
+        self._task, self._timeout, self._started = task, timeout, False
+        self.deadline = time.monotonic() + _START_TIMEOUT
+        # A forked child would inherit the locks of any runtime that the caller has loaded.
+        context = multiprocessing.get_context("spawn")
+        self.pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(function, far_end), daemon=True)
+        # The child inherits a blocked Ctrl-C, which therefore cannot hit it while it imports.
+        resource_tracker.ensure_running()  # Starting this later would lift the block.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            self._process.start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            far_end.close()
+
+    def assign(self, task: Task) -> None:
+        self._task, self.deadline = task, time.monotonic() + self._timeout
+        with suppress(ConnectionError):  # `collect` reports the death.
+            self.pipe.send(task)
+
+    def collect(self) -> tuple[Task, Result | Lost] | None:
+        """The task and its result, or None if there is none yet."""
+        if not self.pipe.poll():
+            if time.monotonic() < self.deadline:
+                return None
+            if not self._started:
+                raise VerifError(f"a worker did not start within {_START_TIMEOUT} s")
+            return self._task, Lost(f"no result after {self._timeout:g} s", timed_out=True)
+        try:
+            result, error = self.pipe.recv()
+        except (EOFError, OSError):
+            return self._task, Lost(self._cause_of_death())
+        if error is not None:
+            raise error
+        if self._started:
+            return self._task, result
+        self._started = True
+        self.assign(self._task)
+        return None
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self.pipe.close()
+
+    def _cause_of_death(self) -> str:
+        self._process.join(5)  # Its pipe closes a moment before it has an exit status.
+        status = self._process.exitcode
+        if status is not None and status < 0:
+            return f"the worker died: {signal.strsignal(-status)}"
+        return f"the worker exited with status {status}"
+
+
+def _serve(function: Callable[[Task], Result], pipe: Connection) -> None:
+    _prepare_worker()
+    pipe.send((None, None))
+    while True:
+        task = pipe.recv()
+        try:
+            pipe.send((function(task), None))
+        except Exception as error:
+            error.add_note(f"In a worker:\n{traceback.format_exc()}")
+            pipe.send((None, error))
 
 
 def _prepare_worker() -> None:
