@@ -12,9 +12,6 @@ if __name__ == "__main__":
     if sys.prefix == sys.base_prefix and (ENVIRONMENT / "installed").exists():
         python = str(ENVIRONMENT / "bin" / "python")
         os.execv(python, [python, *sys.argv])
-    try:
-        from verif.cli import main
-    except ModuleNotFoundError as error:
-        print(f"opverif: {error.name} is not installed: run `make` first", file=sys.stderr)
-        sys.exit(2)
+    from verif.cli import main
+
     sys.exit(main())

@@ -41,8 +41,8 @@ def outside(actual: Array, expected: Expected, dtype: DType) -> Array:
         else:
             wrong &= (rank < _rank(lower, dtype)) | (rank > _rank(upper, dtype))
     if dtype.is_float and wrong.any() and (is_nan := _is_nan(actual, dtype)).any():
-        for lower, _ in expected.accepted:
-            wrong &= ~(is_nan & _is_nan(lower, dtype))
+        for lower, upper in expected.accepted:
+            wrong &= ~(is_nan & (_is_nan(lower, dtype) | _is_nan(upper, dtype)))
     return wrong
 
 

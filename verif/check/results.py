@@ -51,7 +51,7 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
     case = stored.case
     try:
         folder = Folder(results, case.id)
-        names = {name.lower(): name for name in os.listdir(folder.path)}
+        names = _result_files(folder)
         found = set(filter(_OUTPUT_FILE.fullmatch, names))
         if REFUSAL_FILE in names and found:
             return failure("unreadable", f"there are both outputs and a {REFUSAL_FILE}")
@@ -73,6 +73,17 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
         return Verdict(Status.MISSING, cause="missing_output", message=message)
     except (InputError, OSError) as error:
         return failure("unreadable", f"unreadable: {one_line(error)}")
+
+
+def _result_files(folder: Folder) -> dict[str, str]:
+    """The files' real names, by their names in lower case."""
+    names: dict[str, str] = {}
+    for name in sorted(os.listdir(folder.path)):
+        key = name.lower()
+        is_result = key == REFUSAL_FILE or _OUTPUT_FILE.fullmatch(key)
+        if is_result and names.setdefault(key, name) != name:
+            raise InputError(f"there are both {names[key]} and {name}")
+    return names
 
 
 def _nameable(stored: StoredCase, format_name: str | None) -> list[str]:

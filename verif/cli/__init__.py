@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from verif import __version__
-from verif.cli.options import Parser
 from verif.core.errors import VerifError, one_line, require_known
+from verif.suite.signals import uninterrupted
 
 COMMANDS = {
     "verify": "test a suite's schemas, hashes and completeness",
@@ -24,7 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except VerifError as error:
         return _fail(error, error.exit_status)
     except ModuleNotFoundError as error:
-        return _fail(f"this command needs the Python package {error.name}, which is missing", 2)
+        remedy = "install it or, in a checkout, run `make`"
+        return _fail(f"the Python package {error.name} is missing: {remedy}", 2)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
@@ -35,6 +36,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
+    # Imported here so that a missing package or an early Ctrl-C gets its one line. NumPy would
+    # turn an interrupted import into a page of advice.
+    with uninterrupted():
+        from verif.cli.options import Parser
+
     if words and not words[0].startswith("-"):
         name = words.pop(0)
         require_known("command", name, COMMANDS)

@@ -18,8 +18,9 @@ from verif.generate.plan import Request
 from verif.generate.witness import Testimony, witness
 from verif.suite.case_file import case_files
 from verif.suite.manifest import make_manifest
-from verif.suite.publish import open_draft
+from verif.suite.publish import open_draft, write_new
 from verif.suite.schema import Document
+from verif.suite.signals import uninterrupted
 from verif.workers import Executor, Lost
 
 _CASE_TIMEOUT = 300.0
@@ -88,8 +89,9 @@ def generate(
                     entries[op],
                 )
             )
-        for draft in drafts.values():
-            draft.publish()
+        with uninterrupted():
+            for draft in drafts.values():
+                draft.publish()
     return summary
 
 
@@ -107,7 +109,7 @@ def _write_case(request: Request, task: tuple[Case, Path]) -> tuple[Document, in
     folder = parent / case.id
     folder.mkdir()
     for name, content in files.items():
-        (folder / name).write_bytes(content)
+        write_new(folder / name, content)
     entry = {
         "id": case.id,
         "dtype": case.dtype,

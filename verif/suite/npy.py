@@ -3,7 +3,6 @@
 import io
 import math
 from functools import lru_cache
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -41,7 +40,7 @@ def load(content: bytes, where: object) -> Array:
             )
         values = np.frombuffer(content, dtype, offset=start)
         return values.reshape(shape, order="F" if fortran_order else "C")
-    except (ValueError, TypeError, SyntaxError, TokenError, RecursionError) as error:
+    except Exception as error:  # NumPy's header parser raises many unrelated kinds.
         raise InputError(f"{where} is not a readable .npy file: {one_line(error)}") from error
 
 

@@ -8,15 +8,19 @@ import errno
 import fcntl
 import os
 import shutil
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from verif.core.errors import InputError, VerifError
 from verif.suite import schema
+from verif.suite.case_file import CASE_FILE
 from verif.suite.manifest import MANIFEST_FILE, listed_files, read_manifest
 from verif.suite.schema import Document
+from verif.suite.signals import uninterrupted
+
+_WORK_SUFFIX = ".opverif"
+_PREVIOUS = "old"
 
 
 class Draft:
@@ -24,31 +28,20 @@ class Draft:
 
     def __init__(self, target: Path) -> None:
         self.target = target
-        self.work = target.with_name(f".{target.name}.opverif")
+        self.work = target.with_name(f".{target.name}{_WORK_SUFFIX}")
         self.folder = self.work / "new"
         """Where case folders are written."""
-        self._previous = self.work / "old"
+        self._previous = self.work / _PREVIOUS
 
     def seal(self, manifest: Document) -> None:
-        """Write the manifest, once it is certain that publishing overwrites nobody's file."""
-        ours = listed_files(manifest)
-        folders = {entry["id"] for entry in manifest["cases"]}
-        for path in _foreign_paths(self.target):
-            parts = path.split("/")
-            is_folder = _is_folder(self.target / path)
-            if (
-                "/".join(parts[:2]) in ours
-                or parts[0] in ours
-                or (path in folders and not is_folder)
-            ):
-                raise InputError(
-                    f"{self.target / path} is in the way, and no manifest says that opverif "
-                    "wrote it: move it, or choose another folder with -o"
-                )
-        (self.folder / MANIFEST_FILE).write_bytes(schema.dump("manifest", manifest))
+        """Write the manifest, and make certain that publishing overwrites nobody's file."""
+        write_new(self.folder / MANIFEST_FILE, schema.dump("manifest", manifest))
+        for path in _foreign_paths(self.target, self.folder):
+            if os.path.lexists(self.folder / path):
+                raise _in_the_way(self.target / path)
 
     def publish(self) -> None:
-        with _uninterrupted():
+        with uninterrupted():
             if self.target.exists():
                 shutil.copymode(self.target, self.folder)
                 self.target.rename(self._previous)
@@ -57,10 +50,10 @@ class Draft:
 
     def settle(self) -> None:
         """Finish or undo a swap, and drop any unpublished cases."""
-        if self._previous.exists() and not self.target.exists():
+        if self._previous.exists() and (self.folder.exists() or not self.target.exists()):
             self._previous.rename(self.target)
         elif self._previous.exists():
-            for path in _foreign_paths(self._previous):
+            for path in _foreign_paths(self._previous, self.target):
                 self._carry_over(path)
             # From here on nothing foreign is left, so the manifest need not outlive the files.
             self._previous.rename(self.work / "discarded")
@@ -70,18 +63,32 @@ class Draft:
 
     def _carry_over(self, path: str) -> None:
         source, destination = self._previous / path, self.target / path
-        if _is_folder(source) and _is_folder(destination):
-            return  # An empty folder: those with content are listed by their files.
         if os.path.lexists(destination):
             raise VerifError(f"{source} cannot be put back: {destination} exists")
-        destination.parent.mkdir(parents=True, exist_ok=True)
+        destination.parent.mkdir(exist_ok=True)
         source.rename(destination)
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Write a file of a draft. The system's error for a full disk would not name the file."""
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise VerifError(f"cannot write {path}: {error.strerror}") from error
+
+
+def displaced_suites(parent: Path) -> Iterator[tuple[Path, Path]]:
+    """Each suite of `parent` that a run moved away and has not replaced, and where it is now."""
+    for previous in parent.glob(f".*{_WORK_SUFFIX}/{_PREVIOUS}"):
+        target = parent / previous.parent.name[1:].removesuffix(_WORK_SUFFIX)
+        if not (target / MANIFEST_FILE).exists():
+            yield target, previous
 
 
 @contextmanager
 def open_draft(target: Path) -> Iterator[Draft]:
     """Lock `target` against other runs. Leaving without `publish` keeps the previous suite."""
-    draft = Draft(target.resolve())
+    draft = Draft(Path(os.path.realpath(target)))
     if draft.target.exists() and not draft.target.is_dir():
         raise InputError(f"{target} is not a folder")
     try:
@@ -95,11 +102,11 @@ def open_draft(target: Path) -> Iterator[Draft]:
             draft.settle()
             if draft.target.exists() and not os.access(draft.target, os.W_OK):
                 raise InputError(f"cannot write to {target}: {os.strerror(errno.EACCES)}")
-            _own_paths(draft.target)  # Fails now, not after the work, on a foreign manifest.
+            _own_paths(draft.target)  # Fails now, not after the work.
             draft.folder.mkdir()
             yield draft
         finally:
-            with _uninterrupted():
+            with uninterrupted():
                 draft.settle()
                 draft.work.rmdir()
     finally:
@@ -117,6 +124,9 @@ def _take(lock: int, draft: Draft) -> None:
 
 def _own_paths(folder: Path) -> set[str]:
     if not os.path.lexists(folder / MANIFEST_FILE):
+        # These may come from another seed, and would end up among the new cases.
+        for path in folder.glob(f"*/{CASE_FILE}"):
+            raise _in_the_way(path.parent)
         return set()
     try:
         return listed_files(read_manifest(folder))
@@ -124,38 +134,27 @@ def _own_paths(folder: Path) -> set[str]:
         raise InputError(f"will not replace {folder}: {error}") from error
 
 
-def _foreign_paths(folder: Path) -> list[str]:
-    """Files, links and empty folders below `folder` that its manifest does not list."""
+def _foreign_paths(folder: Path, successor: Path) -> list[str]:
+    """What `folder` holds beyond its manifest. Folders stay whole unless a case has their name."""
     ours = _own_paths(folder)
-    ours |= {path.partition("/")[0] + "/" for path in ours}
+    case_folders = {os.path.dirname(path) for path in ours}
 
     def walk(prefix: str) -> Iterator[str]:
-        entries = list(os.scandir(folder / prefix))
-        if prefix and not entries and prefix not in ours:
-            yield prefix.removesuffix("/")
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                yield from walk(f"{prefix}{entry.name}/")
-            elif prefix + entry.name not in ours:
-                yield prefix + entry.name
+        for entry in list(os.scandir(folder / prefix)):
+            path = prefix + entry.name
+            if not entry.is_dir(follow_symlinks=False):
+                if path not in ours:
+                    yield path
+            elif path in case_folders or (successor / path / CASE_FILE).exists():
+                yield from walk(f"{path}/")
+            else:
+                yield path
 
     return list(walk("")) if folder.exists() else []
 
 
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and termination until the block is done."""
-    held: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(n, lambda number, _: held.append(number)) for n in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, handlers, strict=True):
-            signal.signal(number, handler)
-    if held:
-        signal.raise_signal(held[0])
+def _in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path} is in the way, and no manifest says that opverif wrote it: "
+        "move it, or choose another folder with -o"
+    )

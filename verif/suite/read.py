@@ -1,6 +1,7 @@
 """A suite on disk. Every file is checked against its manifest as it is read."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from verif.suite import npy, schema
 from verif.suite.case_file import CASE_FILE, operand_entries, parse_answer, parse_case
 from verif.suite.folder import Folder
 from verif.suite.manifest import MANIFEST_FILE, read_manifest
+from verif.suite.publish import displaced_suites
 from verif.suite.schema import Document
 
 FILE_SIZE_LIMIT = 2**30
@@ -48,6 +50,7 @@ class StoredCase:
             or (document["expect"] == "refusal") != ("rule" in document)
             or (document["expect"] == "result") != bool(answers)
             or any(len(answer["outputs"]) != len(document["outputs"]) for answer in answers)
+            or any(_files(answer) != _files(document) for answer in answers[:1])
         ):
             raise InputError(f"{path} contradicts itself or the manifest")
         return document
@@ -121,12 +124,19 @@ class Suite:
 
 def open_suite(path: Path) -> Suite:
     """Open one operator's folder, or a folder of those."""
+    for target, previous in (*displaced_suites(path), *displaced_suites(path.parent)):
+        if path in (target, target.parent):
+            raise InputError(
+                f"{target} was being replaced when its run ended: generate it again, "
+                f"or move the previous suite back from {previous}"
+            )
     if not path.is_dir():
         raise InputError(f"{path} is not a folder")
     folders = [path]
-    if not _holds_cases(path):
+    if not (path / MANIFEST_FILE).exists():
         children = sorted(child for child in path.iterdir() if not child.name.startswith("."))
         folders = [Path(Folder(path, child.name).path) for child in children if _holds_cases(child)]
+        folders = folders or [path] * _holds_cases(path)
     if not folders:
         raise InputError(f"{path} holds no suite: there is no {MANIFEST_FILE} in or below it")
     manifests: dict[Path, Document] = {}
@@ -142,4 +152,8 @@ def open_suite(path: Path) -> Suite:
 
 
 def _holds_cases(folder: Path) -> bool:
-    return (folder / MANIFEST_FILE).exists() or any(folder.glob(f"*/{CASE_FILE}"))
+    return os.path.exists(folder / MANIFEST_FILE) or any(folder.glob(f"*/{CASE_FILE}"))
+
+
+def _files(entry: Document) -> list[str]:
+    return [output["file"] for output in entry["outputs"]]

@@ -6,11 +6,11 @@ from pathlib import Path
 from verif.core.errors import InputError
 
 REPORT_MARK = "opverif report"
-"""Every kind of report has this near its start."""
+"""Every kind of report has this, in double quotes, near its start."""
 
 
 def require_outside(path: Path, suite: Path) -> None:
-    if path.resolve().is_relative_to(suite.resolve()):
+    if Path(os.path.realpath(path)).is_relative_to(suite.resolve()):
         raise InputError(f"{path} is inside the suite, which is never written to")
 
 
@@ -20,17 +20,25 @@ def require_replaceable(path: Path) -> None:
     if path.is_file() and not _is_stream(path):
         with path.open("rb") as file:
             start = file.read(512)
-        if start and REPORT_MARK.encode() not in start:
+        if start and f'"{REPORT_MARK}"'.encode() not in start:
             raise InputError(f"{path} exists and is not an {REPORT_MARK}: choose another name")
 
 
 def write_report(path: Path, content: bytes) -> None:
     require_replaceable(path)
-    if _is_stream(path):
-        with path.open("ab") as stream:
-            stream.write(content)
-        return
-    path = path.resolve()
+    try:
+        if _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _replace(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.opverif")
     try:
