@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from verif.core.case import Case
@@ -40,4 +41,10 @@ def _run(model: bytes, case: Case, inputs: Arrays, kernels: OpResolverType) -> l
         interpreter.invoke()
     except (RuntimeError, ValueError) as error:
         raise (NoKernel if _UNSUPPORTED_TYPE.search(str(error)) else Refusal)(error) from error
-    return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+    # get_tensor takes an empty tensor for a broken one.
+    return [
+        interpreter.get_tensor(detail["index"])
+        if detail["shape"].all()
+        else np.empty(detail["shape"], detail["dtype"])
+        for detail in interpreter.get_output_details()
+    ]
