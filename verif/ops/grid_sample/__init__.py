@@ -1,0 +1,17 @@
+"""Sampling an image at given points (see docs/operators/grid_sample.md)."""
+
+from verif.core.operator import Operator
+from verif.ops.grid_sample import accuracy, builders, cases, defects, grids
+
+OPERATORS = [
+    Operator(
+        name="grid_sample",
+        cases=cases.all_cases,
+        random_cases=cases.random_cases,
+        operands=grids.operands,
+        reference=accuracy.primary_answer,
+        builders=builders.BUILDERS,
+        format_answers=accuracy.FURTHER_ANSWERS,
+        defects=defects.DEFECTS,
+    )
+]

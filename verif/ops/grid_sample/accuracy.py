@@ -1,0 +1,170 @@
+"""The answers: exact values, and how far float32 may stray from them.
+
+docs/operators/grid_sample.md derives each term.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import product
+
+import numpy as np
+
+from verif.core.answer import FLOAT32_ROUNDING, Expected, within
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.operator import FormatAnswer
+from verif.ops.grid_sample.plan import Axis, Plan, plan_of
+from verif.ops.grid_sample.reference import (
+    EXACT,
+    REACH,
+    Steps,
+    Taps,
+    blend,
+    components,
+    load,
+    pad_point,
+    pad_taps,
+    pick,
+    store,
+    unnormalize,
+    weigh,
+)
+
+# For one axis: the roundings of weights and sums, and the largest sum of the weights' magnitudes.
+_ROUNDINGS = {"linear": 5, "cubic": 52}
+_GAIN = {"linear": 1.0, "cubic": 1.375}
+
+_ROUND_FIRST = replace(EXACT, pad_point=lambda plan, axis, at: at)
+
+
+def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
+    if plan_of(case).kernel == "nearest":
+        return [_nearest(case, operands, EXACT)]
+    return [_blended(case, operands)]
+
+
+def coordinate_error(plan: Plan, axis: Axis, normalized: Array, grid_type: DType) -> Array:
+    """How far a correct float32 implementation may move each point, in pixels."""
+    at = unnormalize(axis, normalized)
+    from_centre, from_edge = normalized * axis.span / 2, (normalized + 1) * axis.span / 2
+    formed = [normalized + 1, from_centre, from_edge, at, at % 1]
+    roundings = np.maximum(2 * np.abs(from_edge), np.abs(from_centre)) + np.abs(at) + 1
+    if plan.padding == "reflection":
+        period = 2 * axis.span
+        formed += [(normalized + 1) % 4, from_edge % (period or 1), at % (period or 1)]
+        roundings += np.abs(from_edge) + 3 * axis.span
+    else:
+        roundings *= np.abs(at - axis.centre) < axis.centre + REACH
+    exact = np.all([DType.F32.from_real(each) == each for each in formed], axis=0)
+    flushed = np.abs(from_centre) * (np.abs(normalized) < grid_type.smallest_normal)
+    return np.asarray(FLOAT32_ROUNDING * roundings * ~exact * (axis.span > 0) + flushed)
+
+
+def _rounded_before_reflecting(case: Case, operands: Arrays) -> list[Expected] | None:
+    plan = plan_of(case)
+    if (plan.kernel, plan.padding) != ("nearest", "reflection"):
+        return None
+    points = zip(plan.axes, EXACT.locate(plan, operands[1]), strict=True)
+    agree = (
+        np.array_equal(EXACT.nearest(plan, axis, at), _ROUND_FIRST.nearest(plan, axis, at))
+        for axis, at in points
+    )
+    return None if all(agree) else [_nearest(case, operands, _ROUND_FIRST)]
+
+
+def _points(case: Case, plan: Plan, grid: Array) -> list[tuple[Axis, Array, Array]]:
+    """Each axis with its coordinates and their errors."""
+    grid_type = case.operands[1].dtype
+    return [
+        (axis, unnormalize(axis, values), coordinate_error(plan, axis, values, grid_type))
+        for axis, values in zip(plan.axes, components(grid), strict=True)
+    ]
+
+
+def _nearest(case: Case, operands: Arrays, steps: Steps) -> Expected:
+    plan, (image, grid), shape = plan_of(case), operands, case.outputs[0].shape
+    pixels, inside = load(plan, image), load(plan, np.ones(image.shape, bool))
+    expected = Expected(steps.sample(plan, image, grid, shape))
+    bits = f"u{image.itemsize}"
+    sides = [
+        [steps.nearest(plan, axis, at + sign * slack) for sign in (-1, 1)]
+        for axis, at, slack in _points(case, plan, grid)
+    ]
+    padded = np.zeros(shape, bool)
+    for indices in product(*([a] if np.array_equal(a, b) else [a, b] for a, b in sides)):
+        neighbour = store(plan, pick(pixels, indices), shape)
+        differs = neighbour.view(bits) != expected.values.view(bits)
+        expected = expected.also(differs, neighbour, neighbour)
+        padded |= ~store(plan, pick(inside, indices), shape)
+    return expected.also(padded, case.dtype.from_real(-0.0), case.dtype.from_real(0.0))
+
+
+def _blended(case: Case, operands: Arrays) -> Expected:
+    plan, dtype, (image, grid) = plan_of(case), case.dtype, operands
+    shape, rank = case.outputs[0].shape, len(plan.axes)
+    pixels = load(plan, dtype.to_real(image))
+    finite = np.where(np.isfinite(pixels), pixels, 0.0)
+    points = _points(case, plan, grid)
+    taps = [EXACT.taps(plan, axis, at) for axis, at, _ in points]
+    windows = [_window(plan, *point) for point in points]
+
+    roundings = _ROUNDINGS[plan.kernel] * rank * _GAIN[plan.kernel] ** (rank - 1)
+    second_order = (4 * np.sum([slack for *_, slack in points], axis=0)[..., None]) ** 2
+    error = _peak(np.abs(finite), windows) * (roundings * FLOAT32_ROUNDING + second_order)
+    error += _drift(plan, finite, points, taps) + roundings * DType.F32.smallest_normal
+    subnormal = np.abs(finite) * (np.abs(finite) < dtype.smallest_normal)
+    if subnormal.any():
+        error += blend(subnormal, [Taps(each.indices, np.abs(each.weights)) for each in taps])
+
+    expected = within(EXACT.sample(plan, image, grid, shape), store(plan, error, shape), dtype)
+    if np.isfinite(pixels).all():
+        return expected
+    # Correct implementations compute 0 * inf and inf - inf here.
+    nan = dtype.from_real(np.nan)
+    return expected.also(store(plan, _peak(~np.isfinite(pixels), windows), shape), nan, nan)
+
+
+def _drift(
+    plan: Plan, pixels: Array, points: Sequence[tuple[Axis, Array, Array]], taps: Sequence[Taps]
+) -> Array:
+    """The change in the result when each coordinate in turn is off by its whole error."""
+    centre = blend(pixels, taps)
+    drift = np.zeros(centre.shape)
+    for index, (axis, at, slack) in enumerate(points):
+        if slack.any():
+            moved = (EXACT.taps(plan, axis, at + sign * slack) for sign in (-1, 1))
+            results = [blend(pixels, [*taps[:index], each, *taps[index + 1 :]]) for each in moved]
+            drift += np.abs(np.array(results) - centre).max(axis=0)
+    return drift
+
+
+def _window(plan: Plan, axis: Axis, at: Array, slack: Array) -> list[Array]:
+    """Every index that a correct implementation may read for each point."""
+    centres = [pad_point(plan, axis, at + sign * slack) for sign in (-1, 1)]
+    if plan.padding == "reflection":
+        # At a whole coordinate, mirrored taps reach one pixel to the other side.
+        centres += [at - slack, at + slack]
+    if plan.padding != "zeros" and plan.kernel == "linear":
+        # One that clamps the point keeps a full window at the edge.
+        centres.append(np.clip(centres[0], 0, max(axis.length - 2, 0)))
+    read = np.concatenate([pad_taps(plan, axis, weigh(plan, each).indices) for each in centres])
+    # Most of these repeat, and the work grows with the product of the counts.
+    columns = [read.min(axis=0)]
+    while (later := read > columns[-1]).any():
+        columns.append(np.where(later, read, read.max(axis=0)).min(axis=0))
+    return columns
+
+
+def _peak(sizes: Array, windows: Sequence[Sequence[Array]]) -> Array:
+    return np.asarray(reduce(np.maximum, (pick(sizes, indices) for indices in product(*windows))))
+
+
+FURTHER_ANSWERS = (
+    FormatAnswer(
+        "onnx_round_first",
+        "onnx",
+        "nearest rounds a tie before reflecting it: ONNX states no order",
+        _rounded_before_reflecting,
+    ),
+)
