@@ -1,0 +1,180 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.ops.movement import assert_one_model, missing_pairs, results_of, shares_that_miss
+from tests.ops.onnx_nodes import node_tests
+from tests.ops.support import cases_of, primary, quick, run_on
+from verif.core.data import Stream
+from verif.core.dtypes import DType
+from verif.core.errors import NoKernel, Refusal
+from verif.ops.center_crop_pad.cases import SHARED_MODELS
+from verif.ops.center_crop_pad.defects import DEFECTS
+from verif.ops.center_crop_pad.reference import resolve_axes
+from verif.ops.center_crop_pad.window import Window, operands, window_case
+from verif.ops.nodes.movement import TYPES
+
+OP = "center_crop_pad"
+
+
+def centred(data, targets, axes=None, dtype=DType.F32):
+    return primary(window_case(Window(np.shape(data), targets, axes), dtype), data)[0].values
+
+
+@pytest.mark.parametrize("test", node_tests("CenterCropPad", OP), ids=lambda test: test.name)
+def test_onnx_node_tests(test):
+    data, shape = test.inputs
+    found = centred(data, tuple(shape.tolist()), test.attributes.get("axes"))
+    np.testing.assert_array_equal(found, test.outputs[0], strict=True)
+
+
+@pytest.mark.parametrize(
+    ("data", "targets", "axes", "wanted"),
+    [
+        ([1, 2, 3, 4, 5], (2,), None, [2, 3]),
+        ([1, 2, 3, 4], (1,), None, [2]),
+        ([1, 2], (5,), None, [0, 1, 2, 0, 0]),
+        ([1], (4,), None, [0, 1, 0, 0]),
+        ([[1, 2, 3]], (2, 2), (-1, 0), [[1, 2], [0, 0]]),
+        ([[[1]], [[2]], [[3]]], (1, 1, 2), None, [[[2, 0]]]),
+    ],
+)
+def test_known_answers(data, targets, axes, wanted):
+    assert centred(data, targets, axes).tolist() == wanted
+
+
+@pytest.mark.parametrize(("dtype", "zero"), [(DType.QI8, -7), (DType.QU8, 113), (DType.I8, 0)])
+def test_padding_is_the_zero_point(dtype, zero):
+    assert centred([5], (3,), dtype=dtype).tolist() == [zero, 5, zero]
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(1, 5), st.integers(0, 5)), min_size=1, max_size=4))
+def test_cropping_undoes_padding(axes):
+    shape = tuple(length for length, _ in axes)
+    data = np.arange(1, 1 + np.prod(shape)).reshape(shape)
+    padded = centred(data, tuple(length + added for length, added in axes))
+    assert np.count_nonzero(padded) == data.size
+    np.testing.assert_array_equal(centred(padded, shape), data)
+
+
+@pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
+@pytest.mark.parametrize("windows", SHARED_MODELS)
+def test_one_model_is_fed_several_ways(windows, dtype):
+    assert_one_model([cases_of(OP)[window_case(window, dtype).id] for window in windows])
+
+
+def changes(case):
+    """(input length, output length) for each axis."""
+    return list(zip(case.operands[0].shape, case.outputs[0].shape, strict=True))
+
+
+def axes_style(case):
+    axes = case.attributes.get("axes")
+    if axes is None:
+        return "omitted"
+    resolved = resolve_axes(axes, len(case.operands[0].shape))
+    return "reordered" if resolved != sorted(resolved) else "negative" if min(axes) < 0 else "plain"
+
+
+def test_every_pair_of_arguments_occurs():
+    def row(case):
+        differences = [after - before for before, after in changes(case) if after != before]
+        signs = {difference > 0 for difference in differences}
+        return {
+            "rank": len(case.operands[0].shape),
+            "change": "both" if len(signs) == 2 else "pad" if True in signs else "crop",
+            "odd": any(difference % 2 for difference in differences),
+            "axes": axes_style(case),
+            "shape_type": case.attributes["shape_type"],
+            "fed": "fed" in case.attributes,
+            "dtype": case.dtype,
+        }
+
+    rows = [row(case) for case in results_of(OP)]
+    choices = {
+        "change": ("crop", "pad", "both"),
+        "odd": (False, True),
+        "axes": ("omitted", "plain", "negative", "reordered"),
+        "shape_type": ("i32", "i64"),
+        "fed": (False, True),
+    }
+    assert not missing_pairs(rows, {**choices, "dtype": TYPES})
+    assert missing_pairs(rows, {**choices, "rank": range(1, 6)}) == {
+        (("change", "both"), ("rank", 1)),
+        (("axes", "reordered"), ("rank", 1)),
+    }
+
+
+def on_some_axis(holds):
+    return lambda case: any(holds(before, after) for before, after in changes(case))
+
+
+# Each kind of fault, and what a case needs in order to show it.
+CROP_NEEDS = {
+    "odd element cropped first": on_some_axis(lambda i, o: i > o > 0 and (i - o) % 2),
+    "lengths halved apart": on_some_axis(lambda i, o: i > o and i // 2 - o // 2 != (i - o) // 2),
+    "start rounded to even": on_some_axis(lambda i, o: i > o > 0 and (i - o) % 4 == 3),
+    "16-bit start": on_some_axis(lambda i, o: (i - o) // 2 >= 2**16),
+    "16-bit length": on_some_axis(lambda i, o: min(i, o) >= 2**16),
+    "tail past 64 lanes": lambda case: (last := case.outputs[0].shape[-1]) > 64 and last % 2,
+    "default axes are the last two": lambda case: (
+        axes_style(case) == "omitted" and any(i != o for i, o in changes(case)[:-2])
+    ),
+}
+PAD_NEEDS = {
+    "odd element padded first": on_some_axis(lambda i, o: o > i > 0 and (o - i) % 2),
+    "lengths halved apart": on_some_axis(lambda i, o: o > i and o // 2 - i // 2 != (o - i) // 2),
+    "16-bit padding": on_some_axis(lambda i, o: (o - i) // 2 >= 2**16),
+    "axes sorted": lambda case: axes_style(case) == "reordered",
+    "only the outer axis padded": lambda case: (
+        [o > i for i, o in changes(case)] == [True, False, False]
+    ),
+    "value edges": lambda case: case.data == "extremes" or case.dtype is DType.BOOL,
+}
+
+
+@pytest.mark.parametrize("fault", CROP_NEEDS)
+def test_each_format_and_type_can_show_the_crop_fault(fault):
+    assert not shares_that_miss(OP, CROP_NEEDS[fault])
+
+
+@pytest.mark.parametrize("fault", PAD_NEEDS)
+def test_each_format_and_type_that_pads_can_show_the_fault(fault):
+    assert shares_that_miss(OP, PAD_NEEDS[fault]) <= {("tflite", "i8"), ("tflite", "u8")}
+
+
+@pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
+def test_int32_shape_is_all_that_onnxruntime_objects_to(dtype):
+    window = Window((3, 4), (4, 1), shape_type=DType.I32)
+    data = np.arange(12)
+    assert "(Max)" in str(run_on("onnxruntime", window_case(window, dtype), data))
+    wide = window_case(replace(window, shape_type=DType.I64), dtype)
+    np.testing.assert_array_equal(
+        run_on("onnxruntime", wide, data)[0], primary(wide, data)[0].values
+    )
+
+
+# A word of each rule, and what ONNX Runtime says when it enforces it.
+REASONS = {
+    "must lie": r"Unexpected axis value",
+    "one length": r"does not match the number of axes|\(Max\).*Incompatible dimensions",
+    "int32 or int64": r"tensor\(float\)",
+    "rank 1": r"should be a 1D tensor",
+}
+
+
+def test_refusals_are_for_the_stated_reason():
+    required = [case for case in cases_of(OP).values() if case.rule and not case.advisory]
+    for case in required:
+        outcome = run_on("onnxruntime", case, *operands(case, Stream(0, case.id)))
+        if any(defect.applies(case) for defect in DEFECTS):
+            assert outcome[0].shape == (3, 3, 3)
+            continue
+        (reason,) = (reason for word, reason in REASONS.items() if word in case.rule)
+        assert isinstance(outcome, Refusal) and not isinstance(outcome, NoKernel), case.id
+        assert re.search(reason, str(outcome)), (case.id, outcome)

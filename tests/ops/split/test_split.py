@@ -1,0 +1,166 @@
+import re
+from itertools import accumulate
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.ops.movement import assert_one_model, missing_pairs, results_of, shares_that_miss
+from tests.ops.onnx_nodes import node_tests
+from tests.ops.support import cases_of, primary, quick, run_on
+from verif.core.data import Stream
+from verif.core.dtypes import DType
+from verif.core.errors import NoKernel, Refusal
+from verif.devices import WITNESSES
+from verif.ops import operator_named
+from verif.ops.nodes.movement import TYPES
+from verif.ops.split.cases import SHARED_MODELS
+from verif.ops.split.cut import Cut, split_case
+from verif.ops.split.reference import axis_of, lengths_of, part_starts
+
+
+def parts(data, **cut):
+    case = split_case(Cut(np.shape(data), **cut), DType.F32)
+    return [expected.values for expected in primary(case, data)]
+
+
+@pytest.mark.parametrize("test", node_tests("Split", "split"), ids=lambda test: test.name)
+def test_onnx_node_tests(test):
+    data, *sizes = test.inputs
+    how = {"sizes": tuple(sizes[0].tolist())} if sizes else {"count": len(test.outputs)}
+    found = parts(data, axis=test.attributes.get("axis"), **how)
+    for values, wanted in zip(found, test.outputs, strict=True):
+        np.testing.assert_array_equal(values, wanted, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("length", "cut", "wanted"),
+    [
+        (4, {"count": 3}, [[0, 1], [2, 3], []]),
+        (4, {"sizes": (2, 0, 2)}, [[0, 1], [], [2, 3]]),
+        (10, {"count": 3}, [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]),
+        (5, {"sizes": (1, -1, 1)}, [[0], [1, 2, 3], [4]]),
+        (5, {"indices": (0, 2, 2)}, [[], [0, 1], [], [2, 3, 4]]),
+    ],
+)
+def test_known_answers(length, cut, wanted):
+    assert [part.tolist() for part in parts(np.arange(length), **cut)] == wanted
+
+
+@pytest.mark.parametrize(
+    ("name", "advisory"),
+    [
+        ("split_3_f32_axis0_count2_opset13_refused", False),
+        ("split_4_f32_axis0_count3_opset18_advisory", True),
+        ("split_5_f32_axis0_count4_opset18_advisory", True),
+    ],
+)
+def test_counts_without_an_agreed_answer(name, advisory):
+    case = cases_of("split")[name]
+    assert case.expects_refusal and case.advisory == advisory
+
+
+@quick
+@given(st.lists(st.integers(0, 4), min_size=2, max_size=5), st.integers(-3, 2))
+def test_sizes_and_indices_agree_with_numpy(sizes, axis):
+    shape = [2, 3, 4]
+    shape[axis] = sum(sizes)
+    data = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    indices = tuple(accumulate(sizes[:-1]))
+    for how in ({"sizes": tuple(sizes)}, {"indices": indices}):
+        found = parts(data, axis=axis, **how)
+        for values, wanted in zip(found, np.split(data, indices, axis), strict=True):
+            np.testing.assert_array_equal(values, wanted, strict=True)
+
+
+@pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
+@pytest.mark.parametrize("cuts", SHARED_MODELS)
+def test_one_model_is_fed_several_ways(cuts, dtype):
+    assert_one_model([cases_of("split")[split_case(cut, dtype).id] for cut in cuts])
+
+
+def test_every_pair_of_arguments_occurs():
+    def row(case):
+        attributes, axis = case.attributes, case.attributes.get("axis")
+        return {
+            "method": next(name for name in ("count", "sizes", "indices") if name in attributes),
+            "rank": len(case.operands[0].shape),
+            "axis": "omitted" if axis is None else "negative" if axis < 0 else "positive",
+            "opset": attributes["opset"],
+            "fed": case.operands[1].dtype if len(case.operands) > 1 else None,
+            "dtype": case.dtype,
+        }
+
+    rows = [row(case) for case in results_of("split")]
+    common = {
+        "method": ("count", "sizes", "indices"),
+        "axis": ("omitted", "negative", "positive"),
+        "opset": (13, 18),
+    }
+    fed = {"fed": (None, DType.I32, DType.I64)}
+    assert not missing_pairs(rows, {**common, "dtype": TYPES})
+    assert not missing_pairs(rows, {**fed, "dtype": TYPES})
+    # A count is never an input, and the axis, which can be, is int32.
+    assert missing_pairs(rows, {**common, **fed, "rank": range(1, 6)}) == {
+        (("method", "count"), ("fed", DType.I64))
+    }
+
+
+def _stride(case):
+    return int(np.prod(case.operands[0].shape[axis_of(case) + 1 :]))
+
+
+def _is_uneven_count(case):
+    return case.attributes.get("count", 0) > 2 and len(set(lengths_of(case))) > 1
+
+
+# Each kind of fault, and what a case needs in order to show it.
+NEEDS = {
+    "chunk rounded down, or shortfall spread": _is_uneven_count,
+    "sizes ignored or reversed": lambda case: lengths_of(case) != lengths_of(case)[::-1],
+    "indices read as sizes": lambda case: len(case.attributes.get("indices", ())) > 1,
+    "default axis wrong": lambda case: "axis" not in case.attributes and _stride(case) > 1,
+    "negative axis taken as the last": lambda case: case.attributes.get("axis", 0) < -1,
+    "outer axes ignored": lambda case: axis_of(case) > 0 and _stride(case) > 1,
+    "16-bit start": lambda case: max(part_starts(lengths_of(case))) >= 2**16,
+    "16-bit length": lambda case: max(lengths_of(case)) >= 2**16,
+    "16-bit stride": lambda case: _stride(case) >= 2**16,
+    "8-bit row counter": lambda case: axis_of(case) > 0 and case.operands[0].shape[0] >= 2**8,
+    "tail past 256 lanes": lambda case: 257 in lengths_of(case),
+    "at most 32 outputs": lambda case: len(case.outputs) > 32,
+    "value edges": lambda case: case.data == "extremes" or case.dtype is DType.BOOL,
+}
+
+
+@pytest.mark.parametrize("fault", NEEDS)
+def test_each_format_and_type_can_show_the_fault(fault):
+    assert not shares_that_miss("split", NEEDS[fault])
+
+
+# A word of each rule, and what the witnesses say when they enforce it.
+REASONS = {
+    "axis must lie": r"must be in range|split_dim <|axis_value|attribute 'axis'",
+    "at least one axis": r"must be in range|axis_value|Rank=0",
+    "must divide": r"evenly|even split",
+    "be positive": r"at least minimum 1|num_splits|lower than 1",
+    "not sum": r"pieces of size|must either match|must sum|[Ss]um of|exceeds the remaining",
+    "negative": r"must be >= 0|number of elements overflowed",
+    "at most one": r"one -1",
+    "each output": r"equal to num_outputs|NumElements\(size_splits\)|number of splits",
+    "not have both": r"Both 'split'",
+    "have one of": r"Neither 'split'",
+}
+
+
+@pytest.mark.parametrize("format_name", ["tf", "tflite", "onnx"])
+def test_refusals_are_for_the_stated_reason(format_name):
+    operator = operator_named("split")
+    required = [case for case in cases_of("split").values() if case.rule and not case.advisory]
+    for case in required:
+        if operator.obstacle(case, format_name) is None:
+            (reason,) = (reason for word, reason in REASONS.items() if word in case.rule)
+            operands = operator.operands(case, Stream(0, case.id))
+            outcome = run_on(WITNESSES[format_name].name, case, *operands)
+            assert isinstance(outcome, Refusal) and not isinstance(outcome, NoKernel), case.id
+            assert re.search(reason, str(outcome)), (case.id, outcome)

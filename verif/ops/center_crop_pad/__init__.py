@@ -1,0 +1,16 @@
+"""Cropping or padding about the centre (see docs/operators/center_crop_pad.md)."""
+
+from verif.core.operator import Operator
+from verif.ops.center_crop_pad import builders, cases, defects, reference, window
+
+OPERATORS = [
+    Operator(
+        name="center_crop_pad",
+        cases=cases.all_cases,
+        random_cases=cases.random_cases,
+        operands=window.operands,
+        reference=reference.primary_answer,
+        builders=builders.BUILDERS,
+        defects=defects.DEFECTS,
+    )
+]

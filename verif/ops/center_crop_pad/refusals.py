@@ -1,0 +1,49 @@
+"""Models that break a rule. Only ONNX has the operator, so only ONNX has rules for it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from verif.core.case import Case
+from verif.core.dtypes import DType
+from verif.core.tensor import tensor
+from verif.ops.center_crop_pad.window import Window, case_with_output
+
+REQUIRED = {
+    "each axis must lie in [-rank, rank - 1]": [
+        Window((4, 6), (3,), (2,)),
+        Window((4, 6), (3,), (-3,)),
+        Window((4, 6, 3), (3, 7), (0, 3), fed=True),
+    ],
+    "shape must have one length for each of axes": [
+        Window((4, 6, 3), (3, 7, 2), (0, 1)),
+        Window((4, 6, 3), (3,), (0, 1)),
+        Window((4, 6, 3), (3, 7, 2), (0, 1), fed=True),
+        Window((4, 6, 3), (3,), (0, 1), fed=True),
+    ],
+    "without axes, shape must have one length for each axis of the input": [
+        Window((4, 6, 3), (3, 7)),
+        Window((4, 6), (3, 7, 2)),
+        Window((4, 6, 3), (3, 7), fed=True),
+    ],
+    "shape must be int32 or int64": [Window((4, 6), (3, 7), shape_type=DType.F32)],
+}
+ADVISORY = {
+    "an axis is repeated": [Window((4, 6), (3, 3), (1, 1)), Window((4, 6), (3, 8), (1, -1))],
+    "a length in shape is negative": [Window((4, 6), (3, -2)), Window((4, 6), (-1, 7), fed=True)],
+}
+
+
+def refusal_cases() -> Iterator[Case]:
+    for rules in (REQUIRED, ADVISORY):
+        for rule, windows in rules.items():
+            yield from (_breaking(rule, window, rules is ADVISORY) for window in windows)
+    case = _breaking("shape must have rank 1", Window((4, 6), (3, 7), fed=True), advisory=False)
+    yield replace(case, operands=(case.operands[0], case.operands[1].reshaped((1, 2))))
+
+
+def _breaking(rule: str, window: Window, advisory: bool) -> Case:
+    # An output of unknown lengths gives no second reason to refuse.
+    output = tensor(DType.F32, window.shape, dynamic=tuple(range(len(window.shape))))
+    case = case_with_output(window, output, ("refusal",))
+    word = "advisory" if advisory else "refused"
+    return replace(case, id=f"{case.id}_{word}", rule=rule, advisory=advisory)

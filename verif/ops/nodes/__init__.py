@@ -1,0 +1,1 @@
+"""Nodes and case helpers that several operators share."""

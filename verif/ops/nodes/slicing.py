@@ -1,0 +1,96 @@
+"""Slice and pad nodes in TensorFlow, TFLite and TOSA, and what keeps a format from having them."""
+
+from collections.abc import Sequence
+
+from verif.core.case import Case
+from verif.core.dtypes import DType
+from verif.core.graph import Graph, Value
+from verif.core.tensor import TensorSpec
+
+Amounts = Sequence[tuple[int, int]]
+"""For each axis, the elements added before and after."""
+
+# The types that TFLiteConverter writes each operator for, and the version it stamps up to rank 4.
+_TFLITE_PAD = {
+    **dict.fromkeys((DType.F32, DType.I32, DType.I64, DType.BOOL, DType.QU8), 1),
+    **dict.fromkeys((DType.QI8, DType.QI16), 2),
+}
+TFLITE_VERSIONS = {
+    "PAD": _TFLITE_PAD,
+    "SLICE": {**_TFLITE_PAD, DType.U8: 1, DType.I8: 2},
+}
+_TFLITE_RANK_5_VERSIONS = {"SLICE": 5, "PAD": 4}
+
+
+def stored_zero(spec: TensorSpec) -> int:
+    """The stored number that stands for zero."""
+    return spec.quantization.zero_point[0] if spec.quantization else 0
+
+
+def tflite_obstacle(op: str, dtype: DType) -> str | None:
+    return None if dtype in TFLITE_VERSIONS[op] else f"TFLite's {op} does not take {dtype}"
+
+
+def tosa_obstacle(case: Case) -> str | None:
+    """For a case whose only run-time input should be its data."""
+    if len(case.inputs) > 1:
+        return "TOSA 1.0 takes these parameters only as constants"
+    if case.inputs[0].dynamic:
+        return "TOSA 1.0 has no unknown lengths"
+    if any(spec.size == 0 for spec in (*case.inputs, *case.outputs)):
+        return "TOSA has no empty tensors"
+    return None
+
+
+def slice_at(
+    graph: Graph,
+    format_name: str,
+    data: Value,
+    start: Sequence[int],
+    size: Sequence[int],
+    result: TensorSpec,
+) -> Value:
+    """A slice with constant limits."""
+    if format_name == "tosa":
+        return graph.node("SLICE", [data, graph.shape(start), graph.shape(size)], result)
+    begin, extent = graph.constant(start, DType.I32), graph.constant(size, DType.I32)
+    return slice_by(graph, format_name, data, begin, extent, result)
+
+
+def slice_by(
+    graph: Graph, format_name: str, data: Value, start: Value, size: Value, result: TensorSpec
+) -> Value:
+    """A tf or tflite slice whose limits are tensors."""
+    inputs = [data, start, size]
+    if format_name == "tf":
+        return graph.node("Slice", inputs, result, T=result.dtype, Index=start.spec.dtype)
+    return graph.node("SLICE", inputs, result, version=_tflite_version("SLICE", result))
+
+
+def pad_at(
+    graph: Graph, format_name: str, data: Value, amounts: Amounts, result: TensorSpec
+) -> Value:
+    """Pad with zero, by constant amounts."""
+    if format_name == "tosa":
+        padding = graph.shape([amount for pair in amounts for amount in pair])
+        zero = graph.constant([stored_zero(result)], result.dtype.plain)
+        return graph.node("PAD", [data, padding, zero], result)
+    return pad_by(graph, format_name, data, graph.constant(amounts, DType.I32), result)
+
+
+def pad_by(
+    graph: Graph, format_name: str, data: Value, amounts: Value, result: TensorSpec
+) -> Value:
+    """Pad with zero in tf or tflite, by a tensor with one row for each axis."""
+    if format_name == "tflite":
+        version = _tflite_version("PAD", result)
+        return graph.node("PAD", [data, amounts], result, version=version, options="PadOptions")
+    types = {"T": result.dtype, "Tpaddings": amounts.spec.dtype}
+    if zero := stored_zero(result):
+        inputs = [data, amounts, graph.constant(zero, result.dtype.plain)]
+        return graph.node("PadV2", inputs, result, **types)
+    return graph.node("Pad", [data, amounts], result, **types)
+
+
+def _tflite_version(op: str, spec: TensorSpec) -> int:
+    return _TFLITE_RANK_5_VERSIONS[op] if len(spec.shape) > 4 else TFLITE_VERSIONS[op][spec.dtype]

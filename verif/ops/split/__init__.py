@@ -1,0 +1,16 @@
+"""Cutting a tensor into parts along one axis (see docs/operators/split.md)."""
+
+from verif.core.operator import Operator
+from verif.ops.split import builders, cases, cut, defects, reference
+
+OPERATORS = [
+    Operator(
+        name="split",
+        cases=cases.all_cases,
+        random_cases=cases.random_cases,
+        operands=cut.operands,
+        reference=reference.primary_answer,
+        builders=builders.BUILDERS,
+        defects=defects.DEFECTS,
+    )
+]
