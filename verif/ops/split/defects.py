@@ -19,4 +19,13 @@ DEFECTS = (
         _illegal_part_before_the_last,
         kind="unsafe",
     ),
+    Defect(
+        "xnnpack_crashes_on_count",
+        "litert-xnnpack",
+        "2.4.1",
+        "a SPLIT whose count is not positive crashes the process, though LiteRT's own kernel "
+        "rejects it",
+        lambda case: case.attributes.get("count", 1) < 1,
+        kind="unsafe",
+    ),
 )
