@@ -119,7 +119,8 @@ def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[D
             }
             for rank, interval in enumerate(expected.intervals)
         ]
-        return {"file": file, "intervals": intervals}
+        # Each primary output keeps its own file, even when two are equal.
+        return {"file": file if prefix else f"expected_{index}.npy", "intervals": intervals}
 
     return [
         {

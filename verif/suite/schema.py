@@ -1,5 +1,6 @@
 """JSON documents, validated against `schemas/` whenever they are written or read."""
 
+import io
 import json
 from collections.abc import Callable
 from functools import cache
@@ -16,7 +17,12 @@ Document = dict[str, Any]
 
 def dump(kind: str, document: Document) -> bytes:
     validate(kind, document, f"the new {kind}")
-    return (json.dumps(document, indent=1, allow_nan=False) + "\n").encode()
+    # Unlike dumps, dump does not hold every fragment of a large manifest at once.
+    content = io.BytesIO()
+    text = io.TextIOWrapper(content, "ascii", newline="\n")
+    json.dump(document, text, indent=1, allow_nan=False)
+    print(file=text, flush=True)
+    return content.getvalue()
 
 
 def load(kind: str, content: bytes, where: object) -> Document:
