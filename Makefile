@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint bench
+.PHONY: all suite test lint docs bench
 
 all: .venv/installed
 
@@ -22,6 +22,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/installed
+	$(BIN)/python docs/generate.py $(ARGS)
 
 # Arm's generator needs an older protobuf than the other tools allow.
 .venv-peer/installed: bench/peer-requirements.txt

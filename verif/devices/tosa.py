@@ -1,20 +1,58 @@
 """The TOSA reference model, at level 8K."""
 
+import os
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
 from tosa_tools import tosa_reference_model as reference_model
 
-from verif.core.case import Case
+from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal
 
+# Otherwise an illegal graph starts a debugger.
+os.environ["TOSA_MODEL_NO_BACKTRACE"] = "1"
+
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
-    raw = [np.frombuffer(values.tobytes(), np.uint8) for values in inputs]
-    outputs, status = reference_model.run(model, raw, tosa_level="EIGHTK")
-    if status != reference_model.GraphStatus.TOSA_VALID:
-        raise Refusal(status.name)
+    # The binding cannot pass 48-bit tensors, can crash on an illegal graph, and gives no reasons.
+    if case.expects_refusal or any(s.dtype is DType.I48 for s in (*case.inputs, *case.outputs)):
+        outputs = _run_program(model, case, inputs)
+    else:
+        raw = [np.frombuffer(values.tobytes(), np.uint8) for values in inputs]
+        try:
+            outputs, status = reference_model.run(model, raw, tosa_level="EIGHTK")
+        except ValueError as error:
+            raise Refusal(error) from error
+        if status != reference_model.GraphStatus.TOSA_VALID:
+            raise Refusal(status.name)
     # TOSA's integers are signless, and NumPy has no bf16: for those, the case names the type.
     return [
         values.view(spec.dtype.storage) if spec.dtype.plain in (DType.U8, DType.BF16) else values
         for spec, values in zip(case.outputs, outputs, strict=True)
     ]
+
+
+def _run_program(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    fed = [input_name(index) for index in range(len(inputs))]
+    fetched = [output_name(index) for index in range(len(case.outputs))]
+    command = [str(files("tosa_tools") / "bin/tosa_reference_model"), "--tosa_level=EIGHTK"]
+    command += ["--tosa_file=model.tosa", "--test_desc=desc.json"]
+    for side, names in (("ifm", fed), ("ofm", fetched)):
+        command += [f"--{side}_name={','.join(names)}"]
+        command += [f"--{side}_file={','.join(f'{name}.npy' for name in names)}"]
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "model.tosa").write_bytes(model)
+        (folder / "desc.json").write_text("{}")
+        for tensor_name, values in zip(fed, inputs, strict=True):
+            np.save(folder / tensor_name, values)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode < 0:
+            done.check_returncode()
+        if done.returncode:
+            raise Refusal(done.stderr)
+        return [np.load(folder / f"{tensor_name}.npy") for tensor_name in fetched]

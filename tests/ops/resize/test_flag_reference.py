@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick, run_on
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.resize.flag_cases import METHODS, Method, flag_case
+from verif.ops.resize.conventions import METHODS, Method
+from verif.ops.resize.flag_cases import flag_case
 
 F32, QI8, QU8, QI16 = DType.F32, DType.QI8, DType.QU8, DType.QI16
 NAN, INF = np.nan, np.inf
@@ -32,6 +33,7 @@ def row(length, count, mode, align, half, dtype=F32):
         (("nearest", 0, 0), [1, 2, 3], [1, 1, 2, 2, 3]),
         (("nearest", 0, 1), [1, 2, 3, 4], [2, 4]),
         (("nearest", 1, 0), [1, 2, 3], [1, 2, 2, 3, 3]),
+        (("nearest", 1, 1), [0, 1, 2], [1, 2]),
         (("nearest", 1, 1), [1, 2, 3], [2, 3, 3]),
     ],
 )
@@ -106,6 +108,29 @@ def test_a_tie_that_float32_can_miss_accepts_both_neighbours_and_nothing_between
     assert passing == [6, 7]
 
 
+@pytest.mark.parametrize(
+    ("length", "count", "align", "half", "position", "right"),
+    [(14, 46, 0, 0, 23, 7), (14, 23, 1, 0, 11, 7), (2, 41, 0, 1, 20, 1)],
+)
+def test_litert_misses_a_tie_and_still_passes(length, count, align, half, position, right):
+    case, ramp = row(length, count, "nearest", align, half), np.arange(length)
+    (answer,), (actual,) = primary(case, ramp), run_on("litert", case, ramp)
+    assert (answer.values.ravel()[position], actual.ravel()[position]) == (right, right - 1)
+    assert all(accepts(answer, actual, F32))
+
+
+def test_a_power_of_two_is_not_exact_once_position_times_length_outgrows_float32():
+    case, ramp = row(8192, 16383, "nearest", 1, 0), np.arange(8192)
+    (answer,), (actual,) = primary(case, ramp), run_on("onnxruntime", case, ramp)
+    assert (actual != answer.values).any() and all(accepts(answer, actual, F32))
+
+
+def test_litert_drifts_from_the_exact_value():
+    case, ends = row(2, 3, "bilinear", 0, 0, QI16), [-32767, 32767]
+    assert primary(case, ends)[0].values.ravel().tolist() == [-32767, 10922, 32767]
+    assert format_answer("litert", case, ends)[0].values.ravel().tolist() == [-32767, 10944, 32767]
+
+
 def test_a_tie_at_a_power_of_two_accepts_only_the_specified_side():
     (answer,) = primary(row(4, 2, "nearest", 0, 1), [1, 2, 3, 4])
     assert accepts(answer, [1, 4], F32) == [False, True]
@@ -144,6 +169,7 @@ def test_litert_answer_uses_a_ten_bit_step():
 def test_litert_has_no_answer_where_it_reads_past_the_input():
     case = row(1, 55, "bilinear", 0, 0, QI8)
     assert format_answer("litert", case, [100]) is None
+    assert set(primary(case, [100])[0].values.ravel()) == {100}
     assert [
         d.name for d in operator_named("resize").defects if d.kind == "unsafe" and d.applies(case)
     ]

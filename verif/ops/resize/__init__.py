@@ -1,17 +1,40 @@
-"""Image resizing (see docs/operators/resize.md)."""
+"""Resizing of images and volumes (see docs/operators/resize.md)."""
 
+from collections.abc import Iterator
+from functools import partial
+
+from verif.core.case import Case
 from verif.core.operator import Operator
-from verif.ops.resize import accuracy, builders, defects, flag_cases, format_answers
+from verif.ops.resize import answers, builders, flag_cases, onnx_cases, refusals, tosa_cases
+from verif.ops.resize.defects import DEFECTS
+from verif.ops.resize.operands import operands
 
+
+def _image_cases() -> Iterator[Case]:
+    yield from flag_cases.all_cases()
+    yield from onnx_cases.image_cases()
+    yield from tosa_cases.all_cases()
+    yield from refusals.image_refusals()
+
+
+def _volume_cases() -> Iterator[Case]:
+    yield from onnx_cases.volume_cases()
+    yield from refusals.volume_refusals()
+
+
+_operator = partial(
+    Operator,
+    operands=operands,
+    reference=answers.primary_answer,
+    format_answers=answers.FORMAT_ANSWERS,
+    defects=DEFECTS,
+)
 OPERATORS = [
-    Operator(
-        name="resize",
-        cases=flag_cases.all_cases,
-        random_cases=flag_cases.random_cases,
-        operands=flag_cases.operands,
-        reference=accuracy.primary_answer,
-        builders=builders.BUILDERS,
-        format_answers=format_answers.ANSWERS,
-        defects=defects.DEFECTS,
-    )
+    _operator("resize", _image_cases, flag_cases.random_cases, builders=builders.BUILDERS),
+    _operator(
+        "resize3d",
+        _volume_cases,
+        onnx_cases.random_volumes,
+        builders={"onnx": builders.BUILDERS["onnx"]},
+    ),
 ]

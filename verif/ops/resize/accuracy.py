@@ -1,4 +1,4 @@
-"""The primary answer: exact values, and how far float32 may stray from them.
+"""Exact values, and how far float32 may stray from them.
 
 docs/operators/resize.md derives each term.
 """
@@ -11,22 +11,27 @@ from typing import NamedTuple
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Expected, Interval, within
-from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.resize.plan import Axis, Plan, plan_of
+from verif.core.dtypes import Array, DType
+from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import (
     Taps,
     along,
     blend,
     blend_all,
     exact_taps,
+    handle_edge,
+    is_outside,
     locate,
     pick_all,
+    row_sums,
     taps_at,
+    weigh,
 )
 
 _COORDINATE_ROUNDINGS = 4
 _LINEAR_ROUNDINGS = 5
+# The absolute error of one weight, in roundings.
+_WEIGHT_ROUNDINGS = {"linear": 3, "cubic": 20}
 
 
 class Blended(NamedTuple):
@@ -36,12 +41,15 @@ class Blended(NamedTuple):
     """Where a NaN or an infinity is among the taps, whatever its weight."""
 
 
-def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
-    plan, image = plan_of(case), operands[0]
+def answer_for(plan: Plan, dtype: DType, image: Array, extra_error: float = 0) -> Expected:
     if plan.kernel == "nearest":
-        return [_nearest(plan, image)]
-    blended = blend_with_error(plan, case.dtype, image)
-    return [accept_blend(plan, blended, case.dtype)]
+        expected = _nearest(plan, image)
+    else:
+        blended = blend_with_error(plan, dtype, image)
+        expected = accept_blend(plan, blended._replace(error=blended.error + extra_error), dtype)
+    if plan.extrapolation is None:
+        return expected
+    return _extrapolated(plan, expected, dtype.from_real(plan.extrapolation))
 
 
 def accept_blend(plan: Plan, blended: Blended, dtype: DType) -> Expected:
@@ -51,25 +59,19 @@ def accept_blend(plan: Plan, blended: Blended, dtype: DType) -> Expected:
     # Correct implementations compute 0 * inf and inf - inf here.
     nan = dtype.from_real(np.nan)
     expected = expected.also(blended.near_non_finite, nan, nan)
-    if all(map(is_exact_in_float32, plan.axes)):
+    if plan.is_exact_in_float32:
         return expected
     return expected.also(blended.near_non_finite, dtype.from_real(-np.inf), dtype.from_real(np.inf))
 
 
-def is_exact_in_float32(axis: Axis) -> bool:
-    """Only a power of two is exact both as a factor and as a divisor."""
-    parts = (axis.step.numerator, axis.step.denominator, axis.start.denominator)
-    return axis.length == 1 or all(abs(part).bit_count() <= 1 for part in parts)
-
-
 def coordinate_error(axis: Axis) -> Array:
-    if is_exact_in_float32(axis):
+    if axis.is_exact_in_float32:
         return np.zeros(axis.count)
     at = locate(axis)
-    error = _COORDINATE_ROUNDINGS * FLOAT32_ROUNDING * (np.abs(at.whole + at.part) + 1)
-    if axis.start == 0:
-        error[0] = 0  # Zero times any scale.
-    return np.asarray(error)
+    size = np.abs(at.whole + at.part) + 1 + axis.rounded_terms
+    if axis.start == 0 and not axis.rounded_terms:
+        size[0] = 0  # Zero times any scale.
+    return np.asarray(_COORDINATE_ROUNDINGS * FLOAT32_ROUNDING * size)
 
 
 def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float = 0) -> Blended:
@@ -84,9 +86,9 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
     error = np.zeros(exact.shape)
     drifts = []
     for rank, axis in enumerate(plan.axes):
-        slack = coordinate_error(axis) + (0 if is_exact_in_float32(axis) else weight_error)
+        slack = coordinate_error(axis) + (0 if axis.is_exact_in_float32 else weight_error)
         below, above = _either_side(plan, axis, slack)
-        peak = _window_peak(peak, axis, below, above)
+        peak = _window_peak(plan, axis, peak, below, above)
         if slack.any():
             drifts.append(4 * slack.max())
             centre = blend(finite, axis, taps[rank])
@@ -96,7 +98,7 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
 
     near_non_finite = ~np.isfinite(peak)
     peak[near_non_finite] = np.abs(finite).max()
-    roundings = _LINEAR_ROUNDINGS * len(plan.axes)
+    roundings = _arithmetic_roundings(plan, sizes)
     cross_terms = math.prod(1 + drift for drift in drifts) - 1 - sum(drifts)
     error += peak * (roundings * FLOAT32_ROUNDING + cross_terms)
     if dtype.is_float:
@@ -105,6 +107,45 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
         if subnormal.any():
             error += blend_all(subnormal, plan.axes, sizes)
     return Blended(exact, error, near_non_finite)
+
+
+def _arithmetic_roundings(plan: Plan, sizes: list[Taps]) -> float:
+    """The error of weights, products and sums, in roundings of the largest tap."""
+    if plan.kernel == "linear" and not plan.is_antialiased:
+        # Runtimes blend at least two axes, even where one keeps its length.
+        return _LINEAR_ROUNDINGS * max(len(plan.axes), 2)
+    total, total_gain = 0.0, 1.0
+    for axis, taps in zip(plan.axes, sizes, strict=True):
+        at, count = locate(axis), taps.weights.shape[1]
+        used = ~is_outside(axis, at) | (plan.extrapolation is None)
+        gain = row_sums(taps.weights)[used].max(initial=1)
+        weights: float = count * _WEIGHT_ROUNDINGS[plan.kernel]
+        if axis.stretch != 1 or plan.exclude_outside:
+            sums = row_sums(handle_edge(plan, axis, weigh(plan, axis, at)).weights)
+            weights *= (1 + gain) / sums[used].min(initial=np.inf)
+        total += weights / gain + count + 2
+        total_gain *= gain
+    return total * total_gain
+
+
+def _extrapolated(plan: Plan, inside: Expected, fill: Array) -> Expected:
+    """Put `fill` where a coordinate is outside; accept both where float32 cannot tell."""
+    exactly = surely = maybe = np.zeros(inside.values.shape, bool)
+    for axis in plan.axes:
+        at, slack = locate(axis), coordinate_error(axis)
+        here, below, above = (
+            along(axis, is_outside(axis, at.moved(side * slack)), exactly.ndim)
+            for side in (0, -1, 1)
+        )
+        exactly, surely, maybe = exactly | here, surely | below & above, maybe | below | above
+    values = np.where(exactly, fill, inside.values)
+    if not inside.intervals and np.array_equal(surely, maybe):
+        return Expected(values)
+    intervals = tuple(
+        Interval(np.where(surely, fill, lower), np.where(surely, fill, upper))
+        for lower, upper in inside.accepted
+    )
+    return Expected(values, intervals).also(maybe & ~surely, fill, fill)
 
 
 def _nearest(plan: Plan, image: Array) -> Expected:
@@ -124,7 +165,7 @@ def _either_side(plan: Plan, axis: Axis, slack: Array) -> tuple[Taps, Taps]:
     return taps_at(plan, axis, at.moved(-slack)), taps_at(plan, axis, at.moved(slack))
 
 
-def _window_peak(sizes: Array, axis: Axis, below: Taps, above: Taps) -> Array:
+def _window_peak(plan: Plan, axis: Axis, sizes: Array, below: Taps, above: Taps) -> Array:
     """The largest magnitude that an implementation may read or form for each output."""
     width = min(below.indices.shape[1], axis.length)
     # One that clamps the coordinate instead of the taps keeps a full window at the edge.
@@ -132,6 +173,8 @@ def _window_peak(sizes: Array, axis: Axis, below: Taps, above: Taps) -> Array:
     last = np.maximum(above.indices[:, -1], width - 1)
     columns = (np.minimum(first + k, last) for k in range(int((last - first).max()) + 1))
     peak = reduce(np.maximum, (sizes.take(column, axis.index) for column in columns))
+    if plan.kernel != "linear":
+        return np.asarray(peak)
     # One that clamps only the taps weighs the first element by 1 + d and -d at coordinate -d.
     at = locate(axis)
     overhang = np.clip(-(at.whole + at.part), 0, 0.5)

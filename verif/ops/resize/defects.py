@@ -1,21 +1,53 @@
 """Where runtimes depart from the specifications."""
 
+from collections.abc import Callable
+
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.operator import Defect
 from verif.ops.resize import litert
-from verif.ops.resize.accuracy import is_exact_in_float32
-from verif.ops.resize.plan import plan_of
+from verif.ops.resize.conventions import plan_of
+from verif.ops.resize.plan import Plan
 
 
-def _coarse_integer_weights(case: Case) -> bool:
-    if case.expects_refusal or case.dtype.storage.itemsize != 1:
+def _when(condition: Callable[[Case, Plan], object]) -> Callable[[Case], bool]:
+    """A condition on result cases."""
+    return lambda case: not case.expects_refusal and bool(condition(case, plan_of(case)))
+
+
+def _filters(case: Case, plan: Plan) -> bool:
+    return bool(case.attributes.get("antialias")) and plan.kernel != "nearest"
+
+
+def _is_channels_last(case: Case) -> bool:
+    """As ONNX Runtime tells it: by which axes keep their length."""
+    before, after = case.operands[0].shape, case.outputs[0].shape
+    return len(before) == 4 and before[1] != after[1]
+
+
+def _has_coarse_weights(case: Case, plan: Plan) -> bool:
+    eight_bit_linear = case.dtype.storage.itemsize == 1 and plan.kernel == "linear"
+    plain = _is_channels_last(case) and not _filters(case, plan)
+    return eight_bit_linear and plain and not plan.is_exact_in_float32
+
+
+def _has_no_kernel(case: Case, plan: Plan) -> bool:
+    if plan.kernel == "nearest":
         return False
-    plan = plan_of(case)
-    channels_last = case.attributes["layout"] == "NHWC"
-    return (
-        plan.kernel == "linear" and channels_last and not all(map(is_exact_in_float32, plan.axes))
-    )
+    rank = len(case.operands[0].shape)
+    moved = {axis.index for axis in plan.axes if not axis.is_identity}
+    images = rank == 2 or (rank == 4 and moved <= {2, 3})
+    channels_last = rank == 4 and moved <= {1, 2}
+    if plan.kernel == "cubic":
+        plain_integers = not case.dtype.is_float and not _filters(case, plan)
+        return plain_integers or not (images or (channels_last and _filters(case, plan)))
+    volumes = rank == 3 or (rank == 5 and moved <= {2, 3, 4})
+    excludes = plan.exclude_outside and not _filters(case, plan)
+    return excludes or not (images or channels_last or volumes)
+
+
+def _ort(name: str, reason: str, condition: Callable[[Case, Plan], object]) -> Defect:
+    return Defect(f"ort_{name}", "onnxruntime", "1.32", reason, _when(condition))
 
 
 DEFECTS = (
@@ -24,23 +56,72 @@ DEFECTS = (
         "litert",
         "2.4.1",
         "int8 and int16 bilinear round the step to 10 bits, and read past the input when that "
-        "carries a coordinate beyond its end",
+        "carries a coordinate beyond its end, as from 1 to 55",
         lambda case: litert.uses_fixed_point(case) and litert.reads_past_input(case),
         kind="unsafe",
     ),
     Defect(
-        "ort_coarse_integer_weights",
+        "ort_no_resize_kernel",
         "onnxruntime",
         "1.32",
+        "no kernel for linear over these axes, linear exclude_outside without antialias, cubic "
+        "on anything but channels-first images, or integer cubic without antialias",
+        _when(_has_no_kernel),
+        kind="no_kernel",
+    ),
+    _ort(
+        "coarse_integer_weights",
         "8-bit channels-last linear cuts its weights to 10 bits and then truncates the sum, so a "
         "result can be neither of the integers around the true value",
-        _coarse_integer_weights,
+        _has_coarse_weights,
+    ),
+    _ort(
+        "policy_ignores_negative_axes",
+        "with keep_aspect_ratio_policy, axes counted from the back are not resized",
+        lambda case, plan: (
+            case.attributes.get("keep_aspect_ratio_policy", "stretch") != "stretch"
+            and min(case.attributes.get("axes", (0,))) < 0
+        ),
+    ),
+    _ort(
+        "crop_ignores_roi_at_same_length",
+        "tf_crop_and_resize copies an axis that keeps its length, whatever its region",
+        lambda case, plan: (
+            plan.extrapolation is not None
+            and any(axis.count == axis.length and not axis.is_identity for axis in plan.axes)
+        ),
+    ),
+    _ort(
+        "antialias_misplaces_extrapolation",
+        "channels-last antialias puts extrapolation_value at the wrong elements",
+        lambda case, plan: (
+            _filters(case, plan) and plan.extrapolation is not None and _is_channels_last(case)
+        ),
+    ),
+    _ort(
+        "antialias_treats_int8_as_unsigned",
+        "int8 antialias clamps to [0, 255], so negative results become 0",
+        lambda case, plan: _filters(case, plan) and case.dtype is DType.I8,
+    ),
+    _ort(
+        "antialias_narrows_between_axes",
+        "uint8 antialias rounds and saturates after each axis, which loses cubic's overshoot and "
+        "adds up three roundings in a volume",
+        lambda case, plan: (
+            _filters(case, plan)
+            and case.dtype is DType.U8
+            and (plan.kernel == "cubic" or len(plan.axes) > 2)
+        ),
     ),
     Defect(
         "xnnpack_runs_both_flags",
         "litert-xnnpack",
         "2.4.1",
         "bilinear with both flags set runs, though LiteRT's own kernel rejects it",
-        lambda case: case.expects_refusal and case.dtype in (DType.F32, DType.QI8, DType.QU8),
+        lambda case: (
+            case.expects_refusal
+            and case.attributes.get("align_corners", False)
+            and case.dtype in (DType.F32, DType.QI8, DType.QU8)
+        ),
     ),
 )

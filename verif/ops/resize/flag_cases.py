@@ -3,26 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 from verif.core.case import Case, case_id
-from verif.core.data import Stream, extremes, fill_operands
-from verif.core.dtypes import Arrays, DType
+from verif.core.data import Stream
+from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, shape_name, tensor
+from verif.ops.resize.conventions import GRID, METHODS, Method
+from verif.ops.resize.operands import fed_at_run_time, with_unknown_lengths
 
-
-class Method(NamedTuple):
-    mode: str
-    align_corners: bool
-    half_pixel: bool
-
-    @property
-    def both_flags(self) -> bool:
-        return self.align_corners and self.half_pixel
-
-
-GRID = [Method(*row) for row in product(("nearest", "bilinear"), (False, True), (False, True))]
-METHODS = [method for method in GRID if method.mode == "nearest" or not method.both_flags]
 CLASSIC_TYPES = (DType.F32, DType.QU8, DType.QI8, DType.QI16)
 TYPES = (*CLASSIC_TYPES, DType.F16)
 
@@ -98,14 +86,6 @@ def random_cases(stream: Stream) -> Iterator[Case]:
         yield flag_case(shape, tuple(size), method, dtype)
 
 
-def operands(case: Case, stream: Stream) -> Arrays:
-    blends = case.attributes["mode"] != "nearest"
-    if case.data == "extremes" and blends and case.dtype is DType.F32:
-        # A correct float32 blend subtracts neighbours, which overflows at the type's very ends.
-        return [extremes(case.operands[0], stream, headroom=8)]
-    return fill_operands(case, stream)
-
-
 def flag_case(
     shape: Shape,
     size: Shape,
@@ -162,6 +142,8 @@ def _directed(method: Method, dtype: DType) -> Iterator[Case]:
             yield flag_case(shape, size, method, dtype, "directed", "nchw", layout="NCHW")
     for shape, size in EXTREMES:
         yield flag_case(shape, size, method, dtype, "directed", "extremes", data="extremes")
+    if method.half_pixel != method.align_corners:
+        yield from _open_ended(method, dtype)
     if dtype in (DType.QI8, DType.QU8):
         yield _with_zero_point_at_end(flag_case((1, 3, 4, 2), (5, 7), method, dtype, "directed"))
     if dtype.is_float:
@@ -170,6 +152,18 @@ def _directed(method: Method, dtype: DType) -> Iterator[Case]:
             yield flag_case(
                 (1, 9, 7, 2), size, method, dtype, "directed", "special", data="special"
             )
+
+
+def _open_ended(method: Method, dtype: DType) -> Iterator[Case]:
+    """Models that leave something to run time, each used for two cases."""
+    for shape, size in (((1, 3, 5, 2), (7, 4)), ((1, 3, 5, 2), (2, 9))):
+        yield fed_at_run_time(flag_case(shape, size, method, dtype, "directed"), "size")
+    for batch in (1, 3):
+        case = flag_case((batch, 4, 3, 2), (6, 5), method, dtype, "directed")
+        yield with_unknown_lengths(case, "N")
+    for shape, size in (((2, 3, 4, 2), (5, 3)), ((1, 6, 2, 2), (4, 7))):
+        case = fed_at_run_time(flag_case(shape, size, method, dtype, "directed"), "size")
+        yield with_unknown_lengths(case, "NHW")
 
 
 def _with_zero_point_at_end(case: Case) -> Case:

@@ -4,7 +4,8 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.ops.resize.plan import Axis, plan_of
+from verif.ops.resize.conventions import Method, method_of, plan_of
+from verif.ops.resize.plan import Axis
 from verif.ops.resize.reference import Taps, blend_all, exact_taps, pick_all
 
 _ONE = 1024
@@ -31,8 +32,9 @@ def fixed_point_bilinear(case: Case, image: Array) -> Array:
 
 def fixed_point_nearest(case: Case, image: Array) -> Array | None:
     """The optimized 8-bit kernel, whose step has 16 fraction bits; None where that is exact."""
-    flagged = case.attributes["align_corners"] or case.attributes["half_pixel"]
-    if case.attributes["mode"] != "nearest" or flagged or case.dtype not in (DType.QI8, DType.QU8):
+    if case.dtype not in (DType.QI8, DType.QU8) or method_of(case) != Method(
+        "nearest", False, False
+    ):
         return None
     plan, taps = plan_of(case), []
     for axis in plan.axes:

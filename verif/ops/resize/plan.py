@@ -1,9 +1,7 @@
-"""A case's attributes as one description of where each output element samples the input."""
+"""One description of where each output element samples the input, whichever way a case says it."""
 
 from dataclasses import dataclass
 from fractions import Fraction
-
-from verif.core.case import Case
 
 HALF = Fraction(1, 2)
 
@@ -18,27 +16,44 @@ class Axis:
     """The output's length."""
     start: Fraction
     step: Fraction
+    stretch: Fraction = Fraction(1)
+    """How much antialiasing widens the kernel."""
+    rounded_terms: float = 0
+    """The size of further inexact terms that a float32 formula for the coordinate holds."""
+
+    @property
+    def is_identity(self) -> bool:
+        return (self.count, self.start, self.step, self.stretch) == (self.length, 0, 1, 1)
+
+    @property
+    def is_exact_in_float32(self) -> bool:
+        # A formula may multiply position by length before it divides.
+        product_fits = 2 * self.count * self.length <= 2**24
+        exact = is_power_of_two(self.step) and product_fits and not self.rounded_terms
+        return exact or self.length == 1
 
 
 @dataclass(frozen=True)
 class Plan:
     axes: tuple[Axis, ...]
     kernel: str
-    """nearest or linear."""
-    rounding: str
-    """For nearest, by ONNX's names: floor or round_prefer_ceil."""
+    """nearest, linear or cubic."""
+    rounding: str = "round_prefer_ceil"
+    """For nearest, by ONNX's names."""
+    cubic_a: float = -0.75
+    exclude_outside: bool = False
+    extrapolation: float | None = None
+    """What a coordinate outside the input gives, if not the nearest edge."""
+
+    @property
+    def is_exact_in_float32(self) -> bool:
+        return all(axis.is_exact_in_float32 for axis in self.axes)
+
+    @property
+    def is_antialiased(self) -> bool:
+        return any(axis.stretch != 1 for axis in self.axes)
 
 
-def plan_of(case: Case) -> Plan:
-    align, half = case.attributes["align_corners"], case.attributes["half_pixel"]
-    shape, layout = case.operands[0].shape, case.attributes["layout"]
-    axes = []
-    for letter, count in zip("HW", case.attributes["size"], strict=True):
-        index = layout.index(letter)
-        length = shape[index]
-        step = Fraction(length - 1, count - 1) if align and count > 1 else Fraction(length, count)
-        # With both flags, which only TFLite's nearest allows, the half pixel is not taken back.
-        start = Fraction(0) if not half else step / 2 if align else step / 2 - HALF
-        axes.append(Axis(index, length, count, start, step))
-    kernel = "nearest" if case.attributes["mode"] == "nearest" else "linear"
-    return Plan(tuple(axes), kernel, "round_prefer_ceil" if align or half else "floor")
+def is_power_of_two(ratio: Fraction) -> bool:
+    """Zero counts. No other ratio is exact in float32 both as a factor and as a divisor."""
+    return abs(ratio.numerator).bit_count() <= 1 and ratio.denominator.bit_count() == 1

@@ -1,7 +1,7 @@
-"""The specification's steps, one axis at a time: locate, weigh, handle the edge, blend."""
+"""The specification's steps for an axis: locate, weigh, handle the edge, normalize, blend."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +9,13 @@ import numpy as np
 
 from verif.core.dtypes import Array
 from verif.ops.resize.plan import Axis, Plan
+
+_ROUNDS_UP: dict[str, Callable[[Array], Array]] = {
+    "floor": lambda part: part >= 1,
+    "ceil": lambda part: part > 0,
+    "round_prefer_floor": lambda part: part > 0.5,
+    "round_prefer_ceil": lambda part: part >= 0.5,
+}
 
 
 class Positions(NamedTuple):
@@ -39,18 +46,47 @@ def locate(axis: Axis) -> Positions:
 
 
 def weigh(plan: Plan, axis: Axis, at: Positions) -> Taps:
+    """The kernel's taps, which may lie outside the input and need not sum to one."""
     if plan.kernel == "nearest":
-        up = (at.part >= 0.5) & (plan.rounding == "round_prefer_ceil")
+        up = _ROUNDS_UP[plan.rounding](at.part)
         return Taps((at.whole + up)[:, None], np.ones((axis.count, 1)))
-    return Taps(at.whole[:, None] + np.arange(2), np.stack([1 - at.part, at.part], axis=1))
+    reach = math.ceil(axis.stretch * (2 if plan.kernel == "cubic" else 1))
+    offsets = np.arange(1 - reach, reach + 1)
+    t = np.abs(offsets - at.part[:, None]) / float(axis.stretch)
+    if plan.kernel == "linear":
+        weights = np.maximum(1 - t, 0)
+    else:
+        # Keys's kernel, factored so that it is exactly zero at distances 1 and 2.
+        a = plan.cubic_a
+        inner, outer = (t - 1) * (((a + 2) * t - 1) * t - 1), a * (t - 1) * (t - 2) * (t - 2)
+        weights = np.where(t <= 1, inner, np.where(t < 2, outer, 0))
+    return Taps(at.whole[:, None] + offsets, weights)
 
 
 def handle_edge(plan: Plan, axis: Axis, taps: Taps) -> Taps:
-    return Taps(np.clip(taps.indices, 0, axis.length - 1), taps.weights)
+    indices = np.clip(taps.indices, 0, axis.length - 1)
+    excluded = (indices != taps.indices) & plan.exclude_outside
+    return Taps(indices, np.where(excluded, 0.0, taps.weights))
+
+
+def normalize(plan: Plan, axis: Axis, taps: Taps) -> Taps:
+    if axis.stretch == 1 and not plan.exclude_outside:
+        return taps
+    total = row_sums(taps.weights)
+    return Taps(taps.indices, taps.weights / np.where(total == 0, 1, total)[:, None])
+
+
+def row_sums(table: Array) -> Array:
+    """Adds from left to right: the order of NumPy's own sum depends on its release."""
+    return np.asarray(np.cumsum(table, axis=1)[:, -1])
+
+
+def is_outside(axis: Axis, at: Positions) -> Array:
+    return np.asarray((at.whole < 0) | (at.whole + (at.part > 0) >= axis.length))
 
 
 def taps_at(plan: Plan, axis: Axis, at: Positions) -> Taps:
-    return handle_edge(plan, axis, weigh(plan, axis, at))
+    return normalize(plan, axis, handle_edge(plan, axis, weigh(plan, axis, at)))
 
 
 def blend(values: Array, axis: Axis, taps: Taps) -> Array:

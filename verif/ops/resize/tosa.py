@@ -2,11 +2,13 @@
 
 import math
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from verif.core.case import Case
 from verif.core.dtypes import Array, DType
+from verif.ops.resize.conventions import convention, plan_of
 from verif.ops.resize.plan import HALF, Axis, Plan
 from verif.ops.resize.reference import Taps, blend_all, exact_taps, locate
 
@@ -22,9 +24,31 @@ class Ratio(NamedTuple):
     border: int
 
 
-def ratios_of(plan: Plan) -> list[Ratio]:
-    """The parameters in lowest terms, for H and W."""
+def native_attributes(mode: str, y: Ratio, x: Ratio) -> dict[str, Any]:
+    return {
+        "mode": mode,
+        "scale": (y.n, y.d, x.n, x.d),
+        "offset": (y.offset, x.offset),
+        "border": (y.border, x.border),
+        "layout": "NHWC",
+    }
+
+
+def ratios_of(case: Case) -> list[Ratio]:
+    """The parameters for H and W: the case's own, or its plan's in lowest terms."""
+    if convention(case.attributes) == "tosa":
+        scale, offset, border = (case.attributes[name] for name in ("scale", "offset", "border"))
+        return [Ratio(scale[2 * i], scale[2 * i + 1], offset[i], border[i]) for i in (0, 1)]
+    plan = plan_of(case)
     return [_ratio(plan, axis) for axis in plan.axes]
+
+
+def returns_accumulator(case: Case) -> bool:
+    return case.outputs[0].dtype is not case.dtype
+
+
+def accumulator_type(dtype: DType) -> DType:
+    return DType.I48 if dtype.plain is DType.I16 else DType.I32
 
 
 def broken_rule(axis: Axis, ratio: Ratio) -> str | None:

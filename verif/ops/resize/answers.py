@@ -1,4 +1,7 @@
-"""Answers that follow from one format's own arithmetic."""
+"""A case's answers: the primary one, and those of one format's own arithmetic."""
+
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -7,9 +10,19 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.operator import FormatAnswer
 from verif.ops.resize import litert, tosa
-from verif.ops.resize.accuracy import accept_blend, blend_with_error, is_exact_in_float32
-from verif.ops.resize.plan import plan_of
+from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error
+from verif.ops.resize.conventions import convention, method_of, plan_of
+from verif.ops.resize.plan import Axis
 from verif.ops.resize.reference import exact_taps, pick_all
+
+
+def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
+    plan = plan_of(case)
+    # What only TOSA can state has integer coordinates, so nothing but a float blend may vary.
+    only_tosa = convention(case.attributes) == "tosa" and method_of(case) is None
+    if tosa.returns_accumulator(case) or (only_tosa and plan.kernel == "nearest"):
+        return _tosa(case, operands)
+    return [answer_for(plan, case.dtype, operands[0])]
 
 
 def _litert(case: Case, operands: Arrays) -> list[Expected] | None:
@@ -27,7 +40,7 @@ def _xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
     plan = plan_of(case)
     if plan.kernel == "nearest" or case.dtype not in (DType.QI8, DType.QU8):
         return None
-    if all(map(is_exact_in_float32, plan.axes)):
+    if plan.is_exact_in_float32:
         return None
     blended = blend_with_error(plan, case.dtype, operands[0], weight_error=2.0**-12)
     return [within(blended.exact, blended.error, case.dtype)]
@@ -37,9 +50,24 @@ def _onnx_integer(case: Case, operands: Arrays) -> list[Expected] | None:
     plan = plan_of(case)
     if plan.kernel == "nearest" or case.dtype.is_float:
         return None
-    blended = blend_with_error(plan, case.dtype, operands[0])
     # Half a step more than rounding to nearest reaches the integer on either side.
-    return [within(blended.exact, blended.error + 0.5, case.dtype)]
+    return [answer_for(plan, case.dtype, operands[0], extra_error=0.5)]
+
+
+def _onnx_unchanged(case: Case, operands: Arrays) -> list[Expected] | None:
+    plan = plan_of(case)
+    if convention(case.attributes) != "onnx" or plan.extrapolation is not None:
+        return None
+    axes = tuple(
+        Axis(axis.index, axis.length, axis.count, Fraction(0), Fraction(1))
+        if axis.count == axis.length
+        else axis
+        for axis in plan.axes
+    )
+    if axes == plan.axes:
+        return None
+    extra_error = 0 if case.dtype.is_float else 0.5
+    return [answer_for(replace(plan, axes=axes), case.dtype, operands[0], extra_error)]
 
 
 def _tosa(case: Case, operands: Arrays) -> list[Expected]:
@@ -53,17 +81,24 @@ def _tosa(case: Case, operands: Arrays) -> list[Expected]:
         blended = blend_with_error(plan, dtype, image)
         error = np.asarray(max(ulps, 0.006 * peak))
         return [accept_blend(plan, blended._replace(error=error), dtype)]
-    ratios = tosa.ratios_of(plan)
+    ratios = tosa.ratios_of(case)
+    if tosa.returns_accumulator(case):
+        return [
+            Expected(tosa.accumulate(plan, ratios, image).astype(case.outputs[0].dtype.storage))
+        ]
     multiplier, shift = tosa.divider(ratios, dtype)
     bias = 128 if dtype.plain is DType.U8 else 0
     total = tosa.accumulate(plan, ratios, image.astype(np.int64) - bias)
     return [Expected(dtype.from_real(((total * multiplier + 2 ** (shift - 1)) >> shift) + bias))]
 
 
-ANSWERS = (
+FORMAT_ANSWERS = (
     FormatAnswer("litert", "tflite", "LiteRT's bilinear with 10-bit coordinates", _litert),
     FormatAnswer("litert_optimized", "tflite", "nearest with a 16-bit step", _litert_optimized),
     FormatAnswer("xnnpack", "tflite", "bilinear with weights rounded to 11 bits", _xnnpack),
     FormatAnswer("onnx_integer", "onnx", "either integer: ONNX states no rounding", _onnx_integer),
+    FormatAnswer(
+        "onnx_unchanged", "onnx", "an axis that keeps its length is copied", _onnx_unchanged
+    ),
     FormatAnswer("tosa", "tosa", "TOSA 1.0's arithmetic and error bound", _tosa, True),
 )

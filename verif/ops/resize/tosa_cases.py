@@ -1,0 +1,87 @@
+"""Cases given as TOSA's scale, offset and border. Integer bilinear returns its raw accumulator."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from verif.core.case import Case, case_id
+from verif.core.dtypes import DType
+from verif.core.tensor import Shape, tensor
+from verif.ops.resize.conventions import output_shape, plan_for
+from verif.ops.resize.tosa import Ratio, accumulator_type, native_attributes
+
+TYPES = (DType.I8, DType.I16, DType.F16, DType.BF16, DType.F32)
+KEPT = Ratio(1, 1, 0, 0)
+
+# Tag: (length, parameters). Each is tried on H and on W, beside an axis that goes from 3 to 5.
+AXES: dict[str, list[tuple[int, Ratio]]] = {
+    "ratio": [
+        (4, Ratio(4, 2, -1, 1)),
+        (5, Ratio(7, 3, -2, 3)),
+        (9, Ratio(3, 7, 2, -1)),
+        (4, Ratio(12, 6, 0, 6)),  # Not in lowest terms, which scales the accumulator.
+        (6, Ratio(2, 2, 1, -1)),  # Every coordinate is a tie.
+        (1, Ratio(5, 1, -2, 2)),
+    ],
+    "limits": [
+        (2, Ratio(256, 1, 0, 0)),
+        (2, Ratio(2048, 8, -2048, 0)),
+        (3, Ratio(2048, 2047, 5, 3)),
+        (49, Ratio(2048, 32767, 0, -3)),
+        (33, Ratio(3, 47, 0, -2)),
+        (20, Ratio(4, 3, 63, 2)),
+        (20, Ratio(4, 3, 0, -64)),
+        (3, Ratio(8, 1, -8, 7)),
+    ],
+}
+BESIDE = (3, Ratio(2, 1, 0, 0))
+
+
+def all_cases() -> Iterator[Case]:
+    for dtype, mode in product(TYPES, ("nearest", "bilinear")):
+        for tag, rows in AXES.items():
+            for row, flipped in product(rows, (False, True)):
+                # Past 256, the fraction that TOSA computes in bf16 can cross a half.
+                if dtype is not DType.BF16 or row[1].n <= 256:
+                    (height, y), (width, x) = (BESIDE, row) if flipped else (row, BESIDE)
+                    yield tosa_case((2, height, width, 2), y, x, mode, dtype, tag)
+        fine = Ratio(256, 171, 1, 2) if dtype is DType.BF16 else Ratio(2048, 1365, 1, 0)
+        yield tosa_case(
+            (1, 3, 3, 5), fine, fine, mode, dtype, "limits", "extremes", data="extremes"
+        )
+        if dtype.is_float:
+            half = Ratio(4, 2, -1, 1)
+            yield tosa_case((1, 9, 7, 1), half, half, mode, dtype, "special", data="special")
+        if dtype in (DType.I8, DType.F16):
+            yield tosa_case(
+                (1, 16383, 1, 1), Ratio(1, 15, 2, 0), KEPT, mode, dtype, "limits", "long"
+            )
+            yield tosa_case((1, 1, 8192, 1), KEPT, Ratio(2, 1, 0, 0), mode, dtype, "limits", "long")
+
+
+def tosa_case(
+    shape: Shape,
+    y: Ratio,
+    x: Ratio,
+    mode: str,
+    dtype: DType,
+    *tags: str,
+    data: str = "distinct",
+) -> Case:
+    attributes = native_attributes(mode, y, x)
+    words = [
+        name + "x".join(map(str, attributes[name])).replace("-", "m")
+        for name in ("scale", "offset", "border")
+    ]
+    result = accumulator_type(dtype) if mode == "bilinear" and not dtype.is_float else dtype
+    return Case(
+        id=case_id(
+            "resize", shape, dtype, mode, "tosa", *words, "" if data == "distinct" else data
+        ),
+        op="resize",
+        dtype=dtype,
+        operands=(tensor(dtype, shape),),
+        outputs=(tensor(result, output_shape(shape, plan_for(shape, attributes))),),
+        attributes=attributes,
+        tags=("tosa", *tags),
+        data=data,
+    )
