@@ -44,7 +44,8 @@ def defects_page() -> Iterator[str]:
             if defect.device == device:
                 found.setdefault(defect, []).extend([example] if example else [])
         if found:
-            yield f"## {device}\n\n| Defect | Seen in | What happens | Smallest case |\n|---|---|---|---|"
+            yield f"## {device}\n"
+            yield "| Defect | Seen in | What happens | Smallest case |\n|---|---|---|---|"
             yield from (defect_row(defect, cases) for defect, cases in found.items())
             yield ""
 
