@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from verif.check.compare import Mismatch, describe
+from verif.check.compare import Mismatch, describe, outside
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
@@ -22,6 +22,8 @@ class Status(StrEnum):
     FAIL = "fail"
     MISSING = "missing"
     ADVISORY = "advisory"
+    UNSUPPORTED = "unsupported"
+    WAIVED = "waived"
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,24 @@ def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
         key=lambda miss: sum(mismatch.count for mismatch in miss.mismatches),
         default=failure("values", "no answer applies to this model"),
     )
+
+
+def fits(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> bool:
+    """Whether `judge` would let the outcome through, without the cost of describing a miss."""
+    if case.expects_refusal or isinstance(outcome, Refusal) or not has_declared_form(case, outcome):
+        return not judge(case, outcome, answers).is_failure
+    return any(
+        not any(
+            outside(values, expected, spec.dtype).any()
+            for values, expected, spec in zip(outcome, answer.outputs, case.outputs, strict=True)
+        )
+        for answer in answers
+    )
+
+
+def has_declared_form(case: Case, outputs: Arrays) -> bool:
+    declared = [(spec.shape, spec.dtype.storage) for spec in case.outputs]
+    return [(values.shape, values.dtype) for values in outputs] == declared
 
 
 def _judge_refusal(case: Case, outcome: Outcome) -> Verdict:

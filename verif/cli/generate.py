@@ -6,12 +6,19 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from verif.cli.options import Parser, add_quiet, add_selection, integer_from, selection_from
+from verif.cli.options import (
+    Parser,
+    add_jobs,
+    add_quiet,
+    add_selection,
+    integer_from,
+    selection_from,
+)
 from verif.cli.progress import progress
 from verif.generate.formats import usable_formats
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
-from verif.workers import LocalExecutor, available_cores
+from verif.workers import LocalExecutor
 
 
 def configure(parser: Parser) -> None:
@@ -26,14 +33,7 @@ def configure(parser: Parser) -> None:
         metavar="N",
         help="add cases for N seeded shapes per operator",
     )
-    add(
-        "-j",
-        "--jobs",
-        type=integer_from(1, 1024),
-        default=available_cores(),
-        metavar="N",
-        help="worker processes (default: all cores)",
-    )
+    add_jobs(parser)
     add("--no-witness", action="store_true", help="do not execute the models")
     add("--list", action="store_true", help="print the selected case ids and write nothing")
     add_quiet(parser)

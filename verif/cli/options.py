@@ -49,6 +49,19 @@ def selection_from(arguments: argparse.Namespace) -> Selection:
     )
 
 
+def add_jobs(parser: Parser) -> None:
+    from verif.workers import available_cores
+
+    parser.add_argument(
+        "-j",
+        "--jobs",
+        type=integer_from(1, 1024),
+        default=available_cores(),
+        metavar="N",
+        help="worker processes (default: all cores)",
+    )
+
+
 def add_quiet(parser: Parser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="print only errors")
 

@@ -1,23 +1,20 @@
 """`opverif verify SUITE`"""
 
 from argparse import Namespace
-from pathlib import Path
 
-from verif.cli.options import Parser, add_quiet, add_selection, selection_from
+from verif.cli.options import Parser, add_quiet
+from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import one_line
-from verif.suite.read import open_suite
 from verif.suite.verify import case_problems, stray_cases
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("suite", type=Path, help="an operator's folder, or a folder of those")
-    add_selection(parser)
+    add_suite(parser)
     add_quiet(parser)
 
 
 def execute(arguments: Namespace) -> int:
-    suite = open_suite(arguments.suite)
-    cases = suite.select(selection_from(arguments))
+    suite, _, cases = open_selected(arguments)
     problems = [problem for stored in cases for problem in case_problems(stored)]
     problems += stray_cases(suite)
     for problem in problems:

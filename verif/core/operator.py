@@ -4,11 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from verif.core.answer import Expected
+import numpy as np
+
+from verif.core.answer import PRIMARY, Answer, Expected
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Arrays
+from verif.core.errors import VerifError
+from verif.core.fault import Fault
 from verif.core.graph import Graph, Value
+from verif.core.tensor import TensorSpec
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,32 @@ class Operator:
     operands: Callable[[Case, Stream], Arrays] = fill_operands
     format_answers: Sequence[FormatAnswer] = ()
     defects: Sequence[Defect] = ()
+    faults: Sequence[Fault] = ()
+
+    def operand_values(self, case: Case, seed: int) -> Arrays:
+        operands = [np.asarray(values) for values in self.operands(case, Stream(seed, case.id))]
+        _require_declared(case, case.operands, operands)
+        return operands
+
+    def answers(self, case: Case, operands: Arrays, formats: Sequence[str]) -> list[Answer]:
+        """The primary answer, then those of the formats. A refusal case has none."""
+        if case.expects_refusal:
+            return []
+        further, replaced = [], set()
+        for own in self.format_answers:
+            if own.format in formats and (outputs := own.compute(case, operands)) is not None:
+                further.append(Answer(own.name, own.source, (own.format,), tuple(outputs)))
+                if own.replaces_primary:
+                    replaced.add(own.format)
+        primary = Answer(
+            PRIMARY,
+            "the specification's mathematics, rounded once",
+            tuple(name for name in formats if name not in replaced),
+            tuple(self.reference(case, operands)),
+        )
+        for answer in (primary, *further):
+            _require_declared(case, case.outputs, [each.values for each in answer.outputs])
+        return [primary, *further]
 
     def obstacle(self, case: Case, format_name: str) -> str | None:
         """Why the case has no model in the format, or None if it has one."""
@@ -69,3 +100,10 @@ class Operator:
         graph = Graph(case, operands)
         graph.finish(self.builders[format_name].build(graph, case))
         return graph
+
+
+def _require_declared(case: Case, specs: Sequence[TensorSpec], arrays: Arrays) -> None:
+    declared = [(spec.shape, spec.dtype.storage) for spec in specs]
+    computed = [(values.shape, values.dtype) for values in arrays]
+    if declared != computed:
+        raise VerifError(f"{case.id}: the case declares {declared}, but its arrays are {computed}")

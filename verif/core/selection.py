@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from verif.core.case import FORMATS
 from verif.core.errors import InputError, require_known
 
 
@@ -36,6 +37,11 @@ class Selection:
     pattern: str | None = None
     shard: tuple[int, int] | None = None
     """(I, N), with I from 1 to N."""
+
+    @property
+    def views(self) -> tuple[str | None, ...]:
+        """Whose answers must catch a fault: each selected format's, or else all and the primary."""
+        return self.formats or (None, *FORMATS)
 
     def apply(self, candidates: Iterable[S]) -> list[S]:
         """The matching cases. Selecting none is an error, and so is a name that no case has."""

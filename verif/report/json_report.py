@@ -12,7 +12,7 @@ from verif.suite.report_file import REPORT_MARK
 from verif.suite.schema import FORMAT_VERSION, Document
 
 
-def render_json(report: Report) -> bytes:
+def render(report: Report) -> bytes:
     document = {
         "kind": REPORT_MARK,
         "format_version": FORMAT_VERSION,

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from verif.check.judge import Status, Verdict
+from verif.diagnose.findings import Diagnosis
 from verif.suite.read import StoredCase
 
 
@@ -14,6 +16,11 @@ class Report:
     format: str | None
     answer: str | None
     verdicts: Sequence[tuple[StoredCase, Verdict]]
+    results: Path
+    """The folder that holds the device's outputs."""
+    device: str | None = None
+    """What ran the models, if opverif ran it."""
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
     @property
     def counts(self) -> dict[Status, int]:

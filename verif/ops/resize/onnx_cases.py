@@ -184,7 +184,7 @@ def _parameter_grid(first: str, last: str) -> Iterator[Case]:
 
 def _directed(dtype: DType, first: str, last: str) -> Iterator[Case]:
     yield _case(dtype, first, TIES, "defaults")
-    explicit = {"cubic_coeff_a": -0.75, "exclude_outside": 0, "antialias": 0}
+    explicit: Row = {"cubic_coeff_a": -0.75, "exclude_outside": 0, "antialias": 0}
     yield _case(dtype, first, UNEVEN, "defaults", mode="cubic", **explicit)
     yield _case(dtype, first, UNEVEN, "defaults", mode="linear", transform=CROP, fill=None)
     yield _case(dtype, first, SAME_LENGTH_CROP, "same_length", mode="linear", transform=CROP)

@@ -85,9 +85,8 @@ def _onnx(op: str, layout: str, shape: Shape) -> Iterator[Case]:
         "nearest_mode",
         "keep_aspect_ratio_policy",
     ):
-        yield case(
-            f"unknown_{name}", f"{name} must be a listed value", sizes=sizes, **{name: "area"}
-        )
+        given: dict[str, Any] = {"sizes": sizes, name: "area"}
+        yield case(f"unknown_{name}", f"{name} must be a listed value", **given)
     for name, axis in (("high_axis", rank), ("low_axis", -rank - 1)):
         yield case(name, "an axis must lie in [-rank, rank - 1]", scales=(2.0,), axes=(axis,))
     for name, scale in (("zero_scale", 0.0), ("negative_scale", -2.0)):

@@ -1,0 +1,55 @@
+"""What `check` and `run` share: the report options, and the end of the command."""
+
+import shlex
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from verif.cli.options import Parser, add_quiet
+from verif.report.model import Report
+from verif.report.terminal import summary_lines
+from verif.suite.report_file import require_outside, require_replaceable, write_report
+
+_KINDS = {"json": "JSON"}
+"""Each has a module `verif.report.<kind>_report` with a function `render`."""
+
+
+def add_report_options(parser: Parser) -> None:
+    parser.add_argument("--answer", metavar="NAME", help="hold cases that have this answer to it")
+    for kind, name in _KINDS.items():
+        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {name} report")
+    add_quiet(parser)
+
+
+def require_report_paths(arguments: Namespace) -> None:
+    """Fail before the work is done."""
+    for kind in _KINDS:
+        if path := getattr(arguments, kind):
+            require_outside(path, arguments.suite)
+            require_replaceable(path)
+
+
+def conclude(arguments: Namespace, report: Report, rerun: Sequence[object]) -> int:
+    """Diagnose, report and give the exit status. `rerun` is the command without any selection."""
+    if report.failures:
+        from verif.diagnose.explain import diagnose
+
+        command = _rerun_command(rerun, report.answer)
+        diagnosis = diagnose(report.verdicts, report.results, report.format, report.answer, command)
+        report = replace(report, diagnosis=diagnosis)
+    for kind in _KINDS:
+        if path := getattr(arguments, kind):
+            write_report(path, import_module(f"verif.report.{kind}_report").render(report))
+    if not (arguments.quiet and report.passed):
+        print("\n".join(summary_lines(report)))
+    return 0 if report.passed else 1
+
+
+def _rerun_command(words: Sequence[object], answer: str | None) -> Callable[[str], str]:
+    started_as = sys.argv[0]
+    program = ["python", started_as] if started_as.endswith((".py", ".pyz")) else ["opverif"]
+    fixed = [*program, *map(str, words), *(["--answer", answer] if answer else [])]
+    return lambda case_id: shlex.join([*fixed, "--filter", f"^{case_id.replace('.', '[.]')}$"])

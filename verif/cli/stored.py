@@ -1,0 +1,22 @@
+"""The arguments of every command that takes a suite."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from verif.cli.options import Parser, add_selection, selection_from
+from verif.core.selection import Selection
+from verif.suite.read import StoredCase, Suite, open_suite
+
+
+def add_suite(parser: Parser) -> None:
+    parser.add_argument("suite", type=Path, help="an operator's folder, or a folder of those")
+    add_selection(parser)
+
+
+def open_selected(
+    arguments: Namespace, selection: Selection | None = None
+) -> tuple[Suite, Selection, list[StoredCase]]:
+    """`selection` replaces the one that the arguments state."""
+    selection = selection or selection_from(arguments)
+    suite = open_suite(arguments.suite)
+    return suite, selection, suite.select(selection)

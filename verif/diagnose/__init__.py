@@ -1,0 +1,1 @@
+"""Replaying fault catalogues: what a suite catches, and what explains a device's failures."""

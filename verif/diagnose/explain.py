@@ -1,0 +1,5 @@
+from verif.diagnose.findings import Diagnosis
+
+
+def diagnose(*arguments: object) -> Diagnosis:
+    return Diagnosis()

@@ -1,0 +1,120 @@
+"""Kinds of fault that any operator can have, as wrappers of its correct implementation."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.errors import Refusal
+from verif.core.fault import FLOATS_ONLY, Fault, Implementation, only_types
+
+Change = Callable[[DType, Array], Array]
+SIGNED_ONLY = only_types(
+    (t for t in DType if t.storage.kind == "i"), "only signed integers have a lone minimum"
+)
+
+
+def after(correct: Implementation, change: Change) -> Implementation:
+    """Spoils each output. `change` gets a copy in stored form."""
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        pairs = zip(case.outputs, correct(case, operands), strict=True)
+        return [change(spec.dtype, np.array(values)) for spec, values in pairs]
+
+    return run
+
+
+def before(correct: Implementation, change: Change) -> Implementation:
+    """Spoils the first operand that has the case's type. `change` gets a copy in stored form."""
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        spoiled = list(operands)
+        index = [spec.dtype for spec in case.operands].index(case.dtype)
+        spoiled[index] = change(case.dtype, np.array(operands[index]))
+        return correct(case, spoiled)
+
+    return run
+
+
+def misreading(correct: Implementation, **attributes: object) -> Implementation:
+    """Runs as if the attributes had these values; None stands for an omitted one."""
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        merged = {**case.attributes, **attributes}
+        kept = {name: value for name, value in merged.items() if value is not None}
+        return correct(replace(case, attributes=kept), operands)
+
+    return run
+
+
+def refusing(case: Case, operands: Arrays) -> Arrays:
+    raise Refusal("unsupported")
+
+
+def accepting(case: Case, operands: Arrays) -> Arrays:
+    """For a fault on refusal cases: any outputs will do."""
+    return [np.zeros(spec.shape, spec.dtype.storage) for spec in case.outputs]
+
+
+def tail_dropped(correct: Implementation, width: int) -> Fault:
+    def change(dtype: DType, values: Array) -> Array:
+        if values.ndim and values.shape[-1] > width:
+            values[..., values.shape[-1] // width * width :] = 0
+        return values
+
+    return Fault(
+        f"tail_past_{width}_dropped",
+        f"the innermost axis is done in vectors of {width}, and a partial last one is left zero",
+        after(correct, change),
+        lambda case: any(
+            s.shape and s.shape[-1] > width and s.shape[-1] % width for s in case.outputs
+        ),
+    )
+
+
+def first_batch_repeated(correct: Implementation) -> Fault:
+    return Fault(
+        "first_batch_repeated",
+        "the input's outermost stride is zero, so every batch reads the first",
+        before(correct, lambda _, values: values[:1].repeat(len(values), 0)),
+        lambda case: case.operands[0].shape[:1] > (1,) and case.operands[0].dtype is case.dtype,
+    )
+
+
+def minimum_saturated(correct: Implementation) -> Fault:
+    return Fault(
+        "minimum_saturated",
+        "integers are clamped to a symmetric range, so the type's minimum is never read",
+        before(correct, lambda dtype, values: np.maximum(values, int(dtype.lowest) + 1)),
+        lambda case: case.dtype.storage.kind == "i",
+        (SIGNED_ONLY,),
+    )
+
+
+def float_edge_faults(correct: Implementation) -> dict[str, Fault]:
+    """By name. Only data movement must keep subnormals and the sign of zero."""
+
+    def fault(name: str, explanation: str, change: Callable[[DType, Array], Array]) -> Fault:
+        def stored(dtype: DType, values: Array) -> Array:
+            return dtype.from_real(change(dtype, dtype.to_real(values)))
+
+        run = before(correct, stored)
+        return Fault(name, explanation, run, lambda case: case.dtype.is_float, (FLOATS_ONLY,))
+
+    faults = [
+        fault("nan_read_as_zero", "a NaN is read as zero", lambda _, x: np.where(x != x, 0, x)),
+        fault(
+            "infinity_saturated",
+            "an infinity is read as the largest finite value",
+            lambda dtype, x: np.clip(x, dtype.lowest, dtype.highest),
+        ),
+        fault("negative_zero_lost", "-0 becomes +0 on the way through", lambda _, x: x + 0.0),
+        fault(
+            "subnormals_flushed",
+            "subnormals become zero where they are only moved",
+            lambda dtype, x: np.where(np.abs(x) < dtype.smallest_normal, np.copysign(0, x), x),
+        ),
+    ]
+    return {each.name: each for each in faults}
