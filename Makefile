@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint docs bench
+.PHONY: all suite test lint smoke docs bench
 
 all: .venv/installed
 
@@ -22,6 +22,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+smoke: .venv/installed
+	$(BIN)/python tools/choose_smoke.py $(OP)
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py $(ARGS)

@@ -6,6 +6,7 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from verif.cli.budget import affordable
 from verif.cli.options import (
     Parser,
     add_jobs,
@@ -15,6 +16,7 @@ from verif.cli.options import (
     selection_from,
 )
 from verif.cli.progress import progress
+from verif.diagnose.subject import Planned
 from verif.generate.formats import usable_formats
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
@@ -50,6 +52,10 @@ def execute(arguments: Namespace) -> int:
         witnessed=not arguments.no_witness,
     )
     cases = plan(request)
+    if selection.budget:
+        subjects = [Planned(case, request.seed, formats) for case in cases]
+        kept = affordable(arguments, selection, subjects)
+        cases = [case for case in cases if case.id in kept]
     if note and not arguments.quiet:
         print(note, file=sys.stderr)
     if arguments.list:

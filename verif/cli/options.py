@@ -36,6 +36,12 @@ def add_selection(parser: Parser, *, op_required: bool = False) -> None:
     group.add_argument("--tag", type=_names("tag"), help="cases with any of these tags", **lists)
     group.add_argument("--filter", type=_regex, metavar="REGEX", help="searched in the case id")
     group.add_argument("--shard", type=_shard, metavar="I/N", help="part I of N, counted from 1")
+    group.add_argument(
+        "--budget",
+        type=integer_from(1, 2**63),
+        metavar="ELEMENTS",
+        help="the cases that catch most faults within this many input and output elements",
+    )
 
 
 def selection_from(arguments: argparse.Namespace) -> Selection:
@@ -46,6 +52,7 @@ def selection_from(arguments: argparse.Namespace) -> Selection:
         tags=tuple(sorted(set(arguments.tag))),
         pattern=arguments.filter,
         shard=arguments.shard,
+        budget=arguments.budget,
     )
 
 

@@ -19,4 +19,11 @@ def open_selected(
     """`selection` replaces the one that the arguments state."""
     selection = selection or selection_from(arguments)
     suite = open_suite(arguments.suite)
-    return suite, selection, suite.select(selection)
+    cases = suite.select(selection)
+    if selection.budget:
+        from verif.cli.budget import affordable
+        from verif.diagnose.subject import Stored
+
+        kept = affordable(arguments, selection, [Stored(stored) for stored in cases])
+        cases = [stored for stored in cases if stored.id in kept]
+    return suite, selection, cases

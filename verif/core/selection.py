@@ -37,6 +37,8 @@ class Selection:
     pattern: str | None = None
     shard: tuple[int, int] | None = None
     """(I, N), with I from 1 to N."""
+    budget: int | None = None
+    """A limit on elements. It takes replaying faults, so `apply` leaves it to the command."""
 
     @property
     def views(self) -> tuple[str | None, ...]:

@@ -55,7 +55,7 @@ def cells_of(subjects: Sequence[Subject], views: Collection[str | None]) -> dict
             reasons = {name: fault.exemption(dtype, name) for name in sorted(formats[dtype])}
             # The primary answers must catch whatever any format can get wrong.
             overall = next(iter(reasons.values())) if all(reasons.values()) else None
-            for view, reason in {None: overall, **reasons}.items():
+            for view, reason in [(None, overall), *reasons.items()]:
                 if view in views:
                     cells[Cell(op, fault.name, dtype, view)] = reason
     return cells

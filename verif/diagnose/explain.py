@@ -1,5 +1,149 @@
-from verif.diagnose.findings import Diagnosis
+"""Ranking the faults that reproduce a device's failures and agree with its passes.
+
+Replaying every fault on every case would take far longer than checking. So faults are screened on
+a few failures, the promising ones race through the rest, and only the leaders meet the passes.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from verif.check.judge import Status, Verdict
+from verif.core.dtypes import DType
+from verif.core.fault import Fault
+from verif.diagnose.evidence import Evidence
+from verif.diagnose.findings import Diagnosis, Finding, Pattern
+from verif.diagnose.resemblance import Resemblance
+from verif.diagnose.traits import shared_traits
+from verif.ops import operator_named, operator_names
+from verif.suite.read import StoredCase
+
+_SCREENED = 12
+_LAP = 16
+_PASSES_PER_TYPE = 16
+_PASSES_PER_TYPE_IN_A_TIE = 200
+_ROUNDS = 12
 
 
-def diagnose(*arguments: object) -> Diagnosis:
-    return Diagnosis()
+@dataclass(frozen=True)
+class _Claim:
+    fault: Fault
+    explained: frozenset[str]
+    dtypes: frozenset[str]
+    contradictions: int
+    is_identical: bool
+
+    @property
+    def strength(self) -> tuple[int, bool]:
+        return len(self.explained) - self.contradictions, self.is_identical
+
+
+def diagnose(
+    verdicts: Sequence[tuple[StoredCase, Verdict]],
+    results: Path,
+    format_name: str | None,
+    answer_name: str | None,
+    rerun: Callable[[str], str],
+) -> Diagnosis:
+    by_operator: dict[str, list[tuple[StoredCase, Verdict]]] = defaultdict(list)
+    for stored, verdict in verdicts:
+        by_operator[stored.op].append((stored, verdict))
+    findings: list[Finding] = []
+    patterns = []
+    for op, judged in by_operator.items():
+        # A case without a result says nothing about the device, unless there is nothing else.
+        failed = [pair for pair in judged if pair[1].status is Status.FAIL]
+        failed = failed or [pair for pair in judged if pair[1].is_failure]
+        if not failed:
+            continue
+        failed.sort(key=lambda pair: (pair[0].case.elements, pair[0].id))
+        evidence = Evidence(judged, results, format_name, answer_name)
+        faults = operator_named(op).faults if op in operator_names() else ()
+        found = [_finding(op, tie, failed) for tie in _explanations(evidence, faults)]
+        findings += found
+        unexplained = len(failed) - sum(len(finding.cases) for finding in found)
+        traits = shared_traits(failed, [stored.case for stored in evidence.passes])
+        smallest = failed[0][0].id
+        patterns.append(Pattern(op, len(failed), unexplained, traits, smallest, rerun(smallest)))
+    findings.sort(key=lambda finding: -len(finding.cases))
+    return Diagnosis(tuple(findings), tuple(patterns))
+
+
+def _explanations(evidence: Evidence, faults: Sequence[Fault]) -> Iterator[list[_Claim]]:
+    """The best claim and its equals, then the same for the failures that those leave."""
+    failures, faults = list(evidence.failures), list(faults)
+    for _ in range(_ROUNDS):
+        leaders = _race(evidence, _screen(evidence, faults, failures), failures)
+        if not leaders:
+            return
+        limit = _PASSES_PER_TYPE if len(leaders) == 1 else _PASSES_PER_TYPE_IN_A_TIE
+        claims = {fault.name: _claim(evidence, fault, failures, limit) for fault in leaders}
+        done = {name for name, claim in claims.items() if not claim.explained}
+        best = max(claims.values(), key=lambda claim: claim.strength)
+        if best.explained:
+            key = best.strength, best.explained
+            tie = [claim for claim in claims.values() if (claim.strength, claim.explained) == key]
+            yield tie
+            done.update(claim.fault.name for claim in tie)
+            failures = [stored for stored in failures if stored.id not in best.explained]
+        faults = [fault for fault in faults if fault.name not in done]
+
+
+def _screen(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -> list[Fault]:
+    def is_promising(fault: Fault) -> bool:
+        reached = (stored for stored in failures if fault.reaches(stored.case))
+        found = (evidence.resemblance(fault, stored) for stored in islice(reached, _SCREENED))
+        return any(each >= Resemblance.CLOSE for each in found)
+
+    return list(filter(is_promising, faults))
+
+
+def _race(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -> list[Fault]:
+    scores = Counter[str]()
+    for start in range(0, len(failures) if faults else 0, _LAP):
+        for stored in failures[start : start + _LAP]:
+            for fault in faults:
+                scores[fault.name] += evidence.resemblance(fault, stored) >= Resemblance.CLOSE
+        lead = max(scores[fault.name] for fault in faults)
+        faults = [fault for fault in faults if scores[fault.name] > lead - _LAP // 2]
+    return faults
+
+
+def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: int) -> _Claim:
+    """Each type is weighed alone, since a device may have the fault in only one data path."""
+    explained: dict[str, Resemblance] = {}
+    dtypes, contradictions = set(), 0
+    for dtype in {stored.dtype for stored in failures}:
+        found = {s.id: evidence.resemblance(fault, s) for s in failures if s.dtype == dtype}
+        hits = {name: each for name, each in found.items() if each >= Resemblance.CLOSE}
+        passes = [stored for stored in evidence.passes if stored.dtype == dtype]
+        mispredicted = sum(each is Resemblance.DIFFERENT for each in found.values())
+        # Where nearly everything fails, something is bound to match by chance.
+        is_wreck = len(found) > 4 * len(passes) and 2 * len(hits) < len(found)
+        if not hits or len(hits) < mispredicted or is_wreck:
+            continue
+        sample = list(islice((stored for stored in passes if fault.reaches(stored.case)), limit))
+        allowed = min(len(hits), len(sample)) // 10
+        against = (stored for stored in sample if evidence.contradicts(fault, stored))
+        if (count := len(list(islice(against, allowed + 1)))) <= allowed:
+            explained |= hits
+            dtypes.add(dtype)
+            contradictions += count
+    identical = all(each is Resemblance.IDENTICAL for each in explained.values())
+    return _Claim(fault, frozenset(explained), frozenset(dtypes), contradictions, identical)
+
+
+def _finding(op: str, tie: list[_Claim], failed: list[tuple[StoredCase, Verdict]]) -> Finding:
+    first, *others = tie
+    return Finding(
+        op=op,
+        fault=first.fault.name,
+        explanation=first.fault.explanation,
+        report=first.fault.report,
+        indistinguishable={claim.fault.name: claim.fault.explanation for claim in others},
+        dtypes=tuple(dtype.value for dtype in DType if dtype in first.dtypes),
+        cases=tuple(stored.id for stored, _ in failed if stored.id in first.explained),
+        failures=len(failed),
+    )

@@ -61,5 +61,6 @@ class Planned:
         operator = operator_named(self.case.op)
         operands = operator.operand_values(self.case, self.seed)
         answers = operator.answers(self.case, operands, self.formats)
-        by_format = {name: [a for a in answers if name in a.formats] for name in self.formats}
-        return Material(operands, {None: answers[:1], **by_format})
+        views: dict[str | None, list[Answer]] = {None: answers[:1]}
+        views.update((name, [a for a in answers if name in a.formats]) for name in self.formats)
+        return Material(operands, views)

@@ -1,11 +1,13 @@
 """The operators. Each module or package here that has `OPERATORS` is found by itself."""
 
 import pkgutil
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib import import_module
 
 from verif.core.errors import require_known
 from verif.core.operator import Operator
+from verif.ops.smoke import tagged
 
 
 def operator_names() -> list[str]:
@@ -22,4 +24,8 @@ def _registry() -> dict[str, Operator]:
     modules = [
         import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
     ]
-    return {op.name: op for module in modules for op in getattr(module, "OPERATORS", ())}
+    return {
+        op.name: replace(op, cases=partial(tagged, op.name, op.cases))
+        for module in modules
+        for op in getattr(module, "OPERATORS", ())
+    }

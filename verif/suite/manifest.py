@@ -36,6 +36,7 @@ def make_manifest(
             "tags": selection.tags,
             "filter": selection.pattern,
             "shard": selection.shard,
+            **({"budget": selection.budget} if selection.budget else {}),
             "random_shapes": random_shapes,
         },
         "provenance": dict(provenance),

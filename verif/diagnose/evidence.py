@@ -1,0 +1,71 @@
+"""One operator's passes and failures, and what each fault does with them when replayed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import zip_longest
+from pathlib import Path
+
+from verif.check.judge import Status, Verdict, fits
+from verif.check.results import answers_for, read_outcome
+from verif.core.answer import Answer
+from verif.core.dtypes import Arrays
+from verif.core.fault import Fault
+from verif.diagnose.resemblance import Failure, Resemblance
+from verif.suite.read import StoredCase
+
+_REPLAYABLE = ("values", "shape", "refused", "not_refused")
+
+
+class Evidence:
+    def __init__(
+        self,
+        verdicts: Sequence[tuple[StoredCase, Verdict]],
+        results: Path,
+        format_name: str | None,
+        answer_name: str | None,
+    ) -> None:
+        self._results, self._view = results, (format_name, answer_name)
+        self.failures = _varied(
+            (s, v) for s, v in verdicts if v.cause in _REPLAYABLE and v.is_failure
+        )
+        self.passes = _varied((s, v) for s, v in verdicts if v.status is Status.PASS)
+        self._replays: dict[tuple[str, str], Resemblance] = {}
+        self._stored = {stored.id: stored for stored, _ in verdicts}
+        self._load = lru_cache(maxsize=128)(self._read)
+
+    def resemblance(self, fault: Fault, failed: StoredCase) -> Resemblance:
+        key = fault.name, failed.id
+        if key not in self._replays:
+            self._replays[key] = Resemblance.SILENT
+            if fault.reaches(failed.case):
+                operands, _, failure = self._load(failed.id, True)
+                if failure:
+                    self._replays[key] = failure.resemblance(fault.outcome(failed.case, operands))
+        return self._replays[key]
+
+    def contradicts(self, fault: Fault, passed: StoredCase) -> bool:
+        """Whether the fault would have failed a case that the device passed."""
+        operands, answers, _ = self._load(passed.id, False)
+        outcome = fault.outcome(passed.case, operands)
+        # Faults are replayed in exact arithmetic, which a format's own answer may reject anyway.
+        views = (answers, answers_for(passed, None))
+        return not any(fits(passed.case, outcome, view) for view in views)
+
+    def _read(self, case_id: str, failed: bool) -> tuple[Arrays, list[Answer], Failure | None]:
+        stored = self._stored[case_id]
+        answers = list(answers_for(stored, *self._view))
+        outcome = read_outcome(stored, self._results) if failed else None
+        if outcome is None or isinstance(outcome, Verdict):
+            return stored.operands(), answers, None
+        return stored.operands(), answers, Failure(stored.case, outcome, answers)
+
+
+def _varied(verdicts: Iterable[tuple[StoredCase, Verdict]]) -> list[StoredCase]:
+    """Ordered so that any first few hold each type and cause, unlike cases, and no large one."""
+    groups: dict[object, list[StoredCase]] = defaultdict(list)
+    for stored, verdict in verdicts:
+        groups[stored.dtype, verdict.cause].append(stored)
+    for group in groups.values():
+        group.sort(key=lambda stored: (stored.case.elements > 4000, stored.files["case.json"]))
+    return [stored for row in zip_longest(*groups.values()) for stored in row if stored]
