@@ -5,9 +5,11 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from verif.check.results import read_outcome
 from verif.cli.options import Parser, add_quiet
 from verif.report.model import Report
 from verif.report.terminal import summary_lines
@@ -38,7 +40,8 @@ def conclude(arguments: Namespace, report: Report, rerun: Sequence[object]) -> i
         from verif.diagnose.explain import diagnose
 
         command = _rerun_command(rerun, report.answer)
-        diagnosis = diagnose(report.verdicts, report.results, report.format, report.answer, command)
+        outcome_of = partial(read_outcome, results=report.results)
+        diagnosis = diagnose(report.verdicts, outcome_of, report.format, report.answer, command)
         report = replace(report, diagnosis=diagnosis)
     for kind in _KINDS:
         if path := getattr(arguments, kind):

@@ -1,19 +1,19 @@
 """One operator's passes and failures, and what each fault does with them when replayed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import zip_longest
-from pathlib import Path
 
-from verif.check.judge import Status, Verdict, fits
-from verif.check.results import answers_for, read_outcome
+from verif.check.judge import Outcome, Status, Verdict, fits
+from verif.check.results import answers_for
 from verif.core.answer import Answer
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault
 from verif.diagnose.resemblance import Failure, Resemblance
 from verif.suite.read import StoredCase
 
+OutcomeOf = Callable[[StoredCase], Outcome | Verdict]
 _REPLAYABLE = ("values", "shape", "refused", "not_refused")
 
 
@@ -21,11 +21,11 @@ class Evidence:
     def __init__(
         self,
         verdicts: Sequence[tuple[StoredCase, Verdict]],
-        results: Path,
+        outcome_of: OutcomeOf,
         format_name: str | None,
         answer_name: str | None,
     ) -> None:
-        self._results, self._view = results, (format_name, answer_name)
+        self._outcome_of, self._view = outcome_of, (format_name, answer_name)
         self.failures = _varied(
             (s, v) for s, v in verdicts if v.cause in _REPLAYABLE and v.is_failure
         )
@@ -55,7 +55,7 @@ class Evidence:
     def _read(self, case_id: str, failed: bool) -> tuple[Arrays, list[Answer], Failure | None]:
         stored = self._stored[case_id]
         answers = list(answers_for(stored, *self._view))
-        outcome = read_outcome(stored, self._results) if failed else None
+        outcome = self._outcome_of(stored) if failed else None
         if outcome is None or isinstance(outcome, Verdict):
             return stored.operands(), answers, None
         return stored.operands(), answers, Failure(stored.case, outcome, answers)

@@ -8,12 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 from verif.check.judge import Status, Verdict
 from verif.core.dtypes import DType
 from verif.core.fault import Fault
-from verif.diagnose.evidence import Evidence
+from verif.diagnose.evidence import Evidence, OutcomeOf
 from verif.diagnose.findings import Diagnosis, Finding, Pattern
 from verif.diagnose.resemblance import Resemblance
 from verif.diagnose.traits import shared_traits
@@ -42,7 +41,7 @@ class _Claim:
 
 def diagnose(
     verdicts: Sequence[tuple[StoredCase, Verdict]],
-    results: Path,
+    outcome_of: OutcomeOf,
     format_name: str | None,
     answer_name: str | None,
     rerun: Callable[[str], str],
@@ -59,7 +58,7 @@ def diagnose(
         if not failed:
             continue
         failed.sort(key=lambda pair: (pair[0].case.elements, pair[0].id))
-        evidence = Evidence(judged, results, format_name, answer_name)
+        evidence = Evidence(judged, outcome_of, format_name, answer_name)
         faults = operator_named(op).faults if op in operator_names() else ()
         found = [_finding(op, tie, failed) for tie in _explanations(evidence, faults)]
         findings += found

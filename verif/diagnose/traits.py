@@ -1,7 +1,7 @@
 """What failing cases have in common, that passing ones lack."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from verif.check.judge import Verdict
@@ -37,7 +37,7 @@ def _traits(case: Case) -> dict[str, Any]:
 
 def _long_axes(failed: Sequence[Case], passed: Sequence[Case]) -> list[str]:
     """Lengths that every failure reaches and few passes do, which points to a narrow field."""
-    measures = {
+    measures: dict[str, Callable[[Case], int]] = {
         "longest axis": lambda case: max((n for s in _shapes(case) for n in s), default=0),
         "innermost axis": lambda case: max((n for s in _shapes(case) for n in s[-1:]), default=0),
         "outermost axis": lambda case: max((n for s in _shapes(case) for n in s[:1]), default=0),
