@@ -6,6 +6,7 @@ it holds the queue's lock stalls all the others.
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
@@ -40,7 +41,7 @@ class Executor(Protocol):
     ) -> Generator[tuple[Task, Result | Lost], None, None]:
         """Yield each task with its result as it finishes. A task's exception is raised here.
 
-        Closing the generator stops all work.
+        Closing the generator stops all work. Unpickling `function` is not part of any task's time.
         """
         ...
 
@@ -98,7 +99,8 @@ class _Worker(Generic[Task, Result]):
         # A forked child would inherit the locks of any runtime that the caller has loaded.
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(function, far_end), daemon=True)
+        arguments = (pickle.dumps(function), far_end)
+        self._process = context.Process(target=_serve, args=arguments, daemon=True)
         # The child inherits a blocked Ctrl-C, which therefore cannot hit it while it imports.
         resource_tracker.ensure_running()  # Starting this later would lift the block.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -135,6 +137,9 @@ class _Worker(Generic[Task, Result]):
 
     def stop(self) -> None:
         self._process.kill()
+        assert self._process.pid is not None
+        with suppress(ProcessLookupError, PermissionError):  # Its group may be empty by now.
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.join()
         self.pipe.close()
 
@@ -146,8 +151,9 @@ class _Worker(Generic[Task, Result]):
         return f"the worker exited with status {status}"
 
 
-def _serve(function: Callable[[Task], Result], pipe: Connection) -> None:
+def _serve(pickled_function: bytes, pipe: Connection) -> None:
     _prepare_worker()
+    function = pickle.loads(pickled_function)
     pipe.send((None, None))
     while True:
         task = pipe.recv()
@@ -159,6 +165,9 @@ def _serve(function: Callable[[Task], Result], pipe: Connection) -> None:
 
 
 def _prepare_worker() -> None:
+    # A task may start processes of its own, which end with the worker's group.
+    os.setpgid(0, 0)
+    multiprocessing.current_process().daemon = False
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
     os.dup2(silence, 2)
@@ -171,4 +180,4 @@ def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os._exit(1)
+    os.killpg(0, signal.SIGKILL)

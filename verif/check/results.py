@@ -1,10 +1,11 @@
-"""Judging a results folder: `<id>/output_N.npy`, or `<id>/refused.txt`."""
+"""Judging a results folder: `<id>/output_N.npy`, or a text file that says why there is none."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from verif.check.device_file import DeviceFile
 from verif.check.judge import Outcome, Status, Verdict, failure, judge
 from verif.core.answer import Answer
 from verif.core.case import output_name
@@ -14,26 +15,42 @@ from verif.suite.folder import Folder
 from verif.suite.read import FILE_SIZE_LIMIT, StoredCase
 
 REFUSAL_FILE = "refused.txt"
+CRASH_FILE = "crashed.txt"
+TIMEOUT_FILE = "timeout.txt"
+BREAKDOWNS = {CRASH_FILE: "crash", TIMEOUT_FILE: "timeout"}
+"""The cause that each of these files stands for, whatever lies beside it."""
 _OUTPUT_FILE = re.compile(r"output_\d+\.npy")
 
 
 def check_results(
-    cases: Sequence[StoredCase], results: Path, format_name: str | None, answer_name: str | None
+    cases: Sequence[StoredCase],
+    results: Path,
+    format_name: str | None,
+    answer_name: str | None,
+    device_file: DeviceFile | None = None,
 ) -> list[Verdict]:
     if not results.is_dir():
         raise InputError(f"{results} is not a folder")
+    require_answer(cases, format_name, answer_name)
+    declared = device_file or DeviceFile()
+
+    def verdict_on(stored: StoredCase) -> Verdict:
+        if gap := declared.gap(stored.case):
+            return Verdict(Status.UNSUPPORTED, message=gap)
+        outcome = read_outcome(stored, results)
+        if not isinstance(outcome, Verdict):
+            outcome = judge(stored.case, outcome, answers_for(stored, format_name, answer_name))
+        return declared.waive(stored.case, outcome)
+
+    return list(map(verdict_on, cases))
+
+
+def require_answer(
+    cases: Sequence[StoredCase], format_name: str | None, answer_name: str | None
+) -> None:
     if answer_name is not None:
         names = {name for stored in cases for name in _nameable(stored, format_name)}
         require_known("answer", answer_name, names)
-    verdicts = []
-    for stored in cases:
-        outcome = read_outcome(stored, results)
-        if isinstance(outcome, Verdict):
-            verdicts.append(outcome)
-        else:
-            answers = answers_for(stored, format_name, answer_name)
-            verdicts.append(judge(stored.case, outcome, answers))
-    return verdicts
 
 
 def answers_for(
@@ -51,13 +68,16 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
     case = stored.case
     try:
         folder = Folder(results, case.id)
-        names = _result_files(folder)
+        names = result_files(folder)
+        for name, cause in BREAKDOWNS.items():
+            if name in names:
+                summary = _text(folder, names[name]).strip().partition("\n")[0]
+                return failure(cause, f"{cause}: {one_line(summary)}")
         found = set(filter(_OUTPUT_FILE.fullmatch, names))
         if REFUSAL_FILE in names and found:
             return failure("unreadable", f"there are both outputs and a {REFUSAL_FILE}")
         if REFUSAL_FILE in names:
-            reason = folder.read(names[REFUSAL_FILE], FILE_SIZE_LIMIT)
-            return Refusal(reason.decode("utf-8-sig", errors="replace"))
+            return Refusal(_text(folder, names[REFUSAL_FILE]))
         if not found:
             raise FileNotFoundError
         if case.expects_refusal:
@@ -75,15 +95,19 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
         return failure("unreadable", f"unreadable: {one_line(error)}")
 
 
-def _result_files(folder: Folder) -> dict[str, str]:
+def result_files(folder: Folder) -> dict[str, str]:
     """The files' real names, by their names in lower case."""
     names: dict[str, str] = {}
     for name in sorted(os.listdir(folder.path)):
         key = name.lower()
-        is_result = key == REFUSAL_FILE or _OUTPUT_FILE.fullmatch(key)
+        is_result = key == REFUSAL_FILE or key in BREAKDOWNS or _OUTPUT_FILE.fullmatch(key)
         if is_result and names.setdefault(key, name) != name:
             raise InputError(f"there are both {names[key]} and {name}")
     return names
+
+
+def _text(folder: Folder, name: str) -> str:
+    return folder.read(name, FILE_SIZE_LIMIT).decode("utf-8-sig", errors="replace")
 
 
 def _nameable(stored: StoredCase, format_name: str | None) -> list[str]:

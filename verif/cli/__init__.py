@@ -13,6 +13,7 @@ from verif.suite.signals import uninterrupted
 COMMANDS = {
     "verify": "test a suite's schemas, hashes and completeness",
     "check": "judge a device's results against a suite",
+    "run": "execute a suite on a device, then check the results",
     "faults": "show which known faults a suite catches",
 }
 

@@ -1,0 +1,43 @@
+"""What `check` and `run` are told about a device: its format and its device file."""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from verif.check.device_file import DeviceFile
+from verif.check.device_toml import read_device_file
+from verif.cli.options import Parser
+from verif.core.case import Case
+from verif.core.errors import InputError
+from verif.suite.read import StoredCase
+
+
+def add_device_file(parser: Parser) -> None:
+    parser.add_argument(
+        "--device-file", type=Path, metavar="FILE", help="capabilities and waivers, in TOML"
+    )
+
+
+def single_format(arguments: Namespace) -> str | None:
+    if len(set(arguments.format)) > 1:
+        raise InputError("results come from one format's models: give --format one name")
+    return next(iter(arguments.format), None)
+
+
+def open_device_file(path: Path | None, cases: Sequence[StoredCase]) -> DeviceFile:
+    if path is None:
+        return DeviceFile()
+    return read_device_file(path, [stored.case for stored in cases], _every_case)
+
+
+def given(**options: object) -> list[object]:
+    """The words that repeat those options which have a value."""
+    pairs = [(f"--{key.replace('_', '-')}", value) for key, value in options.items() if value]
+    return [word for pair in pairs for word in pair]
+
+
+def _every_case() -> Iterator[Case]:
+    from verif.ops import operator_named, operator_names
+
+    for name in operator_names():
+        yield from operator_named(name).cases()

@@ -1,0 +1,119 @@
+"""`opverif run SUITE --device NAME`"""
+
+import sys
+from argparse import ArgumentTypeError, Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from verif.check.results import check_results, require_answer
+from verif.cli.declared import add_device_file, given, open_device_file, single_format
+from verif.cli.options import Parser, add_jobs, integer_from, selection_from
+from verif.cli.progress import progress
+from verif.cli.reporting import add_report_options, conclude, require_report_paths
+from verif.cli.stored import add_suite, open_selected
+from verif.core.errors import InputError
+from verif.devices import RUNTIMES
+from verif.report.model import Report
+from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
+from verif.run.device import Device, device_named
+from verif.run.session import plan_session
+from verif.run.store import default_folder, open_store
+from verif.run.waivers import append_waivers
+from verif.suite.report_file import require_outside
+from verif.workers import LocalExecutor
+
+_TIMEOUT = 300.0
+_LONGEST_TIMEOUT = 2_000_000  # poll() takes milliseconds in 32 bits.
+
+
+def configure(parser: Parser) -> None:
+    add_suite(parser)
+    choose, add = (
+        parser.add_mutually_exclusive_group(required=True).add_argument,
+        parser.add_argument,
+    )
+    choose("--device", metavar="NAME", help=f"{', '.join(RUNTIMES)}, MODULE:NAME or an entry point")
+    choose("--command", help="a program to run per case, such as 'sim {model} {inputs} {outputs}'")
+    add(
+        "--refusal-status",
+        type=integer_from(1, HIGHEST_ORDINARY_STATUS),
+        metavar="N",
+        help="the exit status with which the command refuses a model",
+    )
+    add("-o", "--output-dir", type=Path, metavar="DIR", help="default: a folder in results/")
+    add("--timeout", type=_seconds, metavar="SECONDS", help=f"per case (default: {_TIMEOUT:g})")
+    add("--restart", action="store_true", help="reuse nothing of an earlier run in the folder")
+    add_device_file(parser)
+    add("--write-waivers", action="store_true", help="add today's failures to the device file")
+    add_jobs(parser)
+    add_report_options(parser)
+
+
+def execute(arguments: Namespace) -> int:
+    timeout = arguments.timeout or _TIMEOUT
+    device = _device(arguments, timeout)
+    selection = replace(
+        selection_from(arguments), formats=(device.format,) if device.format else ()
+    )
+    suite, _, cases = open_selected(arguments, selection)
+    results = arguments.output_dir or default_folder(device, suite.digests)
+    require_outside(results, arguments.suite)
+    require_report_paths(arguments)
+    require_answer(cases, device.format, arguments.answer)
+    declared = open_device_file(_existing_device_file(arguments), cases)
+    supported = [stored for stored in cases if not declared.gap(stored.case)]
+
+    with open_store(results) as store:
+        session = plan_session(store, device, suite.digests, supported, arguments.restart)
+        _tell(arguments, session.remark)
+        _tell(arguments, f"results: {results}")
+        with progress("running", len(session.waiting), arguments.quiet) as advance:
+            session.execute(LocalExecutor(arguments.jobs), timeout, advance)
+        verdicts = check_results(cases, results, device.format, arguments.answer, declared)
+    judged = list(zip(cases, verdicts, strict=True))
+    if arguments.write_waivers:
+        count = append_waivers(arguments.device_file, judged)
+        _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases")
+    report = Report(suite.digests, device.format, arguments.answer, judged, results, device.name)
+    options = given(
+        device=arguments.device,
+        command=arguments.command,
+        refusal_status=arguments.refusal_status,
+        format=single_format(arguments),
+        timeout=arguments.timeout,
+        output_dir=results,
+        # A rerun should show the failure, which a waiver just written would hide.
+        device_file=None if arguments.write_waivers else arguments.device_file,
+    )
+    return conclude(arguments, report, ["run", arguments.suite, *options])
+
+
+def _device(arguments: Namespace, timeout: float) -> Device:
+    format_name = single_format(arguments)
+    if arguments.command is not None:
+        return parse_command(arguments.command, format_name, timeout, arguments.refusal_status)
+    if arguments.refusal_status:
+        raise InputError("--refusal-status needs --command")
+    return device_named(arguments.device, format_name)
+
+
+def _existing_device_file(arguments: Namespace) -> Path | None:
+    """Only a file that waivers are to be written to may be absent."""
+    path: Path | None = arguments.device_file
+    if not arguments.write_waivers:
+        return path
+    if path is None:
+        raise InputError("--write-waivers needs --device-file")
+    require_outside(path, arguments.suite)
+    return path if path.exists() else None
+
+
+def _tell(arguments: Namespace, line: str | None) -> None:
+    if line and not arguments.quiet:
+        print(line, file=sys.stderr)
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) <= _LONGEST_TIMEOUT:
+        raise ArgumentTypeError(f"{text} is not above 0 and at most {_LONGEST_TIMEOUT}")
+    return float(text)

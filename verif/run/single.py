@@ -1,0 +1,30 @@
+"""One case at a time, in the caller's process: for test frameworks and debuggers."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from verif.check.judge import Outcome, Verdict, judge
+from verif.check.results import answers_for
+from verif.core.errors import Refusal
+from verif.core.selection import Selection
+from verif.run.job import Job, job_for, outputs_of
+from verif.suite.read import StoredCase, open_suite
+
+
+def load_cases(suite: str | os.PathLike[str], format: str | None = None) -> list[StoredCase]:
+    """The suite's cases or, with a format, those that have a model in it."""
+    return open_suite(Path(suite)).select(Selection(formats=(format,) if format else ()))
+
+
+def check_case(
+    device: Callable[[Job], Any], case: StoredCase, format: str | None = None
+) -> Verdict:
+    """Run the case and judge it. Any exception but a refusal reaches the caller."""
+    outcome: Outcome
+    try:
+        outcome = outputs_of(device, job_for(case, format))
+    except Refusal as refusal:
+        outcome = refusal
+    return judge(case.case, outcome, answers_for(case, format))
