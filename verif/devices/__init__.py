@@ -35,6 +35,8 @@ RUNTIMES = {
         Runtime("litert-xnnpack", "tflite", "litert:run_xnnpack", ("ai_edge_litert",)),
         Runtime("onnxruntime", "onnx", "onnxruntime:run", ("onnx", "onnxruntime")),
         Runtime("tosa", "tosa", "tosa:run", ("tosa_tools",)),
+        Runtime("openvino", "onnx", "openvino:run", ("openvino",)),
+        Runtime("tvm", "onnx", "tvm:run", ("onnx", "tvm")),
     )
 }
 WITNESSES = {

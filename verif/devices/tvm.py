@@ -1,0 +1,42 @@
+"""Apache TVM: Relax's ONNX frontend, its default pipeline, and LLVM for a generic processor."""
+
+import os
+import re
+
+os.environ.setdefault("TVM_NUM_THREADS", "1")
+
+import ml_dtypes
+import onnx
+import tvm
+from tvm.relax.frontend.onnx import from_onnx
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.errors import NoKernel, Refusal
+
+# What TVM's own checks raise. Anything else, such as an IndexError in its frontend, is a crash.
+_REJECTIONS = (AssertionError, RuntimeError, TypeError, ValueError)
+_UNSUPPORTED = re.compile(r"not (yet )?supported|unsupported|only .* supported", re.IGNORECASE)
+
+
+def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    feeds = [
+        _to_tensor(spec.dtype, values) for spec, values in zip(case.inputs, inputs, strict=True)
+    ]
+    try:
+        executable = tvm.compile(from_onnx(onnx.load_from_string(model)), target="llvm")
+        result = tvm.relax.VirtualMachine(executable, tvm.cpu())["main"](*feeds)
+    except _REJECTIONS as error:
+        is_gap = isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error))
+        raise (NoKernel if is_gap else Refusal)(error) from error
+    tensors = [result] if isinstance(result, tvm.runtime.Tensor) else result
+    return [_to_array(tensor) for tensor in tensors]
+
+
+def _to_tensor(dtype: DType, values: Array) -> tvm.runtime.Tensor:
+    return tvm.runtime.tensor(values.view(ml_dtypes.bfloat16) if dtype is DType.BF16 else values)
+
+
+def _to_array(tensor: tvm.runtime.Tensor) -> Array:
+    values: Array = tensor.numpy()
+    return values.view(DType.BF16.storage) if tensor.dtype == "bfloat16" else values
