@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 from verif.core.errors import Refusal
 from verif.core.selection import Selection
@@ -34,6 +37,15 @@ class Finished(NamedTuple):
         """The command printed one line, which has `text`, and nothing else."""
         assert (self.status, self.out, len(self.err.splitlines())) == (status, "", 1), self
         assert self.err.startswith("opverif: ") and text in self.err, self
+
+
+def system_tool(name):
+    """The path of a program. Without it the test is skipped, except in CI, which must have it."""
+    path = shutil.which(name)
+    if path is None:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{name} is not installed")
+    return path
 
 
 def run_process(*words, command=COMMAND, **settings):

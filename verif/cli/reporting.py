@@ -15,7 +15,7 @@ from verif.report.model import Report
 from verif.report.terminal import summary_lines
 from verif.suite.report_file import require_outside, require_replaceable, write_report
 
-_KINDS = {"json": "JSON"}
+_KINDS = {"json": "JSON", "junit": "JUnit XML", "html": "HTML"}
 """Each has a module `verif.report.<kind>_report` with a function `render`."""
 
 

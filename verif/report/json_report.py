@@ -5,6 +5,7 @@ import math
 from verif import __version__
 from verif.check.compare import Mismatch
 from verif.check.judge import Verdict
+from verif.diagnose.findings import Finding
 from verif.report.model import Report
 from verif.suite import schema
 from verif.suite.read import StoredCase
@@ -13,19 +14,44 @@ from verif.suite.schema import FORMAT_VERSION, Document
 
 
 def render(report: Report) -> bytes:
-    document = {
+    return schema.dump("report", document(report))
+
+
+def document(report: Report) -> Document:
+    return {
         "kind": REPORT_MARK,
         "format_version": FORMAT_VERSION,
         "version": __version__,
         "verdict": "pass" if report.passed else "fail",
         "suite": dict(report.digests),
+        "device": report.device,
         "format": report.format,
         "answer": report.answer,
         "counts": report.counts,
         "cases": [_case_entry(stored, verdict) for stored, verdict in report.verdicts],
-        "diagnosis": [],
+        "diagnosis": [_finding_entry(finding) for finding in report.diagnosis.findings],
+        "patterns": [
+            vars(pattern) | {"shared": list(pattern.shared)}
+            for pattern in report.diagnosis.patterns
+        ],
     }
-    return schema.dump("report", document)
+
+
+def _finding_entry(finding: Finding) -> Document:
+    return {
+        "fault": finding.fault,
+        "op": finding.op,
+        "explanation": finding.explanation,
+        "report": finding.report,
+        "indistinguishable": [
+            {"fault": name, "explanation": explanation}
+            for name, explanation in finding.indistinguishable.items()
+        ],
+        "dtypes": list(finding.dtypes),
+        "explains": len(finding.cases),
+        "failures": finding.failures,
+        "cases": list(finding.cases),
+    }
 
 
 def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:

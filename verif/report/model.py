@@ -4,10 +4,17 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from verif.check.judge import Status, Verdict
-from verif.diagnose.findings import Diagnosis
+from verif.diagnose.findings import Diagnosis, Finding, Pattern
 from verif.suite.read import StoredCase
+
+
+class OperatorDiagnosis(NamedTuple):
+    op: str
+    findings: list[Finding]
+    pattern: Pattern | None
 
 
 @dataclass(frozen=True)
@@ -34,3 +41,13 @@ class Report:
     @property
     def passed(self) -> bool:
         return not self.failures and self.counts[Status.PASS] > 0
+
+    @property
+    def diagnoses(self) -> list[OperatorDiagnosis]:
+        """The diagnosis by operator, starting with the operator of the best finding."""
+        findings = self.diagnosis.findings
+        patterns = {pattern.op: pattern for pattern in self.diagnosis.patterns}
+        return [
+            OperatorDiagnosis(op, [found for found in findings if found.op == op], patterns.get(op))
+            for op in dict.fromkeys([*(found.op for found in findings), *patterns])
+        ]
