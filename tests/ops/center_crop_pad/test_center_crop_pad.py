@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.ops.catalogue import faulty
 from tests.ops.movement import assert_one_model, missing_pairs, results_of, shares_that_miss
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary, quick, run_on
@@ -114,23 +115,12 @@ def on_some_axis(holds):
     return lambda case: any(holds(before, after) for before, after in changes(case))
 
 
-# Each kind of fault, and what a case needs in order to show it.
+# Kinds of fault that the catalogue lacks, and what a case needs in order to show them.
 CROP_NEEDS = {
-    "odd element cropped first": on_some_axis(lambda i, o: i > o > 0 and (i - o) % 2),
-    "lengths halved apart": on_some_axis(lambda i, o: i > o and i // 2 - o // 2 != (i - o) // 2),
-    "start rounded to even": on_some_axis(lambda i, o: i > o > 0 and (i - o) % 4 == 3),
-    "16-bit start": on_some_axis(lambda i, o: (i - o) // 2 >= 2**16),
     "16-bit length": on_some_axis(lambda i, o: min(i, o) >= 2**16),
     "tail past 64 lanes": lambda case: (last := case.outputs[0].shape[-1]) > 64 and last % 2,
-    "default axes are the last two": lambda case: (
-        axes_style(case) == "omitted" and any(i != o for i, o in changes(case)[:-2])
-    ),
 }
 PAD_NEEDS = {
-    "odd element padded first": on_some_axis(lambda i, o: o > i > 0 and (o - i) % 2),
-    "lengths halved apart": on_some_axis(lambda i, o: o > i and o // 2 - i // 2 != (o - i) // 2),
-    "16-bit padding": on_some_axis(lambda i, o: (o - i) // 2 >= 2**16),
-    "axes sorted": lambda case: axes_style(case) == "reordered",
     "only the outer axis padded": lambda case: (
         [o > i for i, o in changes(case)] == [True, False, False]
     ),
@@ -157,6 +147,24 @@ def test_int32_shape_is_all_that_onnxruntime_objects_to(dtype):
     np.testing.assert_array_equal(
         run_on("onnxruntime", wide, data)[0], primary(wide, data)[0].values
     )
+
+
+@pytest.mark.parametrize(
+    ("fault", "length", "target", "wanted"),
+    [
+        ("crop_odd_element_first", 5, 2, [3, 4]),
+        ("pad_odd_element_first", 2, 3, [-7, 1, 2]),
+        ("crop_lengths_halved_apart", 4, 1, [3]),
+        ("crop_offset_rounded_to_even", 5, 2, [3, 4]),
+        ("crop_offset_rounded_to_even", 7, 2, [3, 4]),
+        ("odd_padding_lost", 3, 8, [-7, -7, 1, 2, 3, -7, -7]),
+        ("edge_repeated", 2, 5, [1, 1, 2, 2, 2]),
+        ("zero_point_ignored", 1, 3, [0, 1, 0]),
+    ],
+)
+def test_faults_do_what_they_say(fault, length, target, wanted):
+    case = window_case(Window((length,), (target,)), DType.QI8)
+    assert faulty(fault, case, np.arange(length) + 1)[0].tolist() == wanted
 
 
 # A word of each rule, and what ONNX Runtime says when it enforces it.

@@ -1,13 +1,10 @@
-from dataclasses import replace
-from functools import cache
 from itertools import combinations, product
 
 import numpy as np
 import pytest
 
-from tests.ops.support import accepts, cases_of, primary
+from tests.ops.support import cases_of
 from verif.core.data import Stream
-from verif.core.dtypes import DType
 from verif.generate.build import build_case
 from verif.generate.witness import witness
 from verif.ops.grid_sample import reference
@@ -15,7 +12,6 @@ from verif.ops.grid_sample.accuracy import coordinate_error
 from verif.ops.grid_sample.defects import DEFECTS
 from verif.ops.grid_sample.grids import operands
 from verif.ops.grid_sample.plan import plan_of
-from verif.ops.grid_sample.reference import EXACT, Taps
 
 CASES = list(cases_of("grid_sample").values())
 RESULTS = [case for case in CASES if not case.expects_refusal]
@@ -101,93 +97,6 @@ def test_defects_excuse_under_a_tenth_of_the_cases():
     assert len(excused) < len(RESULTS) / 10
 
 
-def with_coordinate(change):
-    return {"unnormalize": lambda axis, values: change(reference.unnormalize(axis, values))}
-
-
-def with_padding(padding):
-    return {
-        "pad_point": lambda plan, *rest: reference.pad_point(replace(plan, padding=padding), *rest),
-        "pad_taps": lambda plan, *rest: reference.pad_taps(replace(plan, padding=padding), *rest),
-    }
-
-
-def coarse_weights(plan, at):
-    indices, weights = reference.weigh(plan, at)
-    return Taps(indices, np.rint(weights * 1024) / 1024)
-
-
-def reads_zero_weights(pixels, taps):
-    clamped = [
-        Taps(np.minimum(indices, length - 2), np.where(indices == length - 1, 1e-60, weights))
-        for (indices, weights), length in zip(taps, pixels.shape[1:], strict=False)
-    ]
-    return reference.blend(pixels, clamped)
-
-
-def drops_channel_tail(plan, image):
-    pixels = reference.load(plan, image)
-    if whole_blocks := pixels.shape[-1] // 64:
-        pixels[..., whole_blocks * 64 :] = 0
-    return pixels
-
-
-# Name: (a tag whose cases must expose it, the steps that it replaces).
-FAULTS = {
-    "ties away from zero": ("ties", {"round": lambda at: np.trunc(at + np.copysign(0.5, at))}),
-    "ties down": ("ties", {"round": lambda at: np.ceil(at - 0.5)}),
-    "point clamped": (
-        "just_outside",
-        {
-            "pad_point": lambda plan, axis, at: (
-                np.clip(at, 0, axis.length - 1)
-                if plan.padding == "border"
-                else reference.pad_point(plan, axis, at)
-            )
-        },
-    ),
-    "align_corners ignored": (
-        "smoke",
-        {"unnormalize": lambda a, g: reference.unnormalize(replace(a, align_corners=False), g)},
-    ),
-    "period of zero": (
-        "unit",
-        {"pad_taps": lambda p, a, i: reference.pad_taps(p, a, i) + (a.span == 0) * (i == 0)},
-    ),
-    "padding ignored": ("smoke", with_padding("zeros")),
-    "grid not reversed": ("smoke", {"components": lambda g: reference.components(g)[::-1]}),
-    "first grid reused": (
-        "batch",
-        {"components": lambda g: reference.components(np.repeat(g[:1], len(g), axis=0))},
-    ),
-    "coordinate of 8 fraction bits": ("mixed", with_coordinate(lambda x: np.rint(x * 256) / 256)),
-    "coordinate of 16 bits": ("far", with_coordinate(lambda x: (x + 2**15) % 2**16 - 2**15)),
-    "index of 16 bits": ("long", {"pad_taps": lambda *given: reference.pad_taps(*given) % 2**16}),
-    "weights of 10 bits": ("just_outside", {"weigh": coarse_weights}),
-    "NaN through padding": ("special", {"blend": reads_zero_weights}),
-    "channel tail": ("channels", {"load": drops_channel_tail}),
-}
-
-
-@cache
-def prepared(case_id):
-    case = cases_of("grid_sample")[case_id]
-    values = operands(case, Stream(42, case_id))
-    return values, primary(case, *values)[0]
-
-
-def passes(case, steps):
-    values, expected = prepared(case.id)
-    with np.errstate(over="ignore"):
-        result = steps.sample(plan_of(case), *values, case.outputs[0].shape)
-        return all(accepts(expected, result, case.dtype))
-
-
-@pytest.mark.parametrize("dtype", [DType.F32, DType.F16])
-@pytest.mark.parametrize("fault", FAULTS)
-def test_a_faulty_step_is_caught(fault, dtype):
-    tag, replaced = FAULTS[fault]
-    faulty = replace(EXACT, **replaced)
-    tagged = (case for case in RESULTS if tag in case.tags and case.dtype is dtype)
-    caught = next(case for case in tagged if not passes(case, faulty))
-    assert passes(caught, EXACT)
+def test_no_far_grid_overflows_its_type():
+    for case in (case for case in RESULTS if "far" in case.tags):
+        assert np.isfinite(operands(case, Stream(0, case.id))[1]).all(), case.id

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.ops.catalogue import faulty
 from tests.ops.movement import assert_one_model, missing_pairs, results_of, shares_that_miss
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary, quick, run_on
@@ -17,7 +18,7 @@ from verif.ops import operator_named
 from verif.ops.nodes.movement import TYPES
 from verif.ops.split.cases import SHARED_MODELS
 from verif.ops.split.cut import Cut, split_case
-from verif.ops.split.reference import axis_of, lengths_of, part_starts
+from verif.ops.split.reference import lengths_of
 
 
 def parts(data, **cut):
@@ -107,28 +108,10 @@ def test_every_pair_of_arguments_occurs():
     }
 
 
-def _stride(case):
-    return int(np.prod(case.operands[0].shape[axis_of(case) + 1 :]))
-
-
-def _is_uneven_count(case):
-    return case.attributes.get("count", 0) > 2 and len(set(lengths_of(case))) > 1
-
-
-# Each kind of fault, and what a case needs in order to show it.
+# Kinds of fault that the catalogue lacks, and what a case needs in order to show them.
 NEEDS = {
-    "chunk rounded down, or shortfall spread": _is_uneven_count,
-    "sizes ignored or reversed": lambda case: lengths_of(case) != lengths_of(case)[::-1],
     "indices read as sizes": lambda case: len(case.attributes.get("indices", ())) > 1,
-    "default axis wrong": lambda case: "axis" not in case.attributes and _stride(case) > 1,
-    "negative axis taken as the last": lambda case: case.attributes.get("axis", 0) < -1,
-    "outer axes ignored": lambda case: axis_of(case) > 0 and _stride(case) > 1,
-    "16-bit start": lambda case: max(part_starts(lengths_of(case))) >= 2**16,
-    "16-bit length": lambda case: max(lengths_of(case)) >= 2**16,
-    "16-bit stride": lambda case: _stride(case) >= 2**16,
-    "8-bit row counter": lambda case: axis_of(case) > 0 and case.operands[0].shape[0] >= 2**8,
     "tail past 256 lanes": lambda case: 257 in lengths_of(case),
-    "at most 32 outputs": lambda case: len(case.outputs) > 32,
     "value edges": lambda case: case.data == "extremes" or case.dtype is DType.BOOL,
 }
 
@@ -136,6 +119,23 @@ NEEDS = {
 @pytest.mark.parametrize("fault", NEEDS)
 def test_each_format_and_type_can_show_the_fault(fault):
     assert not shares_that_miss("split", NEEDS[fault])
+
+
+@pytest.mark.parametrize(
+    ("fault", "shape", "cut", "wanted"),
+    [
+        ("remainder_in_last_part", (7,), {"count": 3}, [[0, 1], [2, 3], [4, 5, 6]]),
+        ("remainder_spread", (7,), {"count": 3}, [[0, 1, 2], [3, 4], [5, 6]]),
+        ("sizes_ignored", (4,), {"sizes": (1, 3)}, [[0, 1], [2, 3]]),
+        ("sizes_read_as_indices", (6,), {"sizes": (1, 3, 2)}, [[0], [1, 2], [3, 4, 5]]),
+        ("starts_assume_equal_parts", (4,), {"sizes": (1, 2, 1)}, [[0], [1, 2], [2]]),
+        ("outer_axes_ignored", (2, 2), {"axis": 1, "count": 2}, [[[0], [1]], [[2], [3]]]),
+    ],
+)
+def test_faults_do_what_they_say(fault, shape, cut, wanted):
+    case = split_case(Cut(shape, **cut), DType.F32)
+    found = faulty(fault, case, np.arange(np.prod(shape)))
+    assert [part.tolist() for part in found] == wanted
 
 
 # A word of each rule, and what the witnesses say when they enforce it.

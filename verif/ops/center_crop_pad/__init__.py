@@ -1,7 +1,7 @@
 """Cropping or padding about the centre (see docs/operators/center_crop_pad.md)."""
 
 from verif.core.operator import Operator
-from verif.ops.center_crop_pad import builders, cases, defects, reference, window
+from verif.ops.center_crop_pad import builders, cases, defects, faults, reference, window
 
 OPERATORS = [
     Operator(
@@ -12,5 +12,6 @@ OPERATORS = [
         reference=reference.primary_answer,
         builders=builders.BUILDERS,
         defects=defects.DEFECTS,
+        faults=faults.FAULTS,
     )
 ]

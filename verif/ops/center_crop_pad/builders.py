@@ -7,7 +7,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
-from verif.ops.center_crop_pad.reference import overlaps, resolve_axes
+from verif.ops.center_crop_pad.reference import overlaps, pads, resolve_axes
 from verif.ops.nodes import slicing
 from verif.ops.nodes.lengths import Lengths
 
@@ -36,11 +36,6 @@ def _is_static(case: Case) -> bool:
     return "fed" not in case.attributes and not case.operands[0].dynamic
 
 
-def _pads(case: Case) -> bool:
-    lengths = zip(case.operands[0].shape, case.outputs[0].shape, strict=True)
-    return any(target > length for length, target in lengths)
-
-
 def _lowered(format_name: str, graph: Graph, case: Case) -> list[Value]:
     return [(_with_constants if _is_static(case) else _with_arithmetic)(format_name, graph, case)]
 
@@ -49,10 +44,10 @@ def _with_constants(format_name: str, graph: Graph, case: Case) -> Value:
     value, output = graph.operands[0], case.outputs[0]
     spans = overlaps(value.spec.shape, output.shape)
     kept = tuple(span.kept for span in spans)
-    if kept != value.spec.shape or not _pads(case):
+    if kept != value.spec.shape or not pads(case):
         start = [span.source for span in spans]
         value = slicing.slice_at(graph, format_name, value, start, kept, output.reshaped(kept))
-    if not _pads(case):
+    if not pads(case):
         return value
     amounts = [
         (span.destination, target - span.destination - span.kept)
@@ -87,7 +82,7 @@ def _rule_obstacle(case: Case) -> str | None:
 
 def _tflite_obstacle(case: Case) -> str | None:
     # Every type that PAD takes, SLICE takes too.
-    op = "SLICE" if _is_static(case) and not _pads(case) else "PAD"
+    op = "SLICE" if _is_static(case) and not pads(case) else "PAD"
     return _rule_obstacle(case) or slicing.tflite_obstacle(op, case.dtype)
 
 

@@ -11,16 +11,26 @@ from verif.ops.center_crop_pad.refusals import refusal_cases
 from verif.ops.center_crop_pad.window import Window, window_case
 from verif.ops.nodes.movement import TYPES, value_edges
 
-# Tag: windows, each in every type.
+# Tag: windows, each in every type. Each tag that can has one that only crops, because TFLite
+# slices some types that it does not pad.
 DIRECTED = {
     # An odd difference from an odd and from an even length tells (I - O) // 2 from I // 2 - O // 2,
     # and differences of 3 and 5 tell rounding down from rounding to even.
-    "crop": [Window((8, 9, 7), (5, 4, 3)), Window((9, 10), (6, 5), shape_type=DType.I32)],
-    "pad": [Window((5, 4, 3), (8, 9, 7)), Window((6, 5), (9, 10), shape_type=DType.I32)],
+    "crop": [
+        Window((8, 9, 7), (5, 4, 3)),
+        Window((9, 10), (6, 5), shape_type=DType.I32),
+        Window((3, 4, 5, 4, 6), (2, 2, 2, 3, 3)),
+    ],
+    "pad": [
+        Window((5, 4, 3), (8, 9, 7)),
+        Window((6, 5), (9, 10), shape_type=DType.I32),
+        Window((2, 2, 2, 3, 3), (3, 4, 5, 4, 6)),
+    ],
     "both": [
         Window((2, 8, 5, 3), (5, 8), (1, 2)),
         Window((3, 4, 7, 6), (4, 3, 4, 9)),
         Window((3, 4, 2, 6, 5), (2, 7, 4, 3, 6)),
+        Window((4, 7, 3), (7, 4, 3)),  # As many elements as before.
         Window((41,), (30,), fed=True),
         Window((5, 8, 4), (7, 5), (-1, 1), DType.I32, fed=True),
     ],
@@ -30,13 +40,16 @@ DIRECTED = {
         Window((6, 5, 8), (3, 9, 4), (1, -3, 2)),
         Window((6, 3, 5), (9,), (0,)),
         Window((8, 5, 3), (5, 8), (-3, -2)),
+        Window((2, 7, 3, 9), (4, 5), (-1, -3)),
+        Window((9, 3, 5), (4,), (0,)),
     ],
     "unit": [
         Window((5, 7), (5, 7)),
         Window((6, 1, 17), (1, 4, 17)),
         Window((1, 1), (4, 5)),
+        Window((4, 5), (1, 1)),
     ],
-    "empty": [Window((4, 5), (0, 6)), Window((0, 5), (3, 4))],
+    "empty": [Window((4, 5), (0, 6)), Window((0, 5), (3, 4)), Window((4, 5), (0, 3))],
     "tails": [
         Window((3, 140), (2, 67)),
         Window((2, 67), (3, 140)),
@@ -50,9 +63,11 @@ DIRECTED = {
         Window((131111,), (32,)),
         Window((32,), (131111,)),
         Window((65545,), (65540,)),
+        Window((303, 4), (300, 2)),
+        Window((2, 65541), (2, 65538)),
     ],
 }
-VALUE_EDGES = Window((9, 6, 4), (8, 9), (0, 1))
+VALUE_EDGES = [Window((9, 6, 4), (8, 9), (0, 1)), Window((9, 10, 4), (8, 7), (0, 1))]
 
 # Each row is one model, fed in turn what each of its windows describes.
 SHARED_MODELS = [
@@ -65,7 +80,6 @@ SHARED_MODELS = [
         for shape, targets in (((4, 7, 3), (7, 4, 3)), ((9, 2, 6), (4, 3, 8)))
     ],
 ]
-SHARED_MODEL_TYPES = (DType.F32, DType.F16, DType.I32, DType.BOOL, DType.QI8, DType.QU8, DType.QI16)
 
 CHOICES = {
     "rank": (1, 2, 3, 4, 5),
@@ -76,20 +90,15 @@ CHOICES = {
     "fed": (False, True),
 }
 
-SMOKE = DIRECTED["both"][:2]
-SMOKE_IN_F32 = [*DIRECTED["crop"], *DIRECTED["pad"], *DIRECTED["axes"][:2], DIRECTED["both"][4]]
-
 
 def all_cases() -> Iterator[Case]:
     for dtype in TYPES:
         for tag, windows in DIRECTED.items():
-            for window in windows:
-                smoke = window in SMOKE or (window in SMOKE_IN_F32 and dtype is DType.F32)
-                yield window_case(window, dtype, "directed", tag, *["smoke"] * smoke)
-        yield from value_edges(window_case(VALUE_EDGES, dtype, "directed"))
-    for windows, dtype in product(SHARED_MODELS, SHARED_MODEL_TYPES):
-        smoke = dtype is DType.F32 and windows is SHARED_MODELS[0]
-        yield from (window_case(one, dtype, "directed", *["smoke"] * smoke) for one in windows)
+            yield from (window_case(window, dtype, "directed", tag) for window in windows)
+        for window in VALUE_EDGES:
+            yield from value_edges(window_case(window, dtype, "directed"))
+    for windows, dtype in product(SHARED_MODELS, TYPES):
+        yield from (window_case(one, dtype, "directed") for one in windows)
     for row in pairwise(CHOICES, _is_possible):
         for dtype in (DType.F32, DType.I32, DType.BOOL, DType.QI8):
             yield window_case(_window_of(row), dtype, "pairwise")

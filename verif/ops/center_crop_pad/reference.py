@@ -1,6 +1,7 @@
 """CenterCropPad, step by step: find the output's shape, centre the overlap, and copy it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import lt
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,9 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import Shape
 from verif.ops.nodes.slicing import stored_zero
+
+Offset = Callable[[int, int], int]
+"""A position on an axis, from its length and its target."""
 
 
 class Overlap(NamedTuple):
@@ -41,9 +45,11 @@ def pad_before(length: int, target: int) -> int:
     return max(target - length, 0) // 2
 
 
-def overlaps(shape: Shape, targets: Shape) -> list[Overlap]:
+def overlaps(
+    shape: Shape, targets: Shape, crop: Offset = crop_start, pad: Offset = pad_before
+) -> list[Overlap]:
     return [
-        Overlap(crop_start(length, target), pad_before(length, target), min(length, target))
+        Overlap(crop(length, target), pad(length, target), min(length, target))
         for length, target in zip(shape, targets, strict=True)
     ]
 
@@ -56,9 +62,21 @@ def place(data: Array, spans: Sequence[Overlap], shape: Shape, fill: int) -> Arr
     return result
 
 
-def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
+def crops(case: Case) -> bool:
+    return any(map(lt, case.outputs[0].shape, case.operands[0].shape))
+
+
+def pads(case: Case) -> bool:
+    return any(map(lt, case.operands[0].shape, case.outputs[0].shape))
+
+
+def centred(case: Case, operands: Arrays) -> Arrays:
     data = operands[0]
     axes = resolve_axes(case.attributes.get("axes"), data.ndim)
     shape = output_shape(data.shape, axes, case.attributes["shape"])
     fill = stored_zero(case.operands[0])
-    return [Expected(place(data, overlaps(data.shape, shape), shape, fill))]
+    return [place(data, overlaps(data.shape, shape), shape, fill)]
+
+
+def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
+    return [Expected(centred(case, operands)[0])]

@@ -1,7 +1,7 @@
 """Sampling an image at given points (see docs/operators/grid_sample.md)."""
 
 from verif.core.operator import Operator
-from verif.ops.grid_sample import accuracy, builders, cases, defects, grids
+from verif.ops.grid_sample import accuracy, builders, cases, defects, faults, grids
 
 OPERATORS = [
     Operator(
@@ -13,5 +13,6 @@ OPERATORS = [
         builders=builders.BUILDERS,
         format_answers=accuracy.FURTHER_ANSWERS,
         defects=defects.DEFECTS,
+        faults=faults.FAULTS,
     )
 ]

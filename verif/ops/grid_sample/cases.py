@@ -40,6 +40,12 @@ LONG: list[tuple[Shape, Shape]] = [
     ((1, 1, 5, 7), (4099, 1)),
     ((1, 1, 2051, 2, 3), (259, 1, 2)),
 ]
+# Shape, size, whether channels come last, and tag.
+HARDWARE_VOLUMES: list[tuple[Shape, Shape, bool, str]] = [
+    ((1, 67, 2, 3, 4), (2, 1, 3), False, "channels"),
+    ((2, 67, 2, 3, 4), (2, 1, 3), True, "channels"),
+    ((1, 1, 37, 41, 47), (2, 3, 67), False, "long"),
+]
 
 
 def all_cases() -> Iterator[Case]:
@@ -123,8 +129,7 @@ def _with_spans(method: Method, batch: int, channels: int, *spans: int) -> Shape
 
 def _image_cases(method: Method, dtype: DType) -> Iterator[Case]:
     exact = _with_spans(method, 2, 3, 4, 8)
-    smoke = dtype is DType.F32 or (method.padding, method.align_corners) == ("zeros", 0)
-    yield sample_case(exact, (11, 13), method, dtype, "mixed", "mixed", *["smoke"] * smoke)
+    yield sample_case(exact, (11, 13), method, dtype, "mixed", "mixed")
     for grid in ("centres", "ties"):
         yield sample_case(exact, (5, 6), method, dtype, grid, grid)
     for grid in ("borders", "just_outside", "far"):
@@ -146,8 +151,7 @@ def _image_cases(method: Method, dtype: DType) -> Iterator[Case]:
 
 def _volume_cases(method: Method, dtype: DType) -> Iterator[Case]:
     exact = _with_spans(method, 2, 2, 2, 4, 8)
-    smoke = method.align_corners == TYPES.index(dtype) == PADDINGS.index(method.padding) % 2
-    yield sample_case(exact, (5, 6, 7), method, dtype, "mixed", "mixed", *["smoke"] * smoke)
+    yield sample_case(exact, (5, 6, 7), method, dtype, "mixed", "mixed")
     # Each kernel, alignment and type meets each unit volume.
     for shape in UNIT_VOLUMES[PADDINGS.index(method.padding) :: len(PADDINGS)]:
         yield sample_case(shape, (3, 4, 5), method, dtype, "mixed", "unit")
@@ -155,6 +159,9 @@ def _volume_cases(method: Method, dtype: DType) -> Iterator[Case]:
         yield sample_case(exact, (3, 4, 5), method, dtype, "ties", "ties")
     if method.kernel != "cubic":
         yield sample_case(*PLAIN[3], method, dtype, "just_outside", "just_outside")
+        if method.padding == ("zeros", "border")[method.align_corners]:
+            # On a shorter axis the grid values would overflow float16.
+            yield sample_case((1, 2, 5, 6, 7), (4, 4, 5), method, dtype, "wrapping", "far")
     if method.padding == ("zeros", "border")[method.align_corners]:
         for data in ("special", "extremes"):
             shape = _with_spans(method, 1, 2, 4, 4, 8)
@@ -175,6 +182,12 @@ def _hardware_cases(kernel: str, dtype: DType) -> Iterator[Case]:
     yield sample_case((3, 3, 3, 3), (3, 3), next(methods), dtype, "inside", "batch")
     if kernel == "nearest":
         yield sample_case((1, 1, 5, 7), (257, 259), next(methods), dtype, "inside", "long")
+    yield sample_case((259, 1, 2, 3), (1, 2), next(methods), dtype, "inside", "batch")
+    # Volumes have their own kernels. Cubic ones get no more cases, since no runtime confirms them.
+    for shape, size, last, tag in [] if kernel == "cubic" else HARDWARE_VOLUMES:
+        yield sample_case(shape, size, next(methods), dtype, "inside", tag, channels_last=last)
+    if kernel == "linear":
+        yield sample_case((1, 1, 5, 7), (257, 259), next(methods), dtype, "inside", "long")
 
 
 def _opset_cases(opset: int, dtype: DType) -> Iterator[Case]:
@@ -187,6 +200,8 @@ def _opset_cases(opset: int, dtype: DType) -> Iterator[Case]:
         yield sample_case(
             *PLAIN[2], method, dtype, "spread", "defaults", opset=opset, omitted=omitted
         )
+    nearest, unset = Method("nearest"), ("padding_mode", "align_corners")
+    yield sample_case(*PLAIN[2], nearest, dtype, "spread", "defaults", opset=opset, omitted=unset)
     if opset >= 20:
         yield sample_case(
             *PLAIN[3], Method(), dtype, "spread", "defaults", opset=opset, omitted=ONNX_ATTRIBUTES
@@ -214,8 +229,8 @@ def _pairwise_cases() -> Iterator[Case]:
 
 
 def _refusals() -> Iterator[Case]:
-    for opset in OPSETS:
-        valid = sample_case((2, 3, 4, 5), (3, 6), Method(), DType.F32, "inside", opset=opset)
+    for opset, dtype in (*product(OPSETS, [DType.F32]), (20, DType.F16)):
+        valid = sample_case((2, 3, 4, 5), (3, 6), Method(), dtype, "inside", opset=opset)
         yield from _bad_attributes(valid)
         yield from _bad_operands(valid)
     volume = sample_case(*PLAIN[3], Method(), DType.F32, "inside", opset=16)

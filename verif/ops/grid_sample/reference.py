@@ -67,11 +67,11 @@ def round_to_even(at: Array) -> Array:
     return np.asarray(np.rint(at))
 
 
-def weigh(plan: Plan, at: Array) -> Taps:
+def weigh(plan: Plan, at: Array, a: float = CUBIC_COEFFICIENT) -> Taps:
     """The linear or cubic kernel around each point."""
     offsets = np.arange(2) if plan.kernel == "linear" else np.arange(-1, 3)
     indices = np.floor(at) + offsets[:, None, None]
-    distance, a = np.abs(at - indices), CUBIC_COEFFICIENT
+    distance = np.abs(at - indices)
     if plan.kernel == "linear":
         return Taps(indices, 1 - distance)
     inner = (distance - 1) * ((a + 2) * distance**2 - distance - 1)

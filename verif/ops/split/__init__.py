@@ -1,7 +1,7 @@
 """Cutting a tensor into parts along one axis (see docs/operators/split.md)."""
 
 from verif.core.operator import Operator
-from verif.ops.split import builders, cases, cut, defects, reference
+from verif.ops.split import builders, cases, cut, defects, faults, reference
 
 OPERATORS = [
     Operator(
@@ -12,5 +12,6 @@ OPERATORS = [
         reference=reference.primary_answer,
         builders=builders.BUILDERS,
         defects=defects.DEFECTS,
+        faults=faults.FAULTS,
     )
 ]

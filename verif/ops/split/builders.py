@@ -6,7 +6,7 @@ from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
 from verif.ops.nodes import slicing
 from verif.ops.nodes.lengths import Lengths
-from verif.ops.split.reference import INFERRED, axis_of, lengths_of, part_starts
+from verif.ops.split.reference import INFERRED, axis_of, is_uneven, lengths_of, part_starts
 from verif.ops.split.refusals import RULES
 
 # The types that TFLiteConverter writes SPLIT and SPLIT_V for, and the versions it stamps.
@@ -24,12 +24,6 @@ _TFLITE_VERSIONS = {
 
 def _length_is_unknown(case: Case) -> bool:
     return axis_of(case) in case.operands[0].dynamic
-
-
-def _is_uneven(case: Case) -> bool:
-    if case.expects_refusal or "count" not in case.attributes:
-        return False
-    return len(set(lengths_of(case))) > 1
 
 
 def _sizes(lengths: Lengths, case: Case) -> Value:
@@ -76,14 +70,14 @@ def _rule_obstacle(case: Case, format_name: str) -> str | None:
 
 
 def _tensorflow_obstacle(case: Case, format_name: str) -> str | None:
-    if _is_uneven(case) and _length_is_unknown(case):
+    if is_uneven(case) and _length_is_unknown(case):
         return "the operator splits by count only into equal parts"
     return _rule_obstacle(case, format_name)
 
 
 def _tf(graph: Graph, case: Case) -> list[Value]:
     data, axis = graph.operands[0], _axis_operand(graph, case)
-    if "count" in case.attributes and not _is_uneven(case):
+    if "count" in case.attributes and not is_uneven(case):
         count = case.attributes["count"]
         return graph.multi_node("Split", [axis, data], case.outputs, T=case.dtype, num_split=count)
     sizes = _sizes(Lengths(graph, "tf"), case)
@@ -100,7 +94,7 @@ def _tflite_obstacle(case: Case) -> str | None:
 def _tflite(graph: Graph, case: Case) -> list[Value]:
     data, axis = graph.operands[0], _axis_operand(graph, case)
     by_count, by_sizes = _TFLITE_VERSIONS[case.dtype]
-    if "count" in case.attributes and not _is_uneven(case):
+    if "count" in case.attributes and not is_uneven(case):
         settings = {"options": "SplitOptions", "numSplits": case.attributes["count"]}
         return graph.multi_node("SPLIT", [axis, data], case.outputs, version=by_count, **settings)
     inputs = [data, _sizes(Lengths(graph, "tflite"), case), axis]

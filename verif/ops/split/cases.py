@@ -21,17 +21,23 @@ DIRECTED = {
         Cut((2, 3, 5, 8), -1, count=4, opset=13),
         Cut((3, 7), 1, count=1),
         Cut((5, 3, 7), -3, count=5),
+        Cut((2, 3, 2, 3, 6), 4, count=3),
     ],
-    "uneven": [Cut((3, 10, 2), 1, count=3), Cut((7, 9), count=4)],
+    "uneven": [Cut((3, 10, 2), 1, count=3), Cut((7, 9), count=4), Cut((2, 3, 4, 7), -1, count=2)],
     "sizes": [
         Cut((2, 9, 3, 5), -3, sizes=(4, 2, 3)),
         Cut((2, 3, 4, 7, 5), 3, sizes=(2, INFERRED, 1), opset=13),
+        Cut((5, 2, 3, 2, 3), -5, sizes=(INFERRED, 2)),
+        Cut((1, 4, 1, 3), 1, sizes=(3, INFERRED)),
+        Cut((2, 3, 4, 11), 3, sizes=(3, 8)),
+        Cut((3, 5), 1, sizes=(5,)),
     ],
     "indices": [Cut((7, 12), 1, indices=(1, 4, 8))],
     "empty": [
         Cut((3, 5, 4), 1, sizes=(0, 2, 0, 3, 0)),
         Cut((6, 5), 0, indices=(0, 2, 2, 6), opset=13),
         Cut((0, 6), 1, count=2),
+        Cut((3, 5), 1, sizes=(2, INFERRED, 3)),
     ],
     "tails": [
         Cut((2, 651), -1, sizes=(1, 7, 8, 9, 15, 16, 17, 31, 33, 63, 65, 129, 257)),
@@ -67,7 +73,6 @@ SHARED_MODELS = [
     ],
     [Cut((4, 6, 2), axis, count=2, fed="axis") for axis in (1, -1)],
 ]
-SHARED_MODEL_TYPES = (DType.F32, DType.F16, DType.I32, DType.QI8, DType.QU8, DType.QI16)
 
 CHOICES = {
     "method": ("count", "sizes", "indices"),
@@ -78,23 +83,17 @@ CHOICES = {
     "fed_type": (None, DType.I32, DType.I64),
 }
 
-SMOKE = [DIRECTED["count"][0], DIRECTED["sizes"][0]]
-SMOKE_IN_F32 = [*DIRECTED["uneven"], *DIRECTED["indices"], DIRECTED["empty"][0]]
-
 
 def all_cases() -> Iterator[Case]:
     for dtype in TYPES:
         for tag, cuts in DIRECTED.items():
-            for cut in cuts:
-                smoke = cut in SMOKE or (cut in SMOKE_IN_F32 and dtype is DType.F32)
-                yield split_case(cut, dtype, "directed", tag, *["smoke"] * smoke)
+            yield from (split_case(cut, dtype, "directed", tag) for cut in cuts)
         for cut in VALUE_EDGES:
             yield from value_edges(split_case(cut, dtype, "directed"))
     for dtype in (DType.F32, DType.QI8):
         yield split_case(MORE_OUTPUTS_THAN_A_BYTE_COUNTS, dtype, "directed", "many")
-    for cuts, dtype in product(SHARED_MODELS, SHARED_MODEL_TYPES):
-        smoke = dtype is DType.F32 and cuts in (*SHARED_MODELS[:2], SHARED_MODELS[6])
-        yield from (split_case(cut, dtype, "directed", *["smoke"] * smoke) for cut in cuts)
+    for cuts, dtype in product(SHARED_MODELS, TYPES):
+        yield from (split_case(cut, dtype, "directed") for cut in cuts)
     rows = pairwise(CHOICES, _is_possible)
     for cut, dtype in product(dict.fromkeys(map(_cut_of, rows)), TYPES):
         if dtype in (DType.F32, DType.QI8) or (cut.fed and len(cut.shape) == 3):

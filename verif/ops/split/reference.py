@@ -46,8 +46,11 @@ def part_starts(lengths: Sequence[int]) -> list[int]:
     return list(accumulate(lengths[:-1], initial=0))
 
 
-def take_part(data: Array, axis: int, start: int, length: int) -> Array:
-    return data[(*[slice(None)] * axis, slice(start, start + length))].copy()
+def take_parts(data: Array, axis: int, lengths: Sequence[int]) -> Arrays:
+    return [
+        data[(*[slice(None)] * axis, slice(start, start + length))].copy()
+        for start, length in zip(part_starts(lengths), lengths, strict=True)
+    ]
 
 
 def axis_of(case: Case) -> int:
@@ -58,9 +61,15 @@ def lengths_of(case: Case) -> list[int]:
     return part_lengths(case.operands[0].shape[axis_of(case)], case.attributes)
 
 
+def is_uneven(case: Case) -> bool:
+    if case.expects_refusal or "count" not in case.attributes:
+        return False
+    return len(set(lengths_of(case))) > 1
+
+
+def parts(case: Case, operands: Arrays) -> Arrays:
+    return take_parts(operands[0], axis_of(case), lengths_of(case))
+
+
 def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
-    data, axis, lengths = operands[0], axis_of(case), lengths_of(case)
-    return [
-        Expected(take_part(data, axis, start, length))
-        for start, length in zip(part_starts(lengths), lengths, strict=True)
-    ]
+    return [Expected(part) for part in parts(case, operands)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from verif.core.case import FORMATS, Case
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec, tensor
+from verif.ops.nodes.movement import TYPES
 from verif.ops.split.cut import Cut, case_with_outputs
 from verif.ops.split.reference import INFERRED, part_lengths
 
@@ -21,8 +22,15 @@ class Rule(NamedTuple):
 
 _NATIVE = ("tf", "tflite", "onnx")
 
+AXIS_IN_RANGE = "the axis must lie in [-rank, rank - 1]"
+DIVIDES = "the count must divide the axis's length"
+NO_EXCESS = "the sizes must not sum to more than the axis's length"
+NO_SHORTFALL = "the sizes must not sum to less than the axis's length"
+# A kernel may check these itself, so the first cut of each comes in every type.
+_IN_EVERY_TYPE = (AXIS_IN_RANGE, DIVIDES, NO_EXCESS, NO_SHORTFALL)
+
 RULES = {
-    "the axis must lie in [-rank, rank - 1]": Rule(
+    AXIS_IN_RANGE: Rule(
         _NATIVE,
         [
             Cut((4, 6), 2, count=2),
@@ -33,7 +41,7 @@ RULES = {
         ],
     ),
     "the input must have at least one axis": Rule(_NATIVE, [Cut((), 0, count=2)]),
-    "the count must divide the axis's length": Rule(
+    DIVIDES: Rule(
         _NATIVE,
         [
             Cut((3,), 0, count=2, opset=13),
@@ -44,7 +52,7 @@ RULES = {
     "the count must be positive": Rule(
         _NATIVE, [Cut((4, 6), 1, count=0), Cut((4, 6), 1, count=-2)], outputs=1
     ),
-    "the sizes must not sum to more than the axis's length": Rule(
+    NO_EXCESS: Rule(
         FORMATS,
         [
             Cut((3, 7), 1, sizes=(4, 4)),
@@ -52,7 +60,7 @@ RULES = {
             Cut((3, 6), 1, sizes=(2, 5), dynamic=(1,)),
         ],
     ),
-    "the sizes must not sum to less than the axis's length": Rule(
+    NO_SHORTFALL: Rule(
         _NATIVE,
         [
             Cut((3, 7), 1, sizes=(2, 4), opset=13),
@@ -85,7 +93,8 @@ RULES = {
 def refusal_cases() -> Iterator[Case]:
     for text, rule in RULES.items():
         for cut in rule.cuts:
-            for dtype in (DType.F32, DType.QI8):
+            every_type = text in _IN_EVERY_TYPE and cut is rule.cuts[0]
+            for dtype in TYPES if every_type else (DType.F32, DType.QI8):
                 case = case_with_outputs(cut, dtype, _outputs(rule, cut, dtype), ("refusal",))
                 word = "advisory" if rule.advisory else "refused"
                 yield replace(case, id=f"{case.id}_{word}", rule=text, advisory=rule.advisory)

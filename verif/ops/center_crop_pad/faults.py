@@ -1,0 +1,199 @@
+"""Wrong implementations of center_crop_pad."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Arrays, DType
+from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_types
+from verif.ops.center_crop_pad import refusals
+from verif.ops.center_crop_pad.reference import (
+    Offset,
+    centred,
+    crop_start,
+    crops,
+    overlaps,
+    pad_before,
+    pads,
+    place,
+    resolve_axes,
+)
+from verif.ops.common_faults import accepting, refusing
+from verif.ops.nodes.movement_faults import movement_faults, not_in_tosa
+from verif.ops.nodes.slicing import stored_zero, tflite_obstacle
+
+_FIELD = 2**16
+_NEEDS_PAD = Exemption(
+    "TFLite's PAD does not take this type",
+    lambda dtype, format_name: format_name == "tflite" and bool(tflite_obstacle("PAD", dtype)),
+)
+
+
+def _with_offsets(crop: Offset = crop_start, pad: Offset = pad_before) -> Implementation:
+    def run(case: Case, operands: Arrays) -> Arrays:
+        data, output = operands[0], case.outputs[0]
+        spans = overlaps(data.shape, output.shape, crop, pad)
+        return [place(data, spans, output.shape, stored_zero(output))]
+
+    return run
+
+
+def _offset_faults(name: str, explanation: str, offset: Offset) -> tuple[Fault, Fault]:
+    """The same slip in cropping and in padding. `offset` gets the longer length first."""
+    return (
+        Fault(
+            f"crop_{name}",
+            f"a crop {explanation}",
+            _with_offsets(crop=lambda length, target: offset(length, min(length, target))),
+            crops,
+        ),
+        Fault(
+            f"pad_{name}",
+            f"padding {explanation}",
+            _with_offsets(pad=lambda length, target: offset(target, min(length, target))),
+            pads,
+            (_NEEDS_PAD,),
+        ),
+    )
+
+
+def _with_axes(axes: Callable[[Case], list[int]]) -> Implementation:
+    """Where there are fewer axes than targets, the last targets are used."""
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        wrong = axes(case)
+        misread = {"axes": wrong, "shape": case.attributes["shape"][-len(wrong) :]}
+        return centred(replace(case, attributes=misread), operands)
+
+    return run
+
+
+def _axes(case: Case) -> list[int]:
+    return resolve_axes(case.attributes.get("axes"), len(case.operands[0].shape))
+
+
+def _odd_padding_lost(case: Case, operands: Arrays) -> Arrays:
+    lengths = zip(operands[0].shape, case.outputs[0].shape, strict=True)
+    kept = tuple(slice(target - max(target - length, 0) % 2) for length, target in lengths)
+    return [centred(case, operands)[0][kept]]
+
+
+def _edge_repeated(case: Case, operands: Arrays) -> Arrays:
+    data, shape = operands[0], case.outputs[0].shape
+    for axis, span in enumerate(overlaps(data.shape, shape)):
+        data = data.take(np.arange(shape[axis]) + span.source - span.destination, axis, mode="clip")
+    return [data]
+
+
+def _stored_zero_padded(case: Case, operands: Arrays) -> Arrays:
+    data, shape = operands[0], case.outputs[0].shape
+    return [place(data, overlaps(data.shape, shape), shape, 0)]
+
+
+def _unchecked(name: str, explanation: str, *rules: str) -> Fault:
+    stated = only_formats(["onnx"], "the format has no such rule")
+    return Fault(
+        name, explanation, accepting, lambda case: case.rule in rules, (stated,), on_refusals=True
+    )
+
+
+FAULTS = (
+    *_offset_faults(
+        "odd_element_first",
+        "puts the odd element at the start",
+        lambda longer, shorter: (longer - shorter + 1) // 2,
+    ),
+    *_offset_faults(
+        "lengths_halved_apart",
+        "halves each length and then subtracts",
+        lambda longer, shorter: longer // 2 - shorter // 2,
+    ),
+    *_offset_faults(
+        "offset_rounded_to_even",
+        "rounds half an odd difference to even, not down",
+        lambda longer, shorter: round((longer - shorter) / 2),
+    ),
+    *_offset_faults(
+        "offset_of_16_bits",
+        "has an offset that wraps at 65,536",
+        lambda longer, shorter: (longer - shorter) // 2 % _FIELD,
+    ),
+    Fault(
+        "odd_padding_lost",
+        "both sides get half the padding, rounded down, so the output is one short",
+        _odd_padding_lost,
+        pads,
+        (_NEEDS_PAD,),
+        "https://github.com/huggingface/transformers/issues/30922",
+    ),
+    Fault(
+        "crop_off_centre_when_padding",
+        "if another axis is padded, a crop starts at 0",
+        _with_offsets(crop=lambda length, target: 0),
+        lambda case: crops(case) and pads(case),
+        (_NEEDS_PAD,),
+    ),
+    Fault(
+        "equal_size_copied",
+        "an output with as many elements as the input is a plain copy",
+        lambda case, operands: [operands[0].reshape(case.outputs[0].shape)],
+        lambda case: case.operands[0].size == case.outputs[0].size and pads(case),
+        (_NEEDS_PAD,),
+    ),
+    Fault(
+        "edge_repeated",
+        "the padding repeats the edge instead of being zero",
+        _edge_repeated,
+        lambda case: pads(case) and case.operands[0].size,
+        (_NEEDS_PAD,),
+    ),
+    Fault(
+        "zero_point_ignored",
+        "the padding is a stored 0, not the zero point",
+        _stored_zero_padded,
+        lambda case: stored_zero(case.outputs[0]) and pads(case),
+        (only_types((DType.QI8, DType.QU8), "the type's zero is a stored 0"),),
+    ),
+    Fault(
+        "axes_ignored",
+        "axes is ignored, and shape applies to the first axes",
+        _with_axes(lambda case: list(range(len(_axes(case))))),
+        lambda case: "axes" in case.attributes,
+    ),
+    Fault(
+        "axes_sorted",
+        "axes is sorted, but shape is left in its order",
+        _with_axes(lambda case: sorted(_axes(case))),
+        lambda case: _axes(case) != sorted(_axes(case)),
+    ),
+    Fault(
+        "default_axes_are_last_two",
+        "without axes, only the last two axes change",
+        _with_axes(lambda case: [-2, -1]),
+        lambda case: "axes" not in case.attributes and len(case.operands[0].shape) > 2,
+    ),
+    Fault(
+        "negative_axes_read_as_unsigned",
+        "a negative axis is read as unsigned, and so changes no axis",
+        _with_axes(lambda case: [axis % _FIELD for axis in case.attributes["axes"]]),
+        lambda case: min(case.attributes.get("axes", (0,))) < 0,
+    ),
+    Fault(
+        "fed_shape_refused",
+        "a shape that is not a constant is refused",
+        refusing,
+        lambda case: "fed" in case.attributes,
+        # A model that learns its shape at run time must be able to pad.
+        (*not_in_tosa("run-time shapes"), _NEEDS_PAD),
+    ),
+    *movement_faults(centred),
+    _unchecked("axes_unchecked", "an axis out of range is accepted", refusals.AXES_IN_RANGE),
+    _unchecked(
+        "shape_length_unchecked",
+        "a shape with too few or too many lengths is accepted",
+        refusals.LENGTH_FOR_EACH_GIVEN_AXIS,
+        refusals.LENGTH_FOR_EVERY_AXIS,
+    ),
+)
