@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from verif.check.compare import outside
-from verif.check.judge import Verdict, _stored_form
+from verif.check.judge import Verdict, stored_form
 from verif.check.results import read_outcome
 from verif.core.answer import Expected
 from verif.core.dtypes import Array, DType
@@ -33,7 +33,7 @@ def picture(
     if isinstance(outcome, Verdict | Refusal):
         return None
     specs = stored.case.outputs
-    outputs = [_stored_form(values, spec) for values, spec in zip(outcome, specs, strict=True)]
+    outputs = [stored_form(values, spec) for values, spec in zip(outcome, specs, strict=True)]
     answer = stored.answer(verdict.answer or stored.answer_names(format_name)[0])
     worst = max(verdict.mismatches, key=lambda mismatch: mismatch.count, default=None)
     misshapen = (i for i, spec in enumerate(specs) if outputs[i].shape != spec.shape)
