@@ -67,9 +67,10 @@ def _require_schema(document: Document) -> None:
         breach = error.__cause__
         if not isinstance(breach, JsonSchemaValueException):
             raise
-        place = breach.name.removeprefix("data").lstrip(".") or "top-level"
+        place = str(breach.name).removeprefix("data").lstrip(".") or "top-level"
         if breach.rule == "enum":
-            require_known(f"{place} value", str(breach.value), breach.rule_definition)
+            require_known(f"{place} value", str(breach.value).lower(), breach.rule_definition)
+            raise InputError(f"{place}: write {breach.value!r} in lower case") from error
         # A misspelt key is also the likeliest reason for a missing one.
         if breach.rule in ("additionalProperties", "required"):
             for key in breach.value:

@@ -53,7 +53,7 @@ def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
         cause = "missing_output" if len(outcome) < len(case.outputs) else "extra_output"
         return failure(cause, f"{len(outcome)} outputs instead of {len(case.outputs)}")
     outputs = [
-        _stored_form(values, spec) for values, spec in zip(outcome, case.outputs, strict=True)
+        stored_form(values, spec) for values, spec in zip(outcome, case.outputs, strict=True)
     ]
     for index, (values, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
         if values.shape != spec.shape:
@@ -103,7 +103,7 @@ def _judge_refusal(case: Case, outcome: Outcome) -> Verdict:
     return replace(verdict, status=Status.ADVISORY, cause=None) if case.advisory else verdict
 
 
-def _stored_form(values: Array, spec: TensorSpec) -> Array:
+def stored_form(values: Array, spec: TensorSpec) -> Array:
     """Undo differences that do not change a value: byte order, and ml_dtypes' way to save bf16."""
     if spec.dtype is DType.BF16 and values.dtype.kind == "V" and values.itemsize == 2:
         return values.view(spec.dtype.storage)

@@ -1,7 +1,8 @@
 """What `check` and `run` are told about a device: its format and its device file."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from verif.check.device_file import DeviceFile
@@ -36,8 +37,8 @@ def given(**options: object) -> list[object]:
     return [word for pair in pairs for word in pair]
 
 
-def _every_case() -> Iterator[Case]:
+@cache
+def _every_case() -> list[Case]:
     from verif.ops import operator_named, operator_names
 
-    for name in operator_names():
-        yield from operator_named(name).cases()
+    return [case for name in operator_names() for case in operator_named(name).cases()]

@@ -1,0 +1,121 @@
+"""Capabilities and waivers."""
+
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from tests.support import CASE, INTEGER_CASE, ROOT, read_json
+
+FILE = ("--device-file", "npu.toml")
+RESIZE = "[capabilities.operators.resize]\n"
+WAIVER = '[[waivers]]\nreason = "erratum 12"\n'
+
+
+def declare(text):
+    Path("npu.toml").write_bytes(text.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "supported"),
+    [
+        ("", 8),
+        ('capabilities.types = ["f32"]', 4),
+        (f'capabilities.types = ["i8"]\n{RESIZE}types = ["qi8"]', 4),
+        ("[capabilities.operators.split]\nattributes.count = [2]", 0),
+        (RESIZE + "attributes.align_corners = [false]", 4),
+        (RESIZE + 'attributes.mode = ["nearest"]', 0),
+        (RESIZE + "attributes.antialias = [0]", 8),
+        (RESIZE + "attributes.size = { min = 8, max = 8 }", 8),
+        (RESIZE + "attributes.size = { max = 7 }", 0),
+        (RESIZE + "attributes.size = [[8, 8]]", 8),
+        (RESIZE + "attributes.size = [[8, 4]]", 0),
+        ("capabilities = { max_rank = 4, max_dimension = 8, max_elements = 256 }", 8),
+        ("capabilities.max_rank = 3", 0),
+        ("capabilities.max_dimension = 7", 0),
+        ("capabilities.max_elements = 255", 0),
+    ],
+)
+def test_unsupported_cases_are_not_run_and_do_not_pass(bench, text, supported):
+    declare(text)
+    assert bench.run(*FILE).status == (0 if supported else 1)
+    assert len(bench.calls) == supported
+    assert list(bench.exceptions.values()) == [("unsupported", None)] * (8 - supported)
+    verdicts = bench.cases
+    assert bench.check(*FILE).status == (0 if supported else 1) and bench.cases == verdicts
+
+
+def test_a_waiver_holds_only_while_its_case_fails_in_its_way(bench):
+    declare(f'{WAIVER}cases = ["{CASE}"]\ncause = "crash"')
+    bench.plant(CASE, "1 / 0")
+    assert bench.run(*FILE).status == 0 and bench.exceptions == {CASE: ("waived", "crash")}
+    assert "erratum 12" in bench.cases[CASE]["message"]
+    assert bench.run(*FILE, "--filter", f"{CASE}$").status == 1, "nothing passed"
+    Path("res", CASE, "crashed.txt").unlink()
+    assert bench.check(*FILE).status == 1 and bench.cases[CASE]["status"] == "missing"
+    bench.plant(CASE, "result = job.inputs")
+    assert bench.run(*FILE).status == 1 and bench.exceptions == {CASE: ("fail", "shape")}
+    bench.mend(CASE)
+    assert bench.run(*FILE).status == 1 and bench.exceptions == {CASE: ("fail", "stale_waiver")}
+
+
+def test_a_waiver_covers_the_cases_that_satisfy_all_its_keys(bench):
+    keys = 'op = "resize"\ntypes = ["qi8"]\nfilter = "half1"\nattributes.align_corners = [false]\n'
+    declare(f"{WAIVER}{keys}{WAIVER}attributes.antialias = [0]")
+    bench.run(*FILE)
+    assert list(bench.exceptions) == [INTEGER_CASE]
+
+
+@pytest.mark.parametrize("own", [None, "\ufeff# Ours é\r\n[capabilities]\r\nmax_rank = 4 # no end"])
+def test_written_waivers_make_the_next_run_pass(bench, own):
+    if own:
+        declare(own)
+    bench.plant(CASE, r"""raise ValueError('"\\ \x7f \U0001f600\n[x]')""")
+    bench.plant(INTEGER_CASE, "result = job.inputs")
+    assert bench.run(*FILE, "--write-waivers").status == 1
+    written = Path("npu.toml").read_bytes()
+    assert written.startswith((own or "").encode())
+    assert bench.run(*FILE, "--write-waivers").status == 0
+    assert bench.exceptions == {CASE: ("waived", "crash"), INTEGER_CASE: ("waived", "shape")}
+    assert Path("npu.toml").read_bytes() == written
+    schema = read_json(ROOT / "schemas/device.schema.json")
+    jsonschema.validate(tomllib.loads(written.decode("utf-8-sig")), schema)
+
+
+def test_a_file_that_cannot_take_waivers_is_left_alone(bench):
+    declare("waivers = []\n")
+    bench.plant(CASE, "1 / 0")
+    bench.run(*FILE, "--write-waivers", "-q").assert_error(2, "cannot add [[waivers]]")
+    assert Path("npu.toml").read_text() == "waivers = []\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[capabilites]", "did you mean 'capabilities'?"),
+        ("capabilities.max_element = 1", "did you mean 'max_elements'?"),
+        ("capabilities.max_rank = true", "capabilities.max_rank must be integer"),
+        ('capabilities.types = ["F32"]', "in lower case"),
+        ('capabilities.types = ["fp32"]', "did you mean 'f32'?"),
+        ("[capabilities.operators.resise]", "did you mean 'resize'?"),
+        ("[capabilities.operators.splt]", "did you mean 'split'?"),
+        (RESIZE + 'type = ["f32"]', "did you mean 'types'?"),
+        (RESIZE + "attributes.halfpixel = [true]", "did you mean 'half_pixel'?"),
+        (RESIZE + 'attributes.half_pixel = ["true"]', "'true' is text"),
+        (RESIZE + 'attributes.mode = ["linaer"]', "did you mean 'linear'?"),
+        (RESIZE + "attributes.mode = { max = 1 }", "not a range"),
+        (RESIZE + "attributes.size = { maxi = 1 }", "did you mean 'max'?"),
+        (RESIZE + "attributes.size = { min = 2, max = 1 }", "is empty"),
+        ('[[waivers]]\nreasn = "x"\nop = "resize"', "did you mean 'reason'?"),
+        ('[[waivers]]\nop = "resize"', "must contain ['reason']"),
+        ('[[waivers]]\nreason = " "\nop = "resize"', "waivers[0].reason"),
+        (WAIVER, "needs cases"),
+        (WAIVER + 'filter = "("', "not a regex"),
+        (WAIVER + 'op = "Resize"', "did you mean 'resize'?"),
+        ("types = [", "not TOML"),
+    ],
+)
+def test_a_slip_is_an_error(bench, text, message):
+    declare(text)
+    bench.run(*FILE).assert_error(2, message)
