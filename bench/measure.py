@@ -38,7 +38,7 @@ class Measurement:
         )
 
 
-def measure(command: Sequence[str | Path]) -> Measurement:
+def measure(command: Sequence[str | Path], expected_status: int = 0) -> Measurement:
     with TemporaryFile("w+", errors="replace") as log:
         started = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
@@ -50,7 +50,7 @@ def measure(command: Sequence[str | Path]) -> Measurement:
         seconds = time.perf_counter() - started
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        if process.returncode != expected_status:
             log.seek(0)
             raise BenchError(f"{shlex.join(map(str, command))} failed:\n{log.read()[-2000:]}")
     # The kernel's own maximum covers growth after the last poll.

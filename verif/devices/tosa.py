@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import ml_dtypes
 import numpy as np
 from tosa_tools import tosa_reference_model as reference_model
 
@@ -48,8 +49,9 @@ def _run_program(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
         folder = Path(name)
         (folder / "model.tosa").write_bytes(model)
         (folder / "desc.json").write_text("{}")
-        for tensor_name, values in zip(fed, inputs, strict=True):
-            np.save(folder / tensor_name, values)
+        for tensor_name, spec, values in zip(fed, case.inputs, inputs, strict=True):
+            typed = values.view(ml_dtypes.bfloat16) if spec.dtype is DType.BF16 else values
+            np.save(folder / tensor_name, typed)
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode < 0:
             done.check_returncode()
