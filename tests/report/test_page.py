@@ -123,7 +123,7 @@ def test_text_stays_text(show, report):
 
 def test_ten_thousand_cases_are_paged_and_drawn_on_demand(show, report, monkeypatch):
     stored, failed = report.failures[0]
-    drawn = html_report.picture(stored, failed, report.results, None)
+    drawn = html_report.picture(stored, failed, report.results)
     monkeypatch.setattr(html_report, "picture", lambda *_: drawn)
     monkeypatch.setattr(html_report, "MOST_PICTURES", 950)
     verdicts = [

@@ -72,4 +72,4 @@ def test_an_empty_tensor_has_only_its_shape(shape):
 def test_a_misshapen_output_of_a_foreign_type_has_no_picture(small_suite, results):
     spoil(results, lambda values: np.zeros(3, np.complex64))
     ((stored, verdict),) = checked(small_suite, results).failures
-    assert picture(stored, verdict, results, None) is None
+    assert picture(stored, verdict, results) is None

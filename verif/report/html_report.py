@@ -59,7 +59,7 @@ def _pictures(report: Report) -> dict[str, Document | None]:
     failures = [pair for pair in report.failures if can_picture(pair[1])]
     failures.sort(key=lambda pair: pair[0].case.elements)
     return {
-        stored.id: picture(stored, verdict, report.results, report.format)
+        stored.id: picture(stored, verdict, report.results)
         for stored, verdict in failures[:MOST_PICTURES]
     }
 

@@ -25,16 +25,14 @@ def can_picture(verdict: Verdict) -> bool:
     return verdict.is_failure and (bool(verdict.mismatches) or verdict.cause == "shape")
 
 
-def picture(
-    stored: StoredCase, verdict: Verdict, results: Path, format_name: str | None
-) -> Document | None:
+def picture(stored: StoredCase, verdict: Verdict, results: Path) -> Document | None:
     """The output with the most wrong elements, or the first with a wrong shape."""
     outcome = read_outcome(stored, results)
     if isinstance(outcome, Verdict | Refusal):
         return None
     specs = stored.case.outputs
     outputs = [stored_form(values, spec) for values, spec in zip(outcome, specs, strict=True)]
-    answer = stored.answer(verdict.answer or stored.answer_names(format_name)[0])
+    answer = stored.answer(verdict.answer or stored.answer_names(None)[0])
     worst = max(verdict.mismatches, key=lambda mismatch: mismatch.count, default=None)
     misshapen = (i for i, spec in enumerate(specs) if outputs[i].shape != spec.shape)
     index = worst.output if worst else next(misshapen, None)

@@ -2,6 +2,7 @@
 // Fills the page. Only one page of cases exists at a time, and a case is drawn when it is opened.
 
 const PAGE_SIZE = 50;
+const OPEN_DIAGNOSES = 3;
 const byId = (id) => document.getElementById(id);
 const code = (text) => element("code", {}, text);
 const link = (onclick, ...text) => element("button", { className: "link", onclick }, ...text);
@@ -13,6 +14,7 @@ const types = ((used) => report.dtypes.filter((type) => used.includes(type)))(di
 const explained = report.diagnosis.map((finding) => new Set(finding.cases));
 let matching = [];
 let page = 0;
+let applied;
 
 function showFacts() {
   const { device, format, answer, version } = report;
@@ -83,10 +85,13 @@ function patternNodes({ remainder, shared, smallest, rerun }) {
 
 function showDiagnosis() {
   byId("diagnosis").hidden = !report.diagnosed.length;
-  for (const op of report.diagnosed) {
+  for (const [index, op] of report.diagnosed.entries()) {
     const own = (entries) => entries.filter((entry) => entry.op === op);
-    byId("diagnosis").append(element("article", {}, element("h3", {}, op),
-      ...own(report.diagnosis).map(findingNode), ...own(report.patterns).flatMap(patternNodes)));
+    const [findings, patterns] = [own(report.diagnosis), own(report.patterns)];
+    const brief = findings[0]?.explanation ?? patterns[0].remainder;
+    byId("diagnosis").append(element("details", { open: index < OPEN_DIAGNOSES },
+      element("summary", {}, element("strong", {}, op), element("span", { className: "note" }, brief)),
+      ...findings.map(findingNode), ...patterns.flatMap(patternNodes)));
   }
 }
 
@@ -123,11 +128,11 @@ function jump(values) {
   byId("list").scrollIntoView();
 }
 
-let applied;
 function applyFilters() {
   const chosen = Object.fromEntries(new FormData(byId("filters")));
   // Leaving the search field fires an event too, and must not replace the row being clicked.
-  if (applied === (applied = JSON.stringify(chosen))) return;
+  if (applied === JSON.stringify(chosen)) return;
+  applied = JSON.stringify(chosen);
   const { status, fault } = chosen;
   const text = chosen.text.trim().toLowerCase();
   const hasFault = ({ id, failed }) => (fault === "none"
