@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke docs bench
+.PHONY: all suite test lint smoke docs bench devices
 
 all: .venv/installed
 
@@ -37,3 +37,17 @@ docs: .venv/installed
 
 bench: .venv/installed .venv-peer/installed
 	$(BIN)/python -m bench $(ARGS)
+
+.venv-devices/installed: tests/devices/requirements.txt
+	$(PYTHON) -m venv .venv-devices
+	.venv-devices/bin/python -m pip install --quiet --no-deps --requirement $<
+	touch $@
+
+# Both devices fail cases, which is status 1. TVM compiles each model, so it gets a shard.
+RUN_DEVICE = .venv-devices/bin/python generator.py run build/devices/suite
+devices: .venv/installed .venv-devices/installed
+	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py
+	$(BIN)/python generator.py --op $(OP) --format onnx,tflite --no-witness -o build/devices/suite
+	$(RUN_DEVICE) --device openvino -o build/devices/openvino || [ $$? = 1 ]
+	$(RUN_DEVICE) --device tvm --tag refusal -o build/devices/tvm || [ $$? = 1 ]
+	$(RUN_DEVICE) --device tvm --shard 1/5 -o build/devices/tvm || [ $$? = 1 ]

@@ -1,5 +1,7 @@
 """OpenVINO and TVM. `make devices` runs these tests where both are installed."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -57,6 +59,12 @@ def test_two_inputs_are_blended_in_float32(device):
             "openvino", "resize_1x1x6x2_qi16_nearest_align0_half1_to1x9", NoKernel, "^Input element"
         ),
         on("openvino", "split_4x6_f32_axis2_count2_opset18_refused", Refusal, "[Aa]xis 2"),
+        on(
+            "openvino",
+            "split_9x5_f32_axis1_count2_opset13_dynamic0.1_refused",
+            Refusal,
+            "divisible",
+        ),
         on("tvm", "center_crop_pad_1x1_f32_to4x5_constant_i64", NoKernel, "CenterCropPad"),
         on("tvm", "split_4x6_f32_axis2_count2_opset18_refused", Refusal, "[Aa]xis 2"),
         on("tvm", "resize3d_1x2x2x3x4_f32_onnx_low_axis_refused", IndexError, "out of bounds"),
@@ -66,6 +74,13 @@ def test_gaps_refusals_and_crashes_are_told_apart(device, case_id, kind, reason)
     with pytest.raises(kind, match=reason) as caught:
         run(device, named(case_id))
     assert caught.type is kind
+
+
+@pytest.mark.parametrize("device", ["openvino", "tvm"])
+def test_a_missing_package_is_named(cli, small_suite, monkeypatch, device):
+    monkeypatch.setitem(sys.modules, device, None)
+    done = cli("run", small_suite, "--device", device)
+    done.assert_error(2, f"needs the Python package {device}")
 
 
 @needs("openvino")

@@ -16,12 +16,10 @@ from verif.core.case import Case, input_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
-# The default precision is bf16 or f16 on processors that have them.
-_CONFIG = {
-    "INFERENCE_PRECISION_HINT": "f32",
-    "INFERENCE_NUM_THREADS": 1,
-    "ENABLE_CPU_PINNING": False,
-}
+# The default precision is bf16 or f16 on processors that have them. Threads stay at their default:
+# limited to one, OpenVINO loses the errors of dynamic shapes and then crashes on the next model.
+# Pinning would put the threads of parallel workers on the same cores.
+_CONFIG = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
 _UNSUPPORTED = re.compile(
     r"No conversion rule|not supported|unsupported|only support|Input element type must",
     re.IGNORECASE,
