@@ -8,6 +8,7 @@ import pytest
 
 from tests.ops.support import run_on
 from tests.support import generate_here, read_json, write_outcome
+from verif.core.errors import Refusal
 from verif.suite.read import open_suite
 
 CASES = (
@@ -57,6 +58,11 @@ def test_two_faults_are_both_named(check):
         return without_half_pixel(case, image[:1].repeat(len(image), 0))
 
     assert {"half_pixel_ignored", "first_batch_repeated"} <= {f["fault"] for f in check(device)[1]}
+
+
+def test_a_type_that_the_device_lacks_gets_no_diagnosis(check):
+    done, diagnosis = check(lambda case, x: Refusal() if case.dtype == "qi16" else litert(case, x))
+    assert diagnosis == [] and "type = qi16" in done.out and "false or true" not in done.out
 
 
 def test_a_correct_device_gets_no_diagnosis(check):

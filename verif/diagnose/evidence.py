@@ -30,6 +30,7 @@ class Evidence:
             (s, v) for s, v in verdicts if v.cause in _REPLAYABLE and v.is_failure
         )
         self.passes = _varied((s, v) for s, v in verdicts if v.status is Status.PASS)
+        self.refused = {stored.id for stored, verdict in verdicts if verdict.cause == "refused"}
         self._replays: dict[tuple[str, str], Resemblance] = {}
         self._stored = {stored.id: stored for stored, _ in verdicts}
         self._load = lru_cache(maxsize=128)(self._read)

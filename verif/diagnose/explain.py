@@ -120,8 +120,11 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
         passes = [stored for stored in evidence.passes if stored.dtype == dtype]
         mispredicted = sum(each is Resemblance.DIFFERENT for each in found.values())
         # Where nearly everything fails, something is bound to match by chance.
-        is_wreck = len(found) > 4 * len(passes) and 2 * len(hits) < len(found)
-        if not hits or len(hits) < mispredicted or is_wreck:
+        working = sum(not stored.case.expects_refusal for stored in passes)
+        is_wreck = len(found) > 4 * working and 2 * len(hits) < len(found)
+        # All refusals look alike, so they tell nothing if the device runs no case of the type.
+        is_absent = not working and hits.keys() <= evidence.refused
+        if not hits or len(hits) < mispredicted or is_wreck or is_absent:
             continue
         sample = list(islice((stored for stored in passes if fault.reaches(stored.case)), limit))
         allowed = min(len(hits), len(sample)) // 10

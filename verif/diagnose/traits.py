@@ -24,6 +24,8 @@ def shared_traits(
         values = {traits.get(name) for traits in failing}
         others = {traits.get(name) for traits in passing}
         telling = bool(others - values) if passed else len(values) == 1
+        # "false or true" only says that the attribute exists.
+        telling = telling and (len(values) == 1 or bool(others - values - {None}))
         if telling and None not in values and len(values) <= _MOST_VALUES:
             shared.append(f"{name} = {' or '.join(sorted(map(_text, values)))}")
     return (*shared, *_long_axes([stored.case for stored, _ in failed], passed))
