@@ -7,6 +7,7 @@ from verif.core.case import Case
 from verif.core.operator import Operator
 from verif.ops.resize import answers, builders, flag_cases, onnx_cases, refusals, tosa_cases
 from verif.ops.resize.defects import DEFECTS
+from verif.ops.resize.faults import IMAGE_FAULTS, VOLUME_FAULTS
 from verif.ops.resize.operands import operands
 
 
@@ -30,11 +31,18 @@ _operator = partial(
     defects=DEFECTS,
 )
 OPERATORS = [
-    _operator("resize", _image_cases, flag_cases.random_cases, builders=builders.BUILDERS),
+    _operator(
+        "resize",
+        _image_cases,
+        flag_cases.random_cases,
+        builders=builders.BUILDERS,
+        faults=IMAGE_FAULTS,
+    ),
     _operator(
         "resize3d",
         _volume_cases,
         onnx_cases.random_volumes,
         builders={"onnx": builders.BUILDERS["onnx"]},
+        faults=VOLUME_FAULTS,
     ),
 ]

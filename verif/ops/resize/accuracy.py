@@ -14,17 +14,16 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, Interval, within
 from verif.core.dtypes import Array, DType
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import (
+    EXACT,
     Taps,
     along,
     blend,
     blend_all,
-    exact_taps,
     handle_edge,
     is_outside,
     locate,
     pick_all,
     row_sums,
-    taps_at,
     weigh,
 )
 
@@ -77,8 +76,8 @@ def coordinate_error(axis: Axis) -> Array:
 def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float = 0) -> Blended:
     """`weight_error` is for kernels whose weights are coarser than float32."""
     values = dtype.to_real(image)
-    taps = exact_taps(plan)
-    exact = blend_all(values, plan.axes, taps)
+    taps = EXACT.taps(plan)
+    exact = EXACT.blend(dtype, image, plan.axes, taps)
 
     finite = np.where(np.isfinite(values), values, 0.0)
     sizes = [Taps(each.indices, np.abs(each.weights)) for each in taps]
@@ -130,15 +129,14 @@ def _arithmetic_roundings(plan: Plan, sizes: list[Taps]) -> float:
 
 def _extrapolated(plan: Plan, inside: Expected, fill: Array) -> Expected:
     """Put `fill` where a coordinate is outside; accept both where float32 cannot tell."""
-    exactly = surely = maybe = np.zeros(inside.values.shape, bool)
+    surely = maybe = np.zeros(inside.values.shape, bool)
     for axis in plan.axes:
         at, slack = locate(axis), coordinate_error(axis)
-        here, below, above = (
-            along(axis, is_outside(axis, at.moved(side * slack)), exactly.ndim)
-            for side in (0, -1, 1)
+        below, above = (
+            along(axis, is_outside(axis, at.moved(side * slack)), surely.ndim) for side in (-1, 1)
         )
-        exactly, surely, maybe = exactly | here, surely | below & above, maybe | below | above
-    values = np.where(exactly, fill, inside.values)
+        surely, maybe = surely | below & above, maybe | below | above
+    values = EXACT.extrapolate(plan, inside.values, fill)
     if not inside.intervals and np.array_equal(surely, maybe):
         return Expected(values)
     intervals = tuple(
@@ -149,7 +147,7 @@ def _extrapolated(plan: Plan, inside: Expected, fill: Array) -> Expected:
 
 
 def _nearest(plan: Plan, image: Array) -> Expected:
-    values = pick_all(image, plan.axes, exact_taps(plan))
+    values = EXACT.pick(plan, image)
     choices = []
     for axis in plan.axes:
         below, above = _either_side(plan, axis, coordinate_error(axis))
@@ -162,7 +160,7 @@ def _nearest(plan: Plan, image: Array) -> Expected:
 
 def _either_side(plan: Plan, axis: Axis, slack: Array) -> tuple[Taps, Taps]:
     at = locate(axis)
-    return taps_at(plan, axis, at.moved(-slack)), taps_at(plan, axis, at.moved(slack))
+    return EXACT.taps_at(plan, axis, at.moved(-slack)), EXACT.taps_at(plan, axis, at.moved(slack))
 
 
 def _window_peak(plan: Plan, axis: Axis, sizes: Array, below: Taps, above: Taps) -> Array:

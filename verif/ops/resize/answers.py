@@ -13,7 +13,7 @@ from verif.ops.resize import litert, tosa
 from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error
 from verif.ops.resize.conventions import convention, method_of, plan_of
 from verif.ops.resize.plan import Axis
-from verif.ops.resize.reference import exact_taps, pick_all
+from verif.ops.resize.reference import EXACT
 
 
 def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
@@ -73,7 +73,7 @@ def _onnx_unchanged(case: Case, operands: Arrays) -> list[Expected] | None:
 def _tosa(case: Case, operands: Arrays) -> list[Expected]:
     plan, dtype, image = plan_of(case), case.dtype, operands[0]
     if plan.kernel == "nearest":
-        return [Expected(pick_all(image, plan.axes, exact_taps(plan)))]
+        return [Expected(EXACT.pick(plan, image))]
     if dtype.is_float:
         values = dtype.to_real(image)
         peak = np.abs(values[np.isfinite(values)]).max(initial=0)

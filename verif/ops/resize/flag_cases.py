@@ -13,6 +13,8 @@ from verif.ops.resize.operands import fed_at_run_time, with_unknown_lengths
 
 CLASSIC_TYPES = (DType.F32, DType.QU8, DType.QI8, DType.QI16)
 TYPES = (*CLASSIC_TYPES, DType.F16)
+PLAIN_TYPES = (DType.BF16, DType.I8, DType.U8, DType.I16)
+"""Types that TFLite lacks. They get a sample of the directed cases."""
 
 CLASSIC_SHAPES = [
     (1, 4, 4, 4),
@@ -61,22 +63,30 @@ DIRECTED: dict[str, list[tuple[Shape, Shape]]] = {
         ((1, 300, 2, 1), (523, 3)),
         ((1, 1, 4099, 1), (1, 1021)),
         ((1, 4099, 1, 1), (1021, 1)),
+        ((1, 1, 4500, 1), (1, 300)),
+        ((1, 4500, 1, 1), (300, 1)),
         ((1, 1, 2051, 1), (1, 4102)),
         ((1, 2051, 1, 1), (4102, 1)),
     ],
+    "steep": [((1, 2, 3, 1), (3, 415)), ((1, 3, 2, 1), (415, 3))],
     "batch": [((2, 3, 5, 2), (7, 4)), ((3, 5, 3, 4), (4, 8))],
 }
 CHANNEL_COUNTS = (7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257)
 NCHW = [((2, 3, 5, 7), (8, 4)), ((1, 2, 4, 6), (8, 12)), ((1, 17, 3, 2), (2, 5))]
 EXTREMES = [((1, 4, 6, 3), (8, 12)), ((1, 5, 4, 3), (7, 9))]
-
-SMOKE_GEOMETRY = [((1, 5, 7, 3), (8, 11)), ((2, 3, 5, 2), (7, 4))]
+TILES = ((1, 35, 67, 1), (67, 131))
+LARGE = ((3, 112, 112, 2), (9, 11))  # More input elements than 16 bits can address.
 
 
 def all_cases() -> Iterator[Case]:
     yield from _classic()
     for method, dtype in product(METHODS, TYPES):
         yield from _directed(method, dtype)
+    for dtype in PLAIN_TYPES:
+        yield from _sampled(dtype)
+    for dtype in (DType.F16, *PLAIN_TYPES):
+        both = Method("bilinear", True, True)
+        yield _refused(flag_case((1, 3, 4, 2), (5, 7), both, dtype, "directed"))
 
 
 def random_cases(stream: Stream) -> Iterator[Case]:
@@ -123,20 +133,33 @@ def _classic() -> Iterator[Case]:
         if method in METHODS:
             yield case
         if method.both_flags:
-            rule = "align_corners and half_pixel_centers must not both be set"
-            yield replace(case, id=f"{case.id}_refused", tags=("classic", "refusal"), rule=rule)
+            yield _refused(case)
+
+
+def _refused(case: Case) -> Case:
+    rule = "align_corners and half_pixel_centers must not both be set"
+    return replace(case, id=f"{case.id}_refused", tags=(*case.tags, "refusal"), rule=rule)
+
+
+def _sampled(dtype: DType) -> Iterator[Case]:
+    for method in METHODS:
+        if method.half_pixel and not method.align_corners:
+            yield from (case for case in _directed(method, dtype) if "nchw" not in case.tags)
+        elif not method.both_flags:
+            for tag, row in (("ratio", 2), ("ratio", 5), ("unit", 2), ("ties", 2)):
+                yield flag_case(*DIRECTED[tag][row], method, dtype, "directed", tag)
 
 
 def _directed(method: Method, dtype: DType) -> Iterator[Case]:
     for tag, geometries in DIRECTED.items():
         for shape, size in geometries:
-            smoke = (shape, size) == SMOKE_GEOMETRY[0] or (
-                (shape, size) == SMOKE_GEOMETRY[1] and method.half_pixel
-            )
-            yield flag_case(shape, size, method, dtype, "directed", tag, *["smoke"] * smoke)
+            yield flag_case(shape, size, method, dtype, "directed", tag)
     if method.half_pixel and not method.align_corners:
         for channels in CHANNEL_COUNTS:
             yield flag_case((1, 2, 3, channels), (3, 4), method, dtype, "directed", "channels")
+        yield flag_case(*TILES, method, dtype, "directed", "tiles")
+        if method.mode == "nearest":
+            yield flag_case(*LARGE, method, dtype, "directed", "large")
     if not method.both_flags:
         for shape, size in NCHW:
             yield flag_case(shape, size, method, dtype, "directed", "nchw", layout="NCHW")

@@ -6,7 +6,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.ops.resize.conventions import Method, method_of, plan_of
 from verif.ops.resize.plan import Axis
-from verif.ops.resize.reference import Taps, blend_all, exact_taps, pick_all
+from verif.ops.resize.reference import EXACT, Taps, blend_all, pick_all
 
 _ONE = 1024
 
@@ -41,7 +41,7 @@ def fixed_point_nearest(case: Case, image: Array) -> Array | None:
         step = (axis.length << 16) // axis.count + 1
         indices = np.minimum(step * np.arange(axis.count) >> 16, axis.length - 1)
         taps.append(Taps(indices[:, None], np.ones((axis.count, 1))))
-    pairs = zip(taps, exact_taps(plan), strict=True)
+    pairs = zip(taps, EXACT.taps(plan), strict=True)
     if all(np.array_equal(own.indices, exact.indices) for own, exact in pairs):
         return None
     return pick_all(image, plan.axes, taps)

@@ -78,13 +78,42 @@ LONG = [
     Geometry((300, 2, 1), (523, 1, 2), channels=1),
 ]
 DEEP = Geometry((1, 2, 300), (2, 1, 523), channels=1)
+VERY_LONG = [
+    Geometry((4201, 1, 1), (1021, 1, 1), channels=1),
+    Geometry((1, 1, 2101), (1, 1, 4201), channels=1),
+]
+LARGE = Geometry((24, 28, 28), (3, 5, 4), batch=2)  # More elements than 16 bits can address.
+MANY_CHANNELS = Geometry((2, 2, 2), (3, 1, 3), channels=129)
 WIDE = [Geometry((2, 3, 2), (3, 2, 3), channels=count) for count in (17, 65)]
 SPECIAL = Geometry((9, 7, 2), (18, 14, 4), channels=1)
 ASPECT = Geometry((6, 9, 4), (5, 13, 5), (1.5, 0.7, 2.0), batch=2, channels=3)
 
+_MIXED = Geometry((6, 17, 5), (11, 3, 2), roi=((1.1, 0.2), (0.3, 0.9), (0, 1)), channels=3)
+_BY_SCALES = Geometry((5, 7, 3), None, (1.75, 0.7, 1.5))
+_ON_TIES = Geometry((3, 6, 2), (6, 3, 4))
+_TO_ONE = Geometry((5, 3, 2), (1, 3, 3), roi=((0.25, 0.75), (0.5, 1), (0, 1)), channels=3)
+_ESSENTIALS: list[tuple[Geometry, Row]] = [
+    (_ON_TIES, {}),
+    (_ON_TIES, {"nearest_mode": "floor"}),
+    (_ON_TIES, {"nearest_mode": "ceil", "transform": "asymmetric"}),
+    (_BY_SCALES, {"mode": "linear", "transform": "half_pixel_symmetric", "order": "reversed"}),
+    (_MIXED, {"keep_aspect_ratio_policy": "not_smaller", "order": "spatial"}),
+    (_MIXED, {"order": "negative"}),
+    (_MIXED, {"mode": "linear", "transform": CROP}),
+    (_MIXED, {"mode": "linear", "antialias": 1, "exclude_outside": 1}),
+    (_MIXED, {"mode": "cubic", "exclude_outside": 1}),
+    (_MIXED, {"mode": "cubic", "antialias": 1, "cubic_coeff_a": -1.0}),
+    (_MIXED, {"mode": "cubic", "data": "extremes"}),
+    (_TO_ONE, {"mode": "linear", "transform": CROP}),
+    (_TO_ONE, {"mode": "cubic", "transform": "pytorch_half_pixel"}),
+]
+
 
 def image_cases() -> Iterator[Case]:
     yield from _spatial_cases("NCHW", "NHWC", KERNELS)
+    for dtype in (*TYPES, DType.I16):
+        yield from _essentials(dtype, "NCHW")
+        yield onnx_case(dtype, (4, 5, 6), "rank", mode="linear", sizes=(7, 8, 5))
     for dtype, kernel in product(TYPES, MODES):
         yield from _other_ranks(dtype, kernel)
         if dtype is not DType.BF16 and kernel["mode"] != "cubic":
@@ -100,6 +129,13 @@ def volume_cases() -> Iterator[Case]:
     yield from _spatial_cases("NCDHW", "NDHWC", kernels)
     for dtype, kernel in product(TYPES, MODES):
         yield _case(dtype, "NCDHW", DEEP, "long", **kernel)
+        if kernel["mode"] != "cubic":
+            for geometry in VERY_LONG:
+                yield _case(dtype, "NCDHW", geometry, "long", **kernel)
+    for dtype in TYPES:
+        yield from _essentials(dtype, "NCDHW")
+        yield _case(dtype, "NCDHW", LARGE, "large")
+        yield _case(dtype, "NCDHW", MANY_CHANNELS, "channels", mode="linear")
 
 
 def random_volumes(stream: Stream) -> Iterator[Case]:
@@ -138,8 +174,7 @@ def _kernel_grid(first: str, last: str, kernels: Sequence[Row]) -> Iterator[Case
             ):
                 common = kernel["mode"] == "nearest" or (kernel["mode"], last) == ("linear", "NHWC")
                 layout = last if (turn + g) % (4 if common else 11) == 0 else first
-                smoke = ["smoke"] * (every and g == 0 and turn % 3 == 1)
-                yield _case(dtype, layout, geometry, "kernel", *smoke, **settings)
+                yield _case(dtype, layout, geometry, "kernel", **settings)
 
 
 def _is_rare(dtype: DType, layout: str, kernel: Row) -> bool:
@@ -211,6 +246,12 @@ def _directed(dtype: DType, first: str, last: str) -> Iterator[Case]:
         geometry = Geometry(lengths, None, (2, 1.5, 0.5), batch=batch)
         case = _case(dtype, first, geometry, mode="linear")
         yield with_unknown_lengths(case, first.replace("C", ""))
+
+
+def _essentials(dtype: DType, layout: str) -> Iterator[Case]:
+    """Each setting once where it matters most, so that no type depends on the sampled grids."""
+    for geometry, settings in _ESSENTIALS:
+        yield _case(dtype, layout, geometry, "settings", **settings)
 
 
 def _other_ranks(dtype: DType, kernel: Row) -> Iterator[Case]:

@@ -23,7 +23,7 @@ class Axis:
 
     @property
     def is_identity(self) -> bool:
-        return (self.count, self.start, self.step, self.stretch) == (self.length, 0, 1, 1)
+        return self.count == self.length and self.start == 0 and self.step == self.stretch == 1
 
     @property
     def is_exact_in_float32(self) -> bool:

@@ -1,13 +1,16 @@
-"""The specification's steps for an axis: locate, weigh, handle the edge, normalize, blend."""
+"""The specification's steps: plan, locate, weigh, handle the edge, normalize, blend, store."""
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from verif.core.dtypes import Array
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.resize.conventions import plan_of
 from verif.ops.resize.plan import Axis, Plan
 
 _ROUNDS_UP: dict[str, Callable[[Array], Array]] = {
@@ -85,10 +88,6 @@ def is_outside(axis: Axis, at: Positions) -> Array:
     return np.asarray((at.whole < 0) | (at.whole + (at.part > 0) >= axis.length))
 
 
-def taps_at(plan: Plan, axis: Axis, at: Positions) -> Taps:
-    return normalize(plan, axis, handle_edge(plan, axis, weigh(plan, axis, at)))
-
-
 def blend(values: Array, axis: Axis, taps: Taps) -> Array:
     """The weighted sum along one axis. A tap of weight zero is not read, even if it is NaN."""
     total = np.zeros((), values.dtype)
@@ -115,10 +114,61 @@ def pick_all(values: Array, axes: Sequence[Axis], taps: Sequence[Taps]) -> Array
     return values
 
 
-def exact_taps(plan: Plan) -> list[Taps]:
-    return [taps_at(plan, axis, locate(axis)) for axis in plan.axes]
+def blend_image(dtype: DType, image: Array, axes: Sequence[Axis], taps: Sequence[Taps]) -> Array:
+    """From stored values to float64, not yet rounded."""
+    return blend_all(dtype.to_real(image), axes, taps)
+
+
+def store(case: Case, blended: Array) -> Array:
+    """TOSA's integer accumulator is the blend times both of the scale's numerators."""
+    result = case.outputs[0].dtype
+    gain = 1 if result is case.dtype else math.prod(case.attributes["scale"][::2])
+    return result.from_real(blended * gain)
 
 
 def along(axis: Axis, vector: Array, rank: int) -> Array:
     """A vector shaped to broadcast along one axis of a tensor."""
     return vector.reshape(-1, *[1] * (rank - 1 - axis.index))
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The steps in order. Replacing one gives a faulty implementation."""
+
+    plan: Callable[[Case], Plan] = plan_of
+    locate: Callable[[Axis], Positions] = locate
+    weigh: Callable[[Plan, Axis, Positions], Taps] = weigh
+    edge: Callable[[Plan, Axis, Taps], Taps] = handle_edge
+    normalize: Callable[[Plan, Axis, Taps], Taps] = normalize
+    outside: Callable[[Axis, Positions], Array] = is_outside
+    blend: Callable[[DType, Array, Sequence[Axis], Sequence[Taps]], Array] = blend_image
+    store: Callable[[Case, Array], Array] = store
+
+    def taps_at(self, plan: Plan, axis: Axis, at: Positions) -> Taps:
+        return self.normalize(plan, axis, self.edge(plan, axis, self.weigh(plan, axis, at)))
+
+    def taps(self, plan: Plan) -> list[Taps]:
+        return [self.taps_at(plan, axis, self.locate(axis)) for axis in plan.axes]
+
+    def pick(self, plan: Plan, image: Array) -> Array:
+        return pick_all(image, plan.axes, self.taps(plan))
+
+    def extrapolate(self, plan: Plan, values: Array, fill: Array) -> Array:
+        for axis in plan.axes:
+            outside = self.outside(axis, self.locate(axis))
+            values = np.where(along(axis, outside, values.ndim), fill, values)
+        return values
+
+    def run(self, case: Case, operands: Arrays) -> Arrays:
+        """The output's values in stored form, without their bounds."""
+        plan, image = self.plan(case), operands[0]
+        if plan.kernel == "nearest":
+            values = self.pick(plan, image)
+        else:
+            values = self.store(case, self.blend(case.dtype, image, plan.axes, self.taps(plan)))
+        if plan.extrapolation is not None:
+            values = self.extrapolate(plan, values, case.dtype.from_real(plan.extrapolation))
+        return [values]
+
+
+EXACT = Steps()

@@ -1,11 +1,13 @@
 """Models that break one rule each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from verif.core.case import Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, tensor
+from verif.ops.resize import onnx_cases, tosa_cases
 from verif.ops.resize.operands import fed_at_run_time
 from verif.ops.resize.tosa import Ratio, native_attributes
 
@@ -29,16 +31,35 @@ _TOSA_AXES = {
         6,
     ),
 }
+_IN_EVERY_TYPE = ("both_refused", "zero_scale_refused", "sixteenth_y_refused")
 
 
 def image_refusals() -> Iterator[Case]:
-    yield from _onnx("resize", "NCHW", (1, 2, 3, 4))
+    yield from _in_types(_onnx("resize", "NCHW", (1, 2, 3, 4)), (*onnx_cases.TYPES, DType.I16))
     yield from _flags()
-    yield from _tosa()
+    yield from _in_types(_tosa(), tosa_cases.TYPES)
 
 
 def volume_refusals() -> Iterator[Case]:
-    return _onnx("resize3d", "NCDHW", (1, 2, 2, 3, 4))
+    return _in_types(_onnx("resize3d", "NCDHW", (1, 2, 2, 3, 4)), onnx_cases.TYPES)
+
+
+def _in_types(cases: Iterator[Case], types: Sequence[DType]) -> Iterator[Case]:
+    """The cases, and some again in each other type, whose kernel may have checks of its own."""
+    for case in cases:
+        yield case
+        if case.id.endswith(_IN_EVERY_TYPE):
+            for dtype in types:
+                if dtype is not case.dtype:
+                    # The TOSA reference program, which gives reasons, reads no bf16 file of ours.
+                    embedded = dtype is DType.BF16 and "border" in case.attributes
+                    yield replace(
+                        case,
+                        id=case.id.replace(f"_{case.dtype}_", f"_{dtype}_"),
+                        dtype=dtype,
+                        operands=(tensor(dtype, case.operands[0].shape, constant=embedded),),
+                        outputs=(tensor(dtype, case.outputs[0].shape),),
+                    )
 
 
 def _refusal(

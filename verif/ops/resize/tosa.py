@@ -10,7 +10,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.ops.resize.conventions import convention, plan_of
 from verif.ops.resize.plan import HALF, Axis, Plan
-from verif.ops.resize.reference import Taps, blend_all, exact_taps, locate
+from verif.ops.resize.reference import EXACT, Taps, blend_all, locate
 
 _MAX_SCALE = 256  # At level 8K.
 
@@ -51,6 +51,11 @@ def accumulator_type(dtype: DType) -> DType:
     return DType.I48 if dtype.plain is DType.I16 else DType.I32
 
 
+def fraction_fits(dtype: DType, ratio: Ratio) -> bool:
+    """Past a numerator of 256, the fraction that TOSA computes in bf16 can cross a half."""
+    return dtype is not DType.BF16 or ratio.n <= 256
+
+
 def broken_rule(axis: Axis, ratio: Ratio) -> str | None:
     n, d, offset, border = ratio
     rules = {
@@ -67,7 +72,7 @@ def broken_rule(axis: Axis, ratio: Ratio) -> str | None:
 def accumulate(plan: Plan, ratios: list[Ratio], image: Array) -> Array:
     """Integer bilinear: the blend times both numerators."""
     taps = []
-    for axis, ratio, exact in zip(plan.axes, ratios, exact_taps(plan), strict=True):
+    for axis, ratio, exact in zip(plan.axes, ratios, EXACT.taps(plan), strict=True):
         upper = np.rint(locate(axis).part * ratio.n).astype(np.int64)
         taps.append(Taps(exact.indices, np.stack([ratio.n - upper, upper], axis=1)))
     return blend_all(image.astype(np.int64), plan.axes, taps)

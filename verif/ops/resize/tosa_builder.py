@@ -24,7 +24,10 @@ def obstacle(case: Case) -> str | None:
         return "RESIZE is only nearest or bilinear over the H and W of NHWC"
     if plan.kernel == "nearest" and plan.rounding not in ("floor", "round_prefer_ceil"):
         return "RESIZE has no such rounding"
-    return next(filter(None, map(tosa.broken_rule, plan.axes, tosa.ratios_of(case))), None)
+    ratios = tosa.ratios_of(case)
+    if plan.kernel == "nearest" and not all(tosa.fraction_fits(case.dtype, r) for r in ratios):
+        return "in bf16, RESIZE's fraction is too coarse to pick these elements"
+    return next(filter(None, map(tosa.broken_rule, plan.axes, ratios)), None)
 
 
 def build(graph: Graph, case: Case) -> list[Value]:

@@ -7,7 +7,7 @@ from verif.core.case import Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, tensor
 from verif.ops.resize.conventions import output_shape, plan_for
-from verif.ops.resize.tosa import Ratio, accumulator_type, native_attributes
+from verif.ops.resize.tosa import Ratio, accumulator_type, fraction_fits, native_attributes
 
 TYPES = (DType.I8, DType.I16, DType.F16, DType.BF16, DType.F32)
 KEPT = Ratio(1, 1, 0, 0)
@@ -33,6 +33,7 @@ AXES: dict[str, list[tuple[int, Ratio]]] = {
         (3, Ratio(8, 1, -8, 7)),
     ],
 }
+NUDGED = Ratio(256, 256, 15, 15)  # Every fraction is small, and coarse weights lose it.
 BESIDE = (3, Ratio(2, 1, 0, 0))
 
 
@@ -40,14 +41,15 @@ def all_cases() -> Iterator[Case]:
     for dtype, mode in product(TYPES, ("nearest", "bilinear")):
         for tag, rows in AXES.items():
             for row, flipped in product(rows, (False, True)):
-                # Past 256, the fraction that TOSA computes in bf16 can cross a half.
-                if dtype is not DType.BF16 or row[1].n <= 256:
+                if fraction_fits(dtype, row[1]):
                     (height, y), (width, x) = (BESIDE, row) if flipped else (row, BESIDE)
                     yield tosa_case((2, height, width, 2), y, x, mode, dtype, tag)
         fine = Ratio(256, 171, 1, 2) if dtype is DType.BF16 else Ratio(2048, 1365, 1, 0)
         yield tosa_case(
             (1, 3, 3, 5), fine, fine, mode, dtype, "limits", "extremes", data="extremes"
         )
+        if mode == "bilinear":
+            yield tosa_case((1, 12, 12, 6), NUDGED, NUDGED, mode, dtype, "ratio")
         if dtype.is_float:
             half = Ratio(4, 2, -1, 1)
             yield tosa_case((1, 9, 7, 1), half, half, mode, dtype, "special", data="special")

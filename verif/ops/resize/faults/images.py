@@ -1,0 +1,127 @@
+"""Faults of what volumes lack: TOSA's parameters, quantized types and other ranks."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Fault, only_types
+from verif.ops.resize import tosa_builder
+from verif.ops.resize.faults.kit import (
+    CORRECT,
+    TOSA_ONLY,
+    blends,
+    both,
+    fault,
+    of_type,
+    onnx_fault,
+    planned,
+    with_axes,
+    wrapped,
+)
+from verif.ops.resize.plan import Plan
+from verif.ops.resize.reference import store
+from verif.ops.resize.tosa import Ratio, ratios_of, returns_accumulator
+
+_WITH_ZERO_POINT = (DType.QI8, DType.QU8)
+
+
+def _misread_ratio(name: str, explanation: str, misread: Callable[[Ratio], Ratio]) -> Fault:
+    """It acts on every case that has a TOSA model, however the case is stated."""
+
+    def applies(case: Case) -> bool:
+        if case.attributes.get("layout") != "NHWC" or tosa_builder.obstacle(case):
+            return False
+        return any(misread(ratio) != ratio for ratio in ratios_of(case))
+
+    def plan(case: Case) -> Plan:
+        axes = []
+        for axis, ratio in zip(planned(case).axes, ratios_of(case), strict=True):
+            n, d, offset, _ = misread(ratio)
+            shift = Fraction(offset, n) - Fraction(ratio.offset, ratio.n)
+            axes.append(replace(axis, start=axis.start + shift, step=Fraction(d, n)))
+        return with_axes(case, *axes)
+
+    return fault(name, explanation, applies, TOSA_ONLY, plan=plan)
+
+
+def _narrow_accumulator(bits: int, dtype: DType) -> Fault:
+    return fault(
+        f"accumulator_wraps_at_{bits}_bits",
+        f"TOSA's {dtype} bilinear sums in {bits} bits, and wraps",
+        both(of_type(dtype), returns_accumulator),
+        TOSA_ONLY,
+        only_types([dtype], f"it is a fault of the {dtype} kernel"),
+        store=lambda case, blended: wrapped(store(case, blended), bits),
+    )
+
+
+def _in_lowest_terms(case: Case, blended: Array) -> Array:
+    common = math.prod(math.gcd(ratio.n, ratio.d) for ratio in ratios_of(case))
+    return store(case, blended / common)
+
+
+def _zero_point_fault(name: str, explanation: str, change: Callable[[Array, int], Array]) -> Fault:
+    def run(case: Case, operands: Arrays) -> Arrays:
+        quantization = case.operands[0].quantization
+        assert quantization is not None
+        values = case.dtype.to_real(CORRECT.run(case, operands)[0])
+        return [case.dtype.from_real(change(values, quantization.zero_point[0]))]
+
+    only = only_types(_WITH_ZERO_POINT, "only 8-bit quantized types have a zero point")
+    return Fault(name, explanation, run, of_type(*_WITH_ZERO_POINT), (only,))
+
+
+def _outer_axes_copied(case: Case) -> Plan:
+    outer = planned(case).axes[:-2]
+    return with_axes(case, *(replace(a, start=Fraction(0), step=Fraction(1)) for a in outer))
+
+
+FAULTS = [
+    _misread_ratio("offset_ignored", "TOSA's offset is ignored", lambda r: r._replace(offset=0)),
+    _misread_ratio(
+        "offset_read_as_unsigned",
+        "TOSA's negative offset is read as an unsigned 16-bit number",
+        lambda r: r._replace(offset=r.offset % 2**16),
+    ),
+    _misread_ratio(
+        "numerator_wraps_at_8_bits",
+        "TOSA's scale numerator is held in 8 bits",
+        lambda r: r._replace(n=(r.n - 1) % 2**8 + 1),
+    ),
+    _narrow_accumulator(24, DType.I8),
+    _narrow_accumulator(32, DType.I16),
+    fault(
+        "scale_reduced_to_lowest_terms",
+        "TOSA's scale is reduced to lowest terms, which shrinks the accumulator",
+        returns_accumulator,
+        TOSA_ONLY,
+        only_types([DType.I8, DType.I16], "only i8 and i16 return an accumulator"),
+        store=_in_lowest_terms,
+    ),
+    _zero_point_fault(
+        "zero_point_not_restored",
+        "the zero point is subtracted and never added back",
+        lambda values, zero: values - zero,
+    ),
+    _zero_point_fault(
+        "zero_point_added_twice",
+        "the output's zero point is added to values that already hold it",
+        lambda values, zero: values + zero,
+    ),
+    _zero_point_fault(
+        "centred_value_saturates",
+        "an element minus its zero point is held in 8 signed bits, and saturates",
+        lambda values, zero: np.clip(values - zero, -128, 127) + zero,
+    ),
+    onnx_fault(
+        "only_two_axes_blended",
+        "only the last two resized axes are blended, and any others are copied by index",
+        both(blends, lambda case: len(planned(case).axes) > 2),
+        plan=_outer_axes_copied,
+    ),
+]

@@ -1,0 +1,209 @@
+"""Faults in the taps and their weights, inside the image and at its edge."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Exemption, Fault
+from verif.ops.resize.faults.kit import (
+    TOSA_BOUND,
+    any_axis,
+    blends,
+    both,
+    changing,
+    each_axis,
+    fault,
+    is_antialiased,
+    is_cubic,
+    is_linear,
+    moves,
+    onnx_fault,
+    picks,
+    planned,
+    positions,
+    reading,
+    shrinks,
+    states,
+)
+from verif.ops.resize.plan import Axis, Plan
+from verif.ops.resize.reference import Positions, Taps, handle_edge, locate, weigh
+
+_excludes = both(blends, states("exclude_outside"))
+_TAP_LIMIT = 8
+_TOSA_16_BIT_BOUND = Exemption(
+    "TOSA's bound of 20 ulp accepts it",
+    lambda dtype, format_name: dtype in (DType.F16, DType.BF16) and format_name == "tosa",
+)
+_BELOW_HALF_A_STEP = Exemption(
+    "it moves an 8-bit blend by less than half a step, and ONNX accepts either integer",
+    lambda dtype, format_name: dtype.storage.itemsize == 1 and format_name == "onnx",
+)
+
+
+def _narrow_weights(bits: int, *exemptions: Exemption) -> Fault:
+    def cut(plan: Plan, axis: Axis, at: Positions) -> Taps:
+        return weigh(plan, axis, Positions(at.whole, np.floor(at.part * 2**bits) / 2**bits))
+
+    return fault(
+        f"weights_cut_to_{bits}_bits",
+        f"the fraction that sets the linear weights keeps {bits} bits",
+        both(is_linear, any_axis(lambda a: 2**bits % a.step.denominator + 2**bits * a.start % 1)),
+        *exemptions,
+        weigh=cut,
+    )
+
+
+def _weights_swapped(plan: Plan, axis: Axis, at: Positions) -> Taps:
+    taps = weigh(plan, axis, at)
+    return Taps(taps.indices, taps.weights[:, ::-1])
+
+
+def _few_taps(plan: Plan, axis: Axis, at: Positions) -> Taps:
+    indices, weights = weigh(plan, axis, at)
+    first = max(indices.shape[1] - _TAP_LIMIT, 0) // 2
+    kept = slice(first, first + _TAP_LIMIT)
+    return Taps(indices[:, kept], weights[:, kept])
+
+
+def _stretched(choose: Callable[[Axis], Fraction]) -> Callable[[Case], Plan]:
+    return each_axis(lambda axis: replace(axis, stretch=choose(axis)))
+
+
+def _redirected(move: Callable[[Array, int], Array]) -> Callable[[Plan, Axis, Taps], Taps]:
+    """An edge rule that first moves the indices, given the axis's length."""
+    return lambda plan, axis, taps: handle_edge(
+        plan, axis, Taps(move(taps.indices, axis.length), taps.weights)
+    )
+
+
+def _zero_padded(plan: Plan, axis: Axis, taps: Taps) -> Taps:
+    return handle_edge(replace(plan, exclude_outside=True), axis, taps)
+
+
+def _point_clamped(axis: Axis) -> Positions:
+    at = locate(axis)
+    return positions(np.clip(at.whole + at.part, 0, axis.length - 1))
+
+
+def _starts_outside(case: Case) -> bool:
+    return is_cubic(case) or any(axis.start < 0 for axis in planned(case).axes)
+
+
+FAULTS = [
+    fault(
+        "linear_as_nearest",
+        "linear mode takes the nearest element",
+        both(is_linear, moves),
+        weigh=lambda plan, axis, at: weigh(replace(plan, kernel="nearest"), axis, at),
+    ),
+    fault(
+        "weights_swapped",
+        "each tap gets the weight of the one opposite",
+        blends,
+        weigh=_weights_swapped,
+    ),
+    _narrow_weights(4),
+    _narrow_weights(8, _TOSA_16_BIT_BOUND),
+    _narrow_weights(11, TOSA_BOUND, _BELOW_HALF_A_STEP),
+    onnx_fault("cubic_as_linear", "cubic runs as linear", is_cubic, plan=changing(kernel="linear")),
+    onnx_fault(
+        "cubic_coefficient_ignored",
+        "cubic_coeff_a is ignored",
+        states("cubic_coeff_a"),
+        plan=reading(cubic_coeff_a=None),
+    ),
+    onnx_fault(
+        "cubic_coefficient_ignored_by_antialias",
+        "cubic_coeff_a is ignored when antialias is on",
+        both(states("cubic_coeff_a"), states("antialias")),
+        plan=reading(cubic_coeff_a=None),
+        report="microsoft/onnxruntime/issues/25264",
+    ),
+    onnx_fault(
+        "cubic_coefficient_defaults_to_half",
+        "an omitted cubic_coeff_a is taken as -0.5",
+        lambda case: is_cubic(case) and "cubic_coeff_a" not in case.attributes,
+        plan=reading(cubic_coeff_a=-0.5),
+    ),
+    onnx_fault(
+        "antialias_ignored", "antialias is ignored", is_antialiased, plan=reading(antialias=None)
+    ),
+    fault(
+        "antialias_forced",
+        "a downscale is antialiased although that is off",
+        lambda case: blends(case) and not case.attributes.get("antialias") and shrinks(case),
+        plan=_stretched(lambda axis: max(Fraction(axis.length, axis.count), Fraction(1))),
+    ),
+    onnx_fault(
+        "antialias_narrows_upscale",
+        "antialias also scales the kernel of an axis that grows",
+        both(blends, states("antialias")),
+        plan=_stretched(lambda a: Fraction(a.length, a.count) if a.count > a.length else a.stretch),
+    ),
+    onnx_fault(
+        "antialias_taps_limited",
+        f"the antialias filter is cut to {_TAP_LIMIT} taps",
+        is_antialiased,
+        weigh=_few_taps,
+    ),
+    onnx_fault(
+        "exclude_outside_ignored",
+        "exclude_outside is ignored",
+        _excludes,
+        plan=changing(exclude_outside=False),
+    ),
+    onnx_fault(
+        "exclude_outside_ignored_by_antialias",
+        "exclude_outside is ignored when antialias is on",
+        both(_excludes, states("antialias")),
+        plan=changing(exclude_outside=False),
+    ),
+    onnx_fault(
+        "exclude_outside_not_normalized",
+        "exclude_outside drops taps without rescaling the other weights",
+        lambda case: _excludes(case) and not case.attributes.get("antialias"),
+        normalize=lambda plan, axis, taps: taps,
+    ),
+    onnx_fault(
+        "cubic_window_shortened",
+        "cubic drops the taps past the edge although exclude_outside is off",
+        lambda case: is_cubic(case) and not _excludes(case),
+        plan=changing(exclude_outside=True),
+    ),
+    onnx_fault(
+        "cubic_point_clamped",
+        "cubic clamps the coordinate to the image instead of each tap",
+        lambda case: is_cubic(case) and planned(case).extrapolation is None,
+        locate=_point_clamped,
+    ),
+    fault("edge_reads_zero", "a tap past the edge reads zero", blends, edge=_zero_padded),
+    fault(
+        "edge_reflected",
+        "a tap before the first element is mirrored instead of clamped",
+        both(blends, _starts_outside),
+        edge=_redirected(lambda indices, _: np.abs(indices)),
+    ),
+    fault(
+        "low_edge_wraps",
+        "an index of -1 is not clamped, and reads the far end",
+        _starts_outside,
+        edge=_redirected(lambda indices, length: np.where(indices < 0, length - 1, indices)),
+    ),
+    fault(
+        "high_edge_wraps",
+        "an index past the last element is not clamped, and reads the first",
+        moves,
+        edge=_redirected(lambda indices, length: np.where(indices < length, indices, 0)),
+    ),
+    onnx_fault(
+        "nearest_floor_not_clamped",
+        "nearest with floor does not clamp a negative coordinate",
+        lambda case: picks(case) and planned(case).rounding == "floor" and _starts_outside(case),
+        edge=_redirected(lambda indices, length: np.where(indices < 0, length - 1, indices)),
+        report="iree-org/iree/issues/24264",
+    ),
+]

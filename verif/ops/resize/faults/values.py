@@ -1,0 +1,192 @@
+"""Faults of arithmetic: rounding, narrow sums, signedness and the ends of each type."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import FLOATS_ONLY, INTEGERS_ONLY, Exemption, Fault, only_types
+from verif.ops.common_faults import before, float_edge_faults, minimum_saturated
+from verif.ops.resize.faults.kit import (
+    CORRECT,
+    ONNX_ONLY,
+    TOSA_BOUND,
+    blends,
+    both,
+    fault,
+    is_cubic,
+    is_linear,
+    of_type,
+    picks,
+    planned,
+    wrapped,
+)
+from verif.ops.resize.plan import Axis
+from verif.ops.resize.reference import Taps, along, blend, blend_all
+from verif.ops.resize.tosa import returns_accumulator
+
+Blend = Callable[[DType, Array, Sequence[Axis], Sequence[Taps]], Array]
+
+_UNSIGNED = (DType.U8, DType.QU8)
+_SIGNED = (DType.I8, DType.QI8, DType.I16, DType.QI16)
+_FINER_THAN_FLOAT16 = (DType.F32, DType.I16, DType.QI16)
+_EITHER_INTEGER = Exemption(
+    "ONNX states no rounding, so the integer on either side passes",
+    lambda dtype, format_name: format_name == "onnx" and not dtype.is_float,
+)
+
+
+def _rounds_to_integer(case: Case) -> bool:
+    return blends(case) and not case.dtype.is_float and not returns_accumulator(case)
+
+
+def _between_axes(narrow: Callable[[DType, Array], Array]) -> Blend:
+    """A blend that narrows what each axis hands to the next."""
+
+    def run(dtype: DType, image: Array, axes: Sequence[Axis], taps: Sequence[Taps]) -> Array:
+        values = blend(dtype.to_real(image), axes[0], taps[0])
+        for axis, axis_taps in zip(axes[1:], taps[1:], strict=True):
+            values = blend(narrow(dtype, values), axis, axis_taps)
+        return values
+
+    return run
+
+
+def _stored(dtype: DType, values: Array) -> Array:
+    return dtype.to_real(dtype.from_real(values))
+
+
+def _narrow_difference(
+    dtype: DType, image: Array, axes: Sequence[Axis], taps: Sequence[Taps]
+) -> Array:
+    """a + (b - a) t, with the difference held in the element's own width."""
+    values = dtype.to_real(image)
+    for axis, (indices, weights) in zip(axes, taps, strict=True):
+        low, high = (values.take(column, axis.index) for column in indices.T)
+        difference = wrapped(high - low, 8 * dtype.storage.itemsize)
+        values = low + difference * along(axis, weights[:, 1], values.ndim)
+    return values
+
+
+def _viewed_as(kind: str) -> Blend:
+    def run(dtype: DType, image: Array, axes: Sequence[Axis], taps: Sequence[Taps]) -> Array:
+        misread = image.view(f"{kind}{image.itemsize}").astype(np.float64)
+        return blend_all(misread, axes, taps)
+
+    return run
+
+
+def _wrapping_store(case: Case, blended: Array) -> Array:
+    return np.rint(blended).astype(np.int64).astype(case.dtype.storage)
+
+
+def _through_float16(dtype: DType, image: Array) -> Array:
+    return dtype.from_real(_stored(DType.F16, dtype.to_real(image)))
+
+
+def _zero_weight_read(case: Case, operands: Arrays) -> Arrays:
+    plan, values = planned(case), case.dtype.to_real(operands[0])
+    for axis in plan.axes:
+        values = values + 0 * np.roll(values, -1, axis.index)
+    return CORRECT.run(case, [case.dtype.from_real(values)])
+
+
+def _holds(*patterns: str) -> Callable[[Case], bool]:
+    return lambda case: case.data in patterns
+
+
+def _float_edges() -> list[Fault]:
+    """Each is reached only by data that holds such values."""
+    patterns = {"subnormals_flushed": "extremes"}
+    return [
+        Fault(
+            name,
+            each.explanation,
+            each.run,
+            both(each.applies, _holds(patterns.get(name, "special"))),
+            each.exemptions,
+        )
+        for name, each in float_edge_faults(CORRECT.run).items()
+    ]
+
+
+FAULTS = [
+    fault(
+        "blend_truncated",
+        "an integer blend is truncated instead of rounded",
+        _rounds_to_integer,
+        INTEGERS_ONLY,
+        _EITHER_INTEGER,
+        store=lambda case, blended: case.dtype.from_real(np.trunc(np.round(blended, 9))),
+    ),
+    fault(
+        "rounded_between_axes",
+        "the blend is rounded to the element's type after each axis",
+        both(blends, lambda case: case.dtype is not DType.F32),
+        Exemption("the bound allows for float32's rounding", lambda dtype, _: dtype is DType.F32),
+        TOSA_BOUND,
+        Exemption(
+            "it moves a bilinear blend by at most half a step, and ONNX accepts either integer",
+            lambda dtype, format_name: dtype.is_quantized and format_name == "onnx",
+        ),
+        blend=_between_axes(_stored),
+    ),
+    fault(
+        "saturated_between_axes",
+        "cubic's overshoot is saturated after each axis instead of once",
+        both(is_cubic, _rounds_to_integer),
+        INTEGERS_ONLY,
+        *ONNX_ONLY,
+        blend=_between_axes(lambda dtype, values: np.clip(values, dtype.lowest, dtype.highest)),
+    ),
+    fault(
+        "overshoot_wraps",
+        "cubic's overshoot wraps instead of saturating",
+        both(is_cubic, _rounds_to_integer),
+        INTEGERS_ONLY,
+        *ONNX_ONLY,
+        store=_wrapping_store,
+    ),
+    fault(
+        "difference_wraps",
+        "the difference of two neighbours is held in the element's width, and wraps",
+        lambda case: (
+            is_linear(case) and not case.dtype.is_float and not planned(case).is_antialiased
+        ),
+        INTEGERS_ONLY,
+        blend=_narrow_difference,
+    ),
+    fault(
+        "unsigned_read_as_signed",
+        "unsigned elements are blended as signed",
+        both(of_type(*_UNSIGNED), blends),
+        only_types(_UNSIGNED, "it is a fault of unsigned types"),
+        blend=_viewed_as("i"),
+        store=_wrapping_store,
+    ),
+    fault(
+        "signed_read_as_unsigned",
+        "signed elements are blended as unsigned",
+        both(of_type(*_SIGNED), _rounds_to_integer),
+        only_types(_SIGNED, "it is a fault of signed integers"),
+        blend=_viewed_as("u"),
+        store=_wrapping_store,
+    ),
+    Fault(
+        "elements_pass_through_float16",
+        "elements are converted to float16 on the way in",
+        before(CORRECT.run, _through_float16),
+        of_type(*_FINER_THAN_FLOAT16, DType.BF16),
+        (only_types((*_FINER_THAN_FLOAT16, DType.BF16), "float16 holds every value of the type"),),
+    ),
+    Fault(
+        "nearest_multiplies_by_zero",
+        "nearest runs as a blend, so a NaN or an infinity leaks through a zero weight",
+        _zero_weight_read,
+        both(picks, _holds("special")),
+        (FLOATS_ONLY,),
+    ),
+    minimum_saturated(CORRECT.run),
+    *_float_edges(),
+]
