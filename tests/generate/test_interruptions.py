@@ -41,7 +41,7 @@ class LongRun:
         found = []
         for path in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                ours = os.getpgid(int(path.name)) == self.process.pid
+                ours = os.getsid(int(path.name)) == self.process.pid
                 if ours and b"spawn_main" in (path / "cmdline").read_bytes():
                     found.append(int(path.name))
         return found

@@ -1,12 +1,13 @@
 """Capabilities and waivers."""
 
+import os
 import tomllib
 from pathlib import Path
 
 import jsonschema
 import pytest
 
-from tests.support import CASE, INTEGER_CASE, ROOT, read_json
+from tests.support import CASE, INTEGER_CASE, ROOT, read_json, run_process
 
 FILE = ("--device-file", "npu.toml")
 RESIZE = "[capabilities.operators.resize]\n"
@@ -81,6 +82,14 @@ def test_written_waivers_make_the_next_run_pass(bench, own):
     assert Path("npu.toml").read_bytes() == written
     schema = read_json(ROOT / "schemas/device.schema.json")
     jsonschema.validate(tomllib.loads(written.decode("utf-8-sig")), schema)
+
+
+def test_a_reason_prints_on_any_terminal(small_suite, results, tmp_path):
+    path = tmp_path / "npu.toml"
+    path.write_text('[[waivers]]\nreason = "Zoë"\nop = "resize"', encoding="utf-8")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    _, out, err = run_process("check", small_suite, results, FILE[0], path, env=ascii_only)
+    assert "its waiver must go: Zo\\xeb" in out and not err
 
 
 def test_a_file_that_cannot_take_waivers_is_left_alone(bench):

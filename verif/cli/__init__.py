@@ -1,5 +1,6 @@
 """The command line. Each command is a module with `configure(parser)` and `execute(arguments)`."""
 
+import io
 import os
 import signal
 import sys
@@ -21,6 +22,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     # Unwinding, as for Ctrl-C, lets a terminated run clean up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except VerifError as error:
