@@ -8,7 +8,7 @@ all: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[tosa,dev]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[tosa,dask,dev]'
 	touch $@
 
 suite: .venv/installed
