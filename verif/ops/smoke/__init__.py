@@ -11,5 +11,4 @@ def tagged(op: str, cases: Callable[[], Iterable[Case]]) -> Iterator[Case]:
     listing = files(__name__) / f"{op}.txt"
     chosen = set(listing.read_text().split()) if listing.is_file() else set()
     for case in cases():
-        tags = tuple(tag for tag in case.tags if tag != "smoke")
-        yield replace(case, tags=(*tags, "smoke") if case.id in chosen else tags)
+        yield replace(case, tags=(*case.tags, "smoke")) if case.id in chosen else case
