@@ -16,6 +16,7 @@ COMMANDS = {
     "check": "judge a device's results against a suite",
     "run": "execute a suite on a device, then check the results",
     "faults": "show which known faults a suite catches",
+    "export": "write a suite in the layout that another harness reads",
 }
 
 

@@ -1,6 +1,6 @@
-"""Replacing an operator's suite all at once, without touching files that others put there.
+"""Replacing a suite or an export all at once, without touching files that others put there.
 
-The new suite is built in a hidden work folder beside the old one and swapped in by two renames.
+The new folder is built in a hidden work folder beside the old one and swapped in by two renames.
 Whatever a killed run left in the work folder is settled by the next run.
 """
 
@@ -8,8 +8,9 @@ import errno
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from verif.core.errors import InputError, VerifError
@@ -23,20 +24,34 @@ _WORK_SUFFIX = ".opverif"
 _PREVIOUS = "old"
 
 
-class Draft:
-    """The next suite for `target`. Use `open_draft`."""
+@dataclass(frozen=True)
+class Index:
+    """The file that says which of a folder's files are ours."""
 
-    def __init__(self, target: Path) -> None:
+    file: str
+    schema: str
+    listed: Callable[[Path], set[str]]
+    """Reads a folder's index, and gives the relative paths of those files and its own."""
+
+
+_MANIFEST = Index(MANIFEST_FILE, "manifest", lambda folder: listed_files(read_manifest(folder)))
+
+
+class Draft:
+    """The next content of `target`. Use `open_draft`."""
+
+    def __init__(self, target: Path, index: Index = _MANIFEST) -> None:
         self.target = target
+        self._index = index
         self.work = target.with_name(f".{target.name}{_WORK_SUFFIX}")
         self.folder = self.work / "new"
         """Where case folders are written."""
         self._previous = self.work / _PREVIOUS
 
-    def seal(self, manifest: Document) -> None:
-        """Write the manifest, and make certain that publishing overwrites nobody's file."""
-        write_new(self.folder / MANIFEST_FILE, schema.dump("manifest", manifest))
-        for path in _foreign_paths(self.target, self.folder):
+    def seal(self, document: Document) -> None:
+        """Write the index, and make certain that publishing overwrites nobody's file."""
+        write_new(self.folder / self._index.file, schema.dump(self._index.schema, document))
+        for path in _foreign_paths(self.target, self.folder, self._index):
             if os.path.lexists(self.folder / path):
                 raise _in_the_way(self.target / path)
 
@@ -53,9 +68,9 @@ class Draft:
         if self._previous.exists() and (self.folder.exists() or not self.target.exists()):
             self._previous.rename(self.target)
         elif self._previous.exists():
-            for path in _foreign_paths(self._previous, self.target):
+            for path in _foreign_paths(self._previous, self.target, self._index):
                 self._carry_over(path)
-            # From here on nothing foreign is left, so the manifest need not outlive the files.
+            # From here on nothing foreign is left, so the index need not outlive the files.
             self._previous.rename(self.work / "discarded")
         for name in ("new", "discarded"):
             with suppress(FileNotFoundError):
@@ -65,7 +80,7 @@ class Draft:
         source, destination = self._previous / path, self.target / path
         if os.path.lexists(destination):
             raise VerifError(f"{source} cannot be put back: {destination} exists")
-        destination.parent.mkdir(exist_ok=True)
+        destination.parent.mkdir(parents=True, exist_ok=True)
         source.rename(destination)
 
 
@@ -86,9 +101,9 @@ def displaced_suites(parent: Path) -> Iterator[tuple[Path, Path]]:
 
 
 @contextmanager
-def open_draft(target: Path) -> Iterator[Draft]:
-    """Lock `target` against other runs. Leaving without `publish` keeps the previous suite."""
-    draft = Draft(Path(os.path.realpath(target)))
+def open_draft(target: Path, index: Index = _MANIFEST) -> Iterator[Draft]:
+    """Lock `target` against other runs. Leaving without `publish` keeps its content."""
+    draft = Draft(Path(os.path.realpath(target)), index)
     if draft.target.exists() and not draft.target.is_dir():
         raise InputError(f"{target} is not a folder")
     try:
@@ -102,7 +117,7 @@ def open_draft(target: Path) -> Iterator[Draft]:
             draft.settle()
             if draft.target.exists() and not os.access(draft.target, os.W_OK):
                 raise InputError(f"cannot write to {target}: {os.strerror(errno.EACCES)}")
-            _own_paths(draft.target)  # Fails now, not after the work.
+            _own_paths(draft.target, index)  # Fails now, not after the work.
             draft.folder.mkdir()
             yield draft
         finally:
@@ -122,22 +137,23 @@ def _take(lock: int, draft: Draft) -> None:
     raise VerifError(f"another run is writing {draft.target}")
 
 
-def _own_paths(folder: Path) -> set[str]:
-    if not os.path.lexists(folder / MANIFEST_FILE):
+def _own_paths(folder: Path, index: Index) -> set[str]:
+    if not os.path.lexists(folder / index.file):
         # These may come from another seed, and would end up among the new cases.
         for path in folder.glob(f"*/{CASE_FILE}"):
             raise _in_the_way(path.parent)
         return set()
     try:
-        return listed_files(read_manifest(folder))
+        return index.listed(folder)
     except InputError as error:
         raise InputError(f"will not replace {folder}: {error}") from error
 
 
-def _foreign_paths(folder: Path, successor: Path) -> list[str]:
-    """What `folder` holds beyond its manifest. Folders stay whole unless a case has their name."""
-    ours = _own_paths(folder)
-    case_folders = {os.path.dirname(path) for path in ours}
+def _foreign_paths(folder: Path, successor: Path, index: Index) -> list[str]:
+    """What `folder` holds beyond its index. Folders stay whole unless a case has their name."""
+    ours = _own_paths(folder, index)
+    parents = {os.path.dirname(path) for path in ours}
+    case_folders = parents | {str(above) for path in parents for above in Path(path).parents}
 
     def walk(prefix: str) -> Iterator[str]:
         for entry in list(os.scandir(folder / prefix)):
@@ -145,7 +161,7 @@ def _foreign_paths(folder: Path, successor: Path) -> list[str]:
             if not entry.is_dir(follow_symlinks=False):
                 if path not in ours:
                     yield path
-            elif path in case_folders or (successor / path / CASE_FILE).exists():
+            elif path in case_folders or (successor / path).is_dir():
                 yield from walk(f"{path}/")
             else:
                 yield path
