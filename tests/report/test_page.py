@@ -103,6 +103,17 @@ def test_special_values_are_named(show, small_suite, results):
     assert pixel(page, 1, 7 * 36 + 1, 7 * 36 + 1) == [0xF3, 0xB6, 0xE0]
 
 
+def test_unknown_bits_are_named(show, small_suite, results):
+    path = results / INTEGER_CASE / "output_0.npy"
+    (path.with_suffix(".hex")).write_text("xx " + np.load(path).tobytes()[1:].hex(" "))
+    path.unlink()
+    page = show(checked(small_suite, results))
+    assert page.text(".readout").endswith("actual x or z: the worst element")
+    assert pixel(page, 1, 1, 1) == pixel(page, 2, 1, 1) == [0xF3, 0xB6, 0xE0]
+    page.type(".panels", RIGHT)
+    assert page.text(".readout").endswith("accepted")
+
+
 def test_an_empty_output_is_shown_beside_the_expected_one(show, small_suite, results):
     spoil(results, lambda values: values[:, :0])
     page = show(checked(small_suite, results))

@@ -19,20 +19,31 @@ class Mismatch:
     actual: float
     expected: float
     accepted: tuple[tuple[float, float], ...]
+    unknown: int = 0
+    """How many of them have an x or z bit. If any has, the first of those is the one shown."""
 
     def __str__(self) -> str:
         ranges = " or ".join(
             _text(low) if repr(low) == repr(high) else f"[{_text(low)}, {_text(high)}]"
             for low, high in self.accepted
         )
+        shown = f"; worst at {list(self.index)} is {_text(self.actual)}"
+        if self.unknown:
+            shown = f", {self.unknown} with x or z bits; first at {list(self.index)}"
         return (
-            f"output {self.output}: {self.count} of {self.total} elements are out; "
-            f"worst at {list(self.index)} is {_text(self.actual)}, accepted {ranges}"
+            f"output {self.output}: {self.count} of {self.total} elements are out{shown}, "
+            f"accepted {ranges}"
         )
+
+
+def split_unknown(actual: Array) -> tuple[Array, Array | None]:
+    """The plain values and, from a masked array, the marks of those with an x or z bit."""
+    return np.asarray(actual), getattr(actual, "mask", None)
 
 
 def outside(actual: Array, expected: Expected, dtype: DType) -> Array:
     """Marks the elements that lie in none of their accepted intervals."""
+    actual, unknown = split_unknown(actual)
     rank = _rank(actual, dtype)
     wrong = np.ones(actual.shape, bool)
     for lower, upper in expected.accepted:
@@ -43,13 +54,15 @@ def outside(actual: Array, expected: Expected, dtype: DType) -> Array:
     if dtype.is_float and wrong.any() and (is_nan := _is_nan(actual, dtype)).any():
         for lower, upper in expected.accepted:
             wrong &= ~(is_nan & (_is_nan(lower, dtype) | _is_nan(upper, dtype)))
-    return wrong
+    return wrong if unknown is None else wrong | unknown
 
 
 def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mismatch | None:
     wrong = np.flatnonzero(outside(actual, expected, dtype))
     if not wrong.size:
         return None
+    actual, marks = split_unknown(actual)
+    unknown = wrong[:0] if marks is None else np.flatnonzero(marks)
 
     def at(values: Array, where: Array) -> Array:
         picked = values.reshape(-1)[where]
@@ -61,7 +74,8 @@ def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mi
             gap = np.maximum(lower - value, value - upper)
         return np.where(np.isnan(gap), np.inf, gap)
 
-    worst = wrong[[np.argmax(np.min([distance(i) for i in expected.accepted], axis=0))]]
+    furthest = np.argmax(np.min([distance(i) for i in expected.accepted], axis=0))
+    worst = unknown[:1] if unknown.size else wrong[[furthest]]
     limits = [(at(low, worst).item(), at(high, worst).item()) for low, high in expected.accepted]
     return Mismatch(
         output=output,
@@ -71,6 +85,7 @@ def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mi
         actual=at(actual, worst).item(),
         expected=at(expected.values, worst).item(),
         accepted=tuple({repr(pair): pair for pair in limits}.values()),
+        unknown=unknown.size,
     )
 
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 import numpy as np
 
 from verif.check.compare import Mismatch, describe, outside
+from verif.check.memory_files import length_gap
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
@@ -56,6 +57,9 @@ def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
         stored_form(values, spec) for values, spec in zip(outcome, case.outputs, strict=True)
     ]
     for index, (values, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
+        if values.ndim == 1 and values.size != spec.size:
+            length = length_gap(values.size, spec.size, "elements")
+            return failure("shape", f"output {index} has {length}")
         if values.shape != spec.shape:
             shapes = f"{shape_name(values.shape)} instead of {shape_name(spec.shape)}"
             return failure("shape", f"output {index} has shape {shapes}")
@@ -69,7 +73,9 @@ def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
         found = [describe(i, got, expected, spec.dtype) for i, (got, expected, spec) in compared]
         if not (mismatches := tuple(filter(None, found))):
             return Verdict(Status.PASS, answer.name)
-        misses.append(Verdict(Status.FAIL, answer.name, "values", str(mismatches[0]), mismatches))
+        shown = max(mismatches, key=lambda mismatch: mismatch.unknown)
+        cause = "unknown_bits" if shown.unknown else "values"
+        misses.append(Verdict(Status.FAIL, answer.name, cause, str(shown), mismatches))
     return min(
         misses,
         key=lambda miss: sum(mismatch.count for mismatch in miss.mismatches),

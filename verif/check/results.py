@@ -1,4 +1,4 @@
-"""Judging a results folder: `<id>/output_N.npy`, or a text file that says why there is none."""
+"""Judging a results folder: each case's outputs, or a text file that says why there are none."""
 
 import os
 import re
@@ -7,9 +7,12 @@ from pathlib import Path
 
 from verif.check.device_file import DeviceFile
 from verif.check.judge import Outcome, Status, Verdict, failure, judge
+from verif.check.memory_files import hex_size_limit, load_bin, load_hex
 from verif.core.answer import Answer
 from verif.core.case import output_name
+from verif.core.dtypes import Array
 from verif.core.errors import InputError, Refusal, one_line, require_known
+from verif.core.tensor import TensorSpec
 from verif.suite import npy
 from verif.suite.folder import Folder
 from verif.suite.read import FILE_SIZE_LIMIT, StoredCase
@@ -19,7 +22,8 @@ CRASH_FILE = "crashed.txt"
 TIMEOUT_FILE = "timeout.txt"
 BREAKDOWNS = {CRASH_FILE: "crash", TIMEOUT_FILE: "timeout"}
 """The cause that each of these files stands for, whatever lies beside it."""
-_OUTPUT_FILE = re.compile(r"output_\d+\.npy")
+ANY_RESULT = f"{output_name(0)}.npy, .bin, .hex or {REFUSAL_FILE}"
+_OUTPUT_FILE = re.compile(r"(output_\d+)\.(npy|bin|hex)")
 
 
 def check_results(
@@ -73,7 +77,7 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
             if name in names:
                 summary = _text(folder, names[name]).strip().partition("\n")[0]
                 return failure(cause, f"{cause}: {one_line(summary)}")
-        found = set(filter(_OUTPUT_FILE.fullmatch, names))
+        found = _output_files(names)
         if REFUSAL_FILE in names and found:
             return failure("unreadable", f"there are both outputs and a {REFUSAL_FILE}")
         if REFUSAL_FILE in names:
@@ -82,14 +86,14 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
             raise FileNotFoundError
         if case.expects_refusal:
             return []
-        wanted = [f"{output_name(index)}.npy" for index in range(len(case.outputs))]
+        wanted = {output_name(index): spec for index, spec in enumerate(case.outputs)}
         if absent := [name for name in wanted if name not in found]:
             return failure("missing_output", f"{absent[0]} is missing")
-        if extra := found.difference(wanted):
-            return failure("extra_output", f"{min(extra)} is not an output of this case")
-        return [npy.load(folder.read(names[name], FILE_SIZE_LIMIT), name) for name in wanted]
+        if extra := found.keys() - wanted.keys():
+            return failure("extra_output", f"{found[min(extra)]} is not an output of this case")
+        return [_load(folder, found[name], spec) for name, spec in wanted.items()]
     except FileNotFoundError:
-        message = f"missing: no {output_name(0)}.npy or {REFUSAL_FILE}"
+        message = f"missing: no {ANY_RESULT}"
         return Verdict(Status.MISSING, cause="missing_output", message=message)
     except (InputError, OSError) as error:
         return failure("unreadable", f"unreadable: {one_line(error)}")
@@ -104,6 +108,23 @@ def result_files(folder: Folder) -> dict[str, str]:
         if is_result and names.setdefault(key, name) != name:
             raise InputError(f"there are both {names[key]} and {name}")
     return names
+
+
+def _output_files(names: dict[str, str]) -> dict[str, str]:
+    """The real file names, by output."""
+    found: dict[str, str] = {}
+    for key, name in names.items():
+        if (match := _OUTPUT_FILE.fullmatch(key)) and found.setdefault(match[1], name) != name:
+            raise InputError(f"there are both {found[match[1]]} and {name}: remove one")
+    return found
+
+
+def _load(folder: Folder, name: str, spec: TensorSpec) -> Array:
+    form = name.lower().rpartition(".")[2]
+    if form == "hex":
+        return load_hex(folder.read(name, min(hex_size_limit(spec), FILE_SIZE_LIMIT)), spec, name)
+    content = folder.read(name, FILE_SIZE_LIMIT)
+    return load_bin(content, spec, name) if form == "bin" else npy.load(content, name)
 
 
 def _text(folder: Folder, name: str) -> str:

@@ -13,7 +13,7 @@ from verif.report.model import Report
 
 def configure(parser: Parser) -> None:
     add_suite(parser)
-    parser.add_argument("results", type=Path, help="holds <id>/output_N.npy or <id>/refused.txt")
+    parser.add_argument("results", type=Path, help="holds <id>/output_N.npy, .bin or .hex")
     add_device_file(parser)
     add_report_options(parser)
 

@@ -37,10 +37,10 @@ class Failure:
         if isinstance(actual, Refusal) or isinstance(replay, Refusal) or case.expects_refusal:
             if isinstance(actual, Refusal) == isinstance(replay, Refusal):
                 return Resemblance.IDENTICAL
-        elif [(a.shape, a.dtype) for a in actual] == [(r.shape, r.dtype) for r in replay]:
-            if all(a.tobytes() == r.tobytes() for a, r in zip(actual, replay, strict=True)):
+        elif alike := _shaped_like(actual, replay):
+            if all(a.tobytes() == r.tobytes() for a, r in zip(actual, alike, strict=True)):
                 return Resemblance.IDENTICAL
-            if self._is_close(actual, replay):
+            if self._is_close(actual, alike):
                 return Resemblance.CLOSE
         return Resemblance.SILENT if fits(case, replay, self._answers) else Resemblance.DIFFERENT
 
@@ -87,6 +87,14 @@ class Failure:
             else:
                 tolerances.append(np.asarray(max(spread.max(), 1)))
         return tolerances
+
+
+def _shaped_like(actual: Arrays, replay: Arrays) -> Arrays | None:
+    """The replay, if it has the same form. A `.bin` or `.hex` of the wrong length reads as flat."""
+    pairs = zip(replay, actual, strict=False)
+    shaped = [ours.reshape(-1) if theirs.ndim == 1 else ours for ours, theirs in pairs]
+    same = [(a.shape, a.dtype) for a in actual] == [(s.shape, s.dtype) for s in shaped]
+    return shaped if same and len(replay) == len(actual) else None
 
 
 def _near(ours: Array, theirs: Array, tolerance: Array, dtype: DType) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from verif.check.compare import outside
+from verif.check.compare import outside, split_unknown
 from verif.check.judge import Verdict, stored_form
 from verif.check.results import read_outcome
 from verif.core.answer import Expected
@@ -50,12 +50,14 @@ def compared(actual: Array, expected: Expected, dtype: DType, worst: Shape) -> D
     """Where a cell stands for a block of elements, it shows the one with the largest error."""
     plane = _Plane(actual.shape, worst)
     wrong = plane.cut(outside(actual, expected, dtype))
+    actual, marks = split_unknown(actual)
+    unknown = np.zeros_like(wrong) if marks is None else plane.cut(marks)
     got, wanted = plane.cut(actual), plane.cut(expected.values)
     places = np.flatnonzero(wrong)
     with np.errstate(invalid="ignore"):
         error = np.abs(dtype.to_real(got[places]) - dtype.to_real(wanted[places]))
     # Of several elements in one block the last one assigned stays; NaN sorts last.
-    places = np.append(places[np.argsort(error)], plane.origin)
+    places = np.append(places[np.lexsort((error, unknown[places]))], plane.origin)
     shown = plane.corners()
     shown[plane.cell_of(places)] = places
     return {
@@ -63,6 +65,7 @@ def compared(actual: Array, expected: Expected, dtype: DType, worst: Shape) -> D
         "expected": {"values": _values(wanted[shown], dtype)},
         "actual": {"values": _values(got[shown], dtype)},
         "wrong": _packed(wrong[shown], "u1"),
+        **({"unknown": _packed(unknown[shown], "u1")} if unknown.any() else {}),
         "worst": int(plane.cell_of(np.asarray(plane.origin))),
     }
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from verif.check.results import CRASH_FILE, REFUSAL_FILE, TIMEOUT_FILE, result_files
+from verif.check.results import ANY_RESULT, CRASH_FILE, REFUSAL_FILE, TIMEOUT_FILE, result_files
 from verif.core.case import input_name, output_name
 from verif.core.errors import InputError, one_line, require_known
 from verif.run.device import file_digest
@@ -100,7 +100,7 @@ class Command:
         elif status:
             summary = f"the command exited with status {status}"
         else:
-            summary = f"the command wrote no {output_name(0)}.npy or {REFUSAL_FILE}"
+            summary = f"the command wrote no {ANY_RESULT}"
         return note(CRASH_FILE, ": ".join([summary, *log.strip().splitlines()[-1:]]), log)
 
 

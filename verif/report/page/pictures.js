@@ -135,6 +135,8 @@ async function readout(panels, plane, start, describe) {
 async function pictureNodes(picture) {
   const [expected, actual] = await Promise.all([picture.expected, picture.actual].map(
     ({ values }) => (values ? unpack(values, picture.float ? Float32Array : BigInt64Array) : [])));
+  const unknown = picture.unknown ? await unpack(picture.unknown, Uint8Array) : [];
+  unknown.forEach((isUnknown, cell) => { if (isUnknown) actual[cell] = NaN; });
   // The expected values set the scale, so that one wild result does not flatten both pictures.
   let range = finiteRange(expected);
   if (range[0] === range[1]) range = finiteRange([...expected, ...actual]);
@@ -142,7 +144,7 @@ async function pictureNodes(picture) {
   const scale = (values) => ({ values, ramp: VALUE_RAMP, range, worst });
   const panels = element("div", { className: "panels" });
   const special = [...expected, ...actual].some((value) => SIGNS.has(value))
-    ? " Pink cells are NaN (?) or infinite (+, \u2212)." : "";
+    ? ` Pink cells are ${picture.unknown ? "x, z or " : ""}NaN (?) or infinite (+, \u2212).` : "";
   if (!plane) {
     const [wanted, got] = [picture.expected.plane, picture.actual.plane];
     panels.append(
@@ -151,7 +153,8 @@ async function pictureNodes(picture) {
     return [panels, note(`Output ${picture.output}. Different shapes have no error picture.${special}`)];
   }
   const wrong = await unpack(picture.wrong, Uint8Array);
-  const errors = actual.map((got, i) => (got > expected[i] ? got - expected[i] : expected[i] - got));
+  const errors = actual.map((got, i) =>
+    (unknown[i] ? NaN : got > expected[i] ? got - expected[i] : expected[i] - got));
   panels.append(
     panel("Expected", plane, scale(expected)),
     panel("Actual", plane, scale(actual)),
@@ -161,7 +164,8 @@ async function pictureNodes(picture) {
       flat: (cell) => !wrong[cell] && (errors[cell] ? "#dce1e8" : "#fff"),
     }));
   const describe = (cell) =>
-    `expected ${numberText(expected[cell])}, actual ${numberText(actual[cell])}: `
+    `expected ${numberText(expected[cell])}, `
+    + `actual ${unknown[cell] ? "x or z" : numberText(actual[cell])}: `
     + (cell === worst ? "the worst element" : wrong[cell] ? "out of bounds" : "accepted");
   return [
     panels,
