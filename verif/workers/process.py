@@ -1,4 +1,4 @@
-"""Running tasks in other processes, because native runtimes print, hang and abort.
+"""One worker process, and its supervision.
 
 Each worker has a pipe of its own. In a pool with one shared queue, a worker that is killed while
 it holds the queue's lock stalls all the others.
@@ -11,86 +11,19 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
 from multiprocessing import resource_tracker
-from multiprocessing.connection import Connection, wait
-from typing import Generic, Protocol, TypeVar
+from multiprocessing.connection import Connection
+from typing import Generic
 
 from verif.core.errors import VerifError
-from verif.suite.signals import uninterrupted
+from verif.workers.executor import Lost, Result, Task
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 _START_TIMEOUT = 600
 
 
-@dataclass(frozen=True)
-class Lost:
-    """Stands for the result of a task whose process died or ran out of time."""
-
-    reason: str
-    timed_out: bool = False
-
-
-class Executor(Protocol):
-    def map(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task], timeout: float
-    ) -> Generator[tuple[Task, Result | Lost], None, None]:
-        """Yield each task with its result as it finishes. A task's exception is raised here.
-
-        Closing the generator stops all work. Unpickling `function` is not part of any task's time.
-        """
-        ...
-
-
-@dataclass(frozen=True)
-class LocalExecutor:
-    jobs: int
-
-    def map(
-        self, function: Callable[[Task], Result], tasks: Iterable[Task], timeout: float
-    ) -> Generator[tuple[Task, Result | Lost], None, None]:
-        waiting = iter(tasks)
-        workers: list[_Worker[Task, Result]] = []
-
-        def hire(task: Task) -> None:
-            with uninterrupted():
-                workers.append(_Worker(function, task, timeout))
-
-        try:
-            for task in islice(waiting, self.jobs):
-                hire(task)
-            while workers:
-                patience = min(worker.deadline for worker in workers) - time.monotonic()
-                wait([worker.pipe for worker in workers], max(patience, 0))
-                for worker in list(workers):
-                    if (finished := worker.collect()) is None:
-                        continue
-                    following = list(islice(waiting, 1))
-                    if following and not isinstance(finished[1], Lost):
-                        worker.assign(following[0])
-                    else:
-                        worker.stop()
-                        workers.remove(worker)
-                        for task in following:
-                            hire(task)
-                    yield finished
-        finally:
-            with uninterrupted():
-                for worker in workers:
-                    worker.stop()
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-class _Worker(Generic[Task, Result]):
+class Worker(Generic[Task, Result]):
     """A process with one task. It reports once when it has started, and then once per task."""
 
     def __init__(self, function: Callable[[Task], Result], task: Task, timeout: float) -> None:

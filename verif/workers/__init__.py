@@ -1,0 +1,6 @@
+"""Running tasks in other processes, because native runtimes print, hang and abort."""
+
+from verif.workers.executor import Executor, Lost
+from verif.workers.local import LocalExecutor, available_cores
+
+__all__ = ["Executor", "LocalExecutor", "Lost", "available_cores"]

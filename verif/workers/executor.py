@@ -1,0 +1,27 @@
+"""What callers may expect, wherever their tasks run."""
+
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the result of a task whose process died or ran out of time."""
+
+    reason: str
+    timed_out: bool = False
+
+
+class Executor(Protocol):
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], timeout: float
+    ) -> Generator[tuple[Task, Result | Lost], None, None]:
+        """Yield each task with its result as it finishes. A task's exception is raised here.
+
+        Closing the generator stops all work. Unpickling `function` is not part of any task's time.
+        """
+        ...
