@@ -4,7 +4,8 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 
 from verif import __version__
@@ -17,16 +18,23 @@ COMMANDS = {
     "run": "execute a suite on a device, then check the results",
     "faults": "show which known faults a suite catches",
     "export": "write a suite in the layout that another harness reads",
+    "diff": "list the cases in which two suites differ",
+    "merge": "join the shards of a run into one suite",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    return guarded(partial(dispatch, list(sys.argv[1:] if argv is None else argv)))
+
+
+def guarded(command: Callable[[], int]) -> int:
+    """Run a command, turning what a user can cause into one line and an exit status."""
     # Unwinding, as for Ctrl-C, lets a terminated run clean up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return command()
     except VerifError as error:
         return _fail(error, error.exit_status)
     except ModuleNotFoundError as error:
@@ -41,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("interrupted", 128 + signal.SIGINT)
 
 
-def _dispatch(words: list[str]) -> int:
+def dispatch(words: list[str]) -> int:
     # Imported here so that a missing package or an early Ctrl-C gets its one line. NumPy would
     # turn an interrupted import into a page of advice.
     with uninterrupted():
@@ -53,11 +61,10 @@ def _dispatch(words: list[str]) -> int:
         parser = Parser(prog=f"opverif {name}", description=COMMANDS[name])
     else:
         name = "generate"
-        listing = "".join(f"\n  {command:8} {purpose}" for command, purpose in COMMANDS.items())
         parser = Parser(
             prog="opverif",
             description="Generate conformance vectors for ML operators.",
-            epilog=f"other commands, each with its own --help:{listing}",
+            epilog=f"other commands, each with its own --help:{command_listing()}",
         )
         parser.add_argument("--version", action="version", version=f"opverif {__version__}")
     command = import_module(f"{__name__}.{name}")
@@ -65,6 +72,10 @@ def _dispatch(words: list[str]) -> int:
     status: int = command.execute(parser.parse_args(words))
     sys.stdout.flush()
     return status
+
+
+def command_listing() -> str:
+    return "".join(f"\n  {command:8} {purpose}" for command, purpose in COMMANDS.items())
 
 
 def _fail(message: object, status: int) -> int:

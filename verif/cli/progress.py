@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import count
 
 
@@ -11,7 +12,7 @@ def progress(label: str, total: int, quiet: bool) -> Iterator[Callable[[], None]
     """Gives a function to call once per finished case."""
     if quiet:
         yield lambda: None
-    elif sys.stderr.isatty():
+    elif sys.stderr.isatty() and find_spec("rich"):  # check.pyz goes without it.
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress
 

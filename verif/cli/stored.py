@@ -19,11 +19,16 @@ def open_selected(
     """`selection` replaces the one that the arguments state."""
     selection = selection or selection_from(arguments)
     suite = open_suite(arguments.suite)
-    cases = suite.select(selection)
-    if selection.budget:
-        from verif.cli.budget import affordable
-        from verif.diagnose.subject import Stored
+    return suite, selection, within_budget(arguments, selection, suite.select(selection))
 
-        kept = affordable(arguments, selection, [Stored(stored) for stored in cases])
-        cases = [stored for stored in cases if stored.id in kept]
-    return suite, selection, cases
+
+def within_budget(
+    arguments: Namespace, selection: Selection, cases: list[StoredCase]
+) -> list[StoredCase]:
+    if not selection.budget:
+        return cases
+    from verif.cli.budget import affordable
+    from verif.diagnose.subject import Stored
+
+    kept = affordable(arguments, selection, [Stored(stored) for stored in cases])
+    return [stored for stored in cases if stored.id in kept]

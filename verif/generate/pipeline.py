@@ -3,9 +3,9 @@
 import hashlib
 import platform
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -14,12 +14,13 @@ from verif.core.case import FORMATS, Case
 from verif.core.errors import VerifError
 from verif.devices import WITNESSES
 from verif.generate.build import build_case
-from verif.generate.plan import Request
+from verif.generate.plan import Request, plan
 from verif.generate.witness import Testimony, witness
 from verif.suite.case_file import case_files
 from verif.suite.manifest import make_manifest
 from verif.suite.publish import open_draft, write_new
 from verif.suite.schema import Document
+from verif.suite.shards import SHARDING, sharding_record
 from verif.suite.signals import uninterrupted
 from verif.workers import Executor, Lost
 
@@ -77,7 +78,7 @@ def generate(
                 summary.witnesses[format_name][testimony["status"]] += 1
             advance()
 
-        versions = _provenance()
+        versions, sharding = _provenance(), _sharding(request, summary.cases)
         for op, draft in drafts.items():
             draft.seal(
                 make_manifest(
@@ -88,6 +89,7 @@ def generate(
                     versions,
                     entries[op],
                 )
+                | sharding
             )
         with uninterrupted():
             for draft in drafts.values():
@@ -118,6 +120,13 @@ def _write_case(request: Request, task: tuple[Case, Path]) -> tuple[Document, in
         "witnesses": {name: vars(testimony) for name, testimony in testimonies.items()},
     }
     return entry, sum(map(len, files.values()))
+
+
+def _sharding(request: Request, held: Iterable[str]) -> Document:
+    if request.selection.shard is None:
+        return {}
+    whole = plan(replace(request, selection=replace(request.selection, shard=None)))
+    return {SHARDING: sharding_record(held, whole)}
 
 
 def _provenance() -> dict[str, str]:

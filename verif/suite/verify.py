@@ -36,3 +36,16 @@ def stray_cases(suite: Suite) -> Iterator[str]:
         for path in sorted(folder.glob(f"*/{CASE_FILE}")):
             if path.parent.name not in listed:
                 yield f"{path.parent} is a case that the manifest does not list"
+
+
+def require_no_strays(suite: Suite) -> None:
+    for problem in stray_cases(suite):
+        raise InputError(problem)
+
+
+def require_sound(suite: Suite) -> None:
+    """Raise the first problem that `verify` would list."""
+    require_no_strays(suite)
+    for stored in suite.select():
+        for problem in case_problems(stored):
+            raise InputError(problem)

@@ -1,0 +1,63 @@
+"""`opverif diff OLD NEW`"""
+
+from argparse import Namespace
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from verif.cli.options import Parser, add_selection, selection_from
+from verif.cli.stored import within_budget
+from verif.core.errors import one_line
+from verif.suite.difference import ASPECTS, changes
+from verif.suite.read import StoredCase, open_suite
+from verif.suite.verify import require_no_strays
+
+_KINDS = ("added", "removed", "changed")
+
+
+def configure(parser: Parser) -> None:
+    add = parser.add_argument
+    add("old", type=Path, help="an operator's folder, or a folder of those")
+    add("new", type=Path, help="the suite to compare it with")
+    add_selection(parser)
+    add("-q", "--quiet", action="store_true", help="print only the totals, and nothing if equal")
+
+
+def execute(arguments: Namespace) -> int:
+    suites = open_suite(arguments.old), open_suite(arguments.new)
+    for suite in suites:
+        require_no_strays(suite)
+    old, new = ({stored.id: stored for stored in suite.select()} for suite in suites)
+    # Selected in either suite: a case that lost a tag or a model is changed, not removed.
+    selection = selection_from(arguments)
+    either = {stored.id: stored for stored in selection.apply([*old.values(), *new.values()])}
+    chosen = within_budget(arguments, selection, list(either.values()))
+
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for stored in sorted(chosen, key=lambda stored: (stored.op, stored.id)):
+        counted, lines = _describe(old.get(stored.id), new.get(stored.id))
+        if counted:
+            totals[stored.op].update(counted)
+        if counted and not arguments.quiet:
+            print(f"{counted[0]} {stored.id}", *lines, sep="\n    ")
+    for op, counts in totals.items():
+        print(f"{op}: {_tally(counts)}")
+    if totals:
+        print(f"DIFFERENT: {len(chosen)} cases: {_tally(sum(totals.values(), Counter()))}")
+    elif not arguments.quiet:
+        print(f"EQUAL: {len(chosen)} cases")
+    return 1 if totals else 0
+
+
+def _describe(old: StoredCase | None, new: StoredCase | None) -> tuple[list[str], list[str]]:
+    """The kind of difference followed by its aspects, and a line for each change."""
+    if old is None or new is None:
+        return ["added" if old is None else "removed"], []
+    found = changes(old, new)
+    lines = [one_line(f"{aspect}: {detail}") for aspect, detail in found]
+    return ["changed", *{change.aspect for change in found}] if found else [], lines
+
+
+def _tally(counts: Counter[str]) -> str:
+    kinds = ", ".join(f"{counts[kind]} {kind}" for kind in _KINDS if counts[kind])
+    aspects = ", ".join(f"{aspect} {counts[aspect]}" for aspect in ASPECTS if counts[aspect])
+    return f"{kinds} ({aspects})" if aspects else kinds

@@ -1,0 +1,24 @@
+"""The command line of `check.pyz`: every command that works on a suite, but no generation."""
+
+import sys
+from functools import partial
+
+from verif.cli import command_listing, dispatch, guarded
+from verif.core.errors import InputError
+
+
+def main() -> int:
+    return guarded(partial(_dispatch, sys.argv[1:]))
+
+
+def _dispatch(words: list[str]) -> int:
+    if words in ([], ["-h"], ["--help"]):
+        print(f"usage: python {sys.argv[0]} COMMAND ...\n")
+        print(f"commands, each with its own --help:{command_listing()}")
+        return 0 if words else InputError.exit_status
+    if words[0].startswith("-") and words != ["--version"]:
+        raise InputError(
+            "check.pyz cannot generate cases, which takes the full package: "
+            "start with a command, such as verify or check"
+        )
+    return dispatch(words)

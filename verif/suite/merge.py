@@ -1,0 +1,60 @@
+"""Joining shards into the suite that one run would have written."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from verif.suite.manifest import digest
+from verif.suite.publish import open_draft, write_new
+from verif.suite.read import Suite
+from verif.suite.report_file import require_outside
+from verif.suite.schema import Document
+from verif.suite.shards import SHARDING, require_one_whole_run
+from verif.suite.signals import uninterrupted
+from verif.suite.verify import require_sound
+
+
+def merge(shards: Sequence[Suite], out: Path) -> dict[str, Document]:
+    """Returns each operator's new manifest. Nothing is published unless everything is."""
+    parts = [part for shard in shards for part in shard.manifests.items()]
+    require_one_whole_run(parts)
+    by_operator: dict[str, list[Document]] = defaultdict(list)
+    for _, manifest in parts:
+        by_operator[manifest["op"]].append(manifest)
+    merged = {op: _joined(by_operator[op]) for op in sorted(by_operator)}
+    for shard in shards:
+        for op in merged:
+            require_outside(out / op, shard.path)
+    for shard in shards:
+        require_sound(shard)
+
+    with ExitStack() as stack:
+        drafts = {op: stack.enter_context(open_draft(out / op)) for op in merged}
+        for shard in shards:
+            for stored in shard.select():
+                folder = drafts[stored.op].folder / stored.id
+                folder.mkdir()
+                for name in stored.files:
+                    write_new(folder / name, stored.read(name))
+        for op, draft in drafts.items():
+            draft.seal(merged[op])
+        with uninterrupted():
+            for draft in drafts.values():
+                draft.publish()
+    return merged
+
+
+def _joined(parts: Sequence[Document]) -> Document:
+    entries = sorted((entry for part in parts for entry in part["cases"]), key=lambda e: e["id"])
+    # Library versions change no case, so machines may differ in them. All are put on record.
+    versions: dict[str, set[str]] = defaultdict(set)
+    for part in sorted(parts, key=lambda part: part["selection"]["shard"]):
+        for library, version in part["provenance"].items():
+            versions[library].add(version)
+    return {key: value for key, value in parts[0].items() if key != SHARDING} | {
+        "selection": parts[0]["selection"] | {"shard": None},
+        "provenance": {library: ", ".join(sorted(found)) for library, found in versions.items()},
+        "digest": digest(entries),
+        "cases": entries,
+    }
