@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke docs bench devices
+.PHONY: all suite test lint smoke docs dist digests bench devices
 
 all: .venv/installed
 
@@ -28,6 +28,20 @@ smoke: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python docs/generate.py $(ARGS)
+
+# Runs a command on the folder SUITE or, without one, on a suite generated for the purpose.
+ifdef SUITE
+on_suite = $(1) "$(SUITE)"
+else
+on_suite = suite=$$(mktemp -d) && trap 'rm -rf "$$suite"' EXIT && trap 'exit 130' INT TERM && \
+	$(BIN)/python generator.py --op $(OP) $(ARGS) -o "$$suite" && $(1) "$$suite"
+endif
+
+dist: .venv/installed
+	$(call on_suite,$(BIN)/python tools/dist.py)
+
+digests: .venv/installed
+	$(call on_suite,$(BIN)/python tools/digests.py --op $(OP) write)
 
 # Arm's generator needs an older protobuf than the other tools allow.
 .venv-peer/installed: bench/peer-requirements.txt

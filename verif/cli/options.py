@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from verif.core.case import FORMATS
 from verif.core.dtypes import DType
 from verif.core.errors import InputError, require_known
-from verif.core.selection import Selection
+from verif.core.selection import ARM_PREFIX, Selection
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,16 +24,16 @@ def add_selection(parser: Parser, *, op_required: bool = False) -> None:
     group = parser.add_argument_group("selection (lists are separated by commas)")
     lists: dict[str, Any] = {"action": "extend", "default": [], "metavar": "LIST"}
     group.add_argument(
-        "--op", type=_names("operator"), required=op_required, help="operators, or all", **lists
+        "--op", type=names_of("operator"), required=op_required, help="operators, or all", **lists
     )
     group.add_argument(
-        "--format", type=_names("format", FORMATS), help=f"of {', '.join(FORMATS)}", **lists
+        "--format", type=names_of("format", FORMATS), help=f"of {', '.join(FORMATS)}", **lists
     )
     types = [dtype.value for dtype in DType]
     group.add_argument(
-        "--dtype", type=_names("type", types), help=f"of {', '.join(types)}", **lists
+        "--dtype", type=names_of("type", types), help=f"of {', '.join(types)}", **lists
     )
-    group.add_argument("--tag", type=_names("tag"), help="cases with any of these tags", **lists)
+    group.add_argument("--tag", type=names_of("tag"), help="cases with any of these tags", **lists)
     group.add_argument("--filter", type=_regex, metavar="REGEX", help="searched in the case id")
     group.add_argument("--shard", type=_shard, metavar="I/N", help="part I of N, counted from 1")
     group.add_argument(
@@ -82,7 +82,7 @@ def integer_from(lowest: int, highest: int) -> Callable[[str], int]:
     return integer
 
 
-def _names(kind: str, known: Collection[str] = ()) -> Callable[[str], list[str]]:
+def names_of(kind: str, known: Collection[str] = ()) -> Callable[[str], list[str]]:
     def names(text: str) -> list[str]:
         found = text.lower().replace(",", " ").split()
         if not found:
@@ -95,11 +95,13 @@ def _names(kind: str, known: Collection[str] = ()) -> Callable[[str], list[str]]
 
 
 def _regex(text: str) -> str:
+    """Arm's prefix stands for the start of the id, so filters written for its generator work."""
+    pattern = text.replace(ARM_PREFIX, "^")
     try:
-        re.compile(text)
+        re.compile(pattern)
     except (re.error, OverflowError) as error:
         raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
-    return text
+    return pattern
 
 
 def _shard(text: str) -> tuple[int, int]:
