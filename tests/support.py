@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +54,14 @@ def run_process(*words, command=COMMAND, **settings):
         [*command, *map(str, words)], capture_output=True, text=True, timeout=120, **settings
     )
     return Finished(done.returncode, done.stdout, done.stderr)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return found
 
 
 def run_script(source, *words):

@@ -218,7 +218,7 @@ def test_two_forms_of_an_output_are_ambiguous(results, report):
 
 
 def test_a_command_may_write_either_form(small_suite, results, tmp_path, cli, monkeypatch):
-    monkeypatch.setattr("verif.cli.run.LocalExecutor", lambda jobs: InProcess())
+    monkeypatch.setattr("verif.cli.run.executor_from", lambda *_: InProcess())
     values = np.load(results / CASE / "output_0.npy")
     for form in ("hex", "bin"):  # The second run replaces the first one's file.
         save(results / CASE, values, form)

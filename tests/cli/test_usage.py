@@ -91,4 +91,4 @@ def test_light_commands_import_no_framework(small_suite, results, command):
     )
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in err.splitlines()}
     assert status == 0 and "numpy" in imported
-    assert not imported & FRAMEWORKS
+    assert not imported & {*FRAMEWORKS, "dask", "distributed"}

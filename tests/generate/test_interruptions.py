@@ -10,18 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import COMMAND, SMALL, Finished, generate_here, run_process, snapshot
+from tests.support import COMMAND, SMALL, Finished, generate_here, run_process, snapshot, wait_for
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self/stat").exists(), reason="needs /proc")
 GENERATE = ["--op", "resize", "--format", "tflite", "--seed", "7", "-q"]
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
-    return found
 
 
 class LongRun:

@@ -68,5 +68,5 @@ def real_bench(small_suite, tmp_path, cli, monkeypatch):
 @pytest.fixture
 def bench(real_bench, monkeypatch):
     """Without worker processes."""
-    monkeypatch.setattr("verif.cli.run.LocalExecutor", lambda jobs: InProcess())
+    monkeypatch.setattr("verif.cli.run.executor_from", lambda *_: InProcess())
     return real_bench

@@ -15,7 +15,7 @@ def affordable(
 ) -> frozenset[str]:
     """The ids to keep. What that gives up goes to standard error."""
     assert selection.budget is not None
-    executor = LocalExecutor(getattr(arguments, "jobs", available_cores()))
+    executor = LocalExecutor(getattr(arguments, "jobs", None) or available_cores())
     budgeted = within_budget(subjects, selection.views, selection.budget, executor)
     if not getattr(arguments, "quiet", False):
         print("\n".join(budgeted.lines()), file=sys.stderr)

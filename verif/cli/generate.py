@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from verif.cli.budget import affordable
+from verif.cli.executor import add_executor, executor_from
 from verif.cli.options import (
     Parser,
-    add_jobs,
     add_quiet,
     add_selection,
     integer_from,
@@ -20,7 +20,6 @@ from verif.diagnose.subject import Planned
 from verif.generate.formats import usable_formats
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
-from verif.workers import LocalExecutor
 
 
 def configure(parser: Parser) -> None:
@@ -35,7 +34,7 @@ def configure(parser: Parser) -> None:
         metavar="N",
         help="add cases for N seeded shapes per operator",
     )
-    add_jobs(parser)
+    add_executor(parser)
     add("--no-witness", action="store_true", help="do not execute the models")
     add("--list", action="store_true", help="print the selected case ids and write nothing")
     add_quiet(parser)
@@ -61,7 +60,7 @@ def execute(arguments: Namespace) -> int:
     if arguments.list:
         print("\n".join(case.id for case in cases))
         return 0
-    executor = LocalExecutor(min(arguments.jobs, len(cases)))
+    executor = executor_from(arguments)
     with progress("generating", len(cases), arguments.quiet) as advance:
         summary = generate(request, cases, arguments.output_dir, executor, advance)
     if not arguments.quiet:

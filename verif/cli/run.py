@@ -7,7 +7,8 @@ from pathlib import Path
 
 from verif.check.results import check_results, require_answer
 from verif.cli.declared import add_device_file, given, open_device_file, single_format
-from verif.cli.options import Parser, add_jobs, integer_from, selection_from
+from verif.cli.executor import add_executor, executor_from
+from verif.cli.options import Parser, integer_from, selection_from
 from verif.cli.progress import progress
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
@@ -16,11 +17,11 @@ from verif.devices import RUNTIMES
 from verif.report.model import Report
 from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
 from verif.run.device import Device, device_named
+from verif.run.elsewhere import preparation
 from verif.run.session import plan_session
 from verif.run.store import default_folder, open_store
 from verif.run.waivers import append_waivers
 from verif.suite.report_file import require_outside
-from verif.workers import LocalExecutor
 
 _TIMEOUT = 300.0
 _LONGEST_TIMEOUT = 2_000_000  # poll() takes milliseconds in 32 bits.
@@ -45,7 +46,7 @@ def configure(parser: Parser) -> None:
     add("--restart", action="store_true", help="reuse nothing of an earlier run in the folder")
     add_device_file(parser)
     add("--write-waivers", action="store_true", help="add today's failures to the device file")
-    add_jobs(parser)
+    add_executor(parser)
     add_report_options(parser)
 
 
@@ -62,13 +63,14 @@ def execute(arguments: Namespace) -> int:
     require_answer(cases, device.format, arguments.answer)
     declared = open_device_file(_existing_device_file(arguments), cases)
     supported = [stored for stored in cases if not declared.gap(stored.case)]
+    executor = executor_from(arguments, preparation(device))
 
     with open_store(results) as store:
         session = plan_session(store, device, suite.digests, supported, arguments.restart)
         _tell(arguments, session.remark)
         _tell(arguments, f"results: {results}")
         with progress("running", len(session.waiting), arguments.quiet) as advance:
-            session.execute(LocalExecutor(arguments.jobs), timeout, advance)
+            session.execute(executor, timeout, advance)
         verdicts = check_results(cases, results, device.format, arguments.answer, declared)
     judged = list(zip(cases, verdicts, strict=True))
     if arguments.write_waivers:

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 
@@ -17,12 +17,12 @@ from verif.generate.build import build_case
 from verif.generate.plan import Request, plan
 from verif.generate.witness import Testimony, witness
 from verif.suite.case_file import case_files
-from verif.suite.manifest import make_manifest
+from verif.suite.manifest import joint_provenance, make_manifest
 from verif.suite.publish import open_draft, write_new
 from verif.suite.schema import Document
 from verif.suite.shards import SHARDING, sharding_record
 from verif.suite.signals import uninterrupted
-from verif.workers import Executor, Lost
+from verif.workers import Executor, LocalExecutor, Lost
 
 _CASE_TIMEOUT = 300.0
 _LIBRARIES = (
@@ -55,6 +55,15 @@ class Summary:
         yield f"wrote {self.cases.total()} cases, {self.size / 1e6:.1f} MB, in {seconds:.1f} s"
 
 
+@dataclass(frozen=True)
+class _Product:
+    entry: Document
+    """For the manifest."""
+    size: int
+    unwritten: dict[str, bytes]
+    provenance: dict[str, str]
+
+
 def generate(
     request: Request,
     cases: Sequence[Case],
@@ -64,21 +73,27 @@ def generate(
 ) -> Summary:
     summary = Summary(Counter(case.op for case in cases))
     entries: dict[str, list[Document]] = {op: [] for op in summary.cases}
+    machines: list[dict[str, str]] = []
+    # Other workers send their files here: they may have another disk, or outlive this run.
+    direct = isinstance(executor, LocalExecutor)
     with ExitStack() as stack:
         drafts = {op: stack.enter_context(open_draft(out / op)) for op in entries}
-        tasks = ((case, drafts[case.op].folder) for case in cases)
-        results = executor.map(partial(_write_case, request), tasks, _CASE_TIMEOUT)
+        tasks = ((case, drafts[case.op].folder if direct else None) for case in cases)
+        results = executor.map(partial(_produce, request), tasks, _CASE_TIMEOUT)
         for (case, _), result in stack.enter_context(closing(results)):
             if isinstance(result, Lost):
                 raise VerifError(f"{case.id}: {result.reason}")
-            entry, size = result
-            entries[case.op].append(entry)
-            summary.size += size
-            for format_name, testimony in entry["witnesses"].items():
+            if not direct:
+                _write_case(drafts[case.op].folder / case.id, result.unwritten)
+            if result.provenance not in machines:
+                machines.append(result.provenance)
+            entries[case.op].append(result.entry)
+            summary.size += result.size
+            for format_name, testimony in result.entry["witnesses"].items():
                 summary.witnesses[format_name][testimony["status"]] += 1
             advance()
 
-        versions, sharding = _provenance(), _sharding(request, summary.cases)
+        versions, sharding = joint_provenance(machines), _sharding(request, summary.cases)
         for op, draft in drafts.items():
             draft.seal(
                 make_manifest(
@@ -97,8 +112,7 @@ def generate(
     return summary
 
 
-def _write_case(request: Request, task: tuple[Case, Path]) -> tuple[Document, int]:
-    """Returns the case's entry for the manifest, and its size in bytes."""
+def _produce(request: Request, task: tuple[Case, Path | None]) -> _Product:
     case, parent = task
     built = build_case(case, request.seed, request.selection.formats)
     testimonies = {
@@ -108,10 +122,8 @@ def _write_case(request: Request, task: tuple[Case, Path]) -> tuple[Document, in
         for name in built.models
     }
     files = case_files(case, built.operands, built.answers, built.models, built.no_model)
-    folder = parent / case.id
-    folder.mkdir()
-    for name, content in files.items():
-        write_new(folder / name, content)
+    if parent:
+        _write_case(parent / case.id, files)
     entry = {
         "id": case.id,
         "dtype": case.dtype,
@@ -119,7 +131,13 @@ def _write_case(request: Request, task: tuple[Case, Path]) -> tuple[Document, in
         "files": {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
         "witnesses": {name: vars(testimony) for name, testimony in testimonies.items()},
     }
-    return entry, sum(map(len, files.values()))
+    return _Product(entry, sum(map(len, files.values())), {} if parent else files, _provenance())
+
+
+def _write_case(folder: Path, files: dict[str, bytes]) -> None:
+    folder.mkdir()
+    for name, content in files.items():
+        write_new(folder / name, content)
 
 
 def _sharding(request: Request, held: Iterable[str]) -> Document:
@@ -129,6 +147,7 @@ def _sharding(request: Request, held: Iterable[str]) -> Document:
     return {SHARDING: sharding_record(held, whole)}
 
 
+@cache
 def _provenance() -> dict[str, str]:
     versions = {"python": platform.python_version()}
     for name in _LIBRARIES:

@@ -45,6 +45,15 @@ def make_manifest(
     }
 
 
+def joint_provenance(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """For cases made on several machines: every version of each library that took part."""
+    versions: dict[str, set[str]] = {}
+    for part in parts:
+        for library, listed in part.items():
+            versions.setdefault(library, set()).update(listed.split(", "))
+    return {library: ", ".join(sorted(found)) for library, found in versions.items()}
+
+
 def read_manifest(folder: Path) -> Document:
     path = folder / MANIFEST_FILE
     manifest = schema.load("manifest", Folder(folder).read(MANIFEST_FILE, _SIZE_LIMIT), path)

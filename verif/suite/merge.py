@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from verif.suite.manifest import digest
+from verif.suite.manifest import digest, joint_provenance
 from verif.suite.publish import open_draft, write_new
 from verif.suite.read import Suite
 from verif.suite.report_file import require_outside
@@ -48,13 +48,10 @@ def merge(shards: Sequence[Suite], out: Path) -> dict[str, Document]:
 def _joined(parts: Sequence[Document]) -> Document:
     entries = sorted((entry for part in parts for entry in part["cases"]), key=lambda e: e["id"])
     # Library versions change no case, so machines may differ in them. All are put on record.
-    versions: dict[str, set[str]] = defaultdict(set)
-    for part in sorted(parts, key=lambda part: part["selection"]["shard"]):
-        for library, version in part["provenance"].items():
-            versions[library].add(version)
+    ordered = sorted(parts, key=lambda part: part["selection"]["shard"])
     return {key: value for key, value in parts[0].items() if key != SHARDING} | {
         "selection": parts[0]["selection"] | {"shard": None},
-        "provenance": {library: ", ".join(sorted(found)) for library, found in versions.items()},
+        "provenance": joint_provenance(part["provenance"] for part in ordered),
         "digest": digest(entries),
         "cases": entries,
     }

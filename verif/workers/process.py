@@ -93,8 +93,13 @@ def _serve(pickled_function: bytes, pipe: Connection) -> None:
         try:
             pipe.send((function(task), None))
         except Exception as error:
-            error.add_note(f"In a worker:\n{traceback.format_exc()}")
-            pipe.send((None, error))
+            pipe.send((None, with_traceback(error)))
+
+
+def with_traceback(error: Exception) -> Exception:
+    """Pickling keeps an exception's notes, but not its traceback."""
+    error.add_note(f"In a worker:\n{traceback.format_exc()}")
+    return error
 
 
 def _prepare_worker() -> None:

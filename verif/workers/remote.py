@@ -1,0 +1,102 @@
+"""Inside a Dask worker. Each of its threads hands tasks to a worker process of ours.
+
+Dask can neither stop a thread nor survive an abort in one.
+"""
+
+import multiprocessing
+import threading
+import time
+from collections import defaultdict
+
+from distributed import Reschedule, Status, get_worker
+
+from verif.core.errors import InputError, VerifError
+from verif.workers.executor import Lost
+from verif.workers.process import Worker
+from verif.workers.relay import Relay, installation, packed
+
+_POLL = 0.1
+_IDLE_LIMIT = 30.0
+"""Ends the processes of a client that was killed, and so never dismissed them."""
+_LAST_WORDS = 1.0
+"""A batch system signals all processes of a job, and ours may be the first to die."""
+
+_Process = Worker[bytes, bytes]
+_idle: defaultdict[str, dict[_Process, threading.Timer]] = defaultdict(dict)
+"""By run."""
+_lock = threading.Lock()
+
+
+def attempt(
+    expected: str, run: str, prepare: bytes, function: bytes, task: bytes, timeout: float
+) -> tuple[str, bytes]:
+    """Returns this Dask worker's address and the packed outcome."""
+    address = get_worker().address
+    if process := _take(run):
+        process.assign(task)
+    elif (found := installation()) != expected:
+        remedy = "install the same on both, and restart the workers"
+        return address, packed(None, InputError(f"it has {found}, not {expected}: {remedy}"))
+    else:
+        multiprocessing.current_process().daemon = False  # Or it may have no children.
+        process = Worker(Relay(prepare, function), task, timeout)
+    outcome: bytes | Lost | None = None
+    try:
+        outcome = _outcome(process)
+    except VerifError as error:
+        return address, packed(None, error)
+    finally:
+        if isinstance(outcome, bytes):
+            _park(run, process)
+        else:
+            process.stop()
+    return address, outcome if isinstance(outcome, bytes) else packed(outcome)
+
+
+def dismiss(run: str) -> None:
+    while process := _take(run):
+        process.stop()
+
+
+def _outcome(process: _Process) -> bytes | Lost:
+    while (finished := process.collect()) is None:
+        _require_wanted()
+        process.pipe.poll(_POLL)
+    outcome = finished[1]
+    if isinstance(outcome, Lost) and not outcome.timed_out:
+        time.sleep(_LAST_WORDS)
+        _require_wanted()
+    return outcome
+
+
+def _require_wanted() -> None:
+    """Dask only marks a running task when its client has gone. It drops what we reschedule then."""
+    host = get_worker()
+    task = host.state.tasks.get(host.get_current_task())
+    if task is None or task.state == "cancelled" or host.status in (Status.closing, Status.closed):
+        raise Reschedule
+
+
+def _park(run: str, process: _Process) -> None:
+    def retire() -> None:
+        with _lock:
+            if _idle[run].get(process) is not timer:
+                return
+            del _idle[run][process]
+        process.stop()
+
+    timer = threading.Timer(_IDLE_LIMIT, retire)
+    timer.daemon = True
+    with _lock:
+        _idle[run][process] = timer
+        timer.start()
+
+
+def _take(run: str) -> _Process | None:
+    with _lock:
+        if not _idle[run]:
+            del _idle[run]
+            return None
+        process, timer = _idle[run].popitem()
+        timer.cancel()
+        return process
