@@ -8,7 +8,7 @@ from pathlib import Path
 from verif.cli import guarded
 from verif.cli.options import Parser, names_of
 from verif.core.case import FORMATS
-from verif.core.errors import InputError, require_known
+from verif.core.errors import InputError, spelt_as_known
 from verif.core.selection import Selection
 from verif.generate.plan import Request
 from verif.ops import operator_names
@@ -18,7 +18,7 @@ from verif.suite.report_file import replace_file
 from verif.suite.schema import Document
 
 _HEADER = "# operator, cases, manifest digest. `make digests` writes this; see docs/releases.md."
-_ROW = re.compile(r"(\w+)\s+(\d+)\s+([0-9a-f]{64})")
+_ROW = re.compile(r"(\w+)\s+(\d+)\s+([0-9a-fA-F]{64})")
 _ADVICE = """
 To see what changed, generate the operator before and after, and run `opverif diff BEFORE AFTER`.
 If every change is meant, run `make digests OP={ops}` and commit {file}."""
@@ -36,9 +36,7 @@ def main() -> int:
     held, found = _read(arguments.file), _measure(arguments.suite)
     ops = {*operator_names(), *held, *found}
     if "all" not in arguments.op:
-        for op in arguments.op:
-            require_known("operator", op, ops)
-        ops = set(arguments.op)
+        ops = {spelt_as_known("operator", op, ops) for op in arguments.op}
     if absent := sorted(ops.intersection(operator_names()).difference(found)):
         raise InputError(
             f"{arguments.suite} has no suite for {', '.join(absent)}: "
@@ -94,10 +92,10 @@ def _read(path: Path) -> Rows:
     for number, line in enumerate(map(str.strip, lines), 1):
         if line in ("", _HEADER):
             continue
-        match = _ROW.fullmatch(line.lower())
+        match = _ROW.fullmatch(line)
         if not match or match[1] in rows:
             raise InputError(f"{path}, line {number}: not the one digest of an operator")
-        rows[match[1]] = int(match[2]), match[3]
+        rows[match[1]] = int(match[2]), match[3].lower()
     return rows
 
 

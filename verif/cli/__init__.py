@@ -49,7 +49,7 @@ def guarded(command: Callable[[], int]) -> int:
         return _fail("interrupted", 128 + signal.SIGINT)
 
 
-def dispatch(words: list[str]) -> int:
+def dispatch(words: list[str], program: str = "opverif") -> int:
     # Imported here so that a missing package or an early Ctrl-C gets its one line. NumPy would
     # turn an interrupted import into a page of advice.
     with uninterrupted():
@@ -58,7 +58,7 @@ def dispatch(words: list[str]) -> int:
     if words and not words[0].startswith("-"):
         name = words.pop(0)
         require_known("command", name, COMMANDS)
-        parser = Parser(prog=f"opverif {name}", description=COMMANDS[name])
+        parser = Parser(prog=f"{program} {name}", description=COMMANDS[name])
     else:
         name = "generate"
         parser = Parser(

@@ -53,6 +53,7 @@ def conclude(arguments: Namespace, report: Report, rerun: Sequence[object]) -> i
 
 def _rerun_command(words: Sequence[object], answer: str | None) -> Callable[[str], str]:
     started_as = sys.argv[0]
-    program = ["python", started_as] if started_as.endswith((".py", ".pyz")) else ["opverif"]
+    python = Path(sys.executable).name  # Debian has no `python`.
+    program = [python, started_as] if started_as.endswith((".py", ".pyz")) else ["opverif"]
     fixed = [*program, *map(str, words), *(["--answer", answer] if answer else [])]
     return lambda case_id: shlex.join([*fixed, "--filter", f"^{case_id.replace('.', '[.]')}$"])

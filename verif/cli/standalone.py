@@ -12,8 +12,9 @@ def main() -> int:
 
 
 def _dispatch(words: list[str]) -> int:
+    program = f"python3 {sys.argv[0]}"
     if words in ([], ["-h"], ["--help"]):
-        print(f"usage: python {sys.argv[0]} COMMAND ...\n")
+        print(f"usage: {program} COMMAND ...\n")
         print(f"commands, each with its own --help:{command_listing()}")
         return 0 if words else InputError.exit_status
     if words[0].startswith("-") and words != ["--version"]:
@@ -21,4 +22,4 @@ def _dispatch(words: list[str]) -> int:
             "check.pyz cannot generate cases, which takes the full package: "
             "start with a command, such as verify or check"
         )
-    return dispatch(words)
+    return dispatch(words, program)
