@@ -55,7 +55,11 @@ def within(exact: Array, error: ArrayLike, dtype: DType) -> Expected:
     An integer tie may round either way. A float that is zero or subnormal may become either zero.
     """
     margin = np.where(np.isfinite(exact), error, 0.0)
-    low, high = exact - margin, exact + margin
+    return between(exact, exact - margin, exact + margin, dtype)
+
+
+def between(exact: Array, low: Array, high: Array, dtype: DType) -> Expected:
+    """Accept whatever a number from `low` to `high` rounds to, by the rules of `within`."""
     if dtype.is_float:
         low = np.where((low >= 0) & (low < dtype.smallest_normal), -0.0, low)
         high = np.where((high <= 0) & (high > -dtype.smallest_normal), 0.0, high)

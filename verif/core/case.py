@@ -34,6 +34,8 @@ class Case:
     """The rule that the models break, if the case expects a refusal."""
     advisory: bool = False
     """Whether the specification leaves that refusal open."""
+    meant_for: tuple[str, ...] = field(default=FORMATS, compare=False)
+    """The formats that may have a model: a rule, or an attribute's meaning, can be one format's."""
 
     @property
     def expects_refusal(self) -> bool:

@@ -33,6 +33,13 @@ def require_known(kind: str, name: str, known: Collection[str]) -> None:
     raise InputError(f"unknown {kind} {name!r}: {hint}")
 
 
+def spelt_as_known(kind: str, name: str, known: Collection[str]) -> str:
+    """The known name that differs from `name` in letter case at most."""
+    name = next((each for each in known if each.lower() == name.lower()), name)
+    require_known(kind, name, known)
+    return name
+
+
 def one_line(text: object, limit: int = 300) -> str:
     """Foreign text, such as a runtime's error, made safe to print as a single line."""
     words = " ".join(str(text)[: 20 * limit].split())

@@ -81,8 +81,10 @@ class Graph:
         return outputs
 
     def finish(self, outputs: Sequence[Value]) -> None:
-        """Name the graph's outputs, each of which a node produced."""
+        """Name the graph's outputs, each of which a node produced, and drop unused constants."""
         self.outputs = list(outputs)
+        used = {value for node in self.nodes for value in node.inputs}
+        self.constants = [value for value in self.constants if value in used]
         for index, value in enumerate(outputs):
             value.name = output_name(index)
 

@@ -35,6 +35,8 @@ class FormatAnswer:
     compute: Callable[[Case, Arrays], Sequence[Expected] | None]
     """None where the format has nothing of its own to say about the case."""
     replaces_primary: bool = False
+    emulates_witness: bool = False
+    """Where a case has such answers, the witness must fit one of them; no other will do."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Operator:
     format_answers: Sequence[FormatAnswer] = ()
     defects: Sequence[Defect] = ()
     faults: Sequence[Fault] = ()
+    integer_parameters: Callable[[Case], Mapping[str, int | tuple[int, ...]]] = lambda case: {}
+    """What hardware would be programmed with, beyond the attributes. Each name has a dot."""
 
     def operand_values(self, case: Case, seed: int) -> Arrays:
         operands = [np.asarray(values) for values in self.operands(case, Stream(seed, case.id))]
@@ -94,6 +98,8 @@ class Operator:
         """Why the case has no model in the format, or None if it has one."""
         if format_name not in self.builders:
             return "the format has no such operator"
+        if format_name not in case.meant_for:
+            return f"the {'rule' if case.expects_refusal else 'case'} is another format's"
         return self.builders[format_name].obstacle(case)
 
     def graph(self, case: Case, operands: Arrays, format_name: str) -> Graph:

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from verif.core.case import FORMATS
-from verif.core.errors import InputError, require_known
+from verif.core.errors import InputError, require_known, spelt_as_known
+
+ARM_PREFIX = "test_tf_"
+"""What Arm's framework generator puts before a case's id."""
 
 
 class Selectable(Protocol):
@@ -54,7 +57,7 @@ class Selection:
             if self._matches(candidate):
                 chosen.append(candidate)
         for op in self.ops:
-            require_known("operator", op, ops)
+            spelt_as_known("operator", op, ops)
         for tag in self.tags:
             require_known("tag", tag, tags)
         if not chosen:
@@ -63,7 +66,7 @@ class Selection:
 
     def _matches(self, case: Selectable) -> bool:
         return (
-            (not self.ops or case.op in self.ops)
+            (not self.ops or case.op.lower() in map(str.lower, self.ops))
             and (not self.dtypes or case.dtype in self.dtypes)
             and (not self.tags or any(tag in case.tags for tag in self.tags))
             and (self.pattern is None or re.search(self.pattern, case.id) is not None)

@@ -25,11 +25,8 @@ class Testimony:
 
 def witness(built: BuiltCase, format_name: str) -> Testimony:
     case, runtime = built.case, WITNESSES[format_name]
-    defects = [
-        defect
-        for defect in operator_named(case.op).defects
-        if defect.device == runtime.name and defect.applies(case)
-    ]
+    operator = operator_named(case.op)
+    defects = [d for d in operator.defects if d.device == runtime.name and d.applies(case)]
     for defect in defects:
         if defect.kind == "unsafe":
             return _excused(defect)
@@ -41,7 +38,9 @@ def witness(built: BuiltCase, format_name: str) -> Testimony:
     except Refusal as refusal:
         outcome = refusal
 
-    verdict = judge(case, outcome, built.answers_for(format_name))
+    answers = built.answers_for(format_name)
+    emulations = {own.name for own in operator.format_answers if own.emulates_witness}
+    verdict = judge(case, outcome, [a for a in answers if a.name in emulations] or answers)
     refused = isinstance(outcome, Refusal)
     if not verdict.is_failure:
         status = "refuses" if refused else "accepts" if case.advisory else "agrees"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 
-from verif.core.errors import require_known
+from verif.core.errors import spelt_as_known
 from verif.core.operator import Operator
 from verif.ops.smoke import tagged
 
@@ -15,7 +15,8 @@ def operator_names() -> list[str]:
 
 
 def operator_named(name: str) -> Operator:
-    require_known("operator", name, _registry())
+    if name not in _registry():
+        name = spelt_as_known("operator", name, _registry())
     return _registry()[name]
 
 

@@ -1,5 +1,6 @@
 """Kinds of fault that any operator can have, as wrappers of its correct implementation."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -8,12 +9,16 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal
-from verif.core.fault import FLOATS_ONLY, Fault, Implementation, only_types
+from verif.core.fault import FLOATS_ONLY, Exemption, Fault, Implementation, only_types
 
 Change = Callable[[DType, Array], Array]
 SIGNED_ONLY = only_types(
     (t for t in DType if t.storage.kind == "i"), "only signed integers have a lone minimum"
 )
+
+
+def not_in_tosa(what: str) -> tuple[Exemption]:
+    return (Exemption(f"TOSA 1.0 has no {what}", lambda _, format_name: format_name == "tosa"),)
 
 
 def after(correct: Implementation, change: Change) -> Implementation:
@@ -56,6 +61,48 @@ def refusing(case: Case, operands: Arrays) -> Arrays:
 def accepting(case: Case, operands: Arrays) -> Arrays:
     """For a fault on refusal cases: any outputs will do."""
     return [np.zeros(spec.shape, spec.dtype.storage) for spec in case.outputs]
+
+
+RANK_5_REFUSED = Fault(
+    "rank_5_refused",
+    "a tensor with five axes is refused",
+    refusing,
+    lambda case: len(case.operands[0].shape) > 4,
+)
+EMPTY_TENSOR_REFUSED = Fault(
+    "empty_tensor_refused",
+    "an input or output without elements is refused",
+    refusing,
+    lambda case: any(spec.size == 0 for spec in (case.operands[0], *case.outputs)),
+    not_in_tosa("empty tensors"),
+)
+
+
+def row_counter_of_8_bits(correct: Implementation) -> Fault:
+    def change(dtype: DType, values: Array) -> Array:
+        rows = values.reshape(math.prod(values.shape[:-1]), *values.shape[-1:])
+        rows[2**8 :] = 0
+        return rows.reshape(values.shape)
+
+    return Fault(
+        "row_counter_of_8_bits",
+        "only the first 256 rows of an output are written",
+        after(correct, change),
+        lambda case: any(math.prod(spec.shape[:-1]) > 2**8 for spec in case.outputs),
+    )
+
+
+def element_counter_of_16_bits(correct: Implementation) -> Fault:
+    def change(dtype: DType, values: Array) -> Array:
+        values.flat[2**16 :] = 0
+        return values
+
+    return Fault(
+        "element_counter_of_16_bits",
+        "only the first 65,536 elements of an output are written",
+        after(correct, change),
+        lambda case: any(spec.size > 2**16 for spec in case.outputs),
+    )
 
 
 def tail_dropped(correct: Implementation, width: int) -> Fault:

@@ -20,8 +20,8 @@ from verif.ops.center_crop_pad.reference import (
     place,
     resolve_axes,
 )
-from verif.ops.common_faults import accepting, refusing
-from verif.ops.nodes.movement_faults import movement_faults, not_in_tosa
+from verif.ops.common_faults import accepting, not_in_tosa, refusing
+from verif.ops.nodes.movement_faults import movement_faults
 from verif.ops.nodes.slicing import stored_zero, tflite_obstacle
 
 _FIELD = 2**16

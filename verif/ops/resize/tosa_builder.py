@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.fixed_point import Factor
+from verif.ops.nodes.requantizing import flip_sign_bit, rescale_between
 from verif.ops.resize import tosa
 from verif.ops.resize.conventions import convention, is_plain_image, plan_of
 
@@ -30,8 +34,17 @@ def obstacle(case: Case) -> str | None:
     return next(filter(None, map(tosa.broken_rule, plan.axes, ratios)), None)
 
 
+def mode_of(case: Case) -> str:
+    return _MODES[case.attributes.get("mode", "nearest")]
+
+
+def ends_in_rescale(case: Case) -> bool:
+    is_native = convention(case.attributes) == "tosa"
+    return mode_of(case) == "BILINEAR" and not case.dtype.is_float and not is_native
+
+
 def build(graph: Graph, case: Case) -> list[Value]:
-    dtype, mode = case.dtype.plain, _MODES[case.attributes.get("mode", "nearest")]
+    dtype, mode = case.dtype.plain, mode_of(case)
     ratios = y, x = tosa.ratios_of(case)
     parameters = [
         graph.shape([y.n, y.d, x.n, x.d]),
@@ -39,33 +52,15 @@ def build(graph: Graph, case: Case) -> list[Value]:
         graph.shape([y.border, x.border]),
     ]
     image, output = graph.operands[0], case.outputs[0]
-    if mode != "BILINEAR" or dtype.is_float or convention(case.attributes) == "tosa":
+    if not ends_in_rescale(case):
         return [graph.node("RESIZE", [image, *parameters], output, mode=mode)]
 
     # The blend is signed, and RESCALE cannot go from an accumulator straight to unsigned.
+    signed = TensorSpec(DType.I8 if dtype is DType.U8 else dtype, output.shape)
     if dtype is DType.U8:
-        image = _rescale(graph, image, DType.I8, 2**30, 30)
+        image = flip_sign_bit(graph, image, signed)
     accumulator = replace(output, dtype=tosa.accumulator_type(dtype))
     value = graph.node("RESIZE", [image, *parameters], accumulator, mode=mode)
-    value = _rescale(graph, value, image.spec.dtype.plain, *tosa.divider(ratios, dtype))
-    return [_rescale(graph, value, DType.U8, 2**30, 30) if dtype is DType.U8 else value]
-
-
-def _rescale(graph: Graph, value: Value, target: DType, multiplier: int, shift: int) -> Value:
-    source = value.spec.dtype.plain
-    scale32 = source is not DType.I48
-    zero_points = [graph.constant([128 * (t is DType.U8)], t) for t in (source, target)]
-    scaling = [
-        graph.constant([multiplier], DType.I32 if scale32 else DType.I16),
-        graph.constant([shift], DType.I8),
-    ]
-    return graph.node(
-        "RESCALE",
-        [value, *scaling, *zero_points],
-        TensorSpec(target, value.spec.shape),
-        scale32=scale32,
-        rounding_mode="SINGLE_ROUND",
-        per_channel=False,
-        input_unsigned=source is DType.U8,
-        output_unsigned=target is DType.U8,
-    )
+    divider = Factor(*map(np.asarray, tosa.divider(ratios, dtype)))
+    value = rescale_between(graph, value, divider, signed, [0, 0])
+    return [flip_sign_bit(graph, value, output) if dtype is DType.U8 else value]

@@ -1,0 +1,1 @@
+"""What operators that compute share: their steps, bounds, fixed point and faults."""

@@ -1,0 +1,166 @@
+"""Faults of loading and storing numbers, which any operator that computes can have."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Fault, only_types
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.bounds import ulp
+from verif.ops.arithmetic.quantization import QUANTIZED, on_stored_scale, scale_of, zero_point_of
+from verif.ops.arithmetic.steps import Arithmetic, load, store
+
+Step = Callable[[TensorSpec, Array], Array]
+Scope = tuple[Collection[DType], str]
+"""The types that can have a fault, and why no other can."""
+
+QUANTIZED_TYPES: Scope = (QUANTIZED, "only quantized types have a scale")
+ZERO_POINT_TYPES: Scope = ((DType.QI8, DType.QU8), "only 8-bit quantized types have a zero point")
+FLOAT_TYPES: Scope = ((DType.F32, DType.F16, DType.BF16), "it is a fault of floats")
+_UNSIGNED: Scope = ((DType.U8, DType.QU8), "the type is not unsigned")
+_F32: Scope = ((DType.F32,), "it is a fault of f32")
+_I32: Scope = ((DType.I32,), "it is a fault of i32")
+
+
+def scoped(name: str, explanation: str, wrong: Arithmetic, scope: Scope) -> Fault:
+    types, reason = scope
+    exemptions = (only_types(types, reason),)
+    return Fault(name, explanation, wrong.run, lambda case: case.dtype in types, exemptions)
+
+
+def loading_faults(right: Arithmetic) -> dict[str, Fault]:
+    """By name, so that an operator can leave out those that cannot change its result."""
+    return {
+        name: scoped(name, explanation, replace(right, load=_only(scope, step, load)), scope)
+        for name, explanation, scope, step in _LOADING
+    }
+
+
+def storing_faults(right: Arithmetic) -> dict[str, Fault]:
+    return {
+        name: scoped(name, explanation, replace(right, store=_only(scope, step, store)), scope)
+        for name, explanation, scope, step in _STORING
+    }
+
+
+def _only(scope: Scope, wrong: Step, right: Step) -> Step:
+    """Other operands, such as axes or a condition, are left alone."""
+    return lambda spec, values: (wrong if spec.dtype in scope[0] else right)(spec, values)
+
+
+def _loaded_as(change: Step) -> Step:
+    return lambda spec, stored: change(spec, load(spec, stored))
+
+
+def _stored_as(change: Step) -> Step:
+    return lambda spec, real: store(spec, change(spec, real))
+
+
+def _rounded_by(rounding: Callable[[Array], Array]) -> Step:
+    def change(spec: TensorSpec, real: Array) -> Array:
+        # Snapping keeps float64 noise from pushing a whole number of steps below itself.
+        return np.asarray(rounding(np.round(real / scale_of(spec), 9)) * scale_of(spec))
+
+    return _stored_as(change)
+
+
+def _wrapped(spec: TensorSpec, real: Array) -> Array:
+    steps = np.nan_to_num(np.clip(on_stored_scale(spec, real), -(2**30), 2**30))
+    return np.asarray(np.rint(steps)).astype(np.int64).astype(spec.dtype.storage)
+
+
+def _with_8_bit_scale(spec: TensorSpec, real: Array) -> Array:
+    fraction, exponent = np.frexp(1 / scale_of(spec))
+    return np.asarray(real * scale_of(spec) * np.ldexp(np.floor(fraction * 2**8), exponent - 8))
+
+
+def _chopped(spec: TensorSpec, real: Array) -> Array:
+    spacing = ulp(real, spec.dtype)
+    return np.asarray(np.trunc(real / spacing) * spacing)
+
+
+def _in_type(narrow: type) -> Step:
+    return _loaded_as(lambda _, real: real.astype(narrow).astype(real.dtype))
+
+
+def _finite(spec: TensorSpec, real: Array) -> Array:
+    return np.asarray(np.clip(real, spec.dtype.lowest, spec.dtype.highest))
+
+
+_LOADING: tuple[tuple[str, str, Scope, Step], ...] = (
+    (
+        "input_zero_point_ignored",
+        "an input's zero point is not subtracted",
+        ZERO_POINT_TYPES,
+        lambda spec, stored: stored * scale_of(spec),
+    ),
+    (
+        "centred_input_of_8_bits",
+        "an input less its zero point is kept in 8 bits, though it needs 9",
+        ZERO_POINT_TYPES,
+        lambda spec, stored: (stored - zero_point_of(spec)).astype(np.int8) * scale_of(spec),
+    ),
+    (
+        "unsigned_read_as_signed",
+        "an unsigned input is sign-extended",
+        _UNSIGNED,
+        lambda spec, stored: load(spec, stored.view(np.int8)),
+    ),
+    ("f32_read_as_f16", "f32 inputs are narrowed to f16", _F32, _in_type(np.float16)),
+    ("i32_read_as_f32", "i32 goes through a float32 path", _I32, _in_type(np.float32)),
+    ("i32_read_as_i16", "only the low 16 bits of i32 are read", _I32, _in_type(np.int16)),
+    (
+        "nan_read_as_zero",
+        "a NaN is read as zero",
+        FLOAT_TYPES,
+        _loaded_as(lambda _, real: np.where(np.isnan(real), 0.0, real)),
+    ),
+    (
+        "infinity_saturated",
+        "an infinity is read as the largest finite value",
+        FLOAT_TYPES,
+        _loaded_as(_finite),
+    ),
+)
+_STORING: tuple[tuple[str, str, Scope, Step], ...] = (
+    (
+        "output_zero_point_ignored",
+        "the output's zero point is not added",
+        ZERO_POINT_TYPES,
+        _stored_as(lambda spec, real: real - zero_point_of(spec) * scale_of(spec)),
+    ),
+    (
+        "result_floored",
+        "the result is shifted down without rounding",
+        QUANTIZED_TYPES,
+        _rounded_by(np.floor),
+    ),
+    (
+        "result_truncated",
+        "the result is rounded toward zero",
+        QUANTIZED_TYPES,
+        _rounded_by(np.trunc),
+    ),
+    ("result_wraps", "a result past the type's range wraps", QUANTIZED_TYPES, _wrapped),
+    (
+        "result_in_narrow_range",
+        "the result is clamped one step above the type's minimum",
+        QUANTIZED_TYPES,
+        lambda spec, real: np.maximum(store(spec, real), int(spec.dtype.lowest) + 1),
+    ),
+    (
+        "multiplier_of_8_bits",
+        "the output's multiplier keeps only 8 bits",
+        QUANTIZED_TYPES,
+        _stored_as(_with_8_bit_scale),
+    ),
+    ("result_chopped", "floats are rounded toward zero", FLOAT_TYPES, _stored_as(_chopped)),
+    (
+        "overflow_saturated",
+        "a result past the largest float stays finite",
+        FLOAT_TYPES,
+        _stored_as(_finite),
+    ),
+)

@@ -1,0 +1,55 @@
+"""Between stored integers and the real numbers that they stand for."""
+
+import numpy as np
+
+from verif.core.dtypes import Array, DType
+from verif.core.tensor import Quantization, Shape, TensorSpec
+
+QUANTIZED = (DType.QI8, DType.QU8, DType.QI16)
+
+
+def quantized(dtype: DType, shape: Shape, scale: float, zero_point: int = 0) -> TensorSpec:
+    """The scale is rounded to float32, in which every format stores it."""
+    return TensorSpec(dtype, shape, Quantization((float(np.float32(scale)),), (zero_point,)))
+
+
+def spanning(dtype: DType, shape: Shape, low: float, high: float) -> TensorSpec:
+    """A quantized type gets the parameters that calibration on [low, high] would give it."""
+    if not dtype.is_quantized:
+        return TensorSpec(dtype, shape)
+    if dtype is DType.QI16:  # TFLite and TOSA allow it no zero point.
+        return quantized(dtype, shape, max(-low, high) / dtype.highest)
+    low, high = min(low, 0), max(high, 0)
+    scale = (high - low) / (dtype.highest - dtype.lowest)
+    return quantized(dtype, shape, scale, round(dtype.lowest - low / scale))
+
+
+def scale_of(spec: TensorSpec) -> Array:
+    """In float64, shaped to broadcast over the tensor; 1 if it is not quantized."""
+    return _along_axis(spec, spec.quantization.scale if spec.quantization else (1.0,))
+
+
+def zero_point_of(spec: TensorSpec) -> Array:
+    return _along_axis(spec, spec.quantization.zero_point if spec.quantization else (0,))
+
+
+def centred(spec: TensorSpec, stored: Array) -> Array:
+    """Stored integers less their zero point, in int64."""
+    return np.asarray(stored.astype(np.int64) - zero_point_of(spec))
+
+
+def on_stored_scale(spec: TensorSpec, real: Array) -> Array:
+    """Not yet rounded."""
+    return np.asarray(real / scale_of(spec) + zero_point_of(spec))
+
+
+def saturated(spec: TensorSpec, steps: Array) -> Array:
+    """The inverse of `centred`, clamped to the type."""
+    limits = int(spec.dtype.lowest), int(spec.dtype.highest)
+    return np.asarray(np.clip(steps + zero_point_of(spec), *limits)).astype(spec.dtype.storage)
+
+
+def _along_axis(spec: TensorSpec, parameters: tuple[float, ...]) -> Array:
+    if spec.quantization is None or spec.quantization.axis is None:
+        return np.asarray(parameters[0])
+    return np.reshape(parameters, (-1,) + (1,) * (len(spec.shape) - spec.quantization.axis - 1))

@@ -1,0 +1,91 @@
+"""A reference in three steps: load the operands as real numbers, compute, and store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from verif.core.answer import FLOAT32_ROUNDING, Expected, within
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.bounds import Accuracy, no_error, no_further_than
+from verif.ops.arithmetic.quantization import centred, on_stored_scale, scale_of, zero_point_of
+
+
+def load(spec: TensorSpec, stored: Array) -> Array:
+    """Floats and quantized values become float64, and plain integers int64."""
+    if spec.quantization:
+        return np.asarray(centred(spec, stored) * scale_of(spec))
+    if spec.dtype.is_float:
+        return spec.dtype.to_real(stored)
+    return stored if spec.dtype is DType.BOOL else stored.astype(np.int64)
+
+
+def store(spec: TensorSpec, real: Array) -> Array:
+    """Rounds once. An integer result that leaves its type wraps; a quantized one saturates."""
+    if spec.quantization:
+        steps = np.nan_to_num(np.clip(real / scale_of(spec), -(2**20), 2**20))
+        return spec.dtype.from_real(DType.I32.from_real(steps) + zero_point_of(spec))
+    return spec.dtype.from_real(real) if spec.dtype.is_float else real.astype(spec.dtype.storage)
+
+
+def accept(spec: TensorSpec, exact: Array, distance: ArrayLike) -> Expected:
+    """What may be stored for a result within `distance` of `exact`."""
+    if spec.dtype.is_float:
+        return no_further_than(distance, exact, spec.dtype)
+    if not spec.quantization:
+        return Expected(store(spec, exact))
+    position = np.clip(on_stored_scale(spec, exact), -(2**20), 2**20)
+    # Float32 rounds the scale's reciprocal, the product, and the sum with the zero point.
+    roundings = 3 * FLOAT32_ROUNDING * (np.abs(position) + np.abs(zero_point_of(spec)))
+    error = np.where(np.isfinite(exact), distance, 0.0) / scale_of(spec) + roundings
+    return Expected(store(spec, exact), within(position, error, spec.dtype).intervals)
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """An operator with one output. A fault is a copy with one step replaced."""
+
+    compute: Callable[..., Array]
+    """From the case and the operands' real values to the exact result."""
+    accuracy: Accuracy = no_error
+    refine: Callable[..., Expected] | None = None
+    """From the case, what `accuracy` accepts and the real operands to what special values need."""
+    load: Callable[[TensorSpec, Array], Array] = load
+    store: Callable[[TensorSpec, Array], Array] = store
+
+    def run(self, case: Case, operands: Arrays) -> list[Array]:
+        exact = np.asarray(self.compute(case, *self.loaded(case, operands)))
+        return [np.asarray(self.store(case.outputs[0], exact))]
+
+    def loaded(self, case: Case, operands: Arrays) -> list[Array]:
+        return [self.load(*pair) for pair in zip(case.operands, operands, strict=True)]
+
+    def reference(self, case: Case, operands: Arrays) -> list[Expected]:
+        reals = self.loaded(case, operands)
+        flushed = [_flushed(s.dtype, x) for s, x in zip(case.operands, reals, strict=True)]
+        with np.errstate(all="ignore"):
+            expected = self._expected(case, reals)
+            if any(a is not b for a, b in zip(reals, flushed, strict=True)):
+                expected = either(expected, self._expected(case, flushed))
+        return [expected]
+
+    def _expected(self, case: Case, reals: Arrays) -> Expected:
+        exact = np.asarray(self.compute(case, *reals))
+        expected = accept(case.outputs[0], exact, self.accuracy(case, exact, *reals))
+        return self.refine(case, expected, *reals) if self.refine else expected
+
+
+def either(expected: Expected, other: Expected) -> Expected:
+    """Each element may also be what `other` accepts for it."""
+    return Expected(expected.values, (*expected.accepted, *other.accepted))
+
+
+def _flushed(dtype: DType, real: Array) -> Array:
+    """The same array unless it has subnormals, which arithmetic may read as zeros."""
+    if not dtype.is_float:
+        return real
+    is_tiny = (np.abs(real) < dtype.smallest_normal) & (real != 0)
+    return np.where(is_tiny, np.copysign(0.0, real), real) if is_tiny.any() else real
