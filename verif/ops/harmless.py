@@ -1,0 +1,38 @@
+"""Fitting generic faults to an operator whose result some of them cannot change."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from verif.core.case import FORMATS
+from verif.core.dtypes import DType
+from verif.core.fault import Exemption, Fault
+
+
+@dataclass(frozen=True)
+class Harmless:
+    """Why the faults cannot be wrong in these types and formats. The fault matrix prints it."""
+
+    names: str
+    """Separated by spaces."""
+    reason: str
+    types: Collection[DType] = tuple(DType)
+    formats: Collection[str] = FORMATS
+
+    def covers(self, dtype: DType, format_name: str) -> bool:
+        return dtype in self.types and format_name in self.formats
+
+
+def fitted(
+    faults: Iterable[Fault], types: Collection[DType], harmless: Sequence[Harmless] = ()
+) -> list[Fault]:
+    """The faults with their exemptions, less those that are exempt in all the operator's types."""
+    by_name = {fault.name: fault for fault in faults}
+    for each in harmless:
+        for name in each.names.split():
+            exemptions = (*by_name[name].exemptions, Exemption(each.reason, each.covers))
+            by_name[name] = replace(by_name[name], exemptions=exemptions)
+    return [
+        fault
+        for fault in by_name.values()
+        if any(fault.exemption(dtype, name) is None for dtype in types for name in FORMATS)
+    ]
