@@ -1,5 +1,6 @@
 """The TOSA reference model, at level 8K."""
 
+import io
 import os
 import subprocess
 from importlib.resources import files
@@ -16,6 +17,7 @@ from verif.core.errors import Refusal
 
 # Otherwise an illegal graph starts a debugger.
 os.environ["TOSA_MODEL_NO_BACKTRACE"] = "1"
+PROGRAM = (str(files("tosa_tools") / "bin/tosa_reference_model"), "--tosa_level=EIGHTK")
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
@@ -30,9 +32,22 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
             raise Refusal(error) from error
         if status != reference_model.GraphStatus.TOSA_VALID:
             raise Refusal(status.name)
-    # TOSA's integers are signless, and NumPy has no bf16: for those, the case names the type.
+    return stored_outputs(case, outputs)
+
+
+def array_file(dtype: DType, values: Array) -> bytes:
+    """A stored array as the `.npy` file that the program reads."""
+    types = {DType.BF16: ml_dtypes.bfloat16, DType.U8: np.int8}
+    np.save(content := io.BytesIO(), values.view(types.get(dtype.plain, values.dtype)))
+    return content.getvalue()
+
+
+def stored_outputs(case: Case, outputs: Arrays) -> list[Array]:
+    """TOSA's integers are signless, and NumPy has no bf16: for those, the case names the type."""
     return [
-        values.view(spec.dtype.storage) if spec.dtype.plain in (DType.U8, DType.BF16) else values
+        values.view(spec.dtype.storage)
+        if spec.dtype.plain in (DType.U8, DType.BF16) and values.dtype != np.float64
+        else values
         for spec, values in zip(case.outputs, outputs, strict=True)
     ]
 
@@ -40,8 +55,7 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
 def _run_program(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     fed = [input_name(index) for index in range(len(inputs))]
     fetched = [output_name(index) for index in range(len(case.outputs))]
-    command = [str(files("tosa_tools") / "bin/tosa_reference_model"), "--tosa_level=EIGHTK"]
-    command += ["--tosa_file=model.tosa", "--test_desc=desc.json"]
+    command = [*PROGRAM, "--tosa_file=model.tosa", "--test_desc=desc.json"]
     for side, names in (("ifm", fed), ("ofm", fetched)):
         command += [f"--{side}_name={','.join(names)}"]
         command += [f"--{side}_file={','.join(f'{name}.npy' for name in names)}"]
@@ -50,8 +64,7 @@ def _run_program(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
         (folder / "model.tosa").write_bytes(model)
         (folder / "desc.json").write_text("{}")
         for tensor_name, spec, values in zip(fed, case.inputs, inputs, strict=True):
-            typed = values.view(ml_dtypes.bfloat16) if spec.dtype is DType.BF16 else values
-            np.save(folder / tensor_name, typed)
+            (folder / f"{tensor_name}.npy").write_bytes(array_file(spec.dtype, values))
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
         if done.returncode < 0:
             done.check_returncode()

@@ -6,7 +6,12 @@ from verif.export.layout import Layout
 
 # Each layout's MODULE:NAME in this package. A module is loaded only when its layout is used.
 LAYOUTS = {
+    "arm": "arm:LAYOUT",
+    "tosa": "tosa:LAYOUT",
     "onnx": "onnx_data:LAYOUT",
+    "raw": "raw:RAW",
+    "hex": "raw:HEX",
+    "c": "c_headers:LAYOUT",
 }
 
 

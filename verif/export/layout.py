@@ -34,3 +34,7 @@ class Layout:
 
 def json_file(document: Document) -> bytes:
     return json.dumps(document, indent=1, allow_nan=False).encode() + b"\n"
+
+
+def in_folder(folder: str, files: Files) -> Files:
+    return {f"{folder}/{name}": content for name, content in files.items()}

@@ -41,7 +41,7 @@ def export(
     advance: Callable[[], None] = lambda: None,
 ) -> Document:
     """Returns the export's index."""
-    _require_replaceable(out, suite)
+    require_replaceable(out, suite.path)
     exported: list[StoredCase] = []
     checksums: dict[str, str] = {}
     notes, left_out = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
@@ -118,12 +118,12 @@ def _listed_files(folder: Path) -> set[str]:
     return {INDEX_FILE, *schema.load("export", content, folder / INDEX_FILE)["files"]}
 
 
-def _require_replaceable(out: Path, suite: Suite) -> None:
+def require_replaceable(out: Path, suite: Path | None) -> None:
     """The folder is swapped as a whole, so it must be one that serves only the export."""
-    target, source = Path(os.path.realpath(out)), Path(os.path.realpath(suite.path))
-    if target.is_relative_to(source):
+    target, source = Path(os.path.realpath(out)), suite and Path(os.path.realpath(suite))
+    if source and target.is_relative_to(source):
         problem = "is inside the suite"
-    elif source.is_relative_to(target):
+    elif source and source.is_relative_to(target):
         problem = "holds the suite"
     elif Path.cwd().is_relative_to(target):
         problem = "holds the current folder"

@@ -8,7 +8,7 @@ from typing import Any
 
 from onnx import TensorProto, ValueInfoProto, helper
 
-from verif.core.dtypes import DType
+from verif.core.dtypes import Array, DType
 from verif.core.graph import Graph, Value
 
 _TYPES = {
@@ -65,9 +65,9 @@ def _declaration(value: Value) -> ValueInfoProto:
 
 def _initializer(value: Value) -> TensorProto:
     assert value.data is not None
-    return TensorProto(
-        name=value.name,
-        data_type=_TYPES[value.spec.dtype.plain],
-        dims=value.data.shape,
-        raw_data=value.data.tobytes(),
-    )
+    return tensor_proto(value.name, value.spec.dtype, value.data)
+
+
+def tensor_proto(name: str, dtype: DType, values: Array) -> TensorProto:
+    code = _TYPES[dtype.plain]
+    return TensorProto(name=name, data_type=code, dims=values.shape, raw_data=values.tobytes())

@@ -42,6 +42,15 @@ def serialize(graph: Graph) -> bytes:
     return b"".join(nodes) + nested(4, integer(1, _PRODUCER))
 
 
+def as_text(model: bytes) -> bytes:
+    """The text form of a serialized graph. This alone needs TensorFlow's Python package."""
+    from google.protobuf import text_format
+    from tensorflow.core.framework.graph_pb2 import GraphDef
+
+    text: str = text_format.MessageToString(GraphDef.FromString(model))
+    return text.encode()
+
+
 def _node(name: str, op: str, inputs: list[str], attributes: dict[str, bytes]) -> bytes:
     return nested(
         1,

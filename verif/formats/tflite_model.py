@@ -60,7 +60,25 @@ def serialize(graph: Graph) -> bytes:
     signature.inputs = [_port(value, index) for value in graph.inputs]
     signature.outputs = [_port(value, index) for value in graph.outputs]
     model.signatureDefs = [signature]
+    return _packed(model)
 
+
+def with_only_output(serialized: bytes, index: int) -> bytes:
+    """A model of ours that computes all that it did, and returns one output."""
+    model = schema.ModelT.InitFromPackedBuf(serialized)
+    for owner in (model.subgraphs[0], model.signatureDefs[0]):
+        owner.outputs = [owner.outputs[index]]
+    model.buffers[1:] = [_aligned(buffer.data.tobytes()) for buffer in model.buffers[1:]]
+    return _packed(model)
+
+
+def _aligned(content: bytes) -> Any:
+    buffer = _AlignedBuffer()
+    buffer.data = np.frombuffer(content, np.uint8)
+    return buffer
+
+
+def _packed(model: Any) -> bytes:
     builder = flatbuffers.Builder(1024)
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
@@ -94,8 +112,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
         tensor.quantization.quantizedDimension = spec.quantization.axis or 0
     if value.data is not None:
         tensor.buffer = len(buffers)
-        buffers.append(_AlignedBuffer())
-        buffers[-1].data = np.frombuffer(value.data.tobytes(), np.uint8)
+        buffers.append(_aligned(value.data.tobytes()))
     return tensor
 
 

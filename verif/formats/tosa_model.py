@@ -54,6 +54,10 @@ def serialize(graph: Graph) -> bytes:
     return bytes(serializer.serialize())
 
 
+def type_name(dtype: DType) -> str:
+    return str(_TYPES[dtype.plain].name)
+
+
 def _declare(block: Any, value: Value) -> None:
     spec, data = value.spec, value.data
     if value.is_shape:

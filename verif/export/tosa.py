@@ -1,0 +1,103 @@
+"""The `desc.json` folders that `tosa_verif_run_tests` runs.
+
+That harness compares a device with the reference model's float64 mode, not with stored values. So
+each case is run in that mode here, to confirm its result and to measure our bounds from it.
+"""
+
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from verif.check.judge import fits
+from verif.core.answer import Expected
+from verif.core.case import input_name, output_name
+from verif.core.dtypes import Array, DType
+from verif.core.tensor import TensorSpec
+from verif.devices.tosa import PROGRAM, array_file, stored_outputs
+from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
+from verif.export.tolerance import last_place, reach, tightest
+from verif.formats.tosa_model import type_name
+from verif.suite.read import StoredCase
+from verif.suite.schema import Document
+
+_UNPREDICTABLE, _ERROR = 1, 2
+
+
+def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
+    case = stored.case
+    if case.advisory:
+        raise LeftOut("the specification leaves the outcome open")
+    inputs = [input_name(index) for index in range(len(case.inputs))]
+    outputs = [output_name(index) for index in range(len(case.outputs))]
+    description: Document = {
+        "version": "1.0",
+        "tosa_file": "model.tosa",
+        "ifm_name": inputs,
+        "ifm_file": [f"{name}.npy" for name in inputs],
+        "ofm_name": outputs,
+        "ofm_file": [f"{name}.npy" for name in outputs],
+        "expected_failure": case.expects_refusal,
+        **({"expected_failure_desc": case.rule} if case.rule else {}),
+        "tag": case.tags,
+    }
+    files = {"model.tosa": stored.model("tosa"), "desc.json": json_file(description)}
+    for name, spec, values in zip(inputs, case.inputs, case.feeds(stored.operands()), strict=True):
+        files[f"{name}.npy"] = array_file(spec.dtype, values)
+
+    status, precise = _run_precisely(files, description["ofm_file"])
+    if case.expects_refusal and status == _UNPREDICTABLE:
+        raise LeftOut("the graph is unpredictable, which the harness cannot expect")
+    if status != (_ERROR if case.expects_refusal else 0):
+        raise LeftOut(f"the reference model's float64 mode ends with status {status}")
+    if not case.expects_refusal:
+        precise = stored_outputs(case, precise)
+        expectations = _confirmed(stored, precise)
+        rules = map(_compliance, case.outputs, precise, expectations)
+        compliance = {"version": "1.0", "tensors": dict(zip(outputs, rules, strict=True))}
+        files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
+    return Exported(in_folder(case.id, files))
+
+
+def _run_precisely(files: Files, results: list[str]) -> tuple[int, list[Array]]:
+    with TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        command = [*PROGRAM, "--test_desc=desc.json", "--precise_mode=1"]
+        status = subprocess.run(command, cwd=folder, capture_output=True).returncode
+        return status, [] if status else [np.load(Path(folder, name)) for name in results]
+
+
+def _confirmed(stored: StoredCase, precise: list[Array]) -> tuple[Expected, ...]:
+    """The outputs of the answer that the float64 results fit."""
+    rounded = [
+        spec.dtype.from_real(values) if spec.dtype.is_float else values
+        for spec, values in zip(stored.case.outputs, precise, strict=True)
+    ]
+    for answer in map(stored.answer, stored.answer_names("tosa")):
+        if fits(stored.case, rounded, [answer]):
+            return answer.outputs
+    raise LeftOut("the reference model's float64 mode, which the harness trusts, fits no answer")
+
+
+def _compliance(spec: TensorSpec, precise: Array, expected: Expected) -> Document:
+    dtype = spec.dtype
+    rule = _float_rule(dtype, precise, expected) if dtype.is_float else {"mode": "EXACT"}
+    return rule | {"data_type": type_name(dtype), "shape": spec.shape}
+
+
+def _float_rule(dtype: DType, precise: Array, expected: Expected) -> Document:
+    spacing = last_place(precise, dtype)
+    unit = np.where(precise == 0, 0, spacing)  # TOSA gives zero no last place.
+    absolute, ulps = tightest(precise, reach(precise, expected, dtype), unit, spacing)
+    if absolute:
+        # The harness allows max * scale.
+        bound = {"max": absolute, "scale": 1, "ulp_bound": 0}
+        return {"mode": "MAX_RELATIVE", "max_relative_info": bound}
+    if ulps or expected.intervals:
+        return {"mode": "ULP", "ulp_info": {"ulp": ulps}}
+    return {"mode": "EXACT"}
+
+
+LAYOUT = Layout(_export_case, formats=("tosa",))
