@@ -1,6 +1,7 @@
 """A case as the files of its folder, and back."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 from verif.core.answer import Answer, Expected, Interval
@@ -24,8 +25,8 @@ def case_files(
     files = {MODEL_FILES[name]: model for name, model in models.items()}
     inputs: list[Document] = []
     constants: list[Document] = []
-    for position, (spec, values) in enumerate(zip(case.operands, operands, strict=True)):
-        name = f"constant_{len(constants)}" if spec.constant else input_name(len(inputs))
+    named = zip(operand_names(case), case.operands, operands, strict=True)
+    for position, (name, spec, values) in enumerate(named):
         files[f"{name}.npy"] = npy.dump(values)
         entry = _tensor_entry(name, f"{name}.npy", spec)
         if spec.constant:
@@ -72,6 +73,11 @@ def parse_case(document: Document) -> Case:
         rule=document.get("rule"),
         advisory="advisory" in document,
     )
+
+
+def operand_names(case: Case) -> list[str]:
+    inputs, constants = map(input_name, count()), (f"constant_{index}" for index in count())
+    return [next(constants if spec.constant else inputs) for spec in case.operands]
 
 
 def operand_entries(document: Document) -> list[Document]:

@@ -9,6 +9,7 @@ from verif.ops.resize import answers, builders, flag_cases, onnx_cases, refusals
 from verif.ops.resize.defects import DEFECTS
 from verif.ops.resize.faults import IMAGE_FAULTS, VOLUME_FAULTS
 from verif.ops.resize.operands import operands
+from verif.ops.resize.registers import integer_parameters
 
 
 def _image_cases() -> Iterator[Case]:
@@ -37,6 +38,7 @@ OPERATORS = [
         flag_cases.random_cases,
         builders=builders.BUILDERS,
         faults=IMAGE_FAULTS,
+        integer_parameters=integer_parameters,
     ),
     _operator(
         "resize3d",

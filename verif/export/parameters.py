@@ -1,0 +1,78 @@
+"""A case as named lists of integers, reals or texts, for devices that parse no JSON."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from verif.check.results import answers_for
+from verif.core.answer import Answer
+from verif.core.case import Case, output_name
+from verif.core.tensor import TensorSpec
+from verif.export.layout import LeftOut
+from verif.ops import operator_named, operator_names
+from verif.suite.case_file import operand_names
+from verif.suite.read import StoredCase
+
+Kind = Literal["int", "real", "text"]
+
+
+class Parameter(NamedTuple):
+    name: str
+    """Only the case's own attributes have no dot."""
+    kind: Kind
+    values: Sequence[Any]
+    """Texts are UTF-8 bytes, and foreign."""
+
+
+def exported_answers(stored: StoredCase, formats: tuple[str, ...]) -> list[Answer]:
+    """Those by which `check` judges the case, given the same `--format`."""
+    return list(answers_for(stored, formats[0] if formats else None))
+
+
+def expectation(case: Case) -> str:
+    return "advisory" if case.advisory else "refusal" if case.expects_refusal else "result"
+
+
+def case_parameters(case: Case) -> list[Parameter]:
+    return [parameter(name, value) for name, value in _entries(case)]
+
+
+def _entries(case: Case) -> Iterator[tuple[str, Any]]:
+    for name, spec in zip(operand_names(case), case.operands, strict=True):
+        yield from _tensor_entries(name, spec)
+    for index, spec in enumerate(case.outputs):
+        yield from _tensor_entries(output_name(index), spec)
+    for name, value in case.attributes.items():
+        yield name, value
+        if isinstance(value, tuple) and any(isinstance(row, tuple) for row in value):
+            yield f"{name}.lengths", tuple(len(_flat(row)) for row in value)
+    if case.op in operator_names():
+        yield from operator_named(case.op).integer_parameters(case).items()
+
+
+def _tensor_entries(name: str, spec: TensorSpec) -> Iterator[tuple[str, Any]]:
+    yield f"{name}.dtype", spec.dtype
+    yield f"{name}.shape", spec.shape
+    if quantization := spec.quantization:
+        yield f"{name}.zero_point", tuple(map(int, quantization.zero_point))
+        yield f"{name}.scale", tuple(map(float, quantization.scale))
+        if quantization.axis is not None:
+            yield f"{name}.axis", int(quantization.axis)
+
+
+def parameter(name: str, value: Any) -> Parameter:
+    items = _flat(value)
+    if any(isinstance(item, str) for item in items):
+        return Parameter(name, "text", [text_bytes(str(item)) for item in items])
+    if any(isinstance(item, int) and not -(2**63) <= item < 2**63 for item in items):
+        raise LeftOut("a parameter needs more than 64 bits")
+    if any(isinstance(item, float) for item in items):
+        return Parameter(name, "real", list(map(float, items)))
+    return Parameter(name, "int", list(map(int, items)))
+
+
+def text_bytes(text: str) -> bytes:
+    return text.encode(errors="replace")
+
+
+def _flat(value: Any) -> list[Any]:
+    return [item for row in value for item in _flat(row)] if isinstance(value, tuple) else [value]
