@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke docs dist digests bench devices
+.PHONY: all suite test lint smoke docs dist digests bench devices lowering
 
 all: .venv/installed
 
@@ -57,11 +57,25 @@ bench: .venv/installed .venv-peer/installed
 	.venv-devices/bin/python -m pip install --quiet --no-deps --requirement $<
 	touch $@
 
-# Both devices fail cases, which is status 1. TVM compiles each model, so it gets a shard.
-RUN_DEVICE = .venv-devices/bin/python generator.py run build/devices/suite
+# The runs of docs/device-results.md. Every device fails cases, which is status 1. TVM compiles each
+# model, for up to minutes with reflection padding, so it gets a sample.
+DEVICE_OPS := resize,resize3d,grid_sample,center_crop_pad,split
+run_device = $(1)/bin/python generator.py run build/devices/suite --op $(DEVICE_OPS) \
+	-o build/devices/$(2) --json build/devices/$(2).json --device $(3) || [ $$? = 1 ]
 devices: .venv/installed .venv-devices/installed
 	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py
-	$(BIN)/python generator.py --op $(OP) --format onnx,tflite --no-witness -o build/devices/suite
-	$(RUN_DEVICE) --device openvino -o build/devices/openvino || [ $$? = 1 ]
-	$(RUN_DEVICE) --device tvm --tag refusal -o build/devices/tvm || [ $$? = 1 ]
-	$(RUN_DEVICE) --device tvm --shard 1/5 -o build/devices/tvm || [ $$? = 1 ]
+	$(BIN)/python generator.py --op $(DEVICE_OPS) --format onnx,tflite --no-witness -o build/devices/suite
+	$(call run_device,.venv,onnxruntime,onnxruntime)
+	$(call run_device,.venv,litert,litert)
+	$(call run_device,.venv,litert-xnnpack,litert-xnnpack)
+	$(call run_device,.venv-devices,openvino,openvino)
+	$(call run_device,.venv-devices,tvm-sample,tvm --shard 1/8 --filter '^(?!.*reflection)')
+	$(call run_device,.venv-devices,tvm-refusal,tvm --tag refusal)
+
+.venv-lowering-%/installed: tests/export/lowering/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+lowering: .venv/installed .venv-lowering-vela/installed .venv-lowering-converter/installed
+	$(BIN)/python -m pytest tests/export/lowering/compilers.py $(ARGS)

@@ -60,7 +60,7 @@ def serialize(graph: Graph) -> bytes:
     signature.inputs = [_port(value, index) for value in graph.inputs]
     signature.outputs = [_port(value, index) for value in graph.outputs]
     model.signatureDefs = [signature]
-    return _packed(model)
+    return packed(model)
 
 
 def with_only_output(serialized: bytes, index: int) -> bytes:
@@ -69,7 +69,7 @@ def with_only_output(serialized: bytes, index: int) -> bytes:
     for owner in (model.subgraphs[0], model.signatureDefs[0]):
         owner.outputs = [owner.outputs[index]]
     model.buffers[1:] = [_aligned(buffer.data.tobytes()) for buffer in model.buffers[1:]]
-    return _packed(model)
+    return packed(model)
 
 
 def _aligned(content: bytes) -> Any:
@@ -78,7 +78,7 @@ def _aligned(content: bytes) -> Any:
     return buffer
 
 
-def _packed(model: Any) -> bytes:
+def packed(model: Any) -> bytes:
     builder = flatbuffers.Builder(1024)
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
