@@ -37,13 +37,13 @@ def no_error(case: Case, exact: Array, *operands: Array) -> float:
     return 0.0
 
 
-def dot_product(case: Case, magnitude: Array, terms: int) -> Array:
-    """For a sum of `terms` products, accumulated in float32, and a bias.
+def dot_product(case: Case, magnitude: Array, terms: int, accumulator: DType = DType.F32) -> Array:
+    """For a sum of `terms` products, accumulated in that type, and a bias.
 
     `magnitude` is the same sum over absolute values.
     """
     dtype = precision(case)
-    spare_bits = DType.F32.fraction_bits - dtype.fraction_bits
+    spare_bits = accumulator.fraction_bits - dtype.fraction_bits
     roundings = math.ceil(terms / 2 ** (spare_bits / 2)) + 1
     unit = np.maximum(magnitude * 2.0 ** (-1 - dtype.fraction_bits), dtype.smallest_normal)
     return np.where(magnitude == 0, 0.0, 2 * roundings * unit)
