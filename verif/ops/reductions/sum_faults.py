@@ -1,0 +1,131 @@
+"""Faults of accumulating and dividing."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Exemption, Fault, only_types
+from verif.ops.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
+from verif.ops.reductions.faults import (
+    EMPTY_LINE_GIVES_ZERO,
+    carried_over,
+    first_counted_twice,
+    wrong_fold,
+)
+from verif.ops.reductions.lines import axes_of, line_length
+from verif.ops.reductions.row import Reduction
+from verif.ops.reductions.sum_fixed_point import divided
+from verif.ops.types import F16, F32, I32, QI8, QU8
+
+_WHOLE = only_types((I32, *QUANTIZED), "floats have no integer accumulator")
+_SCALED = only_types(QUANTIZED, "only quantized types have a scale")
+_OFFSET = only_types((QI8, QU8), "only 8-bit quantized types have a zero point")
+
+
+def of_sum(row: Reduction) -> Iterator[Fault]:
+    yield from _accumulating(row)
+    yield EMPTY_LINE_GIVES_ZERO
+
+
+def of_mean(row: Reduction) -> Iterator[Fault]:
+    def dividing_by(
+        name: str, explanation: str, count: Callable[[Case], int], *exempt: Exemption
+    ) -> Fault:
+        return wrong_fold(
+            name,
+            explanation,
+            lambda case, lines: divided(lines.sum(1), count(case)),
+            lambda case: count(case) != line_length(case),
+            *exempt,
+        )
+
+    yield from _accumulating(row)
+    yield dividing_by("division_omitted", "the sum is not divided", lambda case: 1)
+    yield dividing_by(
+        "divided_by_one_axis",
+        "the divisor is the length of the last reduced axis alone",
+        lambda case: case.operands[0].shape[axes_of(case)[-1]] if axes_of(case) else 1,
+    )
+    yield dividing_by(
+        "divided_by_power_of_two",
+        "the division is a shift",
+        lambda case: 1 << (line_length(case) - 1).bit_length(),
+    )
+    yield dividing_by(
+        "divisor_of_8_bits", "the divisor wraps at 256", lambda case: line_length(case) % 2**8 or 1
+    )
+    yield wrong_fold(
+        "reciprocal_of_12_bits",
+        "the sum is multiplied by a reciprocal with 12 bits after the point",
+        lambda case, lines: lines.sum(1) * round(2**12 / lines.shape[1]) / 2**12,
+    )
+    yield wrong_fold(
+        "mean_rounded_before_rescaling",
+        "the mean is rounded to the input's scale first",
+        lambda case, lines: np.rint(row.fold(case, lines) / _step(case)) * _step(case),
+        lambda case: case.dtype.is_quantized,
+        _SCALED,
+    )
+    yield wrong_fold(
+        "integer_mean_floored",
+        "an integer mean is rounded down instead of toward zero",
+        lambda case, lines: lines.sum(1) // lines.shape[1],
+        lambda case: case.dtype is I32,
+        only_types((I32,), "other types round to nearest"),
+    )
+
+
+def _accumulating(row: Reduction) -> Iterator[Fault]:
+    def summing(
+        name: str, explanation: str, add: Callable[[Case, Array], Array], scope: Exemption
+    ) -> Fault:
+        return wrong_fold(
+            name,
+            explanation,
+            lambda case, lines: row.fold(case, add(case, lines)[:, None]),
+            lambda case: not scope.covers(case.dtype, ""),
+            scope,
+        )
+
+    yield carried_over(row, np.add)
+    yield first_counted_twice(row)
+    for bits in (16, 24):
+        yield summing(
+            f"accumulator_of_{bits}_bits", f"the sum wraps at {bits} bits", _wrapping(bits), _WHOLE
+        )
+    yield summing(
+        "accumulator_of_f16",
+        "each partial sum is rounded to f16",
+        lambda case, lines: lines.astype(np.float16).cumsum(1)[:, -1].astype(np.float64),
+        only_types((F32, F16), "it is a fault of floats"),
+    )
+    yield summing(
+        "zero_point_subtracted_once",
+        "the input's zero point is taken from the sum once, not once for each element",
+        lambda case, lines: (
+            lines.sum(1) + (lines.shape[1] - 1) * zero_point_of(case.operands[0]) * _step(case)
+        ),
+        _OFFSET,
+    )
+    yield wrong_fold(
+        "rescaling_omitted",
+        "the output is taken to have the input's scale",
+        lambda case, lines: row.fold(case, lines) * scale_of(case.outputs[0]) / _step(case),
+        lambda case: case.dtype.is_quantized,
+        _SCALED,
+    )
+
+
+def _wrapping(bits: int) -> Callable[[Case, Array], Array]:
+    def add(case: Case, lines: Array) -> Array:
+        steps = np.rint(lines.sum(1) / _step(case)).astype(np.int64)
+        wrapped = (steps + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
+        return np.asarray(wrapped * _step(case) if case.dtype.is_quantized else wrapped)
+
+    return add
+
+
+def _step(case: Case) -> Array:
+    return scale_of(case.operands[0])

@@ -1,0 +1,178 @@
+"""reduce_sum and reduce_mean."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array, DType
+from verif.core.graph import Value
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.bounds import dot_product, precision
+from verif.ops.arithmetic.quantization import QUANTIZED, quantized, spanning, zero_point_of
+from verif.ops.harmless import Harmless
+from verif.ops.nodes.forms import tosa
+from verif.ops.nodes.requantizing import quantized_onnx
+from verif.ops.nodes.writer import Writer
+from verif.ops.reductions import defects, nodes, patterns, sum_faults
+from verif.ops.reductions import sum_fixed_point as fixed
+from verif.ops.reductions.cases import LONG, case_of
+from verif.ops.reductions.lines import line_length
+from verif.ops.reductions.row import Pattern, Reduction
+from verif.ops.types import F16, F32, I32, QI8, QI16, QU8
+
+_TYPES = (F32, F16, I32)
+_INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
+
+
+def total(case: Case, lines: Array) -> Array:
+    return np.asarray(lines.sum(1))
+
+
+def mean(case: Case, lines: Array) -> Array:
+    return fixed.divided(lines.sum(1), line_length(case))
+
+
+def _total_error(case: Case, lines: Array) -> Array:
+    return dot_product(case, np.abs(lines).sum(1), lines.shape[1], precision(case))
+
+
+def _mean_error(case: Case, lines: Array) -> Array:
+    length = lines.shape[1]
+    return dot_product(case, np.abs(lines).sum(1) / length, length + 1, precision(case))
+
+
+def _without_overflow(pattern: Pattern) -> Pattern:
+    """No format says what an integer overflow gives."""
+
+    def draw(case: Case, stream: Stream) -> Array:
+        lines = pattern(case, stream)
+        return fixed.divided(lines, max(lines.shape[1], 1)) if case.dtype is I32 else lines
+
+    return draw
+
+
+_ZERO = patterns.constant(0)
+_PATTERNS: dict[str, Pattern] = {
+    **dict.fromkeys(("distinct", "ties", "samescale"), _without_overflow(patterns.ANYWHERE)),
+    "needle": patterns.needle(_ZERO, patterns.unmistakable(patterns.band(0.8, 1))),
+    "onesign": _without_overflow(patterns.ONE_SIGN),
+    "zeropoints": patterns.by_turns(patterns.band(0.8, 1), patterns.ANYWHERE),
+    "extremes": patterns.planted(lambda *args: 0 * patterns.level(*args), patterns.edges),
+    "level": patterns.level,
+    "special": patterns.planted(patterns.ANYWHERE, patterns.groups_of(*_INFINITIES)),
+}
+
+
+def _calibrate(is_mean: bool, case: Case) -> tuple[TensorSpec, TensorSpec]:
+    """The output's range is that of the results, so that a small error shows."""
+    dtype, shape, result = case.dtype, case.operands[0].shape, case.outputs[0].shape
+    length = max(line_length(case), 1)
+    source = spanning(dtype, shape, *((0, 9) if case.data == "zeropoints" else (-5, 7)))
+    if case.data == "ties":
+        zero = int(zero_point_of(source))
+        return quantized(dtype, shape, 0.25, zero), quantized(dtype, result, 0.5, zero)
+    if case.data == "samescale":
+        return source, source.reshaped(result)
+    centre, spread = (0 if dtype is QI16 else length), 9 * math.sqrt(length)
+    low, high = {
+        "distinct": (centre - spread, centre + spread),
+        "needle": (-1, 7.3),
+        "extremes": (-4.1, 5.9),
+        "level": (-4.1 * length, 5.9 * length),
+        "onesign": (-5.3 * length, 7.1 * length),
+        "zeropoints": (0, 9.4 * length),
+    }[case.data]
+    share = length if is_mean else 1
+    return source, spanning(dtype, result, low / share, high / share)
+
+
+def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
+    case = partial(case_of, row, dtype)
+    yield case((2, 1031), (1,), "long", "onesign")
+    yield case((23, 29, 2), (0, 1), "long", "onesign", keep=True)
+    yield case((48, 3), (1,), "extremes", "extremes")
+    if dtype.is_float:
+        yield case((25, 5), (1,), "special", "special")
+    if dtype.is_quantized:
+        yield case((4, 40), (0,), "ties", "ties")
+        yield case((3, 7, 7, 9), (1, 2), "quantization", "samescale", keep=True)
+    if dtype in (QI8, QU8):
+        yield case((LONG,), (0,), "long", "zeropoints")
+        yield case((12, 5), (1,), "zero_point", "zeropoints")
+    # Whether a sum may overflow on the way to a mean that does not is left open for f32.
+    if dtype is not I32 and (row.fold is total or dtype is not F32):
+        yield case((24, 3), (1,), "extremes", "level")
+    if row.fold is total:
+        yield case((3, 0), (1,), "empty")
+
+
+def _tosa_mean(write: Writer, data: Value) -> Value:
+    summed = nodes.axis_by_axis(write, "REDUCE_SUM", data)
+    summed = write.reshaped(summed, write.case.outputs[0].shape)
+    length = line_length(write.case)
+    if data.spec.dtype is I32:
+        return write("INTDIV", summed, write.number(length, summed))
+    return nodes.tosa_product(write, summed, write.number(1 / length, summed))
+
+
+_ADDING_ZERO = Harmless("line_padded_with_zeros", "adding zero changes nothing")
+_SUM = Reduction(
+    "reduce_sum",
+    total,
+    lambda dtype: 0,
+    (
+        nodes.tf_reduce("Sum", _TYPES),
+        nodes.tflite_reduce("SUM", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1}),
+        nodes.onnx_reduce("ReduceSum", _TYPES),
+        quantized_onnx(nodes.onnx_reduce("ReduceSum", ())),
+        nodes.tosa_reduce("REDUCE_SUM", _TYPES),
+        fixed.tosa_form(fixed.sum_factor),
+    ),
+    _PATTERNS,
+    _further_cases,
+    calibrate=partial(_calibrate, False),
+    error=_total_error,
+    f16_steps_in=("tf", "tosa"),
+    answers=fixed.answers(fixed.sum_factor),
+    defects=(
+        defects.LANES_OF_16_BITS,
+        defects.EMPTY_SUM_IS_ZERO_BITS,
+        defects.empty_line_unwritten("litert-xnnpack", QI16),
+    ),
+    faults=sum_faults.of_sum,
+    harmless=(
+        _ADDING_ZERO,
+        Harmless("empty_line_gives_zero", "an empty sum is zero bits", (*_TYPES, QI16)),
+        Harmless("accumulator_of_f16", "the format accumulates in f16", (F16,), ("tf", "tosa")),
+    ),
+)
+_MEAN = replace(
+    _SUM,
+    name="reduce_mean",
+    fold=mean,
+    forms=(
+        nodes.tf_reduce("Mean", _TYPES),
+        nodes.tflite_reduce("MEAN", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3}),
+        nodes.onnx_reduce("ReduceMean", _TYPES),
+        quantized_onnx(nodes.onnx_reduce("ReduceMean", ())),
+        tosa(nodes.in_float32(_tosa_mean), _TYPES).unless(nodes.tosa_obstacle),
+        fixed.tosa_form(fixed.mean_factor),
+    ),
+    calibrate=partial(_calibrate, True),
+    error=_mean_error,
+    f16_steps_in=("tf",),
+    classic_types=(F32, *QUANTIZED),
+    answers=(*fixed.answers(fixed.mean_factor), fixed.optimized_mean_answer(mean, _mean_error)),
+    defects=(defects.LANES_OF_16_BITS, defects.F16_MEAN_OVERFLOWS),
+    faults=sum_faults.of_mean,
+    harmless=(
+        _ADDING_ZERO,
+        Harmless("accumulator_of_f16", "the format accumulates in f16", (F16,), ("tf",)),
+    ),
+)
+ROWS = (_SUM, _MEAN)
