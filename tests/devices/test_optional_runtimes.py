@@ -68,6 +68,7 @@ def test_two_inputs_are_blended_in_float32(device):
         on("tvm", "center_crop_pad_1x1_f32_to4x5_constant_i64", NoKernel, "CenterCropPad"),
         on("tvm", "split_4x6_f32_axis2_count2_opset18_refused", Refusal, "[Aa]xis 2"),
         on("tvm", "resize3d_1x2x2x3x4_f32_onnx_low_axis_refused", IndexError, "out of bounds"),
+        on("tvm", "resize_1x2x3x4_f32_onnx_negative_scale_refused", MemoryError, "bad_alloc"),
     ],
 )
 def test_gaps_refusals_and_crashes_are_told_apart(device, case_id, kind, reason):

@@ -27,6 +27,8 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
         executable = tvm.compile(from_onnx(onnx.load_from_string(model)), target="llvm")
         result = tvm.relax.VirtualMachine(executable, tvm.cpu())["main"](*feeds)
     except _REJECTIONS as error:
+        if "bad_alloc" in str(error):  # No check caught the model: it asked for a negative length.
+            raise MemoryError(error) from error
         is_gap = isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error))
         raise (NoKernel if is_gap else Refusal)(error) from error
     tensors = [result] if isinstance(result, tvm.runtime.Tensor) else result
