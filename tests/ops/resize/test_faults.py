@@ -48,6 +48,25 @@ def onnx_row(length, dtype=DType.F32, **attributes):
         ("unsigned_read_as_signed", row(2, 1, DType.QU8), [2, 254], [0]),
         ("difference_wraps", row(2, 1, DType.QI8), [-100, 100], [-128]),
         ("zero_point_not_restored", row(1, 1, DType.QU8), [120], [7]),
+        (
+            "channels_first_assumed",
+            onnx_case(DType.F32, (1, 2, 1, 1), sizes=(1, 4, 1, 2)),
+            [1, 2],
+            [1, 1, 2, 2],
+        ),
+        (
+            "aspect_policy_skips_negative_axes",
+            onnx_row(2, sizes=(4,), axes=(-1,), keep_aspect_ratio_policy="not_larger"),
+            [1, 2],
+            [1, 2],
+        ),
+        # In bf16's steps above 1, the blends at 0.75 and 2.25 both round down.
+        (
+            "even_bfloat16_truncated",
+            row(2, 4, DType.BF16),
+            [0x3F80, 0x3F83],
+            [0x3F80, 0x3F80, 0x3F82, 0x3F83],
+        ),
         # A step of 3/4 instead of 2/3.
         (
             "scale_replaced_by_ratio",

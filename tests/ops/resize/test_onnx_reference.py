@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from onnx.reference import ReferenceEvaluator
 
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick, run_on
+from verif.check.judge import judge
 from verif.core.data import Stream
 from verif.core.dtypes import DType
+from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.resize.onnx_case import onnx_case
 from verif.ops.resize.onnx_cases import CROP, KERNELS, TRANSFORMS
@@ -105,6 +108,22 @@ def test_onnx_leaves_integer_rounding_open():
 def test_a_scale_that_keeps_the_length_may_be_read_as_a_copy():
     (copy,) = format_answer("onnx_unchanged", line([2, 5], scale=1.125, **LINEAR), [2, 5])
     assert copy.values.ravel().tolist() == [2, 5]
+
+
+def test_a_nan_may_leak_through_a_zero_weight_on_any_axis_and_no_further():
+    case = onnx_case(F32, (1, 2, 1, 5), mode="linear", sizes=(1, 2, 1, 5), layout="NCHW")
+    image = [1, 2, 3, 4, 5, 6, 7, np.inf, 9, 10]
+    (answer,) = format_answer("onnx_zero_weights", case, image)
+    assert accepts(answer, [np.nan] * 10, F32) == [False, True, True, True, False] * 2
+    assert all(accepts(answer, image, F32)) and not any(accepts(answer, [0] * 10, F32))
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_onnx_s_own_evaluator_passes_on_non_finite_values():
+    case = cases_of("resize")["resize_1x9x7x2_f32_bilinear_align0_half0_to9x7_special"]
+    built = build_case(case, 42, ["onnx"])
+    outputs = ReferenceEvaluator(built.models["onnx"]).run(None, {"input_0": built.operands[0]})
+    assert judge(case, outputs, built.answers_for("onnx")).answer == "onnx_zero_weights"
 
 
 def test_integer_cubic_saturates():

@@ -108,6 +108,19 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
     return Blended(exact, error, near_non_finite)
 
 
+def within_reach(plan: Plan, marked: Array) -> Array:
+    """Where a kernel over every axis, resized or not, may give a marked element a zero weight.
+
+    At a whole coordinate, its window may lie to either side.
+    """
+    sampled = {axis.index: axis for axis in plan.axes}
+    for index, length in enumerate(marked.shape):
+        axis = sampled.get(index, Axis.copied(index, length))
+        sides = _either_side(plan, axis, coordinate_error(axis) + FLOAT32_ROUNDING)
+        marked = _window_peak(plan, axis, marked, *sides)
+    return np.asarray(marked > 0)
+
+
 def _arithmetic_roundings(plan: Plan, sizes: list[Taps]) -> float:
     """The error of weights, products and sums, in roundings of the largest tap."""
     if plan.kernel == "linear" and not plan.is_antialiased:

@@ -1,7 +1,6 @@
 """A case's answers: the primary one, and those of one format's own arithmetic."""
 
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.operator import FormatAnswer
 from verif.ops.resize import litert, tosa
-from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error
+from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error, within_reach
 from verif.ops.resize.conventions import convention, method_of, plan_of
 from verif.ops.resize.plan import Axis
 from verif.ops.resize.reference import EXACT
@@ -59,15 +58,22 @@ def _onnx_unchanged(case: Case, operands: Arrays) -> list[Expected] | None:
     if convention(case.attributes) != "onnx" or plan.extrapolation is not None:
         return None
     axes = tuple(
-        Axis(axis.index, axis.length, axis.count, Fraction(0), Fraction(1))
-        if axis.count == axis.length
-        else axis
+        Axis.copied(axis.index, axis.length) if axis.count == axis.length else axis
         for axis in plan.axes
     )
     if axes == plan.axes:
         return None
     extra_error = 0 if case.dtype.is_float else 0.5
     return [answer_for(replace(plan, axes=axes), case.dtype, operands[0], extra_error)]
+
+
+def _onnx_zero_weights(case: Case, operands: Arrays) -> list[Expected] | None:
+    plan, dtype, image = plan_of(case), case.dtype, operands[0]
+    non_finite = ~np.isfinite(dtype.to_real(image))
+    if plan.kernel == "nearest" or not non_finite.any():
+        return None
+    nan = dtype.from_real(np.nan)
+    return [answer_for(plan, dtype, image).also(within_reach(plan, non_finite), nan, nan)]
 
 
 def _tosa(case: Case, operands: Arrays) -> list[Expected]:
@@ -93,12 +99,19 @@ def _tosa(case: Case, operands: Arrays) -> list[Expected]:
 
 
 FORMAT_ANSWERS = (
-    FormatAnswer("litert", "tflite", "LiteRT's bilinear with 10-bit coordinates", _litert),
+    FormatAnswer(
+        "litert",
+        "tflite",
+        "LiteRT's bilinear with 10-bit coordinates",
+        _litert,
+        emulates_witness=True,
+    ),
     FormatAnswer("litert_optimized", "tflite", "nearest with a 16-bit step", _litert_optimized),
     FormatAnswer("xnnpack", "tflite", "bilinear with weights rounded to 11 bits", _xnnpack),
     FormatAnswer("onnx_integer", "onnx", "either integer: ONNX states no rounding", _onnx_integer),
     FormatAnswer(
         "onnx_unchanged", "onnx", "an axis that keeps its length is copied", _onnx_unchanged
     ),
+    FormatAnswer("onnx_zero_weights", "onnx", "a NaN may leak along any axis", _onnx_zero_weights),
     FormatAnswer("tosa", "tosa", "TOSA 1.0's arithmetic and error bound", _tosa, True),
 )

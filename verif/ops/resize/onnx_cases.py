@@ -99,6 +99,7 @@ _ESSENTIALS: list[tuple[Geometry, Row]] = [
     (_BY_SCALES, {"mode": "linear", "transform": "half_pixel_symmetric", "order": "reversed"}),
     (_MIXED, {"keep_aspect_ratio_policy": "not_smaller", "order": "spatial"}),
     (_MIXED, {"order": "negative"}),
+    (_MIXED, {"keep_aspect_ratio_policy": "not_larger", "order": "negative"}),
     (_MIXED, {"mode": "linear", "transform": CROP}),
     (_MIXED, {"mode": "linear", "antialias": 1, "exclude_outside": 1}),
     (_MIXED, {"mode": "cubic", "exclude_outside": 1}),

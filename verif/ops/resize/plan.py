@@ -21,6 +21,10 @@ class Axis:
     rounded_terms: float = 0
     """The size of further inexact terms that a float32 formula for the coordinate holds."""
 
+    @classmethod
+    def copied(cls, index: int, length: int) -> "Axis":
+        return cls(index, length, length, Fraction(0), Fraction(1))
+
     @property
     def is_identity(self) -> bool:
         return self.count == self.length and self.start == 0 and self.step == self.stretch == 1

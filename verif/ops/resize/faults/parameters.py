@@ -11,6 +11,7 @@ from verif.ops.resize.faults.kit import (
     changing,
     crops,
     each_axis,
+    fault,
     onnx_fault,
     planned,
     reading,
@@ -49,8 +50,12 @@ def _keeps_aspect(case: Case) -> bool:
     return case.attributes.get(_POLICY) in _OPPOSITE
 
 
+def _counts_from_back(case: Case) -> bool:
+    return bool(min(case.attributes.get("axes", (0,))) < 0)
+
+
 def _copied(axis: Axis) -> Axis:
-    return Axis(axis.index, axis.length, axis.length, Fraction(0), Fraction(1))
+    return Axis.copied(axis.index, axis.length)
 
 
 def _single_output_at_start(case: Case) -> Plan:
@@ -102,8 +107,20 @@ FAULTS = [
     onnx_fault(
         "negative_axes_skipped",
         "axes counted from the back are not resized",
-        lambda case: min(case.attributes.get("axes", (0,))) < 0,
+        _counts_from_back,
         plan=each_axis(_copied),
+    ),
+    onnx_fault(
+        "aspect_policy_skips_negative_axes",
+        "with keep_aspect_ratio_policy, axes counted from the back are not resized",
+        both(_keeps_aspect, _counts_from_back),
+        plan=each_axis(_copied),
+    ),
+    fault(
+        "channels_first_assumed",
+        "the tensor is taken as channels-first, so its second axis is never resized",
+        any_axis(lambda axis: axis.index == 1 and not axis.is_identity),
+        plan=each_axis(lambda axis: _copied(axis) if axis.index < 2 else axis),
     ),
     onnx_fault("region_ignored", "roi is ignored", crops, plan=reading(roi=None)),
     onnx_fault(

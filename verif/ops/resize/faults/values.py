@@ -81,6 +81,12 @@ def _wrapping_store(case: Case, blended: Array) -> Array:
     return np.rint(blended).astype(np.int64).astype(case.dtype.storage)
 
 
+def _half_added_if_odd(case: Case, blended: Array) -> Array:
+    """The rule for a tie, applied to every value."""
+    bits = blended.astype(np.float32).view(np.uint32)
+    return np.asarray((bits + (bits >> 1 & 0x8000)) >> 16, DType.BF16.storage)
+
+
 def _through_float16(dtype: DType, image: Array) -> Array:
     return dtype.from_real(_stored(DType.F16, dtype.to_real(image)))
 
@@ -119,6 +125,14 @@ FAULTS = [
         INTEGERS_ONLY,
         _EITHER_INTEGER,
         store=lambda case, blended: case.dtype.from_real(np.trunc(np.round(blended, 9))),
+    ),
+    fault(
+        "even_bfloat16_truncated",
+        "a bf16 blend is rounded only if its last kept bit is odd, and is otherwise truncated",
+        both(blends, of_type(DType.BF16)),
+        only_types([DType.BF16], "it is a fault of the conversion to bf16"),
+        TOSA_BOUND,
+        store=_half_added_if_odd,
     ),
     fault(
         "rounded_between_axes",
