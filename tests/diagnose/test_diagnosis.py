@@ -65,6 +65,23 @@ def test_a_type_that_the_device_lacks_gets_no_diagnosis(check):
     assert diagnosis == [] and "type = qi16" in done.out and "false or true" not in done.out
 
 
+def test_refused_cases_do_not_count_against_a_fault_in_those_that_run(check):
+    def device(case, image):
+        runs = case.attributes["mode"] == "bilinear" and image.shape[1] == 4
+        return without_half_pixel(case, image) if runs else Refusal()
+
+    assert check(device)[1][0]["fault"] == "half_pixel_ignored"
+
+
+def test_a_refusal_is_not_named_if_another_type_runs_such_cases(check):
+    def device(case, image):
+        shrinks = any(np.less(case.outputs[0].shape, image.shape))
+        return Refusal() if shrinks and case.dtype == "qi16" else litert(case, image)
+
+    done, diagnosis = check(device)
+    assert (done.status, diagnosis) == (1, [])
+
+
 def test_a_correct_device_gets_no_diagnosis(check):
     done, diagnosis = check(litert)
     assert (done.status, diagnosis) == (0, [])

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from verif.check.judge import Outcome, Status, Verdict, fits
 from verif.check.results import answers_for
 from verif.core.answer import Answer
 from verif.core.dtypes import Arrays
+from verif.core.errors import Refusal
 from verif.core.fault import Fault
 from verif.diagnose.resemblance import Failure, Resemblance
 from verif.suite.read import StoredCase
@@ -52,6 +53,12 @@ class Evidence:
         # Faults are replayed in exact arithmetic, which a format's own answer may reject anyway.
         views = (answers, answers_for(passed, None))
         return not any(fits(passed.case, outcome, view) for view in views)
+
+    def ran_despite(self, fault: Fault, limit: int) -> bool:
+        """Whether the device ran, rightly or not, a case that the fault would have refused."""
+        ran = (s for s in (*self.passes, *self.failures) if s.id not in self.refused)
+        reached = islice((stored for stored in ran if fault.reaches(stored.case)), limit)
+        return any(isinstance(fault.outcome(s.case, s.operands()), Refusal) for s in reached)
 
     def _read(self, case_id: str, failed: bool) -> tuple[Arrays, list[Answer], Failure | None]:
         stored = self._stored[case_id]

@@ -121,10 +121,14 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
         mispredicted = sum(each is Resemblance.DIFFERENT for each in found.values())
         # Where nearly everything fails, something is bound to match by chance.
         working = sum(not stored.case.expects_refusal for stored in passes)
-        is_wreck = len(found) > 4 * working and 2 * len(hits) < len(found)
-        # All refusals look alike, so they tell nothing if the device runs no case of the type.
-        is_absent = not working and hits.keys() <= evidence.refused
-        if not hits or len(hits) < mispredicted or is_wreck or is_absent:
+        refuses = hits.keys() <= evidence.refused
+        rivals = len(found if refuses else found.keys() - evidence.refused)
+        is_wreck = rivals > 4 * working and 2 * len(hits) < rivals
+        if not hits or len(hits) < mispredicted or is_wreck:
+            continue
+        # All refusals look alike, so they tell nothing if the device runs no case of the type,
+        # and one counterexample in any type outweighs them.
+        if refuses and (not working or evidence.ran_despite(fault, limit)):
             continue
         sample = list(islice((stored for stored in passes if fault.reaches(stored.case)), limit))
         allowed = min(len(hits), len(sample)) // 10

@@ -19,7 +19,7 @@ _AGREEMENT = 0.9
 
 class Resemblance(IntEnum):
     SILENT = 0
-    """The fault would pass this case."""
+    """The fault would pass this case, or the device refused it and so never reached the fault."""
     DIFFERENT = 1
     """It would fail, but not the way the device did."""
     CLOSE = 2
@@ -37,6 +37,8 @@ class Failure:
         if isinstance(actual, Refusal) or isinstance(replay, Refusal) or case.expects_refusal:
             if isinstance(actual, Refusal) == isinstance(replay, Refusal):
                 return Resemblance.IDENTICAL
+            if isinstance(actual, Refusal):
+                return Resemblance.SILENT
         elif alike := _shaped_like(actual, replay):
             if all(a.tobytes() == r.tobytes() for a, r in zip(actual, alike, strict=True)):
                 return Resemblance.IDENTICAL
