@@ -1,0 +1,62 @@
+"""TFLite's fused activations: the attribute `activation` names a clamp of the result."""
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Exemption, Fault, Implementation
+from verif.ops.arithmetic.quantization import saturated, scale_of
+from verif.ops.common_faults import misreading
+
+# In the order of TFLite's ActivationFunctionType.
+_LIMITS = {
+    "none": (-np.inf, np.inf),
+    "relu": (0.0, np.inf),
+    "relu_n1_to_1": (-1.0, 1.0),
+    "relu6": (0.0, 6.0),
+}
+ACTIVATIONS = tuple(_LIMITS)[1:]
+
+
+def activation_of(case: Case) -> str:
+    return str(case.attributes.get("activation", "none"))
+
+
+def activation_limits(case: Case) -> tuple[float, float]:
+    return _LIMITS[activation_of(case)]
+
+
+def tflite_activation(case: Case) -> int:
+    """For an options table's `fusedActivationFunction`."""
+    return list(_LIMITS).index(activation_of(case))
+
+
+def activated(case: Case, real: Array) -> Array:
+    if activation_of(case) == "none":
+        return real
+    return np.asarray(np.clip(real, *activation_limits(case))).astype(real.dtype)
+
+
+def stored_limits(case: Case) -> Array:
+    """For a quantized output. LiteRT divides by the scale in float32, and rounds ties away."""
+    output = case.outputs[0]
+    steps = np.array(activation_limits(case), np.float32) / np.float32(scale_of(output))
+    return saturated(output, np.trunc(steps.astype(np.float64) + np.copysign(0.5, steps)))
+
+
+def activated_steps(case: Case, steps: Array) -> Array:
+    """From steps of the output's scale to what a fixed-point kernel stores."""
+    return np.asarray(np.clip(saturated(case.outputs[0], steps), *stored_limits(case)))
+
+
+def activation_faults(correct: Implementation, *exemptions: Exemption) -> list[Fault]:
+    def mistaken(name: str, explanation: str, read_as: str, *asked: str) -> Fault:
+        wrong = misreading(correct, activation=read_as)
+        return Fault(name, explanation, wrong, lambda c: activation_of(c) in asked, exemptions)
+
+    return [
+        mistaken("activation_ignored", "the fused activation is left out", "none", *ACTIVATIONS),
+        mistaken("relu6_unbounded", "a fused relu6 has no upper limit", "relu", "relu6"),
+        mistaken("relu_bounded", "a fused relu is cut off at 6", "relu6", "relu"),
+        mistaken("relu1_as_relu", "a fused relu_n1_to_1 is run as relu", "relu", "relu_n1_to_1"),
+    ]
