@@ -56,6 +56,13 @@ def test_right_results_pass_and_nothing_is_written(suite, results, tmp_path, cli
     assert snapshot(tmp_path) == before
 
 
+def test_a_narrowed_pass_does_not_look_like_a_whole_one(small_suite, results, tmp_path, cli):
+    report = tmp_path / "report.json"
+    _, out, _ = cli("check", small_suite, results, "--filter", f"^{CASE}$", "--json", report)
+    assert out.endswith("PASS: 1 of 8 cases: 1 pass\n")
+    assert read_json(report)["left_out"] == 7
+
+
 def test_an_empty_results_folder_fails(small_suite, tmp_path, cli):
     status, out, _ = cli("check", small_suite, tmp_path)
     assert status == 1 and out.endswith("FAIL: 8 cases: 8 missing\n")

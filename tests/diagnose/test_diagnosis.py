@@ -102,4 +102,4 @@ def test_an_unknown_fault_gets_no_guess_but_a_command_that_reruns(check, cli, sp
     (line,) = (line for line in done.out.splitlines() if "--filter" in line)
     words = shlex.split(line)
     again = cli(*words[words.index("check") :])
-    assert again.status == 1 and "FAIL: 1 case" in again.out
+    assert again.status == 1 and "FAIL: 1 of " in again.out

@@ -93,7 +93,7 @@ def test_junit_maps_every_status(report):
     assert (suite.tests, suite.failures, suite.errors, suite.skipped) == (7, 2, 1, 3)
     assert (parsed.tests, parsed.failures, parsed.errors) == (7, 2, 1)
     facts = {entry.name: entry.value for entry in suite.properties()}
-    assert facts == {"suite": report.digests["resize"], "device": "npu"}
+    assert facts == {"suite": report.digests["resize"], "device": "npu", "left_out": "0"}
 
 
 def test_junit_carries_the_diagnosis(report):

@@ -67,7 +67,7 @@ def test_the_printed_command_reruns_one_case_in_the_default_folder(bench):
     out = bench.cli("run", bench.suite, "--device", "npu:run", "--format", "tflite").out
     words = shlex.split(next(line for line in out.splitlines() if "--filter" in line))
     bench.mend(CASE)
-    assert bench.cli(*words[words.index("run") :]).out.endswith("PASS: 1 cases: 1 pass\n")
+    assert bench.cli(*words[words.index("run") :]).out.endswith("PASS: 1 of 8 cases: 1 pass\n")
     (results,) = Path("results").iterdir()
     assert bench.cli("check", bench.suite, results, "--format", "tflite").status == 0
     assert bench.cli("run", bench.suite, "--device", "litert").status == 0

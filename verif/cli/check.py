@@ -30,6 +30,7 @@ def execute(arguments: Namespace) -> int:
         arguments.answer,
         list(zip(cases, verdicts, strict=True)),
         arguments.results,
+        left_out=suite.count(format_name) - len(cases),
     )
     options = given(format=format_name, device_file=arguments.device_file)
     return conclude(arguments, report, ["check", arguments.suite, arguments.results, *options])

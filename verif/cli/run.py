@@ -76,7 +76,15 @@ def execute(arguments: Namespace) -> int:
     if arguments.write_waivers:
         count = append_waivers(arguments.device_file, judged)
         _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases")
-    report = Report(suite.digests, device.format, arguments.answer, judged, results, device.name)
+    report = Report(
+        suite.digests,
+        device.format,
+        arguments.answer,
+        judged,
+        results,
+        device.name,
+        left_out=suite.count(device.format) - len(cases),
+    )
     options = given(
         device=arguments.device,
         command=arguments.command,

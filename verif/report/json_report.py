@@ -28,6 +28,7 @@ def document(report: Report) -> Document:
         "format": report.format,
         "answer": report.answer,
         "counts": report.counts,
+        "left_out": report.left_out,
         "cases": [_case_entry(stored, verdict) for stored, verdict in report.verdicts],
         "diagnosis": [_finding_entry(finding) for finding in report.diagnosis.findings],
         "patterns": [

@@ -55,6 +55,7 @@ def _add_suite(root: Element, op: str, report: Report) -> Element:
         "device": report.device,
         "format": report.format,
         "answer": report.answer,
+        "left_out": str(report.left_out),
     }
     for name, value in facts.items():
         if value:

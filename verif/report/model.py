@@ -28,6 +28,8 @@ class Report:
     device: str | None = None
     """What ran the models, if opverif ran it."""
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    left_out: int = 0
+    """How many of the suite's cases for the format were not selected."""
 
     @property
     def counts(self) -> dict[Status, int]:

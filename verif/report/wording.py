@@ -9,7 +9,8 @@ from verif.report.model import OperatorDiagnosis, Report
 
 def verdict_line(report: Report) -> str:
     counts = ", ".join(f"{count} {status}" for status, count in report.counts.items() if count)
-    return f"{'PASS' if report.passed else 'FAIL'}: {len(report.verdicts)} cases: {counts}"
+    whole = f" of {len(report.verdicts) + report.left_out}" if report.left_out else ""
+    return f"{'PASS' if report.passed else 'FAIL'}: {len(report.verdicts)}{whole} cases: {counts}"
 
 
 def reasons(verdict: Verdict) -> list[str]:

@@ -114,6 +114,11 @@ class Suite:
     def digests(self) -> dict[str, str]:
         return {manifest["op"]: manifest["digest"] for manifest in self.manifests.values()}
 
+    def count(self, format_name: str | None) -> int:
+        """The cases with a model in the format, or all."""
+        entries = (entry for manifest in self.manifests.values() for entry in manifest["cases"])
+        return sum(format_name is None or format_name in entry["witnesses"] for entry in entries)
+
     def select(self, selection: Selection | None = None) -> list[StoredCase]:
         return (selection or Selection()).apply(
             StoredCase(folder, manifest["op"], **entry)
