@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.tensor import Quantization
+from verif.core.tensor import Quantization, TensorSpec
 
 TYPES: tuple[DType, ...] = tuple(dtype for dtype in DType if dtype not in (DType.I48, DType.I64))
 
@@ -33,9 +33,12 @@ def value_edges(case: Case) -> Iterator[Case]:
     if dtype in (DType.QI8, DType.QU8):
         for word, end in (("lowest", dtype.lowest), ("highest", dtype.highest)):
             quantization = Quantization((0.25,), (int(end),))
-            data, *parameters = case.operands
             yield replace(
                 variant(f"zeropoint_{word}", "zero_point"),
-                operands=(replace(data, quantization=quantization), *parameters),
-                outputs=tuple(replace(spec, quantization=quantization) for spec in case.outputs),
+                operands=_requantized(case.operands, quantization),
+                outputs=_requantized(case.outputs, quantization),
             )
+
+
+def _requantized(specs: Iterable[TensorSpec], new: Quantization) -> tuple[TensorSpec, ...]:
+    return tuple(replace(s, quantization=new) if s.quantization else s for s in specs)

@@ -13,18 +13,32 @@ _WORD_TYPES = (DType.F32, DType.I32)
 
 
 def movement_faults(correct: Implementation) -> list[Fault]:
+    narrow = Fault(
+        "stride_of_16_bits",
+        "the input's strides wrap at 65,536",
+        common.before(correct, _narrow_strides),
+        lambda case: math.prod(case.operands[0].shape[1:]) >= _STRIDES,
+    )
+    return [*copying_faults(correct), narrow]
+
+
+def address_of_16_bits(correct: Implementation) -> Fault:
+    return Fault(
+        "address_of_16_bits",
+        "an element's offset in the input wraps at 65,536",
+        common.before(correct, lambda _, x: np.resize(x.ravel()[:_STRIDES], x.shape)),
+        lambda case: case.operands[0].size > _STRIDES and case.operands[0].dtype is case.dtype,
+    )
+
+
+def copying_faults(correct: Implementation) -> list[Fault]:
+    """Those that small tensors show."""
     return [
         common.tail_dropped(correct, 16),
         common.first_batch_repeated(correct),
         common.minimum_saturated(correct),
         *common.float_edge_faults(correct).values(),
         common.row_counter_of_8_bits(correct),
-        Fault(
-            "stride_of_16_bits",
-            "the input's strides wrap at 65,536",
-            common.before(correct, _narrow_strides),
-            lambda case: math.prod(case.operands[0].shape[1:]) >= _STRIDES,
-        ),
         Fault(
             "moved_with_less_precision",
             "f32 is moved as f16, and i32 as f32",

@@ -1,0 +1,115 @@
+"""From a row to an operator."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from verif.core.answer import Expected
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Arrays, DType
+from verif.core.fault import Fault, only_formats
+from verif.core.operator import Operator
+from verif.ops import common_faults as common
+from verif.ops.harmless import fitted
+from verif.ops.movement.call import Call, case_of
+from verif.ops.movement.row import Movement, Rule, running, unfed_count
+from verif.ops.nodes.forms import builders, types_of
+from verif.ops.nodes.movement import value_edges
+from verif.ops.nodes.movement_faults import address_of_16_bits, copying_faults
+from verif.ops.shapes import CLASSIC
+
+_SWEPT_TYPES = (DType.F32, DType.QI8)
+
+
+def operator_of(row: Movement) -> Operator:
+    correct = running(row.move)
+    faults = [
+        *copying_faults(correct),
+        address_of_16_bits(correct),
+        common.element_counter_of_16_bits(correct),
+        *row.faults,
+        *(_unchecked(rule) for rule in row.rules if not rule.advisory),
+    ]
+    return Operator(
+        name=row.name,
+        cases=partial(_all_cases, row),
+        random_cases=partial(_random_cases, row),
+        operands=partial(_operands, row),
+        reference=lambda case, operands: [Expected(np.array(v)) for v in correct(case, operands)],
+        builders=builders(row.forms),
+        format_answers=row.answers,
+        defects=row.defects,
+        faults=fitted(faults, types_of(row.forms), row.harmless),
+    )
+
+
+def cases_of(row: Movement, use: Call, types: Collection[DType], *tags: str) -> Iterator[Case]:
+    """The call in each of these types that the operator has."""
+    bare = case_of(row.name, use, DType.I8, ())
+    zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in bare.operands]
+    shapes = [np.shape(values) for values in running(row.move)(bare, zeros)]
+    return (case_of(row.name, use, t, shapes, *tags) for t in types_of(row.forms) if t in types)
+
+
+def _all_cases(row: Movement) -> Iterator[Case]:
+    """A call that is listed twice is one case, with the tags of both."""
+    cases: dict[str, Case] = {}
+    for case in (*_result_cases(row), *row.further_cases(), *_refusal_cases(row)):
+        first = cases.setdefault(case.id, case)
+        assert replace(first, tags=case.tags) == case, f"two cases are named {case.id}"
+        cases[case.id] = replace(first, tags=tuple(dict.fromkeys((*first.tags, *case.tags))))
+    return iter(cases.values())
+
+
+def _result_cases(row: Movement) -> Iterator[Case]:
+    for shape in CLASSIC:
+        for use in row.classic(shape):
+            yield from cases_of(row, use, row.classic_types, "classic")
+    for tag, calls in row.directed.items():
+        for use in calls:
+            yield from cases_of(row, use, tuple(DType), "directed", tag)
+    for case in cases_of(row, row.edges, tuple(DType), "directed"):
+        yield from value_edges(case)
+    for use in row.sweep():
+        yield from cases_of(row, use, _SWEPT_TYPES, "sweep")
+
+
+def _refusal_cases(row: Movement) -> Iterator[Case]:
+    types = types_of(row.forms)
+    for rule in row.rules:
+        for use in rule.calls:
+            everywhere = use is rule.calls[0] and not rule.advisory
+            for dtype in (t for t in types if everywhere or t in _SWEPT_TYPES):
+                like = case_of(row.name, use, dtype, ()).operands[0].shape
+                case = case_of(row.name, use, dtype, use.outputs or [like], "refusal")
+                name = f"{case.id}_{'advisory' if rule.advisory else 'refused'}"
+                yield replace(
+                    case, id=name, rule=rule.text, advisory=rule.advisory, meant_for=rule.formats
+                )
+
+
+def _random_cases(row: Movement, stream: Stream) -> Iterator[Case]:
+    return (case for use in row.random(stream) for case in cases_of(row, use, tuple(DType)))
+
+
+def _operands(row: Movement, case: Case, stream: Stream) -> Arrays:
+    count = unfed_count(case)
+    fed = zip(case.attributes.get("fed", ()), case.operands[count:], strict=True)
+    return [
+        *row.operands(replace(case, operands=case.operands[:count]), stream),
+        *(np.array(case.attributes[name], spec.dtype.storage) for name, spec in fed),
+    ]
+
+
+def _unchecked(rule: Rule) -> Fault:
+    return Fault(
+        rule.fault,
+        f"a model is run though {rule.text}",
+        common.accepting,
+        lambda case: case.rule == rule.text,
+        (only_formats(rule.formats, "the format has no such rule"),),
+        on_refusals=True,
+    )

@@ -1,0 +1,74 @@
+"""What tells one operator that only moves data from another."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from verif.core.case import FORMATS, Case
+from verif.core.data import Stream, fill_operands
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Fault, Implementation
+from verif.core.operator import Defect, FormatAnswer
+from verif.core.tensor import Shape
+from verif.ops.harmless import Harmless
+from verif.ops.movement.call import Call
+from verif.ops.nodes.forms import Form
+
+Move = Callable[..., Array | Arrays]
+"""From the case and its operands, less the fed attributes, to the output or outputs.
+
+The outputs' shapes are found by running it on zeros, with a case that has no outputs yet.
+"""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Calls that must be refused. The first comes in every type, and the rest in two."""
+
+    fault: str
+    """The name of the fault that accepts them."""
+    text: str
+    calls: Sequence[Call]
+    formats: tuple[str, ...] = FORMATS
+    """Those that state the rule."""
+    advisory: bool = False
+
+
+@dataclass(frozen=True)
+class Movement:
+    name: str
+    move: Move
+    forms: Sequence[Form]
+    directed: Mapping[str, Sequence[Call]]
+    """By tag; each comes in every type. One should pass 2^16 elements and 2^8 rows."""
+    edges: Call
+    """Comes in every type with extremes, special values and outermost zero points."""
+    classic: Callable[[Shape], Iterable[Call]]
+    """The calls for one of Arm's shapes, in `classic_types`."""
+    random: Callable[[Stream], Iterable[Call]]
+    sweep: Callable[[], Iterable[Call]] = tuple
+    """Attribute values in combination, in f32 and qi8."""
+    classic_types: Collection[DType] = (DType.F32,)
+    further_cases: Callable[[], Iterable[Case]] = tuple
+    rules: Sequence[Rule] = ()
+    operands: Callable[[Case, Stream], Arrays] = fill_operands
+    """Gets the case without the operands of its fed attributes."""
+    faults: Sequence[Fault] = ()
+    harmless: Sequence[Harmless] = ()
+    """Generic faults that cannot be wrong here."""
+    answers: Sequence[FormatAnswer] = ()
+    defects: Sequence[Defect] = ()
+
+
+def running(move: Move) -> Implementation:
+    """A right or wrong `Move`, as a fault runs it."""
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        made = move(case, *operands[: unfed_count(case)])
+        return list(made) if isinstance(made, Sequence) else [made]
+
+    return run
+
+
+def unfed_count(case: Case) -> int:
+    """How many operands come before those of the fed attributes."""
+    return len(case.operands) - len(case.attributes.get("fed", ()))
