@@ -5,7 +5,7 @@ import numpy as np
 from verif.core.answer import Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.operator import Builder, Operator
+from verif.core.operator import Builder, FormatAnswer, Operator
 from verif.core.tensor import tensor
 
 F32, F16 = DType.F32, DType.F16
@@ -24,10 +24,13 @@ CASES = [
 
 def reference(case, operands):
     values, dtype = [F32.to_real(each) for each in operands], case.outputs[0].dtype
-    if case.id == EXP:
-        return [within(np.exp(*values), np.exp(*values) * 2.0**-20, dtype)]
-    function = {ADD: np.add, NARROW: np.positive, COMPARE: np.greater}[case.id]
+    function = {ADD: np.add, EXP: np.exp, NARROW: np.positive, COMPARE: np.greater}[case.id]
     return [Expected(dtype.from_real(function(*values)))]
+
+
+def loose_exp(case, operands):
+    exact = np.exp(F32.to_real(operands[0]))
+    return [within(exact, exact * 2.0**-20, F32)] if case.id == EXP else None
 
 
 def build_tosa(graph, case):
@@ -40,4 +43,7 @@ def build_onnx(graph, case):
 
 
 BUILDERS = {"tosa": Builder(build_tosa), "onnx": Builder(build_onnx)}
-OPERATOR = Operator("sums", lambda: CASES, lambda stream: [], reference, BUILDERS)
+FURTHER = [FormatAnswer(f"{name}_exp", name, "a wider bound", loose_exp) for name in BUILDERS]
+OPERATOR = Operator(
+    "sums", lambda: CASES, lambda stream: [], reference, BUILDERS, format_answers=FURTHER
+)

@@ -55,12 +55,12 @@ def test_what_one_value_cannot_state_is_left_out(exported):
 def test_reach_stops_where_flushing_and_overflow_begin():
     centre = np.array([1.0, 2.0**-15, 65504, np.inf, np.nan])
     expected = within(centre, np.array([0.25, 0, 1000, 0, 0]), DType.F16)
-    assert reach(centre, expected, DType.F16).tolist() == [0.25, 0, 65504 - 64512, 0, 0]
+    assert reach(centre, [expected], DType.F16).tolist() == [0.25, 0, 65504 - 64512, 0, 0]
 
 
 def test_reach_ignores_an_interval_elsewhere():
     expected = Expected(np.int8([5])).also(np.array([True]), np.int8([90]), np.int8([90]))
-    assert reach(np.array([5.0]), expected, DType.I8).tolist() == [0]
+    assert reach(np.array([5.0]), [expected], DType.I8).tolist() == [0]
 
 
 def test_the_tighter_kind_of_tolerance_is_chosen():

@@ -40,7 +40,7 @@ def replay(exported, folder, outputs_of):
     for case_id in set(index["cases"]) - {REFUSAL}:
         stored = cases[case_id]
         shutil.copytree(source / case_id, folder / case_id)
-        answer = stored.answer(stored.answer_names("tosa")[0])
+        answer = stored.answer(stored.answer_names("tosa")[-1])
         outputs = outputs_of(answer.outputs, stored.case.outputs[-1].dtype)
         for number, (spec, values) in enumerate(zip(stored.case.outputs, outputs, strict=True)):
             content = device.array_file(spec.dtype, values)

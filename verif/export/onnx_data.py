@@ -8,7 +8,7 @@ from verif.core.answer import Answer
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, DType
 from verif.export.layout import Exported, Layout, LeftOut, in_folder, json_file
-from verif.export.tolerance import Tolerance, last_place, reach, tightest
+from verif.export.tolerance import SEVERAL_RESULTS, Tolerance, last_place, reach, tightest
 from verif.formats.onnx_model import tensor_proto
 from verif.suite.read import StoredCase
 
@@ -41,7 +41,7 @@ def _tolerance_file(case: Case, answers: list[Answer]) -> bytes:
     for index, spec in enumerate(case.outputs):
         dtype, outputs = spec.dtype, [answer.outputs[index] for answer in answers]
         centres.append(dtype.to_real(outputs[0].values))
-        needs.append(np.max([reach(centres[-1], each, dtype) for each in outputs], axis=0))
+        needs.append(reach(centres[-1], outputs, dtype))
         spacings.append(last_place(centres[-1], dtype))
         if dtype.is_float and any(each.intervals for each in outputs):
             floor = max(floor, dtype.smallest_normal)  # For results flushed to zero.
@@ -52,7 +52,7 @@ def _tolerance_file(case: Case, answers: list[Answer]) -> bytes:
         for spec, values, output in zip(case.outputs, centres, answer.outputs, strict=True):
             limits = [limit for interval in output.accepted for limit in interval]
             if not all(_passes(limit, values, spec.dtype, tolerance) for limit in limits):
-                raise LeftOut("several distinct results are correct, and the layout holds one")
+                raise LeftOut(SEVERAL_RESULTS)
     return json_file({"atol": tolerance.absolute, "rtol": tolerance.relative})
 
 

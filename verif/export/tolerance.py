@@ -1,5 +1,6 @@
 """One tolerance for a whole tensor, for harnesses that cannot hold a bound per element."""
 
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from verif.core.answer import Expected
 from verif.core.dtypes import Array, DType
 from verif.export.layout import LeftOut
 
+SEVERAL_RESULTS = "several distinct results are correct, and the layout holds one"
 # A harness may do its comparison in f16.
 _MARGIN = 1 + 2.0**-9
 _THREE_DIGITS = Context(prec=3, rounding=ROUND_CEILING)
@@ -21,7 +23,7 @@ class Tolerance(NamedTuple):
     relative: float
 
 
-def reach(centre: Array, expected: Expected, dtype: DType) -> Array:
+def reach(centre: Array, accepted: Sequence[Expected], dtype: DType) -> Array:
     """How far from each finite real `centre` the intervals that hold it extend.
 
     Overflow and flushing count as far as the last normal number, beyond which they begin.
@@ -29,7 +31,7 @@ def reach(centre: Array, expected: Expected, dtype: DType) -> Array:
     furthest = np.zeros(centre.shape)
     rounded = dtype.to_real(dtype.from_real(centre))
     finite = np.where(np.isfinite(centre), centre, np.nan)
-    for interval in expected.accepted:
+    for interval in (each for expected in accepted for each in expected.accepted):
         lower, upper = map(dtype.to_real, interval)
         below = finite - np.maximum(lower, dtype.lowest)
         above = np.minimum(upper, dtype.highest) - finite

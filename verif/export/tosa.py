@@ -5,19 +5,20 @@ each case is run in that mode here, to confirm its result and to measure our bou
 """
 
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from verif.check.judge import fits
-from verif.core.answer import Expected
+from verif.core.answer import Answer, Expected
 from verif.core.case import input_name, output_name
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
 from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
-from verif.export.tolerance import last_place, reach, tightest
+from verif.export.tolerance import SEVERAL_RESULTS, last_place, reach, tightest
 from verif.formats.tosa_model import type_name
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
@@ -53,8 +54,8 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         raise LeftOut(f"the reference model's float64 mode ends with status {status}")
     if not case.expects_refusal:
         precise = stored_outputs(case, precise)
-        expectations = _confirmed(stored, precise)
-        rules = map(_compliance, case.outputs, precise, expectations)
+        accepted = zip(*(answer.outputs for answer in _confirmed(stored, precise)), strict=True)
+        rules = map(_compliance, case.outputs, precise, accepted)
         compliance = {"version": "1.0", "tensors": dict(zip(outputs, rules, strict=True))}
         files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
     return Exported(in_folder(case.id, files))
@@ -69,33 +70,37 @@ def _run_precisely(files: Files, results: list[str]) -> tuple[int, list[Array]]:
         return status, [] if status else [np.load(Path(folder, name)) for name in results]
 
 
-def _confirmed(stored: StoredCase, precise: list[Array]) -> tuple[Expected, ...]:
-    """The outputs of the answer that the float64 results fit."""
+def _confirmed(stored: StoredCase, precise: list[Array]) -> list[Answer]:
+    """The answers that apply. One tolerance must serve them all, so floats must fit each."""
+    case = stored.case
     rounded = [
         spec.dtype.from_real(values) if spec.dtype.is_float else values
-        for spec, values in zip(stored.case.outputs, precise, strict=True)
+        for spec, values in zip(case.outputs, precise, strict=True)
     ]
-    for answer in map(stored.answer, stored.answer_names("tosa")):
-        if fits(stored.case, rounded, [answer]):
-            return answer.outputs
-    raise LeftOut("the reference model's float64 mode, which the harness trusts, fits no answer")
+    answers = [stored.answer(name) for name in stored.answer_names("tosa")]
+    fitting = [answer for answer in answers if fits(case, rounded, [answer])]
+    if not fitting:
+        raise LeftOut("the reference model's float64 mode, which the harness trusts, is wrong")
+    if len(fitting) < len(answers) and any(spec.dtype.is_float for spec in case.outputs):
+        raise LeftOut(SEVERAL_RESULTS)
+    return answers
 
 
-def _compliance(spec: TensorSpec, precise: Array, expected: Expected) -> Document:
+def _compliance(spec: TensorSpec, precise: Array, accepted: Sequence[Expected]) -> Document:
     dtype = spec.dtype
-    rule = _float_rule(dtype, precise, expected) if dtype.is_float else {"mode": "EXACT"}
+    rule = _float_rule(dtype, precise, accepted) if dtype.is_float else {"mode": "EXACT"}
     return rule | {"data_type": type_name(dtype), "shape": spec.shape}
 
 
-def _float_rule(dtype: DType, precise: Array, expected: Expected) -> Document:
+def _float_rule(dtype: DType, precise: Array, accepted: Sequence[Expected]) -> Document:
     spacing = last_place(precise, dtype)
     unit = np.where(precise == 0, 0, spacing)  # TOSA gives zero no last place.
-    absolute, ulps = tightest(precise, reach(precise, expected, dtype), unit, spacing)
+    absolute, ulps = tightest(precise, reach(precise, accepted, dtype), unit, spacing)
     if absolute:
         # The harness allows max * scale.
         bound = {"max": absolute, "scale": 1, "ulp_bound": 0}
         return {"mode": "MAX_RELATIVE", "max_relative_info": bound}
-    if ulps or expected.intervals:
+    if ulps or any(expected.intervals for expected in accepted):
         return {"mode": "ULP", "ulp_info": {"ulp": ulps}}
     return {"mode": "EXACT"}
 
