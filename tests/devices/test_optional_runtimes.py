@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.ops.support import cases_of
-from tests.support import run_script
+from tests.support import generate_here, run_script
 from verif.check.judge import judge
 from verif.core.errors import NoKernel, Refusal
 from verif.devices import RUNTIMES
@@ -78,9 +78,10 @@ def test_gaps_refusals_and_crashes_are_told_apart(device, case_id, kind, reason)
 
 
 @pytest.mark.parametrize("device", ["openvino", "tvm"])
-def test_a_missing_package_is_named(cli, small_suite, monkeypatch, device):
+def test_a_missing_package_is_named(cli, tmp_path, monkeypatch, device):
+    suite = generate_here(tmp_path, formats=("onnx",), witnessed=False)
     monkeypatch.setitem(sys.modules, device, None)
-    done = cli("run", small_suite, "--device", device)
+    done = cli("run", suite, "--device", device)
     done.assert_error(2, f"needs the Python package {device}")
 
 

@@ -19,5 +19,5 @@ _SHARED = (
     *values.FAULTS,
     *validation.FAULTS,
 )
-IMAGE_FAULTS = (*_SHARED, *images.FAULTS, *validation.IMAGE_FAULTS)
+IMAGE_FAULTS = (*_SHARED, *images.FAULTS, *values.IMAGE_FAULTS, *validation.IMAGE_FAULTS)
 VOLUME_FAULTS = (*_SHARED, *volumes.FAULTS)

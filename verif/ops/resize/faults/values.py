@@ -119,14 +119,6 @@ def _float_edges() -> list[Fault]:
 
 FAULTS = [
     fault(
-        "blend_truncated",
-        "an integer blend is truncated instead of rounded",
-        _rounds_to_integer,
-        INTEGERS_ONLY,
-        _EITHER_INTEGER,
-        store=lambda case, blended: case.dtype.from_real(np.trunc(np.round(blended, 9))),
-    ),
-    fault(
         "even_bfloat16_truncated",
         "a bf16 blend is rounded only if its last kept bit is odd, and is otherwise truncated",
         both(blends, of_type(DType.BF16)),
@@ -203,4 +195,15 @@ FAULTS = [
     ),
     minimum_saturated(CORRECT.run),
     *_float_edges(),
+]
+# Volumes have only ONNX models, where this is no fault.
+IMAGE_FAULTS = [
+    fault(
+        "blend_truncated",
+        "an integer blend is truncated instead of rounded",
+        _rounds_to_integer,
+        INTEGERS_ONLY,
+        _EITHER_INTEGER,
+        store=lambda case, blended: case.dtype.from_real(np.trunc(np.round(blended, 9))),
+    ),
 ]
