@@ -1,7 +1,7 @@
 """ONNX model, at the graph's `opset`.
 
-Node attributes are the operator's own; a DType becomes a TensorProto type. Quantized tensors are
-their stored integers.
+Node attributes are the operator's own; a DType becomes a TensorProto type, and a constant a
+tensor. Quantized tensors are their stored integers.
 """
 
 from typing import Any
@@ -52,6 +52,8 @@ def serialize(graph: Graph) -> bytes:
 
 
 def _attribute(setting: Any) -> Any:
+    if isinstance(setting, Value):
+        return _initializer(setting)
     return _TYPES[setting.plain] if isinstance(setting, DType) else setting
 
 

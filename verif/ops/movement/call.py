@@ -49,17 +49,23 @@ def case_of(op: str, use: Call, dtype: DType, outputs: Sequence[Shape], *tags: s
         for index, each in enumerate(use.operands)
     ]
     fed = [TensorSpec(use.fed_type, np.shape(use.attributes[name])) for name in use.fed]
-    unknown = bool(fed) or any(spec.dynamic for spec in specs)
+    is_dynamic = bool(fed) or any(spec.dynamic for spec in specs)
+    first_input = next((spec for spec in (*specs, *fed) if not spec.constant), specs[0])
+    results = tuple(tensor(dtype, shape) for shape in outputs)
     return Case(
-        case_id(op, specs[0].shape, dtype, *_words(use, specs)),
+        case_id(op, first_input.shape, dtype, *_words(use, specs)),
         op,
         dtype,
         (*specs, *fed),
-        tuple(tensor(dtype, s, dynamic=tuple(range(len(s) * unknown))) for s in outputs),
+        unknown_lengths(results) if is_dynamic else results,
         {**use.attributes, **({"fed": use.fed} if fed else {})},
-        (*tags, *["dynamic"] * unknown),
+        (*tags, *["dynamic"] * is_dynamic),
         use.data,
     )
+
+
+def unknown_lengths(specs: Sequence[TensorSpec]) -> tuple[TensorSpec, ...]:
+    return tuple(replace(spec, dynamic=tuple(range(len(spec.shape)))) for spec in specs)
 
 
 def _words(use: Call, specs: Sequence[TensorSpec]) -> list[str]:

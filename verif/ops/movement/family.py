@@ -14,14 +14,14 @@ from verif.core.fault import Fault, only_formats
 from verif.core.operator import Operator
 from verif.ops import common_faults as common
 from verif.ops.harmless import fitted
-from verif.ops.movement.call import Call, case_of
+from verif.ops.movement.call import Call, case_of, unknown_lengths
 from verif.ops.movement.row import Movement, Rule, running, unfed_count
 from verif.ops.nodes.forms import builders, types_of
 from verif.ops.nodes.movement import value_edges
 from verif.ops.nodes.movement_faults import address_of_16_bits, copying_faults
 from verif.ops.shapes import CLASSIC
 
-_SWEPT_TYPES = (DType.F32, DType.QI8)
+_REFUSED_TYPES = (DType.F32, DType.QI8)
 
 
 def operator_of(row: Movement) -> Operator:
@@ -74,7 +74,7 @@ def _result_cases(row: Movement) -> Iterator[Case]:
     for case in cases_of(row, row.edges, tuple(DType), "directed"):
         yield from value_edges(case)
     for use in row.sweep():
-        yield from cases_of(row, use, _SWEPT_TYPES, "sweep")
+        yield from cases_of(row, use, row.sweep_types, "sweep")
 
 
 def _refusal_cases(row: Movement) -> Iterator[Case]:
@@ -82,9 +82,11 @@ def _refusal_cases(row: Movement) -> Iterator[Case]:
     for rule in row.rules:
         for use in rule.calls:
             everywhere = use is rule.calls[0] and not rule.advisory
-            for dtype in (t for t in types if everywhere or t in _SWEPT_TYPES):
+            for dtype in (t for t in types if everywhere or t in _REFUSED_TYPES):
                 like = case_of(row.name, use, dtype, ()).operands[0].shape
                 case = case_of(row.name, use, dtype, use.outputs or [like], "refusal")
+                if "tosa" not in rule.formats:  # They must give no second reason to refuse.
+                    case = replace(case, outputs=unknown_lengths(case.outputs))
                 name = f"{case.id}_{'advisory' if rule.advisory else 'refused'}"
                 yield replace(
                     case, id=name, rule=rule.text, advisory=rule.advisory, meant_for=rule.formats

@@ -46,7 +46,8 @@ class Movement:
     """The calls for one of Arm's shapes, in `classic_types`."""
     random: Callable[[Stream], Iterable[Call]]
     sweep: Callable[[], Iterable[Call]] = tuple
-    """Attribute values in combination, in f32 and qi8."""
+    """Attribute values in combination, in `sweep_types`."""
+    sweep_types: Collection[DType] = (DType.F32, DType.QI8)
     classic_types: Collection[DType] = (DType.F32,)
     further_cases: Callable[[], Iterable[Case]] = tuple
     rules: Sequence[Rule] = ()

@@ -59,10 +59,19 @@ class Writer:
 
     def reshaped(self, value: Value, shape: Shape) -> Value:
         """No node is added if the value has that shape."""
-        if value.spec.shape == shape:
-            return value
+        return value if value.spec.shape == shape else self.reshape(value, shape)
+
+    def reshape(self, value: Value, shape: Shape, inferred: int | None = None) -> Value:
+        """Always a node. It leaves the length of the axis `inferred` to run time."""
         op = "Reshape" if self.format in ("tf", "onnx") else "RESHAPE"
-        return self(op, value, self.integers(shape), result=shape)
+        stated = [-1 if axis == inferred else length for axis, length in enumerate(shape)]
+        result = replace(value.spec, shape=shape)
+        if inferred is not None:
+            result = replace(result, dynamic=(inferred,))
+        if self.format == "onnx" and 0 in shape:  # By default a 0 copies the input's length.
+            self.require_opset(14)
+            return self(op, value, self.integers(stated), result=result, allowzero=1)
+        return self(op, value, self.integers(stated), result=result)
 
     def transposed(self, value: Value, order: tuple[int, ...]) -> Value:
         shape = tuple(value.spec.shape[axis] for axis in order)
@@ -70,10 +79,18 @@ class Writer:
             return self("Transpose", value, result=shape, perm=order)
         if self.format == "tosa":
             return self("TRANSPOSE", value, result=shape, perms=list(order))
-        op = "Transpose" if self.format == "tf" else "TRANSPOSE"
-        return self(op, value, self.integers(order), result=shape)
+        if self.format == "tf":
+            return self("Transpose", value, self.integers(order), result=shape)
+        version = transpose_version(value.spec)
+        return self("TRANSPOSE", value, self.integers(order), result=shape, version=version)
 
     def of_equal_rank(self, *values: Value) -> list[Value]:
         """TOSA broadcasts lengths but not ranks."""
         rank = max(len(value.spec.shape) for value in values)
         return [self.reshaped(value, with_rank(value.spec.shape, rank)) for value in values]
+
+
+def transpose_version(spec: TensorSpec) -> int:
+    """What TFLiteConverter stamps on TRANSPOSE."""
+    by_type = {DType.I8: 2, DType.BOOL: 3, DType.I16: 5, DType.F16: 9}.get(spec.dtype.plain, 1)
+    return max(by_type, {5: 4, 6: 6}.get(len(spec.shape), 1))
