@@ -1,0 +1,103 @@
+"""Convolutions and matrix products (see docs/operators/dot_products.md)."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from verif.core.fault import Fault
+from verif.core.operator import Operator
+from verif.ops.dot_products import cases, convolution_forms, defects, matrix_cases, matrix_forms
+from verif.ops.dot_products.answers import (
+    fixed_point_answers,
+    fully_connected_answers,
+    integer_parameters,
+)
+from verif.ops.dot_products.arrangements import Convolution, matrices, rows_by_units
+from verif.ops.dot_products.convolution_cases import Convolutions
+from verif.ops.dot_products.faults import convolutions as convolution_faults
+from verif.ops.dot_products.faults import matrices as matrix_faults
+from verif.ops.dot_products.faults.kit import unknown_length_taken_for_1
+from verif.ops.dot_products.faults.layers import layer_faults
+from verif.ops.dot_products.faults.sums import product_faults
+from verif.ops.dot_products.operands import operands
+from verif.ops.dot_products.reference import DotProduct
+from verif.ops.harmless import Harmless, fitted
+from verif.ops.nodes.forms import Form, builders
+
+_CONVOLUTION, _LINEAR = DotProduct(Convolution()), DotProduct(rows_by_units)
+_MATMUL = DotProduct(matrices)
+_FORWARD_FAULTS = (*convolution_faults.FORWARD, unknown_length_taken_for_1(_CONVOLUTION))
+_UNDILATED = Harmless(
+    "dilation_ignored dilations_reversed dilation_lost_with_stride dilation_of_1_bit "
+    "same_padding_ignores_dilation",
+    "the format's transposed convolution has no dilation",
+    formats=("tflite", "tosa"),
+)
+
+
+def _operator(
+    name: str,
+    product: DotProduct,
+    problems: cases.Problems,
+    forms: Sequence[Form],
+    faults: Sequence[Fault],
+    harmless: Sequence[Harmless] = (),
+) -> Operator:
+    answers = fully_connected_answers if product is _LINEAR else fixed_point_answers
+    return Operator(
+        name=name,
+        cases=partial(cases.all_cases, problems),
+        random_cases=partial(cases.random_cases, problems),
+        operands=operands,
+        reference=product.reference,
+        builders=builders(forms),
+        format_answers=answers(product),
+        integer_parameters=integer_parameters,
+        defects=defects.BY_OPERATOR.get(name, ()),
+        faults=fitted([*product_faults(product), *faults], cases.TYPES, harmless),
+    )
+
+
+def _convolution(
+    kind: Convolutions, forms: Sequence[Form], faults: Sequence[Fault], *harmless: Harmless
+) -> Operator:
+    faults = [*layer_faults(_CONVOLUTION), *faults]
+    return _operator(kind.op, _CONVOLUTION, kind.problems(), forms, faults, harmless)
+
+
+OPERATORS = [
+    _convolution(
+        Convolutions("conv2d"),
+        convolution_forms.FORMS_2D,
+        (*_FORWARD_FAULTS, *convolution_faults.DENSE),
+    ),
+    _convolution(
+        Convolutions("conv3d", rank=3),
+        convolution_forms.FORMS_3D,
+        (*_FORWARD_FAULTS, *convolution_faults.DENSE),
+    ),
+    _convolution(
+        Convolutions("depthwise_conv2d", depthwise=True),
+        convolution_forms.FORMS_2D,
+        (*_FORWARD_FAULTS, *convolution_faults.DEPTHWISE),
+    ),
+    _convolution(
+        Convolutions("transpose_conv2d", transposed=True),
+        convolution_forms.FORMS_TRANSPOSED,
+        (*convolution_faults.TRANSPOSED, *convolution_faults.DENSE),
+        _UNDILATED,
+    ),
+    _operator(
+        "matmul",
+        _MATMUL,
+        matrix_cases.MATMUL,
+        matrix_forms.MATMUL_FORMS,
+        (*matrix_faults.MATMUL, unknown_length_taken_for_1(_MATMUL)),
+    ),
+    _operator(
+        "dynamic_linear",
+        _LINEAR,
+        matrix_cases.LINEAR,
+        matrix_forms.LINEAR_FORMS,
+        (*layer_faults(_LINEAR), *matrix_faults.LINEAR, unknown_length_taken_for_1(_LINEAR)),
+    ),
+]

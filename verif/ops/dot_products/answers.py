@@ -1,0 +1,107 @@
+"""From integer sums to a quantized output, bit for bit as LiteRT and TOSA do it."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from verif.core.answer import Expected, Interval
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays
+from verif.core.operator import FormatAnswer
+from verif.ops.arithmetic.activation import activated_steps, stored_limits
+from verif.ops.arithmetic.fixed_point import (
+    Factor,
+    Rounding,
+    factor_of,
+    litert_answers,
+    round_once,
+    round_twice,
+    shortened,
+    tosa_answer,
+)
+from verif.ops.arithmetic.quantization import scale_of
+from verif.ops.dot_products.reference import DotProduct, sum_scale
+from verif.ops.types import QI8, QI16, QU8
+from verif.ops.windows.geometry import window_of
+
+
+def output_factor(case: Case) -> Factor:
+    """As LiteRT's kernels work it out, and as the TOSA model's RESCALE has it."""
+    scale = sum_scale(case)
+    is_convolution = "kernel" in case.attributes
+    if case.dtype is QU8 or not (is_convolution or len(scale) > 1):
+        scale = scale.astype(np.float32).astype(np.float64)
+    factor = factor_of(scale / scale_of(case.outputs[0]))
+    return shortened(factor) if case.dtype is QI16 else factor
+
+
+def integer_parameters(case: Case) -> dict[str, int | tuple[int, ...]]:
+    """What hardware would be programmed with, beyond the attributes."""
+    if case.expects_refusal:
+        return {}
+    numbers: dict[str, ArrayLike] = {}
+    if "kernel" in case.attributes:
+        numbers["window.pads"] = [(axis.before, axis.after) for axis in window_of(case)]
+    if case.dtype.is_quantized:
+        numbers["tosa.multiplier"], numbers["tosa.shift"] = output_factor(case)
+        numbers["activation.limits"] = stored_limits(case)
+    return {name: tuple(np.ravel(each).astype(int).tolist()) for name, each in numbers.items()}
+
+
+def fixed_point(product: DotProduct, case: Case, operands: Arrays, rounding: Rounding) -> Array:
+    if case.dtype is QI16:  # Both builds of LiteRT round a 64-bit sum once.
+        rounding = round_once
+    return activated_steps(
+        case, rounding(product.accumulators(case, operands), output_factor(case))
+    )
+
+
+def fixed_point_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
+    emulate = partial(fixed_point, product)
+    optimized = FormatAnswer(
+        "litert_optimized",
+        "tflite",
+        "any of the roundings that LiteRT's optimized kernels mix",
+        partial(_any_rounding, product),
+    )
+    return (*litert_answers(emulate), optimized, tosa_answer(emulate))
+
+
+def fully_connected_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
+    """Its reference kernels scale in float64, and its other kernels in fixed point."""
+
+    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+        if not case.dtype.is_quantized:
+            return None
+        steps = product.accumulators(case, operands) * (sum_scale(case) / scale_of(case.outputs[0]))
+        nearest = np.trunc(steps) + np.trunc(2 * np.modf(steps)[0])
+        return [Expected(activated_steps(case, nearest.astype(np.int64)))]
+
+    double, single, *others = fixed_point_answers(product)
+    source = "LiteRT's reference kernel, which scales in float64"
+    return (
+        FormatAnswer("litert", "tflite", source, compute, emulates_witness=True),
+        replace(double, name="litert_double", emulates_witness=False),
+        replace(single, emulates_witness=False),
+        *others,
+    )
+
+
+def _any_rounding(product: DotProduct, case: Case, operands: Arrays) -> list[Expected] | None:
+    if case.dtype not in (QI8, QU8):
+        return None
+    sums, factor = product.accumulators(case, operands), output_factor(case)
+    results = [
+        activated_steps(case, rounding(sums, factor))
+        for rounding in (round_twice, round_once, _round_twice_upward)
+    ]
+    return [Expected(results[0], (Interval(np.min(results, 0), np.max(results, 0)),))]
+
+
+def _round_twice_upward(values: Array, factor: Factor) -> Array:
+    """As a rounding multiply and a rounding shift instruction do: ties go up both times."""
+    first = np.minimum(factor.shift, 31)
+    high, rest = round_once(values, Factor(factor.multiplier, first)), factor.shift - first
+    return np.asarray((high + ((np.int64(1) << rest) >> 1)) >> rest)

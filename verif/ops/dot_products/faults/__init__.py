@@ -1,0 +1,1 @@
+"""Known wrong convolutions and matrix products."""

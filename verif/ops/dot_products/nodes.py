@@ -1,0 +1,103 @@
+"""What every model here has around its main node."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import DType
+from verif.core.graph import Value
+from verif.core.tensor import Quantization, Shape, TensorSpec
+from verif.ops.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.dot_products.answers import output_factor
+from verif.ops.dot_products.reference import sum_scale
+from verif.ops.nodes.forms import Form, tosa
+from verif.ops.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa, rescale
+from verif.ops.nodes.writer import Writer
+from verif.ops.types import F32, FLOATS, I32, I48, I64, QI16
+from verif.ops.windows.activation import with_activation
+
+_OPSET_WITH_16_BITS = 21
+
+
+def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
+    if bias:
+        sums = write("BiasAdd", sums, *bias, result=sums.spec)
+    return with_activation(write, sums)
+
+
+def tflite_bias(write: Writer, bias: Sequence[Value]) -> Value:
+    """Zeros if the case has no bias: some kernels require one."""
+    if bias:
+        return bias[0]
+    case = write.case
+    zeros = np.zeros(case.outputs[0].shape[-1])
+    if case.dtype.is_float:
+        return write.graph.constant(zeros, case.dtype)
+    scales = tuple(sum_scale(case).astype(np.float32).tolist())
+    quantization = Quantization(scales, (0,) * len(scales), 0)
+    return write.graph.constant(zeros, I64 if case.dtype is QI16 else I32, quantization)
+
+
+def onnx_reals(write: Writer, *operands: Value) -> list[Value]:
+    """Right before the main node, where runtimes look for DequantizeLinear to fuse it."""
+    if write.case.dtype is QI16:
+        write.require_opset(_OPSET_WITH_16_BITS)
+    return [
+        _wide_bias(write, value) if value.spec.dtype is I64 else dequantize_linear(write, value)
+        for value in operands
+    ]
+
+
+def onnx_finished(write: Writer, sums: Value) -> Value:
+    (output,), real = write.case.outputs, with_activation(write, sums)
+    if output.quantization is None:
+        return real
+    return quantize_linear(write, real, output.reshaped(real.spec.shape))
+
+
+def tosa_forms(sums: Callable[..., Value]) -> tuple[Form, Form]:
+    """For floats and for quantized types. `sums` takes the writer and the signed operands."""
+
+    def finished(write: Writer, output: TensorSpec, *operands: Value) -> Value:
+        value = sums(write, *operands)
+        if output.quantization:
+            value = rescale(write.graph, value, output_factor(write.case), output)
+        return write.reshaped(with_activation(write, value), output.shape)
+
+    return (
+        tosa(lambda write, *operands: finished(write, write.case.outputs[0], *operands), FLOATS),
+        quantized_tosa(finished),
+    )
+
+
+def accumulator_type(case: Case) -> DType:
+    return F32 if case.dtype.is_float else I48 if case.dtype is QI16 else I32
+
+
+def tosa_zero_points(write: Writer, *factors: Value) -> list[Value]:
+    return [
+        write.graph.constant(np.ravel(zero_point_of(value.spec))[:1], value.spec.dtype.plain)
+        for value in factors
+    ]
+
+
+def tosa_convolution(
+    write: Writer, op: str, operands: Sequence[Value], shape: Shape, **window: list[int]
+) -> Value:
+    """The sums with their bias. TOSA requires one, and repeats one of length 1."""
+    image, weights, *given = operands
+    accumulator = accumulator_type(write.case)
+    dtype = write.case.dtype if write.case.dtype.is_float else accumulator
+    bias = given[0] if given else write.graph.constant([0], dtype)
+    bias.spec = replace(bias.spec, dtype=dtype)
+    node = partial(write, op, image, weights, bias, *tosa_zero_points(write, image, weights))
+    return node(result=TensorSpec(dtype, shape), **window, local_bound=True, acc_type=accumulator)
+
+
+def _wide_bias(write: Writer, bias: Value) -> Value:
+    """DequantizeLinear does not take 64 bits."""
+    scale = write.graph.constant(scale_of(bias.spec), F32)
+    return write("Mul", write("Cast", bias, result=F32, to=F32), scale)

@@ -1,0 +1,86 @@
+"""One reference for every operator here: arrange two matrices, multiply, add the bias, clamp."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from verif.core.answer import Expected
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays
+from verif.ops.arithmetic.activation import activation_limits
+from verif.ops.arithmetic.bounds import dot_product
+from verif.ops.arithmetic.quantization import centred, scale_of
+from verif.ops.arithmetic.steps import Arithmetic
+from verif.ops.windows.activation import clamped
+
+Arrangement = Callable[[Case, Array, Array], tuple[Array, Array]]
+"""From the input and the weights to two stacks of matrices whose product is the output's sums."""
+
+
+def terms_of(case: Case) -> int:
+    """The number of products in each sum, counting those with padding."""
+    data, weights = case.operands[:2]
+    if "kernel" not in case.attributes:
+        return data.shape[-2 if case.attributes.get("transpose_a") else -1]
+    if "depth_multiplier" in case.attributes:
+        return math.prod(case.attributes["kernel"])
+    return math.prod(weights.shape[1:])
+
+
+def sum_scale(case: Case) -> Array:
+    """What one unit of the integer sum stands for, by output channel; 1 for floats."""
+    return np.ravel(scale_of(case.operands[0]) * scale_of(case.operands[1]))
+
+
+def multiply(left: Array, right: Array) -> Array:
+    """Exact in any order: the operands are integers, or on the grid that `operands` draws from."""
+    if np.isfinite(left).all():
+        return np.asarray(left @ right)
+    # A BLAS may skip a zero weight, and with it a NaN.
+    return np.asarray(np.einsum("...mk,...kn->...mn", left, right))
+
+
+def add_bias(case: Case, sums: Array, bias: Array) -> Array:
+    return np.asarray(sums + bias)
+
+
+@dataclass(frozen=True)
+class DotProduct:
+    """A fault is a copy with one step replaced."""
+
+    arrange: Arrangement
+    multiply: Callable[[Array, Array], Array] = multiply
+    scale: Callable[[Case], Array] = sum_scale
+    add_bias: Callable[[Case, Array, Array], Array] = add_bias
+    limits: Callable[[Case], tuple[float, float]] = activation_limits
+
+    def sums(self, case: Case, data: Array, weights: Array) -> Array:
+        return self.multiply(*self.arrange(case, data, weights)).reshape(case.outputs[0].shape)
+
+    def accumulators(self, case: Case, operands: Arrays) -> Array:
+        """For a quantized case, from stored operands to integer sums with their bias."""
+        data, weights, *bias = map(centred, case.operands, operands)
+        sums = self.sums(case, data.astype(np.float64), weights.astype(np.float64))
+        return np.asarray(sums.astype(np.int64) + sum(bias))
+
+    def unclamped(self, case: Case, data: Array, weights: Array, *bias: Array) -> Array:
+        if case.dtype.is_quantized:  # Back to integers, whose sums are exact.
+            data, weights = data / scale_of(case.operands[0]), weights / scale_of(case.operands[1])
+        sums = self.sums(case, data, weights) * self.scale(case)
+        # Adding zero settles the sign of a sum of zeros, which depends on their order.
+        return self.add_bias(case, sums, *bias) if bias else sums + 0.0
+
+    def compute(self, case: Case, *reals: Array) -> Array:
+        return np.asarray(np.clip(self.unclamped(case, *reals), *self.limits(case)))
+
+    def run(self, case: Case, operands: Arrays) -> list[Array]:
+        return Arithmetic(self.compute).run(case, operands)
+
+    def reference(self, case: Case, operands: Arrays) -> list[Expected]:
+        (expected,) = Arithmetic(self.unclamped, self._accuracy).reference(case, operands)
+        return [clamped(case, expected)]
+
+    def _accuracy(self, case: Case, exact: Array, *reals: Array) -> Array:
+        return dot_product(case, self.unclamped(case, *map(np.abs, reals)), terms_of(case))

@@ -1,0 +1,1 @@
+"""What operators that slide a window over a channels-last image share."""
