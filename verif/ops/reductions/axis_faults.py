@@ -99,6 +99,13 @@ def axis_faults(row: Reduction) -> Iterator[Fault]:
         common.misreading(right, keep_dims=True),
         lambda case: not case.attributes["keep_dims"],
     )
+    yield Fault(
+        "fed_axes_refused",
+        "axes that are not constant are refused",
+        common.refusing,
+        lambda case: case.attributes.get("fed"),
+        common.not_in_tosa("fed axes"),
+    )
     if row.kind is Kind.REDUCES:
         yield from _list_faults(row)
 
@@ -135,13 +142,6 @@ def _list_faults(row: Reduction) -> Iterator[Fault]:
         lambda axes, rank: (),
         lambda case: "axes" not in case.attributes,
         ONNX_DEFAULT,
-    )
-    yield Fault(
-        "fed_axes_refused",
-        "axes that are not constant are refused",
-        common.refusing,
-        lambda case: case.attributes.get("fed"),
-        NO_TOSA_LIST,
     )
 
 

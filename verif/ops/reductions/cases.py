@@ -18,6 +18,7 @@ from verif.ops.types import BOOL, F32, I32, QI8
 Axes = tuple[int, ...] | None
 """None leaves them out, which means all."""
 
+SCALE_RULE = "the output has the scale and zero point that TFLite prescribes"
 LONG = 2**16 + 7
 _ONE_AXIS: tuple[tuple[Shape, Axes], ...] = (
     ((6, 6, 6), (0,)),

@@ -2,8 +2,9 @@
 
 from verif.core.dtypes import DType
 from verif.core.operator import Defect
+from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import line_length
-from verif.ops.types import F16, QI8, QU8
+from verif.ops.types import F16, QI8, QI16, QU8
 
 LANES_OF_16_BITS = Defect(
     "sum_lanes_of_16_bits",
@@ -36,3 +37,62 @@ def empty_line_unwritten(device: str, *types: DType) -> Defect:
         "a quantized reduction over no elements leaves its output unwritten",
         lambda case: case.dtype in types and not line_length(case),
     )
+
+
+OF_PRODUCT = (
+    empty_line_unwritten("litert", QI8, QI16),
+    empty_line_unwritten("litert-xnnpack", QI8, QI16),
+    Defect(
+        "product_of_one_copied",
+        "litert-xnnpack",
+        "2.4.1",
+        "the optimized quantized product of one element is copied, not put on the output's scale",
+        lambda case: case.dtype.is_quantized and line_length(case) == 1,
+    ),
+)
+OF_EXTREMA = (
+    Defect(
+        "extremum_starts_finite",
+        "litert",
+        "2.4.1",
+        "a maximum starts from the lowest finite value, not from -inf, and a minimum likewise",
+        lambda case: case.dtype.is_float and (case.data == "infinite" or not line_length(case)),
+    ),
+    Defect(
+        "extremum_scale_unchecked",
+        "litert-xnnpack",
+        "2.4.1",
+        "an 8-bit maximum or minimum runs with an output scale that LiteRT's own kernel rejects",
+        lambda case: case.dtype in (QI8, QU8) and case.rule == SCALE_RULE,
+    ),
+)
+OF_LOGIC = (
+    Defect(
+        "empty_bool_reduction_refused",
+        "onnxruntime",
+        "1.32",
+        "ReduceMax and ReduceMin of no booleans are refused, though the specification defines them",
+        lambda case: not line_length(case),
+    ),
+)
+OF_SOFTMAX = (
+    Defect(
+        "softmax_aborts_on_large_sum",
+        "litert",
+        "2.4.1",
+        "the 8-bit reference kernel aborts the process once a line's exponentials sum to 512",
+        lambda case: case.dtype in (QI8, QU8) and case.data == "flat" and line_length(case) >= 512,
+        kind="unsafe",
+    ),
+)
+OF_LOG_SOFTMAX = tuple(
+    Defect(
+        "log_softmax_of_scalar",
+        device,
+        "2.4.1",
+        "LOG_SOFTMAX does not check its rank, and runs or crashes on a scalar",
+        lambda case: not case.operands[0].shape,
+        kind="unsafe",
+    )
+    for device in ("litert", "litert-xnnpack")
+)

@@ -6,10 +6,12 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Exemption, Fault, Implementation
+from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_types
 from verif.ops import common_faults as common
+from verif.ops.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.elementwise_faults import layout_faults
+from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import Fold, along_lines, line_count, line_length
 from verif.ops.reductions.row import Kind, Reduction
 
@@ -18,12 +20,21 @@ _OF_OUTPUTS = (
     "tail_past_16_dropped first_batch_repeated row_counter_of_8_bits written_column_major "
     "last_vector_stale unknown_length_refused rank_5_refused empty_tensor_refused"
 )
+SCALED_ONLY = only_types(*QUANTIZED_TYPES)
 EMPTY_LINE_GIVES_ZERO = Fault(
     "empty_line_gives_zero",
     "a reduction over no elements leaves zero bits, not its neutral value",
     common.accepting,
     lambda case: not line_length(case),
     common.not_in_tosa("empty tensors"),
+)
+QUANTIZATION_UNCHECKED = Fault(
+    "quantization_unchecked",
+    "an output with another scale than the prescribed one is accepted",
+    common.accepting,
+    lambda case: case.rule == SCALE_RULE,
+    (SCALED_ONLY, only_formats(("tflite",), "the rule is TFLite's")),
+    on_refusals=True,
 )
 
 

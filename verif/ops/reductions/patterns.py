@@ -37,7 +37,7 @@ def band(low: float, high: float) -> Pattern:
 
 
 def constant(value: float) -> Pattern:
-    return lambda case, _: np.full((line_count(case), line_length(case)), value)
+    return lambda case, _: np.full((line_count(case), line_length(case)), float(value))
 
 
 def by_turns(*patterns: Pattern) -> Pattern:
@@ -61,12 +61,12 @@ def needle(background: Pattern, deciding: Pattern) -> Pattern:
     return draw
 
 
-def unmistakable(deciding: Pattern) -> Pattern:
+def unmistakable(pattern: Pattern, infinity: float = np.inf) -> Pattern:
     """Infinite, where the bound for f16 steps would hide the loss of any finite element."""
 
     def draw(case: Case, stream: Stream) -> Array:
         is_hidden = case.dtype is F16 and line_length(case) > _F16_TERMS
-        return (constant(np.inf) if is_hidden else deciding)(case, stream)
+        return (constant(infinity) if is_hidden else pattern)(case, stream)
 
     return draw
 

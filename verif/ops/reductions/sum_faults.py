@@ -7,9 +7,11 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_types
+from verif.ops.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
 from verif.ops.reductions.faults import (
     EMPTY_LINE_GIVES_ZERO,
+    SCALED_ONLY,
     carried_over,
     first_counted_twice,
     wrong_fold,
@@ -17,11 +19,10 @@ from verif.ops.reductions.faults import (
 from verif.ops.reductions.lines import axes_of, line_length
 from verif.ops.reductions.row import Reduction
 from verif.ops.reductions.sum_fixed_point import divided
-from verif.ops.types import F16, F32, I32, QI8, QU8
+from verif.ops.types import F16, F32, I32
 
 _WHOLE = only_types((I32, *QUANTIZED), "floats have no integer accumulator")
-_SCALED = only_types(QUANTIZED, "only quantized types have a scale")
-_OFFSET = only_types((QI8, QU8), "only 8-bit quantized types have a zero point")
+_OFFSET = only_types(*ZERO_POINT_TYPES)
 
 
 def of_sum(row: Reduction) -> Iterator[Fault]:
@@ -66,7 +67,7 @@ def of_mean(row: Reduction) -> Iterator[Fault]:
         "the mean is rounded to the input's scale first",
         lambda case, lines: np.rint(row.fold(case, lines) / _step(case)) * _step(case),
         lambda case: case.dtype.is_quantized,
-        _SCALED,
+        SCALED_ONLY,
     )
     yield wrong_fold(
         "integer_mean_floored",
@@ -114,7 +115,7 @@ def _accumulating(row: Reduction) -> Iterator[Fault]:
         "the output is taken to have the input's scale",
         lambda case, lines: row.fold(case, lines) * scale_of(case.outputs[0]) / _step(case),
         lambda case: case.dtype.is_quantized,
-        _SCALED,
+        SCALED_ONLY,
     )
 
 

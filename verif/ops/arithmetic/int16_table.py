@@ -1,0 +1,35 @@
+"""LiteRT's tables for functions of 16-bit values: 513 entries, with a straight line between."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from verif.core.dtypes import Array, DType
+
+_SEGMENTS = 512
+_BITS_BETWEEN = 7
+
+
+def table_of(function: Callable[[Array], Array], first: float, last: float, steps: float) -> Array:
+    """For inputs from `first` to `last`, with `steps` output steps to the unit.
+
+    Each entry is moved by half the line's error at the middle of its segment.
+    """
+    width = (last - first) / _SEGMENTS
+    inputs = first + np.arange(_SEGMENTS + 1) * width
+    exact = function(inputs) * steps
+    entries = _rounded(exact)
+    on_line = _rounded((entries[:-1] + exact[1:]) / 2)
+    entries[:-1] -= _rounded((on_line - _rounded(function(inputs[:-1] + width / 2) * steps)) / 2)
+    return np.asarray(np.clip(entries, DType.I16.lowest, DType.I16.highest), np.int64)
+
+
+def look_up(table: Array, values: Array) -> Array:
+    """Values past 16 bits are clamped first."""
+    segment, offset = np.divmod(np.clip(values + 2**15, 0, 2**16 - 1), 2**_BITS_BETWEEN)
+    rise = (table[segment + 1] - table[segment]) * offset
+    return np.asarray(table[segment] + ((rise + 2 ** (_BITS_BETWEEN - 1)) >> _BITS_BETWEEN))
+
+
+def _rounded(values: Array) -> Array:
+    return np.asarray(np.trunc(values + np.copysign(0.5, values)))

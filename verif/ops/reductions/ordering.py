@@ -1,0 +1,145 @@
+"""What the operators that pick an element share: their data, cases and faults of comparing."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Exemption, Fault, only_formats, only_types
+from verif.ops import common_faults as common
+from verif.ops.arithmetic.steps import load, store
+from verif.ops.reductions import faults, patterns
+from verif.ops.reductions.cases import case_of
+from verif.ops.reductions.lines import line_count, line_length
+from verif.ops.reductions.row import Pattern, Reduction
+from verif.ops.types import FLOATS
+
+UP, DOWN = 1, -1
+"""The direction in which the wanted element lies."""
+_FLOATS_ONLY = only_types(FLOATS, "it is a fault of floats")
+
+
+def best(direction: int, case: Case, lines: Array) -> Array:
+    is_ignoring = case.attributes.get("nan_mode") == "ignore"
+    pick = {UP: (np.maximum, np.fmax), DOWN: (np.minimum, np.fmin)}[direction][is_ignoring]
+    initial = np.nan if is_ignoring else worst(direction, case.dtype)
+    return np.asarray(pick.reduce(lines, 1, initial=initial))
+
+
+def worst(direction: int, dtype: DType) -> float:
+    if dtype.is_float or dtype.is_quantized:
+        return -direction * np.inf
+    return dtype.lowest if direction == UP else dtype.highest
+
+
+def patterns_toward(direction: int) -> dict[str, Pattern]:
+    def band(low: float, high: float) -> Pattern:
+        return patterns.band(low, high) if direction == UP else patterns.band(1 - high, 1 - low)
+
+    def worst_finite(case: Case, stream: Stream) -> Array:
+        end = case.dtype.lowest if direction == UP else case.dtype.highest
+        return load(case.operands[0], patterns.constant(end)(case, stream))
+
+    def infinities(case: Case) -> list[Array]:
+        groups = (np.inf,), (-np.inf,), (case.dtype.highest, np.inf), (np.inf, np.inf)
+        return [direction * np.array(group) for group in groups]
+
+    nans = patterns.groups_of((np.nan,), (np.nan, np.inf, -np.inf), (np.nan,) * 11, ())
+    return {
+        "distinct": patterns.ANYWHERE,
+        "needle": patterns.needle(band(0.1, 0.8), band(0.85, 1)),
+        "onesign": patterns.ONE_SIGN,
+        "close": _close,
+        "extremes": patterns.planted(worst_finite, patterns.edges),
+        "special": patterns.planted(patterns.ANYWHERE, infinities),
+        "infinite": patterns.constant(-direction * np.inf),
+        "nan": patterns.planted(patterns.ONE_SIGN, nans),
+    }
+
+
+def value_cases(row: Reduction, dtype: DType, nan_formats: tuple[str, ...]) -> Iterator[Case]:
+    case = partial(case_of, row, dtype)
+    yield case((6, 13), (1,), "signs", "onesign")
+    yield case((12, 21), (1,), "ties", "close")
+    yield case((48, 3), (1,), "extremes", "extremes")
+    if dtype.is_float:
+        yield case((20, 5), (1,), "special", "special")
+        yield case((2, 3), (1,), "special", "infinite")
+        for mode, formats in (("propagate", nan_formats), ("ignore", ("tosa",))):
+            yield case((44, 11), (1,), "special", "nan", nan_mode=mode, meant_for=formats)
+
+
+def comparing_faults(
+    row: Reduction, direction: int, nan_formats: tuple[str, ...]
+) -> Iterator[Fault]:
+    def ranking_by(
+        name: str, explanation: str, key: Callable[[Case, Array], Array], *exempt: Exemption
+    ) -> Fault:
+        def fold(case: Case, lines: Array) -> Array:
+            keys = direction * key(case, lines).astype(np.float64)
+            is_best = keys == keys.max(1, keepdims=True)
+            return row.fold(case, np.where(is_best, lines, row.neutral(case.dtype)))
+
+        def applies(case: Case) -> bool:
+            return case.data != "nan" and not any(each.covers(case.dtype, "") for each in exempt)
+
+        return faults.wrong_fold(name, explanation, fold, applies, *exempt)
+
+    def bits_as(kind: str, case: Case, lines: Array) -> Array:
+        stored = store(case.operands[0], lines)
+        return stored.view(f"{kind}{stored.itemsize}")
+
+    signed = only_types((t for t in DType if t.storage.kind != "u"), "the type has no sign")
+    yield ranking_by("comparison_reversed", "the wrong end is chosen", lambda _, lines: -lines)
+    yield ranking_by(
+        "magnitudes_compared",
+        "signs are left out of the comparison",
+        lambda case, lines: abs(store(case.operands[0], lines).astype(np.float64)),
+        signed,
+    )
+    yield ranking_by(
+        "compared_as_unsigned",
+        "the stored bits are compared as unsigned integers",
+        partial(bits_as, "u"),
+        signed,
+    )
+    yield ranking_by(
+        "floats_compared_as_integers",
+        "the bits are compared as signed integers, which reverses negative floats",
+        partial(bits_as, "i"),
+        _FLOATS_ONLY,
+    )
+    yield faults.wrong_fold(
+        "starts_from_zero",
+        "the best value so far starts at zero",
+        lambda case, lines: row.fold(case, np.where(direction * lines < 0, 0, lines)),
+    )
+    for name, explanation, mode, formats in (
+        ("nan_ignored", "a NaN loses every comparison", "ignore", nan_formats),
+        ("nan_always_propagated", "a NaN wins though it is to be ignored", "propagate", ("tosa",)),
+    ):
+        yield Fault(
+            name,
+            explanation,
+            common.misreading(faults.running(row.fold), nan_mode=mode),
+            partial(_has_other_nan_mode, mode),
+            (_FLOATS_ONLY, only_formats(formats, "the format has no such rule for NaN")),
+        )
+
+
+def _has_other_nan_mode(mode: str, case: Case) -> bool:
+    return bool(case.attributes.get("nan_mode", mode) != mode)
+
+
+def _close(case: Case, stream: Stream) -> Array:
+    """Neighbouring values of the type, each several times. Every third float line is near 0."""
+    spec, size = case.operands[0], (line_count(case), line_length(case))
+    steps = stream.integers(spec.size, 0, 3).reshape(size)
+    if not case.dtype.is_float:
+        return load(spec, int(case.dtype.highest) - 9 + steps)
+    near_one = 1 + steps * 2.0**-case.dtype.fraction_bits
+    zeros = np.array([-1.0, -1.0, -0.0, 0.0])[steps]
+    return np.asarray(np.choose(np.arange(size[0])[:, None] % 3, [near_one, -near_one, zeros]))
