@@ -21,8 +21,6 @@ def quantized_onnx(floats: Form, types: Collection[DType] = QUANTIZED) -> Form:
     """The float form between DequantizeLinear and QuantizeLinear."""
 
     def recipe(write: Writer, *operands: Value) -> Value:
-        if write.case.dtype is DType.QI16:
-            write.require_opset(_OPSET_WITH_16_BITS)
         real = floats.recipe(write, *(dequantize_linear(write, value) for value in operands))
         assert isinstance(real, Value)
         output = write.case.outputs[0]
@@ -97,6 +95,8 @@ def rescale_between(
 
 def _linear(write: Writer, op: str, value: Value, stored: TensorSpec, result: TensorSpec) -> Value:
     assert stored.quantization is not None
+    if stored.dtype is DType.QI16:
+        write.require_opset(_OPSET_WITH_16_BITS)
     axis = stored.quantization.axis
     shape = () if axis is None else (-1,)
     scale = write.graph.constant(np.reshape(stored.quantization.scale, shape), DType.F32)
