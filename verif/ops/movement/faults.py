@@ -5,14 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Arrays
-from verif.core.fault import Exemption, Fault
+from verif.core.dtypes import Arrays, DType
+from verif.core.fault import Exemption, Fault, only_types
 from verif.core.tensor import Shape
 from verif.ops.common_faults import not_in_tosa, refusing
 from verif.ops.movement.row import Move, running
 
 Condition = Callable[[Case], object]
 
+WIDER_THAN_A_BYTE = only_types(
+    (t for t in DType if t.storage.itemsize > 1), "an element is one byte"
+)
 UNKNOWN_LENGTH_REFUSED = Fault(
     "unknown_length_refused",
     "an input with an axis of unknown length is refused",
