@@ -14,8 +14,8 @@ from verif.ops.types import F32, FLOATS, I32, QI8, QI16, QU8
 from verif.ops.windows import layout
 from verif.ops.windows.geometry import is_dilated, is_transposed, window_of
 
-_CONV_2D = {F32: 1, QU8: 1, QI8: 3, QI16: 4}
-_DEPTHWISE_CONV_2D = {F32: 1, QU8: 1, QI8: 3, QI16: 5}
+# TFLiteConverter stamps 16 bits as it does 8.
+_CONV_2D = {F32: 1, QU8: 1, QI8: 3, QI16: 3}
 _TRANSPOSE_CONV = {F32: 1, QU8: 1, QI8: 2, QI16: 2}
 
 
@@ -74,12 +74,13 @@ def _tflite(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
         options |= {"options": "Conv3DOptions"}
     elif multiplier := case.attributes.get("depth_multiplier"):
         op = "DEPTHWISE_CONV_2D"
-        version = max(_DEPTHWISE_CONV_2D[case.dtype], 1 + is_dilated(case))
+        version = max(_CONV_2D[case.dtype], 1 + is_dilated(case))
         options |= {"options": "DepthwiseConv2DOptions", "version": version}
         options |= {"depthMultiplier": multiplier}
     else:
         op = "CONV_2D"
         options |= {"options": "Conv2DOptions", "version": _CONV_2D[case.dtype]}
+        options |= {"quantizedBiasType": nodes.named_bias_type(case)}
     inputs = image, weights, nodes.tflite_bias(write, bias)
     return write(op, *inputs, result=case.outputs[0], **options)
 
@@ -100,6 +101,7 @@ def _tflite_transposed(write: Writer, image: Value, weights: Value, *bias: Value
         *bias,
         result=output.reshaped(shape),
         options="TransposeConvOptions",
+        quantizedBiasType=nodes.named_bias_type(case),
         version=4 if tflite_activation(case) else 3 if bias else _TRANSPOSE_CONV[case.dtype],
         **_tflite_options(case, padding),
     )

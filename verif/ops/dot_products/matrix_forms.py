@@ -13,7 +13,7 @@ from verif.ops.shapes import with_rank
 from verif.ops.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.windows.layout import rearranged
 
-_FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 7}
+_FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 4}
 
 
 def _tf_product(write: Writer, a: Value, b: Value, transpose_a: bool, transpose_b: bool) -> Value:
@@ -75,6 +75,7 @@ def _tflite_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> 
         result=case.outputs[0],
         options="FullyConnectedOptions",
         version=max(_FULLY_CONNECTED[case.dtype], 5 * keeps_axes),
+        quantizedBiasType=nodes.named_bias_type(case),
         keepNumDims=keeps_axes,
         fusedActivationFunction=tflite_activation(case),
     )
@@ -106,7 +107,7 @@ MATMUL_FORMS = (
     tf(lambda write, a, b: _tf_product(write, a, b, **write.case.attributes), FLOATS),
     tflite(
         "BATCH_MATMUL",
-        {F32: 1, QI8: 2, QI16: 3},
+        {F32: 1, QI8: 2, QI16: 2},
         result=lambda case: case.outputs[0],
         options="BatchMatMulOptions",
         adjX=lambda case: case.attributes["transpose_a"],

@@ -19,8 +19,6 @@ from verif.ops.nodes.writer import Writer
 from verif.ops.types import F32, FLOATS, I32, I48, I64, QI16
 from verif.ops.windows.activation import with_activation
 
-_OPSET_WITH_16_BITS = 21
-
 
 def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
     if bias:
@@ -41,10 +39,13 @@ def tflite_bias(write: Writer, bias: Sequence[Value]) -> Value:
     return write.graph.constant(zeros, I64 if case.dtype is QI16 else I32, quantization)
 
 
+def named_bias_type(case: Case) -> DType | None:
+    """TFLite's `quantizedBiasType`, which only 16 bits have."""
+    return I64 if case.dtype is QI16 else None
+
+
 def onnx_reals(write: Writer, *operands: Value) -> list[Value]:
     """Right before the main node, where runtimes look for DequantizeLinear to fuse it."""
-    if write.case.dtype is QI16:
-        write.require_opset(_OPSET_WITH_16_BITS)
     return [
         _wide_bias(write, value) if value.spec.dtype is I64 else dequantize_linear(write, value)
         for value in operands

@@ -90,7 +90,7 @@ def _floats(case: Case, stream: Stream) -> Arrays:
     if case.data == "special":
         planted = dtype.to_real(special(data, stream))
         values[0] = np.where(np.isfinite(planted) & (planted != 0), values[0], planted)
-        values[1].flat[::3] = 0
+        values[1].flat[::5] = 0
     elif case.data == "sparse":
         values[0].flat[stream.permutation(data.size)[1 + data.size // terms :]] = -0.0
     if case.data != "tiny":

@@ -11,8 +11,8 @@ def leaves_unread(case: Case) -> int:
 
 
 def _is_shifted_by_ort(case: Case) -> bool:
-    # It halves the negative total, or for SAME_LOWER one more than that, toward zero.
-    least = {"same": 2, "same_lower": 3}.get(case.attributes["padding"])
+    # A smaller shortfall is rounded to no shift.
+    least = {"same": 3, "same_lower": 4}.get(case.attributes["padding"])
     return least is not None and not is_dilated(case) and leaves_unread(case) >= least
 
 

@@ -1,0 +1,97 @@
+"""The cases hold what they are meant to."""
+
+import numpy as np
+import onnx
+import pytest
+
+from tests.ops.support import cases_of, run_on
+from verif.core.dtypes import DType
+from verif.generate.build import build_case
+from verif.ops import operator_named
+from verif.ops.dot_products.arrangements import Convolution
+from verif.ops.dot_products.convolution_cases import Convolutions
+from verif.ops.dot_products.problem import case_of
+from verif.ops.dot_products.reference import DotProduct
+
+CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
+CONVOLUTION = DotProduct(Convolution())
+
+
+def chosen(op, tag, dtype):
+    found = [case for case in cases_of(op).values() if tag in case.tags and case.dtype is dtype]
+    assert found
+    return found
+
+
+def settings(cases, name):
+    return {case.attributes[name] for case in cases}
+
+
+@pytest.mark.parametrize("dtype", [DType.F32, DType.QI8, DType.QU8, DType.QI16])
+def test_classic_cases_have_arms_shapes_and_arguments(dtype):
+    cases = chosen("conv2d", "classic", dtype)
+    assert len({(case.operands[0].shape, case.attributes["kernel"]) for case in cases}) == 6 * 3
+    steps = {(1, 1), (1, 2), (2, 1), (2, 2)}
+    assert settings(cases, "strides") == settings(cases, "dilations") == steps
+    assert settings(cases, "padding") == {"same", "valid"}
+
+
+@pytest.mark.parametrize("op", CONVOLUTIONS)
+def test_every_attribute_value_occurs(op):
+    cases = chosen(op, "directed", DType.QI8)
+    assert settings(cases, "padding") == {"same", "same_lower", "valid", "explicit"}
+    assert settings(cases, "activation") == {"none", "relu", "relu6", "relu_n1_to_1"}
+    kinds = {(len(case.operands), case.operands[1].quantization.axis is None) for case in cases}
+    assert len(kinds) == 4
+
+
+@pytest.mark.parametrize("op", CONVOLUTIONS)
+@pytest.mark.parametrize("dtype", [DType.QI8, DType.QU8])
+def test_the_longest_sum_needs_32_bits_and_does_not_saturate(op, dtype):
+    (case,) = (case for case in chosen(op, "long", dtype) if case.data == "aligned")
+    built = build_case(case, 3, ())
+    assert 2**30 < CONVOLUTION.accumulators(case, built.operands).item() < 2**31
+    assert built.answers[0].outputs[0].values.item() < dtype.highest
+
+
+@pytest.mark.parametrize("op", ["conv2d", "depthwise_conv2d", "matmul"])
+def test_quantized_outputs_fill_their_range(op):
+    cases = [c for c in chosen(op, "classic", DType.QI8) if c.outputs[0].size > 100]
+    for case in [c for c in cases if c.attributes.get("activation", "none") == "none"][::3]:
+        values = build_case(case, 3, ()).answers[0].outputs[0].values
+        assert np.isin(values, (-128, 127)).mean() < 0.2, case.id
+        assert np.ptp(values.astype(int)) > 100, case.id
+
+
+def test_float_sums_do_not_depend_on_their_order():
+    for tag in ("values", "long", "extremes"):
+        for case in chosen("conv2d", tag, DType.F32):
+            image, weights, *_ = (x.astype(float) for x in build_case(case, 3, ()).operands)
+            left, right = Convolution()(case, image, weights)
+            running = np.cumsum(left[:, ::-1, None] * right[::-1], axis=1)
+            sums = CONVOLUTION.sums(case, image, weights)
+            assert np.array_equal(running[:, -1].ravel(), sums.ravel()), case.id
+
+
+@pytest.mark.parametrize("op", [*CONVOLUTIONS, "matmul", "dynamic_linear"])
+def test_onnx_infers_the_declared_shapes(op):
+    for case in chosen(op, "directed", DType.QI16):
+        if case.elements < 2000:
+            model = build_case(case, 3, ("onnx",)).models["onnx"]
+            onnx.checker.check_model(model, full_check=True)
+
+
+@pytest.mark.parametrize("padding", ["same", "same_lower"])
+@pytest.mark.parametrize(
+    ("kind", "device"),
+    [(Convolutions("conv2d"), "onnxruntime"), (Convolutions("conv3d", rank=3), "tensorflow")],
+)
+def test_negative_padding_is_excused_only_where_it_shifts_the_window(kind, device, padding):
+    defects = [each for each in operator_named(kind.op).defects if each.device == device]
+    ones = (1,) * (kind.rank - 1)
+    for stride in range(2, 7):
+        setting = (*ones, 2 * stride), (*ones, 1), (*ones, stride), (*ones, 1), padding
+        case = case_of(kind.problem(setting, (2, 2)), DType.F32, "test")
+        image = np.arange(2 * stride).repeat(2)
+        first_read = run_on(device, case, image, [1, 0, 1, 0], [0, 0])[0].flat[0]
+        assert any(defect.applies(case) for defect in defects) == (first_read > 0), stride
