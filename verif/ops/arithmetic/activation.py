@@ -5,9 +5,11 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation
+from verif.core.tensor import TensorSpec
 from verif.ops.arithmetic.quantization import saturated, scale_of
 from verif.ops.common_faults import misreading
 
+Limits = tuple[float, float]
 # In the order of TFLite's ActivationFunctionType.
 _LIMITS = {
     "none": (-np.inf, np.inf),
@@ -38,10 +40,15 @@ def activated(case: Case, real: Array) -> Array:
 
 
 def stored_limits(case: Case) -> Array:
-    """For a quantized output. LiteRT divides by the scale in float32, and rounds ties away."""
-    output = case.outputs[0]
-    steps = np.array(activation_limits(case), np.float32) / np.float32(scale_of(output))
-    return saturated(output, np.trunc(steps.astype(np.float64) + np.copysign(0.5, steps)))
+    return limits_as_stored(activation_limits(case), case.outputs[0])
+
+
+def limits_as_stored(limits: Limits, spec: TensorSpec) -> Array:
+    """For a quantized type, LiteRT divides by the scale in float32, and rounds ties away."""
+    if spec.dtype.is_float:
+        return spec.dtype.from_real(limits)
+    steps = np.array(limits, np.float32) / np.float32(scale_of(spec))
+    return saturated(spec, np.trunc(steps.astype(np.float64) + np.copysign(0.5, steps)))
 
 
 def activated_steps(case: Case, steps: Array) -> Array:

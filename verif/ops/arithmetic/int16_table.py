@@ -6,21 +6,26 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 
-_SEGMENTS = 512
+SEGMENTS = 512
 _BITS_BETWEEN = 7
 
 
 def table_of(function: Callable[[Array], Array], first: float, last: float, steps: float) -> Array:
-    """For inputs from `first` to `last`, with `steps` output steps to the unit.
-
-    Each entry is moved by half the line's error at the middle of its segment.
-    """
-    width = (last - first) / _SEGMENTS
-    inputs = first + np.arange(_SEGMENTS + 1) * width
+    """For inputs from `first` to `last`, with `steps` output steps to the unit."""
+    width = (last - first) / SEGMENTS
+    inputs = first + np.arange(SEGMENTS + 1) * width
     exact = function(inputs) * steps
-    entries = _rounded(exact)
-    on_line = _rounded((entries[:-1] + exact[1:]) / 2)
-    entries[:-1] -= _rounded((on_line - _rounded(function(inputs[:-1] + width / 2) * steps)) / 2)
+    return balanced(exact, function(inputs[:-1] + width / 2) * steps, exact[1:])
+
+
+def balanced(starts: Array, middles: Array, ends: Array) -> Array:
+    """Each entry is moved by half the line's error at the middle of its segment.
+
+    The values are in output steps. `starts` has one more, for the table's last entry.
+    """
+    entries = rounded_away(starts)
+    on_line = rounded_away((entries[:-1] + ends) / 2)
+    entries[:-1] -= rounded_away((on_line - rounded_away(middles)) / 2)
     return np.asarray(np.clip(entries, DType.I16.lowest, DType.I16.highest), np.int64)
 
 
@@ -31,5 +36,6 @@ def look_up(table: Array, values: Array) -> Array:
     return np.asarray(table[segment] + ((rise + 2 ** (_BITS_BETWEEN - 1)) >> _BITS_BETWEEN))
 
 
-def _rounded(values: Array) -> Array:
-    return np.asarray(np.trunc(values + np.copysign(0.5, values)))
+def rounded_away(values: Array) -> Array:
+    """As C's `round`, in the precision that the values have."""
+    return np.asarray(np.trunc(values + np.copysign(0.5, values, dtype=float)), values.dtype)

@@ -1,0 +1,130 @@
+"""Elementary functions of float64 arrays that give the same bits on every machine.
+
+NumPy's own differ in the last place between processors, which can move a stored limit. These use
+only the operations that IEEE 754 defines exactly, and are right to 12 digits or more.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from verif.core.dtypes import Array
+
+LN2 = 0.6931471805599453
+# Few enough bits for any exponent's multiple to be exact, and the rest.
+_LN2_HEAD, _LN2_TAIL = 0.693145751953125, 1.4286068203094173e-06
+_ROOT_PI = math.sqrt(math.pi)
+_FACTORIALS = [1 / math.factorial(n) for n in range(18)]
+_ERF_SERIES = [2**n / math.prod(range(1, 2 * n + 2, 2)) for n in range(32)]
+_ERF_SERIES_END = 2.0
+_EXPONENTS = range(-1, 130)
+
+
+def exp(x: Array) -> Array:
+    power, rest = _split_exp(x)
+    return np.asarray(np.ldexp(1 + rest, power))
+
+
+def expm1(x: Array) -> Array:
+    power, rest = _split_exp(x)
+    return np.where(power == 0, rest, np.ldexp(1 + rest, power) - 1)
+
+
+def log(x: Array) -> Array:
+    fraction, power = np.frexp(x)
+    is_low = fraction < math.sqrt(0.5)
+    fraction = np.where(is_low, 2 * fraction, fraction)
+    ratio = (fraction - 1) / (fraction + 1)
+    series = 2 * ratio * polynomial(ratio * ratio, [1 / n for n in range(1, 23, 2)])
+    edge = np.where(x == 0, -np.inf, np.where(x > 0, np.inf, np.nan))
+    return np.where((x > 0) & (x < np.inf), (power - is_low) * LN2 + series, edge)
+
+
+def tanh(x: Array) -> Array:
+    below_one = expm1(-2 * np.abs(x))
+    return np.asarray(np.copysign(below_one / (2 + below_one), x))
+
+
+def sin(x: Array) -> Array:
+    """Past 2^26, the argument must be a float32 number."""
+    return _sine(x, 0)
+
+
+def cos(x: Array) -> Array:
+    return _sine(x, 1)
+
+
+def erf(x: Array) -> Array:
+    is_near, value = _erf_or_tail(np.abs(x))
+    return np.asarray(np.copysign(np.where(is_near, value, 1 - value), x))
+
+
+def erfc(x: Array) -> Array:
+    is_near, value = _erf_or_tail(np.abs(x))
+    tail = np.where(is_near, 1 - value, value)
+    return np.where(x < 0, 2 - tail, tail)
+
+
+def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
+    """From the constant term up."""
+    total = np.full_like(x, coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total *= x
+        total += coefficient
+    return total
+
+
+def _split_exp(x: Array) -> tuple[Array, Array]:
+    """e^x = 2^power (1 + rest)."""
+    x = np.clip(x, -800.0, 800.0)
+    power = np.rint(np.where(np.isnan(x), 0.0, x) / LN2)
+    reduced = x - power * _LN2_HEAD - power * _LN2_TAIL
+    return power.astype(np.int32), reduced * polynomial(reduced, _FACTORIALS[1:14])
+
+
+def _erf_or_tail(size: Array) -> tuple[Array, Array]:
+    """Near zero, erf by its series; elsewhere erfc by Laplace's continued fraction."""
+    is_near = size < _ERF_SERIES_END
+    near, far = size[is_near], size[~is_near]
+    fraction = far.copy()
+    for depth in range(48 if far.size else 0, 0, -1):
+        fraction = far + depth / 2 / fraction
+    factor = np.empty_like(size)
+    factor[is_near] = 2 * near * polynomial(near * near, _ERF_SERIES)
+    factor[~is_near] = 1 / fraction
+    return is_near, factor * exp(-size * size) / _ROOT_PI
+
+
+def _sine(x: Array, quarters_ahead: int) -> Array:
+    fraction, power = np.frexp(x)
+    parts = _quarter_turns()[np.clip(power, _EXPONENTS[0], _EXPONENTS[-1]) - _EXPONENTS[0]]
+    high, middle, low = (fraction * 2**24 * parts[..., index] for index in range(3))
+    is_small = np.abs(x) < 0.75
+    whole = np.where(is_small, 0.0, np.rint(high + middle))
+    angle = np.where(is_small, x, (high - whole + middle + low) * (math.pi / 2))
+    quadrant = (whole + quarters_ahead) % 4
+    square = -angle * angle
+    odd, even = (polynomial(square, _FACTORIALS[first::2]) for first in (1, 0))
+    value = np.where(quadrant % 2, even, angle * odd)
+    return np.where(quadrant < 2, value, -value)
+
+
+@cache
+def _quarter_turns() -> Array:
+    """For each exponent, the last place of a float32 in quarter turns, modulo 4, in three parts.
+
+    The first two have 28 bits each, so their products with a 24-bit significand are exact.
+    """
+    unit = 2**300
+
+    def arccot(n: int) -> int:
+        return sum((-1) ** k * (unit // n ** (2 * k + 1) // (2 * k + 1)) for k in range(70))
+
+    half_pi = 8 * arccot(5) - 2 * arccot(239)
+    rows = []
+    for exponent in _EXPONENTS:
+        turns = (unit << (exponent - 24 + 110)) // half_pi % 2**112
+        rows.append([(turns >> 84) / 2**26, (turns >> 56) % 2**28 / 2**54, turns % 2**56 / 2**110])
+    return np.array(rows)

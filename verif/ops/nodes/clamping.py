@@ -1,0 +1,22 @@
+"""A clamp to real limits as nodes of its own."""
+
+import math
+
+from verif.core.graph import Value
+from verif.ops.arithmetic.activation import Limits, limits_as_stored
+from verif.ops.nodes.writer import Writer
+
+
+def clamp(write: Writer, value: Value, limits: Limits) -> Value:
+    """In TensorFlow or ONNX, neither of them quantized, or in TOSA."""
+    if write.format == "tosa":
+        low, high = (list(end.tobytes()) for end in limits_as_stored(limits, value.spec))
+        return write("CLAMP", value, min_val=low, max_val=high, nan_mode="PROPAGATE")
+    if limits == (0, math.inf):
+        return write("Relu", value)
+    if limits == (0, 6) and write.format == "tf":
+        return write("Relu6", value)
+    floor, ceiling = (write.number(end, value) for end in limits)
+    if write.format == "onnx":
+        return write("Clip", value, floor, ceiling)
+    return write("Maximum", write("Minimum", value, ceiling), floor)
