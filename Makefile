@@ -27,7 +27,7 @@ smoke: .venv/installed
 	$(BIN)/python tools/choose_smoke.py $(OP)
 
 docs: .venv/installed
-	$(BIN)/python docs/generate.py $(ARGS)
+	$(BIN)/python tools/write_docs.py $(ARGS)
 
 # Runs a command on the folder SUITE or, without one, on a suite generated for the purpose.
 ifdef SUITE

@@ -17,14 +17,15 @@ class Generation:
     """All that the witnesses said."""
 
 
-def generate(scratch: Path, op: str, formats: str, *options: str, repeats: int) -> Generation:
+def generate(scratch: Path, ops: str, formats: str, *options: str, repeats: int) -> Generation:
     """Each repeat starts a new process and writes into an empty folder."""
-    command = [sys.executable, str(ROOT / "generator.py"), "--op", op, "--format", formats]
+    command = [sys.executable, str(ROOT / "generator.py"), "--op", ops, "--format", formats]
     runs = []
     for _ in range(repeats):
         with TemporaryDirectory(dir=scratch) as out:
             runs.append(measure([*command, *options, "-o", out]))
-            cases = json.loads(Path(out, op, "manifest.json").read_bytes())["cases"]
+            manifests = Path(out).glob("*/manifest.json")
+            cases = [case for path in manifests for case in json.loads(path.read_bytes())["cases"]]
     cost = summarize(runs)
     print(f"  {formats:19} {len(cases):5} cases {cost}", flush=True)
     statuses = {witness["status"] for case in cases for witness in case["witnesses"].values()}

@@ -69,13 +69,13 @@ def summarize(runs: Sequence[Measurement]) -> Measurement:
 
 
 def _watch(leader: int) -> dict[int, float]:
-    """The high-water mark of each process in the leader's group, until the leader exits."""
+    """The high-water mark of each process in the leader's session, until the leader exits."""
     peaks = {leader: 0.0}
     with open(os.pidfd_open(leader), "rb") as exited:
         while not select.select([exited], [], [], _POLL_SECONDS)[0]:
             for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
                 with suppress(ProcessLookupError, FileNotFoundError):
-                    if os.getpgid(pid) == leader:
+                    if os.getsid(pid) == leader:
                         status = Path(f"/proc/{pid}/status").read_text()
                         if mark := re.search(r"VmHWM:\s+(\d+)", status):
                             peaks[pid] = int(mark[1]) * _MB_PER_KIB

@@ -4,17 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench.generation import generate
-from bench.measure import ROOT, BenchError, Measurement, measure
+from bench.measure import BenchError
+from bench.peer import run_peer
 from bench.target import Target, memory_ceiling
 
-_PYTHON = ROOT / ".venv-peer/bin/python"
 _CASES = 432
 _SAME_CASES = ("--tag", "classic", "--filter", "^(?!.*(_1x7x7x479_|_align1_half1_))")
 _SPEED_UPS = {"tf,tflite": 10, "tflite": 25}
 
 
 def run(scratch: Path) -> Iterator[Target]:
-    peer, ids = _run_peer(scratch / "peer")
+    peer, ids = run_peer(scratch / "peer", "resize_")
+    if len(ids) != _CASES:
+        raise BenchError(f"Arm's generator wrote {len(ids)} cases, not {_CASES}")
     for formats, speed_up in _SPEED_UPS.items():
         ours = generate(scratch, "resize", formats, *_SAME_CASES, repeats=5)
         if unmatched := ours.ids ^ ids:
@@ -24,17 +26,3 @@ def run(scratch: Path) -> Iterator[Target]:
         ratio = peer.seconds / ours.cost.seconds
         yield Target(f"{formats}, speed against Arm's generator", ratio, "at least", speed_up)
         yield memory_ceiling(formats, ours.cost)
-
-
-def _run_peer(out: Path) -> tuple[Measurement, set[str]]:
-    if not _PYTHON.exists():
-        raise BenchError("Arm's generator is not installed: run `make bench`")
-    out.mkdir()
-    selection = ("--framework", "tf", "--filter", "test_tf_resize_")
-    cost = measure([_PYTHON, "-P", ROOT / "bench/peer_launcher.py", *selection, "-o", out])
-    # It writes test.json last, so a case that failed has none.
-    ids = {path.parent.name.removeprefix("test_tf_") for path in out.glob("*/test.json")}
-    if len(ids) != _CASES:
-        raise BenchError(f"Arm's generator wrote {len(ids)} cases, not {_CASES}")
-    print(f"  {'Arm':19} {len(ids):5} cases {cost}", flush=True)
-    return cost, ids
