@@ -57,6 +57,12 @@ class Writer:
         stored = spec.dtype.from_real(number).reshape(shape)
         return self.graph.constant(stored, spec.dtype, spec.quantization)
 
+    def product(self, left: Value, right: Value) -> Value:
+        """Of floats, in TensorFlow, ONNX or TOSA, with the shape of `left`."""
+        if self.format != "tosa":
+            return self("Mul", left, right, result=left.spec)
+        return self("MUL", left, right, self.graph.constant([0], DType.I8), result=left.spec)
+
     def reshaped(self, value: Value, shape: Shape) -> Value:
         """No node is added if the value has that shape."""
         return value if value.spec.shape == shape else self.reshape(value, shape)
