@@ -1,0 +1,40 @@
+"""Small TOSA compositions that several families need."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from verif.core.dtypes import DType
+from verif.core.graph import Value
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.fixed_point import Factor, factor_of
+from verif.ops.nodes.forms import Recipe
+from verif.ops.nodes.requantizing import rescale
+from verif.ops.nodes.writer import Writer
+from verif.ops.shapes import broadcast
+from verif.ops.types import BOOL, I8, I32
+
+
+def tosa_product(write: Writer, left: Value, right: Value) -> Value:
+    """MUL without a shift, of operands of one rank."""
+    shape = broadcast(left.spec.shape, right.spec.shape)
+    return write("MUL", left, right, write.graph.constant([0], I8), result=shape)
+
+
+def tosa_steps(write: Writer, value: Value, factor: Factor | None = None) -> Value:
+    """A quantized value less its zero point, in i32."""
+    return rescale(write.graph, value, factor or factor_of(1.0), TensorSpec(I32, ()))
+
+
+def computed_in(wide: DType, narrow: Collection[DType], recipe: Recipe) -> Recipe:
+    """Operands stored in a narrow type are cast to the wide one, and a number is cast back."""
+
+    def widened(write: Writer, *operands: Value) -> Value:
+        spec = operands[0].spec
+        is_narrow = spec.dtype.plain in narrow
+        made = recipe(write, *(write("CAST", x, result=wide) if is_narrow else x for x in operands))
+        assert isinstance(made, Value)
+        if not is_narrow or made.spec.dtype is BOOL:
+            return made
+        return write("CAST", made, result=replace(spec, shape=made.spec.shape))
+
+    return widened
