@@ -30,6 +30,15 @@ def scoped(name: str, explanation: str, wrong: Arithmetic, scope: Scope) -> Faul
     return Fault(name, explanation, wrong.run, lambda case: case.dtype in types, exemptions)
 
 
+def limited(fault: Fault, scope: Scope) -> Fault:
+    types, reason = scope
+    return replace(
+        fault,
+        applies=lambda case: case.dtype in types and fault.applies(case),
+        exemptions=(only_types(types, reason), *fault.exemptions),
+    )
+
+
 def loading_faults(right: Arithmetic) -> dict[str, Fault]:
     """By name, so that an operator can leave out those that cannot change its result."""
     return {

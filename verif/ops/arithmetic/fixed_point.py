@@ -55,6 +55,11 @@ def shift_rounding_away(values: Array, shift: ArrayLike) -> Array:
     return np.asarray(np.sign(values) * ((np.abs(values) + half) >> shift))
 
 
+def wrapped(values: Array, bits: int) -> Array:
+    """What a signed field of that width keeps."""
+    return np.asarray((values + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1))
+
+
 def litert_answers(emulate: Emulation) -> tuple[FormatAnswer, ...]:
     """LiteRT is built with either rounding. Its reference kernels must match one bit for bit."""
     return tuple(

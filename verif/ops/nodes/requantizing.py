@@ -93,15 +93,21 @@ def rescale_between(
     )
 
 
-def _linear(write: Writer, op: str, value: Value, stored: TensorSpec, result: TensorSpec) -> Value:
+def linear_parameters(write: Writer, stored: TensorSpec, real: DType = DType.F32) -> list[Value]:
+    """The scale and zero point that QuantizeLinear and DequantizeLinear take."""
     assert stored.quantization is not None
     if stored.dtype is DType.QI16:
         write.require_opset(_OPSET_WITH_16_BITS)
-    axis = stored.quantization.axis
-    shape = () if axis is None else (-1,)
-    scale = write.graph.constant(np.reshape(stored.quantization.scale, shape), DType.F32)
+    shape = () if stored.quantization.axis is None else (-1,)
+    scale = write.graph.constant(np.reshape(stored.quantization.scale, shape), real)
     zero = write.graph.constant(np.reshape(stored.quantization.zero_point, shape), stored.dtype)
-    return write(op, value, scale, zero, result=result, axis=axis)
+    return [scale, zero]
+
+
+def _linear(write: Writer, op: str, value: Value, stored: TensorSpec, result: TensorSpec) -> Value:
+    assert stored.quantization is not None
+    parameters = linear_parameters(write, stored)
+    return write(op, value, *parameters, result=result, axis=stored.quantization.axis)
 
 
 def _as_signed(spec: TensorSpec) -> TensorSpec:

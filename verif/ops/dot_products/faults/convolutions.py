@@ -9,10 +9,10 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_formats, only_types
 from verif.ops import common_faults as common
-from verif.ops.arithmetic.faults import ZERO_POINT_TYPES
+from verif.ops.arithmetic.faults import ZERO_POINT_TYPES, limited
 from verif.ops.arithmetic.quantization import zero_point_of
 from verif.ops.dot_products.arrangements import Convolution, taps_of
-from verif.ops.dot_products.faults.kit import accepted, limited, with_weights
+from verif.ops.dot_products.faults.kit import accepted, with_weights
 from verif.ops.dot_products.reference import DotProduct
 from verif.ops.types import QI16
 from verif.ops.windows.faults import window_faults

@@ -3,11 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Exemption, Fault, only_types
+from verif.core.fault import Exemption, Fault
 from verif.ops import common_faults as common
 from verif.ops.arithmetic import faults as numbers
 from verif.ops.dot_products.reference import DotProduct
@@ -15,15 +13,6 @@ from verif.ops.types import QI8, QI16, QU8
 
 BYTES: numbers.Scope = ((QI8, QU8), "it is a fault of 8-bit kernels")
 WORDS: numbers.Scope = ((QI16,), "it is a fault of 16-bit kernels")
-
-
-def limited(fault: Fault, scope: numbers.Scope) -> Fault:
-    types, reason = scope
-    return replace(
-        fault,
-        applies=lambda case: case.dtype in types and fault.applies(case),
-        exemptions=(only_types(types, reason), *fault.exemptions),
-    )
 
 
 def accepted(name: str, explanation: str, word: str, *exemptions: Exemption) -> Fault:
@@ -40,10 +29,6 @@ def accepted(name: str, explanation: str, word: str, *exemptions: Exemption) -> 
 
 def with_weights(right: DotProduct, change: Callable[[Case, Array], Array]) -> DotProduct:
     return replace(right, arrange=lambda case, x, w: right.arrange(case, x, change(case, w)))
-
-
-def wrapped(values: Array, bits: int) -> Array:
-    return np.asarray((values + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1))
 
 
 def unknown_length_taken_for_1(right: DotProduct) -> Fault:

@@ -11,8 +11,10 @@ from verif.core.fault import Fault
 from verif.ops import common_faults as common
 from verif.ops.arithmetic import faults as numbers
 from verif.ops.arithmetic.activation import activation_faults, activation_limits, activation_of
+from verif.ops.arithmetic.faults import limited
+from verif.ops.arithmetic.fixed_point import wrapped
 from verif.ops.arithmetic.quantization import scale_of, zero_point_of
-from verif.ops.dot_products.faults.kit import WORDS, accepted, limited, wrapped
+from verif.ops.dot_products.faults.kit import WORDS, accepted
 from verif.ops.dot_products.reference import DotProduct, sum_scale
 from verif.ops.types import QI8, QI16
 

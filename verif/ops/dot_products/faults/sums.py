@@ -10,12 +10,13 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
 from verif.ops import common_faults as common
 from verif.ops.arithmetic import faults as numbers
-from verif.ops.arithmetic.fixed_point import round_twice
+from verif.ops.arithmetic.faults import limited
+from verif.ops.arithmetic.fixed_point import round_twice, wrapped
 from verif.ops.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.dot_products.answers import fixed_point
 from verif.ops.dot_products.arrangements import matrices
-from verif.ops.dot_products.faults.kit import BYTES, WORDS, limited, with_weights, wrapped
+from verif.ops.dot_products.faults.kit import BYTES, WORDS, with_weights
 from verif.ops.dot_products.reference import DotProduct, multiply, sum_scale, terms_of
 from verif.ops.types import F32, QI8, QU8
 
