@@ -1,0 +1,77 @@
+"""TOSA's accuracy rules for the functions, and those composed from them (see the doc page)."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.ops.arithmetic import elementary
+from verif.ops.arithmetic.bounds import Accuracy, precision, ulp
+
+Rule = Callable[..., Array]
+"""From a float type, the exact result, the input and any attributes to the distance allowed."""
+
+
+def ruled(rule: Rule) -> Accuracy:
+    """TOSA lists the results of zeros and infinities, so those are exact."""
+
+    def accuracy(case: Case, exact: Array, x: Array) -> Array:
+        distance = rule(precision(case), exact, x, **case.attributes)
+        return np.where(np.isfinite(x) & (x != 0), distance, 0.0)
+
+    return accuracy
+
+
+def epsilon(dtype: DType) -> float:
+    return 2.0**-dtype.fraction_bits
+
+
+def exp_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return _relative(dtype, exact, _exp_roundings(dtype, x))
+
+
+def log_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return np.maximum(_relative(dtype, exact, 5), epsilon(dtype) / 2)
+
+
+def sin_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return np.asarray(
+        np.maximum(2 * math.sqrt(epsilon(dtype)) * np.abs(x), math.pi * dtype.smallest_normal)
+    )
+
+
+def cos_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return np.asarray(math.sqrt(epsilon(dtype)) * (1 + np.abs(x)))
+
+
+def erf_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return 5 * ulp(exact, dtype)
+
+
+def sigmoid_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return _relative(dtype, exact, 2 * (1 + _capped(dtype, x)))
+
+
+def tanh_rule(dtype: DType, exact: Array, x: Array) -> Array:
+    return np.maximum(_relative(dtype, exact, 4 * _exp_roundings(dtype, x)), epsilon(dtype) / 2)
+
+
+def constant_error(dtype: DType, constant: float) -> float:
+    """Relative, from rounding an attribute to the type."""
+    return abs(float(dtype.from_real(constant)) / constant - 1) if constant else 0.0
+
+
+def _relative(dtype: DType, exact: Array, count: Array | float) -> Array:
+    return np.asarray(count * epsilon(dtype) * np.maximum(np.abs(exact), dtype.smallest_normal))
+
+
+def _exp_roundings(dtype: DType, x: Array) -> Array:
+    return np.asarray((3 if dtype is DType.F32 else 1) + 2 * _capped(dtype, x))
+
+
+def _capped(dtype: DType, x: Array) -> Array:
+    """|x| stands for the rounding of the argument, which is lost once e^-|x| rounds to zero."""
+    _, exponent = math.frexp(dtype.smallest_normal * epsilon(dtype))
+    return np.asarray(np.minimum(np.abs(x), (2 - exponent) * elementary.LN2))

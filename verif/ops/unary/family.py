@@ -1,0 +1,52 @@
+"""From a row to an operator."""
+
+from dataclasses import replace
+from functools import partial
+
+from verif.core.answer import Expected
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.operator import Operator
+from verif.ops.arithmetic.bounds import with_rounded_inputs
+from verif.ops.arithmetic.steps import Arithmetic
+from verif.ops.nodes.forms import builders, types_of
+from verif.ops.nodes.requantizing import quantized_onnx
+from verif.ops.unary import cases, defects, values
+from verif.ops.unary.faults import all_faults
+from verif.ops.unary.row import Unary, computing
+from verif.ops.unary.tables import tabulated
+
+
+def operator_of(row: Unary) -> Operator:
+    row = _with_quantized_forms(row)
+    compute = computing(row.function)
+
+    def refine(case: Case, expected: Expected, x: Array) -> Expected:
+        return row.refine(case, expected, x) if row.refine else expected
+
+    right = Arithmetic(compute, with_rounded_inputs(compute, row.accuracy), refine)
+    return Operator(
+        name=row.name,
+        cases=partial(cases.all_cases, row),
+        random_cases=partial(cases.random_cases, row),
+        operands=partial(values.operands, row),
+        reference=right.reference,
+        builders=builders(row.forms),
+        format_answers=row.answers,
+        defects=defects.BY_OPERATOR.get(row.name, ()),
+        faults=all_faults(row, right, cases.illegal_models(row)),
+    )
+
+
+def _with_quantized_forms(row: Unary) -> Unary:
+    types = [dtype for dtype in types_of(row.forms) if dtype.is_quantized]
+    if not types:
+        return row
+    fixed_point = row.fixed_point or tabulated(row.function)
+    in_onnx = [quantized_onnx(form, types) for form in row.forms if form.format == "onnx"]
+    return replace(
+        row,
+        forms=(*row.forms, *in_onnx[:1], replace(fixed_point.tosa, types=types)),
+        fixed_point=fixed_point,
+        answers=(*fixed_point.answers, *row.answers),
+    )

@@ -1,0 +1,34 @@
+"""Nodes that several compositions use."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from verif.core.dtypes import DType
+from verif.core.graph import Value
+from verif.ops.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.nodes.writer import Writer
+from verif.ops.types import BOOL, FLOATS, I8
+
+
+def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -> tuple[Form, ...]:
+    """For a function of floats that every format has under one name."""
+    native = tflite(in_tflite or name.upper(), versions)
+    return tf(name, FLOATS), native, onnx(name, FLOATS), tosa(name.upper(), FLOATS)
+
+
+def apply(write: Writer, op: str, x: Value, other: Value | float, **attributes: Any) -> Value:
+    """A node of two inputs. `op` is ONNX's name for it, and a number becomes a constant."""
+    operand = other if isinstance(other, Value) else write.number(other, x)
+    if write.format == "tosa" and op == "Mul":
+        return write("MUL", x, operand, write.graph.constant([0], I8), result=x.spec)
+    name = {"Add": "AddV2"}.get(op, op) if write.format == "tf" else op
+    return write(op.upper() if write.format == "tosa" else name, x, operand, **attributes)
+
+
+def tosa_by_sign(write: Writer, x: Value, if_negative: Value, otherwise: Value) -> Value:
+    is_negative = write("GREATER", write.number(0, x), x, result=BOOL)
+    return write("SELECT", is_negative, if_negative, otherwise, result=otherwise.spec)
+
+
+def tosa_negate(write: Writer, x: Value, zero_points: tuple[int, int] = (0, 0)) -> Value:
+    return write("NEGATE", x, *(write.graph.constant([z], x.spec.dtype) for z in zero_points))

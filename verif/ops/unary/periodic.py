@@ -1,0 +1,69 @@
+"""Sine and cosine."""
+
+import math
+
+import numpy as np
+
+from verif.core.dtypes import Array
+from verif.ops.arithmetic.elementary import cos, polynomial, sin
+from verif.ops.harmless import Harmless
+from verif.ops.types import F16, F32
+from verif.ops.unary.accuracy import cos_rule, ruled, sin_rule
+from verif.ops.unary.faults import (
+    F32_ONLY,
+    WIDE_BOUND,
+    clamped_input,
+    interpolated,
+    short_result,
+    wrapped_input,
+)
+from verif.ops.unary.nodes import float_nodes
+from verif.ops.unary.row import Function, Mistake, Unary
+
+
+def _periodic(name: str, function: Function, rule: Function) -> Unary:
+    def reduced(x: Array, period: float = 2 * math.pi) -> Array:
+        return np.asarray(x - np.rint(x / period) * period)
+
+    def short_series(x: Array) -> Array:
+        angle = reduced(x)
+        odd, even = angle * polynomial(-angle * angle, [1, 1 / 6]), 1 - angle * angle / 2
+        return np.where(np.abs(angle) < math.pi / 2, odd if function is sin else even, function(x))
+
+    mistakes = (
+        Mistake(
+            "period_of_6.25", "2π has five bits", lambda x: function(reduced(x, 6.25)), F32_ONLY
+        ),
+        Mistake("period_of_6", "whole turns are taken as 6", lambda x: function(reduced(x, 6))),
+        Mistake("half_turn_sign_lost", "the period is π", lambda x: function(reduced(x, math.pi))),
+        Mistake(
+            "one_turn_removed",
+            "range reduction takes off one turn at most",
+            lambda x: function(
+                np.clip(x - np.sign(x) * 2 * math.pi * (np.abs(x) > math.pi), -math.pi, math.pi)
+            ),
+        ),
+        Mistake("series_of_two_terms", "two terms cover a quarter turn", short_series, F32_ONLY),
+        clamped_input(function, 256, F32_ONLY),
+        wrapped_input(function, 128, F32_ONLY),
+        interpolated(function, 1),
+        short_result(function, 8),
+    )
+    return Unary(
+        name,
+        function,
+        float_nodes(name.capitalize(), {F32: 1, F16: 2}),
+        ruled(rule),
+        spots=[
+            quarters * math.pi / 2 for quarters in (0.5, 1, 2, 3, 4, 5, 8, 21, 64, 163, 226, 512)
+        ],
+        mistakes=mistakes,
+        harmless=(
+            WIDE_BOUND,
+            Harmless("overflow_saturated", "no result is above 1"),
+            Harmless("read_as_bf16", "the bound is wider", (F16,)),
+        ),
+    )
+
+
+ROWS = (_periodic("sin", sin, sin_rule), _periodic("cos", cos, cos_rule))
