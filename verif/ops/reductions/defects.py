@@ -1,6 +1,7 @@
 """Where runtimes depart from the specifications."""
 
-from verif.core.dtypes import DType
+from dataclasses import replace
+
 from verif.core.operator import Defect
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import line_length
@@ -27,21 +28,23 @@ F16_MEAN_OVERFLOWS = Defect(
     "an f16 mean holds its sum and its count in f16, so it overflows where the mean does not",
     lambda case: case.dtype is F16 and (case.data == "level" or line_length(case) > F16.highest),
 )
-
-
-def empty_line_unwritten(device: str, *types: DType) -> Defect:
-    return Defect(
-        "empty_reduction_unwritten",
-        device,
-        "2.4.1",
-        "a quantized reduction over no elements leaves its output unwritten",
-        lambda case: case.dtype in types and not line_length(case),
-    )
-
-
+EMPTY_LINE_UNWRITTEN = Defect(
+    "empty_reduction_unwritten",
+    "litert-xnnpack",
+    "2.4.1",
+    "a quantized product of no elements, or such a qi16 sum, leaves its output unwritten",
+    lambda case: (
+        not line_length(case)
+        and (case.dtype is QI16 or (case.dtype, case.op) == (QI8, "reduce_product"))
+    ),
+)
 OF_PRODUCT = (
-    empty_line_unwritten("litert", QI8, QI16),
-    empty_line_unwritten("litert-xnnpack", QI8, QI16),
+    EMPTY_LINE_UNWRITTEN,
+    replace(
+        EMPTY_LINE_UNWRITTEN,
+        device="litert",
+        reason="a quantized product of no elements leaves its output unwritten",
+    ),
     Defect(
         "product_of_one_copied",
         "litert-xnnpack",

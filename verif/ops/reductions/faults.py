@@ -36,6 +36,13 @@ QUANTIZATION_UNCHECKED = Fault(
     (SCALED_ONLY, only_formats(("tflite",), "the rule is TFLite's")),
     on_refusals=True,
 )
+SINGLE_ELEMENT_COPIED = Fault(
+    "single_element_copied",
+    "a line of one element is copied, without going to the output's scale",
+    lambda case, operands: [operands[0].reshape(case.outputs[0].shape)],
+    lambda case: case.dtype.is_quantized and line_length(case) == 1,
+    (SCALED_ONLY,),
+)
 
 
 def running(fold: Fold) -> Implementation:

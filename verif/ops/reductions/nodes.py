@@ -97,10 +97,6 @@ def in_float32(recipe: Recipe) -> Recipe:
     return widened
 
 
-def tosa_product(write: Writer, left: Value, right: Value) -> Value:
-    return write("MUL", left, right, write.graph.constant([0], DType.I8), result=left.spec)
-
-
 def unless_default(case: Case, setting: Any, default: Any) -> Any:
     """None, which leaves the attribute out, if the case asks for that and it changes nothing."""
     return None if case.attributes.get("omit_defaults") and setting == default else setting

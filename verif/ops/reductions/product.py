@@ -13,6 +13,7 @@ from verif.core.fault import Fault, only_types
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.arithmetic.bounds import precision
+from verif.ops.arithmetic.elementary import expm1, log
 from verif.ops.arithmetic.fixed_point import factor_of, shortened
 from verif.ops.arithmetic.quantization import centred, quantized, saturated, scale_of, spanning
 from verif.ops.harmless import Harmless
@@ -37,7 +38,7 @@ def _product(case: Case, lines: Array) -> Array:
 def _error(case: Case, lines: Array) -> Array:
     dtype = precision(case)
     roundings = lines.shape[1] * (1 + case.dtype.is_quantized)
-    growth = np.expm1(roundings * np.log1p(2.0 ** (-1 - dtype.fraction_bits)))
+    growth = expm1(roundings * log(np.array(1 + 2.0 ** (-1 - dtype.fraction_bits))))
     return np.asarray(np.maximum(abs(lines.prod(1)), dtype.smallest_normal) * growth)
 
 
@@ -94,6 +95,7 @@ def _faults(row: Reduction) -> Iterator[Fault]:
     yield faults.carried_over(row, np.multiply)
     yield faults.first_counted_twice(row)
     yield faults.EMPTY_LINE_GIVES_ZERO
+    yield faults.SINGLE_ELEMENT_COPIED
     yield faults.wrong_fold(
         "sign_lost", "magnitudes are multiplied", lambda case, lines: abs(lines).prod(1)
     )

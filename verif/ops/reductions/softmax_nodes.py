@@ -10,9 +10,7 @@ from verif.ops.nodes.writer import Writer
 from verif.ops.reductions import nodes
 from verif.ops.reductions.lines import axes_of, is_flattening, rank_of
 from verif.ops.reductions.softmax_reference import beta_of
-from verif.ops.types import FLOATS, QI16
-
-_OPSET_WITH_16_BITS = 21
+from verif.ops.types import FLOATS
 
 
 def forms(is_log: bool, versions: Mapping[DType, int]) -> tuple[Form, ...]:
@@ -38,8 +36,6 @@ def forms(is_log: bool, versions: Mapping[DType, int]) -> tuple[Form, ...]:
         case, default = write.case, -1
         if is_flattening(case.attributes):
             write.graph.opset, default = case.attributes["opset"], 1
-        if case.outputs[0].dtype is QI16:
-            write.require_opset(_OPSET_WITH_16_BITS)
         axis = nodes.unless_default(case, case.attributes["axis"], default)
         return write(op, _scaled(write, data), axis=axis)
 
@@ -50,7 +46,7 @@ def forms(is_log: bool, versions: Mapping[DType, int]) -> tuple[Form, ...]:
         total = nodes.axis_by_axis(write, "REDUCE_SUM", terms)
         if is_log:
             return write("SUB", shifted, write("LOG", total))
-        return nodes.tosa_product(write, terms, write("RECIPROCAL", total))
+        return write.product(terms, write("RECIPROCAL", total))
 
     return (
         tf(in_tf, FLOATS),
@@ -62,14 +58,8 @@ def forms(is_log: bool, versions: Mapping[DType, int]) -> tuple[Form, ...]:
 
 
 def _scaled(write: Writer, data: Value) -> Value:
-    if beta_of(write.case) == 1:
-        return data
-    beta = write.number(beta_of(write.case), data)
-    return (
-        nodes.tosa_product(write, data, beta)
-        if write.format == "tosa"
-        else write("Mul", data, beta)
-    )
+    beta = beta_of(write.case)
+    return data if beta == 1 else write.product(data, write.number(beta, data))
 
 
 def _on_last_axis(write: Writer, data: Value, node: Callable[[Value], Value]) -> Value:

@@ -7,6 +7,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.ops.arithmetic.bounds import dot_product, precision
+from verif.ops.arithmetic.elementary import exp, expm1, log
 from verif.ops.types import F32
 
 
@@ -23,17 +24,17 @@ def normalized(terms: Array) -> Array:
 
 
 def softmax(case: Case, lines: Array) -> Array:
-    return normalized(np.exp(exponents(case, lines)))
+    return normalized(exp(exponents(case, lines)))
 
 
 def log_softmax(case: Case, lines: Array) -> Array:
     shifted = exponents(case, lines)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(1, keepdims=True)))
+    return np.asarray(shifted - log(exp(shifted).sum(1, keepdims=True)))
 
 
 def softmax_error(case: Case, lines: Array) -> Array:
     _, of_terms, of_sum = _step_errors(case, lines)
-    relative = np.expm1(np.minimum(of_terms + of_sum + 3 * _rounding(case), 100))
+    relative = expm1(np.minimum(of_terms + of_sum + 3 * _rounding(case), 100))
     distance = softmax(case, lines) * relative + precision(case).smallest_normal
     return np.where(lines == -np.inf, 0.0, distance)
 
@@ -42,7 +43,7 @@ def log_softmax_error(case: Case, lines: Array) -> Array:
     of_exponents, _, of_sum = _step_errors(case, lines)
     exact, unit = log_softmax(case, lines), _rounding(case)
     of_log = 2 * unit * np.maximum(-5 * exact.max(1, keepdims=True), 0.5)
-    return np.asarray(of_exponents + np.expm1(of_sum) + of_log + unit * _finite(exact))
+    return np.asarray(of_exponents + expm1(of_sum) + of_log + unit * _finite(exact))
 
 
 def _step_errors(case: Case, lines: Array) -> tuple[Array, Array, Array]:

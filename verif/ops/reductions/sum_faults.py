@@ -12,6 +12,7 @@ from verif.ops.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
 from verif.ops.reductions.faults import (
     EMPTY_LINE_GIVES_ZERO,
     SCALED_ONLY,
+    SINGLE_ELEMENT_COPIED,
     carried_over,
     first_counted_twice,
     wrong_fold,
@@ -92,6 +93,7 @@ def _accumulating(row: Reduction) -> Iterator[Fault]:
 
     yield carried_over(row, np.add)
     yield first_counted_twice(row)
+    yield SINGLE_ELEMENT_COPIED
     for bits in (16, 24):
         yield summing(
             f"accumulator_of_{bits}_bits", f"the sum wraps at {bits} bits", _wrapping(bits), _WHOLE

@@ -117,7 +117,7 @@ def _tosa_mean(write: Writer, data: Value) -> Value:
     length = line_length(write.case)
     if data.spec.dtype is I32:
         return write("INTDIV", summed, write.number(length, summed))
-    return nodes.tosa_product(write, summed, write.number(1 / length, summed))
+    return write.product(summed, write.number(1 / length, summed))
 
 
 _ADDING_ZERO = Harmless("line_padded_with_zeros", "adding zero changes nothing")
@@ -142,7 +142,7 @@ _SUM = Reduction(
     defects=(
         defects.LANES_OF_16_BITS,
         defects.EMPTY_SUM_IS_ZERO_BITS,
-        defects.empty_line_unwritten("litert-xnnpack", QI16),
+        defects.EMPTY_LINE_UNWRITTEN,
     ),
     faults=sum_faults.of_sum,
     harmless=(
