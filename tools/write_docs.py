@@ -23,9 +23,9 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 OPERATORS_INTRODUCTION = """\
 # Operators
 
-The types that have result cases in each format. A type in *italics* has models that the format's own
-runtime cannot confirm, because it lacks the kernel or has a [defect](runtime-defects.md). Each name
-leads to the page with the operator's attributes and bounds.
+The types that have result cases in each format. A type in *italics* has models that the format's
+own runtime cannot confirm, because it lacks the kernel or has a [defect](runtime-defects.md). Each
+name leads to the page with the operator's attributes and bounds.
 
 Recurrent networks, control flow and complex numbers are not covered.
 
