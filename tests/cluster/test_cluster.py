@@ -8,10 +8,11 @@ from contextlib import closing
 from itertools import count, islice
 
 import dask
+import psutil
 import pytest
 
 from tests.run.conftest import DEVICE, Bench
-from tests.support import CASE, COMMAND, INTEGER_CASE, SMALL, snapshot, wait_for
+from tests.support import CASE, COMMAND, INTEGER_CASE, SMALL, run_process, snapshot, wait_for
 from verif.core.errors import InputError, VerifError
 from verif.run.command import parse_command
 from verif.run.device import device_named
@@ -96,6 +97,15 @@ def test_tasks_are_drawn_only_as_results_are_taken(cluster):
     assert next(tasks) <= 20 + 4
 
 
+def test_a_process_that_died_while_idle_costs_no_task(cluster):
+    with closing(ClusterExecutor(cluster.address, jobs=1).map(str, [1, 2], 60)) as results:
+        assert next(results) == (1, "1")
+        (idle,) = map(psutil.Process, cluster.descendants(cluster.steady))
+        idle.kill()
+        wait_for(lambda: idle.status() == psutil.STATUS_ZOMBIE and idle.num_threads() == 1)
+        assert next(results) == (2, "2")
+
+
 def test_a_worker_with_other_code_is_refused(cluster, cli, suite, small_suite):
     patch = cluster.package / "ops" / "patch.py"
     patch.touch()
@@ -172,6 +182,11 @@ def test_an_unreachable_scheduler(cli, tmp_path):
 @pytest.mark.parametrize("address", ["", "127.0.0.1", "tcp://:8786", "127.0.0.1:99999"])
 def test_a_malformed_address(cli, tmp_path, address):
     cli(*GENERATE, "-o", tmp_path, "--scheduler", address).assert_error(2, "is not an address")
+
+
+def test_a_failed_connection_leaves_nothing_to_complain_at_exit(tmp_path):
+    finished = run_process(*GENERATE, "-o", tmp_path, "--scheduler", "tpc://127.0.0.1:1")
+    finished.assert_error(2, "unknown address scheme")
 
 
 def test_without_the_extra(cli, tmp_path, monkeypatch):

@@ -32,7 +32,9 @@ def attempt(
 ) -> tuple[str, bytes]:
     """Returns this Dask worker's address and the packed outcome."""
     address = get_worker().address
-    if process := _take(run):
+    while (process := _take(run)) and process.pipe.poll():
+        process.stop()  # It died while idle, which is not this task's doing.
+    if process:
         process.assign(task)
     elif (found := installation()) != expected:
         remedy = "install the same on both, and restart the workers"

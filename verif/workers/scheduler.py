@@ -77,18 +77,25 @@ class Scheduler:
 @contextmanager
 def connect(address: str) -> Iterator[Scheduler]:
     """Leaving cancels every task, and so does the death of this process."""
+    # Made in two steps: one that failed to connect must be closed too, or it stalls the exit.
+    client: Any = Client.__new__(Client)
     with _silence():
         try:
-            client: Any = Client(address, set_as_default=False)  # type: ignore[no-untyped-call]
-        except Exception as error:
-            kind = VerifError if isinstance(error, OSError) else InputError
-            reason = one_line(error.__cause__ or error) or type(error).__name__
-            raise kind(f"cannot connect to a Dask scheduler at {address}: {reason}") from None
-        try:
+            try:
+                client.__init__(address, set_as_default=False)
+            except Exception as error:
+                raise _unreachable(address, error) from None
             yield Scheduler(address, client)
         finally:
-            with uninterrupted(), suppress(OSError):
+            with uninterrupted(), suppress(Exception):
                 client.close(_PARTING_LIMIT)
+            client.status = "closed"  # Even if a silent scheduler never agreed.
+
+
+def _unreachable(address: str, error: BaseException) -> VerifError:
+    kind = VerifError if isinstance(error, OSError) else InputError
+    reason = one_line(error.__cause__ or error).rpartition(">: ")[2] or "no answer"
+    return kind(f"cannot connect to a Dask scheduler at {address}: {reason}")
 
 
 @contextmanager
