@@ -55,9 +55,15 @@ def cases_of(row: Movement, use: Call, types: Collection[DType], *tags: str) -> 
 
 
 def _all_cases(row: Movement) -> Iterator[Case]:
-    """A call that is listed twice is one case, with the tags of both."""
+    """A call that is listed twice is one case, with the tags of both.
+
+    A call that only some formats have is left out in the types that none of them has.
+    """
     cases: dict[str, Case] = {}
     for case in (*_result_cases(row), *row.further_cases(), *_refusal_cases(row)):
+        forms = (f for f in row.forms if f.format in case.meant_for and case.dtype in f.types)
+        if all(form.obstacle(case) for form in forms):
+            continue
         first = cases.setdefault(case.id, case)
         assert replace(first, tags=case.tags) == case, f"two cases are named {case.id}"
         cases[case.id] = replace(first, tags=tuple(dict.fromkeys((*first.tags, *case.tags))))

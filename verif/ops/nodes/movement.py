@@ -33,11 +33,13 @@ def value_edges(case: Case) -> Iterator[Case]:
     if dtype in (DType.QI8, DType.QU8):
         for word, end in (("lowest", dtype.lowest), ("highest", dtype.highest)):
             quantization = Quantization((0.25,), (int(end),))
-            yield replace(
-                variant(f"zeropoint_{word}", "zero_point"),
-                operands=_requantized(case.operands, quantization),
-                outputs=_requantized(case.outputs, quantization),
-            )
+            yield requantized(variant(f"zeropoint_{word}", "zero_point"), quantization)
+
+
+def requantized(case: Case, new: Quantization) -> Case:
+    """With these parameters for every quantized tensor."""
+    operands, outputs = _requantized(case.operands, new), _requantized(case.outputs, new)
+    return replace(case, operands=operands, outputs=outputs)
 
 
 def _requantized(specs: Iterable[TensorSpec], new: Quantization) -> tuple[TensorSpec, ...]:

@@ -68,28 +68,39 @@ def slice_by(
 
 
 def pad_at(
-    graph: Graph, format_name: str, data: Value, amounts: Amounts, result: TensorSpec
+    graph: Graph,
+    format_name: str,
+    data: Value,
+    amounts: Amounts,
+    result: TensorSpec,
+    value: Value | None = None,
 ) -> Value:
-    """Pad with zero, by constant amounts."""
+    """Pad with a scalar value or else zero, by constant amounts."""
     if format_name == "tosa":
         padding = graph.shape([amount for pair in amounts for amount in pair])
-        zero = graph.constant([stored_zero(result)], result.dtype.plain)
-        return graph.node("PAD", [data, padding, zero], result)
-    return pad_by(graph, format_name, data, graph.constant(amounts, DType.I32), result)
+        stored = stored_zero(result) if value is None else value.data
+        assert stored is not None, "TOSA takes the value only as a constant"
+        filler = graph.constant([stored], result.dtype.plain)
+        return graph.node("PAD", [data, padding, filler], result)
+    return pad_by(graph, format_name, data, graph.constant(amounts, DType.I32), result, value)
 
 
 def pad_by(
-    graph: Graph, format_name: str, data: Value, amounts: Value, result: TensorSpec
+    graph: Graph,
+    format_name: str,
+    data: Value,
+    amounts: Value,
+    result: TensorSpec,
+    value: Value | None = None,
 ) -> Value:
-    """Pad with zero in tf or tflite, by a tensor with one row for each axis."""
-    if format_name == "tflite":
-        version = _tflite_version("PAD", result)
-        return graph.node("PAD", [data, amounts], result, version=version, options="PadOptions")
-    types = {"T": result.dtype, "Tpaddings": amounts.spec.dtype}
-    if zero := stored_zero(result):
-        inputs = [data, amounts, graph.constant(zero, result.dtype.plain)]
-        return graph.node("PadV2", inputs, result, **types)
-    return graph.node("Pad", [data, amounts], result, **types)
+    """Pad with a scalar value or else zero in tf or tflite, by a row for each axis."""
+    if format_name == "tf" and value is None and (zero := stored_zero(result)):
+        value = graph.constant(zero, result.dtype.plain)
+    op, inputs = ("Pad", [data, amounts]) if value is None else ("PadV2", [data, amounts, value])
+    if format_name == "tf":
+        return graph.node(op, inputs, result, T=result.dtype, Tpaddings=amounts.spec.dtype)
+    version = _tflite_version("PAD", result)
+    return graph.node(op.upper(), inputs, result, version=version, options=f"{op}Options")
 
 
 def _tflite_version(op: str, spec: TensorSpec) -> int:
