@@ -1,6 +1,29 @@
-"""Elementwise operators with broadcasting (see docs/operators/binary.md)."""
+"""Elementwise operators of two or more operands (see docs/operators/binary.md)."""
 
-from verif.ops.binary import sums
+from verif.ops.binary import (
+    addn,
+    bits,
+    comparisons,
+    extrema,
+    products,
+    quotients,
+    select,
+    squared_difference,
+    sums,
+    transcendental,
+)
 from verif.ops.binary.family import operator_of
 
-OPERATORS = [operator_of(row) for row in sums.ROWS]
+_TABLES = (
+    sums,
+    squared_difference,
+    products,
+    quotients,
+    extrema,
+    transcendental,
+    comparisons,
+    bits,
+    addn,
+)
+ROWS = tuple(row for table in _TABLES for row in table.ROWS)
+OPERATORS = [*map(operator_of, ROWS), select.OPERATOR]

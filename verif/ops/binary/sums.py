@@ -1,75 +1,167 @@
-"""Addition. In fixed point, both inputs are brought to one fine scale first."""
+"""add and sub."""
+
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from verif.core.answer import FLOAT32_ROUNDING, Expected
 from verif.core.case import Case
+from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
+from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import ulps
-from verif.ops.arithmetic.defects import litert_clamps_infinity
-from verif.ops.arithmetic.fixed_point import (
-    Factor,
-    Rounding,
-    factor_of,
-    litert_answers,
-    tosa_answer,
+from verif.ops.arithmetic.activation import tflite_activation
+from verif.ops.arithmetic.bounds import ulp, ulps
+from verif.ops.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
+from verif.ops.arithmetic.fixed_point import litert_answers, tosa_answer
+from verif.ops.arithmetic.quantization import quantized, scale_of
+from verif.ops.arithmetic.steps import Arithmetic
+from verif.ops.binary.aligning import POWERS_OF_TWO, Aligned
+from verif.ops.binary.cases import variant
+from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
+from verif.ops.binary.fused import (
+    CLAMPS_INFINITY,
+    activation_cases,
+    fused_faults,
+    in_range_before_activation,
+    with_activation,
 )
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.binary.nodes import (
+    broadcasts_past_rank_4,
+    in_32_bits,
+    tosa_node,
+)
 from verif.ops.binary.row import Binary
+from verif.ops.binary.scales import calibrated
+from verif.ops.harmless import Harmless
 from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
+from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.nodes.writer import Writer
-
-F32, F16, I8, I16, I32, U8 = DType.F32, DType.F16, DType.I8, DType.I16, DType.I32, DType.U8
-QI8, QU8, QI16 = DType.QI8, DType.QU8, DType.QI16
+from verif.ops.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
 
-def _factors(case: Case) -> tuple[int, list[Factor], Factor]:
-    """The bits added below each input, the inputs' factors, and the output's."""
-    spare = 15 if case.dtype is QI16 else 20
-    common = 2 * max(float(scale_of(spec)) for spec in case.operands)
-    inputs = [factor_of(scale_of(spec) / common) for spec in case.operands]
-    return spare, inputs, factor_of(common / (2**spare * scale_of(case.outputs[0])))
+def _sum(
+    name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int], *harmless: Harmless
+) -> Binary:
+    compute, aligned = with_activation(function), Aligned(function, tosa_node(name.upper()))
 
+    def variants(usual: Mapping[str, Case]) -> Iterator[Case]:
+        yield from activation_cases(versions, usual)
+        if usual["distinct"].dtype is QI16:
+            yield from _power_of_two_cases(usual["distinct"])
 
-def _fixed_point(case: Case, operands: Arrays, rounding: Rounding) -> Array:
-    spare, factors, last = _factors(case)
-    left, right = (
-        rounding(centred(spec, stored) << spare, factor)
-        for spec, stored, factor in zip(case.operands, operands, factors, strict=True)
+    def tflite_node(write: Writer, *operands: Value) -> Value:
+        case = write.case
+        is_shifted = case.attributes.get(POWERS_OF_TWO, False)
+        version = 1 if is_shifted else versions[case.dtype]
+        if name == "sub" and broadcasts_past_rank_4(case):
+            version = max(version, 3)
+        return write(
+            name.upper(),
+            *operands,
+            version=version,
+            options=f"{name.title()}Options",
+            potScaleInt16=is_shifted,
+            fusedActivationFunction=tflite_activation(case),
+        )
+
+    def on_output_scale(case: Case, *reals: Array) -> Array:
+        step = scale_of(case.outputs[0])
+        return np.asarray(function(*(np.rint(real / step) * step for real in reals)))
+
+    return Binary(
+        name,
+        compute,
+        (
+            tf(tf_op, (*FLOATS, *INTEGERS)),
+            tflite(tflite_node, versions),
+            onnx(name.title(), (*FLOATS, *INTEGERS), opset=14),
+            quantized_onnx(onnx(name.title(), ())),
+            tosa(in_32_bits(aligned.recipe), (*FLOATS, *SIGNED)),
+            quantized_tosa(aligned.tosa),
+        ),
+        ulps(0.5),
+        classic=(F32, I32, QI8, QU8, QI16),
+        scales=calibrated(function),
+        variants=variants,
+        defined=in_range_before_activation(function),
+        confine=_halved if function is np.add else _ordered,
+        answers=(
+            *litert_answers(aligned.emulate),
+            tosa_answer(aligned.emulate),
+            _xnnpack_answer(Arithmetic(compute, _xnnpack_error)),
+        ),
+        defects=(CLAMPS_INFINITY,),
+        faults=(
+            *fused_faults(compute),
+            mistake(
+                "operands_rounded_first",
+                "each operand is rounded to the output's scale before they are combined",
+                on_output_scale,
+                QUANTIZED_TYPES,
+            ),
+            mistake(
+                "no_guard_bits",
+                "the smaller operand loses the bits below the larger one's last",
+                lambda case, *reals: function(*_without_guard_bits(case.dtype, *reals)),
+                FLOAT_TYPES,
+            ),
+        ),
+        harmless=(MODULO_256, *harmless),
     )
-    return saturated(case.outputs[0], rounding(left + right, last))
 
 
-def _tosa_fixed_point(write: Writer, output: TensorSpec, *operands: Value) -> Value:
-    spare, factors, last = _factors(write.case)
-    fine = [
-        rescale(write.graph, value, Factor(multiplier, shift - spare), TensorSpec(I32, ()))
-        for value, (multiplier, shift) in zip(operands, factors, strict=True)
-    ]
-    return rescale(write.graph, write("ADD", *write.of_equal_rank(*fine)), last, output)
+def _halved(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
+    return values >> 1 if spec.dtype in INTEGERS else values
+
+
+def _ordered(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
+    """An unsigned difference must not be negative."""
+    halved = _halved(spec, position, values, stream)
+    return halved | np.uint8(128) if spec.dtype is U8 and position == 0 else halved
+
+
+def _power_of_two_cases(case: Case) -> Iterator[Case]:
+    """LiteRT shifts one operand down to the scale of the other, which the output has too."""
+    for word, exponents in (("first", (-14, -11, -11)), ("second", (-11, -12, -11))):
+        left, right, output = (quantized(QI16, case.outputs[0].shape, 2.0**e) for e in exponents)
+        yield variant(
+            case,
+            f"pot_shift_{word}",
+            operands=(left, right),
+            outputs=(output,),
+            attributes={POWERS_OF_TWO: True},
+            tags=("scales",),
+            meant_for=("tflite",),
+        )
+
+
+def _xnnpack_error(case: Case, exact: Array, *reals: Array) -> Array:
+    """Each multiplier is a float32 ratio, rounded to 2^-20 of the larger one's binade."""
+    scales = [scale_of(spec) for spec in case.operands]
+    left, right = (
+        np.abs(real) * (FLOAT32_ROUNDING + 2.0**-21 * max(scales) / scale)
+        for real, scale in zip(reals, scales, strict=True)
+    )
+    return np.asarray(left + right)
+
+
+def _xnnpack_answer(bounded: Arithmetic) -> FormatAnswer:
+    def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+        return bounded.reference(case, operands) if case.dtype in (QI8, QU8) else None
+
+    return FormatAnswer("xnnpack", "tflite", "XNNPACK's multipliers of 21 bits", compute)
+
+
+def _without_guard_bits(dtype: DType, left: Array, right: Array) -> list[Array]:
+    step = ulp(np.fmax(np.abs(left), np.abs(right)), dtype)
+    return [np.trunc(real / step) * step for real in (left, right)]
 
 
 ROWS = (
-    Binary(
-        "add",
-        np.add,
-        (
-            tf("AddV2", (F32, F16, I8, I16, I32, U8)),
-            tflite(
-                "ADD",
-                {F32: 1, F16: 6, I16: 5, I32: 1, QI8: 2, QU8: 1, QI16: 3},
-                options="AddOptions",
-                potScaleInt16=False,
-            ),
-            onnx("Add", (F32, F16, I8, I16, I32, U8), opset=14),
-            quantized_onnx(onnx("Add", ())),
-            tosa(lambda write, *pair: write("ADD", *write.of_equal_rank(*pair)), (F32, F16, I32)),
-            quantized_tosa(_tosa_fixed_point),
-        ),
-        ulps(0.5),
-        (*litert_answers(_fixed_point), tosa_answer(_fixed_point)),
-        (litert_clamps_infinity(lambda case: case.dtype.is_float and case.data != "distinct"),),
+    _sum(
+        "add", np.add, "AddV2", {F32: 1, F16: 6, I16: 5, I32: 1, QI8: 2, QU8: 1, QI16: 3}, COMMUTES
     ),
+    _sum("sub", np.subtract, "Sub", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 5}),
 )

@@ -1,0 +1,68 @@
+"""LiteRT's way to combine quantized operands: both are first brought to one fine scale."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays
+from verif.core.graph import Value
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.activation import activated_steps
+from verif.ops.arithmetic.fixed_point import Factor, Rounding, factor_of, shift_rounding_away
+from verif.ops.arithmetic.quantization import centred, scale_of
+from verif.ops.nodes.forms import Recipe
+from verif.ops.nodes.requantizing import rescale
+from verif.ops.nodes.tosa_arithmetic import tosa_steps
+from verif.ops.nodes.writer import Writer
+from verif.ops.types import BOOL, QI16
+
+POWERS_OF_TWO = "pot_scale_int16"
+
+
+@dataclass(frozen=True)
+class Aligned:
+    combine: Callable[[Array, Array], Array]
+    recipe: Recipe
+    """The same in TOSA, on i32."""
+    degree: int = 1
+    """The power of the common scale that the combination has."""
+
+    def emulate(self, case: Case, operands: Arrays, rounding: Rounding) -> Array:
+        steps = [centred(*pair) for pair in zip(case.operands, operands, strict=True)]
+        if case.attributes.get(POWERS_OF_TWO):
+            ratios = [int(scale_of(case.outputs[0]) / scale_of(spec)) for spec in case.operands]
+            shifts = [ratio.bit_length() - 1 for ratio in ratios]
+            return activated_steps(case, self.combine(*map(shift_rounding_away, steps, shifts)))
+        spare = self._spare_bits(case)
+        fine = map(rounding, (each << spare for each in steps), _input_factors(case))
+        return activated_steps(case, rounding(self.combine(*fine), self._output_factor(case)))
+
+    def tosa(self, write: Writer, output: TensorSpec, *operands: Value) -> Value:
+        case, spare = write.case, self._spare_bits(write.case)
+        fine = [
+            tosa_steps(write, value, Factor(multiplier, shift - spare))
+            for value, (multiplier, shift) in zip(operands, _input_factors(case), strict=True)
+        ]
+        made = self.recipe(write, *fine)
+        assert isinstance(made, Value)
+        if output.dtype is BOOL:
+            return made
+        return rescale(write.graph, made, self._output_factor(case), output)
+
+    def _spare_bits(self, case: Case) -> int:
+        """As many as keep the combination within 32 bits."""
+        return 7 if self.degree == 2 else 15 if case.dtype is QI16 else 20
+
+    def _output_factor(self, case: Case) -> Factor:
+        fine = _common_scale(case) / 2 ** self._spare_bits(case)
+        return factor_of(np.prod([fine] * self.degree) / scale_of(case.outputs[0]))
+
+
+def _common_scale(case: Case) -> float:
+    return 2 * max(float(scale_of(spec)) for spec in case.operands)
+
+
+def _input_factors(case: Case) -> list[Factor]:
+    return [factor_of(scale_of(spec) / _common_scale(case)) for spec in case.operands]

@@ -1,0 +1,179 @@
+"""Faults in pairing the operands' elements, and reasons that several rows give against faults."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Fault, Implementation, only_formats, only_types
+from verif.core.tensor import Shape, TensorSpec
+from verif.ops import common_faults as common
+from verif.ops.arithmetic.faults import QUANTIZED_TYPES, Scope, scoped
+from verif.ops.arithmetic.steps import Arithmetic
+from verif.ops.binary.cases import RANKS_DIFFER
+from verif.ops.harmless import Harmless
+from verif.ops.types import INTEGERS, U8
+
+ANY_TYPE: Scope = (tuple(DType), "")
+INTEGER_TYPES: Scope = (INTEGERS, "it is a fault of plain integers")
+_PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
+SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
+ROUNDINGS = (
+    "result_floored result_truncated result_wraps result_chopped multiplier_of_8_bits"
+    " second_scale_ignored"
+)
+
+COMMUTES = Harmless(SWAPS, "the operands may be taken in either order", _PLAIN)
+MODULO_256 = Harmless("unsigned_read_as_signed", "the low 8 bits are the same either way", (U8,))
+
+
+def mistake(
+    name: str, explanation: str, wrong: Callable[..., Array], scope: Scope = ANY_TYPE
+) -> Fault:
+    """`wrong` takes the case and the operands' real values. It knows of no attribute."""
+    fault = scoped(name, explanation, Arithmetic(wrong), scope)
+    return replace(fault, applies=lambda case: fault.applies(case) and not case.attributes)
+
+
+def pairing_faults(right: Arithmetic) -> list[Fault]:
+    def expanding(expand: Callable[[Array, Shape], Array]) -> Implementation:
+        def run(case: Case, operands: Arrays) -> Arrays:
+            shape = case.outputs[0].shape
+            return right.run(case, [x if x.shape == shape else expand(x, shape) for x in operands])
+
+        return run
+
+    def swapped(case: Case, operands: Arrays) -> Arrays:
+        return right.run(case, [*operands[:-2], operands[-1], operands[-2]])
+
+    def constant_as_scalar(case: Case, operands: Arrays) -> Arrays:
+        pairs = zip(case.operands, operands, strict=True)
+        return right.run(case, [np.full_like(x, x.flat[0]) if s.constant else x for s, x in pairs])
+
+    def with_first_scale(case: Case, operands: Arrays) -> Arrays:
+        *others, first, second = case.operands
+        if not first.quantization or not second.quantization:
+            return right.run(case, operands)
+        borrowed = replace(second.quantization, scale=first.quantization.scale)
+        specs = (*others, first, replace(second, quantization=borrowed))
+        return right.run(replace(case, operands=specs), operands)
+
+    return [
+        Fault(
+            "broadcast_by_wrapping",
+            "a broadcast operand is read in order and starts over, whichever axes it lacks",
+            expanding(np.resize),
+            _repeats_some,
+        ),
+        Fault(
+            "broadcast_by_holding",
+            "each element of a broadcast operand is held for a run, whichever axes it lacks",
+            expanding(lambda x, shape: np.repeat(x, np.prod(shape) // x.size).reshape(shape)),
+            _repeats_some,
+        ),
+        Fault(
+            "broadcast_as_scalar",
+            "only the first element of a broadcast operand is read",
+            expanding(lambda x, shape: np.full(shape, x.flat[0])),
+            _repeats_some,
+        ),
+        Fault(
+            "broadcast_stride_kept",
+            "an operand is not repeated along the axes that it lacks, so zeros follow its end",
+            expanding(_zero_filled),
+            lambda case: any(_broadcast(case)),
+        ),
+        Fault(
+            "ranks_aligned_left",
+            "an operand with fewer axes is matched with the outermost ones, where that fits",
+            expanding(_aligned_left),
+            lambda case: any(
+                s.size > 1 and _fits_left(s.shape, case.outputs[0].shape) for s in _broadcast(case)
+            ),
+        ),
+        Fault(
+            "both_sides_refused",
+            "operands that must each be broadcast are refused",
+            common.refusing,
+            lambda case: len(_broadcast(case)) == len(case.operands),
+        ),
+        Fault(
+            "unequal_ranks_refused",
+            "operands of different ranks are refused",
+            common.refusing,
+            lambda case: len({len(spec.shape) for spec in case.operands}) > 1,
+            common.not_in_tosa("broadcasting between ranks"),
+        ),
+        Fault("operands_swapped", "the two operands are exchanged", swapped, _of_one_type),
+        Fault(
+            "smaller_operand_put_second",
+            "a kernel that broadcasts only its second operand is given them in the other order",
+            swapped,
+            lambda case: _of_one_type(case) and case.operands[-2].size < case.operands[-1].size,
+        ),
+        Fault(
+            "constant_put_second",
+            "a constant first operand is moved to second place",
+            swapped,
+            lambda case: _of_one_type(case) and case.operands[-2].constant,
+        ),
+        Fault(
+            "constant_read_as_scalar",
+            "only the first element of a constant operand is read",
+            constant_as_scalar,
+            lambda case: any(spec.constant and spec.size > 1 for spec in case.operands),
+        ),
+        Fault(
+            "second_scale_ignored",
+            "the second operand is read with the first one's scale",
+            with_first_scale,
+            lambda case: case.dtype.is_quantized,
+            (only_types(*QUANTIZED_TYPES),),
+        ),
+        Fault(
+            "clashing_lengths_accepted",
+            "operands that do not broadcast are run",
+            common.accepting,
+            lambda case: case.rule != RANKS_DIFFER,
+            on_refusals=True,
+        ),
+        Fault(
+            "unequal_ranks_accepted",
+            "operands of different ranks are run",
+            common.accepting,
+            lambda case: case.rule == RANKS_DIFFER,
+            (only_formats(["tosa"], "only TOSA needs equal ranks"),),
+            on_refusals=True,
+        ),
+    ]
+
+
+def _broadcast(case: Case) -> list[TensorSpec]:
+    """The operands whose elements are each read more than once."""
+    return [spec for spec in case.operands if spec.size < case.outputs[0].size]
+
+
+def _repeats_some(case: Case) -> bool:
+    return any(spec.size > 1 for spec in _broadcast(case))
+
+
+def _of_one_type(case: Case) -> bool:
+    return case.operands[-2].dtype is case.operands[-1].dtype
+
+
+def _zero_filled(values: Array, shape: Shape) -> Array:
+    filled = np.zeros(shape, values.dtype)
+    filled.flat[: values.size] = values.ravel()
+    return filled
+
+
+def _fits_left(own: Shape, shape: Shape) -> bool:
+    return len(own) < len(shape) and all(n in (1, m) for n, m in zip(own, shape, strict=False))
+
+
+def _aligned_left(values: Array, shape: Shape) -> Array:
+    if _fits_left(values.shape, shape):
+        values = values.reshape(values.shape + (1,) * (len(shape) - values.ndim))
+    return np.broadcast_to(values, shape)

@@ -1,0 +1,34 @@
+"""Recipes that several rows share."""
+
+from typing import Any
+
+from verif.core.case import Case
+from verif.core.graph import Value
+from verif.ops.binary.cases import RANKS_DIFFER
+from verif.ops.nodes.forms import Recipe
+from verif.ops.nodes.tosa_arithmetic import computed_in, tosa_product
+from verif.ops.nodes.writer import Writer
+from verif.ops.types import I8, I16, I32
+
+
+def ranked(write: Writer, *operands: Value) -> list[Value]:
+    """For TOSA: of one rank, unless the case is there to break that rule."""
+    return list(operands) if write.case.rule == RANKS_DIFFER else write.of_equal_rank(*operands)
+
+
+def tosa_node(op: str, **attributes: Any) -> Recipe:
+    return lambda write, *operands: write(op, *ranked(write, *operands), **attributes)
+
+
+def ranked_product(write: Writer, *operands: Value) -> Value:
+    return tosa_product(write, *ranked(write, *operands))
+
+
+def in_32_bits(recipe: Recipe) -> Recipe:
+    """TOSA's integer arithmetic is in i32."""
+    return computed_in(I32, (I8, I16), recipe)
+
+
+def broadcasts_past_rank_4(case: Case) -> bool:
+    """Some TFLite operators have a later version for this."""
+    return len(case.outputs[0].shape) > 4 and len({spec.shape for spec in case.operands}) > 1

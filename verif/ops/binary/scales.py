@@ -1,0 +1,92 @@
+"""The types and quantizations of two operands and their result, as specs without axes."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import cache
+
+import numpy as np
+
+from verif.core.dtypes import Array, DType
+from verif.core.tensor import TensorSpec, tensor
+from verif.ops.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
+from verif.ops.types import BOOL, QI16
+
+Specs = tuple[TensorSpec, TensorSpec, TensorSpec]
+Scales = Callable[[DType], Mapping[str, Specs]]
+"""By a word for the id. Most cases take the one under the empty word."""
+Span = tuple[float, float]
+
+_SPANS: dict[str, tuple[Span, Span]] = {
+    "": ((-5, 7), (-3, 2)),
+    "coarse_first": ((-5, 7), (-0.06, 0.04)),
+    "coarse_second": ((-0.05, 0.07), (-3, 2)),
+}
+_ONE_SIDED_SPANS: dict[str, tuple[Span, Span]] = {
+    "zeropoints_lowest": ((0, 7), (0, 2)),
+    "zeropoints_highest": ((-5, 0), (-3, 0)),
+    "zeropoints_apart": ((-5, 0), (0, 2)),
+}
+FINE_OUTPUT = "fine_output"
+
+
+def calibrated(function: Callable[[Array, Array], Array], second_of_8_bits: bool = False) -> Scales:
+    """Each tensor has its own scale. The output's leaves the furthest results to saturate."""
+
+    def specs(dtype: DType, left: Span, right: Span, share: float = 0.8) -> Specs:
+        corners = function(np.array([*left, 0.0])[:, None], np.array([*right, 0.0]))
+        second = DType.QI8 if second_of_8_bits and dtype is QI16 else dtype
+        return (
+            spanning(dtype, (), *left),
+            spanning(second, (), *right),
+            spanning(dtype, (), share * corners.min(), share * corners.max() or 1.0),
+        )
+
+    @cache
+    def scales(dtype: DType) -> Mapping[str, Specs]:
+        if not dtype.is_quantized:
+            return shared(dtype)
+        spans = _SPANS | ({} if dtype is QI16 else _ONE_SIDED_SPANS)
+        found = {word: specs(dtype, *pair) for word, pair in spans.items()}
+        left, right, output = map(_with_power_of_two, found[""])
+        fine = specs(dtype, *_SPANS[""], share=0.006)
+        return found | {"ties": (left, right, output), FINE_OUTPUT: fine}
+
+    return scales
+
+
+@cache
+def shared(dtype: DType) -> Mapping[str, Specs]:
+    """For operators that pass an operand on as it is."""
+    found = {"": tensor(dtype, ())}
+    if dtype.is_quantized and dtype is not QI16:
+        found["zeropoints_lowest"] = quantized(dtype, (), 0.25, int(dtype.lowest))
+        found["zeropoints_highest"] = quantized(dtype, (), 0.25, int(dtype.highest))
+    return {word: (spec, spec, spec) for word, spec in found.items()}
+
+
+@cache
+def compared(dtype: DType, int16_has_one_scale: bool) -> Mapping[str, Specs]:
+    """Unequal scales are small multiples of 1/256, so that every way to compare them is exact."""
+    truth = TensorSpec(BOOL, ())
+    if not dtype.is_quantized:
+        return {"": (TensorSpec(dtype, ()), TensorSpec(dtype, ()), truth)}
+
+    def pair(first_zero: int, second_zero: int) -> Specs:
+        first = quantized(dtype, (), 3 / 64, first_zero)
+        return first, quantized(dtype, (), 1 / 32, second_zero), truth
+
+    low, high = int(dtype.lowest), int(dtype.highest)
+    two = pair(0, 0) if dtype is QI16 else pair(low + 121, low + 140)
+    one, fine = (two[0], two[0], truth), spanning(dtype, (), -0.1, 0.2)
+    found = {"fine_scale": (fine, fine, truth)}
+    if dtype is QI16 and int16_has_one_scale:
+        return found | {"": one, "two_scales": two}
+    if dtype is not QI16:
+        found |= {"zeropoints_lowest": pair(low, low), "zeropoints_highest": pair(high, high)}
+    return found | {"": two, "one_scale": one}
+
+
+def _with_power_of_two(spec: TensorSpec) -> TensorSpec:
+    """Such scales put many results halfway between two steps."""
+    _, exponent = math.frexp(scale_of(spec))
+    return quantized(spec.dtype, (), math.ldexp(1, exponent), int(zero_point_of(spec)))

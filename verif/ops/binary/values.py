@@ -1,0 +1,114 @@
+"""The operands' values, by the name of a case's data."""
+
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.data import Stream, distinct
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.quantization import centred, saturated
+from verif.ops.arithmetic.steps import load
+from verif.ops.binary.row import Binary
+from verif.ops.palettes import edge_values, every_value, special_values
+from verif.ops.types import BOOL, F32
+
+MULTIPLES = "multiples"
+SHORTCUTS = {"two": 2.0, "three": 3.0, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0}
+"""Data whose second operand is one number, for which compilers have a kernel of its own."""
+_EXPONENTS = {F32: 30, DType.F16: 7}
+
+
+def palettes(row: Binary, dtype: DType) -> dict[str, tuple[Array, Array]]:
+    """For data that pairs each value of one list with each of another."""
+    amounts = row.amounts(dtype)
+    return {
+        data: (values, values if amounts is None else amounts)
+        for data, values in _lists(dtype).items()
+    }
+
+
+def operands(row: Binary, case: Case, stream: Stream) -> Arrays:
+    values = [np.asarray(_values(row, case, at, stream)) for at in range(len(case.operands))]
+    if case.data in SHORTCUTS:
+        return [values[0], case.dtype.from_real(SHORTCUTS[case.data])]
+    if case.data == "distinct":
+        return values
+    if case.data == "close":
+        values[-1] = _next_to(case.dtype, values[-2], stream).astype(values[-1].dtype)
+    if case.data == MULTIPLES:
+        values = _multiples(case.operands[0], stream)
+    if case.dtype.is_quantized:
+        return values
+    reals = [load(spec, stored) for spec, stored in zip(case.operands, values, strict=True)]
+    with np.errstate(all="ignore"):
+        kept = row.defined(case, row.compute(case, *reals), *reals)
+    return [np.where(kept, each, np.ones_like(each)) for each in values]
+
+
+def width(dtype: DType) -> int:
+    return 8 * dtype.storage.itemsize
+
+
+@cache
+def _lists(dtype: DType) -> Mapping[str, Array]:
+    lists = {"extremes": edge_values(dtype)}
+    if dtype.is_float:
+        lists["special"] = special_values(dtype)
+    elif width(dtype) == 8:
+        lists["exhaustive"] = every_value(dtype)
+    return lists
+
+
+def _values(row: Binary, case: Case, position: int, stream: Stream) -> Array:
+    spec = case.operands[position]
+    if spec.dtype is BOOL:
+        # Half are true, so that a short operand is not the same throughout.
+        return (stream.permutation(spec.size) + stream.integer(0, 1)).reshape(spec.shape) % 2 == 0
+    if pair := palettes(row, case.dtype).get(case.data):
+        length = spec.shape[position % 2]
+        own = pair[position % 2] if spec.dtype is case.dtype else edge_values(spec.dtype)
+        line = np.resize(own, (1, length) if position % 2 else (length, 1))
+        return np.broadcast_to(line, spec.shape).copy()
+    values = distinct(spec, stream)
+    if position and (amounts := row.amounts(spec.dtype)) is not None:
+        values = np.asarray(amounts[values % len(amounts)])
+    elif case.data == "magnitudes":
+        return _spread(spec, values, stream)
+    return values if case.data == "close" else row.confine(spec, position, values, stream)
+
+
+def _spread(spec: TensorSpec, values: Array, stream: Stream) -> Array:
+    """Small magnitudes become as likely as large ones."""
+    if spec.dtype.is_float:
+        reach = _EXPONENTS[spec.dtype]
+        exponents = stream.integers(spec.size, -reach, reach).reshape(spec.shape)
+        return spec.dtype.from_real(np.ldexp(spec.dtype.to_real(values), exponents.astype("i4")))
+    shifts = stream.integers(spec.size, 0, width(spec.dtype) - 1).reshape(spec.shape)
+    return saturated(spec, centred(spec, values) >> shifts)
+
+
+def _next_to(dtype: DType, values: Array, stream: Stream) -> Array:
+    """In turn equal, one step to either side, and different in one bit, which goes round too.
+
+    In every other round floats change sign, so that sums cancel as well as differences.
+    """
+    turn = stream.permutation(values.size).reshape(values.shape)
+    unsigned = values.view(f"<u{values.itemsize}")
+    bits, flipped = unsigned.astype(np.int64), np.int64(1) << (turn // 4 % width(dtype))
+    near = np.choose(turn % 4, [bits, bits + 1, bits - 1, bits ^ flipped])
+    moved = near.astype(unsigned.dtype).view(values.dtype)
+    if dtype.is_float:
+        moved = np.where(turn // (4 * width(dtype)) % 2, -moved, moved)
+    return np.where(np.isfinite(moved), moved, values)
+
+
+def _multiples(spec: TensorSpec, stream: Stream) -> list[Array]:
+    """The first is in turn a multiple of the second and next to one, with every pair of signs."""
+    dtype = spec.dtype
+    reach = 2 ** ((dtype.fraction_bits if dtype.is_float else width(dtype) - 1) // 2)
+    factors, divisors = (stream.integers(spec.size, -reach, reach) for _ in range(2))
+    dividends = factors * divisors + np.resize([0, 1, 0, -1], spec.size)
+    return [dtype.from_real(each).reshape(spec.shape) for each in (dividends, divisors)]
