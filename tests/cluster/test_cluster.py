@@ -95,6 +95,7 @@ def test_tasks_are_drawn_only_as_results_are_taken(cluster):
         taken = dict(islice(results, 20))
     assert len(taken) == 20 and all(text == str(number) for number, text in taken.items())
     assert next(tasks) <= 20 + 4
+    wait_for(lambda: not cluster.descendants(cluster.steady))
 
 
 def test_a_process_that_died_while_idle_costs_no_task(cluster):

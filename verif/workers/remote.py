@@ -24,6 +24,7 @@ _LAST_WORDS = 1.0
 _Process = Worker[bytes, bytes]
 _idle: defaultdict[str, dict[_Process, threading.Timer]] = defaultdict(dict)
 """By run."""
+_dismissed: set[str] = set()
 _lock = threading.Lock()
 
 
@@ -56,6 +57,7 @@ def attempt(
 
 
 def dismiss(run: str) -> None:
+    _dismissed.add(run)
     while process := _take(run):
         process.stop()
 
@@ -92,6 +94,8 @@ def _park(run: str, process: _Process) -> None:
     with _lock:
         _idle[run][process] = timer
         timer.start()
+    if run in _dismissed:  # Its task ended just after the run did.
+        dismiss(run)
 
 
 def _take(run: str) -> _Process | None:
