@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
@@ -80,7 +82,7 @@ def pad_at(
         padding = graph.shape([amount for pair in amounts for amount in pair])
         stored = stored_zero(result) if value is None else value.data
         assert stored is not None, "TOSA takes the value only as a constant"
-        filler = graph.constant([stored], result.dtype.plain)
+        filler = graph.constant(np.reshape(stored, 1), result.dtype.plain)
         return graph.node("PAD", [data, padding, filler], result)
     return pad_by(graph, format_name, data, graph.constant(amounts, DType.I32), result, value)
 
