@@ -13,13 +13,16 @@ _WORD_TYPES = (DType.F32, DType.I32)
 
 
 def movement_faults(correct: Implementation) -> list[Fault]:
-    narrow = Fault(
+    return [*copying_faults(correct), stride_of_16_bits(correct)]
+
+
+def stride_of_16_bits(correct: Implementation) -> Fault:
+    return Fault(
         "stride_of_16_bits",
         "the input's strides wrap at 65,536",
         common.before(correct, _narrow_strides),
         lambda case: math.prod(case.operands[0].shape[1:]) >= _STRIDES,
     )
-    return [*copying_faults(correct), narrow]
 
 
 def address_of_16_bits(correct: Implementation) -> Fault:

@@ -1,0 +1,54 @@
+"""concat of inputs whose scales differ."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
+from verif.core.dtypes import DType
+from verif.ops import operator_named
+from verif.ops.arithmetic.quantization import quantized, scale_of, zero_point_of
+from verif.ops.movement.call import call, case_of
+
+QU8 = DType.QU8
+# The second input is -2.5, 2.5, 3 and 77.5 steps of the output, whose zero point is 200.
+CASE = replace(
+    case_of("concat", call((1,), (4,), axis=0), QU8, ()),
+    operands=(quantized(QU8, (1,), 0.5, 200), quantized(QU8, (4,), 0.25, 100)),
+    outputs=(quantized(QU8, (5,), 0.5, 200),),
+)
+INPUTS = [9], [95, 105, 106, 255]
+
+
+def test_only_a_tie_may_go_either_way():
+    (expected,) = primary(CASE, *INPUTS)
+    assert all(accepts(expected, [9, 197, 203, 203, 255], QU8))
+    assert all(accepts(expected, [9, 198, 202, 203, 255], QU8))
+    assert not any(accepts(expected, [8, 196, 201, 202, 254], QU8))
+    assert not any(accepts(expected, [10, 199, 204, 204, 21], QU8))
+
+
+@pytest.mark.parametrize(
+    ("name", "device", "expected"),
+    [("litert", "litert", [9, 197, 203, 203, 255]), ("tosa", "tosa", [9, 198, 203, 203, 255])],
+)
+def test_each_format_rounds_ties_its_own_way(name, device, expected):
+    assert format_answer(name, CASE, *INPUTS)[0].values.tolist() == expected
+    assert run_on(device, CASE, *INPUTS)[0].tolist() == expected
+
+
+def test_litert_s_answer_holds_where_the_compiler_fuses_its_multiply_and_add():
+    cases = [c for c in cases_of("concat").values() if "rescaled" in c.tags and c.dtype is QU8]
+    assert cases
+    for case in cases:
+        parts, (output,) = operator_named("concat").operand_values(case, 1), case.outputs
+        assert len(np.unique(parts[1])) == len(np.unique(parts[2])) == 256
+        steps = []
+        for spec, part in zip(case.operands, parts, strict=True):
+            ratio = np.float32(scale_of(spec)) * (1 / np.float32(scale_of(output)))
+            bias = -np.float32(zero_point_of(spec)) * ratio
+            fused = (part * np.float64(ratio) + bias).astype(np.float32)
+            steps.append(DType.I32.from_real(fused))
+        stored = np.clip(np.hstack(steps) + zero_point_of(output), 0, 255)
+        assert format_answer("litert", case, *parts)[0].values.tolist() == stored.tolist()

@@ -1,0 +1,177 @@
+"""fill: a tensor of a given shape that holds one value."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.data import Stream, fill_operands
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Fault
+from verif.core.graph import Value
+from verif.ops import common_faults as common
+from verif.ops.harmless import Harmless
+from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.layout.repeating import tosa_broadcast
+from verif.ops.movement.call import Call, call
+from verif.ops.movement.family import cases_of
+from verif.ops.movement.faults import (
+    FED_PARAMETER_REFUSED,
+    WIDER_THAN_A_BYTE,
+    misplacing,
+    misshaping,
+)
+from verif.ops.movement.nodes import by_type, index_type, parameter
+from verif.ops.movement.row import Movement, Rule, running
+from verif.ops.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.nodes.movement import TYPES
+from verif.ops.nodes.writer import Writer
+from verif.ops.shapes import random_shape
+from verif.ops.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16
+
+_VERSIONS = by_type({1: (F32, I32), 2: (BOOL,), 3: (I8, I16, QI8, QI16), 4: (F16,)})
+_WORD = 4
+
+
+def fill(case: Case, value: Array) -> Array:
+    return np.full(case.attributes["shape"], value)
+
+
+def _planted(dtype: DType) -> dict[str, float]:
+    """By the name of the case's pattern: one value cannot be several edges at once."""
+    ends = {"lowest": dtype.lowest, "highest": dtype.highest}
+    if not dtype.is_float:
+        return ends
+    tiny = dtype.smallest_normal / 2
+    return ends | {"infinity": -math.inf, "negative_zero": -0.0, "subnormal": tiny}
+
+
+def _operands(case: Case, stream: Stream) -> Arrays:
+    dtype = case.dtype
+    if case.data in _planted(dtype):
+        return [dtype.from_real(_planted(dtype)[case.data])]
+    (value,) = fill_operands(case, stream)
+    if case.data != "distinct":
+        return [value]
+    # With its lowest bit set it is not zero, which an output that was never written might hold.
+    bits = value.view(f"u{value.itemsize}") | 1
+    return [np.asarray(bits).view(value.dtype)]
+
+
+def _tf(write: Writer, value: Value, *fed: Value) -> Value:
+    types = {"T": write.case.dtype, "index_type": index_type(write.case)}
+    return write("Fill", parameter(write, "shape"), value, result=value.spec, **types)
+
+
+def _tflite(write: Writer, value: Value, *fed: Value) -> Value:
+    settings = {"version": _VERSIONS[write.case.dtype], "options": "FillOptions"}
+    return write("FILL", parameter(write, "shape"), value, result=value.spec, **settings)
+
+
+def _onnx(write: Writer, value: Value, *fed: Value) -> Value:
+    if value.data is None:
+        return write("Expand", value, parameter(write, "shape"), result=())
+    write.require_opset(20 if write.case.dtype is BF16 else 13)
+    held = write.graph.constant(value.data.reshape(1), value.spec.dtype)
+    return write("ConstantOfShape", parameter(write, "shape"), result=value.spec, value=held)
+
+
+def _edge_cases() -> Iterator[Case]:
+    for dtype in TYPES:
+        for name in _planted(dtype):
+            use = call((), shape=(3, 5)).but(data=name)
+            yield from cases_of(FILL, use, [dtype], "directed", "extremes")
+
+
+def _partial_word_dropped(case: Case, value: Array) -> Array:
+    filled = fill(case, value).ravel()
+    filled[len(filled) // _WORD * _WORD :] = 0
+    return filled
+
+
+def _sweep() -> Iterator[Call]:
+    yield from (call((), shape=(3, 2, 5, 4, 1, 2)[:rank]) for rank in range(1, 7))
+    yield call((), shape=(3, 5)).but(fed=("shape",), fed_type=I64)
+    yield call((), shape=(2, 0)).but(fed=("shape",))
+
+
+FILL: Movement = Movement(
+    "fill",
+    fill,
+    forms=[
+        tf(_tf, TYPES),
+        tflite(_tflite, _VERSIONS),
+        onnx(_onnx, TYPES),
+        tosa(tosa_broadcast, TYPES),
+    ],
+    directed={
+        "scalar": [call((), shape=())],
+        "tails": [call((), shape=(3, 259))],
+        "rank_5": [call((), shape=(2, 3, 1, 2, 3))],
+        "empty": [call((), shape=(3, 0, 2))],
+        "long": [call((), shape=LONG_COLUMN)],
+        "dynamic": [
+            call((), shape=(2, 3, 5)).but(fed=("shape",)),
+            call((), shape=(4, 3)).but(fed=("shape",), constant=(0,)),
+        ],
+    },
+    edges=call((), shape=(2, 3)),
+    classic=lambda shape: [call((), shape=shape)],
+    classic_types=(F32, I32),
+    random=lambda stream: [call((), shape=random_shape(stream))],
+    sweep=_sweep,
+    further_cases=_edge_cases,
+    operands=_operands,
+    rules=[
+        Rule(
+            "negative_length_unchecked",
+            "a length is negative",
+            [call((), shape=(3, -2)).but(outputs=((3, 2),), fed=fed) for fed in ((), ("shape",))],
+            ("tf", "tflite"),
+        )
+    ],
+    faults=[
+        misplacing(
+            "value_ignored",
+            "the output is always zero",
+            lambda case, value: np.zeros_like(value),
+            lambda case: True,
+        ),
+        misplacing(
+            "lowest_byte_repeated",
+            "every byte is set to the value's lowest, as by memset",
+            lambda case, value: np.frombuffer(value.tobytes()[:1] * value.itemsize, value.dtype),
+            lambda case: case.dtype.storage.itemsize > 1,
+            WIDER_THAN_A_BYTE,
+        ),
+        misplacing(
+            "partial_word_dropped",
+            f"it is filled {_WORD} elements at a time, and the rest is left zero",
+            _partial_word_dropped,
+            lambda case: case.outputs[0].size % _WORD,
+        ),
+        misshaping(
+            "shape_reversed",
+            "the lengths are read innermost first",
+            fill,
+            lambda case: case.outputs[0].shape[::-1],
+        ),
+        Fault(
+            "constant_value_ignored",
+            "a value that the model embeds is taken as zero",
+            common.after(running(fill), lambda dtype, values: np.zeros_like(values)),
+            lambda case: case.operands[0].constant,
+            FED_PARAMETER_REFUSED.exemptions,
+        ),
+        Fault(
+            "rank_5_refused",
+            common.RANK_5_REFUSED.explanation,
+            common.refusing,
+            lambda case: len(case.outputs[0].shape) > 4,
+        ),
+        *narrow_lengths(fill),
+        FED_PARAMETER_REFUSED,
+    ],
+    harmless=[Harmless("first_batch_repeated address_of_16_bits", "the input is one value")],
+)

@@ -1,0 +1,79 @@
+"""What concat and stack share."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Fault
+from verif.core.graph import Value
+from verif.ops.layout.axes import (
+    counted_forward,
+    stated_axis,
+)
+from verif.ops.layout.narrow import narrow_lengths
+from verif.ops.movement.faults import UNKNOWN_LENGTH_REFUSED, Condition, misplacing
+from verif.ops.movement.nodes import by_type
+from verif.ops.movement.row import Move, running
+from verif.ops.nodes.writer import Writer
+from verif.ops.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
+
+PACK_VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8), 3: (I16, QI16)})
+MANY = 33
+
+
+def input_count(case: Case) -> int:
+    return len(case.operands)
+
+
+def tosa_concat(write: Writer, *parts: Value) -> Value:
+    output = write.case.outputs[0].shape
+    axis = counted_forward(stated_axis(write.case), len(output))
+    return write("CONCAT", *parts, result=output, axis=axis)
+
+
+def input_faults(move: Move) -> list[Fault]:
+    def fault(
+        name: str, text: str, read: Callable[[Sequence[Array]], Sequence[Array]], applies: Condition
+    ) -> Fault:
+        def wrong(case: Case, *parts: Array) -> Array:
+            pairs = zip(read(parts), parts, strict=True)
+            return np.asarray(move(case, *(np.resize(x, part.shape) for x, part in pairs)))
+
+        return misplacing(name, text, wrong, applies)
+
+    return [
+        fault(
+            "inputs_in_reverse_order",
+            "the inputs are read from last to first",
+            lambda parts: parts[::-1],
+            lambda case: input_count(case) > 1,
+        ),
+        fault(
+            "only_two_inputs_read",
+            "every input after the second reads the second",
+            lambda parts: [parts[min(index, 1)] for index in range(len(parts))],
+            lambda case: input_count(case) > 2,
+        ),
+        fault(
+            "input_index_of_5_bits",
+            "inputs from the 33rd on read the first ones",
+            lambda parts: [parts[index % 32] for index in range(len(parts))],
+            lambda case: input_count(case) > 32,
+        ),
+        Fault(
+            "constant_input_read_as_zero",
+            "an input that the model embeds is never loaded",
+            lambda case, parts: running(move)(
+                case,
+                [
+                    np.zeros_like(part) if spec.constant else part
+                    for spec, part in zip(case.operands, parts, strict=True)
+                ],
+            ),
+            lambda case: len(case.inputs) < input_count(case),
+        ),
+        *narrow_lengths(move),
+        UNKNOWN_LENGTH_REFUSED,
+    ]

@@ -1,0 +1,89 @@
+"""What tile, broadcastto and fill share."""
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Fault
+from verif.core.graph import Value
+from verif.core.tensor import Shape
+from verif.ops.layout.narrow import narrow_lengths
+from verif.ops.movement.faults import (
+    FED_PARAMETER_REFUSED,
+    UNKNOWN_LENGTH_REFUSED,
+    misplacing,
+)
+from verif.ops.movement.row import Move
+from verif.ops.nodes.writer import Writer
+from verif.ops.shapes import with_rank
+
+
+def tosa_broadcast(write: Writer, data: Value) -> Value:
+    """TILE takes no scalar."""
+    target = write.case.outputs[0].shape
+    if not target:
+        return write("IDENTITY", data)
+    aligned = write.reshaped(data, with_rank(data.spec.shape, len(target)))
+    return write("TILE", aligned, write.integers(_multiples(write.case)), result=target)
+
+
+def source_shape(case: Case) -> Shape:
+    """The input's shape at the output's rank."""
+    return with_rank(case.operands[0].shape, len(case.outputs[0].shape))
+
+
+def _multiples(case: Case) -> list[int]:
+    return [n // max(m, 1) for n, m in zip(case.outputs[0].shape, source_shape(case), strict=True)]
+
+
+def repeated_axes(case: Case) -> list[int]:
+    return [axis for axis, multiple in enumerate(_multiples(case)) if multiple > 1]
+
+
+def _written_up_to(move: Move, case: Case, data: Array, copies: dict[int, int]) -> Array:
+    """Only so many copies along each of these axes; the rest is left zero."""
+    result = np.array(move(case, data))
+    for axis, count in copies.items():
+        np.moveaxis(result, axis, 0)[source_shape(case)[axis] * count :] = 0
+    return result
+
+
+def repeating_faults(move: Move) -> list[Fault]:
+    return [
+        misplacing(
+            "whole_input_repeated",
+            "the input is repeated as one run, whichever axes grow",
+            lambda case, data: data,
+            repeated_axes,
+        ),
+        misplacing(
+            "only_one_axis_repeated",
+            "only the innermost axis that grows is filled",
+            lambda case, data: _written_up_to(
+                move, case, data, dict.fromkeys(repeated_axes(case)[:-1], 1)
+            ),
+            lambda case: len(repeated_axes(case)) > 1,
+        ),
+        misplacing(
+            "copies_by_doubling",
+            "copies are made by doubling, and those past the last power of two are left zero",
+            lambda case, data: _written_up_to(
+                move,
+                case,
+                data,
+                {at: 2 ** (n.bit_length() - 1) for at, n in enumerate(_multiples(case)) if n},
+            ),
+            lambda case: any(n.bit_count() > 1 for n in _multiples(case)),
+        ),
+        misplacing(
+            "copy_counter_of_8_bits",
+            "only the first 256 copies along an axis are written",
+            lambda case, data: _written_up_to(
+                move, case, data, dict.fromkeys(repeated_axes(case), 2**8)
+            ),
+            lambda case: max(_multiples(case), default=0) > 2**8,
+        ),
+        *narrow_lengths(move),
+        UNKNOWN_LENGTH_REFUSED,
+        FED_PARAMETER_REFUSED,
+    ]

@@ -1,0 +1,193 @@
+"""reverse: the order along some axes is turned round."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array
+from verif.core.fault import Fault
+from verif.core.graph import Value
+from verif.ops.layout.axes import AXIS_IN_RANGE, counted_forward, rank_of
+from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.movement.call import Call, call
+from verif.ops.movement.faults import (
+    FED_PARAMETER_REFUSED,
+    UNKNOWN_LENGTH_REFUSED,
+    WIDER_THAN_A_BYTE,
+    misplacing,
+)
+from verif.ops.movement.nodes import by_type, index_type, native, parameter
+from verif.ops.movement.row import Movement, Rule
+from verif.ops.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.nodes.movement import TYPES
+from verif.ops.nodes.writer import Writer
+from verif.ops.shapes import random_shape
+from verif.ops.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
+
+_VERSIONS = by_type({1: (F32, F16, I16, I32, U8, QU8, QI16), 2: (BOOL,), 3: (I8, QI8)})
+_PAST_THE_START = -(2**63)
+_VECTOR = 16
+
+
+def axes_of(case: Case) -> list[int]:
+    return [counted_forward(axis, rank_of(case)) for axis in case.attributes["axes"]]
+
+
+def reverse(case: Case, data: Array) -> Array:
+    return np.flip(data, tuple(axes_of(case)))
+
+
+def _no_axes(case: Case) -> str | None:
+    return None if axes_of(case) else "the format needs an axis to reverse"
+
+
+def _tflite(write: Writer, data: Value, *fed: Value) -> Value:
+    """One node takes only axes that are next to each other."""
+    case, axes = write.case, axes_of(write.case)
+    if max(axes) - min(axes) < len(axes):
+        lists = [parameter(write, "axes")]
+    else:
+        lists = [write.integers([axis]) for axis in case.attributes["axes"]]
+    settings = {"version": _VERSIONS[case.dtype], "options": "ReverseV2Options"}
+    for each in lists:
+        data = write("REVERSE_V2", data, each, result=data.spec, **settings)
+    return data
+
+
+def _onnx(write: Writer, data: Value, *fed: Value) -> Value:
+    back, end = (write.integers([n] * len(axes_of(write.case))) for n in (-1, _PAST_THE_START))
+    return write("Slice", data, back, end, parameter(write, "axes"), back, result=())
+
+
+def _tosa(write: Writer, data: Value) -> Value:
+    for axis in axes_of(write.case):
+        data = write("REVERSE", data, axis=axis)
+    return data
+
+
+def _flipping(name: str, text: str, axes: Callable[[Case], Sequence[int]]) -> Fault:
+    return misplacing(
+        name,
+        text,
+        lambda case, data: np.flip(data, tuple(set(axes(case)))),
+        lambda case: axes_of(case) and set(axes(case)) != set(axes_of(case)),
+    )
+
+
+def _reading(name: str, text: str, source: Callable[[Array, int], Array], shortest: int) -> Fault:
+    """`source` maps the output's indices along a reversed axis, given its length."""
+
+    def move(case: Case, data: Array) -> Array:
+        for axis in axes_of(case):
+            length = data.shape[axis]
+            data = data.take(source(np.arange(length), length), axis, mode="wrap")
+        return data
+
+    def applies(case: Case) -> object:
+        spec = case.operands[0]
+        return spec.size and any(spec.shape[axis] >= shortest for axis in axes_of(case))
+
+    return misplacing(name, text, move, applies)
+
+
+def _within_vectors(index: Array, length: int) -> Array:
+    start = index // _VECTOR * _VECTOR
+    return np.asarray(np.minimum(start + _VECTOR, length) - 1 - (index - start))
+
+
+def _sweep() -> Iterator[Call]:
+    for rank in range(1, 5):
+        yield from (call((3, 2, 5, 4)[:rank], axes=(axis,)) for axis in range(-rank, rank))
+    for count in (0, 2, 3, 4):
+        yield from (call((3, 2, 5, 4), axes=axes) for axes in combinations(range(4), count))
+    yield call((3, 1, 4), axes=(1,))
+    yield call((3, 4), axes=(1, 0)).but(fed=("axes",), fed_type=I64)
+
+
+def _random(stream: Stream) -> Iterator[Call]:
+    shape = random_shape(stream)
+    axes = stream.permutation(len(shape))[: stream.integer(1, len(shape))].tolist()
+    yield call(shape, axes=tuple(axis - stream.choice((0, len(shape))) for axis in axes))
+
+
+REVERSE = Movement(
+    "reverse",
+    reverse,
+    forms=[
+        tf(native("ReverseV2", "axes", Tidx=index_type), TYPES),
+        tflite(_tflite, _VERSIONS).unless(_no_axes),
+        onnx(_onnx, TYPES).unless(_no_axes),
+        tosa(_tosa, TYPES).unless(_no_axes),
+    ],
+    directed={
+        "axes": [call((3, 5, 4), axes=(-2,)), call((2, 3, 4, 5), axes=(2, 0))],
+        "tails": [call((3, 291), axes=(1,))],
+        "rank_5": [call((2, 3, 2, 4, 3), axes=(2, 3, -1))],
+        "empty": [call((0, 3), axes=(1,))],
+        "long": [call(LONG_COLUMN, axes=(0,))],
+        "dynamic": [call((3, 4, 5), axes=(1,)).but(dynamic=(0, 1), fed=("axes",))],
+    },
+    edges=call((6, 10), axes=(1,)),
+    classic=lambda shape: [call(shape, axes=(len(shape) // 2,)), call(shape, axes=(-1,))],
+    classic_types=(F32, I32),
+    random=_random,
+    sweep=_sweep,
+    rules=[
+        Rule("axis_unchecked", AXIS_IN_RANGE, [call((3, 4), axes=(axis,)) for axis in (2, -3)]),
+        Rule(
+            "repeated_axis_unchecked",
+            "an axis is named twice",
+            [call((3, 4), axes=(1, -1))],
+            ("tf",),
+        ),
+    ],
+    faults=[
+        _flipping("nothing_reversed", "the input is copied as it is", lambda case: []),
+        _flipping("only_first_axis_read", "only one axis is reversed", lambda c: axes_of(c)[:1]),
+        _flipping("axis_always_last", "the last axis is always taken", lambda c: [rank_of(c) - 1]),
+        _flipping(
+            "negative_axis_is_last",
+            "every negative axis is taken as -1",
+            lambda case: [max(axis, -1) % rank_of(case) for axis in case.attributes["axes"]],
+        ),
+        _flipping(
+            "inner_axes_reversed_too",
+            "everything from the first named axis inward is reversed as one run",
+            lambda case: range(min(axes_of(case)), rank_of(case)),
+        ),
+        _flipping(
+            "axes_between_reversed_too",
+            "the axes are taken as a range",
+            lambda case: range(min(axes_of(case)), max(axes_of(case)) + 1),
+        ),
+        _reading("index_off_by_one", "index i reads n - i, not n - 1 - i", lambda i, n: n - i, 2),
+        _reading(
+            "first_half_overwritten",
+            "it is done in place without swapping, so the second half stays as it was",
+            lambda i, n: np.maximum(i, n - 1 - i),
+            2,
+        ),
+        _reading(
+            "reversed_within_vectors",
+            f"each run of {_VECTOR} is reversed, but not the order of the runs",
+            _within_vectors,
+            _VECTOR + 1,
+        ),
+        _reading(
+            "index_of_8_bits", "the index read wraps at 256", lambda i, n: (n - 1 - i) % 2**8, 257
+        ),
+        misplacing(
+            "bytes_reversed",
+            "along the last axis the bytes are reversed, not the elements",
+            lambda case, data: reverse(case, data).byteswap(),
+            lambda case: rank_of(case) - 1 in axes_of(case) and case.dtype.storage.itemsize > 1,
+            WIDER_THAN_A_BYTE,
+        ),
+        *narrow_lengths(reverse),
+        UNKNOWN_LENGTH_REFUSED,
+        FED_PARAMETER_REFUSED,
+    ],
+)
