@@ -2,11 +2,12 @@
 
 import re
 
+import ml_dtypes
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
 _UNSUPPORTED_TYPE = re.compile(
@@ -36,8 +37,9 @@ def _run(model: bytes, case: Case, inputs: Arrays, kernels: OpResolverType) -> l
             if spec.dynamic:
                 interpreter.resize_tensor_input(slot, spec.shape, strict=True)
         interpreter.allocate_tensors()
-        for slot, values in zip(slots, inputs, strict=True):
-            interpreter.set_tensor(slot, values)
+        for slot, spec, values in zip(slots, case.inputs, inputs, strict=True):
+            is_bf16 = spec.dtype is DType.BF16
+            interpreter.set_tensor(slot, values.view(ml_dtypes.bfloat16) if is_bf16 else values)
         interpreter.invoke()
     except (RuntimeError, ValueError) as error:
         raise (NoKernel if _UNSUPPORTED_TYPE.search(str(error)) else Refusal)(error) from error

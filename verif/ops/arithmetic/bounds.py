@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from verif.core.answer import FLOAT32_ROUNDING, Expected, between
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
+from verif.core.tensor import TensorSpec
 
 Accuracy = Callable[..., ArrayLike]
 """From the case, the exact result and the operands' real values to the distance allowed."""
@@ -63,6 +65,19 @@ def with_rounded_inputs(compute: Callable[..., Array], accuracy: Accuracy) -> Ac
         return distance
 
     return widened
+
+
+def from_float32(accuracy: Accuracy) -> Accuracy:
+    """An f16 result is the float32 one, rounded once."""
+
+    def narrowed(case: Case, exact: Array, *operands: Array) -> ArrayLike:
+        if case.outputs[0].dtype is not DType.F16:
+            return accuracy(case, exact, *operands)
+        widened = replace(case, outputs=(TensorSpec(DType.F32, exact.shape),))
+        distance = np.asarray(accuracy(widened, exact, *operands))
+        return np.asarray(distance + ulp(np.abs(exact) + distance, DType.F16) / 2)
+
+    return narrowed
 
 
 def no_further_than(distance: ArrayLike, exact: Array, dtype: DType) -> Expected:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from verif.core.answer import Expected
+from verif.core.answer import Expected, Interval
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.operator import FormatAnswer
 
 
@@ -50,6 +50,13 @@ def round_twice(values: Array, factor: Factor) -> Array:
     return shift_rounding_away(high, factor.shift - first)
 
 
+def round_twice_upward(values: Array, factor: Factor) -> Array:
+    """As a rounding multiply and a rounding shift instruction do: ties go up both times."""
+    first = np.minimum(factor.shift, 31)
+    high, rest = round_once(values, Factor(factor.multiplier, first)), factor.shift - first
+    return np.asarray((high + ((np.int64(1) << rest) >> 1)) >> rest)
+
+
 def shift_rounding_away(values: Array, shift: ArrayLike) -> Array:
     half = (np.int64(1) << np.asarray(shift)) >> 1
     return np.asarray(np.sign(values) * ((np.abs(values) + half) >> shift))
@@ -69,6 +76,21 @@ def litert_answers(emulate: Emulation) -> tuple[FormatAnswer, ...]:
             ("litert_single", "LiteRT's fixed point, with single rounding", round_once),
         )
     )
+
+
+def optimized_answer(emulate: Emulation) -> FormatAnswer:
+    """For 8-bit inputs. A kernel's vector loop and its tail need not round alike."""
+
+    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+        if case.dtype not in (DType.QI8, DType.QU8):
+            return None
+        roundings = round_twice, round_once, round_twice_upward
+        results = np.array([emulate(case, operands, rounding) for rounding in roundings])
+        ordered = np.sort(results, 0)
+        return [Expected(results[0, ...], (Interval(ordered[0, ...], ordered[-1, ...]),))]
+
+    source = "any of the roundings that LiteRT's optimized kernels mix"
+    return FormatAnswer("litert_optimized", "tflite", source, compute)
 
 
 def tosa_answer(emulate: Emulation) -> FormatAnswer:

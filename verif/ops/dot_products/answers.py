@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from verif.core.answer import Expected, Interval
+from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer
@@ -16,14 +16,14 @@ from verif.ops.arithmetic.fixed_point import (
     Rounding,
     factor_of,
     litert_answers,
+    optimized_answer,
     round_once,
-    round_twice,
     shortened,
     tosa_answer,
 )
 from verif.ops.arithmetic.quantization import scale_of
 from verif.ops.dot_products.reference import DotProduct, sum_scale
-from verif.ops.types import QI8, QI16, QU8
+from verif.ops.types import QI16, QU8
 from verif.ops.windows.geometry import window_of
 
 
@@ -60,13 +60,7 @@ def fixed_point(product: DotProduct, case: Case, operands: Arrays, rounding: Rou
 
 def fixed_point_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
     emulate = partial(fixed_point, product)
-    optimized = FormatAnswer(
-        "litert_optimized",
-        "tflite",
-        "any of the roundings that LiteRT's optimized kernels mix",
-        partial(_any_rounding, product),
-    )
-    return (*litert_answers(emulate), optimized, tosa_answer(emulate))
+    return (*litert_answers(emulate), optimized_answer(emulate), tosa_answer(emulate))
 
 
 def fully_connected_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
@@ -87,21 +81,3 @@ def fully_connected_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
         replace(single, emulates_witness=False),
         *others,
     )
-
-
-def _any_rounding(product: DotProduct, case: Case, operands: Arrays) -> list[Expected] | None:
-    if case.dtype not in (QI8, QU8):
-        return None
-    sums, factor = product.accumulators(case, operands), output_factor(case)
-    results = [
-        activated_steps(case, rounding(sums, factor))
-        for rounding in (round_twice, round_once, _round_twice_upward)
-    ]
-    return [Expected(results[0], (Interval(np.min(results, 0), np.max(results, 0)),))]
-
-
-def _round_twice_upward(values: Array, factor: Factor) -> Array:
-    """As a rounding multiply and a rounding shift instruction do: ties go up both times."""
-    first = np.minimum(factor.shift, 31)
-    high, rest = round_once(values, Factor(factor.multiplier, first)), factor.shift - first
-    return np.asarray((high + ((np.int64(1) << rest) >> 1)) >> rest)

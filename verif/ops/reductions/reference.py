@@ -7,36 +7,27 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer
-from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import ulp
+from verif.ops.arithmetic.bounds import from_float32
 from verif.ops.arithmetic.steps import Arithmetic
-from verif.ops.reductions.lines import Fold, along_lines
+from verif.ops.reductions.lines import along_lines
 from verif.ops.reductions.row import Reduction
-from verif.ops.types import F16, F32
+from verif.ops.types import F16
 
 
 def arithmetic_of(row: Reduction) -> Arithmetic:
     right = Arithmetic(along_lines(row.fold))
-    return replace(right, accuracy=partial(_in_float32, row.error)) if row.error else right
+    return replace(right, accuracy=from_float32(partial(_accuracy, row))) if row.error else right
 
 
 def f16_answers(row: Reduction) -> list[FormatAnswer]:
-    def accuracy(case: Case, exact: Array, *operands: Array) -> Array:
-        assert row.error
-        return along_lines(row.error)(case, *operands)
-
     def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-        stepwise = Arithmetic(along_lines(row.fold), accuracy)
+        stepwise = Arithmetic(along_lines(row.fold), partial(_accuracy, row))
         return stepwise.reference(case, operands) if case.dtype is F16 else None
 
     source = "the same bound, with every step rounded to f16"
     return [FormatAnswer(f"{name}_f16", name, source, compute) for name in row.f16_steps_in]
 
 
-def _in_float32(error: Fold, case: Case, exact: Array, *operands: Array) -> Array:
-    if case.dtype is not F16:
-        return along_lines(error)(case, *operands)
-    widened = replace(case, outputs=(TensorSpec(F32, exact.shape),))
-    distance = along_lines(error)(widened, *operands)
-    rounded: Array = distance + ulp(abs(exact) + distance, F16) / 2
-    return rounded
+def _accuracy(row: Reduction, case: Case, exact: Array, *operands: Array) -> Array:
+    assert row.error
+    return along_lines(row.error)(case, *operands)
