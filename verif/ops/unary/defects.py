@@ -33,7 +33,7 @@ def _runs_other_scale(device: str) -> Defect:
 _EIGEN_ERF = _defect(
     "erf_past_5_ulps",
     "tensorflow",
-    "an f32 Erf is now and then more than 5 ulps off for sizes from 2.5 to 4",
+    "an f32 Erf is now and then more than 5 ulps off for sizes from 2.2 to 3.9",
     _is_erf_form,
 )
 _LARGE_ANGLE = _defect(
@@ -99,7 +99,7 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
         _defect(
             "sigmoid_tail_is_coarse",
             _XNNPACK,
-            "an f32 LOGISTIC loses most of its digits from -81 to -87",
+            "an f32 LOGISTIC loses most of its digits from -80 to -87",
             _f32(*_WIDE),
         ),
         _defect(
@@ -116,7 +116,7 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
         _defect(
             "gelu_tail_is_inexact",
             _XNNPACK,
-            "an f32 GELU near -3.5 is, very rarely, further off than an erf of 5 ulps allows",
+            "an f32 GELU from -5 to -3.5 is, rarely, further off than an erf of 5 ulps allows",
             _is_erf_form,
         ),
         _defect(

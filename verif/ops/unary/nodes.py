@@ -1,13 +1,12 @@
 """Nodes that several compositions use."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, FLOATS, I8
+from verif.ops.types import BOOL, FLOATS
 
 
 def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -> tuple[Form, ...]:
@@ -16,13 +15,13 @@ def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -
     return tf(name, FLOATS), native, onnx(name, FLOATS), tosa(name.upper(), FLOATS)
 
 
-def apply(write: Writer, op: str, x: Value, other: Value | float, **attributes: Any) -> Value:
+def apply(write: Writer, op: str, x: Value, other: Value | float) -> Value:
     """A node of two inputs. `op` is ONNX's name for it, and a number becomes a constant."""
     operand = other if isinstance(other, Value) else write.number(other, x)
-    if write.format == "tosa" and op == "Mul":
-        return write("MUL", x, operand, write.graph.constant([0], I8), result=x.spec)
+    if op == "Mul":
+        return write.product(x, operand)
     name = {"Add": "AddV2"}.get(op, op) if write.format == "tf" else op
-    return write(op.upper() if write.format == "tosa" else name, x, operand, **attributes)
+    return write(op.upper() if write.format == "tosa" else name, x, operand)
 
 
 def tosa_by_sign(write: Writer, x: Value, if_negative: Value, otherwise: Value) -> Value:

@@ -53,7 +53,7 @@ def _clamping(
     is_bounded = limits[1] < math.inf
     return Unary(
         name,
-        lambda x: np.clip(x, *limits) if x.dtype.kind == "f" else np.maximum(x, 0),
+        partial(_clipped, *limits),
         (
             tf(recipe, FLOATS if is_bounded else (*FLOATS, *SIGNED)),
             tflite(in_tflite, versions),
@@ -87,7 +87,8 @@ def _wrong_limits(low: float, high: float) -> Iterator[Mistake]:
 
 
 def _clipped(low: float, high: float, x: Array) -> Array:
-    return np.asarray(np.clip(x, low, high))
+    # np.clip leaves open which of two zeros it returns.
+    return np.where(x <= low, low, np.where(x >= high, high, x))
 
 
 def _slope(name: str, explanation: str, misread: Callable[[float], float]) -> Mistake:

@@ -25,8 +25,9 @@ from verif.ops.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.nodes.clamping import clamp
 from verif.ops.nodes.forms import Recipe
 from verif.ops.nodes.requantizing import quantized_tosa, rescale
+from verif.ops.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.nodes.writer import Writer
-from verif.ops.types import I32, QI8, QU8
+from verif.ops.types import QI8, QU8
 from verif.ops.unary.nodes import tosa_by_sign, tosa_negate
 from verif.ops.unary.row import FixedPoint
 
@@ -59,7 +60,7 @@ def absolute() -> FixedPoint:
         return saturated(case.outputs[0], times(np.abs(steps), 1))
 
     def in_tosa(write: Writer, output: TensorSpec, x: Value) -> Value:
-        return rescale(write.graph, write("ABS", _widened(write, x)), _factor(write.case), output)
+        return rescale(write.graph, write("ABS", tosa_steps(write, x)), _factor(write.case), output)
 
     return _fixed_point(lines, in_tosa)
 
@@ -72,9 +73,9 @@ def leaky() -> FixedPoint:
 
     def in_tosa(write: Writer, output: TensorSpec, x: Value) -> Value:
         alpha = alpha_of(write.case)
-        above, below = (_widened(write, x, _factor(write.case, size)) for size in (1, abs(alpha)))
+        above, below = (tosa_steps(write, x, _factor(write.case, size)) for size in (1, abs(alpha)))
         below = tosa_negate(write, below) if alpha < 0 else below
-        chosen = tosa_by_sign(write, _widened(write, x), below, above)
+        chosen = tosa_by_sign(write, tosa_steps(write, x), below, above)
         return rescale(write.graph, chosen, factor_of(1.0), output)
 
     source = "XNNPACK's fixed point, whose factors have 8 fraction bits"
@@ -129,7 +130,3 @@ def _ratio(case: Case, slope: float, precision: type = np.float64) -> float:
 
 def _factor(case: Case, slope: float = 1) -> Factor:
     return factor_of(_ratio(case, slope))
-
-
-def _widened(write: Writer, x: Value, factor: Factor | None = None) -> Value:
-    return rescale(write.graph, x, factor or factor_of(1.0), TensorSpec(I32, ()))

@@ -1,0 +1,42 @@
+"""Against Python's math module."""
+
+import math
+
+import numpy as np
+import pytest
+
+from verif.core.data import Stream
+from verif.ops.arithmetic import elementary
+
+NAN, INF = math.nan, math.inf
+AT_INFINITIES = {
+    "exp": (0, INF),
+    "expm1": (-1, INF),
+    "log": (NAN, INF),
+    "tanh": (-1, 1),
+    "sin": (NAN, NAN),
+    "cos": (NAN, NAN),
+    "erf": (-1, 1),
+    "erfc": (2, 0),
+}
+
+
+@pytest.mark.parametrize("name", AT_INFINITIES)
+def test_twelve_digits_are_right_over_float32s_range(name):
+    stream = Stream(1, name)
+    wide = np.ldexp(stream.uniform(3000, -1, 1), stream.integers(3000, -140, 127))
+    # The last is the float32 number nearest to a multiple of a quarter turn.
+    near_roots = [*(np.arange(1, 500) * math.pi / 2), 16367173 * 2.0**72]
+    x = np.concatenate([wide, stream.uniform(3000, -12, 12), near_roots]).astype("f4").astype("f8")
+    x = x[x > 0] if name == "log" else x[x < 700] if name.startswith("exp") else x
+    wanted = [getattr(math, name)(each) for each in x]
+    np.testing.assert_allclose(getattr(elementary, name)(x), wanted, rtol=1e-12, atol=1e-300)
+
+
+@pytest.mark.parametrize("name", AT_INFINITIES)
+def test_special_values_and_scalars(name):
+    function = getattr(elementary, name)
+    with np.errstate(all="ignore"):
+        results = [function(np.array(x)) for x in (-INF, INF, NAN, 0.0)]
+    at_zero = -INF if name == "log" else getattr(math, name)(0)
+    np.testing.assert_array_equal(results, [*AT_INFINITIES[name], NAN, at_zero])
