@@ -3,6 +3,7 @@
 from verif.core.case import Case
 from verif.core.operator import Defect
 from verif.ops.arithmetic.defects import litert_clamps_infinity
+from verif.ops.dot_products.reference import terms_of
 from verif.ops.types import F16, F32, QI16
 from verif.ops.windows.defects import ORT_DILATED_AUTO_PAD, ORT_NEGATIVE_PADDING, leaves_unread
 from verif.ops.windows.geometry import is_dilated
@@ -34,6 +35,14 @@ _UNDILATED = Defect(
     is_dilated,
     "no_kernel",
 )
+_SUMS_IN_F16 = Defect(
+    "convolution_sums_in_f16",
+    "tensorflow",
+    "2.20",
+    "Conv3D, DepthwiseConv2dNative and Conv2DBackpropInput keep an f16 sum in f16",
+    # The bound has room for the roundings of three products and a bias.
+    lambda case: case.dtype is F16 and terms_of(case) > 3 and not case.expects_refusal,
+)
 _FORWARD = (_CLAMPS_INFINITY, ORT_DILATED_AUTO_PAD, ORT_NEGATIVE_PADDING)
 
 BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
@@ -41,6 +50,7 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
     "conv3d": (
         *_FORWARD,
         _UNDILATED,
+        _SUMS_IN_F16,
         Defect(
             "conv3d_padding_below_zero",
             "tensorflow",
@@ -67,18 +77,13 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
             lambda case: len(set(case.attributes["strides"])) > 1,
             "no_kernel",
         ),
-        Defect(
-            "depthwise_sums_in_f16",
-            "tensorflow",
-            "2.20",
-            "DepthwiseConv2dNative keeps an f16 sum in f16, so a long one stops growing",
-            lambda case: case.dtype is F16 and case.data == "opposed",
-        ),
+        _SUMS_IN_F16,
     ),
     "transpose_conv2d": (
         _CLAMPS_INFINITY,
         _SHORT_BIAS,
         _UNDILATED,
+        _SUMS_IN_F16,
         Defect(
             "xnnpack_crashes_on_stride",
             _XNNPACK,
