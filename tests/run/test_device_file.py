@@ -8,6 +8,9 @@ import jsonschema
 import pytest
 
 from tests.support import CASE, INTEGER_CASE, ROOT, read_json, run_process
+from verif.check.device_toml import parse_device_file, read_device_file
+from verif.core.case import Case
+from verif.core.dtypes import DType
 
 FILE = ("--device-file", "npu.toml")
 RESIZE = "[capabilities.operators.resize]\n"
@@ -45,6 +48,35 @@ def test_unsupported_cases_are_not_run_and_do_not_pass(bench, text, supported):
     assert list(bench.exceptions.values()) == [("unsupported", None)] * (8 - supported)
     verdicts = bench.cases
     assert bench.check(*FILE).status == (0 if supported else 1) and bench.cases == verdicts
+
+
+@pytest.mark.parametrize(
+    ("allowed", "value", "supported", "waived"),
+    [
+        ("[1.3]", 1.2999999523162842, True, True),
+        ("[1.2999999523162842]", 1.3, True, True),
+        ("{ min = 1.3 }", 1.2999999523162842, True, True),
+        ("[1.3]", 1.3000001, False, False),
+        ("[[[0, 1], [2, 0]]]", ((0, 1), (2, 0)), True, True),
+        ("[[[0, 1], [2, 0]]]", ((2, 0), (0, 1)), False, False),
+        ("[1]", (), True, False),
+        ("[[1]]", (), True, False),
+        ("[[]]", (), True, True),
+    ],
+)
+def test_reals_nested_lists_and_empty_lists(allowed, value, supported, waived):
+    limit = f"attributes.a = {allowed}\n"
+    declared = parse_device_file(f"{RESIZE}{limit}{WAIVER}{limit}".encode())
+    case = Case("resize_1_f32", "resize", DType.F32, (), (), {"a": value})
+    assert (declared.gap(case) is None, declared.waivers[0].covers(case)) == (supported, waived)
+
+
+def test_only_operators_whose_attributes_are_limited_have_their_cases_listed(tmp_path):
+    path = tmp_path / "npu.toml"
+    path.write_text(f"[capabilities.operators.split]\n{RESIZE}attributes.a = [1]")
+    case = Case("resize_1_f32", "resize", DType.F32, (), (), {"a": 1})
+    catalogue = {"resize": lambda: [case], "split": pytest.fail, "add": pytest.fail}
+    assert read_device_file(path, [], lambda: catalogue).gap(case) is None
 
 
 def test_a_waiver_holds_only_while_its_case_fails_in_its_way(bench):
@@ -109,6 +141,8 @@ def test_a_file_that_cannot_take_waivers_is_left_alone(bench):
         ('capabilities.types = ["fp32"]', "did you mean 'f32'?"),
         ("[capabilities.operators.resise]", "did you mean 'resize'?"),
         ("[capabilities.operators.splt]", "did you mean 'split'?"),
+        ("[capabilities.operators.relu0to1]", "did you mean 'relu0To1'?"),
+        ("capabilities.operators.relu0To1.attributes.a = [1]", "relu0To1 has no attributes"),
         (RESIZE + 'type = ["f32"]', "did you mean 'types'?"),
         (RESIZE + "attributes.halfpixel = [true]", "did you mean 'half_pixel'?"),
         (RESIZE + 'attributes.half_pixel = ["true"]', "'true' is text"),

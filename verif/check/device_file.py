@@ -9,6 +9,7 @@ from typing import Any
 
 from verif.check.judge import Status, Verdict
 from verif.core.case import Case
+from verif.core.dtypes import DType
 from verif.core.errors import one_line
 from verif.core.tensor import Shape
 from verif.suite.schema import Document
@@ -38,7 +39,7 @@ class Waiver:
             and (not self.types or case.dtype in self.types)
             and (self.filter is None or re.search(self.filter, case.id) is not None)
             and all(
-                name in case.attributes and _allows(allowed, case.attributes[name])
+                name in case.attributes and _allows(allowed, case.attributes[name], if_empty=False)
                 for name, allowed in self.attributes.items()
             )
         )
@@ -65,7 +66,9 @@ class DeviceFile:
         if "types" in limits and case.dtype not in limits["types"]:
             return f"type {case.dtype} is not supported"
         for name, allowed in limits.get("attributes", {}).items():
-            if name in case.attributes and not _allows(allowed, case.attributes[name]):
+            if name in case.attributes and not _allows(
+                allowed, case.attributes[name], if_empty=True
+            ):
                 return f"{name} = {one_line(case.attributes[name])} is not supported"
         for key in filter(limits.__contains__, _MEASURES):
             size = max(_MEASURES[key](spec.shape) for spec in (*case.operands, *case.outputs))
@@ -88,11 +91,22 @@ class DeviceFile:
         return verdict
 
 
-def _allows(allowed: Document | list[Any], value: Any) -> bool:
+def _allows(allowed: Document | list[Any], value: Any, *, if_empty: bool) -> bool:
+    """`if_empty` decides on an empty list that is not listed whole: it has no element to test."""
+    value = _comparable(value)
+    if isinstance(allowed, list) and value in _comparable(allowed):
+        return True
     if isinstance(value, tuple):
-        listed = isinstance(allowed, list) and list(value) in allowed
-        return listed or all(_allows(allowed, element) for element in value)
-    if isinstance(allowed, list):
-        return value in allowed
-    lowest, highest = allowed.get("min", -math.inf), allowed.get("max", math.inf)
-    return not isinstance(value, str) and bool(lowest <= value <= highest)
+        elements = (_allows(allowed, element, if_empty=if_empty) for element in value)
+        return all(elements) if value else if_empty
+    if isinstance(allowed, list) or isinstance(value, str):
+        return False
+    lowest, highest = _comparable([allowed.get("min", -math.inf), allowed.get("max", math.inf)])
+    return bool(lowest <= value <= highest)
+
+
+def _comparable(value: Any) -> Any:
+    """Models hold reals as float32, so a typed 1.3 is a case's 1.2999999523162842."""
+    if isinstance(value, list | tuple):
+        return tuple(map(_comparable, value))
+    return float(DType.F32.from_real(value)) if isinstance(value, float) else value

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,14 @@ from verif.suite import schema
 from verif.suite.schema import Document
 
 _SIZE_LIMIT = 2**24
+Catalogue = Mapping[str, Callable[[], Iterable[Case]]]
+"""What lists each operator's cases. Listing them all takes seconds."""
 
 
 def read_device_file(
-    path: Path, cases: Sequence[Case], other_cases: Callable[[], Iterable[Case]]
+    path: Path, cases: Sequence[Case], catalogue: Callable[[], Catalogue]
 ) -> DeviceFile:
-    """`other_cases` is asked only about names that `cases` lack: one file serves many suites."""
+    """`catalogue` is asked only about names that `cases` lack: one file serves many suites."""
     try:
         with path.open("rb") as file:
             content = file.read(_SIZE_LIMIT + 1)
@@ -30,10 +32,7 @@ def read_device_file(
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     try:
         declared = parse_device_file(content)
-        try:
-            _require_names(declared, cases)
-        except InputError:
-            _require_names(declared, chain(cases, other_cases()))
+        _require_names(declared, cases, catalogue)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return declared
@@ -78,22 +77,37 @@ def _require_schema(document: Document) -> None:
         raise InputError(breach.message.removeprefix("data.")) from error
 
 
-def _require_names(declared: DeviceFile, cases: Iterable[Case]) -> None:
-    seen: dict[str | None, dict[str, set[Any]]] = defaultdict(lambda: defaultdict(set))
-    for case in cases:
-        for values in (seen[case.op], seen[None]):
-            for name, value in case.attributes.items():
-                values[name].update(_leaves(value))
+def _require_names(
+    declared: DeviceFile, cases: Sequence[Case], catalogue: Callable[[], Catalogue]
+) -> None:
+    selected = {case.op for case in cases}
     uses = [
         (op, limits.get("attributes", {}))
         for op, limits in declared.capabilities.get("operators", {}).items()
     ]
     for op, attributes in uses + [(waiver.op, waiver.attributes) for waiver in declared.waivers]:
-        if op is not None:
-            require_known("operator", op, list(filter(None, seen)))
-        for name, allowed in attributes.items():
-            require_known(f"{op} attribute" if op else "attribute", name, seen[op])
-            _require_values(name, allowed, seen[op][name])
+        if op is not None and op not in selected:
+            require_known("operator", op, {*selected, *catalogue()})
+        if not attributes:
+            continue
+        own = [case for case in cases if op in (None, case.op)]
+        try:
+            _require_attributes(op, attributes, own)
+        except InputError:
+            others = (listing() for name, listing in catalogue().items() if op in (None, name))
+            _require_attributes(op, attributes, chain(own, *others))
+
+
+def _require_attributes(op: str | None, attributes: Document, cases: Iterable[Case]) -> None:
+    seen: dict[str, set[Any]] = defaultdict(set)
+    for case in cases:
+        for name, value in case.attributes.items():
+            seen[name].update(_leaves(value))
+    for name, allowed in attributes.items():
+        if op and not seen:
+            raise InputError(f"{op} has no attributes")
+        require_known(f"{op} attribute" if op else "attribute", name, seen)
+        _require_values(name, allowed, seen[name])
 
 
 def _require_values(name: str, allowed: Document | list[Any], seen: set[Any]) -> None:

@@ -2,13 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 from verif.check.device_file import DeviceFile
-from verif.check.device_toml import read_device_file
+from verif.check.device_toml import Catalogue, read_device_file
 from verif.cli.options import Parser
-from verif.core.case import Case
 from verif.core.errors import InputError
 from verif.suite.read import StoredCase
 
@@ -28,7 +26,7 @@ def single_format(arguments: Namespace) -> str | None:
 def open_device_file(path: Path | None, cases: Sequence[StoredCase]) -> DeviceFile:
     if path is None:
         return DeviceFile()
-    return read_device_file(path, [stored.case for stored in cases], _every_case)
+    return read_device_file(path, [stored.case for stored in cases], _catalogue)
 
 
 def given(**options: object) -> list[object]:
@@ -37,8 +35,7 @@ def given(**options: object) -> list[object]:
     return [word for pair in pairs for word in pair]
 
 
-@cache
-def _every_case() -> list[Case]:
+def _catalogue() -> Catalogue:
     from verif.ops import operator_named, operator_names
 
-    return [case for name in operator_names() for case in operator_named(name).cases()]
+    return {name: operator_named(name).cases for name in operator_names()}
