@@ -64,6 +64,12 @@ def test_shrinking_keeps_the_largest_error_of_each_block():
     np.testing.assert_equal(unpack(drawn["actual"]["values"], "<f4")[wrong], [3, np.inf, np.nan])
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_signalling_nan_is_drawn_without_a_warning():
+    drawn, _ = draw(np.uint16([0x7C01]).view("f2"), np.ones(1, "f2"), DType.F16)
+    assert np.isnan(unpack(drawn["actual"]["values"], "<f4")).all()
+
+
 @pytest.mark.parametrize("shape", [(0,), (0, 0), (4, 0, 3)])
 def test_an_empty_tensor_has_only_its_shape(shape):
     assert alone(np.zeros(shape, np.float32), DType.F32) == {"plane": {"shape": shape}}

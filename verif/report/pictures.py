@@ -126,4 +126,6 @@ def _values(values: Array, dtype: DType) -> str:
 
 
 def _packed(values: Array, storage: str) -> str:
-    return base64.b64encode(zlib.compress(values.astype(storage).tobytes())).decode()
+    with np.errstate(invalid="ignore"):  # A device may return a signalling NaN.
+        content = values.astype(storage).tobytes()
+    return base64.b64encode(zlib.compress(content)).decode()
