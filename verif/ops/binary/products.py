@@ -37,7 +37,7 @@ from verif.ops.binary.values import width
 from verif.ops.harmless import Harmless
 from verif.ops.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
-from verif.ops.nodes.tosa_arithmetic import tosa_steps
+from verif.ops.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.nodes.writer import Writer
 from verif.ops.shapes import broadcast
 from verif.ops.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED
@@ -114,13 +114,8 @@ def _tf_prelu(write: Writer, values: Value, slopes: Value) -> Value:
     return write("SelectV2", is_kept, values, write("Mul", values, slopes), T=values.spec.dtype)
 
 
-def _tosa_by_sign(write: Writer, values: Value, kept: Value, scaled: Value) -> Value:
-    is_kept = write("GREATER_EQUAL", values, write.number(0, values), result=BOOL)
-    return write("SELECT", is_kept, kept, scaled, result=kept.spec)
-
-
 def _tosa_prelu(write: Writer, values: Value, slopes: Value) -> Value:
-    return _tosa_by_sign(write, values, values, ranked_product(write, values, slopes))
+    return tosa_by_sign(write, values, ranked_product(write, values, slopes), values)
 
 
 def _tosa_fixed_point_prelu(write: Writer, output: TensorSpec, *operands: Value) -> Value:
@@ -130,7 +125,7 @@ def _tosa_fixed_point_prelu(write: Writer, output: TensorSpec, *operands: Value)
         rescale(write.graph, each, factor_of(_ratio(write.case, count)), output)
         for each, count in ((values, 1), (product, 2))
     )
-    return _tosa_by_sign(write, values, kept, scaled)
+    return tosa_by_sign(write, values, scaled, kept)
 
 
 ROWS = (

@@ -66,7 +66,8 @@ def _values(row: Binary, case: Case, position: int, stream: Stream) -> Array:
     spec = case.operands[position]
     if spec.dtype is BOOL:
         # Half are true, so that a short operand is not the same throughout.
-        return (stream.permutation(spec.size) + stream.integer(0, 1)).reshape(spec.shape) % 2 == 0
+        order = stream.permutation(spec.size) + stream.integer(0, 1)
+        return np.asarray(order.reshape(spec.shape) % 2 == 0)
     if pair := palettes(row, case.dtype).get(case.data):
         length = spec.shape[position % 2]
         own = pair[position % 2] if spec.dtype is case.dtype else edge_values(spec.dtype)

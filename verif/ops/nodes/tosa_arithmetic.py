@@ -25,6 +25,11 @@ def tosa_steps(write: Writer, value: Value, factor: Factor | None = None) -> Val
     return rescale(write.graph, value, factor or factor_of(1.0), TensorSpec(I32, ()))
 
 
+def tosa_by_sign(write: Writer, x: Value, if_negative: Value, otherwise: Value) -> Value:
+    is_negative = write("GREATER", write.number(0, x), x, result=BOOL)
+    return write("SELECT", is_negative, if_negative, otherwise, result=otherwise.spec)
+
+
 def computed_in(wide: DType, narrow: Collection[DType], recipe: Recipe) -> Recipe:
     """Operands stored in a narrow type are cast to the wide one, and a number is cast back."""
 
