@@ -1,0 +1,125 @@
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.ops.catalogue import faulty
+from tests.ops.onnx_nodes import node_tests
+from tests.ops.support import accepts, cases_of, format_answer, primary, quick
+from verif.ops.pooling.problem import Maker
+from verif.ops.types import F16, F32, QI8, QU8
+
+AVERAGE, MAXIMUM = Maker("avg_pool2d", F32), Maker("max_pool2d", F32)
+ONNX_TESTS = [
+    (make, test)
+    for make, op in ((AVERAGE, "AveragePool"), (MAXIMUM, "MaxPool"))
+    for test in node_tests(op, f"{op.lower()}_2d")
+]
+AUTO_PADS = {"SAME_UPPER": "same", "SAME_LOWER": "same_lower"}
+
+
+def row(make, length, kernel, stride=1, pads=(0, 0), **options):
+    return make("", (1, 1, length, 1), (1, kernel), (1, stride), (0, 0, *pads), **options)
+
+
+def flat(outputs):
+    return outputs[0].values.ravel().tolist()
+
+
+@pytest.mark.parametrize(("make", "test"), ONNX_TESTS, ids=[test.name for _, test in ONNX_TESTS])
+def test_onnx_node_tests(make, test):
+    stated = test.attributes
+    top, left, bottom, right = stated.get("pads", (0, 0, 0, 0))
+    image, wanted = (np.moveaxis(x[0], 1, -1) for x in (test.inputs, test.outputs))
+    case = make(
+        "",
+        image.shape,
+        stated["kernel_shape"],
+        stated.get("strides", (1, 1)),
+        AUTO_PADS.get(stated.get("auto_pad"), (top, bottom, left, right)),
+        dilations=stated.get("dilations"),
+        ceil_mode=bool(stated.get("ceil_mode")),
+        count_include_pad=bool(stated.get("count_include_pad")),
+    )
+    (expected,) = primary(case, image)
+    assert expected.values.shape == wanted.shape
+    # One of them states its values to four decimals.
+    np.testing.assert_allclose(expected.values, wanted, rtol=1e-5, atol=1e-4)
+
+
+@quick
+@given(st.data(), st.booleans(), st.booleans())
+def test_against_a_scalar_loop(data, ceil_mode, counted):
+    kernel, stride, length = (data.draw(st.integers(*r)) for r in ((1, 4), (1, 5), (4, 9)))
+    before, after = (data.draw(st.integers(0, kernel - 1)) for _ in range(2))
+    values = data.draw(st.lists(st.integers(-99, -1), min_size=length, max_size=length))
+    means, maxima = [], []
+    for start in range(-before, length, stride):
+        overhang = start + kernel - length - after
+        if overhang >= (stride if ceil_mode else 1):
+            break
+        inside = values[max(start, 0) : start + kernel]
+        means.append(Fraction(sum(inside), kernel - max(overhang, 0) if counted else len(inside)))
+        maxima.append(max(inside))
+    window = length, kernel, stride, (before, after)
+    averaged = row(AVERAGE, *window, ceil_mode=ceil_mode, count_include_pad=counted)
+    assert flat(primary(averaged, values)) == [np.float32(float(mean)) for mean in means]
+    assert flat(primary(row(MAXIMUM, *window, ceil_mode=ceil_mode), values)) == maxima
+
+
+def test_the_overhang_is_not_counted():
+    case = row(AVERAGE, 5, 2, 2, ceil_mode=True, count_include_pad=True)
+    assert flat(primary(case, [1, 2, 3, 4, 5])) == [1.5, 3.5, 5]
+    assert faulty("overhang_counted", case, [1, 2, 3, 4, 5])[0].ravel().tolist() == [1.5, 3.5, 2.5]
+
+
+def test_no_window_starts_past_the_input():
+    case = MAXIMUM("", (1, 6, 7, 1), (1, 1), (2, 2), (0, 0, 0, 0), ceil_mode=True)
+    assert case.outputs[0].shape == (1, 3, 4, 1)
+    assert faulty("window_past_the_input", case, np.ones(42))[0].shape == (1, 4, 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "zero", "values", "litert", "tosa"),
+    [(QI8, -7, [-4, -3], -4, -3), (QI8, -7, [-9, -8], -9, -9), (QU8, 113, [10, 11], 11, 10)],
+)
+def test_litert_and_tosa_send_a_tie_away_from_different_points(dtype, zero, values, litert, tosa):
+    case = row(Maker("avg_pool2d", dtype), 2, 2, zero_points=(zero, zero))
+    assert flat(format_answer("litert", case, values)) == [litert]
+    assert flat(format_answer("tosa", case, values)) == [tosa]
+    (either,) = primary(case, values)
+    tried = range(values[0] - 1, values[1] + 2)
+    assert [accepts(either, n, dtype)[0] for n in tried] == [False, True, True, False]
+
+
+def test_the_bound_is_that_of_a_dot_product():
+    # 2 * (3 + 1) roundings of 2^-24, at a mean of 1: four places upward.
+    (expected,) = primary(row(AVERAGE, 3, 3), [1, 1, 1])
+    assert [accepts(expected, 1 + n * 2.0**-23, F32)[0] for n in (4, 5)] == [True, False]
+
+
+def test_f16_is_rounded_once_unless_the_format_says_otherwise():
+    case, next_up = row(Maker("avg_pool2d", F16), 3, 3), 1 + 2.0**-10
+    assert accepts(primary(case, [1, 1, 1])[0], next_up, F16) == [False]
+    for name in ("tf_f16", "tosa_f16"):
+        assert accepts(format_answer(name, case, [1, 1, 1])[0], next_up, F16) == [True]
+
+
+def test_nan_modes():
+    values = [np.nan, np.nan, 1, 2]
+    results = [
+        flat(primary(row(MAXIMUM, 4, 2, nan_mode=m), values)) for m in ("propagate", "ignore")
+    ]
+    np.testing.assert_equal(results, [[np.nan, np.nan, 2], [np.nan, 1, 2]])
+
+
+def test_each_type_has_each_kind_of_window():
+    stated = [(case.dtype, case.attributes) for case in cases_of("avg_pool2d").values()]
+    flags = {(dtype, a.get("ceil_mode"), a.get("count_include_pad")) for dtype, a in stated}
+    paddings = {(dtype, a["padding"]) for dtype, a in stated}
+    types = {dtype for dtype, _ in stated}
+    assert flags >= set(product(types, (None, True), (False, True)))
+    assert paddings == set(product(types, ("same", "same_lower", "valid", "explicit")))

@@ -1,0 +1,55 @@
+"""Average and maximum pooling (see docs/operators/pooling.md)."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from verif.core.fault import Fault
+from verif.core.operator import Operator
+from verif.ops.harmless import Harmless, fitted
+from verif.ops.nodes.forms import Form, builders, types_of
+from verif.ops.pooling import answers, average_faults, cases, data, defects, forms, maximum_faults
+from verif.ops.pooling.faults import shared_faults
+from verif.ops.pooling.reference import AVERAGE, MAXIMUM, Pooling, average, maximum
+from verif.ops.rules import acceptance_faults
+
+
+def _operator(
+    name: str,
+    right: Pooling,
+    models: Sequence[Form],
+    own_faults: Sequence[Fault],
+    harmless: Sequence[Harmless],
+) -> Operator:
+    types = types_of(models)
+    faults = [*shared_faults(right), *own_faults, *acceptance_faults(cases.RULES)]
+    return Operator(
+        name=name,
+        cases=partial(cases.all_cases, name, types),
+        random_cases=partial(cases.random_cases, name, types),
+        operands=partial(data.operands, right.is_average),
+        reference=average if right.is_average else maximum,
+        builders=builders(models),
+        faults=fitted(faults, types, harmless),
+        integer_parameters=forms.integer_parameters,
+    )
+
+
+_AVERAGE = _operator(
+    "avg_pool2d",
+    AVERAGE,
+    forms.OF_AVERAGE,
+    [*average_faults.average_faults(), *acceptance_faults([cases.ZERO_POINT])],
+    average_faults.HARMLESS,
+)
+_MAXIMUM = _operator(
+    "max_pool2d",
+    MAXIMUM,
+    forms.OF_MAXIMUM,
+    [*maximum_faults.maximum_faults()],
+    maximum_faults.HARMLESS,
+)
+OPERATORS = (
+    replace(_AVERAGE, format_answers=answers.OF_AVERAGE, defects=defects.OF_AVERAGE),
+    replace(_MAXIMUM, defects=defects.OF_MAXIMUM),
+)

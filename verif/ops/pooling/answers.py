@@ -1,0 +1,60 @@
+"""The formats' own arithmetic for an average."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from verif.core.answer import Expected
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays
+from verif.core.operator import FormatAnswer
+from verif.ops.arithmetic.activation import activated_steps
+from verif.ops.arithmetic.fixed_point import Factor, Rounding, tosa_answer
+from verif.ops.arithmetic.quantization import centred, zero_point_of
+from verif.ops.pooling.reference import AVERAGE, accumulator_of, by_tosa_rule, window_size
+from verif.ops.types import F16
+
+LONGEST_F16_SUM = 256
+"""Past this many taps, the bound for f16 steps is more than a quarter of the result."""
+
+
+def _centred_sums(case: Case, operands: Arrays) -> Array:
+    return AVERAGE.folded(case, centred(case.operands[0], operands[0])).astype(np.int64)
+
+
+def _litert(case: Case, operands: Arrays) -> list[Expected] | None:
+    if not case.dtype.is_quantized:
+        return None
+    zero, counts = zero_point_of(case.operands[0]), AVERAGE.divisors(case)
+    sums = _centred_sums(case, operands) + zero * counts
+    stored = np.sign(sums) * ((np.abs(sums) + counts // 2) // counts)
+    return [Expected(activated_steps(case, stored - zero))]
+
+
+def _reciprocal(counts: Array) -> Factor:
+    """TOSA's `reciprocal_scale`."""
+    bits = np.frexp(counts - 1)[1].astype(np.int64)
+    return Factor(((2**30 + 1) << bits) // counts, 30 + bits)
+
+
+def _tosa(case: Case, operands: Arrays, rounding: Rounding) -> Array:
+    factor = _reciprocal(AVERAGE.divisors(case))
+    return activated_steps(case, rounding(_centred_sums(case, operands), factor))
+
+
+def _tosa_f16(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+    return by_tosa_rule(accumulator_of(case), case, operands) if case.dtype is F16 else None
+
+
+def _tf_f16(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+    if case.dtype is not F16 or window_size(case) > LONGEST_F16_SUM:
+        return None
+    return by_tosa_rule(F16, case, operands)
+
+
+OF_AVERAGE = (
+    FormatAnswer("litert", "tflite", "LiteRT's integer division", _litert, emulates_witness=True),
+    tosa_answer(_tosa),
+    FormatAnswer("tf_f16", "tf", "the same bound, with every step rounded to f16", _tf_f16),
+    FormatAnswer("tosa_f16", "tosa", "TOSA's rule for dot products", _tosa_f16),
+)

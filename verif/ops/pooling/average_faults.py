@@ -1,0 +1,171 @@
+"""Faults of summing and dividing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Fault
+from verif.ops import common_faults as common
+from verif.ops.arithmetic import faults as numbers
+from verif.ops.arithmetic.activation import activated, activation_of
+from verif.ops.arithmetic.faults import limited
+from verif.ops.arithmetic.fixed_point import wrapped
+from verif.ops.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.harmless import Harmless
+from verif.ops.pooling.faults import ACTIVATED_TYPES, reads_padding
+from verif.ops.pooling.reference import AVERAGE, TAPS, counts_padding, window_size
+from verif.ops.types import F16, F32, QI16, QU8
+from verif.ops.windows.geometry import Axis, gathered, window_of
+
+_ONNX_ROUNDS_IN_FLOATS = "float32 arithmetic may round a tie either way"
+_WIDER_THAN_A_STEP = "the bound is wider than the last bit"
+HARMLESS = (
+    Harmless("result_wraps", "an average stays in range", formats=("tflite",)),
+    Harmless("result_wraps", "an average stays in range", (QI16,), ("tosa",)),
+    Harmless("result_chopped", _WIDER_THAN_A_STEP, (F32,)),
+    Harmless("result_chopped", _WIDER_THAN_A_STEP, formats=("tf", "tosa")),
+    Harmless("reciprocal_of_16_bits", "TOSA's bound allows it at any length", (F16,), ("tosa",)),
+    Harmless("ties_to_even ties_up", _ONNX_ROUNDS_IN_FLOATS, formats=("onnx",)),
+    Harmless("ties_up", "LiteRT rounds unsigned ties up", (QU8,), ("tflite",)),
+)
+
+
+def _fault(
+    name: str, explanation: str, applies: Callable[[Case], object] = lambda case: True, **steps: Any
+) -> Fault:
+    return Fault(name, explanation, replace(AVERAGE, **steps).run, applies)
+
+
+def _step(case: Case) -> Array:
+    return scale_of(case.operands[0])
+
+
+def average_faults() -> Iterator[Fault]:
+    yield from _counting()
+    yield from _summing()
+    yield from _dividing()
+    yield from numbers.storing_faults(AVERAGE.arithmetic).values()
+    yield Fault(
+        "activation_before_pooling",
+        "the fused activation clamps the input",
+        replace(AVERAGE, fold=lambda case, taps: activated(case, taps).sum(TAPS)).run,
+        lambda case: activation_of(case) != "none",
+        (ACTIVATED_TYPES,),
+    )
+
+
+def _counting() -> Iterator[Fault]:
+    def with_overhang(case: Case, axis: Axis) -> Array:
+        whole = np.full(axis.places, axis.kernel)
+        return whole if counts_padding(case) else AVERAGE.count(case, axis)
+
+    def with_trailing(case: Case, axis: Axis) -> Array:
+        return AVERAGE.count(case, axis._replace(length=axis.length + max(axis.overhang, 0)))
+
+    yield Fault(
+        "padding_always_counted",
+        "the divisor counts padding though it is to be left out",
+        common.misreading(AVERAGE.run, count_include_pad=True),
+        lambda case: reads_padding(case) and not counts_padding(case),
+    )
+    yield Fault(
+        "padding_never_counted",
+        "`count_include_pad` is ignored",
+        common.misreading(AVERAGE.run, count_include_pad=False),
+        lambda case: reads_padding(case) and counts_padding(case),
+    )
+    overhang = _fault(
+        "overhang_counted",
+        "the divisor counts what `ceil_mode` lets hang over the padding",
+        lambda case: counts_padding(case) and any(a.overhang > a.after for a in window_of(case)),
+        count=with_overhang,
+    )
+    yield replace(overhang, report="https://github.com/sonos/tract/pull/2851")
+    yield _fault(
+        "trailing_padding_counted",
+        "only the padding before the image is left out of the divisor",
+        reads_padding,
+        count=with_trailing,
+    )
+    yield _fault(
+        "edge_repeated",
+        "padding repeats the image's edge, and counts",
+        reads_padding,
+        gather=lambda case, image, window, fill: gathered(
+            image, [np.clip(axis.positions(), 0, axis.length - 1) for axis in window]
+        ),
+        divide=lambda case, sums, counts: sums / window_size(case),
+    )
+
+
+def _summing() -> Iterator[Fault]:
+    def in_bits(bits: int) -> Callable[[Case, Array], Array]:
+        return lambda case, taps: wrapped(np.rint(taps.sum(TAPS) / _step(case)), bits) * _step(case)
+
+    def in_f16(case: Case, taps: Array) -> Array:
+        return np.asarray(taps.astype(np.float16).cumsum(TAPS).take(-1, TAPS), np.float64)
+
+    def offset_once(case: Case, sums: Array, counts: Array) -> Array:
+        offset = zero_point_of(case.operands[0]) * _step(case)
+        return np.asarray((sums + (counts - 1) * offset) / counts)
+
+    for bits in (16, 20, 24):
+        wrapping = _fault(
+            f"accumulator_of_{bits}_bits",
+            f"the sum wraps at {bits} bits",
+            lambda case: window_size(case) > 1,
+            fold=in_bits(bits),
+        )
+        yield limited(wrapping, numbers.QUANTIZED_TYPES)
+    yield limited(
+        _fault("accumulator_of_f16", "each partial sum is rounded to f16", fold=in_f16),
+        numbers.FLOAT_TYPES,
+    )
+    yield limited(
+        _fault(
+            "zero_point_subtracted_once",
+            "the input's zero point is taken from the sum once, not once for each element",
+            divide=offset_once,
+        ),
+        numbers.ZERO_POINT_TYPES,
+    )
+
+
+def _dividing() -> Iterator[Fault]:
+    def rounding_by(rounding: Callable[[Array], Array]) -> Callable[[Case, Array, Array], Array]:
+        return lambda case, sums, counts: rounding(sums / _step(case) / counts) * _step(case)
+
+    def row_by_row(case: Case, taps: Array) -> Array:
+        height, width = case.attributes["kernel"]
+        rows = taps.reshape(*taps.shape[:TAPS], height, width, -1).sum(TAPS + 1)
+        return np.asarray(np.rint(rows / _step(case) / width).sum(TAPS) * width * _step(case))
+
+    yield _fault("division_omitted", "the sum is not divided", is_average=False)
+    yield _fault(
+        "divided_by_power_of_two",
+        "the division is a shift",
+        divide=lambda case, sums, counts: np.ldexp(sums, -np.frexp(counts - 1)[1]),
+    )
+    for bits in (8, 16):
+        yield _fault(
+            f"divisor_of_{bits}_bits",
+            f"the divisor wraps at {2**bits:,}",
+            lambda case, bits=bits: window_size(case) >= 2**bits,  # type: ignore[misc]
+            divide=lambda case, sums, counts, bits=bits: sums / np.maximum(counts % 2**bits, 1),
+        )
+    for bits in (12, 16):
+        yield _fault(
+            f"reciprocal_of_{bits}_bits",
+            f"the sum is multiplied by a reciprocal with {bits} bits after the point",
+            divide=lambda case, sums, counts, one=2**bits: sums * np.rint(one / counts) / one,
+        )
+    for fault in (
+        _fault("ties_to_even", "a tie is rounded to even", divide=rounding_by(np.rint)),
+        _fault("ties_up", "a tie goes up", divide=rounding_by(lambda x: np.floor(x + 0.5))),
+        _fault("rows_rounded_first", "each row's average is rounded", fold=row_by_row),
+    ):
+        yield limited(fault, numbers.QUANTIZED_TYPES)

@@ -1,0 +1,163 @@
+"""Faults that either kind of pooling can have."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Fault, Implementation, only_formats, only_types
+from verif.ops import common_faults as common
+from verif.ops.arithmetic.activation import activation_faults
+from verif.ops.arithmetic.faults import ZERO_POINT_TYPES, limited, loading_faults
+from verif.ops.arithmetic.quantization import QUANTIZED
+from verif.ops.arithmetic.steps import load
+from verif.ops.elementwise_faults import layout_faults
+from verif.ops.pooling.forms import drops_a_window
+from verif.ops.pooling.reference import TAPS, Pooling, window_size
+from verif.ops.types import F32
+from verif.ops.windows.faults import window_faults
+from verif.ops.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
+from verif.ops.windows.layout import channels_first_shape
+
+_NOT_FOR_IMAGES = "element_counter_of_16_bits scalar_refused rank_5_refused empty_tensor_refused"
+_ONNX_ONLY = only_formats(("onnx",), "only ONNX dilates a pooling window")
+ACTIVATED_TYPES = only_types((F32, *QUANTIZED), "TFLite fuses no activation in this type")
+
+
+def reads_padding(case: Case) -> bool:
+    return any(axis.before > 0 or axis.overhang > 0 for axis in window_of(case))
+
+
+def shared_faults(right: Pooling) -> Iterator[Fault]:
+    for name, fault in window_faults(lambda window: replace(right, window=window).run).items():
+        yield replace(fault, exemptions=(_ONNX_ONLY,)) if "dilation" in name else fault
+    yield from _placing(right)
+    yield from _reading(right)
+    yield from (f for f in layout_faults(right.run) if f.name not in _NOT_FOR_IMAGES.split())
+    yield from activation_faults(right.run, ACTIVATED_TYPES)
+    yield from loading_faults(right.arithmetic).values()
+    yield common.minimum_saturated(right.run)
+
+
+def padded_with(right: Pooling, fill: Callable[[Case], float]) -> Implementation:
+    return replace(right, neutral=fill).run
+
+
+def _resized(right: Pooling, places: Callable[[Case, Window], list[int]]) -> Implementation:
+    def run(case: Case, operands: Arrays) -> Arrays:
+        (output,) = case.outputs
+        shape = (output.shape[0], *places(case, window_of(case)), output.shape[-1])
+        return right.run(replace(case, outputs=(output.reshaped(shape),)), operands)
+
+    return run
+
+
+def _placing(right: Pooling) -> Iterator[Fault]:
+    def floored(case: Case, window: Window) -> list[int]:
+        return [axis.places - (axis.overhang > axis.after) for axis in window]
+
+    def undropped(case: Case, window: Window) -> list[int]:
+        return [a.places + extra for a, extra in zip(window, drops_a_window(case), strict=True)]
+
+    def turned(case: Case) -> Window:
+        rows, columns = window_of(case)
+        return rows._replace(kernel=columns.kernel), columns._replace(kernel=rows.kernel)
+
+    def tiled(case: Case) -> Window:
+        return tuple(axis._replace(stride=axis.kernel) for axis in window_of(case))
+
+    yield Fault(
+        "ceil_mode_ignored",
+        "the number of windows is always rounded down",
+        _resized(right, floored),
+        lambda case: any(axis.overhang > axis.after for axis in window_of(case)),
+    )
+    yield Fault(
+        "window_past_the_input",
+        "`ceil_mode` keeps a last window that starts past the input",
+        _resized(right, undropped),
+        lambda case: any(drops_a_window(case)),
+        report="https://github.com/pytorch/pytorch/issues/45357",
+    )
+    for name, explanation, wrong in (
+        ("kernel_transposed", "the kernel's height and width are exchanged", turned),
+        ("stride_is_kernel", "windows always lie side by side", tiled),
+    ):
+        yield Fault(
+            name,
+            explanation,
+            replace(right, window=wrong).run,
+            lambda case, wrong=wrong: wrong(case) != window_of(case),  # type: ignore[misc]
+        )
+
+
+def _reading(right: Pooling) -> Iterator[Fault]:
+    def tapping(name: str, explanation: str, taps: Callable[[Axis], Array]) -> Fault:
+        def gather(case: Case, image: Array, window: Window, fill: float) -> Array:
+            return gathered(image, [taps(axis) for axis in window], fill)
+
+        def applies(case: Case) -> bool:
+            return any((taps(axis) != axis.taps()).any() for axis in window_of(case))
+
+        return Fault(name, explanation, replace(right, gather=gather).run, applies)
+
+    def skipping(name: str, explanation: str, skipped: slice) -> Fault:
+        def fold(case: Case, windows: Array) -> Array:
+            return right.fold(case, np.delete(windows, skipped, TAPS))
+
+        def applies(case: Case) -> bool:
+            return 0 < len(range(window_size(case))[skipped]) < window_size(case)
+
+        return Fault(name, explanation, replace(right, fold=fold).run, applies)
+
+    def carried(case: Case, windows: Array) -> Array:
+        own = right.fold(case, windows)
+        before = np.roll(own, 1, axis=2)
+        before[:, :, 0] = right.neutral(case)
+        return right.fold(case, np.stack([own, before], TAPS))
+
+    yield skipping("first_tap_skipped", "a window's first element is skipped", slice(1))
+    yield skipping("last_tap_skipped", "a window's last element is skipped", slice(-1, None))
+    for bits in (8, 16):
+        explanation = f"only the first {2**bits:,} elements of a window are read"
+        yield skipping(f"tap_counter_of_{bits}_bits", explanation, slice(2**bits, None))
+    yield tapping(
+        "kernel_of_3_bits",
+        "only the first 8 taps of an axis are read",
+        lambda axis: np.where(np.arange(axis.kernel) < 8, axis.taps(), OUTSIDE),
+    )
+    yield tapping(
+        "coordinate_of_8_bits", "an input coordinate wraps at 256", lambda a: np.fmod(a.taps(), 256)
+    )
+    yield tapping(
+        "padding_wraps_around",
+        "a tap outside the image reads its other side",
+        lambda axis: axis.positions() % axis.length,
+    )
+    yield Fault(
+        "accumulator_not_cleared",
+        "each window also takes in the one before it",
+        replace(right, fold=carried).run,
+        lambda case: case.outputs[0].shape[2] > 1,
+    )
+    yield limited(
+        Fault(
+            "padding_is_stored_zero",
+            "a tap outside the input reads a stored 0",
+            padded_with(right, lambda case: float(load(case.operands[0], np.zeros(())))),
+            reads_padding,
+        ),
+        ZERO_POINT_TYPES,
+    )
+    yield Fault(
+        "channels_taken_for_planes",
+        "the input is read as if its channels came before its rows",
+        common.before(right.run, _from_planes),
+        lambda case: case.operands[0].shape[-1] > 1,
+    )
+
+
+def _from_planes(dtype: DType, image: Array) -> Array:
+    return np.moveaxis(image.reshape(channels_first_shape(image.shape)), 1, -1)

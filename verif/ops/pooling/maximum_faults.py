@@ -1,0 +1,90 @@
+"""Faults of comparing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.core.fault import FLOATS_ONLY, Fault, only_formats
+from verif.ops import common_faults as common
+from verif.ops.arithmetic.faults import FLOAT_TYPES, Scope, limited
+from verif.ops.arithmetic.steps import store
+from verif.ops.harmless import Harmless
+from verif.ops.pooling.faults import padded_with, reads_padding
+from verif.ops.pooling.reference import MAXIMUM, TAPS
+from verif.ops.types import QU8, U8
+
+_SIGNED: Scope = ([t for t in DType if t.storage.kind != "u"], "the type has no sign")
+_NAN_RULE = "the format has no rule for NaN"
+HARMLESS = (
+    Harmless("starts_from_zero padding_is_zero", "zero is the type's minimum", (U8,)),
+    Harmless("padding_is_stored_zero", "a stored 0 is the type's minimum", (QU8,)),
+    Harmless("nan_read_as_zero", _NAN_RULE, formats=("tf", "tflite", "onnx")),
+)
+
+
+def _folding(name: str, explanation: str, fold: Callable[[Case, Array], Array]) -> Fault:
+    return Fault(name, explanation, replace(MAXIMUM, fold=fold).run)
+
+
+def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Fault:
+    """`key` takes stored values."""
+
+    def fold(case: Case, taps: Array) -> Array:
+        keys = key(store(case.operands[0], taps)).astype(np.float64)
+        winners = np.where(taps == -np.inf, -np.inf, keys).argmax(TAPS, keepdims=True)
+        return np.take_along_axis(taps, winners, TAPS).squeeze(TAPS)
+
+    return _folding(name, explanation, fold)
+
+
+def maximum_faults() -> Iterator[Fault]:
+    yield _ranking("comparison_reversed", "the smallest is chosen", lambda x: -1.0 * x)
+    yield limited(
+        _ranking("magnitudes_compared", "signs are left out", lambda x: np.abs(1.0 * x)), _SIGNED
+    )
+    yield limited(
+        _ranking(
+            "compared_as_unsigned",
+            "the stored bits are compared as unsigned integers",
+            lambda x: x.view(f"u{x.itemsize}"),
+        ),
+        _SIGNED,
+    )
+    yield limited(
+        _ranking(
+            "floats_compared_as_integers",
+            "the bits are compared as signed integers, which reverses negative floats",
+            lambda x: x.view(f"i{x.itemsize}"),
+        ),
+        FLOAT_TYPES,
+    )
+    yield _ranking(
+        "lowest_bit_not_compared",
+        "values that differ only in their last bit count as equal, and the first wins",
+        lambda x: (x.view(f"u{x.itemsize}") >> 1 << 1).view(x.dtype),
+    )
+    yield _folding(
+        "starts_from_zero",
+        "the largest value so far starts at zero",
+        lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), 0),
+    )
+    yield Fault(
+        "padding_is_zero",
+        "padding holds zeros, which beat negative values",
+        padded_with(MAXIMUM, lambda case: 0.0),
+        reads_padding,
+    )
+    for name, explanation, mode in (
+        ("nan_ignored", "a NaN loses every comparison", "ignore"),
+        ("nan_always_propagated", "a NaN wins though it is to be ignored", "propagate"),
+    ):
+        yield Fault(
+            name,
+            explanation,
+            common.misreading(MAXIMUM.run, nan_mode=mode),
+            lambda case: "nan_mode" in case.attributes,
+            (FLOATS_ONLY, only_formats(("tosa",), _NAN_RULE)),
+        )
