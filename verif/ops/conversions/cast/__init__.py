@@ -1,0 +1,21 @@
+"""From one type to another, without a scale."""
+
+from verif.core.operator import FormatAnswer, Operator
+from verif.ops.conversions import defects
+from verif.ops.conversions.cast import cases, faults, forms, reference
+from verif.ops.harmless import fitted
+from verif.ops.nodes.forms import builders
+
+CAST = Operator(
+    name="cast",
+    cases=cases.all_cases,
+    random_cases=cases.random_cases,
+    operands=cases.operands,
+    reference=reference.reference,
+    builders=builders(forms.FORMS),
+    format_answers=(
+        FormatAnswer("tosa", "tosa", "TOSA's rules for CAST", reference.by_tosa_rules, True),
+    ),
+    defects=defects.OF_CAST,
+    faults=fitted(faults.all_faults(), forms.TYPES, faults.HARMLESS),
+)

@@ -1,0 +1,241 @@
+"""Faults of each kind of conversion."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Exemption, Fault
+from verif.ops.arithmetic.fixed_point import wrapped
+from verif.ops.conversions.cast.cases import SHAPE_RULE
+from verif.ops.conversions.cast.forms import TYPES, is_in_tosa
+from verif.ops.conversions.cast.reference import Cast, is_integer, pair_of, saturating
+from verif.ops.conversions.kit import ROUNDINGS, Rounding, on_spacing
+from verif.ops.elementwise_faults import layout_faults
+from verif.ops.harmless import Harmless
+from verif.ops.rules import acceptance_faults
+from verif.ops.types import BF16, BOOL, F16, F32, I32, I64, U8
+
+Pairs = Callable[[DType, DType], object]
+_TRUNCATING = ("tf", "tflite", "onnx")
+_FLOAT_TYPES = (F32, F16, BF16)
+HARMLESS = (
+    Harmless("fraction_rounded", "it is TOSA's rule", formats=("tosa",)),
+    Harmless("fraction_cut_off", "it is the format's rule", formats=_TRUNCATING),
+    Harmless("overflow_wraps", "the format leaves that open", formats=_TRUNCATING),
+    Harmless("result_chopped", "TOSA allows it between floats", _FLOAT_TYPES, ("tosa",)),
+    Harmless("float_ties_away", "TOSA lets a tie go either way", formats=("tosa",)),
+)
+
+
+def _fault(name: str, explanation: str, pairs: Pairs, **steps: Any) -> Fault:
+    def has_no_such_pair(source: DType, format_name: str) -> bool:
+        targets = (t for t in TYPES if format_name != "tosa" or is_in_tosa(source, t))
+        return not any(pairs(source, target) for target in targets if target is not source)
+
+    exemption = Exemption("no cast from this type has such a step", has_no_such_pair)
+    return Fault(name, explanation, Cast(**steps).run, lambda c: pairs(*pair_of(c)), (exemption,))
+
+
+def all_faults() -> Iterator[Fault]:
+    yield from _reading()
+    yield from _to_integers()
+    yield from _to_floats()
+    yield from _to_booleans()
+    yield from layout_faults(Cast().run)
+    yield from acceptance_faults([SHAPE_RULE])
+
+
+def _bits(dtype: DType) -> int:
+    return 8 * dtype.storage.itemsize
+
+
+def _reading() -> Iterator[Fault]:
+    def is_widened(source: DType, target: DType) -> bool:
+        is_wider = target.is_float or _bits(target) > _bits(source)
+        return source.storage.kind == "i" and is_wider
+
+    def zero_extended(bits: int) -> Fault:
+        return _fault(
+            f"i{bits}_zero_extended",
+            f"an i{bits} is read as unsigned",
+            lambda s, t: is_widened(s, t) and _bits(s) == bits,
+            read=lambda x: x % 2**bits,
+        )
+
+    yield from map(zero_extended, (8, 16, 32))
+    yield _fault(
+        "unsigned_read_as_signed",
+        "an unsigned input is sign-extended",
+        lambda s, t: s is U8,
+        read=lambda x: wrapped(x, 8),
+    )
+    yield _fault(
+        "i64_read_as_i32",
+        "only the low 32 bits of i64 are read",
+        lambda s, t: s is I64,
+        read=lambda x: wrapped(x, 32),
+    )
+    yield _fault("true_is_all_ones", "true becomes -1", lambda s, t: s is BOOL, read=np.negative)
+    yield _fault(
+        "integer_through_float32",
+        "a wide integer is rounded to float32 on the way to another",
+        lambda s, t: s in (I32, I64) and is_integer(t),
+        read=lambda x: saturating(I64, x.astype(np.float32).astype(np.float64)),
+    )
+    yield _fault(
+        "read_through_f16",
+        "every value passes through f16",
+        lambda s, t: s is not F16 and _bits(s) > 8,
+        read=lambda x: np.nan_to_num(x.astype(np.float16), nan=np.nan).astype(x.dtype),
+    )
+
+
+def _to_integers() -> Iterator[Fault]:
+    def from_float(source: DType, target: DType) -> bool:
+        return source.is_float and is_integer(target)
+
+    def rounding(name: str, explanation: str, wrong: Rounding) -> Fault:
+        def convert(case: Case, real: Array) -> Array:
+            return saturating(case.outputs[0].dtype, wrong(np.clip(real, -(2.0**63), 2.0**63)))
+
+        return _fault(name, explanation, from_float, float_to_integer=convert)
+
+    def wrapping(case: Case, real: Array) -> Array:
+        return saturating(I64, np.rint(real)).astype(case.outputs[0].dtype.storage)
+
+    yield rounding(
+        "fraction_rounded", "a float goes to the nearest integer, not toward zero", np.rint
+    )
+    yield rounding(
+        "fraction_cut_off", "a float goes toward zero, not to the nearest integer", np.trunc
+    )
+    yield rounding("fraction_floored", "a float is rounded down", np.floor)
+    yield rounding(
+        "integer_ties_away", "a float is rounded with ties away from zero", ROUNDINGS["away"]
+    )
+    yield rounding("integer_ties_up", "a float is rounded with ties up", ROUNDINGS["up"])
+    overflow = _fault(
+        "overflow_wraps", "a float out of range wraps", from_float, float_to_integer=wrapping
+    )
+    yield replace(overflow, applies=lambda case: "rounding" in case.attributes)
+    yield _fault(
+        "minimum_not_reached",
+        "a float is clamped one step above the integer's minimum",
+        from_float,
+        float_to_integer=lambda c, x: np.maximum(
+            Cast().float_to_integer(c, x), int(c.outputs[0].dtype.lowest) + 1
+        ),
+    )
+    yield _fault(
+        "narrowing_saturates",
+        "an integer out of range is clamped instead of losing its high bits",
+        lambda s, t: (
+            is_integer(s) and is_integer(t) and (t.lowest > s.lowest or t.highest < s.highest)
+        ),
+        to_integer=lambda dtype, x: np.clip(x, int(dtype.lowest), int(dtype.highest)).astype(
+            dtype.storage
+        ),
+    )
+
+
+def _to_floats() -> Iterator[Fault]:
+    def rounds(source: DType, target: DType) -> bool:
+        digits = source.fraction_bits if source.is_float else _bits(source) - 1
+        return target.is_float and digits > target.fraction_bits
+
+    def between_floats(source: DType, target: DType) -> bool:
+        return source.is_float and target.is_float
+
+    def changing(
+        name: str, explanation: str, pairs: Pairs, change: Callable[[DType, Array], Array]
+    ) -> Fault:
+        return _fault(name, explanation, pairs, to_float=lambda t, x: t.from_real(change(t, x)))
+
+    yield changing(
+        "result_chopped", "floats are rounded toward zero", rounds, partial(on_spacing, np.trunc)
+    )
+    yield changing(
+        "float_ties_away",
+        "a tie between two floats goes away from zero",
+        rounds,
+        partial(on_spacing, ROUNDINGS["away"]),
+    )
+    yield changing(
+        "overflow_saturated",
+        "a result past the largest f16 stays finite",
+        lambda s, t: t is F16 and s.highest > t.highest,
+        lambda t, x: np.where(np.isinf(x), x, np.clip(x, t.lowest, t.highest)),
+    )
+    yield changing(
+        "infinity_saturated",
+        "an infinity becomes the largest finite value",
+        between_floats,
+        lambda t, x: np.where(np.isinf(x), np.sign(x) * t.highest, x),
+    )
+    yield changing(
+        "nan_becomes_infinity",
+        "a NaN loses its fraction bits",
+        between_floats,
+        lambda _, x: np.where(np.isnan(x), np.inf, x),
+    )
+    yield changing("negative_zero_lost", "-0 becomes +0", between_floats, lambda _, x: x + 0.0)
+    yield _fault(
+        "f16_subnormal_read_as_normal",
+        "a subnormal f16 is given a leading one",
+        lambda s, t: s is F16 and t.is_float,
+        read=_with_leading_one,
+    )
+
+
+def _with_leading_one(real: Array) -> Array:
+    is_tiny = (np.abs(real) < F16.smallest_normal) & (real != 0)
+    return np.where(is_tiny, (real + np.copysign(F16.smallest_normal, real)) / 2, real)
+
+
+def _to_booleans() -> Iterator[Fault]:
+    def testing(
+        name: str,
+        explanation: str,
+        test: Callable[[Array], Array],
+        sources: Callable[[DType], object],
+    ) -> Fault:
+        return _fault(name, explanation, lambda s, t: t is BOOL and sources(s), to_bool=test)
+
+    yield testing(
+        "only_positive_is_true",
+        "a negative value becomes false",
+        lambda x: x > 0,
+        lambda s: s.lowest < 0,
+    )
+    yield testing(
+        "lowest_bit_tested",
+        "only the lowest bit decides a boolean",
+        lambda x: x % 2 != 0,
+        is_integer,
+    )
+    yield testing(
+        "low_byte_tested",
+        "only the low 8 bits decide a boolean",
+        lambda x: x % 2**8 != 0,
+        lambda s: is_integer(s) and _bits(s) > 8,
+    )
+    yield testing(
+        "fraction_is_false",
+        "a float is made whole before it is tested",
+        lambda x: np.trunc(x) != 0,
+        lambda s: s.is_float,
+    )
+    yield testing(
+        "negative_zero_is_true",
+        "any set bit makes a float true",
+        lambda x: (x != 0) | np.signbit(x),
+        lambda s: s.is_float,
+    )
+    yield testing(
+        "nan_is_false", "a NaN becomes false", lambda x: np.abs(x) > 0, lambda s: s.is_float
+    )

@@ -1,0 +1,105 @@
+"""A value in another type, as nearly as that type allows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from verif.core.answer import Expected
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.arithmetic.steps import load
+from verif.ops.conversions.kit import as_tosa_narrows
+from verif.ops.types import BF16, BOOL, I64
+
+
+def pair_of(case: Case) -> tuple[DType, DType]:
+    return case.dtype, case.outputs[0].dtype
+
+
+def is_integer(dtype: DType) -> bool:
+    return not dtype.is_float and dtype is not BOOL
+
+
+def is_narrowing_float(source: DType, target: DType) -> bool:
+    return source.is_float and target.is_float and target.fraction_bits < source.fraction_bits
+
+
+def saturating(target: DType, whole: Array) -> Array:
+    """The largest i64 is no float64."""
+    highest = np.nextafter(2.0**63, 0) if target is I64 else target.highest
+    return np.asarray(np.clip(whole, target.lowest, highest)).astype(target.storage)
+
+
+def _as_stated(case: Case, real: Array) -> Array:
+    whole = np.rint(real) if case.attributes.get("rounding") == "even" else np.trunc(real)
+    return saturating(case.outputs[0].dtype, whole)
+
+
+@dataclass(frozen=True)
+class Cast:
+    """A fault is a copy with one step replaced. Values are float64, or int64 if they are whole."""
+
+    read: Callable[[Array], Array] = lambda values: values
+    to_bool: Callable[[Array], Array] = lambda values: values != 0
+    to_float: Callable[[DType, Array], Array] = DType.from_real
+    float_to_integer: Callable[[Case, Array], Array] = _as_stated
+    to_integer: Callable[[DType, Array], Array] = lambda dtype, values: values.astype(dtype.storage)
+
+    def run(self, case: Case, operands: Arrays) -> list[Array]:
+        source, target = pair_of(case)
+        with np.errstate(invalid="ignore"):
+            values = np.asarray(self.read(_loaded(case, operands)))
+            if target is BOOL:
+                result = self.to_bool(values)
+            elif target.is_float:
+                result = self.to_float(target, values.astype(np.float64))
+            elif source.is_float:
+                result = self.float_to_integer(case, values)
+            else:
+                result = self.to_integer(target, values)
+        return [np.asarray(result)]
+
+
+def _loaded(case: Case, operands: Arrays) -> Array:
+    values = load(case.operands[0], operands[0])
+    return values.astype(np.int64) if case.dtype is BOOL else values
+
+
+def reference(case: Case, operands: Arrays) -> list[Expected]:
+    source, target = pair_of(case)
+    expected = Expected(Cast().run(case, operands)[0])
+    real = _loaded(case, operands).astype(np.float64)
+    if source.is_float and not is_integer(target):
+        return [_with_flushing(case, expected, real)]
+    if target is BF16:  # Rounding to float32 first can make a tie of what was none.
+        twice = target.from_real(real.astype(np.float32))
+        return [expected.also(twice != expected.values, twice, twice)]
+    return [expected]
+
+
+def _with_flushing(case: Case, expected: Expected, real: Array) -> Expected:
+    """A subnormal input or result may become the zero of its sign."""
+    source, target = pair_of(case)
+    smallest = max(dtype.smallest_normal for dtype in (source, target) if dtype.is_float)
+    zeros = target.from_real(np.copysign(0.0, real))
+    return expected.also((np.abs(real) < smallest) & (zeros != expected.values), zeros, zeros)
+
+
+def by_tosa_rules(case: Case, operands: Arrays) -> list[Expected] | None:
+    """None where they give the primary answer."""
+    source, target = pair_of(case)
+    real = _loaded(case, operands).astype(np.float64)
+    if source.is_float and is_integer(target):
+        is_stated = "rounding" in case.attributes
+        return None if is_stated else [Expected(saturating(target, np.rint(real)))]
+    if is_narrowing_float(source, target):
+        (expected,) = reference(case, operands)
+        return [as_tosa_narrows(expected, target, real)]
+    if is_integer(source) and target.is_float and source.highest > 2 ** (target.fraction_bits + 1):
+        # Half a place, so a tie may go either way.
+        low, high = (target.from_real(real + nudge) for nudge in (-0.25, 0.25))
+        nearest = target.from_real(real)
+        is_inexact = target.to_real(nearest) != real
+        return [Expected(nearest).also(is_inexact & (low != high), low, high)]
+    return None

@@ -1,0 +1,18 @@
+"""Floats rounded to a quantized type's grid, and left as floats."""
+
+from verif.core.operator import Operator
+from verif.ops.conversions.fakequant import cases, faults, forms, reference
+from verif.ops.harmless import fitted
+from verif.ops.nodes.forms import builders
+from verif.ops.types import F32
+
+FAKEQUANT = Operator(
+    name="fakequant",
+    cases=cases.all_cases,
+    random_cases=cases.random_cases,
+    operands=cases.operands,
+    reference=reference.reference,
+    builders=builders(forms.FORMS),
+    faults=fitted(faults.all_faults(), (F32,), faults.HARMLESS),
+    integer_parameters=reference.integer_parameters,
+)

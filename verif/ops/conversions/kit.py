@@ -1,0 +1,72 @@
+"""What the conversions share: shapes, cases and ways to round."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from verif.core.answer import Expected
+from verif.core.case import FORMATS, Case, case_id
+from verif.core.dtypes import Array, DType
+from verif.core.tensor import Shape, TensorSpec
+from verif.ops.arithmetic.bounds import ulp
+from verif.ops.shapes import PAST_COUNTERS
+
+Rounding = Callable[[Array], Array]
+ROUNDINGS: dict[str, Rounding] = {
+    "even": np.rint,
+    "away": lambda x: np.trunc(x) + np.trunc(2 * np.modf(x)[0]),
+    "up": lambda x: np.floor(x) + (x - np.floor(x) >= 0.5),
+}
+"""To the nearest integer, by where a tie goes."""
+
+_SHAPES: tuple[Shape, ...] = ((), (3, 37), (2, 3, 1, 2, 5), (300, 2), (2, 300), PAST_COUNTERS)
+
+
+def conversion(
+    op: str,
+    source: TensorSpec,
+    output: TensorSpec,
+    tag: str,
+    *words: str,
+    data: str = "distinct",
+    attributes: Mapping[str, Any] | None = None,
+    meant_for: tuple[str, ...] = FORMATS,
+) -> Case:
+    name = case_id(op, source.shape, source.dtype, *words, "" if data == "distinct" else data)
+    specs = (source,), (output,)
+    return Case(name, op, source.dtype, *specs, attributes or {}, (tag,), data, meant_for=meant_for)
+
+
+def shape_cases(case_for: Callable[[Shape], Case], only_tosa: bool = False) -> Iterator[Case]:
+    """For the faults of `layout_faults`. TOSA has no empty tensor and no unknown length."""
+    yield from map(case_for, _SHAPES)
+    if only_tosa:
+        return
+    yield case_for((0, 3))
+    case = case_for((3, 5))
+    source, output = (replace(spec, dynamic=(0,)) for spec in (*case.operands, *case.outputs))
+    yield replace(case, id=f"{case.id}_dynamic", operands=(source,), outputs=(output,))
+
+
+def with_neighbours(values: Array) -> Array:
+    """Stored floats, each followed by the one just nearer to zero and the one just further."""
+    bits = values.view(f"u{values.itemsize}").astype(np.int64)
+    is_zero = bits % 2 ** (8 * values.itemsize - 1) == 0
+    around = np.stack([bits, np.where(is_zero, bits, bits - 1), bits + 1], -1)
+    return np.asarray(around.astype(f"u{values.itemsize}").view(values.dtype).ravel())
+
+
+def on_spacing(rounding: Rounding, dtype: DType, real: Array) -> Array:
+    """Rounded to the spacing of a float type, whatever its range."""
+    spacing = ulp(np.where(np.isfinite(real), real, 1.0), dtype)
+    return np.asarray(rounding(real / spacing) * spacing)
+
+
+def as_tosa_narrows(nearest: Expected, dtype: DType, real: Array) -> Expected:
+    """TOSA's CAST may also round a float toward zero, or a tie away from it."""
+    for rounding in (np.trunc, ROUNDINGS["away"]):
+        other = dtype.from_real(on_spacing(rounding, dtype, real))
+        nearest = nearest.also(np.isfinite(real) & (other != nearest.values), other, other)
+    return nearest

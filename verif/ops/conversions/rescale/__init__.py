@@ -1,0 +1,26 @@
+"""From one integer scale to another."""
+
+from itertools import chain
+
+from verif.core.operator import FormatAnswer, Operator
+from verif.ops.arithmetic.fixed_point import litert_answers, optimized_answer, tosa_answer
+from verif.ops.conversions.rescale import cases, data, faults, forms, reference, refusals
+from verif.ops.harmless import fitted
+from verif.ops.nodes.forms import builders, types_of
+
+RESCALE = Operator(
+    name="rescale",
+    cases=lambda: chain(cases.all_cases(), refusals.refusal_cases()),
+    random_cases=cases.random_cases,
+    operands=data.operands,
+    reference=reference.reference,
+    builders=builders(forms.FORMS),
+    format_answers=(
+        *litert_answers(reference.emulate),
+        optimized_answer(reference.emulate),
+        FormatAnswer("xnnpack", "tflite", "XNNPACK's short multiplier", reference.xnnpack),
+        tosa_answer(reference.emulate),
+    ),
+    faults=fitted(faults.all_faults(), types_of(forms.FORMS), faults.HARMLESS),
+    integer_parameters=reference.integer_parameters,
+)

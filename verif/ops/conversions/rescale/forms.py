@@ -1,0 +1,52 @@
+"""The models."""
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.graph import Value
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.quantization import QUANTIZED
+from verif.ops.conversions.linear_forms import tflite_quantize
+from verif.ops.conversions.rescale.reference import ends_of, factor_for
+from verif.ops.nodes.forms import onnx, tflite, tosa
+from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
+from verif.ops.nodes.writer import Writer
+from verif.ops.types import I8, I16, I32, I48, INTEGERS, QI16, QU8
+
+
+def _as_stated(write: Writer, value: Value) -> Value:
+    stated, constant = write.case.attributes, write.graph.constant
+    ends = ends_of(write.case)
+    return write(
+        "RESCALE",
+        value,
+        constant(stated["multiplier"], I32 if stated["scale32"] else I16),
+        constant(stated["shift"], I8),
+        *(
+            constant(np.array([end.zero_point]).astype(end.dtype.storage), end.dtype)
+            for end in ends
+        ),
+        result=write.case.outputs[0],
+        scale32=stated["scale32"],
+        rounding_mode=f"{stated['rounding'].upper()}_ROUND",
+        per_channel=stated["per_channel"],
+        input_unsigned=ends[0].is_unsigned,
+        output_unsigned=ends[1].is_unsigned,
+    )
+
+
+def _between_scales(write: Writer, output: TensorSpec, value: Value) -> Value:
+    return rescale(write.graph, value, factor_for(write.case), output)
+
+
+def _tflite_obstacle(case: Case) -> str | None:
+    pair = case.dtype, case.outputs[0].dtype
+    return "QUANTIZE does not take qi16 to qu8" if pair == (QI16, QU8) else None
+
+
+FORMS = (
+    tosa(_as_stated, (*INTEGERS, I48)),
+    quantized_tosa(_between_scales),
+    tflite(tflite_quantize, dict.fromkeys(QUANTIZED, 1)).unless(_tflite_obstacle),
+    quantized_onnx(onnx(lambda write, real: real, ())),
+)

@@ -1,0 +1,111 @@
+"""Subtract a zero point, multiply, shift with rounding, add a zero point, and clamp."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from verif.core.answer import FLOAT32_ROUNDING, Expected, within
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.tensor import TensorSpec
+from verif.ops.arithmetic.fixed_point import Factor, Rounding, factor_of, round_once, round_twice
+from verif.ops.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.arithmetic.steps import Arithmetic
+
+
+class End(NamedTuple):
+    """The input or the output. There is no u16 type: i16 holds its bits."""
+
+    dtype: DType
+    is_unsigned: bool
+    zero_point: int
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        low, high = int(self.dtype.lowest), int(self.dtype.highest)
+        return (0, high - low) if self.is_unsigned else (low, high)
+
+    def read(self, stored: Array) -> Array:
+        kind = "u" if self.is_unsigned else "i"
+        return stored.view(f"{kind}{stored.itemsize}").astype(np.int64)
+
+    def written(self, values: Array) -> Array:
+        return np.asarray(np.clip(values, *self.limits)).astype(self.dtype.storage)
+
+
+def ends_of(case: Case) -> tuple[End, End]:
+    def end(side: str, spec: TensorSpec) -> End:
+        is_unsigned = case.attributes.get(f"{side}_unsigned", spec.dtype.storage.kind == "u")
+        zero_point = case.attributes.get(f"{side}_zero_point", int(zero_point_of(spec)))
+        return End(spec.dtype, is_unsigned, zero_point)
+
+    return end("input", case.operands[0]), end("output", case.outputs[0])
+
+
+def ratio_of(case: Case) -> float:
+    """Of a quantized case's scales."""
+    return float(scale_of(case.operands[0]) / scale_of(case.outputs[0]))
+
+
+def factor_for(case: Case) -> Factor:
+    """It broadcasts over the last axis."""
+    if case.dtype.is_quantized:
+        return factor_of(ratio_of(case))
+    numbers = (np.array(case.attributes[name], np.int64) for name in ("multiplier", "shift"))
+    return Factor(*(each if case.attributes["per_channel"] else each[0] for each in numbers))
+
+
+def _as_stated(case: Case) -> Rounding:
+    return round_twice if case.attributes.get("rounding") == "double" else round_once
+
+
+@dataclass(frozen=True)
+class Rescale:
+    """A fault is a copy with one step replaced."""
+
+    ends: Callable[[Case], tuple[End, End]] = ends_of
+    centre: Callable[[End, Array], Array] = lambda end, stored: end.read(stored) - end.zero_point
+    factor: Callable[[Case], Factor] = factor_for
+    rounding: Callable[[Case], Rounding] = _as_stated
+    store: Callable[[End, Array], Array] = lambda end, steps: end.written(steps + end.zero_point)
+
+    def run(self, case: Case, operands: Arrays) -> list[Array]:
+        source, output = self.ends(case)
+        steps = self.rounding(case)(np.asarray(self.centre(source, operands[0])), self.factor(case))
+        return [np.asarray(self.store(output, steps))]
+
+
+def emulate(case: Case, operands: Arrays, rounding: Rounding) -> Array:
+    return Rescale(rounding=lambda _: rounding).run(case, operands)[0]
+
+
+def reference(case: Case, operands: Arrays) -> list[Expected]:
+    if case.dtype.is_quantized:
+        return Arithmetic(lambda case, real: real).reference(case, operands)
+    (values,) = Rescale().run(case, operands)
+    if case.attributes["rounding"] != "inexact":
+        return [Expected(values)]
+    (source, output), factor = ends_of(case), factor_for(case)
+    steps = Rescale().centre(source, operands[0]) * np.ldexp(factor.multiplier, -factor.shift)
+    exact = steps + output.zero_point
+    error = FLOAT32_ROUNDING * (3 * np.abs(steps) + np.abs(exact))
+    return [Expected(values, within(exact, error, output.dtype).intervals)]
+
+
+def xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
+    """It takes over between equal 8-bit types, and keeps 8 bits of the ratio after the point."""
+    if case.dtype not in (DType.QI8, DType.QU8) or case.outputs[0].dtype is not case.dtype:
+        return None
+    if not 2**-8 <= ratio_of(case) <= 2**7:
+        return None
+    short = Factor(np.asarray(round(2**8 * float(np.float32(ratio_of(case))))), np.asarray(8))
+    return [Expected(Rescale(factor=lambda _: short).run(case, operands)[0])]
+
+
+def integer_parameters(case: Case) -> dict[str, int]:
+    if not case.dtype.is_quantized:
+        return {}
+    multiplier, shift = factor_for(case)
+    return {"tosa.multiplier": int(multiplier), "tosa.shift": int(shift)}
