@@ -23,9 +23,12 @@ class Harmless:
 
 
 def fitted(
-    faults: Iterable[Fault], types: Collection[DType], harmless: Sequence[Harmless] = ()
+    faults: Iterable[Fault],
+    types: Collection[DType],
+    harmless: Sequence[Harmless] = (),
+    formats: Collection[str] = FORMATS,
 ) -> list[Fault]:
-    """The faults with their exemptions, less those that are exempt in all the operator's types."""
+    """The faults with their exemptions, less those that are exempt in all these types and formats."""
     by_name = {fault.name: fault for fault in faults}
     for each in harmless:
         for name in each.names.split():
@@ -34,5 +37,5 @@ def fitted(
     return [
         fault
         for fault in by_name.values()
-        if any(fault.exemption(dtype, name) is None for dtype in types for name in FORMATS)
+        if any(fault.exemption(dtype, name) is None for dtype in types for name in formats)
     ]

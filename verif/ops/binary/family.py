@@ -36,5 +36,5 @@ def operator_of(row: Binary) -> Operator:
         builders=builders(row.forms),
         format_answers=row.answers,
         defects=row.defects,
-        faults=fitted(faults, types_of(row.forms), row.harmless),
+        faults=fitted(faults, types_of(row.forms), row.harmless, {f.format for f in row.forms}),
     )
