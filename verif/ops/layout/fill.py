@@ -1,13 +1,12 @@
 """fill: a tensor of a given shape that holds one value."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.ops import common_faults as common
@@ -24,6 +23,7 @@ from verif.ops.movement.faults import (
 )
 from verif.ops.movement.nodes import by_type, index_type, parameter
 from verif.ops.movement.row import Movement, Rule, running
+from verif.ops.movement.scalars import scalar_edges, scalar_value
 from verif.ops.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.nodes.movement import TYPES
 from verif.ops.nodes.writer import Writer
@@ -38,25 +38,10 @@ def fill(case: Case, value: Array) -> Array:
     return np.full(case.attributes["shape"], value)
 
 
-def _planted(dtype: DType) -> dict[str, float]:
-    """By the name of the case's pattern: one value cannot be several edges at once."""
-    ends = {"lowest": dtype.lowest, "highest": dtype.highest}
-    if not dtype.is_float:
-        return ends
-    tiny = dtype.smallest_normal / 2
-    return ends | {"infinity": -math.inf, "negative_zero": -0.0, "subnormal": tiny}
-
-
 def _operands(case: Case, stream: Stream) -> Arrays:
-    dtype = case.dtype
-    if case.data in _planted(dtype):
-        return [dtype.from_real(_planted(dtype)[case.data])]
-    (value,) = fill_operands(case, stream)
-    if case.data != "distinct":
-        return [value]
-    # With its lowest bit set it is not zero, which an output that was never written might hold.
-    bits = value.view(f"u{value.itemsize}") | 1
-    return [np.asarray(bits).view(value.dtype)]
+    if case.data in ("extremes", "special"):
+        return fill_operands(case, stream)
+    return [scalar_value(case.operands[0], case.data, stream)]
 
 
 def _tf(write: Writer, value: Value, *fed: Value) -> Value:
@@ -79,7 +64,7 @@ def _onnx(write: Writer, value: Value, *fed: Value) -> Value:
 
 def _edge_cases() -> Iterator[Case]:
     for dtype in TYPES:
-        for name in _planted(dtype):
+        for name in scalar_edges(dtype):
             use = call((), shape=(3, 5)).but(data=name)
             yield from cases_of(FILL, use, [dtype], "directed", "extremes")
 
