@@ -28,7 +28,7 @@ def fitted(
     harmless: Sequence[Harmless] = (),
     formats: Collection[str] = FORMATS,
 ) -> list[Fault]:
-    """The faults with their exemptions, less those that are exempt in all these types and formats."""
+    """The faults with their exemptions, less those exempt in all these types and formats."""
     by_name = {fault.name: fault for fault in faults}
     for each in harmless:
         for name in each.names.split():
