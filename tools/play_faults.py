@@ -68,10 +68,7 @@ def _right(stored: StoredCase, format_name: str | None) -> tuple[Outcome, Verdic
     return outcome, judge(stored.case, outcome, answers)
 
 
-def _noise(stored: StoredCase) -> Outcome | None:
-    """It refuses what it must: to run that would be a fault, and naming it no false diagnosis."""
-    if stored.case.expects_refusal:
-        return None
+def _noise(stored: StoredCase) -> Outcome:
     return [distinct(spec, Stream(0, f"noise/{stored.id}")) for spec in stored.case.outputs]
 
 

@@ -46,6 +46,14 @@ class Evidence:
                     self._replays[key] = failure.resemblance(fault.outcome(failed.case, operands))
         return self._replays[key]
 
+    def is_mostly_wrong(self, unexplained: Sequence[StoredCase]) -> bool:
+        """Whether over half of the valid models that the device ran are among these."""
+
+        def ran(cases: Iterable[StoredCase]) -> int:
+            return sum(not s.case.expects_refusal and s.id not in self.refused for s in cases)
+
+        return 2 * ran(unexplained) > ran([*self.passes, *self.failures])
+
     def contradicts(self, fault: Fault, passed: StoredCase) -> bool:
         """Whether the fault would have failed a case that the device passed."""
         operands, answers, _ = self._load(passed.id, False)

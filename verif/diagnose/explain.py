@@ -114,7 +114,9 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
     """Each type is weighed alone, since a device may have the fault in only one data path."""
     explained: dict[str, Resemblance] = {}
     dtypes, contradictions = set(), 0
-    for dtype in {stored.dtype for stored in failures}:
+    # Any output at all runs an illegal model, so that says little of a device that is mostly wrong.
+    says_little = fault.on_refusals and evidence.is_mostly_wrong(failures)
+    for dtype in () if says_little else {stored.dtype for stored in failures}:
         found = {s.id: evidence.resemblance(fault, s) for s in failures if s.dtype == dtype}
         hits = {name: each for name, each in found.items() if each >= Resemblance.CLOSE}
         passes = [stored for stored in evidence.passes if stored.dtype == dtype]
