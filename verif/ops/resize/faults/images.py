@@ -10,6 +10,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, only_types
+from verif.ops.arithmetic.fixed_point import wrapped
 from verif.ops.resize import tosa_builder
 from verif.ops.resize.faults.kit import (
     CORRECT,
@@ -21,7 +22,6 @@ from verif.ops.resize.faults.kit import (
     onnx_fault,
     planned,
     with_axes,
-    wrapped,
 )
 from verif.ops.resize.plan import Plan
 from verif.ops.resize.reference import store

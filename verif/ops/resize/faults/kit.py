@@ -145,11 +145,6 @@ def positions(coordinates: Array) -> Positions:
     return Positions(whole.astype(np.int64), coordinates - whole)
 
 
-def wrapped(values: Array, bits: int) -> Array:
-    """What a signed field of that width keeps."""
-    return np.asarray((values + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1))
-
-
 crops = uses("tf_crop_and_resize")
 moves = any_axis(lambda axis: not axis.is_identity)
 shrinks = any_axis(lambda axis: axis.count < axis.length)

@@ -7,6 +7,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import FLOATS_ONLY, INTEGERS_ONLY, Exemption, Fault, only_types
+from verif.ops.arithmetic.fixed_point import wrapped
 from verif.ops.common_faults import before, float_edge_faults, minimum_saturated
 from verif.ops.resize.faults.kit import (
     CORRECT,
@@ -20,7 +21,6 @@ from verif.ops.resize.faults.kit import (
     of_type,
     picks,
     planned,
-    wrapped,
 )
 from verif.ops.resize.plan import Axis
 from verif.ops.resize.reference import Taps, along, blend, blend_all
