@@ -11,6 +11,9 @@ import pytest
 
 from tests.export import arithmetic
 from tests.support import ROOT, read_json, run_process
+from verif.core.answer import Expected
+from verif.core.dtypes import DType
+from verif.core.tensor import tensor
 
 device = pytest.importorskip("verif.devices.tosa")
 REFERENCE = "tosa_tools.runner.tosa_refmodel_sut_run"
@@ -80,6 +83,19 @@ def test_one_element_a_little_past_our_bound_fails(exported, tmp_path):
 
     passes = replay(exported, tmp_path, corrupted)
     assert not any(passes.values()), passes
+
+
+def test_a_case_that_a_correct_device_can_fail_is_noted(exported):
+    from verif.export.tosa import rejects_correct_results
+
+    def is_noted(dtype, precise, other):
+        other = dtype.from_real([other])
+        expected = Expected(dtype.from_real([precise])).also(np.array([True]), other, other)
+        return rejects_correct_results(tensor(dtype, (1,)), np.array([precise]), [expected])
+
+    assert is_noted(DType.I8, 5, 6) and is_noted(DType.F32, 0.1, 0.2)
+    assert not is_noted(DType.I8, 5, 5) and not is_noted(DType.F32, 1e-40, 0)
+    assert not exported[1]["notes"]
 
 
 def test_the_rule_follows_the_shape_of_the_bounds(exported):

@@ -24,6 +24,7 @@ from verif.suite.read import StoredCase
 from verif.suite.schema import Document
 
 _UNPREDICTABLE, _ERROR = 1, 2
+STRICTER = "the harness accepts only one of several correct results"
 
 
 def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
@@ -52,13 +53,15 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         raise LeftOut("the graph is unpredictable, which the harness cannot expect")
     if status != (_ERROR if case.expects_refusal else 0):
         raise LeftOut(f"the reference model's float64 mode ends with status {status}")
-    if not case.expects_refusal:
-        precise = stored_outputs(case, precise)
-        accepted = zip(*(answer.outputs for answer in _confirmed(stored, precise)), strict=True)
-        rules = map(_compliance, case.outputs, precise, accepted)
-        compliance = {"version": "1.0", "tensors": dict(zip(outputs, rules, strict=True))}
-        files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
-    return Exported(in_folder(case.id, files))
+    if case.expects_refusal:
+        return Exported(in_folder(case.id, files))
+    precise = stored_outputs(case, precise)
+    accepted = list(zip(*(answer.outputs for answer in _confirmed(stored, precise)), strict=True))
+    rules = map(_compliance, case.outputs, precise, accepted)
+    compliance = {"version": "1.0", "tensors": dict(zip(outputs, rules, strict=True))}
+    files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
+    is_stricter = any(map(rejects_correct_results, case.outputs, precise, accepted))
+    return Exported(in_folder(case.id, files), [STRICTER] * is_stricter)
 
 
 def _run_precisely(files: Files, results: list[str]) -> tuple[int, list[Array]]:
@@ -84,6 +87,22 @@ def _confirmed(stored: StoredCase, precise: list[Array]) -> list[Answer]:
     if len(fitting) < len(answers) and any(spec.dtype.is_float for spec in case.outputs):
         raise LeftOut(SEVERAL_RESULTS)
     return answers
+
+
+def rejects_correct_results(spec: TensorSpec, precise: Array, accepted: Sequence[Expected]) -> bool:
+    """Integers must equal `precise`, and a tolerance covers only the intervals that hold it."""
+    dtype = spec.dtype
+    intervals = [interval for expected in accepted for interval in expected.accepted]
+    if not dtype.is_float:
+        return any((limit != precise).any() for interval in intervals for limit in interval)
+    centre = dtype.to_real(dtype.from_real(precise))
+    for interval in intervals:
+        lower, upper = map(dtype.to_real, interval)
+        # The harness has its own rule for flushing.
+        is_normal = np.max(np.abs([lower, upper, centre]), axis=0) >= dtype.smallest_normal
+        if (is_normal & ((centre < lower) | (upper < centre))).any():
+            return True
+    return False
 
 
 def _compliance(spec: TensorSpec, precise: Array, accepted: Sequence[Expected]) -> Document:
