@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from tests.support import CASE, COMMAND, SMALL, run_process, run_script
+from verif.ops import operator_names
 
 FRAMEWORKS = {"tensorflow", "ai_edge_litert", "onnx", "onnxruntime", "tosa_tools"}
 WITHOUT_PACKAGE = """
@@ -19,6 +20,7 @@ sys.exit(main())
     [
         ("", "--op"),
         ("--op resise", "did you mean 'resize'?"),
+        ("--op ????", operator_names()[-1]),
         ("--op ,", "no operator is named"),
         ("--op resize --filter (", "not a regular expression"),
         ("--op resize --filter nothing_has_this", "matches no case"),
@@ -41,6 +43,7 @@ sys.exit(main())
         ("check SUITE absent", "absent is not a folder"),
         ("check SUITE . --filter nothing_has_this", "matches no case"),
         ("check SUITE . --format tf,tflite", "one name"),
+        ("check SUITE . --json r --html ./r", "--json and --html both name r"),
         ("check SUITE . --answer exakt", "did you mean 'exact'?"),
     ],
 )

@@ -79,5 +79,5 @@ def command_listing() -> str:
 
 
 def _fail(message: object, status: int) -> int:
-    print(f"opverif: {one_line(message, 1000)}", file=sys.stderr)
+    print(f"opverif: {one_line(message, 2000)}", file=sys.stderr)
     return status

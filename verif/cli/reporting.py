@@ -1,5 +1,6 @@
 """What `check` and `run` share: the report options, and the end of the command."""
 
+import os
 import shlex
 import sys
 from argparse import Namespace
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from verif.check.results import read_outcome
 from verif.cli.options import Parser, add_quiet
+from verif.core.errors import InputError
 from verif.report.model import Report
 from verif.report.terminal import summary_lines
 from verif.suite.report_file import require_outside, require_replaceable, write_report
@@ -28,10 +30,13 @@ def add_report_options(parser: Parser) -> None:
 
 def require_report_paths(arguments: Namespace) -> None:
     """Fail before the work is done."""
+    kinds: dict[str, str] = {}
     for kind in _KINDS:
         if path := getattr(arguments, kind):
             require_outside(path, arguments.suite)
             require_replaceable(path)
+            if (other := kinds.setdefault(os.path.realpath(path), kind)) != kind:
+                raise InputError(f"--{other} and --{kind} both name {path}: give each its own file")
 
 
 def conclude(arguments: Namespace, report: Report, rerun: Sequence[object]) -> int:
