@@ -69,6 +69,9 @@ def _require_releasable(suite: Suite) -> None:
             raise InputError(f"{folder} is only a shard: merge the shards first")
         if manifest["version"] != __version__:
             raise InputError(f"{folder} is of release {manifest['version']}, not {__version__}")
+        testimonies = (each for entry in manifest["cases"] for each in entry["witnesses"].values())
+        if any(testimony["status"] == "skipped" for testimony in testimonies):
+            raise InputError(f"{folder} was made with --no-witness: generate it again without")
     require_sound(suite)
 
 

@@ -23,6 +23,6 @@ def _listed_once(name):
 
 @mock.patch("verif.generate.plan.operator_named", _listed_once)
 def write_suite(out, seed=42, random_shapes=0, **changes):
-    request = Request(replace(SELECTION, **changes), seed, random_shapes, witnessed=False)
+    request = Request(replace(SELECTION, **changes), seed, random_shapes)
     generate(request, plan(request), out, InProcess())
     return out

@@ -141,6 +141,11 @@ def test_only_a_whole_sound_suite_is_packed(here):
     pack("1", "dist").assert_error(2, "only a shard")
     (here / "whole/resize" / CASE / "input_0.npy").write_bytes(b"")
     pack("whole", "dist").assert_error(2, "does not match its hash")
+    edit_manifest(
+        here / "whole/split",
+        lambda manifest: manifest["cases"][0]["witnesses"]["tflite"].update(status="skipped"),
+    )
+    pack("whole", "dist").assert_error(2, "--no-witness")
     edit_manifest(here / "whole/split", lambda manifest: manifest.update(version="0.0.1"))
     pack("whole", "dist").assert_error(2, "is of release 0.0.1")
     assert not (here / "dist").exists()
