@@ -79,6 +79,14 @@ def test_only_operators_whose_attributes_are_limited_have_their_cases_listed(tmp
     assert read_device_file(path, [], lambda: catalogue).gap(case) is None
 
 
+@pytest.mark.parametrize(("dtype", "is_warned"), [("bool", True), ("qi8", False)])
+def test_a_claim_that_nothing_tests_is_pointed_out(cli, small_suite, results, dtype, is_warned):
+    path = results / "npu.toml"
+    path.write_text(f'capabilities.types = ["{dtype}"]\n{RESIZE}')
+    done = cli("check", small_suite, results, FILE[0], path)
+    assert ("claims resize, but no selected case fits it: type" in done.err) == is_warned
+
+
 def test_a_waiver_holds_only_while_its_case_fails_in_its_way(bench):
     declare(f'{WAIVER}cases = ["{CASE}"]\ncause = "crash"')
     bench.plant(CASE, "1 / 0")
@@ -152,7 +160,7 @@ def test_a_file_that_cannot_take_waivers_is_left_alone(bench):
         (RESIZE + "attributes.size = { min = 2, max = 1 }", "is empty"),
         ('[[waivers]]\nreasn = "x"\nop = "resize"', "did you mean 'reason'?"),
         ('[[waivers]]\nop = "resize"', "must contain ['reason']"),
-        ('[[waivers]]\nreason = " "\nop = "resize"', "waivers[0].reason"),
+        ('[[waivers]]\nreason = " "\nop = "resize"', "waivers[0].reason is blank"),
         (WAIVER, "needs cases"),
         (WAIVER + 'filter = "("', "not a regex"),
         (WAIVER + 'op = "Resize"', "did you mean 'resize'?"),

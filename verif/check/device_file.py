@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -75,6 +76,14 @@ class DeviceFile:
             if size > limits[key]:
                 return f"{size} is past {key} = {limits[key]}"
         return None
+
+    def untested_claims(self, cases: Iterable[Case]) -> dict[str, str]:
+        """The named operators whose other limits leave none of their cases, each with one gap."""
+        gaps: dict[str, list[str | None]] = defaultdict(list)
+        for case in cases:
+            if case.op in self.capabilities.get("operators", ()):
+                gaps[case.op].append(self.gap(case))
+        return {op: str(found[0]) for op, found in gaps.items() if all(found)}
 
     def waive(self, case: Case, verdict: Verdict) -> Verdict:
         """A missing result is never waived: it does not show that the case still fails."""

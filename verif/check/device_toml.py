@@ -70,6 +70,8 @@ def _require_schema(document: Document) -> None:
         if breach.rule == "enum":
             require_known(f"{place} value", str(breach.value).lower(), breach.rule_definition)
             raise InputError(f"{place}: write {breach.value!r} in lower case") from error
+        if breach.rule == "pattern":
+            raise InputError(f"{place} is blank") from error
         # A misspelt key is also the likeliest reason for a missing one.
         if breach.rule in ("additionalProperties", "required"):
             for key in breach.value:

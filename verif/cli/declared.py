@@ -1,5 +1,6 @@
 """What `check` and `run` are told about a device: its format and its device file."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +27,11 @@ def single_format(arguments: Namespace) -> str | None:
 def open_device_file(path: Path | None, cases: Sequence[StoredCase]) -> DeviceFile:
     if path is None:
         return DeviceFile()
-    return read_device_file(path, [stored.case for stored in cases], _catalogue)
+    selected = [stored.case for stored in cases]
+    declared = read_device_file(path, selected, _catalogue)
+    for op, gap in declared.untested_claims(selected).items():
+        print(f"warning: {path} claims {op}, but no selected case fits it: {gap}", file=sys.stderr)
+    return declared
 
 
 def given(**options: object) -> list[object]:
