@@ -11,7 +11,7 @@ from verif.ops import operator_named
 from verif.ops.dot_products.arrangements import Convolution
 from verif.ops.dot_products.convolution_cases import Convolutions
 from verif.ops.dot_products.problem import case_of
-from verif.ops.dot_products.reference import DotProduct
+from verif.ops.dot_products.reference import DotProduct, sum_scale
 
 CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
 CONVOLUTION = DotProduct(Convolution())
@@ -95,3 +95,10 @@ def test_negative_padding_is_excused_only_where_it_shifts_the_window(kind, devic
         image = np.arange(2 * stride).repeat(2)
         first_read = run_on(device, case, image, [1, 0, 1, 0], [0, 0])[0].flat[0]
         assert any(defect.applies(case) for defect in defects) == (first_read > 0), stride
+
+
+@pytest.mark.parametrize("op", [*CONVOLUTIONS, "matmul", "dynamic_linear"])
+def test_the_product_of_two_single_scales_is_exact_in_float32(op):
+    quantized = [case for case in cases_of(op).values() if case.dtype.is_quantized]
+    products = [scales[0] for scales in map(sum_scale, quantized) if len(scales) == 1]
+    assert products and products == np.array(products, np.float32).tolist()

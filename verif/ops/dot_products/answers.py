@@ -23,17 +23,13 @@ from verif.ops.arithmetic.fixed_point import (
 )
 from verif.ops.arithmetic.quantization import scale_of
 from verif.ops.dot_products.reference import DotProduct, sum_scale
-from verif.ops.types import QI16, QU8
+from verif.ops.types import QI16
 from verif.ops.windows.geometry import window_of
 
 
 def output_factor(case: Case) -> Factor:
     """As LiteRT's kernels work it out, and as the TOSA model's RESCALE has it."""
-    scale = sum_scale(case)
-    is_convolution = "kernel" in case.attributes
-    if case.dtype is QU8 or not (is_convolution or len(scale) > 1):
-        scale = scale.astype(np.float32).astype(np.float64)
-    factor = factor_of(scale / scale_of(case.outputs[0]))
+    factor = factor_of(sum_scale(case) / scale_of(case.outputs[0]))
     return shortened(factor) if case.dtype is QI16 else factor
 
 

@@ -114,11 +114,19 @@ def _quantized(
     else:
         reach = _reach(problem.terms, *drawn_ranges(data, weights, values.data))
         scale = zoom * _OUTPUT_RANGE[1] / reach / float(scale_of(data))
+        if not per_channel:  # LiteRT's releases differ on rounding the product of these to float32.
+            data, scale = _with_scales(data, [_short(float(scale_of(data)))]), _short(scale)
     scales = scale * np.resize(_CHANNEL_SCALES, problem.output[-1] if per_channel else 1)
     weights = _with_scales(weights, scales.tolist(), problem.channel_axis)
     bias = quantized(I64 if dtype is QI16 else I32, problem.output[-1:], 1)
     bias = _with_scales(bias, np.ravel(scale_of(data) * scale_of(weights)).tolist(), 0)
     return [data, weights, bias, output]
+
+
+def _short(scale: float) -> float:
+    """With 12 bits, so that the product of two is exact in float32."""
+    fraction, exponent = math.frexp(scale)
+    return math.ldexp(int(fraction * 2**12) | 1, exponent - 12)
 
 
 def _reach(terms: float, data: tuple[int, int], weights: tuple[int, int]) -> float:
