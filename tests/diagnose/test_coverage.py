@@ -94,7 +94,7 @@ def test_a_budget_is_kept_and_its_losses_are_real():
     assert set(measure(kept, VIEWS).caught) == tight.caught == ample.caught - tight.given_up
     assert any("gives up split" in line for line in tight.lines())
     with pytest.raises(InputError, match="budget of 1 "):
-        within_budget(subjects, VIEWS, 1, InProcess())
+        within_budget([s for s in subjects if s.case.elements > 1], VIEWS, 1, InProcess())
 
 
 def test_a_budget_selects_alike_when_generating_and_from_a_suite(cli, tmp_path):

@@ -98,7 +98,7 @@ def _candidates(
     caught = measure(subjects, views).caught
     ids = {*caught.values(), *also}
     return [
-        Candidate(subject.case.id, max(subject.case.elements, 1), catches(subject, caught))
+        Candidate(subject.case.id, subject.case.elements, catches(subject, caught))
         for subject in sorted(subjects, key=lambda subject: subject.case.id)
         if subject.case.id in ids
     ]
@@ -121,7 +121,7 @@ def _greedy(pool: Sequence[Candidate], worth: Mapping[int, int], budget: float) 
 
     def entry(index: int) -> tuple[float, int]:
         keys = {cell[:depth] for cell in pool[index].cells for depth in worth} - covered
-        return -sum(worth[len(key)] for key in keys) / pool[index].elements, index
+        return -sum(worth[len(key)] for key in keys) / max(pool[index].elements, 1), index
 
     # Worth only falls, so an entry that is still first when recomputed is the best.
     queue = sorted(map(entry, range(len(pool))))
