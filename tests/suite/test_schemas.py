@@ -7,7 +7,7 @@ import pytest
 from tests.support import CASE, INTEGER_CASE, ROOT, SMALL, generate_here, read_json
 from verif.generate.formats import usable_formats
 
-KINDS = ("case", "manifest", "report")
+KINDS = ("case", "manifest", "report", "export")
 
 
 def schema_of(kind):
