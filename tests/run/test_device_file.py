@@ -77,6 +77,8 @@ def test_only_operators_whose_attributes_are_limited_have_their_cases_listed(tmp
     case = Case("resize_1_f32", "resize", DType.F32, (), (), {"a": 1})
     catalogue = {"resize": lambda: [case], "split": pytest.fail, "add": pytest.fail}
     assert read_device_file(path, [], lambda: catalogue).gap(case) is None
+    path.write_text(f"{WAIVER}attributes.a = [1]")
+    assert read_device_file(path, [], lambda: {"resize": lambda: [case]}).waivers[0].covers(case)
 
 
 @pytest.mark.parametrize(("dtype", "is_warned"), [("bool", True), ("qi8", False)])
@@ -103,7 +105,7 @@ def test_a_waiver_holds_only_while_its_case_fails_in_its_way(bench):
 
 def test_a_waiver_covers_the_cases_that_satisfy_all_its_keys(bench):
     keys = 'op = "resize"\ntypes = ["qi8"]\nfilter = "half1"\nattributes.align_corners = [false]\n'
-    declare(f"{WAIVER}{keys}{WAIVER}attributes.antialias = [0]")
+    declare(f'{WAIVER}{keys}{WAIVER}op = "resize"\nattributes.antialias = [0]')
     bench.run(*FILE)
     assert list(bench.exceptions) == [INTEGER_CASE]
 
