@@ -1,0 +1,207 @@
+"""Wrong implementations of strided_slice."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Exemption, Fault
+from verif.ops.arithmetic.fixed_point import wrapped
+from verif.ops.common_faults import misreading
+from verif.ops.indexing.common import onnx_alone, reshaping
+from verif.ops.indexing.strided import (
+    MASKS,
+    Cut,
+    Walk,
+    counted_forward,
+    cuts_of,
+    strided_slice,
+    walk,
+    walk_of,
+)
+from verif.ops.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED
+from verif.ops.movement.row import running
+
+_AXES = onnx_alone("axes")
+
+
+def _walking(name: str, text: str, wrong: Walk, *exemptions: Exemption) -> Fault:
+    """`wrong` departs from `walk`. Where it does not, the case's own walk stands."""
+
+    def steps(case: Case, cut: Cut, length: int) -> range:
+        taken = wrong(cut, length)
+        return walk_of(case)(cut, length) if taken == walk(cut, length) else taken
+
+    return reshaping(
+        name,
+        text,
+        lambda case, data: strided_slice(case, data, partial(steps, case)),
+        lambda case: (
+            case.operands[0].size and any(wrong(*pair) != walk(*pair) for pair in cuts_of(case))
+        ),
+        *exemptions,
+    )
+
+
+def _limits(name: str, text: str, read: Callable[[int, int], int], *which: str) -> Fault:
+    """`read` maps each of these limits that is not open, given the axis's length."""
+
+    def wrong(cut: Cut, length: int) -> range:
+        begin, end = (
+            read(limit, length) if key in which and limit is not None else limit
+            for key, limit in (("begin", cut.begin), ("end", cut.end))
+        )
+        return walk(cut._replace(begin=begin, end=end), length)
+
+    return _walking(name, text, wrong)
+
+
+def _stepping(name: str, text: str, change: Callable[[range], range]) -> Fault:
+    return _walking(name, text, lambda cut, length: change(walk(cut, length)))
+
+
+def _restrided(steps: range, stride: int) -> range:
+    """As many positions from the same start."""
+    return range(steps.start, steps.start + stride * len(steps), stride)
+
+
+def _signed(number: int, bits: int) -> int:
+    return int(wrapped(np.array(number), bits))
+
+
+def _open_end_is_minus_1(cut: Cut, length: int) -> range:
+    return walk(cut._replace(end=-1) if cut.end is None and cut.stride < 0 else cut, length)
+
+
+def _clamped_as_forwards(cut: Cut, length: int) -> range:
+    steps = walk(cut, length)
+    is_past = cut.begin is not None and cut.begin >= length and cut.stride < 0
+    return range(length, steps.stop, steps.step) if is_past else steps
+
+
+def _shrink_uses_end(cut: Cut, length: int) -> range:
+    is_empty = cut.shrinks and not walk(cut._replace(shrinks=False), length)
+    return range(1) if is_empty else walk(cut, length)
+
+
+def _reading_as(case: Case, data: Array, **attributes: object) -> Array:
+    return strided_slice(replace(case, attributes={**case.attributes, **attributes}), data)
+
+
+def _ellipsis_of_one_axis(case: Case, data: Array) -> Array:
+    bit = case.attributes["ellipsis_mask"]
+    opened = {name: case.attributes.get(name, 0) | bit for name in ("begin_mask", "end_mask")}
+    return _reading_as(case, data, ellipsis_mask=0, **opened)
+
+
+def _axes_read(name: str, text: str, axes: Callable[[list[int]], list[int]]) -> Fault:
+    return reshaping(
+        name,
+        text,
+        lambda case, data: _reading_as(case, data, axes=axes(list(case.attributes["axes"]))),
+        lambda case: "axes" in case.attributes,
+        _AXES,
+    )
+
+
+def _mask_ignored(mask: str) -> Fault:
+    run = misreading(running(strided_slice), **{mask: None})
+    return Fault(f"{mask}_ignored", f"{mask} is ignored", run, lambda case: mask in case.attributes)
+
+
+FAULTS = [
+    *map(_mask_ignored, MASKS),
+    reshaping(
+        "ellipsis_of_one_axis",
+        "an ellipsis always stands for one axis",
+        _ellipsis_of_one_axis,
+        lambda case: "ellipsis_mask" in case.attributes,
+    ),
+    _limits("negative_begin_is_0", "a negative begin is 0", lambda n, _: max(n, 0), "begin"),
+    _limits(
+        "negative_end_is_open",
+        "a negative end is the axis's length",
+        lambda n, length: length if n < 0 else n,
+        "end",
+    ),
+    _limits(
+        "limits_wrap_round",
+        "a limit out of range is taken modulo the length, not clamped",
+        lambda n, length: n if n == length else n % length,
+        "begin",
+        "end",
+    ),
+    _limits(
+        "low_limit_counted_twice",
+        "a limit still negative after adding the length gets it added again",
+        counted_forward,
+        "begin",
+        "end",
+    ),
+    _limits("limits_of_8_bits", "a limit has 8 bits", lambda n, _: _signed(n, 8), "begin", "end"),
+    _limits(
+        "limits_of_16_bits",
+        "a limit is cut to 16 bits before it is clamped",
+        lambda n, _: _signed(n, 16),
+        "begin",
+        "end",
+    ),
+    _stepping("stride_ignored", "every stride is 1", lambda r: _restrided(r, 1)),
+    _stepping(
+        "stride_sign_ignored",
+        "a negative stride reads the right elements, but forwards",
+        lambda r: r[::-1] if r.step < 0 else r,
+    ),
+    _stepping(
+        "backward_stride_is_1",
+        "every negative stride is -1",
+        lambda r: _restrided(r, max(r.step, -1)),
+    ),
+    _stepping(
+        "stepped_before_reversing",
+        "a negative stride steps up from the low end, and the result is reversed",
+        lambda r: range(r.stop + 1, r.start + 1, -r.step)[::-1] if r.step < 0 else r,
+    ),
+    _stepping(
+        "count_rounded_down",
+        "the number of steps is the span divided by the stride, rounded down",
+        lambda r: r[: (r.stop - r.start) // r.step] if len(r) > 1 else r,
+    ),
+    _stepping(
+        "stride_of_8_bits", "a stride has 8 bits", lambda r: _restrided(r, _signed(r.step, 8) or 1)
+    ),
+    _stepping(
+        "backward_walk_stops_before_0",
+        "going backwards, the end is clamped to 0, so element 0 is never read",
+        lambda r: range(r.start, max(r.stop, 0), r.step),
+    ),
+    _walking(
+        "open_end_is_minus_1",
+        "going backwards, an open end becomes -1 and is then counted from the back",
+        _open_end_is_minus_1,
+    ),
+    _walking(
+        "begin_clamped_as_forwards",
+        "going backwards, begin is clamped to the length, one past the last element",
+        _clamped_as_forwards,
+    ),
+    _walking(
+        "shrink_uses_end",
+        "a shrunk axis goes from begin to end, so index -1, whose end is 0, reads element 0",
+        _shrink_uses_end,
+    ),
+    _axes_read("axes_ignored", "entry k applies to axis k", lambda axes: list(range(len(axes)))),
+    _axes_read("axes_sorted", "axes is sorted, but the limits are not", sorted),
+    reshaping(
+        "backward_begin_not_clamped_to_0",
+        "going backwards from before the axis reads nothing, as in NumPy",
+        partial(strided_slice, steps=walk),
+        lambda case: "axes" in case.attributes,
+        onnx_alone("that clamp"),
+    ),
+    UNKNOWN_LENGTH_REFUSED,
+    FED_PARAMETER_REFUSED,
+]
