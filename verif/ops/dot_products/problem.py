@@ -60,7 +60,8 @@ USUAL = Values()
 def case_of(problem: Problem, dtype: DType, tag: str, values: Values = USUAL) -> Case:
     is_layer = problem.channel_axis is not None
     has_bias = is_layer and problem.bias
-    per_channel = is_layer and problem.per_channel and dtype in (QI8, QI16) and not values.factor
+    has_channels = is_layer and problem.output[-1] > 1 and dtype in (QI8, QI16)
+    per_channel = has_channels and problem.per_channel and not values.factor
     specs = [TensorSpec(dtype, problem.input), TensorSpec(dtype, problem.weights)]
     specs += [TensorSpec(dtype, problem.output[-1:]), TensorSpec(dtype, problem.output)]
     if dtype.is_quantized:
