@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
@@ -77,7 +79,7 @@ def _along(name: str, text: str, taken: Callable[[Case], int], differs: Conditio
         rows = data.reshape(-1, *data.shape[axis:])
         # Along the wrong axis the whole result can be vast, and only its start fits the output.
         needed = case.outputs[0].size // (indices.size * rows[0, 0].size) + 1
-        return rows[:needed].take(indices % data.shape[axis], 1)
+        return np.asarray(rows[:needed].take(indices % data.shape[axis], 1))
 
     return misplacing(
         name, text, move, lambda c: c.outputs[0].size and not _batch_dims(c) and differs(c)
