@@ -1,5 +1,6 @@
 """`check` on what LiteRT really returns."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -16,8 +17,11 @@ RESIZE = operator_named("resize")
 
 @pytest.fixture(scope="module")
 def tflite_suite(tmp_path_factory):
+    """The smoke cases and a part of the classic grid. `.ci/suites` runs both devices on all."""
+    smoke = (re.escape(case.id) for case in RESIZE.cases() if "smoke" in case.tags)
+    pattern = rf"_(1x4x4x4|3x1x1x7)_|^({'|'.join(smoke)})$"
     out = tmp_path_factory.mktemp("tflite")
-    return generate_here(out, None, tags=("classic", "directed"), witnessed=False)
+    return generate_here(out, pattern, tags=("classic", "directed"), witnessed=False)
 
 
 def run_and_check(cli, suite, folder, device, models, *options):
