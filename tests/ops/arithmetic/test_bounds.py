@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.ops.support import accepts, quick
 from verif.core.dtypes import DType
-from verif.ops.arithmetic.bounds import no_further_than, ulp
-from verif.ops.arithmetic.quantization import quantized
-from verif.ops.arithmetic.steps import accept
+from verif.ops.kit.arithmetic.bounds import no_further_than, ulp
+from verif.ops.kit.arithmetic.quantization import quantized
+from verif.ops.kit.arithmetic.steps import accept
 
 EVERY_F16 = np.arange(2**16, dtype=np.uint16).view(np.float16)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from verif.core.data import Stream
-from verif.ops.arithmetic import elementary
+from verif.ops.kit.arithmetic import elementary
 
 NAN, INF = math.nan, math.inf
 AT_INFINITIES = {

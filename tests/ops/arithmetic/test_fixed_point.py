@@ -9,7 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.ops.support import quick
-from verif.ops.arithmetic.fixed_point import Factor, factor_of, round_once, round_twice, shortened
+from verif.ops.kit.arithmetic.fixed_point import (
+    Factor,
+    factor_of,
+    round_once,
+    round_twice,
+    shortened,
+)
 
 HALF = Fraction(1, 2)
 products = given(

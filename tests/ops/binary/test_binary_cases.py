@@ -5,7 +5,7 @@ import pytest
 
 from tests.ops.support import cases_of
 from verif.ops import operator_named
-from verif.ops.types import F32, I8, I16, I32, QI8, QU8, U8
+from verif.ops.kit.types import F32, I8, I16, I32, QI8, QU8, U8
 
 
 def pairs(op, dtype, data):

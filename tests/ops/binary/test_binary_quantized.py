@@ -10,8 +10,8 @@ from verif.check.judge import judge
 from verif.core.case import FORMATS
 from verif.generate.build import build_case
 from verif.generate.witness import witness
-from verif.ops.arithmetic.quantization import quantized
-from verif.ops.types import F32, QI8, QI16
+from verif.ops.kit.arithmetic.quantization import quantized
+from verif.ops.kit.types import F32, QI8, QI16
 
 
 def scaled(op, dtype, length, *scales, **attributes):

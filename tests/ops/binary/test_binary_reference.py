@@ -11,7 +11,7 @@ from tests.ops.binary.pairs import case_for, result
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, primary
 from verif.ops import operator_named
-from verif.ops.types import BOOL, F16, F32, I8, I16, I32, U8
+from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, U8
 
 NAN, INF = math.nan, math.inf
 TYPES = {dtype.storage: dtype for dtype in (F32, F16, I8, I16, I32, U8, BOOL)}

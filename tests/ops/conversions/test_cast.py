@@ -8,7 +8,7 @@ from verif.core.data import Stream
 from verif.ops import operator_named
 from verif.ops.conversions.cast import cases
 from verif.ops.conversions.cast.forms import TYPES
-from verif.ops.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8
 
 
 def case_for(source, target, count=1, **attributes):

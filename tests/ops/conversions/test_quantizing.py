@@ -9,7 +9,7 @@ from verif.core.tensor import Quantization
 from verif.ops import operator_named
 from verif.ops.conversions.fakequant.cases import case_of
 from verif.ops.conversions.linear_cases import Maker
-from verif.ops.types import F16, F32, QI8, QI16, QU8
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 STORED = {np.dtype("u1"): QU8, np.dtype("i1"): QI8, np.dtype("i2"): QI16}
 NODE_TESTS = [

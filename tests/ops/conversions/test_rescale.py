@@ -3,9 +3,9 @@ import pytest
 
 from tests.ops.support import accepts, cases_of, format_answer, primary
 from verif.ops import operator_named
-from verif.ops.arithmetic.fixed_point import Factor
 from verif.ops.conversions.rescale.cases import tosa_case
-from verif.ops.types import I32
+from verif.ops.kit.arithmetic.fixed_point import Factor
+from verif.ops.kit.types import I32
 
 RESCALE = operator_named("rescale")
 

@@ -10,7 +10,7 @@ from tests.ops.support import accepts, primary, quick
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec
 from verif.ops.indexing.strided_slice import subscript
-from verif.ops.movement.call import call, case_of
+from verif.ops.kit.movement.call import call, case_of
 
 F32 = DType.F32
 

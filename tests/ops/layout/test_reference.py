@@ -10,7 +10,7 @@ from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.movement.call import call, case_of
+from verif.ops.kit.movement.call import call, case_of
 
 
 def result(op, *operands, dtype=DType.F32, **attributes):

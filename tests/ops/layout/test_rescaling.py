@@ -8,8 +8,8 @@ import pytest
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.arithmetic.quantization import quantized, scale_of, zero_point_of
-from verif.ops.movement.call import call, case_of
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of, zero_point_of
+from verif.ops.kit.movement.call import call, case_of
 
 QU8 = DType.QU8
 # The second input is -2.5, 2.5, 3 and 77.5 steps of the output, whose zero point is 200.

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tests.ops.catalogue import faulty
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick
+from verif.ops.kit.types import F16, F32, QI8, QU8
 from verif.ops.pooling.problem import Maker
-from verif.ops.types import F16, F32, QI8, QU8
 
 AVERAGE, MAXIMUM = Maker("avg_pool2d", F32), Maker("max_pool2d", F32)
 ONNX_TESTS = [

@@ -7,13 +7,13 @@ import pytest
 
 from tests.ops.support import cases_of, format_answer, primary, run_on
 from verif.ops import operator_named
-from verif.ops.arithmetic import gemmlowp
-from verif.ops.arithmetic.quantization import quantized, scale_of
-from verif.ops.arithmetic.steps import load
+from verif.ops.kit.arithmetic import gemmlowp
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of
+from verif.ops.kit.arithmetic.steps import load
+from verif.ops.kit.types import I32, QI8, QI16, QU8
 from verif.ops.reductions import ROWS
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import to_lines
-from verif.ops.types import I32, QI8, QI16, QU8
 
 ROW = {row.name: row for row in ROWS}
 

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick
 from verif.core.dtypes import DType
+from verif.ops.kit.types import BOOL, F16, F32, I32
 from verif.ops.reductions import ROWS
 from verif.ops.reductions.cases import case_of
-from verif.ops.types import BOOL, F16, F32, I32
 
 ROW = {row.name: row for row in ROWS}
 NAN, INF = math.nan, math.inf

@@ -7,9 +7,9 @@ import pytest
 
 from tests.ops.support import accepts, cases_of, format_answer, run_on
 from verif.core.case import Case
-from verif.ops.arithmetic.quantization import quantized
-from verif.ops.palettes import every_value
-from verif.ops.types import QI8, QI16, QU8
+from verif.ops.kit.arithmetic.quantization import quantized
+from verif.ops.kit.palettes import every_value
+from verif.ops.kit.types import QI8, QI16, QU8
 
 
 def with_every_value(op, dtype, source, output, **attributes):

@@ -11,7 +11,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec
 from verif.ops import operator_named, unary
-from verif.ops.types import F16, F32, I8, I16, I32
+from verif.ops.kit.types import F16, F32, I8, I16, I32
 
 NAN, INF, EPS = math.nan, math.inf, 2.0**-23
 NAMES = [operator.name for operator in unary.OPERATORS]

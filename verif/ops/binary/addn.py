@@ -9,17 +9,17 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
-from verif.ops.arithmetic.bounds import ulp
 from verif.ops.binary.cases import with_operands
 from verif.ops.binary.faults import COMMUTES, mistake
 from verif.ops.binary.fused import CLAMPS_INFINITY
 from verif.ops.binary.nodes import ranked
 from verif.ops.binary.row import Binary, in_range
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import Recipe, onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import broadcast
-from verif.ops.types import F32, FLOATS, I32
+from verif.ops.kit.arithmetic.bounds import ulp
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import broadcast
+from verif.ops.kit.types import F32, FLOATS, I32
 
 _COUNTS = (2, 3, 5, 8, 9, 17)
 _BROADCASTING = (

@@ -9,14 +9,14 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.activation import activated_steps
-from verif.ops.arithmetic.fixed_point import Factor, Rounding, factor_of, shift_rounding_away
-from verif.ops.arithmetic.quantization import centred, scale_of
-from verif.ops.nodes.forms import Recipe
-from verif.ops.nodes.requantizing import rescale
-from verif.ops.nodes.tosa_arithmetic import tosa_steps
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, QI16
+from verif.ops.kit.arithmetic.activation import activated_steps
+from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, factor_of, shift_rounding_away
+from verif.ops.kit.arithmetic.quantization import centred, scale_of
+from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.requantizing import rescale
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BOOL, QI16
 
 POWERS_OF_TWO = "pot_scale_int16"
 

@@ -11,9 +11,9 @@ from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.binary.row import Binary
 from verif.ops.binary.scales import FINE_OUTPUT
 from verif.ops.binary.values import palettes
-from verif.ops.nodes.forms import types_of
-from verif.ops.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
-from verif.ops.types import BOOL
+from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
+from verif.ops.kit.types import BOOL
 
 _PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((), ()),

@@ -11,21 +11,34 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.operator import Defect
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.faults import FLOAT_TYPES
-from verif.ops.arithmetic.fixed_point import Rounding, factor_of, litert_answers
-from verif.ops.arithmetic.quantization import centred, scale_of
-from verif.ops.arithmetic.steps import store
 from verif.ops.binary.aligning import Aligned
 from verif.ops.binary.faults import COMMUTES, mistake
 from verif.ops.binary.nodes import in_32_bits, ranked
 from verif.ops.binary.ordering import ORDER_ONLY, ordering_faults
 from verif.ops.binary.row import Binary, of_values
 from verif.ops.binary.scales import compared
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers
+from verif.ops.kit.arithmetic.quantization import centred, scale_of
+from verif.ops.kit.arithmetic.steps import store
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import (
+    BOOL,
+    F16,
+    F32,
+    FLOATS,
+    I16,
+    I32,
+    INTEGERS,
+    QI8,
+    QI16,
+    QU8,
+    SIGNED,
+    U8,
+)
 
 _LITERT_SPARE_BITS = 8
 _VERSIONS = {F32: 1, F16: 1, I32: 1, QI8: 2, QU8: 1}

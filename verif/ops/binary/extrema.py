@@ -10,19 +10,19 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.fault import FLOATS_ONLY, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
-from verif.ops.arithmetic.faults import FLOAT_TYPES
-from verif.ops.arithmetic.steps import Arithmetic, either
 from verif.ops.binary.cases import variant
 from verif.ops.binary.faults import ROUNDINGS, SWAPS, mistake
 from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
 from verif.ops.binary.ordering import ordering_faults
 from verif.ops.binary.row import Binary, of_values
-from verif.ops.common_faults import misreading
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F16, F32, FLOATS, I8, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.steps import Arithmetic, either
+from verif.ops.kit.common_faults import misreading
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F16, F32, FLOATS, I8, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
 _VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
 

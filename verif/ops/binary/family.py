@@ -3,16 +3,16 @@
 from functools import partial
 
 from verif.core.operator import Operator
-from verif.ops.arithmetic.bounds import no_error, with_rounded_inputs
-from verif.ops.arithmetic.faults import loading_faults, storing_faults
-from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.binary import cases, values
 from verif.ops.binary.faults import pairing_faults
 from verif.ops.binary.row import Binary
-from verif.ops.elementwise_faults import layout_faults
-from verif.ops.harmless import fitted
-from verif.ops.nodes.forms import builders, types_of
-from verif.ops.types import BOOL, F32
+from verif.ops.kit.arithmetic.bounds import no_error, with_rounded_inputs
+from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.harmless import fitted
+from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.types import BOOL, F32
 
 
 def operator_of(row: Binary) -> Operator:

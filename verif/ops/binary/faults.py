@@ -9,12 +9,12 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation, only_formats, only_types
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.faults import QUANTIZED_TYPES, Scope, scoped
-from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.binary.cases import RANKS_DIFFER
-from verif.ops.harmless import Harmless
-from verif.ops.types import INTEGERS, U8
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES, Scope, scoped
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.types import INTEGERS, U8
 
 ANY_TYPE: Scope = (tuple(DType), "")
 INTEGER_TYPES: Scope = (INTEGERS, "it is a fault of plain integers")

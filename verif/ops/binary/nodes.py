@@ -5,10 +5,10 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.graph import Value
 from verif.ops.binary.cases import RANKS_DIFFER
-from verif.ops.nodes.forms import Recipe
-from verif.ops.nodes.tosa_arithmetic import computed_in, tosa_product
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import I8, I16, I32
+from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.tosa_arithmetic import computed_in, tosa_product
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import I8, I16, I32
 
 
 def ranked(write: Writer, *operands: Value) -> list[Value]:

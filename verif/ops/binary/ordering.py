@@ -7,9 +7,9 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
-from verif.ops.arithmetic.faults import FLOAT_TYPES
 from verif.ops.binary.faults import mistake
-from verif.ops.types import SIGNED
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.types import SIGNED
 
 _SIGNED = (SIGNED, "it is a fault of signed integers")
 ORDER_ONLY = "negative_floats_reversed signed_compared_as_unsigned difference_wraps"

@@ -12,16 +12,6 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.activation import activated_steps, tflite_activation
-from verif.ops.arithmetic.bounds import ulps
-from verif.ops.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
-from verif.ops.arithmetic.fixed_point import (
-    Rounding,
-    factor_of,
-    litert_answers,
-    tosa_answer,
-)
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.binary.faults import COMMUTES, MODULO_256, SWAPS, mistake
 from verif.ops.binary.fused import (
     CLAMPS_INFINITY,
@@ -34,13 +24,23 @@ from verif.ops.binary.nodes import in_32_bits, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.scales import calibrated
 from verif.ops.binary.values import width
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
-from verif.ops.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import broadcast
-from verif.ops.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED
+from verif.ops.kit.arithmetic.activation import activated_steps, tflite_activation
+from verif.ops.kit.arithmetic.bounds import ulps
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
+from verif.ops.kit.arithmetic.fixed_point import (
+    Rounding,
+    factor_of,
+    litert_answers,
+    tosa_answer,
+)
+from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import broadcast
+from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED
 
 _MUL_VERSIONS = {F32: 1, F16: 8, I16: 7, I32: 1, QI8: 2, QU8: 1, QI16: 4}
 _multiply = with_activation(np.multiply)

@@ -12,11 +12,11 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
 from verif.core.operator import Defect, FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import Accuracy, no_error
 from verif.ops.binary.scales import Scales, shared
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import Form
-from verif.ops.types import F32, I32
+from verif.ops.kit.arithmetic.bounds import Accuracy, no_error
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.types import F32, I32
 
 Compute = Callable[..., Array]
 """From the case and the operands' real values to the exact result."""

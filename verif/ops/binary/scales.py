@@ -8,8 +8,8 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec, tensor
-from verif.ops.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
-from verif.ops.types import BOOL, QI16
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
+from verif.ops.kit.types import BOOL, QI16
 
 Specs = tuple[TensorSpec, TensorSpec, TensorSpec]
 Scales = Callable[[DType], Mapping[str, Specs]]

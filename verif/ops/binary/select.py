@@ -11,19 +11,19 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.operator import Defect, FormatAnswer
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.arithmetic.faults import FLOAT_TYPES
-from verif.ops.arithmetic.quantization import QUANTIZED
 from verif.ops.binary.cases import with_operands
 from verif.ops.binary.family import operator_of
 from verif.ops.binary.faults import MODULO_256, ROUNDINGS, mistake
 from verif.ops.binary.nodes import tosa_node
 from verif.ops.binary.row import Binary, of_values
-from verif.ops.common_faults import first_batch_repeated, float_edge_faults
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import broadcast
-from verif.ops.types import BOOL, FLOATS, INTEGERS
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.common_faults import first_batch_repeated, float_edge_faults
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import broadcast
+from verif.ops.kit.types import BOOL, FLOATS, INTEGERS
 
 _TYPES = (*FLOATS, *INTEGERS, BOOL, *QUANTIZED)
 _TRIPLES: tuple[tuple[Shape, Shape, Shape], ...] = (

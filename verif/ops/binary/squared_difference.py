@@ -6,18 +6,18 @@ from verif.core.answer import FLOAT32_ROUNDING
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
-from verif.ops.arithmetic.bounds import no_further_than, precision, ulp, ulps
-from verif.ops.arithmetic.faults import FLOAT_TYPES
-from verif.ops.arithmetic.fixed_point import litert_answers, tosa_answer
 from verif.ops.binary.aligning import Aligned
 from verif.ops.binary.faults import COMMUTES, mistake
 from verif.ops.binary.nodes import ranked, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.scales import calibrated
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, FLOATS, I32, QI8
+from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulp, ulps
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, FLOATS, I32, QI8
 
 
 def _squared_difference(left: Array, right: Array) -> Array:

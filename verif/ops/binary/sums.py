@@ -11,12 +11,6 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.activation import tflite_activation
-from verif.ops.arithmetic.bounds import ulp, ulps
-from verif.ops.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
-from verif.ops.arithmetic.fixed_point import litert_answers, tosa_answer
-from verif.ops.arithmetic.quantization import quantized, scale_of
-from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.binary.aligning import POWERS_OF_TWO, Aligned
 from verif.ops.binary.cases import variant
 from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
@@ -34,11 +28,17 @@ from verif.ops.binary.nodes import (
 )
 from verif.ops.binary.row import Binary
 from verif.ops.binary.scales import calibrated
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.arithmetic.activation import tflite_activation
+from verif.ops.kit.arithmetic.bounds import ulp, ulps
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
+from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
 
 def _sum(

@@ -11,16 +11,16 @@ from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.operator import Defect
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.faults import FLOAT_TYPES
 from verif.ops.binary.cases import variant, with_operands
 from verif.ops.binary.faults import INTEGER_TYPES, mistake
 from verif.ops.binary.nodes import tosa_node
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.values import SHORTCUTS
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, F16, F32, FLOATS, I32
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I32
 
 _WHOLE_DOMAIN = "whole_domain"
 """The tag of cases with all the special values of C's function, which some formats leave open."""

@@ -9,11 +9,11 @@ from verif.core.case import Case
 from verif.core.data import Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.quantization import centred, saturated
-from verif.ops.arithmetic.steps import load
 from verif.ops.binary.row import Binary
-from verif.ops.palettes import edge_values, every_value, special_values
-from verif.ops.types import BOOL, F32
+from verif.ops.kit.arithmetic.quantization import centred, saturated
+from verif.ops.kit.arithmetic.steps import load
+from verif.ops.kit.palettes import edge_values, every_value, special_values
+from verif.ops.kit.types import BOOL, F32
 
 MULTIPLES = "multiples"
 SHORTCUTS = {"two": 2.0, "three": 3.0, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0}

@@ -8,8 +8,8 @@ from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
 from verif.ops.center_crop_pad.reference import overlaps, pads, resolve_axes
-from verif.ops.nodes import slicing
-from verif.ops.nodes.lengths import Lengths
+from verif.ops.kit.nodes import slicing
+from verif.ops.kit.nodes.lengths import Lengths
 
 
 def _onnx(graph: Graph, case: Case) -> list[Value]:

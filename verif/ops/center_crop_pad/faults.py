@@ -20,9 +20,9 @@ from verif.ops.center_crop_pad.reference import (
     place,
     resolve_axes,
 )
-from verif.ops.common_faults import accepting, not_in_tosa, refusing
-from verif.ops.nodes.movement_faults import movement_faults
-from verif.ops.nodes.slicing import stored_zero, tflite_obstacle
+from verif.ops.kit.common_faults import accepting, not_in_tosa, refusing
+from verif.ops.kit.movement.copying_faults import movement_faults
+from verif.ops.kit.nodes.slicing import stored_zero, tflite_obstacle
 
 _FIELD = 2**16
 _NEEDS_PAD = Exemption(

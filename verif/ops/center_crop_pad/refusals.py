@@ -8,7 +8,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.tensor import tensor
 from verif.ops.center_crop_pad.window import Window, case_with_output
-from verif.ops.nodes.movement import TYPES
+from verif.ops.kit.movement.edges import TYPES
 
 AXES_IN_RANGE = "each axis must lie in [-rank, rank - 1]"
 LENGTH_FOR_EACH_GIVEN_AXIS = "shape must have one length for each of axes"

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from verif.core.dtypes import DType
 from verif.core.operator import Defect
-from verif.ops.arithmetic.quantization import QUANTIZED
-from verif.ops.types import BF16, I32, QI8, QI16
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.types import BF16, I32, QI8, QI16
 
 
 def _overflows_before_clamping(device: str, targets: Collection[DType]) -> Defect:

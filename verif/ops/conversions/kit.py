@@ -10,8 +10,8 @@ from verif.core.answer import Expected
 from verif.core.case import FORMATS, Case, case_id
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.arithmetic.bounds import ulp
-from verif.ops.shapes import PAST_COUNTERS
+from verif.ops.kit.arithmetic.bounds import ulp
+from verif.ops.kit.shapes import PAST_COUNTERS
 
 Rounding = Callable[[Array], Array]
 ROUNDINGS: dict[str, Rounding] = {

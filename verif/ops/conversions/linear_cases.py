@@ -12,12 +12,12 @@ from verif.core.case import FORMATS, Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, TensorSpec
-from verif.ops.arithmetic.quantization import QUANTIZED
 from verif.ops.conversions.kit import conversion, shape_cases
-from verif.ops.nodes.movement import numbers_word
-from verif.ops.rules import Rule
-from verif.ops.shapes import CLASSIC, random_shape
-from verif.ops.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.movement.edges import numbers_word
+from verif.ops.kit.rules import Rule
+from verif.ops.kit.shapes import CLASSIC, random_shape
+from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
 
 AXIS_RULE = Rule("axis_out_of_range", "the axis is one of the input's", ("onnx",))
 LENGTH_RULE = Rule("scale_count", "there is one scale for each index of the axis", ("onnx",))

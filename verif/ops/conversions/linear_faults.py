@@ -9,10 +9,10 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault, Implementation
 from verif.core.tensor import Quantization, Shape
-from verif.ops.arithmetic.fixed_point import wrapped
 from verif.ops.conversions.linear_cases import AXIS_RULE, LENGTH_RULE, stored_spec
-from verif.ops.elementwise_faults import layout_faults
-from verif.ops.rules import acceptance_faults
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.rules import acceptance_faults
 
 Misreading = Callable[[Quantization, Shape], Quantization]
 PER_AXIS_FAULTS = (

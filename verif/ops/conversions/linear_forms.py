@@ -8,13 +8,13 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
 from verif.ops.conversions.linear_cases import real_type, stored_spec
-from verif.ops.nodes.forms import Recipe, onnx, tflite
-from verif.ops.nodes.requantizing import linear_parameters, quantized_tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import with_rank
-from verif.ops.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
+from verif.ops.kit.nodes.forms import Recipe, onnx, tflite
+from verif.ops.kit.nodes.requantizing import linear_parameters, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import with_rank
+from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
 
 _OPSET_WITH_F16 = 19
 

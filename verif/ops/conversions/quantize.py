@@ -12,16 +12,16 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.operator import FormatAnswer, Operator
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import wrapped
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of, zero_point_of
-from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.kit import ROUNDINGS, Rounding, with_neighbours
 from verif.ops.conversions.linear_faults import linear_faults
-from verif.ops.harmless import Harmless, fitted
-from verif.ops.nodes.forms import builders
-from verif.ops.palettes import every_value, special_values
-from verif.ops.types import F16, FLOATS
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.harmless import Harmless, fitted
+from verif.ops.kit.nodes.forms import builders
+from verif.ops.kit.palettes import every_value, special_values
+from verif.ops.kit.types import F16, FLOATS
 
 _NEAREST = Arithmetic(lambda case, real: real)
 _FAR = 2.0**40

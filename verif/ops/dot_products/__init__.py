@@ -20,8 +20,8 @@ from verif.ops.dot_products.faults.layers import layer_faults
 from verif.ops.dot_products.faults.sums import product_faults
 from verif.ops.dot_products.operands import operands
 from verif.ops.dot_products.reference import DotProduct
-from verif.ops.harmless import Harmless, fitted
-from verif.ops.nodes.forms import Form, builders
+from verif.ops.kit.harmless import Harmless, fitted
+from verif.ops.kit.nodes.forms import Form, builders
 
 _CONVOLUTION, _LINEAR = DotProduct(Convolution()), DotProduct(rows_by_units)
 _MATMUL = DotProduct(matrices)

@@ -10,8 +10,9 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer
-from verif.ops.arithmetic.activation import activated_steps, stored_limits
-from verif.ops.arithmetic.fixed_point import (
+from verif.ops.dot_products.reference import DotProduct, sum_scale
+from verif.ops.kit.arithmetic.activation import activated_steps, stored_limits
+from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     factor_of,
@@ -21,10 +22,9 @@ from verif.ops.arithmetic.fixed_point import (
     shortened,
     tosa_answer,
 )
-from verif.ops.arithmetic.quantization import scale_of
-from verif.ops.dot_products.reference import DotProduct, sum_scale
-from verif.ops.types import QI16
-from verif.ops.windows.geometry import window_of
+from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.types import QI16
+from verif.ops.kit.windows.geometry import window_of
 
 
 def output_factor(case: Case) -> Factor:

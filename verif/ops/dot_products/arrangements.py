@@ -8,7 +8,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.ops.windows.geometry import OUTSIDE, Axis, Window, gathered, is_transposed, window_of
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, gathered, is_transposed, window_of
 
 
 def spread_taps(axis: Axis) -> Array:

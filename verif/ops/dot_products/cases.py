@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
-from verif.ops.arithmetic.activation import ACTIVATIONS
 from verif.ops.dot_products.operands import HALFWAY_FACTOR
 from verif.ops.dot_products.problem import Problem, Values, case_of
-from verif.ops.types import F16, F32, QI8, QI16, QU8
+from verif.ops.kit.arithmetic.activation import ACTIVATIONS
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 TYPES = (F32, F16, QI8, QU8, QI16)
 _ACTIVATIONS = ("none", *ACTIVATIONS)

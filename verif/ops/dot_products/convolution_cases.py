@@ -12,9 +12,9 @@ from verif.core.tensor import Shape, shape_name
 from verif.ops.dot_products.arrangements import spread_taps
 from verif.ops.dot_products.cases import Problems, layer_refusals, refusal, varied
 from verif.ops.dot_products.problem import Problem, Values, case_of
-from verif.ops.shapes import CLASSIC, CLASSIC_RANK_5, PAST_COUNTERS
-from verif.ops.types import F32, QI8, QI16, QU8
-from verif.ops.windows.geometry import (
+from verif.ops.kit.shapes import CLASSIC, CLASSIC_RANK_5, PAST_COUNTERS
+from verif.ops.kit.types import F32, QI8, QI16, QU8
+from verif.ops.kit.windows.geometry import (
     OUTSIDE,
     Axis,
     Padding,

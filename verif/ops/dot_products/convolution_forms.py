@@ -5,14 +5,14 @@ from typing import Any
 
 from verif.core.case import Case
 from verif.core.graph import Value
-from verif.ops.arithmetic.activation import tflite_activation
-from verif.ops.arithmetic.quantization import QUANTIZED
 from verif.ops.dot_products import nodes
-from verif.ops.nodes.forms import Form, onnx, tf, tflite
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, FLOATS, I32, QI8, QI16, QU8
-from verif.ops.windows import layout
-from verif.ops.windows.geometry import is_dilated, is_transposed, window_of
+from verif.ops.kit.arithmetic.activation import tflite_activation
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, FLOATS, I32, QI8, QI16, QU8
+from verif.ops.kit.windows import layout
+from verif.ops.kit.windows.geometry import is_dilated, is_transposed, window_of
 
 # TFLiteConverter stamps 16 bits as it does 8.
 _CONV_2D = {F32: 1, QU8: 1, QI8: 3, QI16: 3}

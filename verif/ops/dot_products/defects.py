@@ -2,11 +2,11 @@
 
 from verif.core.case import Case
 from verif.core.operator import Defect
-from verif.ops.arithmetic.defects import litert_clamps_infinity
 from verif.ops.dot_products.reference import terms_of
-from verif.ops.types import F16, F32, QI16
-from verif.ops.windows.defects import ORT_DILATED_AUTO_PAD, ORT_NEGATIVE_PADDING, leaves_unread
-from verif.ops.windows.geometry import is_dilated
+from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.types import F16, F32, QI16
+from verif.ops.kit.windows.defects import ORT_DILATED_AUTO_PAD, ORT_NEGATIVE_PADDING, leaves_unread
+from verif.ops.kit.windows.geometry import is_dilated
 
 _XNNPACK = "litert-xnnpack"
 

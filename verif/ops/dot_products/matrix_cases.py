@@ -10,8 +10,8 @@ from verif.core.dtypes import DType
 from verif.core.tensor import Shape, shape_name
 from verif.ops.dot_products.cases import Problems, layer_refusals, refusal, varied
 from verif.ops.dot_products.problem import Problem, case_of
-from verif.ops.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
-from verif.ops.types import F32, QI8, QU8
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
+from verif.ops.kit.types import F32, QI8, QU8
 
 _ROWS, _COLUMNS = PAST_COUNTERS
 _PAIRS: tuple[tuple[Shape, Shape], ...] = (

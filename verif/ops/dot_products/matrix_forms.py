@@ -4,14 +4,14 @@ import math
 
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.activation import tflite_activation
-from verif.ops.arithmetic.quantization import QUANTIZED
 from verif.ops.dot_products import nodes
-from verif.ops.nodes.forms import onnx, tf, tflite
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import with_rank
-from verif.ops.types import F16, F32, FLOATS, QI8, QI16, QU8
-from verif.ops.windows.layout import rearranged
+from verif.ops.kit.arithmetic.activation import tflite_activation
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import with_rank
+from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.windows.layout import rearranged
 
 _FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 4}
 

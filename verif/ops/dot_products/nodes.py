@@ -10,14 +10,19 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import Quantization, Shape, TensorSpec
-from verif.ops.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.dot_products.answers import output_factor
 from verif.ops.dot_products.reference import sum_scale
-from verif.ops.nodes.forms import Form, tosa
-from verif.ops.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa, rescale
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, FLOATS, I32, I48, I64, QI16
-from verif.ops.windows.activation import with_activation
+from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.nodes.forms import Form, tosa
+from verif.ops.kit.nodes.requantizing import (
+    dequantize_linear,
+    quantize_linear,
+    quantized_tosa,
+    rescale,
+)
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, FLOATS, I32, I48, I64, QI16
+from verif.ops.kit.windows.activation import with_activation
 
 
 def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:

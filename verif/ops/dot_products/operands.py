@@ -16,8 +16,8 @@ from verif.core.case import Case
 from verif.core.data import Stream, extremes, special
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.quantization import saturated, scale_of
 from verif.ops.dot_products.reference import terms_of
+from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 
 HALFWAY_SUM, HALFWAY_FACTOR = 7984, 1583594044 / 2**40
 """Their product is 11.4991, which double rounding makes 12."""

@@ -10,9 +10,9 @@ import numpy as np
 from verif.core.case import Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, TensorSpec
-from verif.ops.arithmetic.quantization import quantized, scale_of, spanning
 from verif.ops.dot_products.operands import drawn_ranges
-from verif.ops.types import I32, I64, QI8, QI16, QU8
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of, spanning
+from verif.ops.kit.types import I32, I64, QI8, QI16, QU8
 
 # Their exponents differ, so that each channel needs its own shift as well as its own multiplier.
 _CHANNEL_SCALES = (1.0, 0.61, 0.83, 0.23, 1.37, 0.47, 0.71)

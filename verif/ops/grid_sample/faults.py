@@ -11,10 +11,10 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation
-from verif.ops import common_faults as common
 from verif.ops.grid_sample import reference
 from verif.ops.grid_sample.plan import Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import EXACT, Taps
+from verif.ops.kit import common_faults as common
 
 _FIELD = 2**16
 _CHANNEL_BLOCK = 64

@@ -8,7 +8,7 @@ from verif.ops.indexing.pad import PAD
 from verif.ops.indexing.scatter_nd import SCATTER_ND
 from verif.ops.indexing.slice import SLICE
 from verif.ops.indexing.strided_slice import STRIDED_SLICE
-from verif.ops.movement.family import operator_of
+from verif.ops.kit.movement.family import operator_of
 
 _ROWS = (SLICE, STRIDED_SLICE, PAD, MIRRORPAD, GATHER, GATHER_ND, ONE_HOT)
 OPERATORS = [*map(operator_of, _ROWS), SCATTER_ND]

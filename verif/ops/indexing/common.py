@@ -6,11 +6,11 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats, only_types
 from verif.core.graph import Value
-from verif.ops.arithmetic.faults import ZERO_POINT_TYPES
-from verif.ops.movement.faults import Condition
-from verif.ops.movement.row import Move, running
-from verif.ops.nodes.slicing import slice_at
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
+from verif.ops.kit.movement.faults import Condition
+from verif.ops.kit.movement.row import Move, running
+from verif.ops.kit.nodes.slicing import slice_at
+from verif.ops.kit.nodes.writer import Writer
 
 TO_THE_END, TO_THE_START = 2**63 - 1, -(2**63)
 """The limits that ONNX's Slice recommends for an open end."""

@@ -18,17 +18,23 @@ from verif.ops.indexing.indices import (
     indexing,
 )
 from verif.ops.indexing.lookup import Axes, Lookup, range_rules
-from verif.ops.layout.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, misread_axes, rank_of, stated_axis
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.movement.call import Call
-from verif.ops.movement.faults import Condition, misplacing
-from verif.ops.movement.nodes import by_type
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.axes import (
+    AXIS_IN_RANGE,
+    OUTSIDE_TOSA,
+    misread_axes,
+    rank_of,
+    stated_axis,
+)
+from verif.ops.kit.movement.call import Call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import Condition, misplacing
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import by_type
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8, QI16), 3: (BOOL,), 4: (I16,)})
 

@@ -16,15 +16,15 @@ from verif.ops.indexing.indices import (
     tuple_faults,
 )
 from verif.ops.indexing.lookup import Axes, Lookup, range_rules
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.movement.call import Call
-from verif.ops.movement.nodes import by_type
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.call import Call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import by_type
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, I8, I32, U8, QI8, QU8), 3: (I16, QI16), 5: (BOOL,)})
 _NO_BATCHES = "the format's node has no batch axes"

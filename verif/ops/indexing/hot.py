@@ -10,7 +10,6 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault, only_formats
 from verif.core.tensor import Shape
-from verif.ops import common_faults as common
 from verif.ops.indexing.common import onnx_alone
 from verif.ops.indexing.indices import (
     drawn,
@@ -19,11 +18,12 @@ from verif.ops.indexing.indices import (
     misread_indices,
     narrow_index,
 )
-from verif.ops.layout.axes import misread_axes
-from verif.ops.movement.faults import FED_PARAMETER_REFUSED, Condition, misplacing
-from verif.ops.movement.scalars import scalar_edges, scalar_value
-from verif.ops.nodes.slicing import stored_zero
-from verif.ops.types import BOOL, I64
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.movement.axes import misread_axes
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Condition, misplacing
+from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
+from verif.ops.kit.nodes.slicing import stored_zero
+from verif.ops.kit.types import BOOL, I64
 
 
 def _depth(case: Case) -> int:

@@ -11,15 +11,15 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.common_faults import not_in_tosa
 from verif.ops.indexing.common import onnx_alone
-from verif.ops.layout.narrow import narrow_lengths
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import UNKNOWN_LENGTH_REFUSED, Condition, misplacing
-from verif.ops.movement.row import Move, unfed_count
-from verif.ops.nodes.lengths import Lengths
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import I32, I64
+from verif.ops.kit.common_faults import not_in_tosa
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED, Condition, misplacing
+from verif.ops.kit.movement.narrow import narrow_lengths
+from verif.ops.kit.movement.row import Move, unfed_count
+from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import I32, I64
 
 Indexed = Callable[[Case], Shape]
 """The lengths of the axes that one index, or one tuple of them, addresses."""

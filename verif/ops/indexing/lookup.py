@@ -20,13 +20,13 @@ from verif.ops.indexing.indices import (
     tosa_positions,
     wide_in_tosa,
 )
-from verif.ops.movement.call import Call
-from verif.ops.movement.faults import misplacing
-from verif.ops.movement.row import Rule
-from verif.ops.nodes.forms import Form, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL
+from verif.ops.kit.movement.call import Call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import misplacing
+from verif.ops.kit.movement.row import Rule
+from verif.ops.kit.nodes.forms import Form, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BOOL
 
 OUT_OF_RANGE = "an index is out of range"
 NEGATIVE = "an index is negative"

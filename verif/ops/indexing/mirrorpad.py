@@ -21,17 +21,17 @@ from verif.ops.indexing.common import (
     tosa_part,
 )
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import misplacing
-from verif.ops.movement.nodes import by_type, fed_attributes, index_type, native
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.slicing import Amounts
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BOOL, F32, I8, I32, I64, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import misplacing
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import by_type, fed_attributes, index_type, native
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.slicing import Amounts
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BOOL, F32, I8, I32, I64, QI8, QI16, QU8, U8
 
 _MODES = ("reflect", "symmetric")
 """In the order of TFLite's enumeration."""

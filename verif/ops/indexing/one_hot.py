@@ -9,24 +9,24 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.harmless import Harmless
 from verif.ops.indexing import defects
 from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.hot import FAULTS, axis_of, one_hot, operands
 from verif.ops.indexing.indices import indexing, wide_in_tosa
-from verif.ops.layout.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, with_new_axis
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.movement.call import Call
-from verif.ops.movement.family import cases_of
-from verif.ops.movement.nodes import parameter
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.movement.scalars import scalar_edges
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.requantizing import quantized_onnx
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BF16, BOOL, F32, I8, I32, QI8, QU8, U8
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, with_new_axis
+from verif.ops.kit.movement.call import Call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import cases_of
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.movement.scalars import scalar_edges
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, QI8, QU8, U8
 
 _VERSIONS = dict.fromkeys((F32, I8, I32, U8, BOOL, QI8, QU8), 1)
 

@@ -14,20 +14,20 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing import defects, padding
 from verif.ops.indexing.common import WITH_ZERO_POINT, has_axes, onnx_alone
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.family import cases_of
-from verif.ops.movement.faults import WIDER_THAN_A_BYTE, misplacing
-from verif.ops.movement.nodes import parameter
-from verif.ops.movement.row import Movement, Rule, unfed_count
-from verif.ops.movement.scalars import scalar_edges, scalar_value
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.requantizing import quantized_onnx
-from verif.ops.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by, stored_zero
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import F32, I64, QI8, QU8
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import cases_of
+from verif.ops.kit.movement.faults import WIDER_THAN_A_BYTE, misplacing
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.row import Movement, Rule, unfed_count
+from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by, stored_zero
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import F32, I64, QI8, QU8
 
 _MODES = onnx_alone("this mode")
 

@@ -9,13 +9,13 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.ops.indexing.common import onnx_alone, reshaping
-from verif.ops.layout.narrow import narrow_lengths
-from verif.ops.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
-from verif.ops.movement.nodes import parameter
-from verif.ops.movement.row import Move
-from verif.ops.nodes.slicing import Amounts
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BF16
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
+from verif.ops.kit.movement.narrow import narrow_lengths
+from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.row import Move
+from verif.ops.kit.nodes.slicing import Amounts
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BF16
 
 Source = Callable[[Array, int], Array]
 """From positions relative to the input's start, and its length, to the positions that are read.

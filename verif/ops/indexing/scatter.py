@@ -11,7 +11,6 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault
 from verif.core.tensor import Shape
-from verif.ops.common_faults import not_in_tosa
 from verif.ops.indexing.common import WITH_ZERO_POINT
 from verif.ops.indexing.indices import (
     data_and_indices,
@@ -19,9 +18,10 @@ from verif.ops.indexing.indices import (
     index_faults,
     tuple_faults,
 )
-from verif.ops.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.nodes.slicing import stored_zero
-from verif.ops.types import BOOL
+from verif.ops.kit.common_faults import not_in_tosa
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
+from verif.ops.kit.nodes.slicing import stored_zero
+from verif.ops.kit.types import BOOL
 
 NO_BOOLEAN_SUM = "ONNX does not define the sum of booleans"
 _SUMS = (

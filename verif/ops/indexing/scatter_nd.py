@@ -10,8 +10,6 @@ from verif.core.data import Stream
 from verif.core.graph import Value
 from verif.core.operator import Operator
 from verif.core.tensor import Quantization, Shape
-from verif.ops.arithmetic.quantization import QUANTIZED
-from verif.ops.harmless import Harmless
 from verif.ops.indexing import defects, scatter
 from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.indices import (
@@ -23,18 +21,20 @@ from verif.ops.indexing.indices import (
 )
 from verif.ops.indexing.lookup import TOSA_TYPES, range_rules
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.movement.call import Call
-from verif.ops.movement.family import cases_of, operator_of
-from verif.ops.movement.nodes import parameter
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES, requantized
-from verif.ops.nodes.requantizing import quantized_onnx
-from verif.ops.nodes.slicing import stored_zero
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BF16, BOOL, F32, I8, I32, I64, QI8, QU8, U8
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.call import Call
+from verif.ops.kit.movement.edges import TYPES, requantized
+from verif.ops.kit.movement.family import cases_of, operator_of
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.nodes.slicing import stored_zero
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, I64, QI8, QU8, U8
 
 _PLAIN = [dtype for dtype in TYPES if dtype not in QUANTIZED]
 _VERSIONS = dict.fromkeys((F32, I8, I32, U8, BOOL, QI8, QU8), 1)

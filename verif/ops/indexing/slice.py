@@ -13,17 +13,17 @@ from verif.core.grid import pairwise
 from verif.core.tensor import Shape
 from verif.ops.indexing import defects
 from verif.ops.indexing.common import CLASSIC_TYPES, TO_THE_END, onnx_slice, read_at, reshaping
-from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
-from verif.ops.movement.nodes import parameter
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import I64
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
+from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import I64
 
 REST = -1
 _BOTH = ("begin", "size")

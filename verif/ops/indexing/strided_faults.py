@@ -9,8 +9,6 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
-from verif.ops.arithmetic.fixed_point import wrapped
-from verif.ops.common_faults import misreading
 from verif.ops.indexing.common import onnx_alone, reshaping
 from verif.ops.indexing.strided import (
     MASKS,
@@ -22,8 +20,10 @@ from verif.ops.indexing.strided import (
     walk,
     walk_of,
 )
-from verif.ops.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED
-from verif.ops.movement.row import running
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.common_faults import misreading
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.movement.row import running
 
 _AXES = onnx_alone("axes")
 

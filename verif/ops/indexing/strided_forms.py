@@ -6,12 +6,12 @@ from verif.core.case import Case
 from verif.core.graph import Value
 from verif.ops.indexing.common import TO_THE_END, TO_THE_START, has_axes, onnx_slice, tosa_part
 from verif.ops.indexing.strided import MASKS, Cut, cuts_of, layout_of, onnx_walk, walk
-from verif.ops.movement.nodes import by_type, index_type, parameter
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.slicing import pad_at, slice_at
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.nodes import by_type, index_type, parameter
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.slicing import pad_at, slice_at
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 LIMITS = ("begin", "end", "strides")
 _VERSIONS = by_type({1: (F32, I16, I32, U8, QU8), 2: (I8, QI8, QI16), 3: (BOOL,)})

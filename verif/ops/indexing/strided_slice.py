@@ -13,11 +13,11 @@ from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.strided import MASKS, strided_slice
 from verif.ops.indexing.strided_faults import FAULTS
 from verif.ops.indexing.strided_forms import FORMS, LIMITS
-from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.shapes import random_shape
-from verif.ops.types import I64
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import I64
 
 _HIGHEST, _LOWEST = 2**31 - 1, -(2**31)
 _DECOY = 1

@@ -1,5 +1,6 @@
 """Joining, reshaping, reordering and repeating tensors (see docs/operators/layout.md)."""
 
+from verif.ops.kit.movement.family import operator_of
 from verif.ops.layout.batch_rows import BATCH_TO_SPACE, SPACE_TO_BATCH
 from verif.ops.layout.broadcast import BROADCAST_TO
 from verif.ops.layout.concat import CONCAT
@@ -14,7 +15,6 @@ from verif.ops.layout.stack import STACK
 from verif.ops.layout.tile import TILE
 from verif.ops.layout.transpose import TRANSPOSE
 from verif.ops.layout.unstack import UNSTACK
-from verif.ops.movement.family import operator_of
 
 _ROWS = (
     *(STACK, UNSTACK, RESHAPE, EXPAND_DIMS, TRANSPOSE, REVERSE, TILE, BROADCAST_TO, FILL),

@@ -9,14 +9,14 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.layout.axes import rank_of
+from verif.ops.kit.movement.axes import rank_of
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.nodes import by_type, fed_attributes, native
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.slicing import Amounts, pad_at, slice_at, stored_zero
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
 from verif.ops.layout.shuffle import Shuffle
-from verif.ops.movement.nodes import by_type, fed_attributes, native
-from verif.ops.nodes.forms import Form, onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.slicing import Amounts, pad_at, slice_at, stored_zero
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8), 4: (I16, QI16)})
 TFLITE_RANKS = "TFLite takes ranks 3 and 4, with a block on every axis but the first and last"

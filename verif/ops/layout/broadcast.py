@@ -9,20 +9,20 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats
-from verif.ops.common_faults import refusing
-from verif.ops.layout.axes import OUTSIDE_TOSA, rank_of
-from verif.ops.layout.narrow import LONG_COLUMN
-from verif.ops.layout.repeating import repeating_faults, tosa_broadcast
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import (
+from verif.ops.kit.common_faults import refusing
+from verif.ops.kit.movement.axes import OUTSIDE_TOSA, rank_of
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import (
     misplacing,
 )
-from verif.ops.movement.nodes import by_type, index_type, native
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.shapes import broadcast, random_shape
-from verif.ops.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import by_type, index_type, native
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.shapes import broadcast, random_shape
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
+from verif.ops.layout.repeating import repeating_faults, tosa_broadcast
 
 _BROADCAST_VERSIONS = by_type({2: (F32, I32, U8, BOOL, QU8), 3: (I8, I16, QI8, QI16)})
 _BOTH_WAYS_IN_ONNX = "only ONNX broadcasts the target to the input"

@@ -1,7 +1,7 @@
 """Where runtimes depart from the specifications."""
 
 from verif.core.operator import Defect
-from verif.ops.types import F32, QI8, QU8
+from verif.ops.kit.types import F32, QI8, QU8
 
 REPEATED_AXIS_RUN = Defect(
     "repeated_axis_in_perm_run",

@@ -12,20 +12,20 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
-from verif.ops.common_faults import refusing
-from verif.ops.harmless import Harmless
-from verif.ops.layout.axes import OUTSIDE_TOSA
+from verif.ops.kit.common_faults import refusing
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.axes import OUTSIDE_TOSA
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.movement.narrow import row_length_of_8_bits
+from verif.ops.kit.movement.nodes import by_type, native
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, I8, I32, QI8, QU8, U8
 from verif.ops.layout.defects import EMPTY_BATCH_REFUSED
-from verif.ops.layout.narrow import row_length_of_8_bits
 from verif.ops.layout.shuffle import Shuffle, shuffle_faults
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.movement.nodes import by_type, native
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import Form, onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, I8, I32, QI8, QU8, U8
 
 _VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8)})
 _SPATIAL = {"NHWC": "n hi wj c", "NCHW": "n c hi wj"}

@@ -9,26 +9,26 @@ from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops import common_faults as common
-from verif.ops.harmless import Harmless
-from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.layout.repeating import tosa_broadcast
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.family import cases_of
-from verif.ops.movement.faults import (
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import cases_of
+from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
     WIDER_THAN_A_BYTE,
     misplacing,
     misshaping,
 )
-from verif.ops.movement.nodes import by_type, index_type, parameter
-from verif.ops.movement.row import Movement, Rule, running
-from verif.ops.movement.scalars import scalar_edges, scalar_value
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16
+from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import by_type, index_type, parameter
+from verif.ops.kit.movement.row import Movement, Rule, running
+from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16
+from verif.ops.layout.repeating import tosa_broadcast
 
 _VERSIONS = by_type({1: (F32, I32), 2: (BOOL,), 3: (I8, I16, QI8, QI16), 4: (F16,)})
 _WORD = 4

@@ -14,16 +14,16 @@ from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.operator import Operator
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.common_faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED
+from verif.ops.kit.common_faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED
+from verif.ops.kit.movement.call import Call, call, case_of
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.movement.nodes import native
+from verif.ops.kit.nodes.forms import Form, builders, onnx, tf, tflite
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import CLASSIC, random_shape, with_rank
+from verif.ops.kit.types import F32, I32, I64, QI8
 from verif.ops.layout.reshaping import TFLITE_ANY_TYPE
-from verif.ops.movement.call import Call, call, case_of
-from verif.ops.movement.faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.movement.nodes import native
-from verif.ops.nodes.forms import Form, builders, onnx, tf, tflite
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import CLASSIC, random_shape, with_rank
-from verif.ops.types import F32, I32, I64, QI8
 
 Measure = Callable[[Case, Shape], ArrayLike]
 """From the case and its input's shape to the result."""

@@ -7,15 +7,15 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.layout.narrow import narrow_lengths
-from verif.ops.movement.faults import (
+from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
     UNKNOWN_LENGTH_REFUSED,
     misplacing,
 )
-from verif.ops.movement.row import Move
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import with_rank
+from verif.ops.kit.movement.narrow import narrow_lengths
+from verif.ops.kit.movement.row import Move
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import with_rank
 
 
 def tosa_broadcast(write: Writer, data: Value) -> Value:

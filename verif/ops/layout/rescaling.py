@@ -13,9 +13,9 @@ from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer, Operator
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.faults import loading_faults, storing_faults
-from verif.ops.arithmetic.fixed_point import Factor, Rounding, factor_of, tosa_answer
-from verif.ops.arithmetic.quantization import (
+from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
+from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, factor_of, tosa_answer
+from verif.ops.kit.arithmetic.quantization import (
     QUANTIZED,
     centred,
     quantized,
@@ -23,13 +23,13 @@ from verif.ops.arithmetic.quantization import (
     scale_of,
     zero_point_of,
 )
-from verif.ops.arithmetic.steps import Arithmetic
-from verif.ops.layout.axes import stated_axis
-from verif.ops.movement.call import Call, call
-from verif.ops.nodes.forms import Recipe
-from verif.ops.nodes.requantizing import rescale
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import QI8, QI16, QU8
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.movement.axes import stated_axis
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.requantizing import rescale
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import QI8, QI16, QU8
 
 # For each input and then the output: the scale, and the zero point's height above qi8's or qu8's
 # minimum. The first input is always like the output, so it is copied.

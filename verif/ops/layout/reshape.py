@@ -9,30 +9,30 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.common_faults import refusing
-from verif.ops.layout.axes import (
+from verif.ops.kit.common_faults import refusing
+from verif.ops.kit.movement.axes import (
     OUTSIDE_TOSA,
     with_length,
 )
-from verif.ops.layout.narrow import LONG_COLUMN
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import (
+    UNKNOWN_LENGTH_REFUSED,
+    misshaping,
+)
+from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.nodes import index_type, native, parameter
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import F32, I32, I64
 from verif.ops.layout.reshaping import (
     TFLITE_ANY_TYPE,
     input_shape,
     reshaping_faults,
     to_output_shape,
 )
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import (
-    UNKNOWN_LENGTH_REFUSED,
-    misshaping,
-)
-from verif.ops.movement.nodes import index_type, native, parameter
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import F32, I32, I64
 
 INFERRED = -1
 _ONNX_ONLY = "only in ONNX does a 0 copy the input's length"

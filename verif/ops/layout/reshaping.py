@@ -7,20 +7,20 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.layout.axes import (
+from verif.ops.kit.movement.axes import (
     rank_of,
 )
-from verif.ops.layout.narrow import narrow_lengths
-from verif.ops.movement.faults import (
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
     UNKNOWN_LENGTH_REFUSED,
     misplacing,
     misshaping,
 )
-from verif.ops.movement.row import Move
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BF16
+from verif.ops.kit.movement.narrow import narrow_lengths
+from verif.ops.kit.movement.row import Move
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BF16
 
 TFLITE_ANY_TYPE = {dtype: 1 for dtype in TYPES if dtype is not BF16}
 

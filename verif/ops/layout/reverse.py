@@ -10,22 +10,22 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.layout.axes import AXIS_IN_RANGE, counted_forward, rank_of
-from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import (
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, counted_forward, rank_of
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
     UNKNOWN_LENGTH_REFUSED,
     WIDER_THAN_A_BYTE,
     misplacing,
 )
-from verif.ops.movement.nodes import by_type, index_type, native, parameter
-from verif.ops.movement.row import Movement, Rule
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import by_type, index_type, native, parameter
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, F16, I16, I32, U8, QU8, QI16), 2: (BOOL,), 3: (I8, QI8)})
 _PAST_THE_START = -(2**63)

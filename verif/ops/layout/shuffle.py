@@ -9,7 +9,7 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.nodes.writer import Writer
 
 BATCH = "n"
 

@@ -10,26 +10,26 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
-from verif.ops.harmless import Harmless
-from verif.ops.layout.axes import rank_of
-from verif.ops.layout.defects import REPEATED_AXIS_RUN
-from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.layout.reshaping import TFLITE_ANY_TYPE
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import (
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.axes import rank_of
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.copying_faults import stride_of_16_bits
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
     UNKNOWN_LENGTH_REFUSED,
     misplacing,
     misshaping,
 )
-from verif.ops.movement.nodes import fed_attributes, index_type, native
-from verif.ops.movement.row import Movement, Rule, running
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.movement_faults import stride_of_16_bits
-from verif.ops.nodes.writer import Writer, transpose_version
-from verif.ops.shapes import random_shape
-from verif.ops.types import F16, F32, I32, I64, QI8
+from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import fed_attributes, index_type, native
+from verif.ops.kit.movement.row import Movement, Rule, running
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer, transpose_version
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import F16, F32, I32, I64, QI8
+from verif.ops.layout.defects import REPEATED_AXIS_RUN
+from verif.ops.layout.reshaping import TFLITE_ANY_TYPE
 
 _BLOCK = 8
 _OMITTED_IN_ONNX = "only ONNX can omit the permutation"

@@ -9,8 +9,8 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.harmless import Harmless
-from verif.ops.layout.axes import (
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.axes import (
     AXIS_IN_RANGE,
     OUTSIDE_TOSA,
     axis_faults,
@@ -20,18 +20,18 @@ from verif.ops.layout.axes import (
     with_length,
     with_new_axis,
 )
-from verif.ops.layout.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.movement.call import Call, call
-from verif.ops.movement.faults import UNKNOWN_LENGTH_REFUSED, misplacing, misshaping
-from verif.ops.movement.nodes import by_type
-from verif.ops.movement.row import Movement, Rule, running
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.movement import TYPES
-from verif.ops.nodes.movement_faults import stride_of_16_bits
-from verif.ops.nodes.slicing import slice_at
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import random_shape
-from verif.ops.types import BOOL, F16, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.movement.call import Call, call
+from verif.ops.kit.movement.copying_faults import stride_of_16_bits
+from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED, misplacing, misshaping
+from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import by_type
+from verif.ops.kit.movement.row import Movement, Rule, running
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.slicing import slice_at
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, I32), 2: (I8, U8, QI8, QU8), 3: (BOOL,), 4: (I16, QI16), 5: (F16,)})
 _NO_EMPTY_INPUT = "TFLite's UNPACK takes no empty input"

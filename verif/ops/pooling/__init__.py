@@ -6,12 +6,12 @@ from functools import partial
 
 from verif.core.fault import Fault
 from verif.core.operator import Operator
-from verif.ops.harmless import Harmless, fitted
-from verif.ops.nodes.forms import Form, builders, types_of
+from verif.ops.kit.harmless import Harmless, fitted
+from verif.ops.kit.nodes.forms import Form, builders, types_of
+from verif.ops.kit.rules import acceptance_faults
 from verif.ops.pooling import answers, average_faults, cases, data, defects, forms, maximum_faults
 from verif.ops.pooling.faults import shared_faults
 from verif.ops.pooling.reference import AVERAGE, MAXIMUM, Pooling, average, maximum
-from verif.ops.rules import acceptance_faults
 
 
 def _operator(

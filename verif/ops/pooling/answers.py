@@ -8,11 +8,11 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer
-from verif.ops.arithmetic.activation import activated_steps
-from verif.ops.arithmetic.fixed_point import Factor, Rounding, tosa_answer
-from verif.ops.arithmetic.quantization import centred, zero_point_of
+from verif.ops.kit.arithmetic.activation import activated_steps
+from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, tosa_answer
+from verif.ops.kit.arithmetic.quantization import centred, zero_point_of
+from verif.ops.kit.types import F16
 from verif.ops.pooling.reference import AVERAGE, accumulator_of, by_tosa_rule, window_size
-from verif.ops.types import F16
 
 LONGEST_F16_SUM = 256
 """Past this many taps, the bound for f16 steps is more than a quarter of the result."""

@@ -9,17 +9,17 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
-from verif.ops import common_faults as common
-from verif.ops.arithmetic import faults as numbers
-from verif.ops.arithmetic.activation import activated, activation_of
-from verif.ops.arithmetic.faults import limited
-from verif.ops.arithmetic.fixed_point import wrapped
-from verif.ops.arithmetic.quantization import scale_of, zero_point_of
-from verif.ops.harmless import Harmless
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic import faults as numbers
+from verif.ops.kit.arithmetic.activation import activated, activation_of
+from verif.ops.kit.arithmetic.faults import limited
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.types import F16, F32, QI16, QU8
+from verif.ops.kit.windows.geometry import Axis, gathered, window_of
 from verif.ops.pooling.faults import ACTIVATED_TYPES, reads_padding
 from verif.ops.pooling.reference import AVERAGE, TAPS, counts_padding, window_size
-from verif.ops.types import F16, F32, QI16, QU8
-from verif.ops.windows.geometry import Axis, gathered, window_of
 
 _ONNX_ROUNDS_IN_FLOATS = "float32 arithmetic may round a tie either way"
 _WIDER_THAN_A_STEP = "the bound is wider than the last bit"

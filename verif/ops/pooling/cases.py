@@ -9,13 +9,13 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
-from verif.ops.arithmetic.activation import ACTIVATIONS
-from verif.ops.arithmetic.quantization import QUANTIZED, quantized, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.activation import ACTIVATIONS
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized, scale_of, zero_point_of
+from verif.ops.kit.rules import Rule
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8, U8
+from verif.ops.kit.windows.geometry import Padding
 from verif.ops.pooling.problem import Maker
-from verif.ops.rules import Rule
-from verif.ops.shapes import CLASSIC, PAST_COUNTERS
-from verif.ops.types import F16, F32, QI8, QI16, QU8, U8
-from verif.ops.windows.geometry import Padding
 
 _STATING = ("tf", "tflite", "tosa")
 ZERO_STRIDE = Rule("zero_stride", "a stride must be at least 1", _STATING)

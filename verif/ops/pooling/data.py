@@ -8,9 +8,9 @@ from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import TensorSpec
-from verif.ops.palettes import edge_values
+from verif.ops.kit.palettes import edge_values
+from verif.ops.kit.types import F32
 from verif.ops.pooling.reference import window_size
-from verif.ops.types import F32
 
 _REACH = 12
 _GRID = 2**19

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from verif.core.case import Case
 from verif.core.operator import Defect
-from verif.ops.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.types import F16, F32
+from verif.ops.kit.windows.defects import ORT_NEGATIVE_PADDING, leaves_unread
 from verif.ops.pooling.answers import LONGEST_F16_SUM
 from verif.ops.pooling.reference import window_size
-from verif.ops.types import F16, F32
-from verif.ops.windows.defects import ORT_NEGATIVE_PADDING, leaves_unread
 
 
 def _has_infinities(case: Case) -> bool:

@@ -8,18 +8,18 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation, only_formats, only_types
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.activation import activation_faults
-from verif.ops.arithmetic.faults import ZERO_POINT_TYPES, limited, loading_faults
-from verif.ops.arithmetic.quantization import QUANTIZED
-from verif.ops.arithmetic.steps import load
-from verif.ops.elementwise_faults import layout_faults
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.activation import activation_faults
+from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, limited, loading_faults
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.arithmetic.steps import load
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.types import F32
+from verif.ops.kit.windows.faults import window_faults
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
+from verif.ops.kit.windows.layout import channels_first_shape
 from verif.ops.pooling.forms import drops_a_window
 from verif.ops.pooling.reference import TAPS, Pooling, window_size
-from verif.ops.types import F32
-from verif.ops.windows.faults import window_faults
-from verif.ops.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
-from verif.ops.windows.layout import channels_first_shape
 
 _NOT_FOR_IMAGES = "element_counter_of_16_bits scalar_refused rank_5_refused empty_tensor_refused"
 _ONNX_ONLY = only_formats(("onnx",), "only ONNX dilates a pooling window")

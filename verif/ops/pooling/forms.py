@@ -8,17 +8,17 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.activation import tflite_activation
-from verif.ops.arithmetic.quantization import QUANTIZED
-from verif.ops.nodes.forms import Form, onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
-from verif.ops.nodes.slicing import Amounts, pad_at, stored_zero
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.activation import tflite_activation
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
+from verif.ops.kit.nodes.slicing import Amounts, pad_at, stored_zero
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
+from verif.ops.kit.windows import layout
+from verif.ops.kit.windows.activation import with_activation
+from verif.ops.kit.windows.geometry import is_dilated, window_of, window_over
 from verif.ops.pooling.reference import accumulator_of, counts_padding, ignores_nan
-from verif.ops.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
-from verif.ops.windows import layout
-from verif.ops.windows.activation import with_activation
-from verif.ops.windows.geometry import is_dilated, window_of, window_over
 
 _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
 _OPSET_WITH_DILATED_AVERAGE = 19

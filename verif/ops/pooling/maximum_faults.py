@@ -8,13 +8,13 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import FLOATS_ONLY, Fault, only_formats
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.faults import FLOAT_TYPES, Scope, limited
-from verif.ops.arithmetic.steps import store
-from verif.ops.harmless import Harmless
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, Scope, limited
+from verif.ops.kit.arithmetic.steps import store
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.types import QU8, U8
 from verif.ops.pooling.faults import padded_with, reads_padding
 from verif.ops.pooling.reference import MAXIMUM, TAPS
-from verif.ops.types import QU8, U8
 
 _SIGNED: Scope = ([t for t in DType if t.storage.kind != "u"], "the type has no sign")
 _NAN_RULE = "the format has no rule for NaN"

@@ -6,9 +6,15 @@ from typing import Any
 from verif.core.case import FORMATS, Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.arithmetic.quantization import quantized
-from verif.ops.types import QI8, QI16, QU8
-from verif.ops.windows.geometry import Axis, Padding, window_attributes, window_over, window_words
+from verif.ops.kit.arithmetic.quantization import quantized
+from verif.ops.kit.types import QI8, QI16, QU8
+from verif.ops.kit.windows.geometry import (
+    Axis,
+    Padding,
+    window_attributes,
+    window_over,
+    window_words,
+)
 
 # About -12 to 12. Scales of two bits keep a float64 sum exact.
 _QUANTIZATION = {QI8: (3 / 2**5, -7), QU8: (3 / 2**5, 113), QI16: (3 / 2**13, 0)}

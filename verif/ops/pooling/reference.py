@@ -9,12 +9,12 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.arithmetic.activation import activated
-from verif.ops.arithmetic.bounds import Accuracy, dot_product, from_float32
-from verif.ops.arithmetic.steps import Arithmetic
-from verif.ops.types import F16, F32
-from verif.ops.windows.activation import clamped
-from verif.ops.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
+from verif.ops.kit.arithmetic.activation import activated
+from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product, from_float32
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.types import F16, F32
+from verif.ops.kit.windows.activation import clamped
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
 
 TAPS = 3
 """The axis of gathered windows that holds their taps."""

@@ -11,11 +11,12 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import FLOATS_ONLY, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops import common_faults as common
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, FLOATS, I8, I16, I32, I64, INTEGERS, QI8, QU8, U8
 from verif.ops.reductions import nodes, ordering
 from verif.ops.reductions.axis_faults import ONNX_DEFAULT, misread_axes
 from verif.ops.reductions.cases import case_of, refusal
@@ -23,7 +24,6 @@ from verif.ops.reductions.faults import running, wrong_fold
 from verif.ops.reductions.lines import line_length, output_shape, to_lines
 from verif.ops.reductions.ordering import UP
 from verif.ops.reductions.row import Kind, Reduction
-from verif.ops.types import F32, FLOATS, I8, I16, I32, I64, INTEGERS, QI8, QU8, U8
 
 _LANES = 8
 _NAN_FORMATS = ("tosa",)

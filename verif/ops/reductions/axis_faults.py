@@ -7,7 +7,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Exemption, Fault, only_formats
-from verif.ops import common_faults as common
+from verif.ops.kit import common_faults as common
 from verif.ops.reductions.faults import running
 from verif.ops.reductions.lines import (
     axes_of,

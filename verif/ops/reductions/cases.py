@@ -8,12 +8,12 @@ from verif.core.case import FORMATS, Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, tensor
-from verif.ops.nodes.forms import types_of
-from verif.ops.nodes.movement import dynamic_word, numbers_word
+from verif.ops.kit.movement.edges import dynamic_word, numbers_word
+from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.shapes import CLASSIC, random_shape
+from verif.ops.kit.types import BOOL, F32, I32, QI8
 from verif.ops.reductions.lines import output_shape
 from verif.ops.reductions.row import Kind, Reduction
-from verif.ops.shapes import CLASSIC, random_shape
-from verif.ops.types import BOOL, F32, I32, QI8
 
 Axes = tuple[int, ...] | None
 """None leaves them out, which means all."""

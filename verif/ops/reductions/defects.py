@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from verif.core.operator import Defect
+from verif.ops.kit.types import F16, QI8, QI16, QU8
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import line_length
-from verif.ops.types import F16, QI8, QI16, QU8
 
 LANES_OF_16_BITS = Defect(
     "sum_lanes_of_16_bits",

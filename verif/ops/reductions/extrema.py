@@ -9,14 +9,14 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.fault import Fault
-from verif.ops.arithmetic.quantization import quantized
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.arithmetic.quantization import quantized
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.types import F32, FLOATS, I8, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 from verif.ops.reductions import defects, faults, nodes, ordering
 from verif.ops.reductions.cases import SCALE_RULE, case_of, refusal
 from verif.ops.reductions.ordering import DOWN, UP
 from verif.ops.reductions.row import Reduction
-from verif.ops.types import F32, FLOATS, I8, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
 _NAN_FORMATS = ("tf", "tosa")
 

@@ -7,10 +7,10 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_types
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.faults import QUANTIZED_TYPES
-from verif.ops.arithmetic.steps import Arithmetic
-from verif.ops.elementwise_faults import layout_faults
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import Fold, along_lines, line_count, line_length
 from verif.ops.reductions.row import Kind, Reduction

@@ -9,12 +9,12 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
-from verif.ops.harmless import Harmless
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.types import BOOL
 from verif.ops.reductions import defects, faults, nodes, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length
 from verif.ops.reductions.row import Reduction
-from verif.ops.types import BOOL
 
 _OPSET_WITH_BOOL = 20
 

@@ -6,10 +6,10 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
-from verif.ops.nodes.forms import Form, Recipe, onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.nodes.forms import Form, Recipe, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F16, F32, I32, I64
 from verif.ops.reductions.lines import axes_of, rank_of, stated_axes
-from verif.ops.types import F16, F32, I32, I64
 
 _AXES_AS_INPUT = 18
 """The ONNX opset from which every reduction takes its axes as an input."""

@@ -9,13 +9,13 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats, only_types
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.steps import load, store
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.steps import load, store
+from verif.ops.kit.types import FLOATS
 from verif.ops.reductions import faults, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length
 from verif.ops.reductions.row import Pattern, Reduction
-from verif.ops.types import FLOATS
 
 UP, DOWN = 1, -1
 """The direction in which the wanted element lies."""

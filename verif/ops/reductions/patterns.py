@@ -7,11 +7,11 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
-from verif.ops.arithmetic.steps import load
-from verif.ops.palettes import edge_values
+from verif.ops.kit.arithmetic.steps import load
+from verif.ops.kit.palettes import edge_values
+from verif.ops.kit.types import F16
 from verif.ops.reductions.lines import line_count, line_length
 from verif.ops.reductions.row import Pattern
-from verif.ops.types import F16
 
 _FLOAT_REACH = 8
 _GRID = 2**20

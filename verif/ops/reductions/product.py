@@ -12,17 +12,17 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, only_types
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import precision
-from verif.ops.arithmetic.elementary import expm1, log
-from verif.ops.arithmetic.fixed_point import factor_of, shortened
-from verif.ops.arithmetic.quantization import centred, quantized, saturated, scale_of, spanning
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.requantizing import quantized_onnx
+from verif.ops.kit.arithmetic.bounds import precision
+from verif.ops.kit.arithmetic.elementary import expm1, log
+from verif.ops.kit.arithmetic.fixed_point import factor_of, shortened
+from verif.ops.kit.arithmetic.quantization import centred, quantized, saturated, scale_of, spanning
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16
 from verif.ops.reductions import defects, faults, nodes, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length, to_lines
 from verif.ops.reductions.row import Reduction
-from verif.ops.types import F16, F32, FLOATS, I32, QI8, QI16
 
 _TYPES = (*FLOATS, I32)
 _QUANTIZED = (QI8, QI16)

@@ -7,11 +7,11 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer
-from verif.ops.arithmetic.bounds import from_float32
-from verif.ops.arithmetic.steps import Arithmetic
+from verif.ops.kit.arithmetic.bounds import from_float32
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.types import F16
 from verif.ops.reductions.lines import along_lines
 from verif.ops.reductions.row import Reduction
-from verif.ops.types import F16
 
 
 def arithmetic_of(row: Reduction) -> Arithmetic:

@@ -10,8 +10,8 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
 from verif.core.operator import Defect, FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import Form
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import Form
 from verif.ops.reductions.lines import Fold
 
 Pattern = Callable[[Case, Stream], Array]

@@ -10,16 +10,16 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import litert_answers
-from verif.ops.arithmetic.quantization import quantized, spanning
-from verif.ops.harmless import Harmless
+from verif.ops.kit.arithmetic.fixed_point import litert_answers
+from verif.ops.kit.arithmetic.quantization import quantized, spanning
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 from verif.ops.reductions import defects, patterns, softmax_faults
 from verif.ops.reductions import softmax_fixed_point as fixed
 from verif.ops.reductions import softmax_reference as exact
 from verif.ops.reductions.cases import SCALE_RULE, case_of, refusal
 from verif.ops.reductions.row import Kind, Pattern, Reduction
 from verif.ops.reductions.softmax_nodes import forms
-from verif.ops.types import F16, F32, QI8, QI16, QU8
 
 _SPANS = {"wide": (-150, 120), "narrow": (-0.3, 0.2), "zeropoints": (0, 11), "needle": (-9, 7)}
 """A quantized input's range, where it is not the usual one."""

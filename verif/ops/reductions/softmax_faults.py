@@ -7,13 +7,13 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import FLOATS_ONLY, Exemption, Fault, only_formats, only_types
-from verif.ops import common_faults as common
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.types import FLOATS
 from verif.ops.reductions.axis_faults import ONNX_DEFAULT, misread_axes
 from verif.ops.reductions.faults import QUANTIZATION_UNCHECKED, running, wrong_fold
 from verif.ops.reductions.lines import is_flattening
 from verif.ops.reductions.row import Reduction
 from verif.ops.reductions.softmax_reference import beta_of, exponents, normalized
-from verif.ops.types import FLOATS
 
 Finish = Callable[[Array, Array], Array]
 """From the exponents and the sums of their exponentials to the results."""

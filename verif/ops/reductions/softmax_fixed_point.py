@@ -6,19 +6,19 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.ops.arithmetic import gemmlowp
-from verif.ops.arithmetic.fixed_point import (
+from verif.ops.kit.arithmetic import gemmlowp
+from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     factor_of,
     round_once,
     shift_rounding_away,
 )
-from verif.ops.arithmetic.int16_table import look_up, table_of
-from verif.ops.arithmetic.quantization import saturated, scale_of
+from verif.ops.kit.arithmetic.int16_table import look_up, table_of
+from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+from verif.ops.kit.types import QI16
 from verif.ops.reductions.lines import from_lines, to_lines
 from verif.ops.reductions.softmax_reference import beta_of
-from verif.ops.types import QI16
 
 _INPUT_BITS, _SUM_BITS = 5, 12
 """The bits before the point of an exponent, and of the sum of the exponentials."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.ops.arithmetic.bounds import dot_product, precision
-from verif.ops.arithmetic.elementary import exp, expm1, log
-from verif.ops.types import F32
+from verif.ops.kit.arithmetic.bounds import dot_product, precision
+from verif.ops.kit.arithmetic.elementary import exp, expm1, log
+from verif.ops.kit.types import F32
 
 
 def beta_of(case: Case) -> float:

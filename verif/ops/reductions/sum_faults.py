@@ -7,8 +7,9 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_types
-from verif.ops.arithmetic.faults import ZERO_POINT_TYPES
-from verif.ops.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
+from verif.ops.kit.types import F16, F32, I32
 from verif.ops.reductions.faults import (
     EMPTY_LINE_GIVES_ZERO,
     SCALED_ONLY,
@@ -20,7 +21,6 @@ from verif.ops.reductions.faults import (
 from verif.ops.reductions.lines import axes_of, line_length
 from verif.ops.reductions.row import Reduction
 from verif.ops.reductions.sum_fixed_point import divided
-from verif.ops.types import F16, F32, I32
 
 _WHOLE = only_types((I32, *QUANTIZED), "floats have no integer accumulator")
 _OFFSET = only_types(*ZERO_POINT_TYPES)

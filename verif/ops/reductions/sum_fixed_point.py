@@ -11,21 +11,21 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import (
+from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     factor_of,
     litert_answers,
     tosa_answer,
 )
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of
-from verif.ops.arithmetic.steps import Arithmetic
-from verif.ops.nodes.forms import Form
-from verif.ops.nodes.requantizing import quantized_tosa, rescale
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import I32, QI8, QU8
 from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, rank_of, to_lines
 from verif.ops.reductions.nodes import axis_by_axis, tosa_obstacle
-from verif.ops.types import I32, QI8, QU8
 
 FactorOf = Callable[[Case], Factor]
 _LONGEST_SHIFT = 62

@@ -12,18 +12,18 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import dot_product, precision
-from verif.ops.arithmetic.quantization import QUANTIZED, quantized, spanning, zero_point_of
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import tosa
-from verif.ops.nodes.requantizing import quantized_onnx
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.bounds import dot_product, precision
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized, spanning, zero_point_of
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import defects, nodes, patterns, sum_faults
 from verif.ops.reductions import sum_fixed_point as fixed
 from verif.ops.reductions.cases import LONG, case_of
 from verif.ops.reductions.lines import line_length
 from verif.ops.reductions.row import Pattern, Reduction
-from verif.ops.types import F16, F32, I32, QI8, QI16, QU8
 
 _TYPES = (F32, F16, I32)
 _INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()

@@ -8,8 +8,8 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import Factor
-from verif.ops.nodes.requantizing import flip_sign_bit, rescale_between
+from verif.ops.kit.arithmetic.fixed_point import Factor
+from verif.ops.kit.nodes.requantizing import flip_sign_bit, rescale_between
 from verif.ops.resize import tosa
 from verif.ops.resize.conventions import convention, is_plain_image, plan_of
 

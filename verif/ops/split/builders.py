@@ -4,8 +4,8 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
-from verif.ops.nodes import slicing
-from verif.ops.nodes.lengths import Lengths
+from verif.ops.kit.nodes import slicing
+from verif.ops.kit.nodes.lengths import Lengths
 from verif.ops.split.reference import INFERRED, axis_of, is_uneven, lengths_of, part_starts
 from verif.ops.split.refusals import RULES
 

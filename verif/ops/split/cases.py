@@ -8,7 +8,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
-from verif.ops.nodes.movement import TYPES, value_edges
+from verif.ops.kit.movement.edges import TYPES, value_edges
 from verif.ops.split.cut import Cut, split_case
 from verif.ops.split.reference import INFERRED, resolve_axis
 from verif.ops.split.refusals import refusal_cases

@@ -9,7 +9,7 @@ from verif.core.case import Case, case_id
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import Shape, TensorSpec, tensor
-from verif.ops.nodes.movement import dynamic_word, numbers_word
+from verif.ops.kit.movement.edges import dynamic_word, numbers_word
 from verif.ops.split.reference import INFERRED, part_lengths, resolve_axis
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault, Implementation, only_formats
-from verif.ops.common_faults import accepting, not_in_tosa, refusing
-from verif.ops.nodes.movement_faults import movement_faults
+from verif.ops.kit.common_faults import accepting, not_in_tosa, refusing
+from verif.ops.kit.movement.copying_faults import movement_faults
 from verif.ops.split import refusals
 from verif.ops.split.reference import (
     INFERRED,

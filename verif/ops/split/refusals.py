@@ -7,7 +7,7 @@ from typing import NamedTuple
 from verif.core.case import FORMATS, Case
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec, tensor
-from verif.ops.nodes.movement import TYPES
+from verif.ops.kit.movement.edges import TYPES
 from verif.ops.split.cut import Cut, case_with_outputs
 from verif.ops.split.reference import INFERRED, part_lengths
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.ops.arithmetic import elementary
-from verif.ops.arithmetic.bounds import Accuracy, precision, ulp
+from verif.ops.kit.arithmetic import elementary
+from verif.ops.kit.arithmetic.bounds import Accuracy, precision, ulp
 
 Rule = Callable[..., Array]
 """From a float type, the exact result, the input and any attributes to the distance allowed."""

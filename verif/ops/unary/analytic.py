@@ -6,13 +6,13 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.ops.arithmetic.bounds import ulps
-from verif.ops.arithmetic.elementary import LN2, exp, log, polynomial
-from verif.ops.arithmetic.faults import FLOAT_TYPES
-from verif.ops.arithmetic.quantization import scale_of
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.types import F32, FLOATS, I32, QI8, QI16
+from verif.ops.kit.arithmetic.bounds import ulps
+from verif.ops.kit.arithmetic.elementary import LN2, exp, log, polynomial
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.types import F32, FLOATS, I32, QI8, QI16
 from verif.ops.unary.accuracy import exp_rule, log_rule, ruled
 from verif.ops.unary.faults import (
     F32_ONLY,

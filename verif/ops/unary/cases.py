@@ -9,10 +9,10 @@ from verif.core.case import Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.arithmetic.quantization import quantized, scale_of
-from verif.ops.nodes.forms import types_of
-from verif.ops.shapes import CLASSIC, PAST_COUNTERS, random_shape
-from verif.ops.types import BOOL, F32, I32, QI16
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of
+from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, random_shape
+from verif.ops.kit.types import BOOL, F32, I32, QI16
 from verif.ops.unary.row import Illegal, Unary
 from verif.ops.unary.scales import Pair, all_scales, usual_scales
 from verif.ops.unary.values import range_pattern, value_patterns

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from verif.core.case import Case
 from verif.core.operator import Defect
-from verif.ops.arithmetic.defects import litert_clamps_infinity
-from verif.ops.types import F16, F32, QI16
+from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.types import F16, F32, QI16
 
 _XNNPACK = "litert-xnnpack"
 _VERSIONS = {"tensorflow": "2.20", "onnxruntime": "1.32", "litert": "2.4.1", _XNNPACK: "2.4.1"}

@@ -9,14 +9,20 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.faults import FLOAT_TYPES, Scope
-from verif.ops.arithmetic.fixed_point import Rounding, tosa_answer
-from verif.ops.arithmetic.quantization import centred, quantized, saturated, scale_of, zero_point_of
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, SIGNED, U8
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, Scope
+from verif.ops.kit.arithmetic.fixed_point import Rounding, tosa_answer
+from verif.ops.kit.arithmetic.quantization import (
+    centred,
+    quantized,
+    saturated,
+    scale_of,
+    zero_point_of,
+)
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, SIGNED, U8
 from verif.ops.unary import slopes
 from verif.ops.unary.faults import (
     EXACT_RESULT,

@@ -7,10 +7,10 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.operator import Operator
-from verif.ops.arithmetic.bounds import with_rounded_inputs
-from verif.ops.arithmetic.steps import Arithmetic
-from verif.ops.nodes.forms import builders, types_of
-from verif.ops.nodes.requantizing import quantized_onnx
+from verif.ops.kit.arithmetic.bounds import with_rounded_inputs
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.unary import cases, defects, values
 from verif.ops.unary.faults import all_faults
 from verif.ops.unary.row import Unary, computing

@@ -9,8 +9,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.core.tensor import TensorSpec
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.faults import (
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.faults import (
     FLOAT_TYPES,
     QUANTIZED_TYPES,
     Scope,
@@ -18,11 +18,11 @@ from verif.ops.arithmetic.faults import (
     scoped,
     storing_faults,
 )
-from verif.ops.arithmetic.steps import Arithmetic, load
-from verif.ops.elementwise_faults import layout_faults
-from verif.ops.harmless import Harmless, fitted
-from verif.ops.nodes.forms import types_of
-from verif.ops.types import BF16, F32, QI16
+from verif.ops.kit.arithmetic.steps import Arithmetic, load
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.harmless import Harmless, fitted
+from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.types import BF16, F32, QI16
 from verif.ops.unary.row import Function, Illegal, Mistake, Unary, computing
 
 F32_ONLY: Scope = ((F32,), "it is within the bound, or out of the range, of a narrower type")

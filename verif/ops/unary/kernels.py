@@ -11,17 +11,22 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer
-from verif.ops.arithmetic import elementary
-from verif.ops.arithmetic.fixed_point import (
+from verif.ops.kit.arithmetic import elementary
+from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     factor_of,
     litert_answers,
     shift_rounding_away,
 )
-from verif.ops.arithmetic.gemmlowp import exp_of_negative, leading_zeros, times, two_over_one_plus
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of
-from verif.ops.types import QI8, QI16
+from verif.ops.kit.arithmetic.gemmlowp import (
+    exp_of_negative,
+    leading_zeros,
+    times,
+    two_over_one_plus,
+)
+from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.types import QI8, QI16
 from verif.ops.unary.row import FixedPoint
 
 Kernel = Callable[[Case, Array], Array | None]

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from verif.core.dtypes import DType
 from verif.core.graph import Value
-from verif.ops.nodes.forms import Form, onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BOOL, FLOATS
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BOOL, FLOATS
 
 
 def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -> tuple[Form, ...]:

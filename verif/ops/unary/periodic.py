@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from verif.core.dtypes import Array
-from verif.ops.arithmetic.elementary import cos, polynomial, sin
-from verif.ops.harmless import Harmless
-from verif.ops.types import F16, F32
+from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.types import F16, F32
 from verif.ops.unary.accuracy import cos_rule, ruled, sin_rule
 from verif.ops.unary.faults import (
     F32_ONLY,

@@ -10,12 +10,12 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
-from verif.ops.arithmetic.activation import Limits
-from verif.ops.arithmetic.bounds import ulp
-from verif.ops.nodes.clamping import clamp
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, FLOATS, I8, I16, QI8, QI16, QU8, SIGNED
+from verif.ops.kit.arithmetic.activation import Limits
+from verif.ops.kit.arithmetic.bounds import ulp
+from verif.ops.kit.nodes.clamping import clamp
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, FLOATS, I8, I16, QI8, QI16, QU8, SIGNED
 from verif.ops.unary import slopes
 from verif.ops.unary.accuracy import constant_error, ruled
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, NOT_NEGATIVE, shortened

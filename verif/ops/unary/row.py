@@ -9,9 +9,9 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import Accuracy, no_error
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import Form
+from verif.ops.kit.arithmetic.bounds import Accuracy, no_error
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import Form
 
 Function = Callable[..., Array]
 """From real values, and a case's attributes by name, to real values."""

@@ -7,12 +7,12 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.elementary import erf, exp, polynomial, tanh
-from verif.ops.arithmetic.faults import FLOAT_TYPES
-from verif.ops.arithmetic.quantization import quantized, scale_of, zero_point_of
-from verif.ops.harmless import Harmless
-from verif.ops.nodes.forms import onnx, tf, tosa
-from verif.ops.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.arithmetic.elementary import erf, exp, polynomial, tanh
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of, zero_point_of
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.nodes.forms import onnx, tf, tosa
+from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.unary import kernels
 from verif.ops.unary.accuracy import erf_rule, ruled, sigmoid_rule, tanh_rule
 from verif.ops.unary.faults import (

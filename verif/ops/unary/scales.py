@@ -8,8 +8,8 @@ import numpy as np
 
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
-from verif.ops.arithmetic.steps import load
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
+from verif.ops.kit.arithmetic.steps import load
 from verif.ops.unary.row import Unary
 
 Pair = tuple[TensorSpec, TensorSpec]

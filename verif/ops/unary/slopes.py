@@ -12,8 +12,8 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.activation import Limits, limits_as_stored
-from verif.ops.arithmetic.fixed_point import (
+from verif.ops.kit.arithmetic.activation import Limits, limits_as_stored
+from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     factor_of,
@@ -21,13 +21,13 @@ from verif.ops.arithmetic.fixed_point import (
     round_once,
     tosa_answer,
 )
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of
-from verif.ops.nodes.clamping import clamp
-from verif.ops.nodes.forms import Recipe
-from verif.ops.nodes.requantizing import quantized_tosa, rescale
-from verif.ops.nodes.tosa_arithmetic import tosa_steps
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import QI8, QU8
+from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.nodes.clamping import clamp
+from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import QI8, QU8
 from verif.ops.unary.nodes import tosa_by_sign, tosa_negate
 from verif.ops.unary.row import FixedPoint
 

@@ -11,14 +11,14 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import ulp
-from verif.ops.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
-from verif.ops.arithmetic.int16_table import SEGMENTS, balanced, look_up, rounded_away
-from verif.ops.arithmetic.quantization import centred, saturated, scale_of
-from verif.ops.arithmetic.steps import load, store
-from verif.ops.nodes.requantizing import quantized_tosa, rescale
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, I8, I16, I32, QI16
+from verif.ops.kit.arithmetic.bounds import ulp
+from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
+from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up, rounded_away
+from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.arithmetic.steps import load, store
+from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, I8, I16, I32, QI16
 from verif.ops.unary.row import FixedPoint, Function
 
 Slack = Callable[[Array, Array], Array]

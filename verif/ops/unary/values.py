@@ -9,9 +9,9 @@ from verif.core.case import Case
 from verif.core.data import Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.arithmetic.quantization import zero_point_of
-from verif.ops.arithmetic.steps import load
-from verif.ops.palettes import edge_values, every_value
+from verif.ops.kit.arithmetic.quantization import zero_point_of
+from verif.ops.kit.arithmetic.steps import load
+from verif.ops.kit.palettes import edge_values, every_value
 from verif.ops.unary.row import Unary
 
 # Distances from a hard spot, in places of the type.

@@ -3,8 +3,8 @@
 from verif.core.operator import FormatAnswer, Operator
 from verif.ops.conversions import defects
 from verif.ops.conversions.cast import cases, faults, forms, reference
-from verif.ops.harmless import fitted
-from verif.ops.nodes.forms import builders
+from verif.ops.kit.harmless import fitted
+from verif.ops.kit.nodes.forms import builders
 
 CAST = Operator(
     name="cast",

@@ -15,10 +15,10 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.cast.forms import TYPES
 from verif.ops.conversions.cast.reference import is_integer, pair_of
 from verif.ops.conversions.kit import conversion, shape_cases, with_neighbours
-from verif.ops.palettes import edge_values, every_value, special_values
-from verif.ops.rules import Rule
-from verif.ops.shapes import CLASSIC, random_shape
-from verif.ops.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, SIGNED, U8
+from verif.ops.kit.palettes import edge_values, every_value, special_values
+from verif.ops.kit.rules import Rule
+from verif.ops.kit.shapes import CLASSIC, random_shape
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, SIGNED, U8
 
 SHAPE_RULE = Rule("transposed", "the output has the input's shape", ("tosa",), (F32, I8))
 _USUAL_TARGETS = {

@@ -10,15 +10,15 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
-from verif.ops.arithmetic.fixed_point import wrapped
 from verif.ops.conversions.cast.cases import SHAPE_RULE
 from verif.ops.conversions.cast.forms import TYPES, is_in_tosa
 from verif.ops.conversions.cast.reference import Cast, is_integer, pair_of, saturating
 from verif.ops.conversions.kit import ROUNDINGS, Rounding, on_spacing
-from verif.ops.elementwise_faults import layout_faults
-from verif.ops.harmless import Harmless
-from verif.ops.rules import acceptance_faults
-from verif.ops.types import BF16, BOOL, F16, F32, I32, I64, U8
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.rules import acceptance_faults
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I32, I64, U8
 
 Pairs = Callable[[DType, DType], object]
 _TRUNCATING = ("tf", "tflite", "onnx")

@@ -4,9 +4,9 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.conversions.cast.reference import pair_of
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import BF16, BOOL, F16, F32, I8, I64, INTEGERS, SIGNED
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I64, INTEGERS, SIGNED
 
 TYPES = (F32, F16, BF16, *INTEGERS, I64, BOOL)
 _TFLITE_VERSIONS = {BF16: 7, F16: 5, I8: 3}

@@ -2,9 +2,9 @@
 
 from verif.core.operator import Operator
 from verif.ops.conversions.fakequant import cases, faults, forms, reference
-from verif.ops.harmless import fitted
-from verif.ops.nodes.forms import builders
-from verif.ops.types import F32
+from verif.ops.kit.harmless import fitted
+from verif.ops.kit.nodes.forms import builders
+from verif.ops.kit.types import F32
 
 FAKEQUANT = Operator(
     name="fakequant",

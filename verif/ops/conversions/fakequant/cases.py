@@ -14,10 +14,10 @@ from verif.core.dtypes import Arrays
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.fakequant.reference import grid_of
 from verif.ops.conversions.kit import conversion, shape_cases
-from verif.ops.palettes import special_values
-from verif.ops.rules import Rule
-from verif.ops.shapes import CLASSIC, random_shape
-from verif.ops.types import F32
+from verif.ops.kit.palettes import special_values
+from verif.ops.kit.rules import Rule
+from verif.ops.kit.shapes import CLASSIC, random_shape
+from verif.ops.kit.types import F32
 
 BITS_RULE = Rule("num_bits_out_of_range", "`num_bits` is from 2 to 16", ("tf",))
 RANGE_RULE = Rule("empty_range", "`min` is below `max`", ("tf",))

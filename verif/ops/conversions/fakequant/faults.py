@@ -7,13 +7,13 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.fault import Fault
-from verif.ops import common_faults as common
 from verif.ops.conversions.fakequant.cases import BITS_RULE, RANGE_RULE
 from verif.ops.conversions.fakequant.reference import Grid, Snapping, grid_of, setting
 from verif.ops.conversions.kit import ROUNDINGS
-from verif.ops.elementwise_faults import layout_faults
-from verif.ops.harmless import Harmless
-from verif.ops.rules import acceptance_faults
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.rules import acceptance_faults
 
 _RUN = Snapping().run
 HARMLESS = (

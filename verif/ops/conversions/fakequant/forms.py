@@ -7,10 +7,10 @@ from verif.core.graph import Value
 from verif.core.tensor import Quantization, TensorSpec
 from verif.ops.conversions.fakequant.reference import DEFAULTS, grid_of, setting
 from verif.ops.conversions.linear_forms import float_constant
-from verif.ops.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.nodes.requantizing import dequantize_linear, quantize_linear
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import F32, QI16, QU8
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F32, QI16, QU8
 
 
 def is_per_channel(case: Case) -> bool:

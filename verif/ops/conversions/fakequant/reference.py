@@ -9,9 +9,9 @@ import numpy as np
 from verif.core.answer import FLOAT32_ROUNDING, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.ops.arithmetic.steps import either
 from verif.ops.conversions.kit import ROUNDINGS, Rounding
-from verif.ops.types import F32
+from verif.ops.kit.arithmetic.steps import either
+from verif.ops.kit.types import F32
 
 DEFAULTS = {"min": -6.0, "max": 6.0, "num_bits": 8, "narrow_range": False}
 

@@ -3,10 +3,10 @@
 from itertools import chain
 
 from verif.core.operator import FormatAnswer, Operator
-from verif.ops.arithmetic.fixed_point import litert_answers, optimized_answer, tosa_answer
 from verif.ops.conversions.rescale import cases, data, faults, forms, reference, refusals
-from verif.ops.harmless import fitted
-from verif.ops.nodes.forms import builders, types_of
+from verif.ops.kit.arithmetic.fixed_point import litert_answers, optimized_answer, tosa_answer
+from verif.ops.kit.harmless import fitted
+from verif.ops.kit.nodes.forms import builders, types_of
 
 RESCALE = Operator(
     name="rescale",

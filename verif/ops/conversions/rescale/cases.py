@@ -11,13 +11,13 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.arithmetic.fixed_point import Factor, factor_of, shortened
-from verif.ops.arithmetic.quantization import QUANTIZED, quantized
 from verif.ops.conversions.kit import conversion, shape_cases
 from verif.ops.conversions.rescale.reference import End
-from verif.ops.nodes.movement import numbers_word
-from verif.ops.shapes import random_shape
-from verif.ops.types import I8, I16, I32, I48, QI8, QI16, QU8, U8
+from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized
+from verif.ops.kit.movement.edges import numbers_word
+from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.types import I8, I16, I32, I48, QI8, QI16, QU8, U8
 
 ENDS = {
     "i8": End(I8, False, -7),

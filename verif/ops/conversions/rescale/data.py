@@ -6,7 +6,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.ops.conversions.rescale.reference import ends_of, factor_for
-from verif.ops.palettes import edge_values
+from verif.ops.kit.palettes import edge_values
 
 REPORTED_VALUE = 7984
 """Under the reported factor it is 11.4991: single rounding gives 11, and double rounding 12."""

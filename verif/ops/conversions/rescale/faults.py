@@ -8,20 +8,20 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
-from verif.ops.arithmetic.faults import Scope, limited
-from verif.ops.arithmetic.fixed_point import (
-    Factor,
-    wrapped,
-)
-from verif.ops.arithmetic.quantization import QUANTIZED
 from verif.ops.conversions.rescale.reference import End, Rescale, ends_of, factor_for
 from verif.ops.conversions.rescale.refusals import RULES
 from verif.ops.conversions.rescale.rounding_faults import rounding_faults
 from verif.ops.conversions.rescale.scopes import ANY, SCALE32, STATED, WIDE
-from verif.ops.elementwise_faults import layout_faults
-from verif.ops.harmless import Harmless
-from verif.ops.rules import acceptance_faults
-from verif.ops.types import I8, I16, I48, QI8, QI16, QU8, U8
+from verif.ops.kit.arithmetic.faults import Scope, limited
+from verif.ops.kit.arithmetic.fixed_point import (
+    Factor,
+    wrapped,
+)
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.rules import acceptance_faults
+from verif.ops.kit.types import I8, I16, I48, QI8, QI16, QU8, U8
 
 _OFFSET: Scope = ((I8, U8, I16, QI8, QU8), "the input has no zero point")
 _BYTES: Scope = ((I8, U8, QI8, QU8), "the input has more than 8 bits")

@@ -5,13 +5,13 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.quantization import QUANTIZED
 from verif.ops.conversions.linear_forms import tflite_quantize
 from verif.ops.conversions.rescale.reference import ends_of, factor_for
-from verif.ops.nodes.forms import onnx, tflite, tosa
-from verif.ops.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
-from verif.ops.nodes.writer import Writer
-from verif.ops.types import I8, I16, I32, I48, INTEGERS, QI16, QU8
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.nodes.forms import onnx, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import I8, I16, I32, I48, INTEGERS, QI16, QU8
 
 
 def _as_stated(write: Writer, value: Value) -> Value:

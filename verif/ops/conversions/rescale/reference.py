@@ -10,9 +10,15 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import Factor, Rounding, factor_of, round_once, round_twice
-from verif.ops.arithmetic.quantization import scale_of, zero_point_of
-from verif.ops.arithmetic.steps import Arithmetic
+from verif.ops.kit.arithmetic.fixed_point import (
+    Factor,
+    Rounding,
+    factor_of,
+    round_once,
+    round_twice,
+)
+from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.steps import Arithmetic
 
 
 class End(NamedTuple):

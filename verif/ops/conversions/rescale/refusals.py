@@ -6,8 +6,8 @@ from typing import Any
 
 from verif.core.case import Case
 from verif.ops.conversions.rescale.cases import ENDS, quantized_case, tosa_case
-from verif.ops.rules import Rule
-from verif.ops.types import QI16
+from verif.ops.kit.rules import Rule
+from verif.ops.kit.types import QI16
 
 _OF_TOSA: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
     (

@@ -8,8 +8,10 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
-from verif.ops.arithmetic.faults import Scope, limited
-from verif.ops.arithmetic.fixed_point import (
+from verif.ops.conversions.rescale.reference import Rescale
+from verif.ops.conversions.rescale.scopes import ANY, SCALE32, STATED, WIDE
+from verif.ops.kit.arithmetic.faults import Scope, limited
+from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     round_once,
@@ -18,10 +20,8 @@ from verif.ops.arithmetic.fixed_point import (
     shift_rounding_away,
     wrapped,
 )
-from verif.ops.arithmetic.quantization import QUANTIZED
-from verif.ops.conversions.rescale.reference import Rescale
-from verif.ops.conversions.rescale.scopes import ANY, SCALE32, STATED, WIDE
-from verif.ops.types import INTEGERS
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.types import INTEGERS
 
 _DOUBLE_ROUNDING_REPORT = "https://github.com/tensorflow/tensorflow/issues/25087"
 

@@ -8,15 +8,15 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_formats, only_types
-from verif.ops import common_faults as common
-from verif.ops.arithmetic.faults import ZERO_POINT_TYPES, limited
-from verif.ops.arithmetic.quantization import zero_point_of
 from verif.ops.dot_products.arrangements import Convolution, taps_of
 from verif.ops.dot_products.faults.kit import accepted, with_weights
 from verif.ops.dot_products.reference import DotProduct
-from verif.ops.types import QI16
-from verif.ops.windows.faults import window_faults
-from verif.ops.windows.geometry import OUTSIDE, Axis, gathered, window_of
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, limited
+from verif.ops.kit.arithmetic.quantization import zero_point_of
+from verif.ops.kit.types import QI16
+from verif.ops.kit.windows.faults import window_faults
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, gathered, window_of
 
 _RIGHT = DotProduct(Convolution())
 _NOT_IN_ONNX = Exemption("ONNX states no such rule", lambda _, format_name: format_name == "onnx")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
-from verif.ops import common_faults as common
-from verif.ops.arithmetic import faults as numbers
 from verif.ops.dot_products.reference import DotProduct
-from verif.ops.types import QI8, QI16, QU8
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic import faults as numbers
+from verif.ops.kit.types import QI8, QI16, QU8
 
 BYTES: numbers.Scope = ((QI8, QU8), "it is a fault of 8-bit kernels")
 WORDS: numbers.Scope = ((QI16,), "it is a fault of 16-bit kernels")

@@ -8,15 +8,15 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
-from verif.ops import common_faults as common
-from verif.ops.arithmetic import faults as numbers
-from verif.ops.arithmetic.activation import activation_faults, activation_limits, activation_of
-from verif.ops.arithmetic.faults import limited
-from verif.ops.arithmetic.fixed_point import wrapped
-from verif.ops.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.dot_products.faults.kit import WORDS, accepted
 from verif.ops.dot_products.reference import DotProduct, sum_scale
-from verif.ops.types import QI8, QI16
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic import faults as numbers
+from verif.ops.kit.arithmetic.activation import activation_faults, activation_limits, activation_of
+from verif.ops.kit.arithmetic.faults import limited
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.types import QI8, QI16
 
 _PER_CHANNEL: numbers.Scope = ((QI8, QI16), "only signed weights have a scale for each channel")
 

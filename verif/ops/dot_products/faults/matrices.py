@@ -6,10 +6,10 @@ from collections.abc import Callable
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
-from verif.ops import common_faults as common
 from verif.ops.dot_products.arrangements import matrices, rows_by_units
 from verif.ops.dot_products.faults.kit import accepted, with_weights
 from verif.ops.dot_products.reference import DotProduct
+from verif.ops.kit import common_faults as common
 
 _PRODUCT, _LAYER = DotProduct(matrices), DotProduct(rows_by_units)
 

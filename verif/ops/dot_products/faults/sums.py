@@ -8,17 +8,17 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
-from verif.ops import common_faults as common
-from verif.ops.arithmetic import faults as numbers
-from verif.ops.arithmetic.faults import limited
-from verif.ops.arithmetic.fixed_point import round_twice, wrapped
-from verif.ops.arithmetic.quantization import scale_of, zero_point_of
-from verif.ops.arithmetic.steps import Arithmetic
 from verif.ops.dot_products.answers import fixed_point
 from verif.ops.dot_products.arrangements import matrices
 from verif.ops.dot_products.faults.kit import BYTES, WORDS, with_weights
 from verif.ops.dot_products.reference import DotProduct, multiply, sum_scale, terms_of
-from verif.ops.types import F32, QI8, QU8
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic import faults as numbers
+from verif.ops.kit.arithmetic.faults import limited
+from verif.ops.kit.arithmetic.fixed_point import round_twice, wrapped
+from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.types import F32, QI8, QU8
 
 
 def product_faults(right: DotProduct) -> list[Fault]:

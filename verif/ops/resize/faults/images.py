@@ -10,7 +10,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, only_types
-from verif.ops.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.resize import tosa_builder
 from verif.ops.resize.faults.kit import (
     CORRECT,

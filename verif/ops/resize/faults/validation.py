@@ -3,7 +3,7 @@
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.fault import Exemption, Fault, only_formats, only_types
-from verif.ops.common_faults import accepting, refusing
+from verif.ops.kit.common_faults import accepting, refusing
 from verif.ops.resize.conventions import convention
 from verif.ops.resize.faults.kit import ONNX_ONLY, TOSA_ONLY, Condition, any_axis, shrinks
 

@@ -7,8 +7,8 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import FLOATS_ONLY, INTEGERS_ONLY, Exemption, Fault, only_types
-from verif.ops.arithmetic.fixed_point import wrapped
-from verif.ops.common_faults import before, float_edge_faults, minimum_saturated
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.common_faults import before, float_edge_faults, minimum_saturated
 from verif.ops.resize.faults.kit import (
     CORRECT,
     ONNX_ONLY,

@@ -2,7 +2,7 @@
 
 from verif.core.case import Case
 from verif.core.operator import Defect
-from verif.ops.windows.geometry import is_dilated, window_of
+from verif.ops.kit.windows.geometry import is_dilated, window_of
 
 
 def leaves_unread(case: Case) -> int:

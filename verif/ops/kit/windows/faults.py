@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from verif.core.case import Case
 from verif.core.fault import Fault, Implementation
-from verif.ops.windows.geometry import Axis, Window, window_of, window_over
+from verif.ops.kit.windows.geometry import Axis, Window, window_of, window_over
 
 Placing = Callable[[Case], Window]
 

@@ -5,8 +5,8 @@ import numpy as np
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
 from verif.core.tensor import Shape
-from verif.ops.common_faults import after
-from verif.ops.movement.row import Move, running
+from verif.ops.kit.common_faults import after
+from verif.ops.kit.movement.row import Move, running
 
 LONG_COLUMN: Shape = (65571, 1)
 """More than 2^16 elements, rows, and indices along one axis."""

@@ -10,7 +10,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.shapes import broadcast, with_rank
+from verif.ops.kit.shapes import broadcast, with_rank
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.fault import Fault, only_formats, only_types
-from verif.ops.common_faults import accepting
+from verif.ops.kit.common_faults import accepting
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.nodes.writer import Writer
 
 Recipe = Callable[..., Value | Sequence[Value]]
 """From a `Writer` and the operands' values to the outputs, which then get the case's specs."""

@@ -3,8 +3,8 @@
 import math
 
 from verif.core.graph import Value
-from verif.ops.arithmetic.activation import Limits, limits_as_stored
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.activation import Limits, limits_as_stored
+from verif.ops.kit.nodes.writer import Writer
 
 
 def clamp(write: Writer, value: Value, limits: Limits) -> Value:

@@ -9,9 +9,9 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation
 from verif.core.operator import Defect, FormatAnswer
 from verif.core.tensor import Shape
-from verif.ops.harmless import Harmless
-from verif.ops.movement.call import Call
-from verif.ops.nodes.forms import Form
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.movement.call import Call
+from verif.ops.kit.nodes.forms import Form
 
 Move = Callable[..., Array | Arrays]
 """From the case and its operands, less the fed attributes, to the output or outputs.

@@ -6,12 +6,12 @@ from dataclasses import replace
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import Factor, factor_of
-from verif.ops.nodes.forms import Recipe
-from verif.ops.nodes.requantizing import rescale
-from verif.ops.nodes.writer import Writer
-from verif.ops.shapes import broadcast
-from verif.ops.types import BOOL, I8, I32
+from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of
+from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.requantizing import rescale
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import broadcast
+from verif.ops.kit.types import BOOL, I8, I32
 
 
 def tosa_product(write: Writer, left: Value, right: Value) -> Value:

@@ -8,8 +8,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.core.tensor import Shape
-from verif.ops.common_faults import not_in_tosa, refusing
-from verif.ops.movement.row import Move, running
+from verif.ops.kit.common_faults import not_in_tosa, refusing
+from verif.ops.kit.movement.row import Move, running
 
 Condition = Callable[[Case], object]
 

@@ -6,9 +6,9 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.nodes.slicing import pad_at, slice_at
-from verif.ops.nodes.writer import Writer
-from verif.ops.windows.geometry import is_dilated, window_of
+from verif.ops.kit.nodes.slicing import pad_at, slice_at
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.windows.geometry import is_dilated, window_of
 
 TFLITE_PADDING = {"same": 0, "valid": 1}
 """The codes of the paddings that TFLite, like TensorFlow, has a name for."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from verif.core.dtypes import Array
-from verif.ops.arithmetic.fixed_point import shift_rounding_away
+from verif.ops.kit.arithmetic.fixed_point import shift_rounding_away
 
 _ALMOST_ONE = 2**31 - 1
 _ROOT = 2**0.25

@@ -6,10 +6,10 @@ from verif.core.answer import Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
-from verif.ops.arithmetic.activation import activation_limits, activation_of
-from verif.ops.arithmetic.steps import accept
-from verif.ops.nodes.clamping import clamp
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.activation import activation_limits, activation_of
+from verif.ops.kit.arithmetic.steps import accept
+from verif.ops.kit.nodes.clamping import clamp
+from verif.ops.kit.nodes.writer import Writer
 
 
 def clamped(case: Case, expected: Expected) -> Expected:

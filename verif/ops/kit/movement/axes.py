@@ -6,8 +6,8 @@ from dataclasses import replace
 from verif.core.case import Case
 from verif.core.fault import Fault
 from verif.core.tensor import Shape
-from verif.ops.movement.faults import Condition, misplacing
-from verif.ops.movement.row import Move
+from verif.ops.kit.movement.faults import Condition, misplacing
+from verif.ops.kit.movement.row import Move
 
 AXIS_IN_RANGE = "the axis is out of range"
 OUTSIDE_TOSA = ("tf", "tflite", "onnx")

@@ -10,8 +10,8 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import Accuracy, no_error, no_further_than
-from verif.ops.arithmetic.quantization import centred, on_stored_scale, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.bounds import Accuracy, no_error, no_further_than
+from verif.ops.kit.arithmetic.quantization import centred, on_stored_scale, scale_of, zero_point_of
 
 
 def load(spec: TensorSpec, stored: Array) -> Array:

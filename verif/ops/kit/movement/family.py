@@ -12,14 +12,14 @@ from verif.core.data import Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.fault import Fault, only_formats
 from verif.core.operator import Operator
-from verif.ops import common_faults as common
-from verif.ops.harmless import fitted
-from verif.ops.movement.call import Call, case_of, unknown_lengths
-from verif.ops.movement.row import Movement, Rule, running, unfed_count
-from verif.ops.nodes.forms import builders, types_of
-from verif.ops.nodes.movement import value_edges
-from verif.ops.nodes.movement_faults import address_of_16_bits, copying_faults
-from verif.ops.shapes import CLASSIC
+from verif.ops.kit import common_faults as common
+from verif.ops.kit.harmless import fitted
+from verif.ops.kit.movement.call import Call, case_of, unknown_lengths
+from verif.ops.kit.movement.copying_faults import address_of_16_bits, copying_faults
+from verif.ops.kit.movement.edges import value_edges
+from verif.ops.kit.movement.row import Movement, Rule, running, unfed_count
+from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.shapes import CLASSIC
 
 _REFUSED_TYPES = (DType.F32, DType.QI8)
 

@@ -8,10 +8,10 @@ import numpy as np
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.fixed_point import Factor, factor_of
-from verif.ops.arithmetic.quantization import QUANTIZED, zero_point_of
-from verif.ops.nodes.forms import Form, Recipe, tosa
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, zero_point_of
+from verif.ops.kit.nodes.forms import Form, Recipe, tosa
+from verif.ops.kit.nodes.writer import Writer
 
 _UNSIGNED_OFFSET = 128
 _OPSET_WITH_16_BITS = 21

@@ -6,8 +6,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.quantization import saturated, scale_of
-from verif.ops.common_faults import misreading
+from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+from verif.ops.kit.common_faults import misreading
 
 Limits = tuple[float, float]
 # In the order of TFLite's ActivationFunctionType.

@@ -8,9 +8,14 @@ import numpy as np
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, only_types
 from verif.core.tensor import TensorSpec
-from verif.ops.arithmetic.bounds import ulp
-from verif.ops.arithmetic.quantization import QUANTIZED, on_stored_scale, scale_of, zero_point_of
-from verif.ops.arithmetic.steps import Arithmetic, load, store
+from verif.ops.kit.arithmetic.bounds import ulp
+from verif.ops.kit.arithmetic.quantization import (
+    QUANTIZED,
+    on_stored_scale,
+    scale_of,
+    zero_point_of,
+)
+from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 
 Step = Callable[[TensorSpec, Array], Array]
 Scope = tuple[Collection[DType], str]

@@ -6,7 +6,7 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, Implementation, only_types
-from verif.ops import common_faults as common
+from verif.ops.kit import common_faults as common
 
 _STRIDES = 2**16
 _WORD_TYPES = (DType.F32, DType.I32)

@@ -6,10 +6,10 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
-from verif.ops.movement.row import unfed_count
-from verif.ops.nodes.forms import Recipe
-from verif.ops.nodes.lengths import Lengths
-from verif.ops.nodes.writer import Writer
+from verif.ops.kit.movement.row import unfed_count
+from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.writer import Writer
 
 
 def parameter(write: Writer, name: str) -> Value:
