@@ -40,3 +40,19 @@ def test_special_values_and_scalars(name):
         results = [function(np.array(x)) for x in (-INF, INF, NAN, 0.0)]
     at_zero = -INF if name == "log" else getattr(math, name)(0)
     np.testing.assert_array_equal(results, [*AT_INFINITIES[name], NAN, at_zero])
+
+
+@pytest.mark.parametrize(("name", "library"), [("power", np.power), ("atan2", np.arctan2)])
+def test_functions_of_two_arguments_agree_with_the_c_library(name, library):
+    edges = np.array([0, 1e-40, 0.5, 1, 2, 2.5, 3, 2**60, INF, NAN])
+    values = np.concatenate([edges, -edges, Stream(1, name).uniform(100, -20, 20)])
+    with np.errstate(all="ignore"):
+        got, wanted = (f(values[:, None], values) for f in (getattr(elementary, name), library))
+    np.testing.assert_allclose(got, wanted, rtol=1e-12, atol=1e-300)
+    assert (np.signbit(got) == np.signbit(wanted))[~np.isnan(wanted)].all()
+
+
+def test_a_power_with_few_digits_is_exact():
+    # 4097 squared lies halfway between two float32 numbers.
+    bases, exponents = np.array([[4097, 2], [-2, 31], [9, 0.5], [2, -149]], float).T
+    assert elementary.power(bases, exponents).tolist() == [4097**2, -(2**31), 3, 2.0**-149]

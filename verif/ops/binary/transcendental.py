@@ -16,6 +16,7 @@ from verif.ops.binary.faults import INTEGER_TYPES, mistake
 from verif.ops.binary.nodes import tosa_node
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.values import SHORTCUTS
+from verif.ops.kit.arithmetic.elementary import atan2, expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
@@ -35,7 +36,7 @@ def _whole_domain(usual: Mapping[str, Case], *formats: str) -> Iterator[Case]:
 
 def _pow(bases: Array, exponents: Array) -> Array:
     if bases.dtype.kind == "f":
-        return np.asarray(np.power(bases, exponents))
+        return power(bases, exponents)
     return np.asarray(bases ** np.abs(exponents))
 
 
@@ -45,10 +46,10 @@ def _pow_error(case: Case, exact: Array, bases: Array, exponents: Array) -> Arra
     if not dtype.is_float:
         return np.asarray(0.0)
     unit, size = 2.0**-dtype.fraction_bits, np.abs(exact)
-    product = exponents * np.log(np.abs(bases))
+    product = exponents * log(np.abs(bases))
     of_product = unit * np.maximum(5.5 * np.abs(product), 0.55 * np.abs(exponents))
     roundings = (3 if dtype is F32 else 1) + 2 * np.abs(product + of_product)
-    error = size * np.expm1(of_product) + unit * roundings * np.maximum(size, dtype.smallest_normal)
+    error = size * expm1(of_product) + unit * roundings * np.maximum(size, dtype.smallest_normal)
     is_exact = ~np.isfinite(product) | (exponents == 0) | (size == 0)
     return np.where(is_exact, 0.0, np.fmin(error, 1e300))
 
@@ -65,7 +66,7 @@ def _pow_is_defined(case: Case, exact: Array, bases: Array, exponents: Array) ->
     if _WHOLE_DOMAIN in case.tags:
         return np.asarray(True)
     if case.dtype is I32:
-        return np.asarray(in_range(case, np.power(bases * 1.0, exponents)) & (exponents >= 0))
+        return np.asarray(in_range(case, power(bases * 1.0, exponents)) & (exponents >= 0))
     is_finite = np.isfinite(bases) & np.isfinite(exponents)
     is_positive = (bases > 0) | ((bases == 0) & (exponents > 0))
     return np.asarray(in_range(case, exact) & is_finite & is_positive)
@@ -174,7 +175,7 @@ ROWS = (
     ),
     Binary(
         "atan2",
-        of_values(np.arctan2),
+        of_values(atan2),
         (
             tf("Atan2", FLOATS),
             tflite(_tflite_atan2, {F32: 1, F16: 1}).unless(_broadcasts_unknown_length),

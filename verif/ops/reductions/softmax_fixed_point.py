@@ -7,6 +7,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.ops.kit.arithmetic import gemmlowp
+from verif.ops.kit.arithmetic.elementary import exp
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
@@ -83,4 +84,4 @@ def _by_tables(case: Case, gaps: Array, rounding: Rounding) -> Array:
 @cache
 def _tables() -> tuple[Array, Array]:
     steps = 2**16 / 2
-    return table_of(np.exp, -_TABLE_REACH, 0, steps), table_of(lambda x: 1 / (1 + x), 0, 1, steps)
+    return table_of(exp, -_TABLE_REACH, 0, steps), table_of(lambda x: 1 / (1 + x), 0, 1, steps)

@@ -23,23 +23,44 @@ _EXPONENTS = range(-1, 130)
 
 
 def exp(x: Array) -> Array:
-    power, rest = _split_exp(x)
-    return np.asarray(np.ldexp(1 + rest, power))
+    twos, rest = _split_exp(x)
+    return np.asarray(np.ldexp(1 + rest, twos))
 
 
 def expm1(x: Array) -> Array:
-    power, rest = _split_exp(x)
-    return np.where(power == 0, rest, np.ldexp(1 + rest, power) - 1)
+    twos, rest = _split_exp(x)
+    return np.where(twos == 0, rest, np.ldexp(1 + rest, twos) - 1)
 
 
 def log(x: Array) -> Array:
-    fraction, power = np.frexp(x)
+    fraction, twos = np.frexp(x)
     is_low = fraction < math.sqrt(0.5)
     fraction = np.where(is_low, 2 * fraction, fraction)
     ratio = (fraction - 1) / (fraction + 1)
     series = 2 * ratio * polynomial(ratio * ratio, [1 / n for n in range(1, 23, 2)])
     edge = np.where(x == 0, -np.inf, np.where(x > 0, np.inf, np.nan))
-    return np.where((x > 0) & (x < np.inf), (power - is_low) * LN2 + series, edge)
+    return np.where((x > 0) & (x < np.inf), (twos - is_low) * LN2 + series, edge)
+
+
+def power(base: Array, exponent: Array) -> Array:
+    """C's pow. It is rounded to 42 bits, so that a power with few digits comes out exact."""
+    size = np.abs(base)
+    fraction, scale = np.frexp(exp(exponent * log(size)))
+    result = np.ldexp(np.rint(fraction * 2.0**42), scale - 42)
+    result = np.where(np.signbit(base) & (np.abs(np.fmod(exponent, 2)) == 1), -result, result)
+    is_complex = (base < 0) & (base > -np.inf) & (np.trunc(exponent) != exponent)
+    is_one = (exponent == 0) | (base == 1) | ((size == 1) & np.isinf(exponent))
+    return np.where(is_one, 1.0, np.where(is_complex, np.nan, result))
+
+
+def atan2(y: Array, x: Array) -> Array:
+    small, large = np.minimum(np.abs(y), np.abs(x)), np.maximum(np.abs(y), np.abs(x))
+    slope = np.where(small == large, np.sign(large), small / large)
+    for _ in range(2):  # Each halves the angle.
+        slope = slope / (1 + np.sqrt(1 + slope * slope))
+    angle = 4 * slope * polynomial(-slope * slope, [1 / n for n in range(1, 23, 2)])
+    angle = np.where(np.abs(y) > np.abs(x), math.pi / 2 - angle, angle)
+    return np.asarray(np.copysign(np.where(np.signbit(x), math.pi - angle, angle), y))
 
 
 def tanh(x: Array) -> Array:
@@ -77,11 +98,11 @@ def polynomial(x: Array, coefficients: Sequence[float]) -> Array:
 
 
 def _split_exp(x: Array) -> tuple[Array, Array]:
-    """e^x = 2^power (1 + rest)."""
+    """e^x = 2^twos (1 + rest)."""
     x = np.clip(x, -800.0, 800.0)
-    power = np.rint(np.where(np.isnan(x), 0.0, x) / LN2)
-    reduced = x - power * _LN2_HEAD - power * _LN2_TAIL
-    return power.astype(np.int32), reduced * polynomial(reduced, _FACTORIALS[1:14])
+    twos = np.rint(np.where(np.isnan(x), 0.0, x) / LN2)
+    reduced = x - twos * _LN2_HEAD - twos * _LN2_TAIL
+    return twos.astype(np.int32), reduced * polynomial(reduced, _FACTORIALS[1:14])
 
 
 def _erf_or_tail(size: Array) -> tuple[Array, Array]:
@@ -98,8 +119,8 @@ def _erf_or_tail(size: Array) -> tuple[Array, Array]:
 
 
 def _sine(x: Array, quarters_ahead: int) -> Array:
-    fraction, power = np.frexp(x)
-    parts = _quarter_turns()[np.clip(power, _EXPONENTS[0], _EXPONENTS[-1]) - _EXPONENTS[0]]
+    fraction, twos = np.frexp(x)
+    parts = _quarter_turns()[np.clip(twos, _EXPONENTS[0], _EXPONENTS[-1]) - _EXPONENTS[0]]
     high, middle, low = (fraction * 2**24 * parts[..., index] for index in range(3))
     is_small = np.abs(x) < 0.75
     whole = np.where(is_small, 0.0, np.rint(high + middle))
