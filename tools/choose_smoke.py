@@ -4,14 +4,16 @@ import sys
 from pathlib import Path
 
 from verif.diagnose.cover import choose_smoke
-from verif.ops import operator_named, operator_names, smoke
+from verif.ops import family_of, operator_named, operator_names, smoke_list
 from verif.workers import LocalExecutor, Lost, available_cores
 
 
 def rewrite(op: str) -> str:
     cases = list(operator_named(op).cases())
     ids = choose_smoke(cases)
-    Path(smoke.__file__).with_name(f"{op}.txt").write_text("".join(f"{each}\n" for each in ids))
+    path = Path(str(smoke_list(family_of(op), op)))
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("".join(f"{each}\n" for each in ids))
     elements = sum(case.elements for case in cases if case.id in ids)
     return f"{len(ids)} of {len(cases)} cases, {elements} elements"
 

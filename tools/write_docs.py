@@ -1,13 +1,10 @@
 """Rewrites the pages that are made from the registry. With --check, fails if one is out of date."""
 
-import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib import import_module
 from pathlib import Path
 
-from verif import ops
 from verif.check.judge import judge
 from verif.core.case import FORMATS, Case
 from verif.core.dtypes import DType
@@ -16,7 +13,7 @@ from verif.core.operator import Defect, Operator
 from verif.devices import RUNTIMES
 from verif.generate.build import build_case
 from verif.generate.witness import witness
-from verif.ops import operator_named, operator_names
+from verif.ops import family_of, operator_named, operator_names
 from verif.workers import LocalExecutor, Lost, available_cores
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -50,9 +47,8 @@ KINDS = {"wrong": "", "no_kernel": " (a gap, not a wrong result)", "unsafe": " (
 def operators_page() -> Iterator[str]:
     yield OPERATORS_INTRODUCTION
     cells = in_workers(operator_cells, operator_names())
-    for family in pkgutil.iter_modules(ops.__path__):
-        for operator in getattr(import_module(f"verif.ops.{family.name}"), "OPERATORS", ()):
-            yield row(f"[`{operator.name}`](operators/{family.name}.md)", *cells[operator.name])
+    for op in sorted(operator_names(), key=family_of):
+        yield row(f"[`{op}`](operators/{family_of(op)}.md)", *cells[op])
 
 
 def operator_cells(op: str) -> list[str]:

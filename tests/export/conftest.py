@@ -31,7 +31,7 @@ def varied_suite(tmp_path_factory):
     request = Request(Selection(names, formats, pattern="|".join(VARIED)), 42)
     cases, folder = [*plan(request), *arithmetic.CASES], tmp_path_factory.mktemp("varied")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(ops._registry(), "sums", arithmetic.OPERATOR)
+        patch.setitem(ops._operators("binary"), "sums", arithmetic.OPERATOR)
         generate(request, cases, folder, InProcess())
     return open_suite(folder)
 

@@ -1,6 +1,8 @@
 """What must hold for each registered operator."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import onnx
@@ -15,7 +17,7 @@ from verif.core.tensor import shape_name
 from verif.devices import RUNTIMES
 from verif.generate.build import build_case
 from verif.generate.witness import witness
-from verif.ops import operator_named, operator_names
+from verif.ops import family_of, operator_named, operator_names
 
 every_operator = pytest.mark.parametrize("op", operator_names())
 
@@ -61,6 +63,13 @@ def test_smoke_and_random_cases_are_witnessed(op):
             own_values = [expected.values for expected in answer.outputs]
             assert not judge(case, own_values, [answer]).is_failure, (case.id, answer.name)
     assert "agrees" in statuses
+
+
+def test_one_operator_loads_no_other_family():
+    program = "import sys, verif.ops; verif.ops.operator_named('split'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    families = {f"verif.ops.{family_of(op)}" for op in operator_names()}
+    assert families.intersection(loaded) == {"verif.ops.split"}
 
 
 def test_no_operator_is_named_outside_ops():

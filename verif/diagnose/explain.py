@@ -16,7 +16,7 @@ from verif.diagnose.evidence import Evidence, OutcomeOf
 from verif.diagnose.findings import Diagnosis, Finding, Pattern
 from verif.diagnose.resemblance import Resemblance
 from verif.diagnose.traits import shared_traits
-from verif.ops import operator_named, operator_names
+from verif.ops import family_of, operator_named
 from verif.suite.read import StoredCase
 
 _SCREENED = 12
@@ -59,7 +59,7 @@ def diagnose(
             continue
         failed.sort(key=lambda pair: (pair[0].case.elements, pair[0].id))
         evidence = Evidence(judged, outcome_of, format_name, answer_name)
-        faults = operator_named(op).faults if op in operator_names() else ()
+        faults = operator_named(op).faults if family_of(op) else ()
         found = [_finding(op, tie, failed) for tie in _explanations(evidence, faults)]
         findings += found
         unexplained = len(failed) - sum(len(finding.cases) for finding in found)

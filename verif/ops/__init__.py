@@ -1,32 +1,58 @@
-"""The operators. Each module or package here that has `OPERATORS` is found by itself."""
+"""The operators. Each package here that has `OPERATORS` is a family, and is found by itself."""
 
 import pkgutil
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 
+from verif.core.case import Case
 from verif.core.errors import spelt_as_known
 from verif.core.operator import Operator
-from verif.ops.smoke import tagged
 
 
 def operator_names() -> list[str]:
-    return sorted(_registry())
+    return sorted(name for family in _families() for name in _operators(family))
 
 
 def operator_named(name: str) -> Operator:
-    if name not in _registry():
-        name = spelt_as_known("operator", name, _registry())
-    return _registry()[name]
+    if family := family_of(name):
+        return _operators(family)[name]
+    return operator_named(spelt_as_known("operator", name, operator_names()))
+
+
+def family_of(name: str) -> str | None:
+    """None for an unknown operator."""
+    return next((family for family in _likeliest_first(name) if name in _operators(family)), None)
+
+
+def smoke_list(family: str, name: str) -> Traversable:
+    """The ids of the operator's `smoke` subset, which `make smoke` chooses by set cover."""
+    return files(__name__) / family / "smoke" / f"{name}.txt"
 
 
 @cache
-def _registry() -> dict[str, Operator]:
-    modules = [
-        import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
-    ]
-    return {
-        op.name: replace(op, cases=partial(tagged, op.name, op.cases))
-        for module in modules
-        for op in getattr(module, "OPERATORS", ())
-    }
+def _families() -> list[str]:
+    return [found.name for found in pkgutil.iter_modules(__path__)]
+
+
+@cache
+def _likeliest_first(name: str) -> list[str]:
+    """Importing every family would slow each worker's start. A smoke list shows where to look."""
+    is_plausible = name.isidentifier() and len(name) < 100
+    return sorted(_families(), key=lambda f: not (is_plausible and smoke_list(f, name).is_file()))
+
+
+@cache
+def _operators(family: str) -> dict[str, Operator]:
+    defined = getattr(import_module(f"{__name__}.{family}"), "OPERATORS", ())
+    return {op.name: replace(op, cases=partial(_tagged, family, op)) for op in defined}
+
+
+def _tagged(family: str, operator: Operator) -> Iterator[Case]:
+    listing = smoke_list(family, operator.name)
+    chosen = set(listing.read_text().split()) if listing.is_file() else set()
+    for case in operator.cases():
+        yield replace(case, tags=(*case.tags, "smoke")) if case.id in chosen else case

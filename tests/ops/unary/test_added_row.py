@@ -20,7 +20,7 @@ def test_the_row_on_the_page_is_a_whole_operator(monkeypatch):
     assert len(source.splitlines()) <= 10
     operator = operator_of(eval(source, vars(analytic)))
     assert operator.name not in ops.operator_names()
-    monkeypatch.setitem(ops._registry(), operator.name, operator)
+    monkeypatch.setitem(ops._operators("unary"), operator.name, operator)
 
     cases = list(operator.cases())
     testimonies = set()
