@@ -11,6 +11,7 @@ from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.binary.row import Binary
 from verif.ops.binary.scales import FINE_OUTPUT
 from verif.ops.binary.values import palettes
+from verif.ops.kit.cases import variant
 from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
 from verif.ops.kit.types import BOOL
@@ -51,7 +52,7 @@ def random_cases(row: Binary, stream: Stream) -> Iterator[Case]:
     left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
     right = right[stream.integer(0, len(right) - 1) :]
     cases = (_case(row, dtype, left, right, "random") for dtype in types_of(row.forms))
-    return (replace(case, id=f"{case.id}_random") for case in cases)
+    return (variant(case, "random") for case in cases)
 
 
 def with_operands(case: Case, operands: Sequence[TensorSpec], *words: str) -> Case:
@@ -66,10 +67,6 @@ def with_operands(case: Case, operands: Sequence[TensorSpec], *words: str) -> Ca
         operands=tuple(operands),
         outputs=(replace(case.outputs[0], shape=shape, dynamic=operands[0].dynamic),),
     )
-
-
-def variant(case: Case, word: str, **changes: Any) -> Case:
-    return replace(case, id=f"{case.id}_{word}", **changes)
 
 
 def _of_type(row: Binary, dtype: DType) -> Iterator[Case]:

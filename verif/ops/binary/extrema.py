@@ -10,13 +10,13 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.fault import FLOATS_ONLY, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
-from verif.ops.binary.cases import variant
 from verif.ops.binary.faults import ROUNDINGS, SWAPS, mistake
 from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
 from verif.ops.binary.ordering import ordering_faults
 from verif.ops.binary.row import Binary, of_values
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
+from verif.ops.kit.cases import variant
 from verif.ops.kit.common_faults import misreading
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa

@@ -14,6 +14,7 @@ from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES, Scope, scoped
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.rules import accepted
 from verif.ops.kit.types import INTEGERS, U8
 
 ANY_TYPE: Scope = (tuple(DType), "")
@@ -132,20 +133,16 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
             lambda case: case.dtype.is_quantized,
             (only_types(*QUANTIZED_TYPES),),
         ),
-        Fault(
+        accepted(
             "clashing_lengths_accepted",
             "operands that do not broadcast are run",
-            common.accepting,
             lambda case: case.rule != RANKS_DIFFER,
-            on_refusals=True,
         ),
-        Fault(
+        accepted(
             "unequal_ranks_accepted",
             "operands of different ranks are run",
-            common.accepting,
             lambda case: case.rule == RANKS_DIFFER,
-            (only_formats(["tosa"], "only TOSA needs equal ranks"),),
-            on_refusals=True,
+            only_formats(["tosa"], "only TOSA needs equal ranks"),
         ),
     ]
 

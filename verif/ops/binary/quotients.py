@@ -12,7 +12,6 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.binary.cases import variant
 from verif.ops.binary.faults import mistake
 from verif.ops.binary.nodes import in_32_bits, ranked, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
@@ -20,6 +19,7 @@ from verif.ops.binary.values import MULTIPLES, width
 from verif.ops.kit.arithmetic.bounds import no_further_than, ulp
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer

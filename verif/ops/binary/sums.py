@@ -12,7 +12,6 @@ from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.aligning import POWERS_OF_TWO, Aligned
-from verif.ops.binary.cases import variant
 from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
 from verif.ops.binary.fused import (
     CLAMPS_INFINITY,
@@ -34,6 +33,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
 from verif.ops.kit.arithmetic.quantization import quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa

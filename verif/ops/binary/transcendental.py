@@ -11,13 +11,14 @@ from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.operator import Defect
 from verif.core.tensor import TensorSpec
-from verif.ops.binary.cases import variant, with_operands
+from verif.ops.binary.cases import with_operands
 from verif.ops.binary.faults import INTEGER_TYPES, mistake
 from verif.ops.binary.nodes import tosa_node
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.values import SHORTCUTS
 from verif.ops.kit.arithmetic.elementary import atan2, expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer

@@ -7,7 +7,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
-from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_types
+from verif.core.fault import Exemption, Fault, Implementation, only_types
 from verif.ops.center_crop_pad import refusals
 from verif.ops.center_crop_pad.reference import (
     Offset,
@@ -20,9 +20,10 @@ from verif.ops.center_crop_pad.reference import (
     place,
     resolve_axes,
 )
-from verif.ops.kit.common_faults import accepting, not_in_tosa, refusing
+from verif.ops.kit.common_faults import not_in_tosa, refusing
 from verif.ops.kit.movement.copying_faults import movement_faults
 from verif.ops.kit.nodes.slicing import stored_zero, tflite_obstacle
+from verif.ops.kit.rules import unchecked
 
 _FIELD = 2**16
 _NEEDS_PAD = Exemption(
@@ -90,13 +91,6 @@ def _edge_repeated(case: Case, operands: Arrays) -> Arrays:
 def _stored_zero_padded(case: Case, operands: Arrays) -> Arrays:
     data, shape = operands[0], case.outputs[0].shape
     return [place(data, overlaps(data.shape, shape), shape, 0)]
-
-
-def _unchecked(name: str, explanation: str, *rules: str) -> Fault:
-    stated = only_formats(["onnx"], "the format has no such rule")
-    return Fault(
-        name, explanation, accepting, lambda case: case.rule in rules, (stated,), on_refusals=True
-    )
 
 
 FAULTS = (
@@ -189,10 +183,13 @@ FAULTS = (
         (*not_in_tosa("run-time shapes"), _NEEDS_PAD),
     ),
     *movement_faults(centred),
-    _unchecked("axes_unchecked", "an axis out of range is accepted", refusals.AXES_IN_RANGE),
-    _unchecked(
+    unchecked(
+        "axes_unchecked", "an axis out of range is accepted", ["onnx"], refusals.AXES_IN_RANGE
+    ),
+    unchecked(
         "shape_length_unchecked",
         "a shape with too few or too many lengths is accepted",
+        ["onnx"],
         refusals.LENGTH_FOR_EACH_GIVEN_AXIS,
         refusals.LENGTH_FOR_EVERY_AXIS,
     ),

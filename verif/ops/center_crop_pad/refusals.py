@@ -9,6 +9,7 @@ from verif.core.dtypes import DType
 from verif.core.tensor import tensor
 from verif.ops.center_crop_pad.window import Window, case_with_output
 from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.rules import breaking
 
 AXES_IN_RANGE = "each axis must lie in [-rank, rank - 1]"
 LENGTH_FOR_EACH_GIVEN_AXIS = "shape must have one length for each of axes"
@@ -42,18 +43,17 @@ ADVISORY = {
 def refusal_cases() -> Iterator[Case]:
     for rules in (REQUIRED, ADVISORY):
         for rule, windows in rules.items():
-            yield from (_breaking(rule, window, rules is ADVISORY) for window in windows)
+            yield from (_refusal(rule, window, rules is ADVISORY) for window in windows)
     # A kernel may check these itself, so they come in every type.
     for rule, dtype in product((AXES_IN_RANGE, LENGTH_FOR_EACH_GIVEN_AXIS), TYPES):
         if dtype is not DType.F32:
-            yield _breaking(rule, REQUIRED[rule][0], advisory=False, dtype=dtype)
-    case = _breaking("shape must have rank 1", Window((4, 6), (3, 7), fed=True), advisory=False)
+            yield _refusal(rule, REQUIRED[rule][0], advisory=False, dtype=dtype)
+    case = _refusal("shape must have rank 1", Window((4, 6), (3, 7), fed=True), advisory=False)
     yield replace(case, operands=(case.operands[0], case.operands[1].reshaped((1, 2))))
 
 
-def _breaking(rule: str, window: Window, advisory: bool, dtype: DType = DType.F32) -> Case:
+def _refusal(rule: str, window: Window, advisory: bool, dtype: DType = DType.F32) -> Case:
     # An output of unknown lengths gives no second reason to refuse.
     output = tensor(dtype, window.shape, dynamic=tuple(range(len(window.shape))))
     case = case_with_output(window, output, ("refusal",))
-    word = "advisory" if advisory else "refused"
-    return replace(case, id=f"{case.id}_{word}", rule=rule, advisory=advisory)
+    return breaking(case, rule, advisory=advisory, tags=case.tags)

@@ -1,7 +1,6 @@
 """What the conversions share: shapes, cases and ways to round."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from verif.core.case import FORMATS, Case, case_id
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic.bounds import ulp
+from verif.ops.kit.cases import with_unknown_batch
 from verif.ops.kit.shapes import PAST_COUNTERS
 
 Rounding = Callable[[Array], Array]
@@ -46,8 +46,7 @@ def shape_cases(case_for: Callable[[Shape], Case], only_tosa: bool = False) -> I
         return
     yield case_for((0, 3))
     case = case_for((3, 5))
-    source, output = (replace(spec, dynamic=(0,)) for spec in (*case.operands, *case.outputs))
-    yield replace(case, id=f"{case.id}_dynamic", operands=(source,), outputs=(output,))
+    yield with_unknown_batch(case)
 
 
 def with_neighbours(values: Array) -> Array:

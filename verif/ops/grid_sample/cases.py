@@ -11,6 +11,8 @@ from verif.core.dtypes import DType
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape, shape_name, tensor
 from verif.ops.grid_sample.plan import ONNX_ATTRIBUTES, mode_name
+from verif.ops.kit.cases import variant, with_attributes
+from verif.ops.kit.rules import breaking
 
 
 class Method(NamedTuple):
@@ -249,7 +251,7 @@ _LAST_AXIS = "the grid's last axis must have one value for each spatial axis of 
 
 def _bad_attributes(valid: Case) -> Iterator[Case]:
     def setting(**attributes: object) -> Case:
-        return replace(valid, attributes={**valid.attributes, **attributes})
+        return with_attributes(valid, **attributes)
 
     opset = valid.attributes["opset"]
     rule = f"mode must be one of {', '.join(mode_name(kernel, opset) for kernel in KERNELS)}"
@@ -284,10 +286,5 @@ def _bad_operands(valid: Case) -> Iterator[Case]:
 
 
 def _refused(case: Case, word: str, rule: str, advisory: bool = False) -> Case:
-    return replace(
-        case,
-        id=f"{case.id}_{word}_{'advisory' if advisory else 'refused'}",
-        tags=("refusal", *["advisory"] * advisory),
-        rule=rule,
-        advisory=advisory,
-    )
+    tags = ("refusal", *["advisory"] * advisory)
+    return breaking(variant(case, word), rule, advisory=advisory, tags=tags)

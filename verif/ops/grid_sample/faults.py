@@ -15,6 +15,7 @@ from verif.ops.grid_sample import reference
 from verif.ops.grid_sample.plan import Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import EXACT, Taps
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.rules import accepted
 
 _FIELD = 2**16
 _CHANNEL_BLOCK = 64
@@ -310,19 +311,15 @@ _HARDWARE = (
 )
 
 _REFUSALS = (
-    Fault(
+    accepted(
         "names_unchecked",
         "an unknown mode or padding_mode is accepted",
-        common.accepting,
         lambda case: str(case.rule).startswith(("mode ", "padding_mode ")),
-        on_refusals=True,
     ),
-    Fault(
+    accepted(
         "grid_unchecked",
         "a grid of the wrong shape or type is accepted",
-        common.accepting,
         lambda case: str(case.rule).startswith("the grid"),
-        on_refusals=True,
     ),
 )
 

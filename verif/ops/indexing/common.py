@@ -7,10 +7,11 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats, only_types
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
-from verif.ops.kit.movement.faults import Condition
+from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.movement.row import Move, running
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import with_length
 
 TO_THE_END, TO_THE_START = 2**63 - 1, -(2**63)
 """The limits that ONNX's Slice recommends for an open end."""
@@ -50,5 +51,5 @@ def tosa_part(write: Writer, data: Value, axis: int, start: int, length: int) ->
     """A slice of one axis."""
     shape = data.spec.shape
     starts = [start * (at == axis) for at in range(len(shape))]
-    size = (*shape[:axis], length, *shape[axis + 1 :])
+    size = with_length(shape, axis, length)
     return slice_at(write.graph, "tosa", data, starts, size, data.spec.reshaped(size))

@@ -19,8 +19,9 @@ from verif.ops.indexing.indices import (
     narrow_index,
 )
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.movement.axes import misread_axes
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Condition, misplacing
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.slicing import stored_zero
 from verif.ops.kit.types import BOOL, I64

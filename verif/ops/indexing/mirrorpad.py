@@ -30,7 +30,7 @@ from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import random_shape, with_length
 from verif.ops.kit.types import BOOL, F32, I8, I32, I64, QI8, QI16, QU8, U8
 
 _MODES = ("reflect", "symmetric")
@@ -76,7 +76,7 @@ def _tosa(write: Writer, data: Value) -> Value:
             for start, count in ((skipped, before), (shape[axis] - skipped - after, after))
         )
         if head or tail:
-            grown = (*shape[:axis], before + shape[axis] + after, *shape[axis + 1 :])
+            grown = with_length(shape, axis, before + shape[axis] + after)
             data = write("CONCAT", *head, data, *tail, result=grown, axis=axis)
     return data if write.graph.nodes else write("IDENTITY", data)
 

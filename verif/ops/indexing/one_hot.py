@@ -14,7 +14,7 @@ from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.hot import FAULTS, axis_of, one_hot, operands
 from verif.ops.indexing.indices import indexing, wide_in_tosa
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, with_new_axis
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.family import cases_of
@@ -25,7 +25,7 @@ from verif.ops.kit.movement.scalars import scalar_edges
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, QI8, QU8, U8
 
 _VERSIONS = dict.fromkeys((F32, I8, I32, U8, BOOL, QI8, QU8), 1)

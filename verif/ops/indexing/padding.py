@@ -15,6 +15,7 @@ from verif.ops.kit.movement.nodes import parameter
 from verif.ops.kit.movement.row import Move
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import with_length
 from verif.ops.kit.types import BF16
 
 Source = Callable[[Array, int], Array]
@@ -59,7 +60,7 @@ def extended(data: Array, amounts: Amounts, source: Source, value: Array | int =
     for axis, (before, after) in enumerate(amounts):
         if before or after:
             length = data.shape[axis]
-            slab = np.full((*data.shape[:axis], 1, *data.shape[axis + 1 :]), value, data.dtype)
+            slab = np.full(with_length(data.shape, axis, 1), value, data.dtype)
             positions = source(np.arange(-before, length + after), length)
             data = np.concatenate([data, slab], axis).take(positions, axis)
     return data

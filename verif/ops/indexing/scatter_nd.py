@@ -22,6 +22,7 @@ from verif.ops.indexing.indices import (
 from verif.ops.indexing.lookup import TOSA_TYPES, range_rules
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call
 from verif.ops.kit.movement.edges import TYPES, requantized
@@ -95,9 +96,7 @@ def _centred_on_zero() -> Iterator[Case]:
     """LiteRT's kernel is right only where the zero point is 0."""
     for use in (_SUMS, _TUPLES):
         for case in cases_of(_ROW, use, (QI8, QU8), "directed", "zero_point"):
-            yield requantized(
-                replace(case, id=f"{case.id}_zeropoint_0"), Quantization((0.25,), (0,))
-            )
+            yield requantized(variant(case, "zeropoint_0"), Quantization((0.25,), (0,)))
 
 
 def _sweep() -> Iterator[Call]:

@@ -8,6 +8,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.ops.indexing.common import read_at
+from verif.ops.kit.shapes import counted_forward
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
@@ -61,10 +62,6 @@ def cuts_of(case: Case) -> list[tuple[Cut, int]]:
     """Each input axis's cut and length."""
     cuts = (cut for cut in layout_of(case) if cut is not None)
     return list(zip(cuts, case.operands[0].shape, strict=False))
-
-
-def counted_forward(limit: int, length: int) -> int:
-    return limit + length if limit < 0 else limit
 
 
 def walk(cut: Cut, length: int) -> range:

@@ -1,7 +1,6 @@
 """Wrong implementations of strided_slice."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,20 +9,13 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
 from verif.ops.indexing.common import onnx_alone, reshaping
-from verif.ops.indexing.strided import (
-    MASKS,
-    Cut,
-    Walk,
-    counted_forward,
-    cuts_of,
-    strided_slice,
-    walk,
-    walk_of,
-)
+from verif.ops.indexing.strided import MASKS, Cut, Walk, cuts_of, strided_slice, walk, walk_of
 from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.cases import with_attributes
 from verif.ops.kit.common_faults import misreading
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.row import running
+from verif.ops.kit.shapes import counted_forward
 
 _AXES = onnx_alone("axes")
 
@@ -88,7 +80,7 @@ def _shrink_uses_end(cut: Cut, length: int) -> range:
 
 
 def _reading_as(case: Case, data: Array, **attributes: object) -> Array:
-    return strided_slice(replace(case, attributes={**case.attributes, **attributes}), data)
+    return strided_slice(with_attributes(case, **attributes), data)
 
 
 def _ellipsis_of_one_axis(case: Case, data: Array) -> Array:

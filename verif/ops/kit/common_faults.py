@@ -11,6 +11,7 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal
 from verif.core.fault import FLOATS_ONLY, Exemption, Fault, Implementation, only_types
 
+Condition = Callable[[Case], object]
 Change = Callable[[DType, Array], Array]
 SIGNED_ONLY = only_types(
     (t for t in DType if t.storage.kind == "i"), "only signed integers have a lone minimum"

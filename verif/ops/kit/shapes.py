@@ -1,4 +1,4 @@
-"""Shapes that several families test."""
+"""Shapes that several families test, and arithmetic on shapes."""
 
 from verif.core.data import Stream
 from verif.core.tensor import Shape
@@ -39,3 +39,17 @@ def broadcast(*shapes: Shape) -> Shape:
 
 def with_rank(shape: Shape, rank: int) -> Shape:
     return (1,) * (rank - len(shape)) + shape
+
+
+def counted_forward(axis: int, rank: int) -> int:
+    """An axis out of range stays out of range."""
+    return axis + rank if axis < 0 else axis
+
+
+def with_length(shape: Shape, axis: int, length: int) -> Shape:
+    return tuple(length if at == axis else n for at, n in enumerate(shape))
+
+
+def with_new_axis(shape: Shape, axis: int) -> Shape:
+    at = counted_forward(axis, len(shape) + 1)
+    return (*shape[:at], 1, *shape[at:])

@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.movement.axes import rank_of
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.nodes import by_type, fed_attributes, native
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa

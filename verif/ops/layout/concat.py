@@ -10,23 +10,19 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.movement.axes import (
-    AXIS_IN_RANGE,
-    axis_faults,
-    stated_axis,
-    with_length,
-)
+from verif.ops.kit.common_faults import Condition
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.family import cases_of
-from verif.ops.kit.movement.faults import Condition, misplacing
+from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import native
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import random_shape, with_length
 from verif.ops.kit.types import BOOL, F16, F32, I32
 from verif.ops.layout import rescaling
 from verif.ops.layout.joining import MANY, PACK_VERSIONS, input_count, input_faults, tosa_concat

@@ -7,25 +7,17 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit.movement.axes import (
-    AXIS_IN_RANGE,
-    OUTSIDE_TOSA,
-    misread_axes,
-    stated_axis,
-    with_new_axis,
-)
+from verif.ops.kit.common_faults import Condition
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, misread_axes, stated_axis
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.faults import (
-    Condition,
-    misshaping,
-)
+from verif.ops.kit.movement.faults import misshaping
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import index_type, native, parameter
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import F32, I32, I64
 from verif.ops.layout.reshaping import (
     TFLITE_ANY_TYPE,

@@ -8,15 +8,14 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit.movement.axes import (
-    counted_forward,
-    stated_axis,
-)
-from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED, Condition, misplacing
+from verif.ops.kit.common_faults import Condition
+from verif.ops.kit.movement.axes import stated_axis
+from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED, misplacing
 from verif.ops.kit.movement.narrow import narrow_lengths
 from verif.ops.kit.movement.nodes import by_type
 from verif.ops.kit.movement.row import Move, running
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import counted_forward
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 PACK_VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8), 3: (I16, QI16)})

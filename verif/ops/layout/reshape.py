@@ -10,10 +10,7 @@ from verif.core.fault import Fault, only_formats
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.kit.common_faults import refusing
-from verif.ops.kit.movement.axes import (
-    OUTSIDE_TOSA,
-    with_length,
-)
+from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import (
@@ -25,7 +22,7 @@ from verif.ops.kit.movement.nodes import index_type, native, parameter
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import random_shape, with_length
 from verif.ops.kit.types import F32, I32, I64
 from verif.ops.layout.reshaping import (
     TFLITE_ANY_TYPE,

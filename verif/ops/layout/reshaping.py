@@ -7,9 +7,7 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.movement.axes import (
-    rank_of,
-)
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,

@@ -10,7 +10,8 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, counted_forward, rank_of
+from verif.ops.kit.cases import rank_of
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import (
@@ -24,7 +25,7 @@ from verif.ops.kit.movement.nodes import by_type, index_type, native, parameter
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import counted_forward, random_shape
 from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, F16, I16, I32, U8, QU8, QI16), 2: (BOOL,), 3: (I8, QI8)})

@@ -8,13 +8,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.graph import Value
-from verif.ops.kit.movement.axes import (
-    AXIS_IN_RANGE,
-    OUTSIDE_TOSA,
-    axis_faults,
-    stated_axis,
-    with_new_axis,
-)
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.narrow import LONG_COLUMN
@@ -22,7 +16,7 @@ from verif.ops.kit.movement.nodes import native
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import F32, I32
 from verif.ops.layout.joining import MANY, PACK_VERSIONS, input_count, input_faults, tosa_concat
 

@@ -10,8 +10,8 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.movement.axes import rank_of
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.copying_faults import stride_of_16_bits
 from verif.ops.kit.movement.edges import TYPES

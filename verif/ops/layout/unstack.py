@@ -9,17 +9,9 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.movement.axes import (
-    AXIS_IN_RANGE,
-    OUTSIDE_TOSA,
-    axis_faults,
-    counted_forward,
-    rank_of,
-    stated_axis,
-    with_length,
-    with_new_axis,
-)
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.copying_faults import stride_of_16_bits
 from verif.ops.kit.movement.edges import TYPES
@@ -30,7 +22,7 @@ from verif.ops.kit.movement.row import Movement, Rule, running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import counted_forward, random_shape, with_length, with_new_axis
 from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, QI8, QI16, QU8, U8
 
 _VERSIONS = by_type({1: (F32, I32), 2: (I8, U8, QI8, QU8), 3: (BOOL,), 4: (I16, QI16), 5: (F16,)})

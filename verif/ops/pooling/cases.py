@@ -11,6 +11,7 @@ from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized, scale_of, zero_point_of
+from verif.ops.kit.cases import variant, with_attributes, with_unknown_batch
 from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8, U8
@@ -75,7 +76,7 @@ def random_cases(op: str, types: Sequence[DType], stream: Stream) -> Iterator[Ca
             "count_include_pad": stream.choice((False, True)) if make.is_average else None,
         }
         case = make("random", shape, kernel, strides, padding, **options)
-        yield replace(case, id=f"{case.id}_random")
+        yield variant(case, "random")
 
 
 @cache
@@ -102,8 +103,7 @@ def _windows(make: Maker) -> Iterator[Case]:
     yield make("dilation", (1, 6, 7, 2), (2, 3), (1, 2), "same", dilations=(2, 2))
     yield make("global", (2, 7, 7, 9), (7, 7), is_global=True)
     case = make("dynamic", (3, 4, 5, 2), (2, 2))
-    source, output = (replace(spec, dynamic=(0,)) for spec in (*case.operands, *case.outputs))
-    yield replace(case, id=f"{case.id}_dynamic", operands=(source,), outputs=(output,))
+    yield with_unknown_batch(case)
 
 
 def _large_windows(make: Maker) -> Iterator[Case]:
@@ -166,15 +166,13 @@ def _quantized_averages(make: Maker) -> Iterator[Case]:
     (output,) = case.outputs
     scale, zero_point = 0.3 * float(scale_of(output)), int(zero_point_of(output))
     finer = quantized(make.dtype, output.shape, scale, zero_point)
-    yield replace(case, id=f"{case.id}_rescaled", outputs=(finer,))
+    yield variant(case, "rescaled", outputs=(finer,))
 
 
 def _refusals(make: Maker) -> Iterator[Case]:
     # One window, so that the declared shapes fit whatever the strides are.
     single = make("", (1, 2, 2, 3), (2, 2))
-    yield ZERO_STRIDE.broken_by(
-        replace(single, attributes={**single.attributes, "strides": (0, 0)})
-    )
+    yield ZERO_STRIDE.broken_by(with_attributes(single, strides=(0, 0)))
     yield NEGATIVE_PAD.broken_by(make("", (1, 2, 3, 3), (2, 2), (1, 1), (0, 0, -1, 0)))
     yield ZERO_KERNEL.broken_by(make("", (1, 2, 2, 3), (2, 0)))
     if make.dtype is U8:  # TOSA, whose rules the others are, has no such type.

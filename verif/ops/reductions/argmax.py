@@ -16,10 +16,11 @@ from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.types import F32, FLOATS, I8, I16, I32, I64, INTEGERS, QI8, QU8, U8
 from verif.ops.reductions import nodes, ordering
 from verif.ops.reductions.axis_faults import ONNX_DEFAULT, misread_axes
-from verif.ops.reductions.cases import case_of, refusal
+from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.faults import running, wrong_fold
 from verif.ops.reductions.lines import line_length, output_shape, to_lines
 from verif.ops.reductions.ordering import UP
@@ -102,7 +103,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
         )
         yield replace(wide, outputs=(TensorSpec(I64, (7,)),))
         empty = case((3, 0), (1,), "", meant_for=("tf", "tflite"))
-        yield refusal(empty, "the axis is not empty")
+        yield breaking(empty, "the axis is not empty")
 
 
 def _faults(row: Reduction) -> Iterator[Fault]:

@@ -8,13 +8,14 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.cases import rank_of
+from verif.ops.kit.rules import accepted
 from verif.ops.reductions.faults import running
 from verif.ops.reductions.lines import (
     axes_of,
     from_lines,
     line_count,
     line_length,
-    rank_of,
     reduced_axes,
     stated_axes,
 )
@@ -71,12 +72,10 @@ def axis_faults(row: Reduction) -> Iterator[Fault]:
         _contiguous(row),
         lambda case: min(axes_of(case), default=rank_of(case)) < rank_of(case) - len(axes_of(case)),
     )
-    yield Fault(
+    yield accepted(
         "axis_unchecked",
         "an axis out of range is accepted",
-        common.accepting,
         _has_bad_axis,
-        on_refusals=True,
     )
     if row.kind is Kind.NORMALIZES:
         return

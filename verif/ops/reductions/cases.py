@@ -8,8 +8,9 @@ from verif.core.case import FORMATS, Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, tensor
-from verif.ops.kit.movement.edges import dynamic_word, numbers_word
+from verif.ops.kit.cases import dynamic_word, numbers_word
 from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.shapes import CLASSIC, random_shape
 from verif.ops.kit.types import BOOL, F32, I32, QI8
 from verif.ops.reductions.lines import output_shape
@@ -86,10 +87,6 @@ def case_of(
     )
 
 
-def refusal(case: Case, rule: str) -> Case:
-    return replace(case, id=f"{case.id}_refused", tags=("refusal",), rule=rule)
-
-
 def all_cases(row: Reduction) -> Iterator[Case]:
     for dtype in types_of(row.forms):
         if dtype in row.classic_types:
@@ -150,10 +147,10 @@ def _directed(row: Reduction, dtype: DType) -> Iterator[Case]:
 def _bad_axes(row: Reduction, dtype: DType) -> Iterator[Case]:
     rule = "an axis lies from -rank to rank - 1"
     if row.kind is Kind.NORMALIZES:  # TensorFlow and TFLite always take the last axis.
-        yield refusal(case_of(row, dtype, (), (-1,), ""), rule)
+        yield breaking(case_of(row, dtype, (), (-1,), ""), rule)
     formats = ("onnx", "tosa") if row.kind is Kind.NORMALIZES else FORMATS
     for axis in (2, -3) if dtype in (F32, BOOL) else (2,):
-        yield refusal(case_of(row, dtype, (3, 4), (axis,), "", keep=True, meant_for=formats), rule)
+        yield breaking(case_of(row, dtype, (3, 4), (axis,), "", keep=True, meant_for=formats), rule)
 
 
 def _word(name: str, setting: Any) -> str:

@@ -12,9 +12,10 @@ from verif.core.fault import Fault
 from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.types import F32, FLOATS, I8, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 from verif.ops.reductions import defects, faults, nodes, ordering
-from verif.ops.reductions.cases import SCALE_RULE, case_of, refusal
+from verif.ops.reductions.cases import SCALE_RULE, case_of
 from verif.ops.reductions.ordering import DOWN, UP
 from verif.ops.reductions.row import Reduction
 
@@ -27,7 +28,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
     if dtype.is_quantized:
         case = case_of(row, dtype, (3, 4), (1,), "", meant_for=("tflite",))
         rescaled = replace(case, outputs=(quantized(dtype, (3,), 0.5),))
-        yield refusal(rescaled, SCALE_RULE)
+        yield breaking(rescaled, SCALE_RULE)
 
 
 def _faults(direction: int, row: Reduction) -> Iterator[Fault]:

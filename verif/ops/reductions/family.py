@@ -10,13 +10,14 @@ from verif.core.dtypes import Arrays
 from verif.core.operator import Operator
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.steps import store
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import builders, types_of
 from verif.ops.kit.types import F16, F32
 from verif.ops.reductions import cases
 from verif.ops.reductions.axis_faults import axis_faults
 from verif.ops.reductions.faults import output_faults, walking_faults
-from verif.ops.reductions.lines import from_lines, rank_of, stated_axes
+from verif.ops.reductions.lines import from_lines, stated_axes
 from verif.ops.reductions.reference import arithmetic_of, f16_answers
 from verif.ops.reductions.row import Reduction
 

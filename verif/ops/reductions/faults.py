@@ -11,6 +11,7 @@ from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.rules import accepted
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import Fold, along_lines, line_count, line_length
 from verif.ops.reductions.row import Kind, Reduction
@@ -28,13 +29,12 @@ EMPTY_LINE_GIVES_ZERO = Fault(
     lambda case: not line_length(case),
     common.not_in_tosa("empty tensors"),
 )
-QUANTIZATION_UNCHECKED = Fault(
+QUANTIZATION_UNCHECKED = accepted(
     "quantization_unchecked",
     "an output with another scale than the prescribed one is accepted",
-    common.accepting,
     lambda case: case.rule == SCALE_RULE,
-    (SCALED_ONLY, only_formats(("tflite",), "the rule is TFLite's")),
-    on_refusals=True,
+    SCALED_ONLY,
+    only_formats(("tflite",), "the rule is TFLite's"),
 )
 SINGLE_ELEMENT_COPIED = Fault(
     "single_element_copied",

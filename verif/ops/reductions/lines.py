@@ -9,6 +9,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
+from verif.ops.kit.cases import rank_of
 
 Fold = Callable[[Case, Array], Array]
 """From the lines to one value for each, or to one value for each element."""
@@ -41,10 +42,6 @@ def output_shape(attributes: Mapping[str, Any], shape: Shape) -> Shape:
     if attributes["keep_dims"]:
         return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
     return tuple(length for axis, length in enumerate(shape) if axis not in axes)
-
-
-def rank_of(case: Case) -> int:
-    return len(case.operands[0].shape)
 
 
 def axes_of(case: Case) -> tuple[int, ...]:

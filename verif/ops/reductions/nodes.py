@@ -6,10 +6,12 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.nodes.forms import Form, Recipe, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import with_length
 from verif.ops.kit.types import F16, F32, I32, I64
-from verif.ops.reductions.lines import axes_of, rank_of, stated_axes
+from verif.ops.reductions.lines import axes_of, stated_axes
 
 _AXES_AS_INPUT = 18
 """The ONNX opset from which every reduction takes its axes as an input."""
@@ -70,7 +72,7 @@ def axis_by_axis(write: Writer, op: str, value: Value) -> Value:
     """TOSA reduces one axis at a time, and keeps it."""
     case = write.case
     for axis, stated in zip(axes_of(case), tosa_axes(case), strict=True):
-        shape = (*value.spec.shape[:axis], 1, *value.spec.shape[axis + 1 :])
+        shape = with_length(value.spec.shape, axis, 1)
         mode = nan_mode(case) if op in ("REDUCE_MAX", "REDUCE_MIN") else None
         value = write(op, value, result=shape, axis=stated, nan_mode=mode)
     return value

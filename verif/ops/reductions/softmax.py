@@ -13,11 +13,12 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import litert_answers
 from verif.ops.kit.arithmetic.quantization import quantized, spanning
 from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 from verif.ops.reductions import defects, patterns, softmax_faults
 from verif.ops.reductions import softmax_fixed_point as fixed
 from verif.ops.reductions import softmax_reference as exact
-from verif.ops.reductions.cases import SCALE_RULE, case_of, refusal
+from verif.ops.reductions.cases import SCALE_RULE, case_of
 from verif.ops.reductions.row import Kind, Pattern, Reduction
 from verif.ops.reductions.softmax_nodes import forms
 
@@ -95,7 +96,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
         yield case((9, 7), (-1,), "quantization", "narrow")
         plain = case((3, 4), (-1,), "", meant_for=("tflite",))
         if dtype is not QU8 or row.fold is exact.log_softmax:
-            yield refusal(
+            yield breaking(
                 replace(plain, outputs=plain.operands),
                 SCALE_RULE,
             )

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 
 from verif.core.dtypes import DType
 from verif.core.graph import Value
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import FLOATS
 from verif.ops.reductions import nodes
-from verif.ops.reductions.lines import axes_of, is_flattening, rank_of
+from verif.ops.reductions.lines import axes_of, is_flattening
 from verif.ops.reductions.softmax_reference import beta_of
 
 

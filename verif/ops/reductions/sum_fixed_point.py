@@ -20,11 +20,12 @@ from verif.ops.kit.arithmetic.fixed_point import (
 )
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import I32, QI8, QU8
-from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, rank_of, to_lines
+from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, to_lines
 from verif.ops.reductions.nodes import axis_by_axis, tosa_obstacle
 
 FactorOf = Callable[[Case], Factor]

@@ -8,6 +8,8 @@ from verif.core.case import Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, shape_name, tensor
+from verif.ops.kit.cases import variant
+from verif.ops.kit.rules import breaking
 from verif.ops.resize.conventions import GRID, METHODS, Method
 from verif.ops.resize.operands import fed_at_run_time, with_unknown_lengths
 
@@ -138,7 +140,7 @@ def _classic() -> Iterator[Case]:
 
 def _refused(case: Case) -> Case:
     rule = "align_corners and half_pixel_centers must not both be set"
-    return replace(case, id=f"{case.id}_refused", tags=(*case.tags, "refusal"), rule=rule)
+    return breaking(case, rule, tags=(*case.tags, "refusal"))
 
 
 def _sampled(dtype: DType) -> Iterator[Case]:
@@ -192,9 +194,9 @@ def _open_ended(method: Method, dtype: DType) -> Iterator[Case]:
 def _with_zero_point_at_end(case: Case) -> Case:
     end = case.dtype.lowest if case.dtype is DType.QI8 else case.dtype.highest
     quantization = Quantization((0.25,), (int(end),))
-    return replace(
+    return variant(
         case,
-        id=f"{case.id}_zeropoint",
+        "zeropoint",
         tags=(*case.tags, "zero_point"),
         operands=(replace(case.operands[0], quantization=quantization),),
         outputs=(replace(case.outputs[0], quantization=quantization),),

@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.data import PATTERNS, Stream, extremes
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import tensor
+from verif.ops.kit.cases import variant
 
 PARAMETER_TYPES = {"size": DType.I32, "roi": DType.F32, "scales": DType.F32, "sizes": DType.I64}
 
@@ -29,9 +30,9 @@ def fed_at_run_time(case: Case, *names: str) -> Case:
     parameters = [tensor(PARAMETER_TYPES[name], (len(case.attributes[name]),)) for name in names]
     layout, output = case.attributes["layout"], case.outputs[0]
     unknown = tuple(i for i, letter in enumerate(layout) if letter in "DHW" or "size" not in names)
-    return replace(
+    return variant(
         case,
-        id=f"{case.id}_runtime",
+        "runtime",
         operands=(case.operands[0], *parameters),
         outputs=(replace(output, dynamic=unknown),),
         attributes={**case.attributes, "run_time": names},

@@ -7,6 +7,7 @@ from typing import Any
 from verif.core.case import Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, tensor
+from verif.ops.kit.rules import refusal_word
 from verif.ops.resize import onnx_cases, tosa_cases
 from verif.ops.resize.operands import fed_at_run_time
 from verif.ops.resize.tosa import Ratio, native_attributes
@@ -73,7 +74,7 @@ def _refusal(
     advisory: bool = False,
 ) -> Case:
     return Case(
-        id=case_id(op, shape, dtype, name, "advisory" if advisory else "refused"),
+        id=case_id(op, shape, dtype, name, refusal_word(advisory)),
         op=op,
         dtype=dtype,
         operands=(tensor(dtype, shape),),

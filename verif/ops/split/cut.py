@@ -9,7 +9,8 @@ from verif.core.case import Case, case_id
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import Shape, TensorSpec, tensor
-from verif.ops.kit.movement.edges import dynamic_word, numbers_word
+from verif.ops.kit.cases import dynamic_word, numbers_word
+from verif.ops.kit.shapes import with_length
 from verif.ops.split.reference import INFERRED, part_lengths, resolve_axis
 
 
@@ -39,7 +40,7 @@ def split_case(cut: Cut, dtype: DType, *tags: str) -> Case:
     outputs = [
         tensor(
             dtype,
-            (*cut.shape[:axis], length, *cut.shape[axis + 1 :]),
+            with_length(cut.shape, axis, length),
             dynamic=_unknown_axes(cut, axis, part),
         )
         for part, length in enumerate(part_lengths(cut.shape[axis], cut.attributes))

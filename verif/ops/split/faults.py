@@ -6,9 +6,10 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
-from verif.core.fault import Fault, Implementation, only_formats
-from verif.ops.kit.common_faults import accepting, not_in_tosa, refusing
+from verif.core.fault import Fault, Implementation
+from verif.ops.kit.common_faults import not_in_tosa, refusing
 from verif.ops.kit.movement.copying_faults import movement_faults
+from verif.ops.kit.rules import unchecked
 from verif.ops.split import refusals
 from verif.ops.split.reference import (
     INFERRED,
@@ -79,10 +80,7 @@ def _narrow_length(case: Case, operands: Arrays) -> Arrays:
 
 
 def _unchecked(name: str, explanation: str, rule: str) -> Fault:
-    stated = only_formats(refusals.RULES[rule].formats, "the format has no such rule")
-    return Fault(
-        name, explanation, accepting, lambda case: case.rule == rule, (stated,), on_refusals=True
-    )
+    return unchecked(name, explanation, refusals.RULES[rule].formats, rule)
 
 
 def _has_inner_axis(case: Case) -> bool:

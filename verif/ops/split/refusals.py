@@ -1,13 +1,14 @@
 """Models that break a rule, in the formats that state the rule."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from verif.core.case import FORMATS, Case
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec, tensor
+from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.rules import breaking
 from verif.ops.split.cut import Cut, case_with_outputs
 from verif.ops.split.reference import INFERRED, part_lengths
 
@@ -20,8 +21,6 @@ class Rule(NamedTuple):
     """How many outputs the models have, where the cuts do not say."""
 
 
-_NATIVE = ("tf", "tflite", "onnx")
-
 AXIS_IN_RANGE = "the axis must lie in [-rank, rank - 1]"
 DIVIDES = "the count must divide the axis's length"
 NO_EXCESS = "the sizes must not sum to more than the axis's length"
@@ -31,7 +30,7 @@ _IN_EVERY_TYPE = (AXIS_IN_RANGE, DIVIDES, NO_EXCESS, NO_SHORTFALL)
 
 RULES = {
     AXIS_IN_RANGE: Rule(
-        _NATIVE,
+        OUTSIDE_TOSA,
         [
             Cut((4, 6), 2, count=2),
             Cut((4, 6), -3, count=2, opset=13),
@@ -40,9 +39,9 @@ RULES = {
             Cut((4, 6), 2, count=2, fed="axis"),
         ],
     ),
-    "the input must have at least one axis": Rule(_NATIVE, [Cut((), 0, count=2)]),
+    "the input must have at least one axis": Rule(OUTSIDE_TOSA, [Cut((), 0, count=2)]),
     DIVIDES: Rule(
-        _NATIVE,
+        OUTSIDE_TOSA,
         [
             Cut((3,), 0, count=2, opset=13),
             Cut((3, 10), 1, count=3, opset=13),
@@ -50,7 +49,7 @@ RULES = {
         ],
     ),
     "the count must be positive": Rule(
-        _NATIVE, [Cut((4, 6), 1, count=0), Cut((4, 6), 1, count=-2)], outputs=1
+        OUTSIDE_TOSA, [Cut((4, 6), 1, count=0), Cut((4, 6), 1, count=-2)], outputs=1
     ),
     NO_EXCESS: Rule(
         FORMATS,
@@ -61,7 +60,7 @@ RULES = {
         ],
     ),
     NO_SHORTFALL: Rule(
-        _NATIVE,
+        OUTSIDE_TOSA,
         [
             Cut((3, 7), 1, sizes=(2, 4), opset=13),
             Cut((3, 7), 1, sizes=(3, 3), fed="sizes"),
@@ -78,7 +77,7 @@ RULES = {
         ("tf", "tflite"), [Cut((3, 7), 1, sizes=(INFERRED, 3, INFERRED))]
     ),
     "there must be one size for each output": Rule(
-        _NATIVE, [Cut((3, 7), 1, sizes=(2, 2, 3))], outputs=2
+        OUTSIDE_TOSA, [Cut((3, 7), 1, sizes=(2, 2, 3))], outputs=2
     ),
     "opset 18 must not have both split and num_outputs": Rule(
         ("onnx",), [Cut((3, 6), 1, count=2, sizes=(3, 3))]
@@ -96,8 +95,7 @@ def refusal_cases() -> Iterator[Case]:
             every_type = text in _IN_EVERY_TYPE and cut is rule.cuts[0]
             for dtype in TYPES if every_type else (DType.F32, DType.QI8):
                 case = case_with_outputs(cut, dtype, _outputs(rule, cut, dtype), ("refusal",))
-                word = "advisory" if rule.advisory else "refused"
-                yield replace(case, id=f"{case.id}_{word}", rule=text, advisory=rule.advisory)
+                yield breaking(case, text, advisory=rule.advisory, tags=case.tags)
 
 
 def _outputs(rule: Rule, cut: Cut, dtype: DType) -> list[TensorSpec]:

@@ -9,7 +9,6 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.core.tensor import TensorSpec
-from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.faults import (
     FLOAT_TYPES,
     QUANTIZED_TYPES,
@@ -22,6 +21,7 @@ from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.rules import rule_accepted
 from verif.ops.kit.types import BF16, F32, QI16
 from verif.ops.unary.row import Function, Illegal, Mistake, Unary, computing
 
@@ -114,14 +114,7 @@ def _accepted(illegal: Illegal) -> Fault:
         "the rule is tested in one type of the format that states it",
         lambda dtype, format_name: (dtype, format_name) != (illegal.dtype, illegal.format),
     )
-    return Fault(
-        f"{illegal.word}_accepted",
-        f"a model is run though it breaks the rule that {illegal.rule}",
-        common.accepting,
-        lambda case: case.rule == illegal.rule,
-        (elsewhere,),
-        on_refusals=True,
-    )
+    return rule_accepted(illegal.word, illegal.rule, elsewhere)
 
 
 def _misread_inputs(right: Arithmetic) -> Iterator[Fault]:

@@ -15,6 +15,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.cast.forms import TYPES
 from verif.ops.conversions.cast.reference import is_integer, pair_of
 from verif.ops.conversions.kit import conversion, shape_cases, with_neighbours
+from verif.ops.kit.cases import variant
 from verif.ops.kit.palettes import edge_values, every_value, special_values
 from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, random_shape
@@ -72,7 +73,7 @@ def random_cases(stream: Stream) -> Iterator[Case]:
         case = case_of(
             "random", source, stream.choice([t for t in TYPES if t is not source]), shape
         )
-        yield replace(case, id=f"{case.id}_random")
+        yield variant(case, "random")
 
 
 def _value_cases(source: DType, target: DType) -> Iterator[Case]:

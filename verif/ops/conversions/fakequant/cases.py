@@ -14,6 +14,7 @@ from verif.core.dtypes import Arrays
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.fakequant.reference import grid_of
 from verif.ops.conversions.kit import conversion, shape_cases
+from verif.ops.kit.cases import variant
 from verif.ops.kit.palettes import special_values
 from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, random_shape
@@ -75,7 +76,7 @@ def all_cases() -> Iterator[Case]:
         yield case_of("fed", (9, 7), _RANGES[0], 6, narrow, fed=True)
     yield case_of("exhaustive", (256, 256), num_bits=16, data="every")
     stated = case_of("defaults", (9, 7), (-6.0, 6.0))
-    yield replace(stated, id=f"{stated.id}_defaults", attributes={})
+    yield variant(stated, "defaults", attributes={})
     for bits in (1, 17):
         yield BITS_RULE.broken_by(case_of("", (2, 3), num_bits=bits))
     for limits in ((1.0, 1.0), (2.0, -2.0)):
@@ -87,7 +88,7 @@ def random_cases(stream: Stream) -> Iterator[Case]:
     for narrow in (False, True):
         limits = stream.integer(-900, 0) / 100, stream.integer(1, 900) / 100
         case = case_of("random", shape, limits, stream.integer(2, 16), narrow)
-        yield replace(case, id=f"{case.id}_random")
+        yield variant(case, "random")
 
 
 def operands(case: Case, stream: Stream) -> Arrays:

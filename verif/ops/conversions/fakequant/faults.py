@@ -1,7 +1,6 @@
 """Faults in laying the grid, and in rounding to it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from verif.ops.conversions.fakequant.cases import BITS_RULE, RANGE_RULE
 from verif.ops.conversions.fakequant.reference import Grid, Snapping, grid_of, setting
 from verif.ops.conversions.kit import ROUNDINGS
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.cases import with_attributes
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.rules import acceptance_faults
@@ -54,7 +54,7 @@ def _on_grid(name: str, explanation: str, wrong: Callable[[Case], Grid]) -> Faul
 
 
 def _reading(case: Case, **attributes: object) -> Grid:
-    return grid_of(replace(case, attributes={**case.attributes, **attributes}))
+    return grid_of(with_attributes(case, **attributes))
 
 
 def _unnudged(case: Case) -> Grid:

@@ -1,7 +1,6 @@
 """TOSA's RESCALE with its own parameters, and requantizing between scales."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import product
 
@@ -15,7 +14,7 @@ from verif.ops.conversions.kit import conversion, shape_cases
 from verif.ops.conversions.rescale.reference import End
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized
-from verif.ops.kit.movement.edges import numbers_word
+from verif.ops.kit.cases import numbers_word, variant
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import I8, I16, I32, I48, QI8, QI16, QU8, U8
 
@@ -123,7 +122,7 @@ def random_cases(stream: Stream) -> Iterator[Case]:
         target = stream.choice(QUANTIZED)
         ratio = _fitting_ratio(dtype.plain, target.plain) * stream.integer(30, 150) / 100
         case = quantized_case("random", dtype, target, shape, ratio)
-        yield replace(case, id=f"{case.id}_random")
+        yield variant(case, "random")
 
 
 def _modes(source: str) -> tuple[str, ...]:

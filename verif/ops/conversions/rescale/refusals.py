@@ -1,11 +1,11 @@
 """One case for each of RESCALE's ERROR_IFs, and LiteRT's rule."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from verif.core.case import Case
 from verif.ops.conversions.rescale.cases import ENDS, quantized_case, tosa_case
+from verif.ops.kit.cases import with_attributes
 from verif.ops.kit.rules import Rule
 from verif.ops.kit.types import QI16
 
@@ -66,5 +66,5 @@ def refusal_cases() -> Iterator[Case]:
     for rule, (_, _, source, output, changes) in zip(_TOSA_RULES, _OF_TOSA, strict=True):
         shape = () if "per_channel" in changes else (2, 3)
         case = tosa_case("", source, output, "scale16", shape)
-        yield rule.broken_by(replace(case, attributes={**case.attributes, **changes}))
+        yield rule.broken_by(with_attributes(case, **changes))
     yield _LITERT_RULE.broken_by(quantized_case("", QI16, QI16, (2, 3), zero_points=(5, 5)))

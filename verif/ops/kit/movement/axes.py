@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from verif.core.case import Case
 from verif.core.fault import Fault
-from verif.core.tensor import Shape
-from verif.ops.kit.movement.faults import Condition, misplacing
+from verif.ops.kit.cases import rank_of
+from verif.ops.kit.common_faults import Condition
+from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.row import Move
 
 AXIS_IN_RANGE = "the axis is out of range"
@@ -44,26 +45,8 @@ _MISREADINGS: tuple[tuple[str, str, Callable[[int, int], int]], ...] = (
 )
 
 
-def rank_of(case: Case) -> int:
-    return len(case.operands[0].shape)
-
-
-def counted_forward(axis: int, rank: int) -> int:
-    """An axis out of range stays out of range."""
-    return axis + rank if axis < 0 else axis
-
-
 def stated_axis(case: Case) -> int:
     return int(case.attributes.get("axis", 0))
-
-
-def with_length(shape: Shape, axis: int, length: int) -> Shape:
-    return tuple(length if at == axis else n for at, n in enumerate(shape))
-
-
-def with_new_axis(shape: Shape, axis: int) -> Shape:
-    at = counted_forward(axis, len(shape) + 1)
-    return (*shape[:at], 1, *shape[at:])
 
 
 def misread_axes(added: int = 0) -> Iterator[tuple[str, str, Callable[[Case], int], Condition]]:

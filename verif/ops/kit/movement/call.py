@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.case import Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, TensorSpec, shape_name, tensor
-from verif.ops.kit.movement.edges import dynamic_word, numbers_word
+from verif.ops.kit.cases import dynamic_word, numbers_word
 
 _MOST_NAMED_OPERANDS = 4
 

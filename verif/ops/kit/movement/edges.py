@@ -6,34 +6,26 @@ from dataclasses import replace
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, TensorSpec
+from verif.ops.kit.cases import variant
 
 TYPES: tuple[DType, ...] = tuple(dtype for dtype in DType if dtype not in (DType.I48, DType.I64))
-
-
-def numbers_word(numbers: Iterable[int]) -> str:
-    """Numbers as part of an id: (2, -1) is `2.m1`."""
-    return ".".join(map(str, numbers)).replace("-", "m")
-
-
-def dynamic_word(dynamic: tuple[int, ...]) -> str:
-    return f"dynamic{numbers_word(dynamic)}" if dynamic else ""
 
 
 def value_edges(case: Case) -> Iterator[Case]:
     """The case again with the type's extremes, special values and outermost zero points."""
 
-    def variant(word: str, tag: str) -> Case:
-        return replace(case, id=f"{case.id}_{word}", tags=(*case.tags, tag))
+    def edge(word: str, tag: str) -> Case:
+        return variant(case, word, tags=(*case.tags, tag))
 
     dtype = case.dtype
     if dtype is not DType.BOOL:
-        yield replace(variant("extremes", "extremes"), data="extremes")
+        yield replace(edge("extremes", "extremes"), data="extremes")
     if dtype.is_float:
-        yield replace(variant("special", "special"), data="special")
+        yield replace(edge("special", "special"), data="special")
     if dtype in (DType.QI8, DType.QU8):
         for word, end in (("lowest", dtype.lowest), ("highest", dtype.highest)):
             quantization = Quantization((0.25,), (int(end),))
-            yield requantized(variant(f"zeropoint_{word}", "zero_point"), quantization)
+            yield requantized(edge(f"zeropoint_{word}", "zero_point"), quantization)
 
 
 def requantized(case: Case, new: Quantization) -> Case:

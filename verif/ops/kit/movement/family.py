@@ -10,15 +10,15 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays, DType
-from verif.core.fault import Fault, only_formats
 from verif.core.operator import Operator
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.harmless import fitted
 from verif.ops.kit.movement.call import Call, case_of, unknown_lengths
 from verif.ops.kit.movement.copying_faults import address_of_16_bits, copying_faults
 from verif.ops.kit.movement.edges import value_edges
-from verif.ops.kit.movement.row import Movement, Rule, running, unfed_count
+from verif.ops.kit.movement.row import Movement, running, unfed_count
 from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.rules import breaking, unchecked
 from verif.ops.kit.shapes import CLASSIC
 
 _REFUSED_TYPES = (DType.F32, DType.QI8)
@@ -31,7 +31,11 @@ def operator_of(row: Movement) -> Operator:
         address_of_16_bits(correct),
         common.element_counter_of_16_bits(correct),
         *row.faults,
-        *(_unchecked(rule) for rule in row.rules if not rule.advisory),
+        *(
+            unchecked(rule.fault, f"a model is run though {rule.text}", rule.formats, rule.text)
+            for rule in row.rules
+            if not rule.advisory
+        ),
     ]
     return Operator(
         name=row.name,
@@ -93,9 +97,8 @@ def _refusal_cases(row: Movement) -> Iterator[Case]:
                 case = case_of(row.name, use, dtype, use.outputs or [like], "refusal")
                 if "tosa" not in rule.formats:  # They must give no second reason to refuse.
                     case = replace(case, outputs=unknown_lengths(case.outputs))
-                name = f"{case.id}_{'advisory' if rule.advisory else 'refused'}"
-                yield replace(
-                    case, id=name, rule=rule.text, advisory=rule.advisory, meant_for=rule.formats
+                yield breaking(
+                    case, rule.text, advisory=rule.advisory, tags=case.tags, meant_for=rule.formats
                 )
 
 
@@ -110,14 +113,3 @@ def _operands(row: Movement, case: Case, stream: Stream) -> Arrays:
         *row.operands(replace(case, operands=case.operands[:count]), stream),
         *(np.array(case.attributes[name], spec.dtype.storage) for name, spec in fed),
     ]
-
-
-def _unchecked(rule: Rule) -> Fault:
-    return Fault(
-        rule.fault,
-        f"a model is run though {rule.text}",
-        common.accepting,
-        lambda case: case.rule == rule.text,
-        (only_formats(rule.formats, "the format has no such rule"),),
-        on_refusals=True,
-    )

@@ -8,10 +8,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import not_in_tosa, refusing
+from verif.ops.kit.common_faults import Condition, not_in_tosa, refusing
 from verif.ops.kit.movement.row import Move, running
-
-Condition = Callable[[Case], object]
 
 WIDER_THAN_A_BYTE = only_types(
     (t for t in DType if t.storage.itemsize > 1), "an element is one byte"

@@ -11,11 +11,11 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.tensor import Shape
+from verif.ops.kit.common_faults import Condition
 from verif.ops.resize.conventions import convention, plan_for
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import Positions, Steps
 
-Condition = Callable[[Case], object]
 Planner = Callable[[Case], Plan]
 TRANSFORM = "coordinate_transformation_mode"
 

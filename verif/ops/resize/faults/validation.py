@@ -3,9 +3,10 @@
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.fault import Exemption, Fault, only_formats, only_types
-from verif.ops.kit.common_faults import accepting, refusing
+from verif.ops.kit.common_faults import Condition, refusing
+from verif.ops.kit.rules import accepted
 from verif.ops.resize.conventions import convention
-from verif.ops.resize.faults.kit import ONNX_ONLY, TOSA_ONLY, Condition, any_axis, shrinks
+from verif.ops.resize.faults.kit import ONNX_ONLY, TOSA_ONLY, any_axis, shrinks
 
 _CONSTANT_IN_TOSA = Exemption(
     "TOSA 1.0 needs constant parameters and shapes", lambda _, format_name: format_name == "tosa"
@@ -22,7 +23,7 @@ def _refuses(name: str, what: str, applies: Condition, *exemptions: Exemption) -
 
 def _accepts(name: str, what: str, applies: Condition, *exemptions: Exemption) -> Fault:
     explanation = f"a model with {what} runs instead of being refused"
-    return Fault(f"{name}_accepted", explanation, accepting, applies, exemptions, on_refusals=True)
+    return accepted(f"{name}_accepted", explanation, applies, *exemptions)
 
 
 def _is_sixteenth(case: Case) -> bool:
