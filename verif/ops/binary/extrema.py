@@ -14,6 +14,7 @@ from verif.ops.binary.faults import ROUNDINGS, SWAPS, mistake
 from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
 from verif.ops.binary.ordering import ordering_faults
 from verif.ops.binary.row import Binary, of_values
+from verif.ops.kit.arithmetic.comparing import ignores_nan, tosa_nan_mode
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.cases import variant
@@ -27,10 +28,6 @@ from verif.ops.kit.types import F16, F32, FLOATS, I8, I16, I32, INTEGERS, QI8, Q
 _VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
 
 
-def _nan_mode(case: Case) -> str:
-    return str(case.attributes.get("nan_mode", "propagate"))
-
-
 def _ignoring_nan(usual: Mapping[str, Case]) -> Iterator[Case]:
     if "special" in usual:
         attributes = {"nan_mode": "ignore"}
@@ -39,7 +36,7 @@ def _ignoring_nan(usual: Mapping[str, Case]) -> Iterator[Case]:
 
 def _extremum(name: str, title: str, propagating: np.ufunc, ignoring: np.ufunc) -> Binary:
     def compute(case: Case, left: Array, right: Array) -> Array:
-        return np.asarray((ignoring if _nan_mode(case) == "ignore" else propagating)(left, right))
+        return np.asarray((ignoring if ignores_nan(case) else propagating)(left, right))
 
     def either_operand(case: Case, operands: Arrays) -> Sequence[Expected] | None:
         if case.data != "special":
@@ -50,9 +47,7 @@ def _extremum(name: str, title: str, propagating: np.ufunc, ignoring: np.ufunc) 
         return [either(nan, number)]
 
     def tosa_node(write: Writer, *operands: Value) -> Value:
-        return write(
-            title.upper(), *ranked(write, *operands), nan_mode=_nan_mode(write.case).upper()
-        )
+        return write(title.upper(), *ranked(write, *operands), nan_mode=tosa_nan_mode(write.case))
 
     def chosen(is_less: Array, left: Array, right: Array) -> Array:
         return np.where(is_less == (name == "min"), left, right)
@@ -84,7 +79,7 @@ def _extremum(name: str, title: str, propagating: np.ufunc, ignoring: np.ufunc) 
                 "nan_mode_ignored",
                 "a NaN is passed on though the model says to ignore it",
                 misreading(Arithmetic(compute).run, nan_mode=None),
-                lambda case: _nan_mode(case) == "ignore",
+                ignores_nan,
                 (FLOATS_ONLY, only_formats(["tosa"], "only TOSA has a NaN mode")),
             ),
         ),

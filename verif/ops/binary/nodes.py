@@ -6,7 +6,7 @@ from verif.core.case import Case
 from verif.core.graph import Value
 from verif.ops.binary.cases import RANKS_DIFFER
 from verif.ops.kit.nodes.forms import Recipe
-from verif.ops.kit.nodes.tosa_arithmetic import computed_in, tosa_product
+from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import I8, I16, I32
 
@@ -21,7 +21,7 @@ def tosa_node(op: str, **attributes: Any) -> Recipe:
 
 
 def ranked_product(write: Writer, *operands: Value) -> Value:
-    return tosa_product(write, *ranked(write, *operands))
+    return write.product(*ranked(write, *operands))
 
 
 def in_32_bits(recipe: Recipe) -> Recipe:

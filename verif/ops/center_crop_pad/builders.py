@@ -1,5 +1,6 @@
 """Each format's graph for a case. Only ONNX has the operator; the others slice and then pad."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,8 +9,10 @@ from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
 from verif.ops.center_crop_pad.reference import overlaps, pads, resolve_axes
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.writer import Writer
 
 
 def _onnx(graph: Graph, case: Case) -> list[Value]:
@@ -17,7 +20,7 @@ def _onnx(graph: Graph, case: Case) -> list[Value]:
     attributes, (data, *fed), output = case.attributes, graph.operands, case.outputs[0]
     shape = fed[0] if fed else graph.constant(attributes["shape"], DType(attributes["shape_type"]))
     settings = {"axes": attributes["axes"]} if "axes" in attributes else {}
-    zero = slicing.stored_zero(output)
+    zero = stored_zero(output)
     if not zero:
         return [graph.node("CenterCropPad", [data, shape], output, **settings)]
     # The operator pads with a stored 0, so it has to see the real values.
@@ -37,30 +40,31 @@ def _is_static(case: Case) -> bool:
 
 
 def _lowered(format_name: str, graph: Graph, case: Case) -> list[Value]:
-    return [(_with_constants if _is_static(case) else _with_arithmetic)(format_name, graph, case)]
+    recipe: Callable[..., Value] = _with_constants if _is_static(case) else _with_arithmetic
+    return [recipe(Writer(graph, case, format_name), *graph.operands)]
 
 
-def _with_constants(format_name: str, graph: Graph, case: Case) -> Value:
-    value, output = graph.operands[0], case.outputs[0]
+def _with_constants(write: Writer, value: Value) -> Value:
+    case, output = write.case, write.case.outputs[0]
     spans = overlaps(value.spec.shape, output.shape)
     kept = tuple(span.kept for span in spans)
     if kept != value.spec.shape or not pads(case):
         start = [span.source for span in spans]
-        value = slicing.slice_at(graph, format_name, value, start, kept, output.reshaped(kept))
+        value = slicing.slice_at(write, value, start, kept, output.reshaped(kept))
     if not pads(case):
         return value
     amounts = [
         (span.destination, target - span.destination - span.kept)
         for span, target in zip(spans, output.shape, strict=True)
     ]
-    return slicing.pad_at(graph, format_name, value, amounts, output)
+    return slicing.pad_at(write, value, amounts, output)
 
 
-def _with_arithmetic(format_name: str, graph: Graph, case: Case) -> Value:
-    lengths, (data, *fed), output = Lengths(graph, format_name), graph.operands, case.outputs[0]
+def _with_arithmetic(write: Writer, data: Value, *fed: Value) -> Value:
+    case, lengths, output = write.case, Lengths(write), write.case.outputs[0]
     rank = len(output.shape)
     shape = lengths.shape_of(data)
-    targets = lengths.converted(fed[0]) if fed else lengths.constant(case.attributes["shape"])
+    targets = lengths.converted(fed[0]) if fed else write.integers(case.attributes["shape"])
     if "axes" in case.attributes:
         axes = resolve_axes(case.attributes["axes"], rank)
         positions = [rank + axes.index(axis) if axis in axes else axis for axis in range(rank)]
@@ -69,11 +73,11 @@ def _with_arithmetic(format_name: str, graph: Graph, case: Case) -> Value:
     kept = lengths.minimum(shape, targets)
     start = lengths.halve(lengths.subtract(shape, kept))
     overlap = replace(output, dynamic=tuple(range(rank)))
-    value = slicing.slice_by(graph, format_name, data, start, kept, overlap)
+    value = slicing.slice_by(write, data, start, kept, overlap)
     added = lengths.subtract(targets, kept)
     before = lengths.halve(added)
     amounts = lengths.paddings(before, lengths.subtract(added, before))
-    return slicing.pad_by(graph, format_name, value, amounts, output)
+    return slicing.pad_by(write, value, amounts, output)
 
 
 def _rule_obstacle(case: Case) -> str | None:

@@ -20,9 +20,10 @@ from verif.ops.center_crop_pad.reference import (
     place,
     resolve_axes,
 )
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import not_in_tosa, refusing
 from verif.ops.kit.movement.copying_faults import movement_faults
-from verif.ops.kit.nodes.slicing import stored_zero, tflite_obstacle
+from verif.ops.kit.nodes.slicing import tflite_obstacle
 from verif.ops.kit.rules import unchecked
 
 _FIELD = 2**16

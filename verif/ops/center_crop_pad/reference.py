@@ -10,7 +10,7 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import Shape
-from verif.ops.kit.nodes.slicing import stored_zero
+from verif.ops.kit.arithmetic.quantization import stored_zero
 
 Offset = Callable[[int, int], int]
 """A position on an axis, from its length and its target."""

@@ -52,4 +52,4 @@ def tosa_part(write: Writer, data: Value, axis: int, start: int, length: int) ->
     shape = data.spec.shape
     starts = [start * (at == axis) for at in range(len(shape))]
     size = with_length(shape, axis, length)
-    return slice_at(write.graph, "tosa", data, starts, size, data.spec.reshaped(size))
+    return slice_at(write, data, starts, size, data.spec.reshaped(size))

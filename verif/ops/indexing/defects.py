@@ -8,7 +8,7 @@ from verif.core.operator import Defect
 from verif.ops.indexing.indices import indices_of
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
 from verif.ops.indexing.strided import layout_of, stated_cuts
-from verif.ops.kit.nodes.slicing import stored_zero
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI8, QU8
 
 PAST_THE_END = "the box ends past the input"

@@ -19,11 +19,11 @@ from verif.ops.indexing.indices import (
     narrow_index,
 )
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.movement.axes import misread_axes
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
-from verif.ops.kit.nodes.slicing import stored_zero
 from verif.ops.kit.types import BOOL, I64
 
 

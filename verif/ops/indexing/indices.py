@@ -95,7 +95,7 @@ def wide_in_tosa(case: Case) -> str | None:
 
 def for_lengths(write: Writer, indices: Value) -> Value:
     """Cast to i64 in ONNX and to i32 in TFLite, for a node that takes only that."""
-    return Lengths(write.graph, write.format).converted(indices)
+    return Lengths(write).converted(indices)
 
 
 def tosa_positions(write: Writer, indices: Value, lengths: Shape, batches: int) -> Value:

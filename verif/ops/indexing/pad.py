@@ -14,6 +14,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing import defects, padding
 from verif.ops.indexing.common import WITH_ZERO_POINT, has_axes, onnx_alone
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.family import cases_of
@@ -24,7 +25,7 @@ from verif.ops.kit.movement.row import Movement, Rule, unfed_count
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
-from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by, stored_zero
+from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import F32, I64, QI8, QU8
@@ -64,8 +65,8 @@ def _node(write: Writer, data: Value, *others: Value) -> Value:
     if write.format == "onnx":
         return padding.onnx_pad(write, data, value)
     if write.format == "tosa":
-        return pad_at(write.graph, "tosa", data, case.attributes["pads"], case.outputs[0], value)
-    return pad_by(write.graph, write.format, data, parameter(write, "pads"), case.outputs[0], value)
+        return pad_at(write, data, case.attributes["pads"], case.outputs[0], value)
+    return pad_by(write, data, parameter(write, "pads"), case.outputs[0], value)
 
 
 def _filling(

@@ -18,9 +18,9 @@ from verif.ops.indexing.indices import (
     index_faults,
     tuple_faults,
 )
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import not_in_tosa
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.kit.nodes.slicing import stored_zero
 from verif.ops.kit.types import BOOL
 
 NO_BOOLEAN_SUM = "ONNX does not define the sum of booleans"

@@ -21,7 +21,7 @@ from verif.ops.indexing.indices import (
 )
 from verif.ops.indexing.lookup import TOSA_TYPES, range_rules
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
-from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, stored_zero
 from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call
@@ -32,7 +32,6 @@ from verif.ops.kit.movement.nodes import parameter
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
-from verif.ops.kit.nodes.slicing import stored_zero
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, I64, QI8, QU8, U8

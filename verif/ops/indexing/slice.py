@@ -56,7 +56,7 @@ def _slice(case: Case, data: Array) -> Array:
 
 def _native(write: Writer, data: Value, *fed: Value) -> Value:
     begin, size = (parameter(write, name) for name in _BOTH)
-    return slice_by(write.graph, write.format, data, begin, size, write.case.outputs[0])
+    return slice_by(write, data, begin, size, write.case.outputs[0])
 
 
 def _onnx(write: Writer, data: Value, *fed: Value) -> Value:
@@ -75,7 +75,7 @@ def _onnx_obstacle(case: Case) -> str | None:
 
 def _tosa(write: Writer, data: Value) -> Value:
     case = write.case
-    return slice_at(write.graph, "tosa", data, _begin(case), _size(case), case.outputs[0])
+    return slice_at(write, data, _begin(case), _size(case), case.outputs[0])
 
 
 def _starting(name: str, text: str, begin: Callable[[list[int]], list[int]]) -> Fault:

@@ -82,7 +82,7 @@ def _tosa(write: Writer, data: Value) -> Value:
     ranges = [walk(*pair) for pair in cuts_of(write.case)]
     starts = [min(each[0], each[-1]) for each in ranges]
     size = tuple(abs(each[-1] - each[0]) + 1 for each in ranges)
-    data = slice_at(write.graph, "tosa", data, starts, size, data.spec.reshaped(size))
+    data = slice_at(write, data, starts, size, data.spec.reshaped(size))
     for axis, each in enumerate(ranges):
         if len(each) > 1 and each.step < 0:
             data = write("REVERSE", data, axis=axis)
@@ -95,7 +95,7 @@ def _every_nth(write: Writer, data: Value, axis: int, stride: int, count: int) -
     outer, inner = data.spec.shape[:axis], data.spec.shape[axis + 1 :]
     amounts = [(0, (stride - 1) * (at == axis)) for at in range(len(data.spec.shape))]
     whole = data.spec.reshaped((*outer, count * stride, *inner))
-    padded = pad_at(write.graph, "tosa", data, amounts, whole)
+    padded = pad_at(write, data, amounts, whole)
     groups = write.reshape(padded, (math.prod(outer), count, stride, math.prod(inner)))
     return write.reshape(tosa_part(write, groups, 2, 0, 1), (*outer, count, *inner))
 

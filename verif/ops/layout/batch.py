@@ -9,11 +9,12 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import Shape
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.nodes import by_type, fed_attributes, native
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
-from verif.ops.kit.nodes.slicing import Amounts, pad_at, slice_at, stored_zero
+from verif.ops.kit.nodes.slicing import Amounts, pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
 from verif.ops.layout.shuffle import Shuffle
@@ -125,7 +126,7 @@ def _composed(write: Writer, data: Value) -> Value:
 def _pad(write: Writer, data: Value) -> Value:
     margins, result = margins_of(write.case), data.spec.reshaped(whole_shape(write.case))
     if write.format != "onnx":
-        return pad_at(write.graph, write.format, data, margins, result)
+        return pad_at(write, data, margins, result)
     zero = write.graph.constant(stored_zero(result), result.dtype.plain)
     return write("Pad", data, write.integers(np.ravel(margins, "F")), zero, result=result)
 
@@ -133,6 +134,6 @@ def _pad(write: Writer, data: Value) -> Value:
 def _crop(write: Writer, whole: Value, starts: Sequence[int]) -> Value:
     result = write.case.outputs[0]
     if write.format == "tosa":
-        return slice_at(write.graph, "tosa", whole, starts, result.shape, result)
+        return slice_at(write, whole, starts, result.shape, result)
     limits = np.array([starts, np.add(starts, result.shape), range(len(starts))])
     return write("Slice", whole, *map(write.integers, limits[:, 1:]), result=result)

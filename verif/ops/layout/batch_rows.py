@@ -14,12 +14,13 @@ from verif.core.fault import Fault, only_types
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
+from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
 from verif.ops.kit.movement.narrow import row_length_of_8_bits
 from verif.ops.kit.movement.row import Movement, Rule
-from verif.ops.kit.nodes.slicing import Amounts, stored_zero
+from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.layout import batch
 from verif.ops.layout.batch import margins_of, moved, shuffle_of
 from verif.ops.layout.shuffle import Shuffle, shuffle_faults

@@ -63,7 +63,7 @@ def _tosa(write: Writer, data: Value) -> list[Value]:
     axis = counted_forward(stated_axis(case), rank)
     slab = data.spec.reshaped(with_length(data.spec.shape, axis, 1))
     starts = (with_length((0,) * rank, axis, index) for index in range(len(case.outputs)))
-    slabs = [slice_at(write.graph, "tosa", data, start, slab.shape, slab) for start in starts]
+    slabs = [slice_at(write, data, start, slab.shape, slab) for start in starts]
     return [write.reshape(each, case.outputs[0].shape) for each in slabs]
 
 

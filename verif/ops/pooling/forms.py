@@ -9,16 +9,17 @@ from verif.core.case import Case
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import tflite_activation
-from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, stored_zero
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
-from verif.ops.kit.nodes.slicing import Amounts, pad_at, stored_zero
+from verif.ops.kit.nodes.slicing import Amounts, pad_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.activation import with_activation
 from verif.ops.kit.windows.geometry import is_dilated, window_of, window_over
-from verif.ops.pooling.reference import accumulator_of, counts_padding, ignores_nan
+from verif.ops.pooling.reference import accumulator_of, counts_padding
 
 _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
 _OPSET_WITH_DILATED_AVERAGE = 19
@@ -51,7 +52,7 @@ def _with_counted_padding(write: Writer, image: Value) -> tuple[Writer, Value]:
     rest = _after_counted_padding(write.case)
     if rest is not write.case:
         amounts = layout.stated_pads(write.case)
-        image = pad_at(write.graph, write.format, image, amounts, _padded_spec(image.spec, amounts))
+        image = pad_at(write, image, amounts, _padded_spec(image.spec, amounts))
     return replace(write, case=rest), image
 
 
@@ -150,7 +151,7 @@ def _tosa(op: str, write: Writer, output: TensorSpec, image: Value) -> Value:
     case, stated = write.case, write.case.attributes
     node = partial(write, kernel=list(stated["kernel"]), stride=list(stated["strides"]), pad=pad)
     if op == "MAX_POOL2D":
-        mode = "IGNORE" if ignores_nan(case) else "PROPAGATE"
+        mode = tosa_nan_mode(case)
         return with_activation(write, node(op, image, result=output, nan_mode=mode))
     zero_points = [
         write.graph.constant([stored_zero(spec)], spec.dtype.plain) for spec in (image.spec, output)

@@ -6,22 +6,20 @@ from dataclasses import replace
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, DType
-from verif.core.fault import FLOATS_ONLY, Fault, only_formats
-from verif.ops.kit import common_faults as common
-from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, Scope, limited
+from verif.core.dtypes import Array
+from verif.core.fault import Fault
+from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
+from verif.ops.kit.arithmetic.faults import limited
 from verif.ops.kit.arithmetic.steps import store
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.types import QU8, U8
 from verif.ops.pooling.faults import padded_with, reads_padding
 from verif.ops.pooling.reference import MAXIMUM, TAPS
 
-_SIGNED: Scope = ([t for t in DType if t.storage.kind != "u"], "the type has no sign")
-_NAN_RULE = "the format has no rule for NaN"
 HARMLESS = (
     Harmless("starts_from_zero padding_is_zero", "zero is the type's minimum", (U8,)),
     Harmless("padding_is_stored_zero", "a stored 0 is the type's minimum", (QU8,)),
-    Harmless("nan_read_as_zero", _NAN_RULE, formats=("tf", "tflite", "onnx")),
+    Harmless("nan_read_as_zero", NO_NAN_RULE, formats=("tf", "tflite", "onnx")),
 )
 
 
@@ -42,25 +40,8 @@ def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Faul
 
 def maximum_faults() -> Iterator[Fault]:
     yield _ranking("comparison_reversed", "the smallest is chosen", lambda x: -1.0 * x)
-    yield limited(
-        _ranking("magnitudes_compared", "signs are left out", lambda x: np.abs(1.0 * x)), _SIGNED
-    )
-    yield limited(
-        _ranking(
-            "compared_as_unsigned",
-            "the stored bits are compared as unsigned integers",
-            lambda x: x.view(f"u{x.itemsize}"),
-        ),
-        _SIGNED,
-    )
-    yield limited(
-        _ranking(
-            "floats_compared_as_integers",
-            "the bits are compared as signed integers, which reverses negative floats",
-            lambda x: x.view(f"i{x.itemsize}"),
-        ),
-        FLOAT_TYPES,
-    )
+    for name, explanation, scope, key in MISRANKINGS:
+        yield limited(_ranking(name, explanation, key), scope)
     yield _ranking(
         "lowest_bit_not_compared",
         "values that differ only in their last bit count as equal, and the first wins",
@@ -77,14 +58,4 @@ def maximum_faults() -> Iterator[Fault]:
         padded_with(MAXIMUM, lambda case: 0.0),
         reads_padding,
     )
-    for name, explanation, mode in (
-        ("nan_ignored", "a NaN loses every comparison", "ignore"),
-        ("nan_always_propagated", "a NaN wins though it is to be ignored", "propagate"),
-    ):
-        yield Fault(
-            name,
-            explanation,
-            common.misreading(MAXIMUM.run, nan_mode=mode),
-            lambda case: "nan_mode" in case.attributes,
-            (FLOATS_ONLY, only_formats(("tosa",), _NAN_RULE)),
-        )
+    yield from nan_mode_faults(MAXIMUM.run, ["tosa"])

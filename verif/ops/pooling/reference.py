@@ -11,6 +11,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.arithmetic.activation import activated
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product, from_float32
+from verif.ops.kit.arithmetic.comparing import ignores_nan
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F16, F32
 from verif.ops.kit.windows.activation import clamped
@@ -22,10 +23,6 @@ TAPS = 3
 
 def counts_padding(case: Case) -> bool:
     return bool(case.attributes.get("count_include_pad"))
-
-
-def ignores_nan(case: Case) -> bool:
-    return case.attributes.get("nan_mode") == "ignore"
 
 
 def accumulator_of(case: Case) -> DType:

@@ -12,6 +12,7 @@ from verif.core.fault import FLOATS_ONLY, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
@@ -83,7 +84,7 @@ def _onnx(write: Writer, data: Value) -> Value:
 def _tosa(write: Writer, data: Value) -> Value:
     case, result = write.case, TensorSpec(I32, _without_axis(write))
     (axis,) = nodes.tosa_axes(case)
-    found = write("ARGMAX", data, result=result, axis=axis, nan_mode=nodes.nan_mode(case))
+    found = write("ARGMAX", data, result=result, axis=axis, nan_mode=tosa_nan_mode(case))
     return write.reshaped(found, case.outputs[0].shape)
 
 

@@ -6,8 +6,10 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
+from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.nodes.forms import Form, Recipe, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_length
 from verif.ops.kit.types import F16, F32, I32, I64
@@ -73,7 +75,7 @@ def axis_by_axis(write: Writer, op: str, value: Value) -> Value:
     case = write.case
     for axis, stated in zip(axes_of(case), tosa_axes(case), strict=True):
         shape = with_length(value.spec.shape, axis, 1)
-        mode = nan_mode(case) if op in ("REDUCE_MAX", "REDUCE_MIN") else None
+        mode = tosa_nan_mode(case) if op in ("REDUCE_MAX", "REDUCE_MIN") else None
         value = write(op, value, result=shape, axis=stated, nan_mode=mode)
     return value
 
@@ -83,20 +85,9 @@ def tosa_axes(case: Case) -> tuple[int, ...]:
     return stated_axes(case.attributes, rank_of(case)) if case.expects_refusal else axes_of(case)
 
 
-def nan_mode(case: Case) -> str:
-    return str(case.attributes.get("nan_mode", "propagate")).upper()
-
-
 def in_float32(recipe: Recipe) -> Recipe:
     """For a TOSA composition, which would otherwise round each of its steps to f16."""
-
-    def widened(write: Writer, data: Value) -> Value:
-        is_narrow = data.spec.dtype is F16
-        result = recipe(write, write("CAST", data, result=F32) if is_narrow else data)
-        assert isinstance(result, Value)
-        return write("CAST", result, result=F16) if is_narrow else result
-
-    return widened
+    return computed_in(F32, (F16,), recipe)
 
 
 def unless_default(case: Case, setting: Any, default: Any) -> Any:

@@ -8,10 +8,9 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
-from verif.core.fault import Exemption, Fault, only_formats, only_types
-from verif.ops.kit import common_faults as common
+from verif.core.fault import Exemption, Fault, only_types
+from verif.ops.kit.arithmetic.comparing import MISRANKINGS, ignores_nan, nan_mode_faults
 from verif.ops.kit.arithmetic.steps import load, store
-from verif.ops.kit.types import FLOATS
 from verif.ops.reductions import faults, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length
@@ -19,11 +18,10 @@ from verif.ops.reductions.row import Pattern, Reduction
 
 UP, DOWN = 1, -1
 """The direction in which the wanted element lies."""
-_FLOATS_ONLY = only_types(FLOATS, "it is a fault of floats")
 
 
 def best(direction: int, case: Case, lines: Array) -> Array:
-    is_ignoring = case.attributes.get("nan_mode") == "ignore"
+    is_ignoring = ignores_nan(case)
     pick = {UP: (np.maximum, np.fmax), DOWN: (np.minimum, np.fmin)}[direction][is_ignoring]
     initial = np.nan if is_ignoring else worst(direction, case.dtype)
     return np.asarray(pick.reduce(lines, 1, initial=initial))
@@ -88,50 +86,18 @@ def comparing_faults(
 
         return faults.wrong_fold(name, explanation, fold, applies, *exempt)
 
-    def bits_as(kind: str, case: Case, lines: Array) -> Array:
-        stored = store(case.operands[0], lines)
-        return stored.view(f"{kind}{stored.itemsize}")
+    def seen(key: Callable[[Array], Array], case: Case, lines: Array) -> Array:
+        return key(store(case.operands[0], lines))
 
-    signed = only_types((t for t in DType if t.storage.kind != "u"), "the type has no sign")
     yield ranking_by("comparison_reversed", "the wrong end is chosen", lambda _, lines: -lines)
-    yield ranking_by(
-        "magnitudes_compared",
-        "signs are left out of the comparison",
-        lambda case, lines: abs(store(case.operands[0], lines).astype(np.float64)),
-        signed,
-    )
-    yield ranking_by(
-        "compared_as_unsigned",
-        "the stored bits are compared as unsigned integers",
-        partial(bits_as, "u"),
-        signed,
-    )
-    yield ranking_by(
-        "floats_compared_as_integers",
-        "the bits are compared as signed integers, which reverses negative floats",
-        partial(bits_as, "i"),
-        _FLOATS_ONLY,
-    )
+    for name, explanation, scope, key in MISRANKINGS:
+        yield ranking_by(name, explanation, partial(seen, key), only_types(*scope))
     yield faults.wrong_fold(
         "starts_from_zero",
         "the best value so far starts at zero",
         lambda case, lines: row.fold(case, np.where(direction * lines < 0, 0, lines)),
     )
-    for name, explanation, mode, formats in (
-        ("nan_ignored", "a NaN loses every comparison", "ignore", nan_formats),
-        ("nan_always_propagated", "a NaN wins though it is to be ignored", "propagate", ("tosa",)),
-    ):
-        yield Fault(
-            name,
-            explanation,
-            common.misreading(faults.running(row.fold), nan_mode=mode),
-            partial(_has_other_nan_mode, mode),
-            (_FLOATS_ONLY, only_formats(formats, "the format has no such rule for NaN")),
-        )
-
-
-def _has_other_nan_mode(mode: str, case: Case) -> bool:
-    return bool(case.attributes.get("nan_mode", mode) != mode)
+    yield from nan_mode_faults(faults.running(row.fold), nan_formats)
 
 
 def _close(case: Case, stream: Stream) -> Array:

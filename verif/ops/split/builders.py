@@ -6,6 +6,7 @@ from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.writer import Writer
 from verif.ops.split.reference import INFERRED, axis_of, is_uneven, lengths_of, part_starts
 from verif.ops.split.refusals import RULES
 
@@ -26,34 +27,35 @@ def _length_is_unknown(case: Case) -> bool:
     return axis_of(case) in case.operands[0].dynamic
 
 
-def _sizes(lengths: Lengths, case: Case) -> Value:
+def _sizes(write: Writer) -> Value:
     """The parts' sizes, as the tensor that the format's operator takes."""
-    attributes, (data, *fed) = case.attributes, lengths.graph.operands
+    case, lengths = write.case, Lengths(write)
+    attributes, (data, *fed) = case.attributes, write.graph.operands
 
     def whole_length() -> Value:
         if _length_is_unknown(case):
             return lengths.pick(lengths.shape_of(data), [axis_of(case)])
-        return lengths.constant([data.spec.shape[axis_of(case)]])
+        return write.integers([data.spec.shape[axis_of(case)]])
 
     if attributes.get("fed") == "sizes":
-        return fed[0] if lengths.format == "tf" else lengths.converted(fed[0])
+        return fed[0] if write.format == "tf" else lengths.converted(fed[0])
     if attributes.get("fed") == "indices":
         indices = lengths.converted(fed[0])
         ends = lengths.join(indices, whole_length())
-        return lengths.subtract(ends, lengths.join(lengths.constant([0]), indices))
+        return lengths.subtract(ends, lengths.join(write.integers([0]), indices))
 
     sizes = list(attributes.get("sizes") or lengths_of(case))
     if "indices" in attributes and _length_is_unknown(case):
         sizes[-1] = INFERRED
-    if lengths.format != "onnx" or INFERRED not in sizes:
-        return lengths.constant(sizes)
+    if write.format != "onnx" or INFERRED not in sizes:
+        return write.integers(sizes)
     # ONNX infers no size, so the graph works it out.
     if not _length_is_unknown(case):
-        return lengths.constant(lengths_of(case))
+        return write.integers(lengths_of(case))
     at = sizes.index(INFERRED)
     before, after = sizes[:at], sizes[at + 1 :]
-    rest = lengths.subtract(whole_length(), lengths.constant([sum(before + after)]))
-    head, tail = ([lengths.constant(side)] if side else [] for side in (before, after))
+    rest = lengths.subtract(whole_length(), write.integers([sum(before + after)]))
+    head, tail = ([write.integers(side)] if side else [] for side in (before, after))
     return lengths.join(*head, rest, *tail)
 
 
@@ -80,7 +82,7 @@ def _tf(graph: Graph, case: Case) -> list[Value]:
     if "count" in case.attributes and not is_uneven(case):
         count = case.attributes["count"]
         return graph.multi_node("Split", [axis, data], case.outputs, T=case.dtype, num_split=count)
-    sizes = _sizes(Lengths(graph, "tf"), case)
+    sizes = _sizes(Writer(graph, case, "tf"))
     settings = {"T": case.dtype, "Tlen": sizes.spec.dtype, "num_split": len(case.outputs)}
     return graph.multi_node("SplitV", [data, sizes, axis], case.outputs, **settings)
 
@@ -97,7 +99,7 @@ def _tflite(graph: Graph, case: Case) -> list[Value]:
     if "count" in case.attributes and not is_uneven(case):
         settings = {"options": "SplitOptions", "numSplits": case.attributes["count"]}
         return graph.multi_node("SPLIT", [axis, data], case.outputs, version=by_count, **settings)
-    inputs = [data, _sizes(Lengths(graph, "tflite"), case), axis]
+    inputs = [data, _sizes(Writer(graph, case, "tflite")), axis]
     settings = {"options": "SplitVOptions", "numSplits": len(case.outputs)}
     return graph.multi_node("SPLIT_V", inputs, case.outputs, version=by_sizes, **settings)
 
@@ -115,7 +117,7 @@ def _onnx(graph: Graph, case: Case) -> list[Value]:
     if "count" in attributes and graph.opset >= 18:
         settings["num_outputs"] = attributes["count"]
     if "sizes" in attributes or "indices" in attributes:
-        inputs.append(_sizes(Lengths(graph, "onnx"), case))
+        inputs.append(_sizes(Writer(graph, case, "onnx")))
     return graph.multi_node("Split", inputs, case.outputs, **settings)
 
 
@@ -129,7 +131,7 @@ def _tosa(graph: Graph, case: Case) -> list[Value]:
     for offset, length, output in zip(part_starts(lengths), lengths, case.outputs, strict=True):
         start, size = [0] * len(output.shape), list(output.shape)
         start[axis], size[axis] = offset, length
-        parts.append(slicing.slice_at(graph, "tosa", data, start, size, output))
+        parts.append(slicing.slice_at(Writer(graph, case, "tosa"), data, start, size, output))
     return parts
 
 

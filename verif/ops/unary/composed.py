@@ -11,11 +11,12 @@ from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.elementary import erfc, exp, expm1, tanh
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.unary.accuracy import epsilon, erf_rule, exp_rule, ruled, tanh_rule
 from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, interpolated, short_result, wrapped_input
-from verif.ops.unary.nodes import apply, tosa_by_sign
+from verif.ops.unary.nodes import apply
 from verif.ops.unary.rectifiers import nan_from_zero_times_infinity
 from verif.ops.unary.row import Illegal, Mistake, Unary
 from verif.ops.unary.saturating import sigmoid

@@ -21,6 +21,7 @@ from verif.ops.kit.arithmetic.quantization import (
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_tosa
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, SIGNED, U8
 from verif.ops.unary import slopes
@@ -32,7 +33,7 @@ from verif.ops.unary.faults import (
     clamped_input,
     wrapped_input,
 )
-from verif.ops.unary.nodes import float_nodes, tosa_by_sign, tosa_negate
+from verif.ops.unary.nodes import float_nodes, tosa_negate
 from verif.ops.unary.row import FixedPoint, Illegal, Mistake, Unary
 
 _NUMBERS = (*FLOATS, *SIGNED)

@@ -6,7 +6,7 @@ from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, FLOATS
+from verif.ops.kit.types import FLOATS
 
 
 def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -> tuple[Form, ...]:
@@ -22,11 +22,6 @@ def apply(write: Writer, op: str, x: Value, other: Value | float) -> Value:
         return write.product(x, operand)
     name = {"Add": "AddV2"}.get(op, op) if write.format == "tf" else op
     return write(op.upper() if write.format == "tosa" else name, x, operand)
-
-
-def tosa_by_sign(write: Writer, x: Value, if_negative: Value, otherwise: Value) -> Value:
-    is_negative = write("GREATER", write.number(0, x), x, result=BOOL)
-    return write("SELECT", is_negative, if_negative, otherwise, result=otherwise.spec)
 
 
 def tosa_negate(write: Writer, x: Value, zero_points: tuple[int, int] = (0, 0)) -> Value:

@@ -14,12 +14,13 @@ from verif.ops.kit.arithmetic.activation import Limits
 from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.nodes.clamping import clamp
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, I8, I16, QI8, QI16, QU8, SIGNED
 from verif.ops.unary import slopes
 from verif.ops.unary.accuracy import constant_error, ruled
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, NOT_NEGATIVE, shortened
-from verif.ops.unary.nodes import apply, tosa_by_sign
+from verif.ops.unary.nodes import apply
 from verif.ops.unary.row import Mistake, Unary
 from verif.ops.unary.slopes import DEFAULT_ALPHA, alpha_of
 

@@ -25,10 +25,10 @@ from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.nodes.clamping import clamp
 from verif.ops.kit.nodes.forms import Recipe
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
-from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import QI8, QU8
-from verif.ops.unary.nodes import tosa_by_sign, tosa_negate
+from verif.ops.unary.nodes import tosa_negate
 from verif.ops.unary.row import FixedPoint
 
 DEFAULT_ALPHA = 0.01

@@ -53,3 +53,8 @@ def _along_axis(spec: TensorSpec, parameters: tuple[float, ...]) -> Array:
     if spec.quantization is None or spec.quantization.axis is None:
         return np.asarray(parameters[0])
     return np.reshape(parameters, (-1,) + (1,) * (len(spec.shape) - spec.quantization.axis - 1))
+
+
+def stored_zero(spec: TensorSpec) -> int:
+    """The stored number that stands for zero."""
+    return spec.quantization.zero_point[0] if spec.quantization else 0

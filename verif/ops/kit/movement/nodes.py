@@ -18,7 +18,7 @@ def parameter(write: Writer, name: str) -> Value:
     if name not in fed:
         return write.integers(write.case.attributes[name])
     value = write.graph.operands[unfed_count(write.case) + fed.index(name)]
-    return value if write.format == "tf" else Lengths(write.graph, write.format).converted(value)
+    return value if write.format == "tf" else Lengths(write).converted(value)
 
 
 def native(op: str, /, *parameters: str, **attributes: Any) -> Recipe:

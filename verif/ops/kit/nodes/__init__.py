@@ -1,1 +1,1 @@
-"""Nodes and case helpers that several operators share."""
+"""Builders as tables of forms, and the nodes that several families write."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from verif.core.dtypes import DType
-from verif.core.graph import Graph, Value
+from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.nodes.writer import Writer
 
 _BINARY = {
     "subtract": {"tf": "Sub", "tflite": "SUB", "onnx": "Sub"},
@@ -20,15 +21,15 @@ _BINARY = {
 class Lengths:
     """Adds nodes to a tf, tflite or onnx graph. TOSA 1.0 has no such arithmetic."""
 
-    graph: Graph
-    format: str
+    write: Writer
+
+    @property
+    def format(self) -> str:
+        return self.write.format
 
     @property
     def dtype(self) -> DType:
         return DType.I64 if self.format == "onnx" else DType.I32
-
-    def constant(self, values: int | Sequence[int] | Sequence[Sequence[int]]) -> Value:
-        return self.graph.constant(values, self.dtype)
 
     def converted(self, value: Value) -> Value:
         """An integer tensor, in the type that the format uses for lengths."""
@@ -36,7 +37,7 @@ class Lengths:
         if source is self.dtype:
             return value
         if self.format == "tf":
-            return self._node("Cast", [value], shape, SrcT=source, DstT=self.dtype)
+            return self._node("Cast", [value], shape, T=None, SrcT=source, DstT=self.dtype)
         if self.format == "tflite":
             return self._node("CAST", [value], shape)
         return self._node("Cast", [value], shape, to=self.dtype)
@@ -44,16 +45,16 @@ class Lengths:
     def shape_of(self, value: Value) -> Value:
         shape = (len(value.spec.shape),)
         if self.format == "tf":
-            return self._node("Shape", [value], shape, T=value.spec.dtype, out_type=self.dtype)
+            return self._node("Shape", [value], shape, out_type=self.dtype)
         if self.format == "tflite":
             return self._node("SHAPE", [value], shape, options="ShapeOptions", outType=self.dtype)
         return self._node("Shape", [value], shape)
 
     def pick(self, vector: Value, positions: Sequence[int]) -> Value:
-        inputs, shape = [vector, self.constant(positions)], (len(positions),)
+        inputs, shape = [vector, self.write.integers(positions)], (len(positions),)
         if self.format == "tf":
             types = dict.fromkeys(("Tparams", "Tindices", "Taxis"), self.dtype)
-            return self._node("GatherV2", [*inputs, self.constant(0)], shape, **types)
+            return self._node("GatherV2", [*inputs, self.write.integers(0)], shape, T=None, **types)
         if self.format == "tflite":
             return self._node("GATHER", inputs, shape, options="GatherOptions")
         return self._node("Gather", inputs, shape)
@@ -61,10 +62,8 @@ class Lengths:
     def join(self, *vectors: Value) -> Value:
         shape = (sum(vector.spec.size for vector in vectors),)
         if self.format == "tf":
-            inputs = [*vectors, self.constant(0)]
-            return self._node(
-                "ConcatV2", inputs, shape, N=len(vectors), T=self.dtype, Tidx=self.dtype
-            )
+            inputs = [*vectors, self.write.integers(0)]
+            return self._node("ConcatV2", inputs, shape, N=len(vectors), Tidx=self.dtype)
         if self.format == "tflite":
             return self._node("CONCATENATION", vectors, shape, options="ConcatenationOptions")
         return self._node("Concat", vectors, shape, axis=0)
@@ -73,7 +72,7 @@ class Lengths:
         """The amounts to pad on both sides of each axis, as the format lays them out."""
         inputs, shape = [before, after], (before.spec.size, 2)
         if self.format == "tf":
-            return self._node("Pack", inputs, shape, N=2, T=self.dtype, axis=1)
+            return self._node("Pack", inputs, shape, N=2, axis=1)
         if self.format == "tflite":
             return self._node("PACK", inputs, shape, options="PackOptions", valuesCount=2, axis=1)
         return self.join(before, after)
@@ -87,12 +86,10 @@ class Lengths:
 
     def halve(self, vector: Value) -> Value:
         """Rounds down."""
-        return self._binary("divide", vector, self.constant(2))
+        return self._binary("divide", vector, self.write.integers(2))
 
     def _binary(self, name: str, left: Value, right: Value, **attributes: Any) -> Value:
-        if self.format == "tf":
-            attributes["T"] = self.dtype
         return self._node(_BINARY[name][self.format], [left, right], left.spec.shape, **attributes)
 
     def _node(self, op: str, inputs: Sequence[Value], shape: Shape, /, **attributes: Any) -> Value:
-        return self.graph.node(op, inputs, TensorSpec(self.dtype, shape), **attributes)
+        return self.write(op, *inputs, result=TensorSpec(self.dtype, shape), **attributes)

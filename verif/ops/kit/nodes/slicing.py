@@ -6,8 +6,10 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.graph import Graph, Value
+from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.arithmetic.quantization import stored_zero
+from verif.ops.kit.nodes.writer import Writer
 
 Amounts = Sequence[tuple[int, int]]
 """For each axis, the elements added before and after."""
@@ -22,11 +24,6 @@ TFLITE_VERSIONS = {
     "SLICE": {**_TFLITE_PAD, DType.U8: 1, DType.I8: 2},
 }
 _TFLITE_RANK_5_VERSIONS = {"SLICE": 5, "PAD": 4}
-
-
-def stored_zero(spec: TensorSpec) -> int:
-    """The stored number that stands for zero."""
-    return spec.quantization.zero_point[0] if spec.quantization else 0
 
 
 def tflite_obstacle(op: str, dtype: DType) -> str | None:
@@ -45,64 +42,43 @@ def tosa_obstacle(case: Case) -> str | None:
 
 
 def slice_at(
-    graph: Graph,
-    format_name: str,
-    data: Value,
-    start: Sequence[int],
-    size: Sequence[int],
-    result: TensorSpec,
+    write: Writer, data: Value, start: Sequence[int], size: Sequence[int], result: TensorSpec
 ) -> Value:
     """A slice with constant limits."""
-    if format_name == "tosa":
-        return graph.node("SLICE", [data, graph.shape(start), graph.shape(size)], result)
-    begin, extent = graph.constant(start, DType.I32), graph.constant(size, DType.I32)
-    return slice_by(graph, format_name, data, begin, extent, result)
+    return slice_by(write, data, write.integers(start), write.integers(size), result)
 
 
-def slice_by(
-    graph: Graph, format_name: str, data: Value, start: Value, size: Value, result: TensorSpec
-) -> Value:
-    """A tf or tflite slice whose limits are tensors."""
-    inputs = [data, start, size]
-    if format_name == "tf":
-        return graph.node("Slice", inputs, result, T=result.dtype, Index=start.spec.dtype)
-    return graph.node("SLICE", inputs, result, version=_tflite_version("SLICE", result))
+def slice_by(write: Writer, data: Value, start: Value, size: Value, result: TensorSpec) -> Value:
+    if write.format == "tf":
+        return write("Slice", data, start, size, result=result, Index=start.spec.dtype)
+    version = _tflite_version("SLICE", result) if write.format == "tflite" else None
+    return write("SLICE", data, start, size, result=result, version=version)
 
 
 def pad_at(
-    graph: Graph,
-    format_name: str,
-    data: Value,
-    amounts: Amounts,
-    result: TensorSpec,
-    value: Value | None = None,
+    write: Writer, data: Value, amounts: Amounts, result: TensorSpec, value: Value | None = None
 ) -> Value:
     """Pad with a scalar value or else zero, by constant amounts."""
-    if format_name == "tosa":
-        padding = graph.shape([amount for pair in amounts for amount in pair])
-        stored = stored_zero(result) if value is None else value.data
-        assert stored is not None, "TOSA takes the value only as a constant"
-        filler = graph.constant(np.reshape(stored, 1), result.dtype.plain)
-        return graph.node("PAD", [data, padding, filler], result)
-    return pad_by(graph, format_name, data, graph.constant(amounts, DType.I32), result, value)
+    padding = write.integers(amounts)
+    if write.format != "tosa":
+        return pad_by(write, data, padding, result, value)
+    stored = stored_zero(result) if value is None else value.data
+    assert stored is not None, "TOSA takes the value only as a constant"
+    filler = write.graph.constant(np.reshape(stored, 1), result.dtype.plain)
+    return write("PAD", data, padding, filler, result=result)
 
 
 def pad_by(
-    graph: Graph,
-    format_name: str,
-    data: Value,
-    amounts: Value,
-    result: TensorSpec,
-    value: Value | None = None,
+    write: Writer, data: Value, amounts: Value, result: TensorSpec, value: Value | None = None
 ) -> Value:
     """Pad with a scalar value or else zero in tf or tflite, by a row for each axis."""
-    if format_name == "tf" and value is None and (zero := stored_zero(result)):
-        value = graph.constant(zero, result.dtype.plain)
+    if write.format == "tf" and value is None and (zero := stored_zero(result)):
+        value = write.graph.constant(zero, result.dtype.plain)
     op, inputs = ("Pad", [data, amounts]) if value is None else ("PadV2", [data, amounts, value])
-    if format_name == "tf":
-        return graph.node(op, inputs, result, T=result.dtype, Tpaddings=amounts.spec.dtype)
+    if write.format == "tf":
+        return write(op, *inputs, result=result, Tpaddings=amounts.spec.dtype)
     version = _tflite_version("PAD", result)
-    return graph.node(op.upper(), inputs, result, version=version, options=f"{op}Options")
+    return write(op.upper(), *inputs, result=result, version=version, options=f"{op}Options")
 
 
 def _tflite_version(op: str, spec: TensorSpec) -> int:

@@ -10,14 +10,7 @@ from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of
 from verif.ops.kit.nodes.forms import Recipe
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import broadcast
-from verif.ops.kit.types import BOOL, I8, I32
-
-
-def tosa_product(write: Writer, left: Value, right: Value) -> Value:
-    """MUL without a shift, of operands of one rank."""
-    shape = broadcast(left.spec.shape, right.spec.shape)
-    return write("MUL", left, right, write.graph.constant([0], I8), result=shape)
+from verif.ops.kit.types import BOOL, I32
 
 
 def tosa_steps(write: Writer, value: Value, factor: Factor | None = None) -> Value:

@@ -58,10 +58,11 @@ class Writer:
         return self.graph.constant(stored, spec.dtype, spec.quantization)
 
     def product(self, left: Value, right: Value) -> Value:
-        """Of floats, in TensorFlow, ONNX or TOSA, with the shape of `left`."""
+        """In TensorFlow, ONNX or TOSA. TOSA needs operands of one rank."""
         if self.format != "tosa":
-            return self("Mul", left, right, result=left.spec)
-        return self("MUL", left, right, self.graph.constant([0], DType.I8), result=left.spec)
+            return self("Mul", left, right)
+        shape = broadcast(left.spec.shape, right.spec.shape)
+        return self("MUL", left, right, self.graph.constant([0], DType.I8), result=shape)
 
     def reshaped(self, value: Value, shape: Shape) -> Value:
         """No node is added if the value has that shape."""

@@ -55,7 +55,7 @@ def with_named_padding(write: Writer, image: Value) -> tuple[Value, str]:
         return image, padding
     amounts = stated_pads(write.case)
     shape = tuple(n + sum(pair) for n, pair in zip(image.spec.shape, amounts, strict=True))
-    return pad_at(write.graph, write.format, image, amounts, image.spec.reshaped(shape)), "valid"
+    return pad_at(write, image, amounts, image.spec.reshaped(shape)), "valid"
 
 
 def cropped(write: Writer, image: Value, starts: Shape, lengths: Shape) -> Value:
@@ -64,7 +64,7 @@ def cropped(write: Writer, image: Value, starts: Shape, lengths: Shape) -> Value
     if shape == image.spec.shape:
         return image
     result = image.spec.reshaped(shape)
-    return slice_at(write.graph, write.format, image, (0, *starts, 0), shape, result)
+    return slice_at(write, image, (0, *starts, 0), shape, result)
 
 
 def onnx_window(case: Case) -> dict[str, Any]:
