@@ -9,7 +9,7 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
-from verif.core.operator import Defect, FormatAnswer
+from verif.core.operator import Defect
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.binary.cases import with_operands
 from verif.ops.binary.family import operator_of
@@ -20,7 +20,8 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.common_faults import first_batch_repeated, float_edge_faults
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.movement.flushing import tosa_flushing
+from verif.ops.kit.nodes.forms import builders, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import broadcast
 from verif.ops.kit.types import BOOL, FLOATS, INTEGERS
@@ -37,15 +38,6 @@ _TRIPLES: tuple[tuple[Shape, Shape, Shape], ...] = (
 def _chosen(case: Case, operands: Arrays) -> list[Array]:
     condition, first, second = operands
     return [np.where(condition, first, second)]
-
-
-def _tosa_answer(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-    dtype, (values,) = case.dtype, _chosen(case, operands)
-    if not dtype.is_float:
-        return None
-    is_subnormal = (values != 0) & (np.abs(values) < dtype.smallest_normal)
-    zeros = np.copysign(np.zeros_like(values), values)
-    return [Expected(values).also(is_subnormal, zeros, zeros)] if is_subnormal.any() else None
 
 
 def _has_batches(case: Case) -> bool:
@@ -83,7 +75,6 @@ _ROW = Binary(
     ),
     arrange=_arrange,
     variants=_three_ways,
-    answers=(FormatAnswer("tosa", "tosa", "TOSA 1.0 may flush subnormals", _tosa_answer),),
     defects=(
         Defect(
             "where_loses_negative_zero",
@@ -113,5 +104,7 @@ _ROW = Binary(
     ),
 )
 OPERATOR = replace(
-    operator_of(_ROW), reference=lambda case, operands: list(map(Expected, _chosen(case, operands)))
+    operator_of(_ROW),
+    reference=lambda case, operands: list(map(Expected, _chosen(case, operands))),
+    format_answers=(tosa_flushing(_chosen, builders(_ROW.forms)),),
 )

@@ -65,7 +65,7 @@ class Arithmetic:
 
     def reference(self, case: Case, operands: Arrays) -> list[Expected]:
         reals = self.loaded(case, operands)
-        flushed = [_flushed(s.dtype, x) for s, x in zip(case.operands, reals, strict=True)]
+        flushed = [flushed_to_zero(s.dtype, x) for s, x in zip(case.operands, reals, strict=True)]
         with np.errstate(all="ignore"):
             expected = self._expected(case, reals)
             if any(a is not b for a, b in zip(reals, flushed, strict=True)):
@@ -83,7 +83,7 @@ def either(expected: Expected, other: Expected) -> Expected:
     return Expected(expected.values, (*expected.accepted, *other.accepted))
 
 
-def _flushed(dtype: DType, real: Array) -> Array:
+def flushed_to_zero(dtype: DType, real: Array) -> Array:
     """The same array unless it has subnormals, which arithmetic may read as zeros."""
     if not dtype.is_float:
         return real

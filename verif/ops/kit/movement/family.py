@@ -16,6 +16,7 @@ from verif.ops.kit.harmless import fitted
 from verif.ops.kit.movement.call import Call, case_of, unknown_lengths
 from verif.ops.kit.movement.copying_faults import address_of_16_bits, copying_faults
 from verif.ops.kit.movement.edges import value_edges
+from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.movement.row import Movement, running, unfed_count
 from verif.ops.kit.nodes.forms import builders, types_of
 from verif.ops.kit.rules import breaking, unchecked
@@ -44,7 +45,7 @@ def operator_of(row: Movement) -> Operator:
         operands=partial(_operands, row),
         reference=lambda case, operands: [Expected(np.array(v)) for v in correct(case, operands)],
         builders=builders(row.forms),
-        format_answers=row.answers,
+        format_answers=(*row.answers, tosa_flushing(correct, builders(row.forms))),
         defects=row.defects,
         faults=fitted(faults, types_of(row.forms), row.harmless),
     )
