@@ -123,6 +123,33 @@ def test_only_a_format_that_accumulates_in_f16_may_lose_small_terms():
     assert accepts(format_answer("tosa_f16", case, line)[0], 2048, F16) == [True]
 
 
+@pytest.mark.parametrize(
+    ("op", "line", "nearest", "chopped", "too_low"),
+    [
+        ("reduce_mean", [1024, 1025, 1025], 1025, 1024, 1023),
+        # In places of f16, 1/17 is 1927.53 and log 2 is 1419.57.
+        ("softmax", [0] * 17, 1928 / 2**15, 1927 / 2**15, 1926 / 2**15),
+        ("log_softmax", [0, 0], -1420 / 2**11, -1419 / 2**11, -1418 / 2**11),
+    ],
+)
+def test_only_tosas_last_cast_may_round_toward_zero(op, line, nearest, chopped, too_low):
+    case = case_of(ROW[op], F16, (len(line),), (0,), "")
+    (exact,), (in_tosa,) = primary(case, line), format_answer("tosa_f16", case, line)
+    for expected, wanted in ((exact, [True, False, False]), (in_tosa, [True, True, False])):
+        tried = (np.full(expected.values.shape, each) for each in (nearest, chopped, too_low))
+        assert [all(accepts(expected, values, F16)) for values in tried] == wanted
+
+
+@pytest.mark.parametrize(
+    ("op", "filler", "right"),
+    [("reduce_sum", 0, 3), ("reduce_mean", 0, 3 / 512), ("reduce_product", 1, 3)],
+)
+def test_exact_steps_earn_tensorflows_f16_no_margin(op, filler, right):
+    case, line = case_of(ROW[op], F16, (512,), (0,), ""), [3] + [filler] * 511
+    (expected,) = format_answer("tf_f16", case, line)
+    assert accepts(expected, right, F16) + accepts(expected, 1.003 * right, F16) == [True, False]
+
+
 def test_each_attribute_value_occurs():
     def values(op, name, dtype=F32):
         return {c.attributes.get(name) for c in cases_of(op).values() if c.dtype is dtype}

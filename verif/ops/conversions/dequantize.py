@@ -13,12 +13,12 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.operator import FormatAnswer, Operator
 from verif.ops.conversions import defects, linear_cases, linear_forms
-from verif.ops.conversions.kit import as_tosa_narrows, on_spacing
 from verif.ops.conversions.linear_faults import PER_AXIS_FAULTS, ZERO_POINT_FAULTS, linear_faults
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.bounds import from_float32, ulp
 from verif.ops.kit.arithmetic.faults import limited, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, centred, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import builders

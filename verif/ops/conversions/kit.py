@@ -1,25 +1,15 @@
-"""What the conversions share: shapes, cases and ways to round."""
+"""What the conversions share: shapes and cases."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from verif.core.answer import Expected
 from verif.core.case import FORMATS, Case, case_id
-from verif.core.dtypes import Array, DType
+from verif.core.dtypes import Array
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.cases import with_unknown_batch
 from verif.ops.kit.shapes import PAST_COUNTERS
-
-Rounding = Callable[[Array], Array]
-ROUNDINGS: dict[str, Rounding] = {
-    "even": np.rint,
-    "away": lambda x: np.trunc(x) + np.trunc(2 * np.modf(x)[0]),
-    "up": lambda x: np.floor(x) + (x - np.floor(x) >= 0.5),
-}
-"""To the nearest integer, by where a tie goes."""
 
 _SHAPES: tuple[Shape, ...] = ((), (3, 37), (2, 3, 1, 2, 5), (300, 2), (2, 300), PAST_COUNTERS)
 
@@ -55,17 +45,3 @@ def with_neighbours(values: Array) -> Array:
     is_zero = bits % 2 ** (8 * values.itemsize - 1) == 0
     around = np.stack([bits, np.where(is_zero, bits, bits - 1), bits + 1], -1)
     return np.asarray(around.astype(f"u{values.itemsize}").view(values.dtype).ravel())
-
-
-def on_spacing(rounding: Rounding, dtype: DType, real: Array) -> Array:
-    """Rounded to the spacing of a float type, whatever its range."""
-    spacing = ulp(np.where(np.isfinite(real), real, 1.0), dtype)
-    return np.asarray(rounding(real / spacing) * spacing)
-
-
-def as_tosa_narrows(nearest: Expected, dtype: DType, real: Array) -> Expected:
-    """TOSA's CAST may also round a float toward zero, or a tie away from it."""
-    for rounding in (np.trunc, ROUNDINGS["away"]):
-        other = dtype.from_real(on_spacing(rounding, dtype, real))
-        nearest = nearest.also(np.isfinite(real) & (other != nearest.values), other, other)
-    return nearest

@@ -13,10 +13,11 @@ from verif.core.fault import Fault
 from verif.core.operator import FormatAnswer, Operator
 from verif.core.tensor import TensorSpec
 from verif.ops.conversions import defects, linear_cases, linear_forms
-from verif.ops.conversions.kit import ROUNDINGS, Rounding, with_neighbours
+from verif.ops.conversions.kit import with_neighbours
 from verif.ops.conversions.linear_faults import linear_faults
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import builders

@@ -38,7 +38,7 @@ def operator_of(row: Reduction) -> Operator:
         faults += storing_faults(right).values()
         harmless += [
             Harmless("result_chopped", _WIDER_THAN_A_STEP, (F32,)),
-            Harmless("result_chopped", _WIDER_THAN_A_STEP, (F16,), row.f16_steps_in),
+            Harmless("result_chopped", _WIDER_THAN_A_STEP, (F16,), (*row.f16_steps_in, "tosa")),
         ]
     return Operator(
         name=row.name,

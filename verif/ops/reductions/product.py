@@ -36,8 +36,16 @@ def _product(case: Case, lines: Array) -> Array:
 
 
 def _error(case: Case, lines: Array) -> Array:
+    return _after(case, lines, lines.shape[1] * (1 + case.dtype.is_quantized))
+
+
+def _error_to_nearest(case: Case, lines: Array) -> Array:
+    """Multiplying by 1 or -1 is exact."""
+    return _after(case, lines, (abs(lines) != 1).sum(1))
+
+
+def _after(case: Case, lines: Array, roundings: Array | int) -> Array:
     dtype = precision(case)
-    roundings = lines.shape[1] * (1 + case.dtype.is_quantized)
     growth = expm1(roundings * log(np.array(1 + 2.0 ** (-1 - dtype.fraction_bits))))
     return np.asarray(np.maximum(abs(lines.prod(1)), dtype.smallest_normal) * growth)
 
@@ -141,6 +149,7 @@ ROW = Reduction(
     _further_cases,
     calibrate=_calibrate,
     error=_error,
+    error_to_nearest=_error_to_nearest,
     f16_steps_in=("tf", "tosa"),
     answers=(
         FormatAnswer("litert", "tflite", "LiteRT's fixed point", _litert, emulates_witness=True),

@@ -44,6 +44,8 @@ class Reduction:
     """How far off the result may be, when every step is rounded to the case's precision."""
     f16_steps_in: Sequence[str] = ()
     """The formats whose f16 operator rounds every step to f16."""
+    error_to_nearest: Fold | None = None
+    """Less than `error`, for TensorFlow's f16: its steps round to nearest, and some are exact."""
     classic_types: Sequence[DType] = (DType.F32,)
     answers: Sequence[FormatAnswer] = ()
     defects: Sequence[Defect] = ()

@@ -26,6 +26,7 @@ from verif.ops.reductions.lines import line_length
 from verif.ops.reductions.row import Pattern, Reduction
 
 _TYPES = (F32, F16, I32)
+_F16_ROUNDING = 2.0**-11
 _INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
 
 
@@ -44,6 +45,19 @@ def _total_error(case: Case, lines: Array) -> Array:
 def _mean_error(case: Case, lines: Array) -> Array:
     length = lines.shape[1]
     return dot_product(case, np.abs(lines).sum(1) / length, length + 1, precision(case))
+
+
+def _total_to_nearest(case: Case, lines: Array) -> Array:
+    """Adding a zero is exact. Any other addition may be rounded or flushed."""
+    additions = np.maximum(np.count_nonzero(lines, axis=1) - 1, 0)
+    each = np.maximum(np.abs(lines).sum(1) * _F16_ROUNDING, F16.smallest_normal)
+    return np.where(additions, additions * each, 0.0)
+
+
+def _mean_to_nearest(case: Case, lines: Array) -> Array:
+    """The count, its reciprocal and the product are rounded too."""
+    of_sum, growth = _total_to_nearest(case, lines), (1 + _F16_ROUNDING) ** 3 - 1
+    return np.asarray((of_sum + (abs(lines.sum(1)) + of_sum) * growth) / lines.shape[1])
 
 
 def _without_overflow(pattern: Pattern) -> Pattern:
@@ -137,6 +151,7 @@ _SUM = Reduction(
     _further_cases,
     calibrate=partial(_calibrate, False),
     error=_total_error,
+    error_to_nearest=_total_to_nearest,
     f16_steps_in=("tf", "tosa"),
     answers=fixed.answers(fixed.sum_factor),
     defects=(
@@ -165,6 +180,7 @@ _MEAN = replace(
     ),
     calibrate=partial(_calibrate, True),
     error=_mean_error,
+    error_to_nearest=_mean_to_nearest,
     f16_steps_in=("tf",),
     classic_types=(F32, *QUANTIZED),
     answers=(*fixed.answers(fixed.mean_factor), fixed.optimized_mean_answer(mean, _mean_error)),

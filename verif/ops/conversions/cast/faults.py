@@ -13,8 +13,8 @@ from verif.core.fault import Exemption, Fault
 from verif.ops.conversions.cast.cases import SHAPE_RULE
 from verif.ops.conversions.cast.forms import TYPES, is_in_tosa
 from verif.ops.conversions.cast.reference import Cast, is_integer, pair_of, saturating
-from verif.ops.conversions.kit import ROUNDINGS, Rounding, on_spacing
 from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding, on_spacing
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.rules import acceptance_faults

@@ -8,7 +8,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.conversions.kit import as_tosa_narrows
+from verif.ops.kit.arithmetic.rounding import as_tosa_narrows
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.types import BF16, BOOL, I64
 

@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.answer import FLOAT32_ROUNDING, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.ops.conversions.kit import ROUNDINGS, Rounding
+from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding
 from verif.ops.kit.arithmetic.steps import either
 from verif.ops.kit.types import F32
 

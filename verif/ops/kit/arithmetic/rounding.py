@@ -1,0 +1,31 @@
+"""Ways to round a real number."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from verif.core.answer import Expected
+from verif.core.dtypes import Array, DType
+from verif.ops.kit.arithmetic.bounds import ulp
+
+Rounding = Callable[[Array], Array]
+ROUNDINGS: dict[str, Rounding] = {
+    "even": np.rint,
+    "away": lambda x: np.trunc(x) + np.trunc(2 * np.modf(x)[0]),
+    "up": lambda x: np.floor(x) + (x - np.floor(x) >= 0.5),
+}
+"""To the nearest integer, by where a tie goes."""
+
+
+def on_spacing(rounding: Rounding, dtype: DType, real: Array) -> Array:
+    """Rounded to the spacing of a float type, whatever its range."""
+    spacing = ulp(np.where(np.isfinite(real), real, 1.0), dtype)
+    return np.asarray(rounding(real / spacing) * spacing)
+
+
+def as_tosa_narrows(nearest: Expected, dtype: DType, real: Array) -> Expected:
+    """TOSA's CAST may also round a float toward zero, or a tie away from it."""
+    for rounding in (np.trunc, ROUNDINGS["away"]):
+        other = dtype.from_real(on_spacing(rounding, dtype, real))
+        nearest = nearest.also(np.isfinite(real) & (other != nearest.values), other, other)
+    return nearest
