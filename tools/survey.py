@@ -17,7 +17,7 @@ from verif.diagnose.coverage import measure
 from verif.diagnose.subject import Planned
 from verif.generate.build import BuiltCase, build_case
 from verif.generate.plan import Request, plan
-from verif.generate.witness import CONFIRMING, Disagreement, witness
+from verif.generate.witness import CONFIRMING, Disagreement, explaining, witness
 from verif.ops import operator_named
 from verif.report.fault_matrix import survivor_lines
 from verif.suite.case_file import case_files
@@ -43,14 +43,18 @@ def examine(seed: int, formats: tuple[str, ...], case: Case) -> tuple[int, dict[
 
 def xnnpack_problem(built: BuiltCase) -> str | None:
     case = built.case
-    if any(d.device == XNNPACK.name and d.applies(case) for d in operator_named(case.op).defects):
+    listed = operator_named(case.op).defects
+    defects = [d for d in listed if d.device == XNNPACK.name and d.applies(case)]
+    if any(defect.elements is None for defect in defects):
         return None
     try:
         outcome = XNNPACK.run(built.models["tflite"], case, case.feeds(built.operands))
     except Refusal as refusal:
         outcome = refusal
-    verdict = judge(case, outcome, built.answers_for("tflite"))
-    return verdict.message if verdict.is_failure else None
+    answers = built.answers_for("tflite")
+    verdict = judge(case, outcome, answers)
+    is_unexplained = verdict.is_failure and not explaining(defects, built, outcome, answers)
+    return verdict.message if is_unexplained else None
 
 
 def main() -> int:

@@ -33,11 +33,11 @@ Recurrent networks, control flow and complex numbers are not covered.
 DEFECTS_INTRODUCTION = """\
 # Runtime defects
 
-Where a runtime departs from its format's specification. A witness may disagree with a case only for
-a reason listed here; the case stays in the suite, and its manifest records the defect. The smallest
-case is the one with the fewest elements that fails on seed 42. To see it fail, generate it with
-`--filter` and give it to `run --device`. Types that a runtime lacks are in the
-[table of operators](operators.md).
+Where a runtime departs from its format's specification, or misses a [bound](accuracy.md) that its
+format does not state. A witness may disagree with a case only for a reason listed here; the case
+stays in the suite, and its manifest records the defect. The smallest case is the one with the
+fewest elements that fails on seed 42. To see it fail, generate it with `--filter` and give it to
+`run --device`. Types that a runtime lacks are in the [table of operators](operators.md).
 
 `make docs` writes this page from each operator's `Defect` entries.
 """

@@ -1,12 +1,15 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from tests.ops.support import cases_of
 from tests.support import CASE, REFUSAL_CASE, generate_here, read_json, snapshot
 from verif.core.errors import NoKernel, Refusal
 from verif.core.operator import Defect
 from verif.devices import Runtime
 from verif.generate import witness
+from verif.generate.build import build_case
 from verif.ops import operator_named
 
 REAL_RUN = Runtime.run
@@ -62,6 +65,20 @@ def test_only_a_defect_that_fits_excuses_a_witness(tmp_path, monkeypatch):
             generate_with(replace(defect, **change))
     expected = {"device": "litert", "status": "defect", "detail": "adds_one: it adds one"}
     assert recorded(generate_with(defect)) == expected
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda y: y * 1.00001, lambda y: np.roll(y, 1), lambda y: y.ravel()[1:]]
+)
+def test_a_defect_excuses_only_the_elements_that_it_marks(monkeypatch, spoil):
+    # TensorFlow's reciprocal has a listed defect of a few ulps.
+    built = build_case(cases_of("rcp")["rcp_3x37_f32"], 42, ["tf"])
+    right = built.answers[0].outputs[0].values
+    monkeypatch.setattr(Runtime, "run", lambda *_: [right * np.float32(1 + 2**-22)])
+    assert witness.witness(built, "tf").detail.startswith("reciprocal_past_1_ulp")
+    monkeypatch.setattr(Runtime, "run", lambda *_: [spoil(right)])
+    with pytest.raises(witness.Disagreement):
+        witness.witness(built, "tf")
 
 
 def test_skipping_is_recorded_outside_the_case_folder(tmp_path, small_suite):

@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.answer import PRIMARY, Answer, Expected
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
-from verif.core.dtypes import Arrays
+from verif.core.dtypes import Array, Arrays
 from verif.core.errors import VerifError
 from verif.core.fault import Fault
 from verif.core.graph import Graph, Value
@@ -48,9 +48,14 @@ class Defect:
     versions: str
     reason: str
     applies: Callable[[Case], bool]
-    """As narrow as the cause allows: any disagreement of a case that it covers is excused."""
+    """As narrow as the cause allows: in a case that it covers, only `elements` limits it."""
     kind: Literal["wrong", "no_kernel", "unsafe"] = "wrong"
     """`no_kernel` is a gap the runtime reports like any refusal; `unsafe` must never be run."""
+    elements: Callable[[Array, Array, Array], Array] | None = None
+    """If only some can be wrong, marks them, from the first operand, the result and the right one.
+
+    The three have one shape, and hold their stored values in float64.
+    """
 
 
 @dataclass(frozen=True)

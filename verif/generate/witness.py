@@ -1,8 +1,13 @@
 """Executing a written model in its format's own runtime, which must agree with the answers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from verif.check.judge import Outcome, judge
+import numpy as np
+
+from verif.check.compare import outside
+from verif.check.judge import Outcome, has_declared_form, judge
+from verif.core.answer import Answer
 from verif.core.errors import NoKernel, Refusal, VerifError, one_line
 from verif.core.operator import Defect
 from verif.devices import WITNESSES
@@ -45,10 +50,33 @@ def witness(built: BuiltCase, format_name: str) -> Testimony:
     if not verdict.is_failure:
         status = "refuses" if refused else "accepts" if case.advisory else "agrees"
         return Testimony(runtime.name, status, verdict.answer or verdict.message or "")
-    for defect in defects:
-        if refused or defect.kind == "wrong":
-            return _excused(defect)
+    if excuse := explaining(defects, built, outcome, answers):
+        return _excused(excuse)
     raise Disagreement(f"{case.id}: {runtime.name} disagrees: {verdict.message}")
+
+
+def explaining(
+    defects: Sequence[Defect], built: BuiltCase, outcome: Outcome, answers: Sequence[Answer]
+) -> Defect | None:
+    """One of the defects that apply to a failed case, if they account for all that is wrong."""
+    case, refused = built.case, isinstance(outcome, Refusal)
+    for defect in defects:
+        if defect.elements is None and (refused or defect.kind == "wrong"):
+            return defect
+    if isinstance(outcome, Refusal) or case.expects_refusal or not has_declared_form(case, outcome):
+        return None
+    for expected in (answer.outputs[0] for answer in answers):
+        wrong = outside(outcome[0], expected, case.outputs[0].dtype)
+        with np.errstate(all="ignore"):
+            values = built.operands[0], outcome[0], expected.values
+            marks = {
+                defect: wrong & defect.elements(*(each.astype(np.float64) for each in values))
+                for defect in defects
+                if defect.elements
+            }
+        if marks and np.array_equal(np.any(list(marks.values()), axis=0), wrong):
+            return max(marks, key=lambda defect: marks[defect].sum())
+    return None
 
 
 def _excused(defect: Defect) -> Testimony:
