@@ -66,8 +66,8 @@ def test_hand_values(op, dtype, x, wanted):
         ("exp", 10, math.exp(10), 23 * EPS * math.exp(10)),
         ("log", 100, math.log(100), 5 * EPS * math.log(100)),
         ("log", 1, 0, EPS / 2),
-        ("sin", 3, math.sin(3), 6 * 2**-11.5),
-        ("cos", -3, math.cos(3), 4 * 2**-11.5),
+        ("sin", 3, math.sin(3), EPS * (6 + 3 * math.sin(3))),
+        ("cos", -3, math.cos(3), EPS * (6 - 3 * math.cos(3))),
         ("erf", 1, math.erf(1), 2.5 * EPS),
         ("sigmoid", -20, 1 / (1 + math.exp(20)), 42 * EPS / (1 + math.exp(20))),
         ("tanh", 1, math.tanh(1), 20 * EPS * math.tanh(1)),
@@ -89,6 +89,25 @@ def test_a_bound_ends_at_the_last_float_within_its_distance(op, x, exact, distan
 
 
 @pytest.mark.parametrize(
+    ("op", "dtype", "x", "loose", "too_far"),
+    [
+        ("sin", F32, 3, math.sin(3) + 5.9 * 2**-11.5, math.sin(3) + 6.1 * 2**-11.5),
+        ("cos", F32, -3, math.cos(3) + 3.9 * 2**-11.5, math.cos(3) + 4.1 * 2**-11.5),
+        ("sin", F16, 0.5, 0.99 * math.sin(0.5), 0.9 * math.sin(0.5)),
+        ("tanh", F16, 5, 0.96, 0.95),
+        ("sigmoid", F16, 8, 0.985, 0.98),
+    ],
+)
+def test_a_loose_rule_of_tosa_binds_no_other_format(op, dtype, x, loose, too_far):
+    spec = TensorSpec(dtype, (2,))
+    built = operator_named(op).answers(
+        Case(op, op, dtype, (spec,), (spec,)), [dtype.from_real([x, x])], ["onnx", "tosa"]
+    )
+    verdicts = {a.formats: accepts(a.outputs[0], [loose, too_far], dtype) for a in built}
+    assert verdicts == {("onnx",): [False, False], ("tosa",): [True, False]}
+
+
+@pytest.mark.parametrize(
     ("op", "dtype", "x", "passing", "failing"),
     [
         ("abs", F32, -0.0, [0.0], [-0.0]),
@@ -101,6 +120,7 @@ def test_a_bound_ends_at_the_last_float_within_its_distance(op, x, exact, distan
         ("gelu", F32, -INF, [0, NAN], [-INF]),
         ("gelu", F32, INF, [INF], [NAN]),
         ("cos", F32, 0, [1], [1 - EPS / 2]),
+        ("sin", F32, 1e30, [-1, 0, 1], [-1.001, 1.001, NAN]),
         ("tanh", F16, INF, [1], [1 - 2**-11, NAN]),
         ("exp", F32, 1e30, [INF], [0, F32.highest]),
         ("exp", F16, 600, [INF], [0, F16.highest]),

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from verif.core.answer import Expected, Interval
+from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.types import F16, F32
-from verif.ops.unary.accuracy import cos_rule, ruled, sin_rule
+from verif.ops.unary.accuracy import angle_rule, cos_rule, epsilon, ruled, sin_rule, tosa_rule
 from verif.ops.unary.faults import (
     F32_ONLY,
     WIDE_BOUND,
@@ -19,6 +21,13 @@ from verif.ops.unary.faults import (
 )
 from verif.ops.unary.nodes import float_nodes
 from verif.ops.unary.row import Function, Mistake, Unary
+
+
+def _never_past_1(case: Case, expected: Expected, x: Array) -> Expected:
+    """The bound of a large angle lets the result be any sine, but nothing else."""
+    top = 1 + 4 * epsilon(case.dtype)
+    clipped = (Interval(*(np.clip(end, -top, top) for end in ends)) for ends in expected.accepted)
+    return Expected(expected.values, tuple(clipped))
 
 
 def _periodic(name: str, function: Function, rule: Function) -> Unary:
@@ -48,12 +57,21 @@ def _periodic(name: str, function: Function, rule: Function) -> Unary:
         wrapped_input(function, 128, F32_ONLY),
         interpolated(function, 1),
         short_result(function, 8),
+        Mistake(
+            "pi_of_4_decimals",
+            "range reduction takes π as 3.1416",
+            lambda x: function(reduced(x, 6.2832)),
+            F32_ONLY,
+        ),
+        Mistake("gain_of_1_percent", "results are 1% too small", lambda x: 0.99 * function(x)),
     )
     return Unary(
         name,
         function,
         float_nodes(name.capitalize(), {F32: 1, F16: 2}),
-        ruled(rule),
+        ruled(angle_rule),
+        refine=_never_past_1,
+        answers=(tosa_rule(function, rule),),
         spots=[
             quarters * math.pi / 2 for quarters in (0.5, 1, 2, 3, 4, 5, 8, 21, 64, 163, 226, 512)
         ],
@@ -61,7 +79,9 @@ def _periodic(name: str, function: Function, rule: Function) -> Unary:
         harmless=(
             WIDE_BOUND,
             Harmless("overflow_saturated", "no result is above 1"),
-            Harmless("read_as_bf16", "the bound is wider", (F16,)),
+            Harmless("read_as_bf16", "TOSA's bound is wider", (F16,), ("tosa",)),
+            Harmless("gain_of_1_percent", "TOSA's bound is wider", (F16,), ("tosa",)),
+            Harmless("pi_of_4_decimals", "TOSA's bound is wider", formats=("tosa",)),
         ),
     )
 

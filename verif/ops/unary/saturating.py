@@ -14,7 +14,7 @@ from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tosa
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.unary import kernels
-from verif.ops.unary.accuracy import erf_rule, ruled, sigmoid_rule, tanh_rule
+from verif.ops.unary.accuracy import erf_rule, flattening, ruled, sigmoid_rule, tanh_rule, tosa_rule
 from verif.ops.unary.faults import (
     F32_ONLY,
     LEVELS_OFF,
@@ -110,7 +110,7 @@ ROWS = (
         "sigmoid",
         sigmoid,
         float_nodes("Sigmoid", _VERSIONS, "LOGISTIC"),
-        ruled(sigmoid_rule),
+        ruled(flattening(sigmoid_rule, lambda exact: 1 - exact)),
         spots=(2**-23, 0.023704898, 4, 8, 9.7, 11.09, 16.64, 18, 87.34, 88.72, 103.97),
         fixed_point=_fixed_point(sigmoid, 0, kernels.sigmoid_16),
         mistakes=(
@@ -136,13 +136,16 @@ ROWS = (
         ),
         harmless=(*_harmless(QU8), NOT_NEGATIVE),
         illegal=(_OTHER_SCALE,),
-        answers=(kernels.optimized_answer(kernels.gemmlowp_sigmoid),),
+        answers=(
+            kernels.optimized_answer(kernels.gemmlowp_sigmoid),
+            tosa_rule(sigmoid, sigmoid_rule, (F16,)),
+        ),
     ),
     Unary(
         "tanh",
         tanh,
         float_nodes("Tanh", _VERSIONS),
-        ruled(tanh_rule),
+        ruled(flattening(tanh_rule, lambda exact: 1 - exact * exact)),
         spots=(2**-12, 0.125, 0.55, 4, 5.55, 7.9, 9.01, 44.36, 88.72),
         fixed_point=_fixed_point(tanh, -1, kernels.tanh_16),
         mistakes=(
@@ -171,6 +174,9 @@ ROWS = (
         ),
         harmless=(*_harmless(QI8), Harmless("read_as_bf16", "the bound is wider", (F16,))),
         illegal=(_OTHER_SCALE,),
-        answers=(kernels.optimized_answer(kernels.gemmlowp_tanh),),
+        answers=(
+            kernels.optimized_answer(kernels.gemmlowp_tanh),
+            tosa_rule(tanh, tanh_rule, (F16,)),
+        ),
     ),
 )
