@@ -12,13 +12,12 @@ from verif.core.graph import Value
 from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
 from verif.ops.binary.nodes import ranked, tosa_node
 from verif.ops.binary.row import Binary, Compute, of_values
-from verif.ops.binary.values import width
 from verif.ops.kit.arithmetic.fixed_point import shift_rounding_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.cases import variant
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, INTEGERS, SIGNED, U8
+from verif.ops.kit.types import BOOL, INTEGERS, SIGNED, U8, width
 
 _FIRST_VERSION = dict.fromkeys(INTEGERS, 1)
 _SIGNED = (SIGNED, "only signed integers have a sign")

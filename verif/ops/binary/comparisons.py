@@ -9,7 +9,6 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.core.operator import Defect
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.aligning import Aligned
 from verif.ops.binary.faults import COMMUTES, mistake
@@ -21,6 +20,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import store
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
@@ -42,15 +42,10 @@ from verif.ops.kit.types import (
 
 _LITERT_SPARE_BITS = 8
 _VERSIONS = {F32: 1, F16: 1, I32: 1, QI8: 2, QU8: 1}
-_IGNORE_SCALES = tuple(
-    Defect(
-        "orders_stored_int16",
-        device,
-        "2.4.1",
-        "quantized int16 operands are ordered by their stored integers, whatever their scales",
-        lambda case: case.dtype is QI16 and len({s.quantization for s in case.operands}) > 1,
-    )
-    for device in ("litert", "litert-xnnpack")
+_IGNORE_SCALES = in_both_literts(
+    "orders_stored_int16",
+    "quantized int16 operands are ordered by their stored integers, whatever their scales",
+    lambda case: case.dtype is QI16 and len({s.quantization for s in case.operands}) > 1,
 )
 
 

@@ -1,17 +1,15 @@
 """From a row to an operator."""
 
-from functools import partial
-
 from verif.core.operator import Operator
-from verif.ops.binary import cases, values
+from verif.ops.binary.cases import all_cases, random_cases
 from verif.ops.binary.faults import pairing_faults
 from verif.ops.binary.row import Binary
+from verif.ops.binary.values import operands
 from verif.ops.kit.arithmetic.bounds import no_error, with_rounded_inputs
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.assembly import assembled
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.harmless import fitted
-from verif.ops.kit.nodes.forms import builders, types_of
 from verif.ops.kit.types import BOOL, F32
 
 
@@ -27,14 +25,4 @@ def operator_of(row: Binary) -> Operator:
         *pairing_faults(right),
         *row.faults,
     ]
-    return Operator(
-        name=row.name,
-        cases=partial(cases.all_cases, row),
-        random_cases=partial(cases.random_cases, row),
-        operands=partial(values.operands, row),
-        reference=right.reference,
-        builders=builders(row.forms),
-        format_answers=row.answers,
-        defects=row.defects,
-        faults=fitted(faults, types_of(row.forms), row.harmless, {f.format for f in row.forms}),
-    )
+    return assembled(row, all_cases, random_cases, operands, right.reference, faults, row.defects)

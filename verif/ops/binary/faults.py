@@ -7,17 +7,16 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Fault, Implementation, only_formats, only_types
+from verif.core.fault import Fault, Implementation, only_formats
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.binary.cases import RANKS_DIFFER
 from verif.ops.kit import common_faults as common
-from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES, Scope, scoped
+from verif.ops.kit.arithmetic.faults import ANY_TYPE, SCALED_ONLY, Scope, scoped
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.rules import accepted
 from verif.ops.kit.types import INTEGERS, U8
 
-ANY_TYPE: Scope = (tuple(DType), "")
 INTEGER_TYPES: Scope = (INTEGERS, "it is a fault of plain integers")
 _PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
 SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
@@ -131,7 +130,7 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
             "the second operand is read with the first one's scale",
             with_first_scale,
             lambda case: case.dtype.is_quantized,
-            (only_types(*QUANTIZED_TYPES),),
+            (SCALED_ONLY,),
         ),
         accepted(
             "clashing_lengths_accepted",

@@ -7,9 +7,9 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, only_formats
 from verif.ops.binary.row import Compute, in_range
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS, activated, activation_faults
-from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.cases import variant
+from verif.ops.kit.defects import litert_clamps_infinity
 
 CLAMPS_INFINITY = litert_clamps_infinity(lambda case: case.data == "special")
 

@@ -23,7 +23,6 @@ from verif.ops.binary.fused import (
 from verif.ops.binary.nodes import in_32_bits, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.scales import calibrated
-from verif.ops.binary.values import width
 from verif.ops.kit.arithmetic.activation import activated_steps, tflite_activation
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
@@ -40,7 +39,20 @@ from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, res
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import broadcast
-from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED
+from verif.ops.kit.types import (
+    BOOL,
+    F16,
+    F32,
+    FLOATS,
+    I16,
+    I32,
+    INTEGERS,
+    QI8,
+    QI16,
+    QU8,
+    SIGNED,
+    width,
+)
 
 _MUL_VERSIONS = {F32: 1, F16: 8, I16: 7, I32: 1, QI8: 2, QU8: 1, QI16: 4}
 _multiply = with_activation(np.multiply)

@@ -15,15 +15,16 @@ from verif.core.tensor import TensorSpec
 from verif.ops.binary.faults import mistake
 from verif.ops.binary.nodes import in_32_bits, ranked, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
-from verif.ops.binary.values import MULTIPLES, width
+from verif.ops.binary.values import MULTIPLES
 from verif.ops.kit.arithmetic.bounds import no_further_than, ulp
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED
+from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED, width
 
 
 def _floor_div(left: Array, right: Array) -> Array:
@@ -31,15 +32,11 @@ def _floor_div(left: Array, right: Array) -> Array:
     return np.asarray(np.floor(left / right))
 
 
-def _rounded(dtype: DType, values: Array) -> Array:
-    return dtype.to_real(dtype.from_real(values))
-
-
 def _or_floors(dtype: DType, expected: Expected, quotients: Sequence[Array]) -> Expected:
     """Also accept the floors of quotients that were rounded, or flushed to zero."""
     floors = [np.floor(q) for q in quotients]
     floors += [np.where(np.abs(q) < dtype.smallest_normal, 0.0, np.floor(q)) for q in quotients]
-    low, high = (_rounded(dtype, reduce(end, floors)) for end in (np.fmin, np.fmax))
+    low, high = (rounded_to(dtype, reduce(end, floors)) for end in (np.fmin, np.fmax))
     value = dtype.to_real(expected.values)
     # Between two whole numbers in a row, nothing passes.
     for first, last in ((low, np.where(high - low > 1, high, low)), (high, high)):
@@ -53,14 +50,14 @@ def _or_floors(dtype: DType, expected: Expected, quotients: Sequence[Array]) -> 
 def _after_division(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
     if not case.dtype.is_float:
         return expected
-    quotients = [_rounded(dtype, left / right) for dtype in (case.dtype, F32)]
+    quotients = [rounded_to(dtype, left / right) for dtype in (case.dtype, F32)]
     return _or_floors(case.dtype, expected, quotients)
 
 
 def _after_reciprocal(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
     dtype, exact = case.dtype, 1 / right
     (ends,) = no_further_than(np.where(exact == 0, 0.0, ulp(exact, dtype)), exact, dtype).accepted
-    return _or_floors(dtype, expected, [_rounded(dtype, left * dtype.to_real(e)) for e in ends])
+    return _or_floors(dtype, expected, [rounded_to(dtype, left * dtype.to_real(e)) for e in ends])
 
 
 def _tosa_answer(case: Case, operands: Arrays) -> Sequence[Expected] | None:
@@ -156,7 +153,7 @@ ROWS = (
             mistake(
                 "divided_by_reciprocal",
                 "the dividend is multiplied by a float32 reciprocal, which can fall short",
-                lambda case, x, y: np.floor(_rounded(F32, x * _rounded(F32, 1 / y))),
+                lambda case, x, y: np.floor(rounded_to(F32, x * rounded_to(F32, 1 / y))),
             ),
             mistake(
                 "floor_through_i16",

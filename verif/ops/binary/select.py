@@ -79,7 +79,7 @@ _ROW = Binary(
         Defect(
             "where_loses_negative_zero",
             "onnxruntime",
-            "1.32.0",
+            "1.32",
             "a -0 that is chosen from the first of the two operands comes out as +0",
             lambda case: case.dtype.is_float and case.data in ("extremes", "special"),
         ),

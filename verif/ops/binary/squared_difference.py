@@ -14,6 +14,7 @@ from verif.ops.binary.scales import calibrated
 from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulp, ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
+from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -37,7 +38,7 @@ def _two_roundings(case: Case, exact: Array, left: Array, right: Array) -> Array
 def _expanded_square(case: Case, left: Array, right: Array) -> Array:
     dtype = case.dtype
     terms = left * left, -2 * left * right, right * right
-    return np.asarray(sum(dtype.to_real(dtype.from_real(term)) for term in terms))
+    return np.asarray(sum(rounded_to(dtype, term) for term in terms))
 
 
 def _onnx_squared_difference(write: Writer, left: Value, right: Value) -> Value:

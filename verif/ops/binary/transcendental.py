@@ -9,7 +9,6 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.graph import Value
-from verif.core.operator import Defect
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.cases import with_operands
 from verif.ops.binary.faults import INTEGER_TYPES, mistake
@@ -19,6 +18,7 @@ from verif.ops.binary.values import SHORTCUTS
 from verif.ops.kit.arithmetic.elementary import atan2, expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.cases import variant
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -186,17 +186,12 @@ ROWS = (
         variants=lambda usual: _whole_domain(usual, "tf", "tflite"),
         confine=lambda spec, at, x, _: np.where(np.abs(x) < spec.dtype.smallest_normal, 1, x),
         defined=_atan2_is_defined,
-        defects=[
-            Defect(
-                "atan2_checks_only_ranks",
-                device,
-                "2.4.1",
-                "operands of one rank but different lengths are run, and read past their end",
-                lambda case: case.expects_refusal,
-                "unsafe",
-            )
-            for device in ("litert", "litert-xnnpack")
-        ],
+        defects=in_both_literts(
+            "atan2_checks_only_ranks",
+            "operands of one rank but different lengths are run, and read past their end",
+            lambda case: case.expects_refusal,
+            "unsafe",
+        ),
         faults=(
             mistake(
                 "quadrant_ignored",

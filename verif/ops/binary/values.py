@@ -13,7 +13,7 @@ from verif.ops.binary.row import Binary
 from verif.ops.kit.arithmetic.quantization import centred, saturated
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.palettes import edge_values, every_value, special_values
-from verif.ops.kit.types import BOOL, F32
+from verif.ops.kit.types import BOOL, F32, width
 
 MULTIPLES = "multiples"
 SHORTCUTS = {"two": 2.0, "three": 3.0, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0}
@@ -46,10 +46,6 @@ def operands(row: Binary, case: Case, stream: Stream) -> Arrays:
     with np.errstate(all="ignore"):
         kept = row.defined(case, row.compute(case, *reals), *reals)
     return [np.where(kept, each, np.ones_like(each)) for each in values]
-
-
-def width(dtype: DType) -> int:
-    return 8 * dtype.storage.itemsize
 
 
 @cache

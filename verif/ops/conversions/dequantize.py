@@ -18,7 +18,7 @@ from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.bounds import from_float32, ulp
 from verif.ops.kit.arithmetic.faults import limited, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, centred, scale_of, zero_point_of
-from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing
+from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing, rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import builders
@@ -51,7 +51,7 @@ def _tosa_f16(case: Case, operands: Arrays) -> list[Expected] | None:
     if case.outputs[0].dtype is not F16:
         return None
     (nearest,), (real,) = _RIGHT.reference(case, operands), _RIGHT.loaded(case, operands)
-    return [as_tosa_narrows(nearest, F16, F32.to_real(F32.from_real(real)))]
+    return [as_tosa_narrows(nearest, F16, rounded_to(F32, real))]
 
 
 def _operands(case: Case, stream: Stream) -> Arrays:

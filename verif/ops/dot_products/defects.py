@@ -3,7 +3,7 @@
 from verif.core.case import Case
 from verif.core.operator import Defect
 from verif.ops.dot_products.reference import terms_of
-from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.types import F16, F32, QI16
 from verif.ops.kit.windows.defects import ORT_DILATED_AUTO_PAD, ORT_NEGATIVE_PADDING, leaves_unread
 from verif.ops.kit.windows.geometry import is_dilated

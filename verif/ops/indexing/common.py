@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.fault import Exemption, Fault, only_formats, only_types
+from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
-from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.movement.row import Move, running
 from verif.ops.kit.nodes.slicing import slice_at
@@ -16,7 +15,6 @@ from verif.ops.kit.shapes import with_length
 TO_THE_END, TO_THE_START = 2**63 - 1, -(2**63)
 """The limits that ONNX's Slice recommends for an open end."""
 CLASSIC_TYPES = (DType.F32, DType.I32)
-WITH_ZERO_POINT = only_types(*ZERO_POINT_TYPES)
 
 
 def onnx_alone(what: str) -> Exemption:

@@ -1,7 +1,6 @@
 """Where runtimes depart from the specifications."""
 
 import math
-from collections.abc import Callable
 
 from verif.core.case import Case
 from verif.core.operator import Defect
@@ -9,15 +8,10 @@ from verif.ops.indexing.indices import indices_of
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
 from verif.ops.indexing.strided import layout_of, stated_cuts
 from verif.ops.kit.arithmetic.quantization import stored_zero
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI8, QU8
 
 PAST_THE_END = "the box ends past the input"
-
-
-def _in_litert(name: str, reason: str, applies: Callable[[Case], bool]) -> list[Defect]:
-    """Of a kernel that runs with and without XNNPACK."""
-    devices = ("litert", "litert-xnnpack")
-    return [Defect(name, device, "2.4.1", reason, applies) for device in devices]
 
 
 def _has_entry_after_empty_ellipsis(case: Case) -> bool:
@@ -48,7 +42,7 @@ OF_SLICE = [
     )
 ]
 OF_STRIDED_SLICE = [
-    *_in_litert(
+    *in_both_literts(
         "empty_ellipsis_takes_an_axis",
         "an ellipsis that stands for no axis takes one, so the entries after it are misplaced",
         _has_entry_after_empty_ellipsis,
@@ -71,7 +65,7 @@ OF_PAD = [
     )
 ]
 OF_SCATTER_ND = [
-    *_in_litert(
+    *in_both_literts(
         "scatter_ignores_zero_point",
         "quantized updates are added as stored to an output of stored zeros",
         _needs_zero_point,
@@ -85,7 +79,7 @@ OF_SCATTER_ND = [
         kind="no_kernel",
     ),
 ]
-OF_ONE_HOT = _in_litert(
+OF_ONE_HOT = in_both_literts(
     "one_hot_index_of_32_bits",
     "an i64 index is cut to 32 bits, so 2^32 + 1 sets position 1",
     lambda case: case.data == "outside" and indices_of(case).dtype is I64,

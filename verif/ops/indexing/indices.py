@@ -12,9 +12,9 @@ from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing.common import onnx_alone
-from verif.ops.kit.common_faults import Condition, not_in_tosa
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, Condition, not_in_tosa
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED, misplacing
+from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.narrow import narrow_lengths
 from verif.ops.kit.movement.row import Move, unfed_count
 from verif.ops.kit.nodes.lengths import Lengths

@@ -12,13 +12,14 @@ from verif.core.graph import Value
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing import defects, padding
-from verif.ops.indexing.common import WITH_ZERO_POINT, has_axes, onnx_alone
+from verif.ops.indexing.common import has_axes, onnx_alone
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
+from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
 from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.family import cases_of
-from verif.ops.kit.movement.faults import WIDER_THAN_A_BYTE, misplacing
+from verif.ops.kit.movement.faults import WIDER_THAN_A_BYTE, lowest_byte_repeated, misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import parameter
 from verif.ops.kit.movement.row import Movement, Rule, unfed_count
@@ -191,7 +192,7 @@ PAD: Movement = Movement(
         _filling(
             "lowest_byte_repeated",
             "every byte of the padding is the value's lowest, as by memset",
-            lambda _, value: np.frombuffer(value.tobytes()[:1] * value.itemsize, value.dtype),
+            lambda _, value: lowest_byte_repeated(value),
             WIDER_THAN_A_BYTE,
         ),
         _filling(

@@ -11,13 +11,13 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault
 from verif.core.tensor import Shape
-from verif.ops.indexing.common import WITH_ZERO_POINT
 from verif.ops.indexing.indices import (
     data_and_indices,
     flat_positions,
     index_faults,
     tuple_faults,
 )
+from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
 from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import not_in_tosa
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing

@@ -13,9 +13,10 @@ from verif.core.grid import pairwise
 from verif.core.tensor import Shape
 from verif.ops.indexing import defects
 from verif.ops.indexing.common import CLASSIC_TYPES, TO_THE_END, onnx_slice, read_at, reshaping
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
 from verif.ops.kit.movement.nodes import parameter
 from verif.ops.kit.movement.row import Movement, Rule

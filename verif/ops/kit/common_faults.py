@@ -70,6 +70,13 @@ RANK_5_REFUSED = Fault(
     refusing,
     lambda case: len(case.operands[0].shape) > 4,
 )
+UNKNOWN_LENGTH_REFUSED = Fault(
+    "unknown_length_refused",
+    "an input with a length that the model leaves unknown is refused",
+    refusing,
+    lambda case: any(spec.dynamic for spec in case.operands),
+    not_in_tosa("unknown lengths"),
+)
 EMPTY_TENSOR_REFUSED = Fault(
     "empty_tensor_refused",
     "an input or output without elements is refused",

@@ -40,13 +40,7 @@ def layout_faults(correct: Implementation) -> list[Fault]:
             common.refusing,
             lambda case: not case.outputs[0].shape,
         ),
-        Fault(
-            "unknown_length_refused",
-            "an input with a length that the model leaves unknown is refused",
-            common.refusing,
-            lambda case: any(spec.dynamic for spec in case.operands),
-            common.not_in_tosa("unknown lengths"),
-        ),
+        common.UNKNOWN_LENGTH_REFUSED,
         common.RANK_5_REFUSED,
         common.EMPTY_TENSOR_REFUSED,
     ]

@@ -7,6 +7,8 @@ from verif.core.case import FORMATS
 from verif.core.dtypes import DType
 from verif.core.fault import Exemption, Fault
 
+WIDER_THAN_A_STEP = "the bound is wider than the last bit"
+
 
 @dataclass(frozen=True)
 class Harmless:

@@ -9,3 +9,8 @@ QI8, QU8, QI16 = DType.QI8, DType.QU8, DType.QI16
 FLOATS = (F32, F16)
 SIGNED = (I8, I16, I32)
 INTEGERS = (*SIGNED, U8)
+
+
+def width(dtype: DType) -> int:
+    """In bits, as stored."""
+    return 8 * dtype.storage.itemsize

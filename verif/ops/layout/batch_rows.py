@@ -10,14 +10,15 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
-from verif.core.fault import Fault, only_types
+from verif.core.fault import Fault
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
-from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
+from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
 from verif.ops.kit.arithmetic.quantization import stored_zero
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, UNKNOWN_LENGTH_REFUSED, misplacing
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.narrow import row_length_of_8_bits
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.slicing import Amounts
@@ -81,7 +82,7 @@ def _padding_faults() -> list[Fault]:
             "the padding is a stored 0, not the zero point",
             partial(padding_with, "constant"),
             lambda case: stored_zero(case.operands[0]) and _has_margins(case),
-            only_types(*ZERO_POINT_TYPES),
+            WITH_ZERO_POINT,
         ),
         misplacing(
             "padded_with_edge",

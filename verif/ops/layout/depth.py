@@ -12,12 +12,11 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import refusing
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.narrow import row_length_of_8_bits
 from verif.ops.kit.movement.nodes import by_type, native
 from verif.ops.kit.movement.row import Movement, Rule

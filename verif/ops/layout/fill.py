@@ -17,6 +17,7 @@ from verif.ops.kit.movement.family import cases_of
 from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
     WIDER_THAN_A_BYTE,
+    lowest_byte_repeated,
     misplacing,
     misshaping,
 )
@@ -126,7 +127,7 @@ FILL: Movement = Movement(
         misplacing(
             "lowest_byte_repeated",
             "every byte is set to the value's lowest, as by memset",
-            lambda case, value: np.frombuffer(value.tobytes()[:1] * value.itemsize, value.dtype),
+            lambda case, value: lowest_byte_repeated(value),
             lambda case: case.dtype.storage.itemsize > 1,
             WIDER_THAN_A_BYTE,
         ),

@@ -8,9 +8,9 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit.common_faults import Condition
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, Condition
 from verif.ops.kit.movement.axes import stated_axis
-from verif.ops.kit.movement.faults import UNKNOWN_LENGTH_REFUSED, misplacing
+from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.narrow import narrow_lengths
 from verif.ops.kit.movement.nodes import by_type
 from verif.ops.kit.movement.row import Move, running

@@ -9,14 +9,11 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import refusing
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing
 from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.faults import (
-    UNKNOWN_LENGTH_REFUSED,
-    misshaping,
-)
+from verif.ops.kit.movement.faults import misshaping
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import index_type, native, parameter
 from verif.ops.kit.movement.row import Movement, Rule

@@ -11,15 +11,11 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.ops.kit.cases import rank_of
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.faults import (
-    FED_PARAMETER_REFUSED,
-    UNKNOWN_LENGTH_REFUSED,
-    WIDER_THAN_A_BYTE,
-    misplacing,
-)
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, WIDER_THAN_A_BYTE, misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
 from verif.ops.kit.movement.nodes import by_type, index_type, native, parameter
 from verif.ops.kit.movement.row import Movement, Rule

@@ -11,16 +11,12 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.ops.kit.cases import rank_of
+from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.copying_faults import stride_of_16_bits
 from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.faults import (
-    FED_PARAMETER_REFUSED,
-    UNKNOWN_LENGTH_REFUSED,
-    misplacing,
-    misshaping,
-)
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing, misshaping
 from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
 from verif.ops.kit.movement.nodes import fed_attributes, index_type, native
 from verif.ops.kit.movement.row import Movement, Rule, running

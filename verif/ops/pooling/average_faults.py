@@ -14,20 +14,19 @@ from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.activation import activated, activation_of
 from verif.ops.kit.arithmetic.faults import limited
 from verif.ops.kit.arithmetic.fixed_point import wrapped
-from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
-from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.arithmetic.quantization import input_step, zero_point_of
+from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
 from verif.ops.kit.types import F16, F32, QI16, QU8
 from verif.ops.kit.windows.geometry import Axis, gathered, window_of
 from verif.ops.pooling.faults import ACTIVATED_TYPES, reads_padding
 from verif.ops.pooling.reference import AVERAGE, TAPS, counts_padding, window_size
 
 _ONNX_ROUNDS_IN_FLOATS = "float32 arithmetic may round a tie either way"
-_WIDER_THAN_A_STEP = "the bound is wider than the last bit"
 HARMLESS = (
     Harmless("result_wraps", "an average stays in range", formats=("tflite",)),
     Harmless("result_wraps", "an average stays in range", (QI16,), ("tosa",)),
-    Harmless("result_chopped", _WIDER_THAN_A_STEP, (F32,)),
-    Harmless("result_chopped", _WIDER_THAN_A_STEP, formats=("tf", "tosa")),
+    Harmless("result_chopped", WIDER_THAN_A_STEP, (F32,)),
+    Harmless("result_chopped", WIDER_THAN_A_STEP, formats=("tf", "tosa")),
     Harmless("reciprocal_of_16_bits", "TOSA's bound allows it at any length", (F16,), ("tosa",)),
     Harmless("ties_to_even ties_up", _ONNX_ROUNDS_IN_FLOATS, formats=("onnx",)),
     Harmless("ties_up", "LiteRT rounds unsigned ties up", (QU8,), ("tflite",)),
@@ -38,10 +37,6 @@ def _fault(
     name: str, explanation: str, applies: Callable[[Case], object] = lambda case: True, **steps: Any
 ) -> Fault:
     return Fault(name, explanation, replace(AVERAGE, **steps).run, applies)
-
-
-def _step(case: Case) -> Array:
-    return scale_of(case.operands[0])
 
 
 def average_faults() -> Iterator[Fault]:
@@ -104,13 +99,15 @@ def _counting() -> Iterator[Fault]:
 
 def _summing() -> Iterator[Fault]:
     def in_bits(bits: int) -> Callable[[Case, Array], Array]:
-        return lambda case, taps: wrapped(np.rint(taps.sum(TAPS) / _step(case)), bits) * _step(case)
+        return lambda case, taps: (
+            wrapped(np.rint(taps.sum(TAPS) / input_step(case)), bits) * input_step(case)
+        )
 
     def in_f16(case: Case, taps: Array) -> Array:
         return np.asarray(taps.astype(np.float16).cumsum(TAPS).take(-1, TAPS), np.float64)
 
     def offset_once(case: Case, sums: Array, counts: Array) -> Array:
-        offset = zero_point_of(case.operands[0]) * _step(case)
+        offset = zero_point_of(case.operands[0]) * input_step(case)
         return np.asarray((sums + (counts - 1) * offset) / counts)
 
     for bits in (16, 20, 24):
@@ -137,12 +134,16 @@ def _summing() -> Iterator[Fault]:
 
 def _dividing() -> Iterator[Fault]:
     def rounding_by(rounding: Callable[[Array], Array]) -> Callable[[Case, Array, Array], Array]:
-        return lambda case, sums, counts: rounding(sums / _step(case) / counts) * _step(case)
+        return lambda case, sums, counts: (
+            rounding(sums / input_step(case) / counts) * input_step(case)
+        )
 
     def row_by_row(case: Case, taps: Array) -> Array:
         height, width = case.attributes["kernel"]
         rows = taps.reshape(*taps.shape[:TAPS], height, width, -1).sum(TAPS + 1)
-        return np.asarray(np.rint(rows / _step(case) / width).sum(TAPS) * width * _step(case))
+        return np.asarray(
+            np.rint(rows / input_step(case) / width).sum(TAPS) * width * input_step(case)
+        )
 
     yield _fault("division_omitted", "the sum is not divided", is_average=False)
     yield _fault(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from verif.core.case import Case
 from verif.core.operator import Defect
-from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.types import F16, F32
 from verif.ops.kit.windows.defects import ORT_NEGATIVE_PADDING, leaves_unread
 from verif.ops.pooling.answers import LONGEST_F16_SUM
@@ -52,7 +52,7 @@ OF_AVERAGE = (
     Defect(
         "avg_pool_sums_in_f16",
         "tensorflow",
-        "2.20.0",
+        "2.20",
         "AvgPool keeps an f16 sum and its count in f16, so they overflow or stop growing",
         _outgrows_f16,
     ),
@@ -66,6 +66,6 @@ OF_AVERAGE = (
 )
 OF_MAXIMUM = (
     *_SHARED,
-    _starts_finite("tensorflow", "2.20.0"),
+    _starts_finite("tensorflow", "2.20"),
     _starts_finite("onnxruntime", "1.32"),
 )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from verif.core.operator import Defect
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.types import F16, QI8, QI16, QU8
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import line_length
@@ -24,7 +25,7 @@ EMPTY_SUM_IS_ZERO_BITS = Defect(
 F16_MEAN_OVERFLOWS = Defect(
     "f16_mean_overflows",
     "tensorflow",
-    "2.20.0",
+    "2.20",
     "an f16 mean holds its sum and its count in f16, so it overflows where the mean does not",
     lambda case: case.dtype is F16 and (case.data == "level" or line_length(case) > F16.highest),
 )
@@ -88,14 +89,9 @@ OF_SOFTMAX = (
         kind="unsafe",
     ),
 )
-OF_LOG_SOFTMAX = tuple(
-    Defect(
-        "log_softmax_of_scalar",
-        device,
-        "2.4.1",
-        "LOG_SOFTMAX does not check its rank, and runs or crashes on a scalar",
-        lambda case: not case.operands[0].shape,
-        kind="unsafe",
-    )
-    for device in ("litert", "litert-xnnpack")
+OF_LOG_SOFTMAX = in_both_literts(
+    "log_softmax_of_scalar",
+    "LOG_SOFTMAX does not check its rank, and runs or crashes on a scalar",
+    lambda case: not case.operands[0].shape,
+    kind="unsafe",
 )

@@ -1,6 +1,6 @@
 """From a row to an operator."""
 
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,18 +10,16 @@ from verif.core.dtypes import Arrays
 from verif.core.operator import Operator
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.steps import store
+from verif.ops.kit.assembly import assembled
 from verif.ops.kit.cases import rank_of
-from verif.ops.kit.harmless import Harmless, fitted
-from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
 from verif.ops.kit.types import F16, F32
-from verif.ops.reductions import cases
 from verif.ops.reductions.axis_faults import axis_faults
+from verif.ops.reductions.cases import all_cases, random_cases
 from verif.ops.reductions.faults import output_faults, walking_faults
 from verif.ops.reductions.lines import from_lines, stated_axes
 from verif.ops.reductions.reference import arithmetic_of, f16_answers
 from verif.ops.reductions.row import Reduction
-
-_WIDER_THAN_A_STEP = "the bound is wider than the last bit"
 
 
 def operator_of(row: Reduction) -> Operator:
@@ -37,20 +35,11 @@ def operator_of(row: Reduction) -> Operator:
     if row.error:
         faults += storing_faults(right).values()
         harmless += [
-            Harmless("result_chopped", _WIDER_THAN_A_STEP, (F32,)),
-            Harmless("result_chopped", _WIDER_THAN_A_STEP, (F16,), (*row.f16_steps_in, "tosa")),
+            Harmless("result_chopped", WIDER_THAN_A_STEP, (F32,)),
+            Harmless("result_chopped", WIDER_THAN_A_STEP, (F16,), (*row.f16_steps_in, "tosa")),
         ]
-    return Operator(
-        name=row.name,
-        cases=partial(cases.all_cases, row),
-        random_cases=partial(cases.random_cases, row),
-        operands=partial(_operands, row),
-        reference=right.reference,
-        builders=builders(row.forms),
-        format_answers=(*row.answers, *f16_answers(row)),
-        defects=row.defects,
-        faults=fitted(faults, types_of(row.forms), harmless),
-    )
+    row = replace(row, harmless=harmless, answers=(*row.answers, *f16_answers(row)))
+    return assembled(row, all_cases, random_cases, _operands, right.reference, faults, row.defects)
 
 
 def _operands(row: Reduction, case: Case, stream: Stream) -> Arrays:

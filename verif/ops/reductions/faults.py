@@ -6,9 +6,9 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_types
+from verif.core.fault import Exemption, Fault, Implementation, only_formats
 from verif.ops.kit import common_faults as common
-from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
+from verif.ops.kit.arithmetic.faults import SCALED_ONLY
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.rules import accepted
@@ -21,7 +21,6 @@ _OF_OUTPUTS = (
     "tail_past_16_dropped first_batch_repeated row_counter_of_8_bits written_column_major "
     "last_vector_stale unknown_length_refused rank_5_refused empty_tensor_refused"
 )
-SCALED_ONLY = only_types(*QUANTIZED_TYPES)
 EMPTY_LINE_GIVES_ZERO = Fault(
     "empty_line_gives_zero",
     "a reduction over no elements leaves zero bits, not its neutral value",

@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import FLOATS_ONLY, Exemption, Fault, only_formats, only_types
 from verif.ops.kit import common_faults as common
+from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.types import FLOATS
 from verif.ops.reductions.axis_faults import ONNX_DEFAULT, misread_axes
 from verif.ops.reductions.faults import QUANTIZATION_UNCHECKED, running, wrong_fold
@@ -118,7 +119,7 @@ def _shared(row: Reduction, finish: Finish) -> Iterator[Fault]:
     yield summing(
         "sum_of_5_bits",
         "the sum is cut to its top five bits, to index a table",
-        lambda x: _top_bits(_sums(x), 5),
+        lambda x: to_top_bits(np.floor, 5, _sums(x)),
     )
     yield misread_axes(
         row, "axis_ignored", "the last axis is always taken", lambda axes, rank: (-1,)
@@ -155,8 +156,3 @@ def _sums(shifted: Array) -> Array:
 
 def _in_float32(values: Array) -> Array:
     return values.astype(np.float32).astype(np.float64)
-
-
-def _top_bits(values: Array, bits: int) -> Array:
-    fraction, exponent = np.frexp(values)
-    return np.asarray(np.ldexp(np.floor(fraction * 2**bits), exponent - bits))

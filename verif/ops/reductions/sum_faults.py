@@ -7,12 +7,12 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_types
-from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
-from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.faults import SCALED_ONLY, WITH_ZERO_POINT
+from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, input_step, scale_of, zero_point_of
 from verif.ops.kit.types import F16, F32, I32
 from verif.ops.reductions.faults import (
     EMPTY_LINE_GIVES_ZERO,
-    SCALED_ONLY,
     SINGLE_ELEMENT_COPIED,
     carried_over,
     first_counted_twice,
@@ -23,7 +23,6 @@ from verif.ops.reductions.row import Reduction
 from verif.ops.reductions.sum_fixed_point import divided
 
 _WHOLE = only_types((I32, *QUANTIZED), "floats have no integer accumulator")
-_OFFSET = only_types(*ZERO_POINT_TYPES)
 
 
 def of_sum(row: Reduction) -> Iterator[Fault]:
@@ -66,7 +65,7 @@ def of_mean(row: Reduction) -> Iterator[Fault]:
     yield wrong_fold(
         "mean_rounded_before_rescaling",
         "the mean is rounded to the input's scale first",
-        lambda case, lines: np.rint(row.fold(case, lines) / _step(case)) * _step(case),
+        lambda case, lines: np.rint(row.fold(case, lines) / input_step(case)) * input_step(case),
         lambda case: case.dtype.is_quantized,
         SCALED_ONLY,
     )
@@ -108,14 +107,14 @@ def _accumulating(row: Reduction) -> Iterator[Fault]:
         "zero_point_subtracted_once",
         "the input's zero point is taken from the sum once, not once for each element",
         lambda case, lines: (
-            lines.sum(1) + (lines.shape[1] - 1) * zero_point_of(case.operands[0]) * _step(case)
+            lines.sum(1) + (lines.shape[1] - 1) * zero_point_of(case.operands[0]) * input_step(case)
         ),
-        _OFFSET,
+        WITH_ZERO_POINT,
     )
     yield wrong_fold(
         "rescaling_omitted",
         "the output is taken to have the input's scale",
-        lambda case, lines: row.fold(case, lines) * scale_of(case.outputs[0]) / _step(case),
+        lambda case, lines: row.fold(case, lines) * scale_of(case.outputs[0]) / input_step(case),
         lambda case: case.dtype.is_quantized,
         SCALED_ONLY,
     )
@@ -123,12 +122,8 @@ def _accumulating(row: Reduction) -> Iterator[Fault]:
 
 def _wrapping(bits: int) -> Callable[[Case, Array], Array]:
     def add(case: Case, lines: Array) -> Array:
-        steps = np.rint(lines.sum(1) / _step(case)).astype(np.int64)
-        wrapped = (steps + 2 ** (bits - 1)) % 2**bits - 2 ** (bits - 1)
-        return np.asarray(wrapped * _step(case) if case.dtype.is_quantized else wrapped)
+        steps = np.rint(lines.sum(1) / input_step(case)).astype(np.int64)
+        kept = wrapped(steps, bits)
+        return np.asarray(kept * input_step(case) if case.dtype.is_quantized else kept)
 
     return add
-
-
-def _step(case: Case) -> Array:
-    return scale_of(case.operands[0])

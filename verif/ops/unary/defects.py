@@ -13,7 +13,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.operator import Defect
 from verif.ops.kit.arithmetic.bounds import ulp
-from verif.ops.kit.arithmetic.defects import litert_clamps_infinity
+from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.types import F16, F32, QI16
 
 Elements = Callable[[Array, Array, Array], Array]

@@ -1,7 +1,6 @@
 """From a row to an operator."""
 
 from dataclasses import replace
-from functools import partial
 
 from verif.core.answer import Expected
 from verif.core.case import Case
@@ -9,12 +8,15 @@ from verif.core.dtypes import Array
 from verif.core.operator import Operator
 from verif.ops.kit.arithmetic.bounds import with_rounded_inputs
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.assembly import assembled
+from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.nodes.requantizing import quantized_onnx
-from verif.ops.unary import cases, defects, values
+from verif.ops.unary.cases import all_cases, illegal_models, random_cases
+from verif.ops.unary.defects import BY_OPERATOR
 from verif.ops.unary.faults import all_faults
 from verif.ops.unary.row import Unary, computing
 from verif.ops.unary.tables import tabulated
+from verif.ops.unary.values import operands
 
 
 def operator_of(row: Unary) -> Operator:
@@ -25,17 +27,8 @@ def operator_of(row: Unary) -> Operator:
         return row.refine(case, expected, x) if row.refine else expected
 
     right = Arithmetic(compute, with_rounded_inputs(compute, row.accuracy), refine)
-    return Operator(
-        name=row.name,
-        cases=partial(cases.all_cases, row),
-        random_cases=partial(cases.random_cases, row),
-        operands=partial(values.operands, row),
-        reference=right.reference,
-        builders=builders(row.forms),
-        format_answers=row.answers,
-        defects=defects.BY_OPERATOR.get(row.name, ()),
-        faults=all_faults(row, right, cases.illegal_models(row)),
-    )
+    faults, defects = all_faults(row, right, illegal_models(row)), BY_OPERATOR.get(row.name, ())
+    return assembled(row, all_cases, random_cases, operands, right.reference, faults, defects)
 
 
 def _with_quantized_forms(row: Unary) -> Unary:

@@ -7,20 +7,21 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault, only_types
+from verif.core.fault import Exemption, Fault
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import (
     FLOAT_TYPES,
     QUANTIZED_TYPES,
     Scope,
+    limited,
     loading_faults,
     scoped,
     storing_faults,
 )
+from verif.ops.kit.arithmetic.rounding import rounded_to, to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.harmless import Harmless, fitted
-from verif.ops.kit.nodes.forms import types_of
+from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.rules import rule_accepted
 from verif.ops.kit.types import BF16, F32, QI16
 from verif.ops.unary.row import Function, Illegal, Mistake, Unary, computing
@@ -42,7 +43,7 @@ class _StoringAsInput(Arithmetic):
 
 
 def all_faults(row: Unary, right: Arithmetic, illegal: Sequence[Illegal]) -> list[Fault]:
-    faults = [
+    return [
         *layout_faults(right.run),
         *loading_faults(right).values(),
         *storing_faults(right).values(),
@@ -56,7 +57,6 @@ def all_faults(row: Unary, right: Arithmetic, illegal: Sequence[Illegal]) -> lis
         *(_fault_of(right, mistake) for mistake in row.mistakes),
         *(_accepted(each) for each in illegal if not each.advisory),
     ]
-    return fitted(faults, types_of(row.forms), row.harmless)
 
 
 def interpolated(function: Function, spacing: float) -> Mistake:
@@ -95,18 +95,12 @@ def short_result(function: Function, bits: int, types: Scope = F32_ONLY) -> Mist
 
 
 def shortened(values: Array, bits: int) -> Array:
-    fraction, exponent = np.frexp(values)
-    return np.asarray(np.ldexp(np.trunc(fraction * 2**bits), exponent - bits))
+    return to_top_bits(np.trunc, bits, values)
 
 
 def _fault_of(right: Arithmetic, mistake: Mistake) -> Fault:
-    types, reason = mistake.types
-
-    def applies(case: Case) -> object:
-        return case.dtype in types and mistake.applies(case)
-
     run = replace(right, compute=computing(mistake.function)).run
-    return Fault(mistake.name, mistake.explanation, run, applies, (only_types(types, reason),))
+    return limited(Fault(mistake.name, mistake.explanation, run, mistake.applies), mistake.types)
 
 
 def _accepted(illegal: Illegal) -> Fault:
@@ -133,7 +127,7 @@ _MISREAD: tuple[tuple[str, str, Scope, Callable[[DType, Array], Array]], ...] = 
         "read_as_bf16",
         "floats are narrowed to bf16",
         FLOAT_TYPES,
-        lambda dtype, x: dtype.from_real(BF16.to_real(BF16.from_real(dtype.to_real(x)))),
+        lambda dtype, x: dtype.from_real(rounded_to(BF16, dtype.to_real(x))),
     ),
     (
         "table_halves_swapped",

@@ -18,7 +18,7 @@ from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding, on_spacing
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.rules import acceptance_faults
-from verif.ops.kit.types import BF16, BOOL, F16, F32, I32, I64, U8
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I32, I64, U8, width
 
 Pairs = Callable[[DType, DType], object]
 _TRUNCATING = ("tf", "tflite", "onnx")
@@ -50,20 +50,16 @@ def all_faults() -> Iterator[Fault]:
     yield from acceptance_faults([SHAPE_RULE])
 
 
-def _bits(dtype: DType) -> int:
-    return 8 * dtype.storage.itemsize
-
-
 def _reading() -> Iterator[Fault]:
     def is_widened(source: DType, target: DType) -> bool:
-        is_wider = target.is_float or _bits(target) > _bits(source)
+        is_wider = target.is_float or width(target) > width(source)
         return source.storage.kind == "i" and is_wider
 
     def zero_extended(bits: int) -> Fault:
         return _fault(
             f"i{bits}_zero_extended",
             f"an i{bits} is read as unsigned",
-            lambda s, t: is_widened(s, t) and _bits(s) == bits,
+            lambda s, t: is_widened(s, t) and width(s) == bits,
             read=lambda x: x % 2**bits,
         )
 
@@ -90,7 +86,7 @@ def _reading() -> Iterator[Fault]:
     yield _fault(
         "read_through_f16",
         "every value passes through f16",
-        lambda s, t: s is not F16 and _bits(s) > 8,
+        lambda s, t: s is not F16 and width(s) > 8,
         read=lambda x: np.nan_to_num(x.astype(np.float16), nan=np.nan).astype(x.dtype),
     )
 
@@ -145,7 +141,7 @@ def _to_integers() -> Iterator[Fault]:
 
 def _to_floats() -> Iterator[Fault]:
     def rounds(source: DType, target: DType) -> bool:
-        digits = source.fraction_bits if source.is_float else _bits(source) - 1
+        digits = source.fraction_bits if source.is_float else width(source) - 1
         return target.is_float and digits > target.fraction_bits
 
     def between_floats(source: DType, target: DType) -> bool:
@@ -222,7 +218,7 @@ def _to_booleans() -> Iterator[Fault]:
         "low_byte_tested",
         "only the low 8 bits decide a boolean",
         lambda x: x % 2**8 != 0,
-        lambda s: is_integer(s) and _bits(s) > 8,
+        lambda s: is_integer(s) and width(s) > 8,
     )
     yield testing(
         "fraction_is_false",

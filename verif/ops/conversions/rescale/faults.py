@@ -11,8 +11,8 @@ from verif.core.fault import Fault
 from verif.ops.conversions.rescale.reference import End, Rescale, ends_of, factor_for
 from verif.ops.conversions.rescale.refusals import RULES
 from verif.ops.conversions.rescale.rounding_faults import rounding_faults
-from verif.ops.conversions.rescale.scopes import ANY, SCALE32, STATED, WIDE
-from verif.ops.kit.arithmetic.faults import Scope, limited
+from verif.ops.conversions.rescale.scopes import SCALE32, STATED, WIDE
+from verif.ops.kit.arithmetic.faults import ANY_TYPE, Scope, limited
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     wrapped,
@@ -54,7 +54,7 @@ def _at_the_ends() -> Iterator[Fault]:
         )
 
     def storing(name: str, explanation: str, store: Callable[[End, Array], Array]) -> Fault:
-        return _fault(name, explanation, ANY, store=store)
+        return _fault(name, explanation, ANY_TYPE, store=store)
 
     def signed_input(case: Case) -> tuple[End, End]:
         source, output = ends_of(case)
@@ -158,7 +158,7 @@ def _in_the_factor() -> Iterator[Fault]:
         column = (shape[0],) + (1,) * (len(shape) - 1)
         return Factor(*(np.resize(part, column) for part in factor))
 
-    yield misread("multiplier_of_8_bits", "the multiplier keeps only 8 bits", ANY, keeping(8))
+    yield misread("multiplier_of_8_bits", "the multiplier keeps only 8 bits", ANY_TYPE, keeping(8))
     yield misread(
         "multiplier_of_16_bits", "the multiplier keeps only 16 bits", SCALE32, keeping(16)
     )
@@ -171,7 +171,7 @@ def _in_the_factor() -> Iterator[Fault]:
     yield misread(
         "shift_at_least_31",
         "the factor is at most 1",
-        ANY,
+        ANY_TYPE,
         lambda _, f: f._replace(shift=np.maximum(f.shift, 31)),
     )
     yield misread(

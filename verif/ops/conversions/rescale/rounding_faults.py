@@ -9,8 +9,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.ops.conversions.rescale.reference import Rescale
-from verif.ops.conversions.rescale.scopes import ANY, SCALE32, STATED, WIDE
-from verif.ops.kit.arithmetic.faults import Scope, limited
+from verif.ops.conversions.rescale.scopes import SCALE32, STATED, WIDE
+from verif.ops.kit.arithmetic.faults import ANY_TYPE, Scope, limited
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
@@ -61,13 +61,13 @@ def rounding_faults() -> Iterator[Fault]:
     yield rounding(
         "result_floored",
         "the product is shifted down without rounding",
-        ANY,
+        ANY_TYPE,
         lambda x, f: (x * f.multiplier) >> f.shift,
     )
     yield rounding(
         "result_truncated",
         "the product is rounded toward zero",
-        ANY,
+        ANY_TYPE,
         lambda x, f: np.sign(x) * ((np.abs(x) * f.multiplier) >> f.shift),
     )
     yield rounding(

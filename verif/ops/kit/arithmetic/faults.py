@@ -15,18 +15,21 @@ from verif.ops.kit.arithmetic.quantization import (
     scale_of,
     zero_point_of,
 )
+from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 
 Step = Callable[[TensorSpec, Array], Array]
 Scope = tuple[Collection[DType], str]
 """The types that can have a fault, and why no other can."""
 
+ANY_TYPE: Scope = (tuple(DType), "")
 QUANTIZED_TYPES: Scope = (QUANTIZED, "only quantized types have a scale")
 ZERO_POINT_TYPES: Scope = ((DType.QI8, DType.QU8), "only 8-bit quantized types have a zero point")
 FLOAT_TYPES: Scope = ((DType.F32, DType.F16, DType.BF16), "it is a fault of floats")
 _UNSIGNED: Scope = ((DType.U8, DType.QU8), "the type is not unsigned")
 _F32: Scope = ((DType.F32,), "it is a fault of f32")
 _I32: Scope = ((DType.I32,), "it is a fault of i32")
+SCALED_ONLY, WITH_ZERO_POINT = only_types(*QUANTIZED_TYPES), only_types(*ZERO_POINT_TYPES)
 
 
 def scoped(name: str, explanation: str, wrong: Arithmetic, scope: Scope) -> Fault:
@@ -86,8 +89,7 @@ def _wrapped(spec: TensorSpec, real: Array) -> Array:
 
 
 def _with_8_bit_scale(spec: TensorSpec, real: Array) -> Array:
-    fraction, exponent = np.frexp(1 / scale_of(spec))
-    return np.asarray(real * scale_of(spec) * np.ldexp(np.floor(fraction * 2**8), exponent - 8))
+    return np.asarray(real * scale_of(spec) * to_top_bits(np.floor, 8, 1 / scale_of(spec)))
 
 
 def _chopped(spec: TensorSpec, real: Array) -> Array:

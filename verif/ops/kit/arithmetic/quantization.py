@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import Quantization, Shape, TensorSpec
 
@@ -58,3 +59,8 @@ def _along_axis(spec: TensorSpec, parameters: tuple[float, ...]) -> Array:
 def stored_zero(spec: TensorSpec) -> int:
     """The stored number that stands for zero."""
     return spec.quantization.zero_point[0] if spec.quantization else 0
+
+
+def input_step(case: Case) -> Array:
+    """What one stored step of the first operand is worth."""
+    return scale_of(case.operands[0])

@@ -29,3 +29,13 @@ def as_tosa_narrows(nearest: Expected, dtype: DType, real: Array) -> Expected:
         other = dtype.from_real(on_spacing(rounding, dtype, real))
         nearest = nearest.also(np.isfinite(real) & (other != nearest.values), other, other)
     return nearest
+
+
+def rounded_to(dtype: DType, real: Array) -> Array:
+    return dtype.to_real(dtype.from_real(real))
+
+
+def to_top_bits(rounding: Rounding, bits: int, real: Array) -> Array:
+    """Rounded to that many significant bits."""
+    fraction, exponent = np.frexp(real)
+    return np.asarray(np.ldexp(rounding(fraction * 2**bits), exponent - bits))

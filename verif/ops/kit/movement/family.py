@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.operator import Operator
 from verif.ops.kit import common_faults as common
-from verif.ops.kit.harmless import fitted
+from verif.ops.kit.assembly import assembled
 from verif.ops.kit.movement.call import Call, case_of, unknown_lengths
 from verif.ops.kit.movement.copying_faults import address_of_16_bits, copying_faults
 from verif.ops.kit.movement.edges import value_edges
@@ -38,17 +37,12 @@ def operator_of(row: Movement) -> Operator:
             if not rule.advisory
         ),
     ]
-    return Operator(
-        name=row.name,
-        cases=partial(_all_cases, row),
-        random_cases=partial(_random_cases, row),
-        operands=partial(_operands, row),
-        reference=lambda case, operands: [Expected(np.array(v)) for v in correct(case, operands)],
-        builders=builders(row.forms),
-        format_answers=(*row.answers, tosa_flushing(correct, builders(row.forms))),
-        defects=row.defects,
-        faults=fitted(faults, types_of(row.forms), row.harmless),
-    )
+
+    def reference(case: Case, operands: Arrays) -> list[Expected]:
+        return [Expected(np.array(values)) for values in correct(case, operands)]
+
+    row = replace(row, answers=(*row.answers, tosa_flushing(correct, builders(row.forms))))
+    return assembled(row, _all_cases, _random_cases, _operands, reference, faults, row.defects)
 
 
 def cases_of(row: Movement, use: Call, types: Collection[DType], *tags: str) -> Iterator[Case]:

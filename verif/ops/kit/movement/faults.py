@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Arrays, DType
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.core.tensor import Shape
 from verif.ops.kit.common_faults import Condition, not_in_tosa, refusing
@@ -13,13 +13,6 @@ from verif.ops.kit.movement.row import Move, running
 
 WIDER_THAN_A_BYTE = only_types(
     (t for t in DType if t.storage.itemsize > 1), "an element is one byte"
-)
-UNKNOWN_LENGTH_REFUSED = Fault(
-    "unknown_length_refused",
-    "an input with an axis of unknown length is refused",
-    refusing,
-    lambda case: any(spec.dynamic for spec in case.operands),
-    not_in_tosa("unknown lengths"),
 )
 FED_PARAMETER_REFUSED = Fault(
     "fed_parameter_refused",
@@ -59,3 +52,8 @@ def misshaping(
         return applies(case) and shape(case) != case.outputs[0].shape
 
     return Fault(name, explanation, run, is_wrong, exemptions)
+
+
+def lowest_byte_repeated(value: Array) -> Array:
+    """A scalar as memset writes it."""
+    return np.frombuffer(value.tobytes()[:1] * value.itemsize, value.dtype)

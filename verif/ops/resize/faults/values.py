@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import FLOATS_ONLY, INTEGERS_ONLY, Exemption, Fault, only_types
 from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.common_faults import before, float_edge_faults, minimum_saturated
 from verif.ops.resize.faults.kit import (
     CORRECT,
@@ -53,10 +54,6 @@ def _between_axes(narrow: Callable[[DType, Array], Array]) -> Blend:
     return run
 
 
-def _stored(dtype: DType, values: Array) -> Array:
-    return dtype.to_real(dtype.from_real(values))
-
-
 def _narrow_difference(
     dtype: DType, image: Array, axes: Sequence[Axis], taps: Sequence[Taps]
 ) -> Array:
@@ -88,7 +85,7 @@ def _half_added_if_odd(case: Case, blended: Array) -> Array:
 
 
 def _through_float16(dtype: DType, image: Array) -> Array:
-    return dtype.from_real(_stored(DType.F16, dtype.to_real(image)))
+    return dtype.from_real(rounded_to(DType.F16, dtype.to_real(image)))
 
 
 def _zero_weight_read(case: Case, operands: Arrays) -> Arrays:
@@ -136,7 +133,7 @@ FAULTS = [
             "it moves a bilinear blend by at most half a step, and ONNX accepts either integer",
             lambda dtype, format_name: dtype.is_quantized and format_name == "onnx",
         ),
-        blend=_between_axes(_stored),
+        blend=_between_axes(rounded_to),
     ),
     fault(
         "saturated_between_axes",
