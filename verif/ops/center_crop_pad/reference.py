@@ -11,6 +11,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import Shape
 from verif.ops.kit.arithmetic.quantization import stored_zero
+from verif.ops.kit.shapes import counted_forward
 
 Offset = Callable[[int, int], int]
 """A position on an axis, from its length and its target."""
@@ -27,7 +28,7 @@ class Overlap(NamedTuple):
 def resolve_axes(axes: Sequence[int] | None, rank: int) -> list[int]:
     if axes is None:
         return list(range(rank))
-    return [axis + rank if axis < 0 else axis for axis in axes]
+    return [counted_forward(axis, rank) for axis in axes]
 
 
 def output_shape(shape: Shape, axes: Sequence[int], targets: Sequence[int]) -> Shape:

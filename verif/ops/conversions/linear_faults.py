@@ -11,6 +11,7 @@ from verif.core.fault import Fault, Implementation
 from verif.core.tensor import Quantization, Shape
 from verif.ops.conversions.linear_cases import AXIS_RULE, LENGTH_RULE, stored_spec
 from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.rules import acceptance_faults
 
@@ -63,7 +64,7 @@ def _along(axis: int) -> Misreading:
 
 
 def _with_bits(bits: int) -> Misreading:
-    return _scales(lambda x: np.ldexp(np.floor(np.frexp(x)[0] * 2**bits), np.frexp(x)[1] - bits))
+    return _scales(lambda x: to_top_bits(np.floor, bits, x))
 
 
 _MISREADINGS: tuple[tuple[str, str, Misreading], ...] = (

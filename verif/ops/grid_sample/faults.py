@@ -270,12 +270,7 @@ _HARDWARE = (
         _replacing(weigh=_coarse_weights),
         _using("linear", "cubic"),
     ),
-    Fault(
-        "address_of_16_bits",
-        "an element's address in the image wraps at 65,536",
-        common.before(_correct, lambda _, image: np.resize(image.ravel()[:_FIELD], image.shape)),
-        lambda case: case.operands[0].size > _FIELD,
-    ),
+    common.address_of_16_bits(_correct),
     Fault(
         "point_counter_of_16_bits",
         "only the first 65,536 points of a batch are written",

@@ -113,6 +113,15 @@ def element_counter_of_16_bits(correct: Implementation) -> Fault:
     )
 
 
+def address_of_16_bits(correct: Implementation) -> Fault:
+    return Fault(
+        "address_of_16_bits",
+        "an element's offset in the input wraps at 65,536",
+        before(correct, lambda _, x: np.resize(x.ravel()[: 2**16], x.shape)),
+        lambda case: case.operands[0].size > 2**16 and case.operands[0].dtype is case.dtype,
+    )
+
+
 def tail_dropped(correct: Implementation, width: int) -> Fault:
     def change(dtype: DType, values: Array) -> Array:
         if values.ndim and values.shape[-1] > width:

@@ -1,5 +1,7 @@
 """Shapes that several families test, and arithmetic on shapes."""
 
+from collections.abc import Iterable, Sequence
+
 from verif.core.data import Stream
 from verif.core.tensor import Shape
 
@@ -53,3 +55,8 @@ def with_length(shape: Shape, axis: int, length: int) -> Shape:
 def with_new_axis(shape: Shape, axis: int) -> Shape:
     at = counted_forward(axis, len(shape) + 1)
     return (*shape[:at], 1, *shape[at:])
+
+
+def padded_shape(shape: Shape, amounts: Iterable[Sequence[int]]) -> Shape:
+    """`amounts` has, for each axis, the elements added before and after."""
+    return tuple(length + sum(pair) for length, pair in zip(shape, amounts, strict=True))

@@ -16,6 +16,7 @@ from verif.ops.kit.movement.nodes import by_type, fed_attributes, native
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import Amounts, pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
 from verif.ops.layout.shuffle import Shuffle
 
@@ -37,7 +38,7 @@ def whole_shape(case: Case) -> Shape:
     """That of the spatial side, with its margins."""
     shape, block = case.operands[0].shape, case.attributes["block"]
     if packs(case):
-        return tuple(n + sum(pair) for n, pair in zip(shape, margins_of(case), strict=True))
+        return padded_shape(shape, margins_of(case))
     grown = (length * size for length, size in zip(shape[1:], block, strict=False))
     return (shape[0] // math.prod(block), *grown, *shape[1 + len(block) :])
 

@@ -10,11 +10,13 @@ from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
-from verif.ops.kit.arithmetic.quantization import QUANTIZED, stored_zero
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
 from verif.ops.kit.nodes.slicing import Amounts, pad_at
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.activation import with_activation
@@ -37,7 +39,7 @@ def integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
 
 
 def _padded_spec(spec: TensorSpec, amounts: Amounts) -> TensorSpec:
-    return spec.reshaped(tuple(n + sum(pair) for n, pair in zip(spec.shape, amounts, strict=True)))
+    return spec.reshaped(padded_shape(spec.shape, amounts))
 
 
 def _after_counted_padding(case: Case) -> Case:
@@ -153,9 +155,7 @@ def _tosa(op: str, write: Writer, output: TensorSpec, image: Value) -> Value:
     if op == "MAX_POOL2D":
         mode = tosa_nan_mode(case)
         return with_activation(write, node(op, image, result=output, nan_mode=mode))
-    zero_points = [
-        write.graph.constant([stored_zero(spec)], spec.dtype.plain) for spec in (image.spec, output)
-    ]
+    zero_points = tosa_zero_points(write, image.spec, output)
     summed_in = accumulator_of(case)
     return with_activation(write, node(op, image, *zero_points, result=output, acc_type=summed_in))
 

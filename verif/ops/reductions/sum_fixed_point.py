@@ -23,8 +23,9 @@ from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import I32, QI8, QU8
+from verif.ops.kit.types import QI8, QU8
 from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, to_lines
 from verif.ops.reductions.nodes import axis_by_axis, tosa_obstacle
 
@@ -60,7 +61,7 @@ def answers(factor: FactorOf) -> tuple[FormatAnswer, ...]:
 
 def tosa_form(factor: FactorOf) -> Form:
     def recipe(write: Writer, output: TensorSpec, data: Value) -> Value:
-        wide = rescale(write.graph, data, factor_of(1.0), TensorSpec(I32, ()))
+        wide = tosa_steps(write, data)
         summed = write.reshaped(axis_by_axis(write, "REDUCE_SUM", wide), output.shape)
         return rescale(write.graph, summed, factor(write.case), output)
 

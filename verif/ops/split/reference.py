@@ -7,6 +7,7 @@ from typing import Any
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.ops.kit.shapes import counted_forward
 
 INFERRED = -1
 """The size that stands for whatever the other sizes leave."""
@@ -15,7 +16,7 @@ INFERRED = -1
 def resolve_axis(axis: int | None, rank: int) -> int:
     if axis is None:
         return 0
-    return axis + rank if axis < 0 else axis
+    return counted_forward(axis, rank)
 
 
 def lengths_by_count(length: int, count: int) -> list[int]:

@@ -25,15 +25,6 @@ def stride_of_16_bits(correct: Implementation) -> Fault:
     )
 
 
-def address_of_16_bits(correct: Implementation) -> Fault:
-    return Fault(
-        "address_of_16_bits",
-        "an element's offset in the input wraps at 65,536",
-        common.before(correct, lambda _, x: np.resize(x.ravel()[:_STRIDES], x.shape)),
-        lambda case: case.operands[0].size > _STRIDES and case.operands[0].dtype is case.dtype,
-    )
-
-
 def copying_faults(correct: Implementation) -> list[Fault]:
     """Those that small tensors show."""
     return [

@@ -13,7 +13,7 @@ from verif.core.operator import Operator
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.assembly import assembled
 from verif.ops.kit.movement.call import Call, case_of, unknown_lengths
-from verif.ops.kit.movement.copying_faults import address_of_16_bits, copying_faults
+from verif.ops.kit.movement.copying_faults import copying_faults
 from verif.ops.kit.movement.edges import value_edges
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.movement.row import Movement, running, unfed_count
@@ -28,7 +28,7 @@ def operator_of(row: Movement) -> Operator:
     correct = running(row.move)
     faults = [
         *copying_faults(correct),
-        address_of_16_bits(correct),
+        common.address_of_16_bits(correct),
         common.element_counter_of_16_bits(correct),
         *row.faults,
         *(

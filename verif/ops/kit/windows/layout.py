@@ -8,6 +8,7 @@ from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.windows.geometry import is_dilated, window_of
 
 TFLITE_PADDING = {"same": 0, "valid": 1}
@@ -54,7 +55,7 @@ def with_named_padding(write: Writer, image: Value) -> tuple[Value, str]:
     if padding in TFLITE_PADDING:
         return image, padding
     amounts = stated_pads(write.case)
-    shape = tuple(n + sum(pair) for n, pair in zip(image.spec.shape, amounts, strict=True))
+    shape = padded_shape(image.spec.shape, amounts)
     return pad_at(write, image, amounts, image.spec.reshaped(shape)), "valid"
 
 
