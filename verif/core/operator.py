@@ -54,7 +54,7 @@ class Defect:
     elements: Callable[[Array, Array, Array], Array] | None = None
     """If only some can be wrong, marks them, from the first operand, the result and the right one.
 
-    The three have one shape, and hold their stored values in float64.
+    All three hold their stored values in float64.
     """
 
 

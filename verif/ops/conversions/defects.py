@@ -15,6 +15,7 @@ def _overflows_before_clamping(device: str, targets: Collection[DType]) -> Defec
         "2.4.1",
         "a quotient is made an i32 before it is clamped, so one past 2^31 can end at the wrong end",
         lambda case: case.data == "edges" and case.outputs[0].dtype in targets,
+        elements=lambda x, got, right: abs(x) > 2**16,
     )
 
 
@@ -38,5 +39,6 @@ OF_CAST = (
         "2026.11",
         "CAST rounds an i32 to float32 and then to bf16, which can be more than half a place off",
         lambda case: (case.dtype, case.outputs[0].dtype) == (I32, BF16),
+        elements=lambda x, got, right: abs(got - right) == 1,
     ),
 )

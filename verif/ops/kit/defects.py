@@ -3,8 +3,18 @@
 from collections.abc import Callable
 from typing import Literal
 
+import numpy as np
+
 from verif.core.case import Case
+from verif.core.dtypes import Array
 from verif.core.operator import Defect
+from verif.ops.kit.types import FLOATS
+
+
+def made_finite(operand: Array, got: Array, right: Array) -> Array:
+    """Marks the infinities that became the largest finite value of their sign."""
+    is_largest = np.isin(got * np.sign(right), [dtype.highest for dtype in FLOATS])
+    return np.asarray(np.isinf(right) & is_largest)
 
 
 def litert_clamps_infinity(applies: Callable[[Case], bool], device: str = "litert") -> Defect:
@@ -14,6 +24,7 @@ def litert_clamps_infinity(applies: Callable[[Case], bool], device: str = "liter
         "2.4.1",
         "with no fused activation, an infinite result is still clamped to the largest finite value",
         applies,
+        elements=made_finite,
     )
 
 

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from verif.core.case import Case
 from verif.core.operator import Defect
-from verif.ops.kit.defects import litert_clamps_infinity
+from verif.ops.kit.defects import litert_clamps_infinity, made_finite
 from verif.ops.kit.types import F16, F32
 from verif.ops.kit.windows.defects import ORT_NEGATIVE_PADDING, leaves_unread
 from verif.ops.pooling.answers import LONGEST_F16_SUM
@@ -26,6 +28,7 @@ def _starts_finite(device: str, versions: str) -> Defect:
         versions,
         "a window's maximum starts from the lowest finite value, not from -inf",
         lambda case: case.data == "bottomless" and (device == "tensorflow" or case.dtype is F32),
+        elements=made_finite,
     )
 
 
@@ -62,6 +65,7 @@ OF_AVERAGE = (
         "2.4.1",
         "with no fused activation, an average that is NaN is clamped to -inf",
         lambda case: case.data in ("infinities", "nan"),
+        elements=lambda x, got, right: np.isnan(right),
     ),
 )
 OF_MAXIMUM = (

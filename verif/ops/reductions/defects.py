@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from verif.core.operator import Defect
-from verif.ops.kit.defects import in_both_literts
+from verif.ops.kit.defects import in_both_literts, made_finite
 from verif.ops.kit.types import F16, QI8, QI16, QU8
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import line_length
@@ -61,6 +61,7 @@ OF_EXTREMA = (
         "2.4.1",
         "a maximum starts from the lowest finite value, not from -inf, and a minimum likewise",
         lambda case: case.dtype.is_float and (case.data == "infinite" or not line_length(case)),
+        elements=made_finite,
     ),
     Defect(
         "extremum_scale_unchecked",

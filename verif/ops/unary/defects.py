@@ -89,10 +89,7 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
         ),
     ),
     "rcp": (
-        replace(
-            litert_clamps_infinity(_f32("edges")),
-            elements=lambda x, got, right: got == np.sign(right) * F32.highest,
-        ),
+        litert_clamps_infinity(_f32("edges")),
         _defect(
             "reciprocal_past_1_ulp",
             "tensorflow",
