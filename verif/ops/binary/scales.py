@@ -1,6 +1,5 @@
 """The types and quantizations of two operands and their result, as specs without axes."""
 
-import math
 from collections.abc import Callable, Mapping
 from functools import cache
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec, tensor
-from verif.ops.kit.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
+from verif.ops.kit.arithmetic.quantization import quantized, spanning, with_power_of_two
 from verif.ops.kit.types import BOOL, QI16
 
 Specs = tuple[TensorSpec, TensorSpec, TensorSpec]
@@ -47,7 +46,7 @@ def calibrated(function: Callable[[Array, Array], Array], second_of_8_bits: bool
             return shared(dtype)
         spans = _SPANS | ({} if dtype is QI16 else _ONE_SIDED_SPANS)
         found = {word: specs(dtype, *pair) for word, pair in spans.items()}
-        left, right, output = map(_with_power_of_two, found[""])
+        left, right, output = map(with_power_of_two, found[""])
         fine = specs(dtype, *_SPANS[""], share=0.006)
         return found | {"ties": (left, right, output), FINE_OUTPUT: fine}
 
@@ -84,9 +83,3 @@ def compared(dtype: DType, int16_has_one_scale: bool) -> Mapping[str, Specs]:
     if dtype is not QI16:
         found |= {"zeropoints_lowest": pair(low, low), "zeropoints_highest": pair(high, high)}
     return found | {"": two, "one_scale": one}
-
-
-def _with_power_of_two(spec: TensorSpec) -> TensorSpec:
-    """Such scales put many results halfway between two steps."""
-    _, exponent = math.frexp(scale_of(spec))
-    return quantized(spec.dtype, (), math.ldexp(1, exponent), int(zero_point_of(spec)))

@@ -30,6 +30,7 @@ from verif.ops.grid_sample.reference import (
     unnormalize,
     weigh,
 )
+from verif.ops.kit.arithmetic.interpolation import subnormal_sizes
 
 # For one axis: the roundings of weights and sums, and the largest sum of the weights' magnitudes.
 _ROUNDINGS = {"linear": 5, "cubic": 52}
@@ -113,7 +114,7 @@ def _blended(case: Case, operands: Arrays) -> Expected:
     second_order = (4 * np.sum([slack for *_, slack in points], axis=0)[..., None]) ** 2
     error = _peak(np.abs(finite), windows) * (roundings * FLOAT32_ROUNDING + second_order)
     error += _drift(plan, finite, points, taps) + roundings * DType.F32.smallest_normal
-    subnormal = np.abs(finite) * (np.abs(finite) < dtype.smallest_normal)
+    subnormal = subnormal_sizes(dtype, finite)
     if subnormal.any():
         error += blend(subnormal, [Taps(each.indices, np.abs(each.weights)) for each in taps])
 

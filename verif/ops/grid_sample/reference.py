@@ -14,6 +14,7 @@ import numpy as np
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
 from verif.ops.grid_sample.plan import Axis, Plan
+from verif.ops.kit.arithmetic.interpolation import cubic_weights
 
 CUBIC_COEFFICIENT = -0.75
 REACH = 4
@@ -74,9 +75,7 @@ def weigh(plan: Plan, at: Array, a: float = CUBIC_COEFFICIENT) -> Taps:
     distance = np.abs(at - indices)
     if plan.kernel == "linear":
         return Taps(indices, 1 - distance)
-    inner = (distance - 1) * ((a + 2) * distance**2 - distance - 1)
-    outer = a * (distance - 1) * (distance - 2) ** 2
-    return Taps(indices, np.where(distance <= 1, inner, outer))
+    return Taps(indices, cubic_weights(distance, a))
 
 
 def pad_taps(plan: Plan, axis: Axis, indices: Array) -> Array:

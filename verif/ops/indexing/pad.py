@@ -16,6 +16,7 @@ from verif.ops.indexing.common import has_axes, onnx_alone
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
 from verif.ops.kit.arithmetic.quantization import stored_zero
+from verif.ops.kit.common_faults import has_exempt_type
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.family import cases_of
@@ -81,9 +82,7 @@ def _filling(
             data, amounts_of(case), SOURCES["constant"], read(case.operands[0], value)
         ),
         lambda case: (
-            _has_value(case)
-            and mode_of(case) == "constant"
-            and not any(each.covers(case.dtype, "") for each in exempt)
+            _has_value(case) and mode_of(case) == "constant" and not has_exempt_type(case, *exempt)
         ),
         *exempt,
     )

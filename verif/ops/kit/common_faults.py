@@ -22,6 +22,11 @@ def not_in_tosa(what: str) -> tuple[Exemption]:
     return (Exemption(f"TOSA 1.0 has no {what}", lambda _, format_name: format_name == "tosa"),)
 
 
+def has_exempt_type(case: Case, *exemptions: Exemption) -> bool:
+    """For exemptions that name types, whatever the format."""
+    return any(each.covers(case.dtype, "") for each in exemptions)
+
+
 def after(correct: Implementation, change: Change) -> Implementation:
     """Spoils each output. `change` gets a copy in stored form."""
 

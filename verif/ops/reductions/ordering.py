@@ -11,6 +11,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, ignores_nan, nan_mode_faults
 from verif.ops.kit.arithmetic.steps import load, store
+from verif.ops.kit.common_faults import has_exempt_type
 from verif.ops.reductions import faults, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length
@@ -82,7 +83,7 @@ def comparing_faults(
             return row.fold(case, np.where(is_best, lines, row.neutral(case.dtype)))
 
         def applies(case: Case) -> bool:
-            return case.data != "nan" and not any(each.covers(case.dtype, "") for each in exempt)
+            return case.data != "nan" and not has_exempt_type(case, *exempt)
 
         return faults.wrong_fold(name, explanation, fold, applies, *exempt)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Expected, Interval, within
 from verif.core.dtypes import Array, DType
+from verif.ops.kit.arithmetic.interpolation import subnormal_sizes
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import (
     EXACT,
@@ -102,7 +103,7 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
     error += peak * (roundings * FLOAT32_ROUNDING + cross_terms)
     if dtype.is_float:
         error += roundings * DType.F32.smallest_normal
-        subnormal = np.abs(finite) * (np.abs(finite) < dtype.smallest_normal)
+        subnormal = subnormal_sizes(dtype, finite)
         if subnormal.any():
             error += blend_all(subnormal, plan.axes, sizes)
     return Blended(exact, error, near_non_finite)

@@ -10,6 +10,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.kit.arithmetic.interpolation import cubic_weights
 from verif.ops.resize.conventions import plan_of
 from verif.ops.resize.plan import Axis, Plan
 
@@ -56,13 +57,7 @@ def weigh(plan: Plan, axis: Axis, at: Positions) -> Taps:
     reach = math.ceil(axis.stretch * (2 if plan.kernel == "cubic" else 1))
     offsets = np.arange(1 - reach, reach + 1)
     t = np.abs(offsets - at.part[:, None]) / float(axis.stretch)
-    if plan.kernel == "linear":
-        weights = np.maximum(1 - t, 0)
-    else:
-        # Keys's kernel, factored so that it is exactly zero at distances 1 and 2.
-        a = plan.cubic_a
-        inner, outer = (t - 1) * (((a + 2) * t - 1) * t - 1), a * (t - 1) * (t - 2) * (t - 2)
-        weights = np.where(t <= 1, inner, np.where(t < 2, outer, 0))
+    weights = np.maximum(1 - t, 0) if plan.kernel == "linear" else cubic_weights(t, plan.cubic_a)
     return Taps(at.whole[:, None] + offsets, weights)
 
 

@@ -1,6 +1,5 @@
 """Scales and zero points for the quantized cases."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.quantization import quantized, scale_of, spanning, zero_point_of
+from verif.ops.kit.arithmetic.quantization import spanning, with_power_of_two
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.unary.row import Unary
 
@@ -53,9 +52,9 @@ def _wanted(row: Unary, dtype: DType, attributes: Mapping[str, Any]) -> Iterator
     yield "same", (usual, usual)
     yield "fine", calibrated(low / 5.3, high / 5.3)
     yield "coarse", calibrated(low * 2.9, high * 2.9)
-    yield "ties", (_power_of_two(usual, 1), _power_of_two(output, 2))
+    yield "ties", (with_power_of_two(usual, 1), with_power_of_two(output, 2))
     if dtype is DType.QI16:
-        yield "ties2", (_power_of_two(usual, 2), _power_of_two(output, 1))
+        yield "ties2", (with_power_of_two(usual, 2), with_power_of_two(output, 1))
         if least < 0:  # Without a zero point, the larger side alone sets the scale.
             yield "floored", (usual, spanning(dtype, (), 0.43 * least, 0))
     elif low:
@@ -70,9 +69,3 @@ def _results(row: Unary, source: TensorSpec, attributes: Mapping[str, Any]) -> t
     with np.errstate(all="ignore"):
         results = row.function(x[x > 0] if row.span[0] == 0 else x, **attributes)
     return float(results.min()), float(results.max()) if results.any() else 1.0
-
-
-def _power_of_two(spec: TensorSpec, factor: int) -> TensorSpec:
-    """With the scale rounded up to a power of two, times the factor."""
-    scale = math.ldexp(factor, math.frexp(float(scale_of(spec)))[1])
-    return quantized(spec.dtype, (), scale, int(zero_point_of(spec)))

@@ -13,8 +13,9 @@ from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
-from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up, rounded_away
+from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer

@@ -7,6 +7,7 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.common_faults import misreading
 
 Limits = tuple[float, float]
@@ -48,7 +49,7 @@ def limits_as_stored(limits: Limits, spec: TensorSpec) -> Array:
     if spec.dtype.is_float:
         return spec.dtype.from_real(limits)
     steps = np.array(limits, np.float32) / np.float32(scale_of(spec))
-    return saturated(spec, np.trunc(steps.astype(np.float64) + np.copysign(0.5, steps)))
+    return saturated(spec, rounded_away(steps))
 
 
 def activated_steps(case: Case, steps: Array) -> Array:

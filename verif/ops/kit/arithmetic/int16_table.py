@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from verif.core.dtypes import Array, DType
+from verif.ops.kit.arithmetic.rounding import rounded_away
 
 SEGMENTS = 512
 _BITS_BETWEEN = 7
@@ -34,8 +35,3 @@ def look_up(table: Array, values: Array) -> Array:
     segment, offset = np.divmod(np.clip(values + 2**15, 0, 2**16 - 1), 2**_BITS_BETWEEN)
     rise = (table[segment + 1] - table[segment]) * offset
     return np.asarray(table[segment] + ((rise + 2 ** (_BITS_BETWEEN - 1)) >> _BITS_BETWEEN))
-
-
-def rounded_away(values: Array) -> Array:
-    """As C's `round`, in the precision that the values have."""
-    return np.asarray(np.trunc(values + np.copysign(0.5, values, dtype=float)), values.dtype)

@@ -1,5 +1,7 @@
 """Between stored integers and the real numbers that they stand for."""
 
+import math
+
 import numpy as np
 
 from verif.core.case import Case
@@ -64,3 +66,9 @@ def stored_zero(spec: TensorSpec) -> int:
 def input_step(case: Case) -> Array:
     """What one stored step of the first operand is worth."""
     return scale_of(case.operands[0])
+
+
+def with_power_of_two(spec: TensorSpec, factor: int = 1) -> TensorSpec:
+    """With the scale raised to a power of two, times the factor, which makes many results ties."""
+    scale = math.ldexp(factor, math.frexp(float(scale_of(spec)))[1])
+    return quantized(spec.dtype, spec.shape, scale, int(zero_point_of(spec)))

@@ -9,9 +9,16 @@ from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.bounds import ulp
 
 Rounding = Callable[[Array], Array]
+
+
+def rounded_away(values: Array) -> Array:
+    """As C's `round`, in the precision that the values have."""
+    return np.asarray(np.trunc(values) + np.trunc(2 * np.modf(values)[0]))
+
+
 ROUNDINGS: dict[str, Rounding] = {
     "even": np.rint,
-    "away": lambda x: np.trunc(x) + np.trunc(2 * np.modf(x)[0]),
+    "away": rounded_away,
     "up": lambda x: np.floor(x) + (x - np.floor(x) >= 0.5),
 }
 """To the nearest integer, by where a tie goes."""
