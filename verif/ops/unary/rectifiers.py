@@ -74,8 +74,9 @@ def _wrong_limits(low: float, high: float) -> Iterator[Mistake]:
         "no_lower_limit": (-math.inf, high),
         f"lower_limit_of_{'minus_1' if low == 0 else 0}": (-1 - low, high),
         **{f"upper_limit_of_{top:g}": (low, top) for top in (1, 6) if top != high},
-        **({"no_upper_limit": (low, math.inf)} if high < math.inf else {}),
     }
+    if high < math.inf:
+        wrong |= {"no_upper_limit": (low, math.inf), "no_limits": (-math.inf, math.inf)}
     for name, (floor, ceiling) in wrong.items():
         explanation = f"the limits are {floor:g} and {ceiling:g}"
         yield Mistake(name, explanation, partial(_clipped, floor, ceiling))
