@@ -21,7 +21,7 @@ from verif.generate.witness import CONFIRMING, Disagreement, explaining, witness
 from verif.ops import operator_named
 from verif.report.fault_matrix import survivor_lines
 from verif.suite.case_file import case_files
-from verif.workers import LocalExecutor, Lost
+from verif.workers import LocalExecutor, Lost, available_cores
 
 XNNPACK = RUNTIMES["litert-xnnpack"]
 
@@ -71,7 +71,8 @@ def main() -> int:
     problems = defaultdict(list)
     totals = defaultdict(Counter)
     task = partial(examine, arguments.seed, formats)
-    for case, result in LocalExecutor(1).map(task, cases * (arguments.skip != "runtimes"), 120):
+    examined = () if arguments.skip == "runtimes" else cases
+    for case, result in LocalExecutor(available_cores()).map(task, examined, 120):
         size, said = (0, {"": f"!{result.reason}"}) if isinstance(result, Lost) else result
         totals[case.op].update(cases=1, kB=size // 1000)
         if not case.expects_refusal and not set(said.values()) & set(CONFIRMING):
@@ -87,7 +88,8 @@ def main() -> int:
         print(f"{runtime}, {len(found)} like {case.id}: {message}")
     survivors = []
     for op in dict.fromkeys(case.op for case in cases):
-        print(f"{op}: {', '.join(f'{key} {count}' for key, count in totals[op].items())}")
+        if examined:
+            print(f"{op}: {', '.join(f'{key} {count}' for key, count in totals[op].items())}")
         if arguments.skip != "faults":
             subjects = [Planned(case, arguments.seed, formats) for case in cases if case.op == op]
             survivors += survivor_lines(measure(subjects, selection.views))
