@@ -23,6 +23,7 @@ from verif.ops.kit.arithmetic.fixed_point import (
     tosa_answer,
 )
 from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.types import QI16
 from verif.ops.kit.windows.geometry import window_of
 
@@ -66,7 +67,7 @@ def fully_connected_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
         if not case.dtype.is_quantized:
             return None
         steps = product.accumulators(case, operands) * (sum_scale(case) / scale_of(case.outputs[0]))
-        nearest = np.trunc(steps) + np.trunc(2 * np.modf(steps)[0])
+        nearest = rounded_away(steps)
         return [Expected(activated_steps(case, nearest.astype(np.int64)))]
 
     double, single, *others = fixed_point_answers(product)

@@ -9,6 +9,7 @@ from verif.core.dtypes import DType
 from verif.ops.dot_products.operands import HALFWAY_FACTOR
 from verif.ops.dot_products.problem import Problem, Values, case_of
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 TYPES = (F32, F16, QI8, QU8, QI16)
@@ -66,26 +67,16 @@ def varied(problems: Iterable[Problem]) -> Iterator[Problem]:
         yield replace(problem, bias=index % 3 > 0, activation=activation, per_channel=index % 4 > 0)
 
 
-def refusal(case: Case, word: str, rule: str, meant_for: tuple[str, ...] | None = None) -> Case:
-    return replace(
-        case,
-        id=f"{case.id}_{word}",
-        tags=("refusal",),
-        rule=rule,
-        meant_for=meant_for or case.meant_for,
-    )
-
-
 def layer_refusals(problem: Problem, dtype: DType) -> Iterator[Case]:
     """For an operator with weights and a bias."""
     wider = (*problem.input[:-1], problem.input[-1] + 2)
     case = case_of(replace(problem, input=wider), dtype, "refusal")
-    yield refusal(case, "channels", "the input's channels must be those that the weights expect")
+    yield breaking(case, "the input's channels must be those that the weights expect", "channels")
 
     case = case_of(replace(problem, per_channel=False), dtype, "refusal")
     data, weights, bias = case.operands
     case = replace(case, operands=(data, weights, bias.reshaped((bias.size - 1,))))
-    yield refusal(case, "short", "the bias must have one value for each output channel")
+    yield breaking(case, "the bias must have one value for each output channel", "short")
 
 
 def _value_cases(sample: Problem, dtype: DType) -> Iterator[Case]:

@@ -10,8 +10,10 @@ from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, shape_name
 from verif.ops.dot_products.arrangements import spread_taps
-from verif.ops.dot_products.cases import Problems, layer_refusals, refusal, varied
+from verif.ops.dot_products.cases import Problems, layer_refusals, varied
 from verif.ops.dot_products.problem import Problem, Values, case_of
+from verif.ops.kit.cases import with_attributes
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.shapes import CLASSIC, CLASSIC_RANK_5, PAST_COUNTERS
 from verif.ops.kit.types import F32, QI8, QI16, QU8
 from verif.ops.kit.windows.geometry import (
@@ -200,21 +202,23 @@ class Convolutions:
         valid = case_of(single, dtype, "refusal")
         stating = ("tf", "tflite", "tosa")
         zeros = (0,) * self.rank
-        stalled = replace(valid, attributes={**valid.attributes, "strides": zeros})
-        yield refusal(stalled, "stride0", "a stride must be at least 1", stating)
+        stalled = with_attributes(valid, strides=zeros)
+        yield breaking(stalled, "a stride must be at least 1", "stride0", meant_for=stating)
         if dtype is QI16:
             values = Values(zero_points=(2**15 + 5, None, None))
             case = case_of(single, dtype, "refusal", values)
-            yield refusal(case, "zeropoint", "16-bit values have no zero point", stating[1:])
+            yield breaking(
+                case, "16-bit values have no zero point", "zeropoint", meant_for=stating[1:]
+            )
         if not self.transposed:
-            packed = replace(valid, attributes={**valid.attributes, "dilations": zeros})
-            yield refusal(packed, "dilation0", "a dilation must be at least 1", stating)
+            packed = with_attributes(valid, dilations=zeros)
+            yield breaking(packed, "a dilation must be at least 1", "dilation0", meant_for=stating)
             cut = (*self._plain((2, 3), (2, 2))[:4], (0,) * (2 * self.rank - 2) + (-1, 0))
             case = case_of(self.problem(cut, (3, 4)), dtype, "refusal")
-            yield refusal(case, "negative", "padding must not be negative")
+            yield breaking(case, "padding must not be negative", "negative")
             ragged = self.problem(self._plain((5, 5), (2, 2), "valid", stride=2), (3, 4))
             rule = "the last window must end exactly where the padded input does"
-            yield refusal(case_of(ragged, dtype, "refusal"), "inexact", rule, ("tosa",))
+            yield breaking(case_of(ragged, dtype, "refusal"), rule, "inexact", meant_for=("tosa",))
 
 
 def _volumes() -> tuple[Setting, ...]:

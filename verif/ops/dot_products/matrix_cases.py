@@ -8,8 +8,9 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, shape_name
-from verif.ops.dot_products.cases import Problems, layer_refusals, refusal, varied
+from verif.ops.dot_products.cases import Problems, layer_refusals, varied
 from verif.ops.dot_products.problem import Problem, case_of
+from verif.ops.kit.rules import breaking
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
 from verif.ops.kit.types import F32, QI8, QU8
 
@@ -99,9 +100,9 @@ def _drawn_product(stream: Stream) -> Problem:
 
 def _product_refusals(dtype: DType) -> Iterator[Case]:
     case = case_of(matmul((2, 4), (3, 5)), dtype, "refusal")
-    yield refusal(case, "inner", "the lengths that are summed over must be equal")
+    yield breaking(case, "the lengths that are summed over must be equal", "inner")
     case = case_of(matmul((2, 2, 4), (3, 4, 5)), dtype, "refusal")
-    yield refusal(case, "batch", "batch lengths that differ, with neither 1, do not broadcast")
+    yield breaking(case, "batch lengths that differ, with neither 1, do not broadcast", "batch")
 
 
 def _directed_layers() -> Iterator[Problem]:

@@ -8,6 +8,7 @@ from verif.ops.dot_products import nodes
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_rank
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
@@ -54,7 +55,9 @@ def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
         stacks.append(write.reshaped(value, (math.prod(wanted), rows, columns)))
     shape = (math.prod(output.shape[:-2]), *output.shape[-2:])
     result = TensorSpec(nodes.accumulator_type(write.case), shape)
-    sums = write("MATMUL", *stacks, *nodes.tosa_zero_points(write, *stacks), result=result)
+    sums = write(
+        "MATMUL", *stacks, *tosa_zero_points(write, *(each.spec for each in stacks)), result=result
+    )
     if output.dtype is F16:
         sums = write("CAST", sums, result=F16)
     return sums

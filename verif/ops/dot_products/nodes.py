@@ -12,7 +12,8 @@ from verif.core.graph import Value
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.dot_products.answers import output_factor
 from verif.ops.dot_products.reference import sum_scale
-from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.nodes.clamping import with_activation
 from verif.ops.kit.nodes.forms import Form, tosa
 from verif.ops.kit.nodes.requantizing import (
     dequantize_linear,
@@ -20,9 +21,9 @@ from verif.ops.kit.nodes.requantizing import (
     quantized_tosa,
     rescale,
 )
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, I32, I48, I64, QI16
-from verif.ops.kit.windows.activation import with_activation
 
 
 def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
@@ -83,13 +84,6 @@ def accumulator_type(case: Case) -> DType:
     return F32 if case.dtype.is_float else I48 if case.dtype is QI16 else I32
 
 
-def tosa_zero_points(write: Writer, *factors: Value) -> list[Value]:
-    return [
-        write.graph.constant(np.ravel(zero_point_of(value.spec))[:1], value.spec.dtype.plain)
-        for value in factors
-    ]
-
-
 def tosa_convolution(
     write: Writer, op: str, operands: Sequence[Value], shape: Shape, **window: list[int]
 ) -> Value:
@@ -99,7 +93,9 @@ def tosa_convolution(
     dtype = write.case.dtype if write.case.dtype.is_float else accumulator
     bias = given[0] if given else write.graph.constant([0], dtype)
     bias.spec = replace(bias.spec, dtype=dtype)
-    node = partial(write, op, image, weights, bias, *tosa_zero_points(write, image, weights))
+    node = partial(
+        write, op, image, weights, bias, *tosa_zero_points(write, image.spec, weights.spec)
+    )
     return node(result=TensorSpec(dtype, shape), **window, local_bound=True, acc_type=accumulator)
 
 

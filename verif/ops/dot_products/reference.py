@@ -9,11 +9,10 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.ops.kit.arithmetic.activation import activation_limits
+from verif.ops.kit.arithmetic.activation import activation_limits, clamped
 from verif.ops.kit.arithmetic.bounds import dot_product
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.windows.activation import clamped
 
 Arrangement = Callable[[Case, Array, Array], tuple[Array, Array]]
 """From the input and the weights to two stacks of matrices whose product is the output's sums."""

@@ -11,6 +11,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.nodes.clamping import with_activation
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
 from verif.ops.kit.nodes.slicing import Amounts, pad_at
@@ -19,7 +20,6 @@ from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
-from verif.ops.kit.windows.activation import with_activation
 from verif.ops.kit.windows.geometry import is_dilated, window_of, window_over
 from verif.ops.pooling.reference import accumulator_of, counts_padding
 

@@ -9,12 +9,11 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.kit.arithmetic.activation import activated
+from verif.ops.kit.arithmetic.activation import activated, clamped
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product, from_float32
 from verif.ops.kit.arithmetic.comparing import ignores_nan
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F16, F32
-from verif.ops.kit.windows.activation import clamped
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
 
 TAPS = 3

@@ -14,13 +14,13 @@ from verif.ops.dot_products.reference import DotProduct
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, limited
 from verif.ops.kit.arithmetic.quantization import zero_point_of
+from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.types import QI16
 from verif.ops.kit.windows.faults import window_faults
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, gathered, window_of
 
 _RIGHT = DotProduct(Convolution())
 _NOT_IN_ONNX = Exemption("ONNX states no such rule", lambda _, format_name: format_name == "onnx")
-_Applies = Callable[[Case], object]
 
 
 def _tapping(name: str, explanation: str, wrong: Callable[[Case, Axis], Array]) -> Fault:
@@ -31,7 +31,7 @@ def _tapping(name: str, explanation: str, wrong: Callable[[Case, Axis], Array]) 
 
 
 def _reading(
-    name: str, explanation: str, change: Callable[[Case, Array], Array], applies: _Applies
+    name: str, explanation: str, change: Callable[[Case, Array], Array], applies: Condition
 ) -> Fault:
     return Fault(name, explanation, with_weights(_RIGHT, change).run, applies)
 

@@ -8,6 +8,7 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
 from verif.ops.dot_products.reference import DotProduct
 from verif.ops.kit import common_faults as common
+from verif.ops.kit import rules
 from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.types import QI8, QI16, QU8
 
@@ -17,14 +18,7 @@ WORDS: numbers.Scope = ((QI16,), "it is a fault of 16-bit kernels")
 
 def accepted(name: str, explanation: str, word: str, *exemptions: Exemption) -> Fault:
     """The refusal cases whose ids end in `word` are run."""
-    return Fault(
-        name,
-        explanation,
-        common.accepting,
-        lambda case: case.id.endswith(f"_{word}"),
-        exemptions,
-        on_refusals=True,
-    )
+    return rules.accepted(name, explanation, lambda case: case.id.endswith(f"_{word}"), *exemptions)
 
 
 def with_weights(right: DotProduct, change: Callable[[Case, Array], Array]) -> DotProduct:

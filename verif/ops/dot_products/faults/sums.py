@@ -17,6 +17,7 @@ from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.faults import limited
 from verif.ops.kit.arithmetic.fixed_point import round_twice, wrapped
 from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F32, QI8, QU8
 
@@ -154,11 +155,7 @@ def _summed_in_f16(a: Array, b: Array) -> Array:
 
 
 def _tf32(a: Array, b: Array) -> Array:
-    def shortened(values: Array) -> Array:
-        fraction, exponent = np.frexp(values)
-        return np.asarray(np.ldexp(np.trunc(fraction * 2**11), exponent - 11))
-
-    return multiply(shortened(a), shortened(b))
+    return multiply(to_top_bits(np.trunc, 11, a), to_top_bits(np.trunc, 11, b))
 
 
 def _skipping(a: Array, b: Array) -> Array:

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from verif.core.answer import Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
+from verif.ops.kit.arithmetic.steps import accept
 from verif.ops.kit.common_faults import misreading
 
 Limits = tuple[float, float]
@@ -68,3 +70,20 @@ def activation_faults(correct: Implementation, *exemptions: Exemption) -> list[F
         mistaken("relu_bounded", "a fused relu is cut off at 6", "relu6", "relu"),
         mistaken("relu1_as_relu", "a fused relu_n1_to_1 is run as relu", "relu", "relu_n1_to_1"),
     ]
+
+
+def clamped(case: Case, expected: Expected) -> Expected:
+    """What is accepted after the activation, given what is accepted before it."""
+    if activation_of(case) == "none":
+        return expected
+    ends = accept(case.outputs[0], np.array(activation_limits(case)), 0.0)
+    (lowest, highest), *_ = ends.accepted
+    intervals = (
+        Interval(_clip(lower, lowest), _clip(upper, highest)) for lower, upper in expected.intervals
+    )
+    return Expected(_clip(expected.values, ends.values), tuple(intervals))
+
+
+def _clip(values: Array, ends: Array) -> Array:
+    # np.clip leaves open which of two zeros it returns.
+    return np.where(values <= ends[0], ends[0], np.where(values >= ends[1], ends[1], values))

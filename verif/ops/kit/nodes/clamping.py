@@ -1,9 +1,14 @@
-"""A clamp to real limits as nodes of its own."""
+"""A clamp to real limits, or a fused activation, as nodes of its own."""
 
 import math
 
 from verif.core.graph import Value
-from verif.ops.kit.arithmetic.activation import Limits, limits_as_stored
+from verif.ops.kit.arithmetic.activation import (
+    Limits,
+    activation_limits,
+    activation_of,
+    limits_as_stored,
+)
 from verif.ops.kit.nodes.writer import Writer
 
 
@@ -20,3 +25,10 @@ def clamp(write: Writer, value: Value, limits: Limits) -> Value:
     if write.format == "onnx":
         return write("Clip", value, floor, ceiling)
     return write("Maximum", write("Minimum", value, ceiling), floor)
+
+
+def with_activation(write: Writer, value: Value) -> Value:
+    """In TensorFlow, ONNX (on floats) or TOSA."""
+    if activation_of(write.case) == "none":
+        return value
+    return clamp(write, value, activation_limits(write.case))
