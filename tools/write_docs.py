@@ -79,10 +79,13 @@ def defects_page() -> Iterator[str]:
     found = defaultdict(dict)
     for op in operator_names():
         for defect, example in zip(operator_named(op).defects, examples[op], strict=True):
-            if not example and defect.kind != "unsafe":
-                sys.exit(f"{op} lists {defect.name} for {defect.device}, but no case shows it")
             reason = (defect.reason + KINDS[defect.kind]).replace("|", "\\|")
-            found[defect.device, defect.name, defect.versions, reason][op] = example
+            shown = found[defect.device, defect.name, defect.versions, reason]
+            if example or defect.kind == "unsafe":
+                shown[op] = example
+    for (device, name, *_), shown in found.items():
+        if not shown:
+            sys.exit(f"{name} is listed for {device}, but no case shows it")
     for device in RUNTIMES:
         if keys := [key for key in found if key[0] == device]:
             yield f"## {device}\n"
@@ -99,20 +102,31 @@ def smallest_cases(op: str) -> list[tuple[int, str] | None]:
     """For each of the operator's defects, the elements and id of a case that shows it."""
     operator = operator_named(op)
     cases = by_size(operator)
-    return [
-        next(((case.elements, case.id) for case in cases if shows(operator, defect, case)), None)
-        for defect in operator.defects
-    ]
+    examples = []
+    for defect in operator.defects:
+        covered = [c for c in cases if is_covered(operator, defect, c)]
+        # A case that two defects cover may fail for the other's reason.
+        covered.sort(key=lambda case: bool(overlapping_kinds(operator, defect, case)))
+        shown = (case for case in covered if shows(operator, defect, case))
+        examples.append(next(((case.elements, case.id) for case in shown), None))
+    return examples
+
+
+def is_covered(operator: Operator, defect: Defect, case: Case) -> bool:
+    return not operator.obstacle(case, RUNTIMES[defect.device].format) and defect.applies(case)
+
+
+def overlapping_kinds(operator: Operator, defect: Defect, case: Case) -> set[str]:
+    others = (d for d in operator.defects if d.device == defect.device and d is not defect)
+    return {other.kind for other in others if other.applies(case)}
 
 
 def shows(operator: Operator, defect: Defect, case: Case) -> bool:
     runtime = RUNTIMES[defect.device]
-    if operator.obstacle(case, runtime.format) or not defect.applies(case):
-        return False
     if defect.kind == "unsafe":
         return True
-    others = (d for d in operator.defects if d.device == defect.device and d is not defect)
-    if any(other.applies(case) for other in others if other.kind != "wrong"):
+    other_kinds = overlapping_kinds(operator, defect, case)
+    if "unsafe" in other_kinds:
         return False
     built = build_case(case, 42, [runtime.format])
     try:
@@ -120,8 +134,9 @@ def shows(operator: Operator, defect: Defect, case: Case) -> bool:
     except NoKernel:
         return False
     except Refusal:
-        return not case.expects_refusal
-    return judge(case, outputs, built.answers_for(runtime.format)).is_failure
+        return not case.expects_refusal and "no_kernel" not in other_kinds
+    verdict = judge(case, outputs, built.answers_for(runtime.format))
+    return verdict.is_failure and defect.kind == "wrong"
 
 
 def by_size(operator: Operator) -> list[Case]:

@@ -39,7 +39,7 @@ _SUMS_IN_F16 = Defect(
     "convolution_sums_in_f16",
     "tensorflow",
     "2.20",
-    "Conv3D, DepthwiseConv2dNative and Conv2DBackpropInput keep an f16 sum in f16",
+    "Conv3D and DepthwiseConv2dNative keep an f16 sum in f16",
     # The bound has room for the roundings of three products and a bias.
     lambda case: case.dtype is F16 and terms_of(case) > 3 and not case.expects_refusal,
 )
@@ -83,7 +83,6 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
         _CLAMPS_INFINITY,
         _SHORT_BIAS,
         _UNDILATED,
-        _SUMS_IN_F16,
         Defect(
             "xnnpack_crashes_on_stride",
             _XNNPACK,
