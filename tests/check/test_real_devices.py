@@ -46,9 +46,9 @@ def test_litert_fails_only_where_it_is_known_to(tflite_suite, tmp_path, cli, dev
     models = ((stored, stored.model("tflite")) for stored in cases)
     _, verdicts, no_kernel = run_and_check(cli, tflite_suite, tmp_path, device, models)
     assert len(verdicts) == len(cases)
-    assert all("_f16_bilinear_" in case_id for case_id in no_kernel)
+    assert not no_kernel
 
-    expected = dict.fromkeys(no_kernel, "refused")
+    expected = {}
     if device == "litert-xnnpack":
         (defect,) = (d for d in RESIZE.defects if d.name == "xnnpack_runs_both_flags")
         expected |= {stored.id: "not_refused" for stored in cases if defect.applies(stored.case)}

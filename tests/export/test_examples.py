@@ -6,7 +6,9 @@ import pytest
 
 from tests.support import COMMAND, ROOT, run_process, system_tool
 
-FEW = "--no-witness -j 1 --filter '^resize_(1x5x9x1_f32|1x3x4x2_qi8|2x4x3x2_i8)_|_tosa_(rank3|level)'"
+FEW = (
+    "--no-witness -j 1 --filter '^resize_(1x5x9x1_f32|1x3x4x2_qi8|2x4x3x2_i8)_|_tosa_(rank3|level)'"
+)
 
 
 @pytest.mark.parametrize(

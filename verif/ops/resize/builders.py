@@ -84,6 +84,8 @@ def _tflite_obstacle(case: Case) -> str | None:
         return "TFLite's nearest has no such rule"
     if not case.dtype.is_quantized and case.dtype not in (DType.F32, DType.F16):
         return "the operator takes only f32, f16 and quantized types"
+    if case.dtype is DType.F16 and _method(case).mode != "nearest":
+        return "RESIZE_BILINEAR does not take f16"
     return None
 
 
