@@ -74,7 +74,7 @@ def test_one_operator_loads_no_other_family():
 
 def test_no_operator_is_named_outside_ops():
     # Names that are ordinary words of Python or of the file format cannot be told by searching.
-    names = ("resize", "resize3d", "grid_sample", "center_crop_pad", "split", "conv2d")
+    names = set(operator_names()) - {"log", "max", "min", "rank", "shape"}
     quoted = re.compile(rf"""["'`]({"|".join(names)})["'`_]""")
     source = Path(verif.__file__).parent
     for path in source.rglob("*.py"):
