@@ -98,11 +98,11 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
             _near(-np.inf, np.inf, ulps=4),
         ),
         _defect(
-            "reciprocal_of_subnormal_flips",
+            "reciprocal_of_subnormal_fails",
             "tensorflow",
-            "an f32 Reciprocal of a subnormal is the infinity of the other sign",
+            "an f32 Reciprocal of a subnormal is the infinity of the other sign, or NaN in 2.22",
             _f32("edges"),
-            lambda x, got, right: (x != 0) & (abs(x) < F32.smallest_normal) & np.isinf(got),
+            lambda x, got, right: (x != 0) & (abs(x) < F32.smallest_normal) & ~np.isfinite(got),
         ),
     ),
     "rsqrt": (
