@@ -35,6 +35,19 @@ class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
         return super().Pack(builder)
 
 
+class _StableBuilder(flatbuffers.Builder):  # type: ignore[misc]
+    """Only tables of one size share a vtable. Releases of flatbuffers differ in that."""
+
+    def __init__(self) -> None:
+        super().__init__(1024)
+        self._vtables_by_size: dict[int, dict[Any, int]] = {}
+
+    def WriteVtable(self) -> Any:
+        self.Prep(4, 0)
+        self.vtables = self._vtables_by_size.setdefault(self.Offset() - self.objectEnd, {})
+        return super().WriteVtable()
+
+
 def serialize(graph: Graph) -> bytes:
     results = [value for node in graph.nodes for value in node.outputs]
     values = [*graph.inputs, *graph.constants, *results]
@@ -79,7 +92,7 @@ def _aligned(content: bytes) -> Any:
 
 
 def packed(model: Any) -> bytes:
-    builder = flatbuffers.Builder(1024)
+    builder = _StableBuilder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
 
