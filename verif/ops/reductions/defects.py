@@ -38,6 +38,7 @@ EMPTY_LINE_UNWRITTEN = Defect(
         not line_length(case)
         and (case.dtype is QI16 or (case.dtype, case.op) == (QI8, "reduce_product"))
     ),
+    "unsafe",  # What was in memory is sometimes the right answer.
 )
 OF_PRODUCT = (
     EMPTY_LINE_UNWRITTEN,
