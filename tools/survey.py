@@ -17,10 +17,11 @@ from verif.diagnose.coverage import measure
 from verif.diagnose.subject import Planned
 from verif.generate.build import BuiltCase, build_case
 from verif.generate.plan import Request, plan
-from verif.generate.witness import CONFIRMING, Disagreement, explaining, witness
+from verif.generate.witness import explaining, witness
 from verif.ops import operator_named
 from verif.report.fault_matrix import survivor_lines
 from verif.suite.case_file import case_files
+from verif.suite.manifest import CONFIRMING
 from verif.workers import LocalExecutor, Lost, available_cores
 
 XNNPACK = RUNTIMES["litert-xnnpack"]
@@ -31,10 +32,8 @@ def examine(seed: int, formats: tuple[str, ...], case: Case) -> tuple[int, dict[
     built = build_case(case, seed, formats)
     said = {}
     for name in built.models:
-        try:
-            said[name] = witness(built, name).status
-        except Disagreement as error:
-            said[name] = f"!{str(error).partition('disagrees: ')[2]}"
+        testimony = witness(built, name)
+        said[name] = f"!{testimony.detail}" if testimony.status == "disagrees" else testimony.status
     if said.get("tflite", "no_kernel") != "no_kernel" and (problem := xnnpack_problem(built)):
         said[XNNPACK.name] = f"!{problem}"
     files = case_files(case, built.operands, built.answers, built.models, built.no_model)

@@ -8,17 +8,11 @@ import numpy as np
 from verif.check.compare import outside
 from verif.check.judge import Outcome, has_declared_form, judge
 from verif.core.answer import Answer
-from verif.core.errors import NoKernel, Refusal, VerifError, one_line
+from verif.core.errors import NoKernel, Refusal, one_line
 from verif.core.operator import Defect
 from verif.devices import WITNESSES
 from verif.generate.build import BuiltCase
 from verif.ops import operator_named
-
-CONFIRMING = ("agrees", "refuses")
-
-
-class Disagreement(VerifError):
-    """A witness contradicts the reference, and no reviewed defect says why."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +46,7 @@ def witness(built: BuiltCase, format_name: str) -> Testimony:
         return Testimony(runtime.name, status, verdict.answer or verdict.message or "")
     if excuse := explaining(defects, built, outcome, answers):
         return _excused(excuse)
-    raise Disagreement(f"{case.id}: {runtime.name} disagrees: {verdict.message}")
+    return Testimony(runtime.name, "disagrees", verdict.message or "")
 
 
 def explaining(

@@ -12,6 +12,8 @@ from verif.suite.folder import Folder
 from verif.suite.schema import FORMAT_VERSION, Document
 
 MANIFEST_FILE = "manifest.json"
+CONFIRMING = ("agrees", "refuses")
+"""The statuses of a witness that bear a case out."""
 _SIZE_LIMIT = 2**29
 
 

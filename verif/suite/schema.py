@@ -11,7 +11,7 @@ import fastjsonschema
 
 from verif.core.errors import InputError, one_line
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Document = dict[str, Any]
 
 
