@@ -1,28 +1,22 @@
 """Holds a default suite against the committed digest of each operator, or rewrites those."""
 
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from verif.cli import guarded
 from verif.cli.options import Parser, names_of
-from verif.core.case import FORMATS
 from verif.core.errors import InputError, spelt_as_known
-from verif.core.selection import Selection
-from verif.generate.plan import Request
 from verif.ops import operator_names
-from verif.suite.manifest import make_manifest
+from verif.suite.digests import DIGESTS_FILE, Digests, OperatorDigest, dump_digests, parse_digests
 from verif.suite.read import open_suite
+from verif.suite.release import unusual_options
 from verif.suite.report_file import replace_file
-from verif.suite.schema import Document
 
-_HEADER = "# operator, cases, manifest digest. `make digests` writes this; see docs/releases.md."
-_ROW = re.compile(r"(\w+)\s+(\d+)\s+([0-9a-fA-F]{64})")
+_SHIPPED = Path(__file__).resolve().parent.parent / "verif/suite" / DIGESTS_FILE
 _ADVICE = """
 To see what changed, generate the operator before and after, and run `opverif diff BEFORE AFTER`.
 If every change is meant, run `make digests OP={ops}` and commit {file}."""
-Rows = dict[str, tuple[int, str]]
 
 
 def main() -> int:
@@ -31,9 +25,11 @@ def main() -> int:
     add("action", choices=("check", "write"))
     add("suite", type=Path, help="generated with no option that changes its cases")
     add("--op", type=names_of("operator"), default=["all"], help="operators (default: all)")
-    add("--file", type=Path, default=Path(__file__).resolve().parent.parent / ".ci/digests.txt")
+    add("--file", type=Path, default=_SHIPPED)
     arguments = parser.parse_args()
-    held, found = _read(arguments.file), _measure(arguments.suite)
+    file = arguments.file
+    held = parse_digests(file.read_bytes(), file) if file.exists() else {}
+    found = _measure(arguments.suite)
     ops = {*operator_names(), *held, *found}
     if "all" not in arguments.op:
         ops = {spelt_as_known("operator", op, ops) for op in arguments.op}
@@ -48,60 +44,34 @@ def main() -> int:
         print(f"{op}: {change}")
     if arguments.action == "write":
         rows = {op: row for op, row in held.items() if op not in ops}
-        _write(arguments.file, rows | {op: row for op, row in found.items() if op in ops})
+        rows |= {op: row for op, row in found.items() if op in ops}
+        replace_file(file, dump_digests(rows))
     elif changes:
         named = ",".join(changes) if changes.keys() <= found.keys() else "all"
-        print(_ADVICE.format(ops=named, file=arguments.file))
+        print(_ADVICE.format(ops=named, file=file))
         return 1
-    print(f"OK: {arguments.file} has the digests of {len(ops.intersection(found))} operators")
+    print(f"OK: {file} has the digests of {len(ops.intersection(found))} operators")
     return 0
 
 
-def _changes(ops: list[str], held: Rows, found: Rows) -> Iterator[tuple[str, str]]:
+def _changes(ops: list[str], held: Digests, found: Digests) -> Iterator[tuple[str, str]]:
     for op in ops:
         if op not in held:
             yield op, "missing from the digests"
         elif op not in found:
             yield op, "had a digest, but is no operator any more"
         elif held[op] != found[op]:
-            yield op, f"changed; it had {held[op][0]} cases and has {found[op][0]}"
+            before, now = held[op].cases[None].size, found[op].cases[None].size
+            yield op, f"changed; it had {before} cases and has {now}"
 
 
-def _measure(path: Path) -> Rows:
-    request = Request(Selection(formats=FORMATS))
-    usual = _options(
-        make_manifest("", request.seed, request.selection, request.random_shapes, {}, ())
-    )
-    rows = {}
+def _measure(path: Path) -> Digests:
+    digests = {}
     for folder, manifest in open_suite(path).manifests.items():
-        for name, value in _options(manifest).items():
-            if value != usual.get(name):
-                raise InputError(f"{folder} is not the default suite: it has {name} {value}")
-        rows[manifest["op"]] = len(manifest["cases"]), manifest["digest"]
-    return rows
-
-
-def _options(manifest: Document) -> Document:
-    options = {"seed": manifest["seed"], **manifest["selection"]}
-    return {key: list(each) if isinstance(each, tuple) else each for key, each in options.items()}
-
-
-def _read(path: Path) -> Rows:
-    rows: Rows = {}
-    lines = path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if line in ("", _HEADER):
-            continue
-        match = _ROW.fullmatch(line)
-        if not match or match[1] in rows:
-            raise InputError(f"{path}, line {number}: not the one digest of an operator")
-        rows[match[1]] = int(match[2]), match[3].lower()
-    return rows
-
-
-def _write(path: Path, rows: Rows) -> None:
-    lines = [_HEADER, *(f"{op} {count} {digest}" for op, (count, digest) in sorted(rows.items()))]
-    replace_file(path, "".join(f"{line}\n" for line in lines).encode())
+        if options := unusual_options(manifest):
+            raise InputError(f"{folder} is not the default suite: it has {' '.join(options)}")
+        digests[manifest["op"]] = OperatorDigest.of(manifest)
+    return digests
 
 
 if __name__ == "__main__":

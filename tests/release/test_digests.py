@@ -52,10 +52,18 @@ def test_an_operator_must_be_in_the_file_and_in_the_suite(tool, here):
         tool(action).assert_error(2, "has no suite for split")
 
 
-@pytest.mark.parametrize("option", [{"shard": [1, 2]}, {"formats": ["tf"]}, {"budget": 9}])
-def test_only_the_default_suite_has_digests(tool, here, option):
+@pytest.mark.parametrize(
+    ("option", "typed"),
+    [
+        ({"shard": [1, 2]}, "--shard 1/2"),
+        ({"formats": ["tf"]}, "--format tf"),
+        ({"budget": 9}, "--budget 9"),
+        ({"exclude_tags": ["smoke"]}, "--exclude-tag smoke"),
+    ],
+)
+def test_only_the_default_suite_has_digests(tool, here, option, typed):
     edit_manifest(here / "whole/split", lambda manifest: manifest["selection"].update(option))
-    tool("write").assert_error(2, f"not the default suite: it has {next(iter(option))}")
+    tool("write").assert_error(2, f"not the default suite: it has {typed}")
 
 
 def test_the_file_as_an_editor_saves_it(tool, here):

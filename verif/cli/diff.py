@@ -29,7 +29,8 @@ def execute(arguments: Namespace) -> int:
     old, new = ({stored.id: stored for stored in suite.select()} for suite in suites)
     # Selected in either suite: a case that lost a tag or a model is changed, not removed.
     selection = selection_from(arguments)
-    either = {stored.id: stored for stored in selection.apply([*old.values(), *new.values()])}
+    matching = selection.apply([*old.values(), *new.values()], suites[1].excludable_tags)
+    either = {stored.id: stored for stored in matching}
     chosen = within_budget(arguments, selection, list(either.values()))
 
     totals: dict[str, Counter[str]] = defaultdict(Counter)

@@ -34,6 +34,9 @@ def add_selection(parser: Parser, *, op_required: bool = False) -> None:
         "--dtype", type=names_of("type", types), help=f"of {', '.join(types)}", **lists
     )
     group.add_argument("--tag", type=names_of("tag"), help="cases with any of these tags", **lists)
+    group.add_argument(
+        "--exclude-tag", type=names_of("tag"), help="but no case with any of these", **lists
+    )
     group.add_argument("--filter", type=_regex, metavar="REGEX", help="searched in the case id")
     group.add_argument("--shard", type=_shard, metavar="I/N", help="part I of N, counted from 1")
     group.add_argument(
@@ -53,6 +56,7 @@ def selection_from(arguments: argparse.Namespace) -> Selection:
         pattern=arguments.filter,
         shard=arguments.shard,
         budget=arguments.budget,
+        excluded_tags=tuple(sorted(set(arguments.exclude_tag))),
     )
 
 

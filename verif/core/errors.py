@@ -1,7 +1,7 @@
 """Errors that reach the user as one line, and the ways a device can decline a model."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 
 class VerifError(Exception):
@@ -45,3 +45,8 @@ def one_line(text: object, limit: int = 300) -> str:
     words = " ".join(str(text)[: 20 * limit].split())
     line = "".join(letter if letter.isprintable() else "?" for letter in words)
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def listing(names: Sequence[str], limit: int = 8) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:limit]) + (", ..." if len(names) > limit else "")

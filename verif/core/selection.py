@@ -11,6 +11,8 @@ from verif.core.errors import InputError, require_known, spelt_as_known
 
 ARM_PREFIX = "test_tf_"
 """What Arm's framework generator puts before a case's id."""
+RANDOM_TAG = "random"
+"""The one tag of the cases that `--random-shapes` adds."""
 
 
 class Selectable(Protocol):
@@ -42,14 +44,19 @@ class Selection:
     """(I, N), with I from 1 to N."""
     budget: int | None = None
     """A limit on elements. It takes replaying faults, so `apply` leaves it to the command."""
+    excluded_tags: tuple[str, ...] = ()
+    """A case with any of these is left out, whatever else selects it."""
 
     @property
     def views(self) -> tuple[str | None, ...]:
         """Whose answers must catch a fault: each selected format's, or else all and the primary."""
         return self.formats or (None, *FORMATS)
 
-    def apply(self, candidates: Iterable[S]) -> list[S]:
-        """The matching cases. Selecting none is an error, and so is a name that no case has."""
+    def apply(self, candidates: Iterable[S], known_tags: Collection[str] = ()) -> list[S]:
+        """The matching cases. Selecting none is an error, and so is a name that no case has.
+
+        `known_tags` may be excluded though no candidate has them.
+        """
         chosen, ops, tags = [], set(), set[str]()
         for candidate in candidates:
             ops.add(candidate.op)
@@ -60,6 +67,8 @@ class Selection:
             spelt_as_known("operator", op, ops)
         for tag in self.tags:
             require_known("tag", tag, tags)
+        for tag in self.excluded_tags:
+            require_known("tag", tag, tags.union(known_tags))
         if not chosen:
             raise InputError("the selection matches no case")
         return chosen
@@ -69,6 +78,7 @@ class Selection:
             (not self.ops or case.op.lower() in map(str.lower, self.ops))
             and (not self.dtypes or case.dtype in self.dtypes)
             and (not self.tags or any(tag in case.tags for tag in self.tags))
+            and not any(tag in case.tags for tag in self.excluded_tags)
             and (self.pattern is None or re.search(self.pattern, case.id) is not None)
             and (self.shard is None or shard_of(case.id, self.shard[1]) == self.shard[0])
             and (not self.formats or any(name in case.formats for name in self.formats))

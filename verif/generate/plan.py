@@ -6,14 +6,16 @@ from functools import cached_property
 
 from verif.core.case import FORMATS, Case
 from verif.core.data import Stream
-from verif.core.selection import Selection
+from verif.core.selection import RANDOM_TAG, Selection
 from verif.ops import operator_named, operator_names
+from verif.suite.digests import release_tags
+from verif.suite.manifest import DEFAULT_SEED
 
 
 @dataclass(frozen=True)
 class Request:
     selection: Selection
-    seed: int = 42
+    seed: int = DEFAULT_SEED
     random_shapes: int = 0
     witnessed: bool = True
 
@@ -38,7 +40,7 @@ def plan(request: Request) -> list[Case]:
         for name in request.selection.ops or operator_names()
         for case in _all_cases(name, request)
     )
-    return [candidate.case for candidate in request.selection.apply(candidates)]
+    return [candidate.case for candidate in request.selection.apply(candidates, release_tags())]
 
 
 def _all_cases(name: str, request: Request) -> Iterator[Case]:
@@ -46,4 +48,4 @@ def _all_cases(name: str, request: Request) -> Iterator[Case]:
     yield from operator.cases()
     for index in range(request.random_shapes):
         for case in operator.random_cases(Stream(request.seed, f"{name}/random/{index}")):
-            yield replace(case, id=f"{case.id}_random{index}", tags=("random",))
+            yield replace(case, id=f"{case.id}_random{index}", tags=(RANDOM_TAG,))

@@ -1,19 +1,23 @@
 """The index of one operator's suite."""
 
 import hashlib
+import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from verif import __version__
-from verif.core.errors import InputError
+from verif.core.errors import InputError, one_line
 from verif.core.selection import Selection
 from verif.suite import schema
 from verif.suite.folder import Folder
 from verif.suite.schema import FORMAT_VERSION, Document
 
 MANIFEST_FILE = "manifest.json"
+DEFAULT_SEED = 42
 CONFIRMING = ("agrees", "refuses")
 """The statuses of a witness that bear a case out."""
+CONTRADICTING = "disagrees"
+"""The status of a witness that gives another result, for no reason that we have listed."""
 _SIZE_LIMIT = 2**29
 
 
@@ -36,6 +40,7 @@ def make_manifest(
             "formats": selection.formats,
             "dtypes": selection.dtypes,
             "tags": selection.tags,
+            "exclude_tags": selection.excluded_tags,
             "filter": selection.pattern,
             "shard": selection.shard,
             **({"budget": selection.budget} if selection.budget else {}),
@@ -45,6 +50,24 @@ def make_manifest(
         "digest": digest(entries),
         "cases": entries,
     }
+
+
+def narrowing_options(manifest: Document) -> list[str]:
+    """The options, as typed, that kept some of the operator's cases out. `--format` apart."""
+    selection = manifest["selection"]
+    values = {
+        "--dtype": ",".join(selection["dtypes"]),
+        "--tag": ",".join(selection["tags"]),
+        "--exclude-tag": ",".join(selection.get("exclude_tags", ())),
+        "--filter": selection["filter"] and shlex.quote(one_line(selection["filter"], 60)),
+        "--shard": "/".join(map(str, selection["shard"] or ())),
+        "--budget": selection.get("budget"),
+    }
+    return [f"{option} {value}" for option, value in values.items() if value]
+
+
+def release_of(manifest: Document) -> str:
+    return f"{one_line(manifest['version'], 40)} (format {manifest['format_version']})"
 
 
 def joint_provenance(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
@@ -77,3 +100,7 @@ def digest(entries: Iterable[Document]) -> str:
         for name, checksum in sorted(entry["files"].items()):
             running.update(f"{checksum}  {entry['id']}/{name}\n".encode())
     return running.hexdigest()
+
+
+def ids_digest(ids: Iterable[str]) -> str:
+    return hashlib.sha256("".join(f"{case_id}\n" for case_id in sorted(ids)).encode()).hexdigest()

@@ -9,13 +9,14 @@ from pathlib import Path
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.errors import InputError
+from verif.core.errors import InputError, one_line
 from verif.core.selection import Selection
 from verif.core.tensor import TensorSpec
 from verif.suite import npy, schema
 from verif.suite.case_file import CASE_FILE, operand_entries, parse_answer, parse_case
+from verif.suite.digests import release_tags
 from verif.suite.folder import Folder
-from verif.suite.manifest import MANIFEST_FILE, read_manifest
+from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, read_manifest
 from verif.suite.publish import displaced_suites
 from verif.suite.schema import Document
 
@@ -33,6 +34,20 @@ class StoredCase:
     tags: list[str]
     files: dict[str, str]
     witnesses: dict[str, Document]
+    disputed: bool = False
+    """Whether a runtime contradicted the case when it was generated, and none confirmed it."""
+
+    @property
+    def dispute(self) -> str | None:
+        """The sentence that a report shows beside a failure of this case."""
+        if not self.disputed:
+            return None
+        against = [each for each in self.witnesses.values() if each["status"] == CONTRADICTING]
+        runtimes = one_line(" and ".join(each["device"] for each in against))
+        return (
+            f"This case is disputed: when it was generated, {runtimes} contradicted it and no "
+            "runtime confirmed it, so the suite may be wrong here."
+        )
 
     @property
     def formats(self) -> tuple[str, ...]:
@@ -114,17 +129,23 @@ class Suite:
     def digests(self) -> dict[str, str]:
         return {manifest["op"]: manifest["digest"] for manifest in self.manifests.values()}
 
+    @property
+    def excludable_tags(self) -> set[str]:
+        selections = (manifest["selection"] for manifest in self.manifests.values())
+        return release_tags().union(*(each.get("exclude_tags", ()) for each in selections))
+
     def count(self, format_name: str | None) -> int:
         """The cases with a model in the format, or all."""
         entries = (entry for manifest in self.manifests.values() for entry in manifest["cases"])
         return sum(format_name is None or format_name in entry["witnesses"] for entry in entries)
 
     def select(self, selection: Selection | None = None) -> list[StoredCase]:
-        return (selection or Selection()).apply(
+        cases = (
             StoredCase(folder, manifest["op"], **entry)
             for folder, manifest in self.manifests.items()
             for entry in manifest["cases"]
         )
+        return (selection or Selection()).apply(cases, self.excludable_tags)
 
 
 def open_suite(path: Path) -> Suite:

@@ -4,14 +4,14 @@ A shard writes no folder for an operator of which it has no case. So each of its
 the operators that it does hold, and identifies the cases of all shards together.
 """
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from verif.core.case import Case
-from verif.core.errors import InputError, VerifError
+from verif.core.errors import InputError, VerifError, listing
+from verif.suite.manifest import ids_digest
 from verif.suite.schema import Document
 
 SHARDING = "sharding"
@@ -25,7 +25,7 @@ def sharding_record(held: Iterable[str], whole: Sequence[Case]) -> Document:
         "held": sorted(held),
         "operators": sorted({case.op for case in whole}),
         "cases": len(whole),
-        "ids": _ids_digest(case.id for case in whole),
+        "ids": ids_digest(case.id for case in whole),
     }
 
 
@@ -52,7 +52,7 @@ def require_one_whole_run(manifests: Sequence[tuple[Path, Document]]) -> None:
         if absent := set(manifest[SHARDING]["held"]).difference(shards[index]):
             raise VerifError(
                 f"shard {index}/{count} in {folder.parent} is missing "
-                f"its folder for {_listing(sorted(absent))}"
+                f"its folder for {listing(sorted(absent))}"
             )
     ids = [entry["id"] for _, manifest in manifests for entry in manifest["cases"]]
     _require_every_case(ids, first, shards)
@@ -61,14 +61,14 @@ def require_one_whole_run(manifests: Sequence[tuple[Path, Document]]) -> None:
 def _require_every_case(ids: Sequence[str], sample: Document, given: Collection[int]) -> None:
     # Counting shards would not do: one that has no case at all leaves nothing to give.
     record, count = sample[SHARDING], sample["selection"]["shard"][1]
-    if _ids_digest(ids) == record["ids"]:
+    if ids_digest(ids) == record["ids"]:
         return
     if len(ids) < record["cases"] and len(given) < count:
         candidates = range(1, min(count, len(given) + _NAMED + 1) + 1)
         absent = [f"{index}/{count}" for index in candidates if index not in given]
         raise VerifError(
             f"{record['cases'] - len(ids)} of {record['cases']} cases are missing: "
-            f"there is no shard {_listing(absent)}"
+            f"there is no shard {listing(absent, _NAMED)}"
         )
     raise InputError(
         f"the shards list {len(ids)} cases, which are not the {record['cases']} of their run: "
@@ -87,6 +87,7 @@ def _settings(folder: Path, manifest: Document) -> Mapping[str, object]:
         "version": manifest["version"],
         "seed": manifest["seed"],
         "the number of shards": selection["shard"][1],
+        "exclude tags": [],  # Format 1 does not record them.
         **{key.replace("_", " "): value for key, value in selection.items() if key != "shard"},
         "operators": record["operators"],
         "the list of cases": f"{record['cases']} with the hash {record['ids']}",
@@ -95,13 +96,5 @@ def _settings(folder: Path, manifest: Document) -> Mapping[str, object]:
 
 def _contrast(one: object, other: object) -> str:
     if isinstance(one, list) and isinstance(other, list):
-        return f"only one has {_listing(sorted({*one} ^ {*other}))}"
+        return f"only one has {listing(sorted({*one} ^ {*other}))}"
     return f"{json.dumps(one)} and {json.dumps(other)}"
-
-
-def _listing(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
-
-
-def _ids_digest(ids: Iterable[str]) -> str:
-    return hashlib.sha256("".join(f"{case_id}\n" for case_id in sorted(ids)).encode()).hexdigest()

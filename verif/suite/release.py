@@ -1,0 +1,118 @@
+"""How a suite, and the cases selected from it, compare with this release's full suite."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from verif import __version__
+from verif.core.case import FORMATS
+from verif.core.errors import listing
+from verif.core.selection import RANDOM_TAG
+from verif.suite.digests import CaseList, shipped_digests
+from verif.suite.manifest import DEFAULT_SEED, narrowing_options, release_of
+from verif.suite.read import StoredCase, Suite
+from verif.suite.schema import FORMAT_VERSION, Document
+
+_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Standing:
+    partial: tuple[str, ...]
+    """Why some case of the release's full suite for the format was not selected."""
+    unofficial: str | None
+    """Why the suite is not, byte for byte, what the release generates by default."""
+
+
+def standing(suite: Suite, selected: Sequence[StoredCase], format_name: str | None) -> Standing:
+    return Standing(tuple(_gaps(suite, selected, format_name)), _departure(suite))
+
+
+def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None) -> Iterator[str]:
+    full = {
+        op: shipped.cases[format_name]
+        for op, shipped in shipped_digests().items()
+        if shipped.cases[format_name].size
+    }
+    held = _ids_by_operator(suite.select(), format_name)
+    chosen = _ids_by_operator(selected, format_name)
+    held_count, chosen_count = (sum(len(ids[op]) for op in full) for ids in (held, chosen))
+    if chosen_count < held_count:
+        yield f"the options select {chosen_count} of the suite's {held_count} cases"
+
+    manifests = {manifest["op"]: manifest for manifest in suite.manifests.values()}
+    causes = defaultdict[str, list[str]](list)
+    for op in sorted(full.keys() & manifests.keys()):
+        if CaseList.of(held[op]) != full[op]:
+            causes[_why_other_cases(manifests[op], format_name)].append(op)
+    for cause, ops in causes.items():
+        yield _said_of(ops, suite, cause)
+    if absent := sorted(full.keys() - manifests.keys()):
+        names = listing(absent, _NAMED)
+        yield f"the suite lacks {len(absent)} of the release's {len(full)} operators ({names})"
+
+
+def _ids_by_operator(
+    cases: Iterable[StoredCase], format_name: str | None
+) -> defaultdict[str, set[str]]:
+    """Seeded shapes are extra, so they neither fill a gap nor leave one."""
+    ids = defaultdict[str, set[str]](set)
+    for stored in cases:
+        if format_name in (None, *stored.formats) and RANDOM_TAG not in stored.tags:
+            ids[stored.op].add(stored.id)
+    return ids
+
+
+def _why_other_cases(manifest: Document, format_name: str | None) -> str:
+    options = narrowing_options(manifest)
+    if format_name not in manifest["selection"]["formats"]:
+        options += _format_option(manifest)
+    if options:
+        return f"was generated with {' '.join(options)}"
+    if not _is_of_this_release(manifest):
+        return f"has the cases of another release, {release_of(manifest)}"
+    return "does not list the cases that the release does"
+
+
+def _departure(suite: Suite) -> str | None:
+    shipped = shipped_digests()
+    causes = defaultdict[str, list[str]](list)
+    for manifest in suite.manifests.values():
+        op = manifest["op"]
+        if op not in shipped:
+            causes["is not in this release"].append(op)
+        elif manifest["digest"] != shipped[op].digest:
+            causes[_why_other_bytes(manifest)].append(op)
+    return "; ".join(_said_of(ops, suite, cause) for cause, ops in causes.items()) or None
+
+
+def _why_other_bytes(manifest: Document) -> str:
+    if not _is_of_this_release(manifest):
+        return f"is of another release, {release_of(manifest)}"
+    if options := unusual_options(manifest):
+        return f"was generated with {' '.join(options)}"
+    return "has other bytes than the release's"
+
+
+def unusual_options(manifest: Document) -> list[str]:
+    """The options, as typed, that set an operator's suite apart from the default one."""
+    options = [f"--seed {manifest['seed']}"] if manifest["seed"] != DEFAULT_SEED else []
+    options += _format_option(manifest) + narrowing_options(manifest)
+    if shapes := manifest["selection"]["random_shapes"]:
+        options.append(f"--random-shapes {shapes}")
+    return options
+
+
+def _format_option(manifest: Document) -> list[str]:
+    formats = manifest["selection"]["formats"]
+    return [f"--format {','.join(formats)}"] if set(formats) != set(FORMATS) else []
+
+
+def _is_of_this_release(manifest: Document) -> bool:
+    return (manifest["version"], manifest["format_version"]) == (__version__, FORMAT_VERSION)
+
+
+def _said_of(ops: Sequence[str], suite: Suite, predicate: str) -> str:
+    if len(ops) == len(suite.manifests):
+        return f"the suite {predicate}"
+    return f"the suite for {listing(sorted(ops), _NAMED)} {predicate}"
