@@ -5,32 +5,10 @@ import sys
 import numpy as np
 import pytest
 
+from tests.devices.support import named, needs, on, run
 from tests.ops.support import cases_of
 from tests.support import generate_here, run_script
-from verif.check.judge import judge
 from verif.core.errors import NoKernel, Refusal
-from verif.devices import RUNTIMES
-from verif.generate.build import build_case
-from verif.ops import operator_names
-
-
-def needs(device):
-    package = RUNTIMES[device].missing_package()
-    return pytest.mark.skipif(bool(package), reason=f"{package} is missing: see `make devices`")
-
-
-def on(device, *values):
-    return pytest.param(device, *values, marks=needs(device))
-
-
-def run(device, case):
-    built = build_case(case, 42, ["onnx"])
-    outputs = RUNTIMES[device].run(built.models["onnx"], case, case.feeds(built.operands))
-    return outputs, judge(case, outputs, built.answers_for("onnx"))
-
-
-def named(case_id):
-    return next(cases_of(op)[case_id] for op in operator_names() if case_id in cases_of(op))
 
 
 @pytest.mark.parametrize("device", [on("openvino"), on("tvm")])

@@ -16,6 +16,11 @@ class Runtime:
     """`module:name` within this package."""
     packages: tuple[str, ...]
     """What must be importable."""
+    project: str = ""
+    """The name under which its defects are listed, which variants share. By default, its own."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "project", self.project or self.name)
 
     def missing_package(self) -> str | None:
         return next((name for name in self.packages if find_spec(name) is None), None)
@@ -33,13 +38,22 @@ RUNTIMES = {
         Runtime("tensorflow", "tf", "tensorflow:run", ("tensorflow",)),
         Runtime("litert", "tflite", "litert:run_reference", ("ai_edge_litert",)),
         Runtime("litert-xnnpack", "tflite", "litert:run_xnnpack", ("ai_edge_litert",)),
-        Runtime("onnxruntime", "onnx", "onnxruntime:run", ("onnx", "onnxruntime")),
+        Runtime("tflite-micro", "tflite", "tflite_micro:run", ("tflite_micro",)),
+        Runtime("onnxruntime", "onnx", "onnxruntime:run_optimized", ("onnx", "onnxruntime")),
+        Runtime(
+            "onnxruntime-unoptimized",
+            "onnx",
+            "onnxruntime:run_unoptimized",
+            ("onnx", "onnxruntime"),
+            project="onnxruntime",
+        ),
         Runtime("tosa", "tosa", "tosa:run", ("tosa_tools",)),
         Runtime("openvino", "onnx", "openvino:run", ("openvino",)),
+        Runtime("tract", "onnx", "tract:run", ("tract",)),
         Runtime("tvm", "onnx", "tvm:run", ("onnx", "tvm")),
     )
 }
 WITNESSES = {
     RUNTIMES[name].format: RUNTIMES[name]
-    for name in ("tensorflow", "litert", "onnxruntime", "tosa")
+    for name in ("tensorflow", "litert", "onnxruntime-unoptimized", "tosa")
 }

@@ -16,10 +16,20 @@ from verif.core.errors import NoKernel, Refusal
 _BFLOAT16 = 16  # In ONNX's TensorProto.
 
 
-def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+def run_optimized(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    """What applications get by default: the graph is folded and fused before it runs."""
+    return _run(model, case, inputs, ort.SessionOptions())
+
+
+def run_unoptimized(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    """The nodes as they are written."""
     options = ort.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return _run(model, case, inputs, options)
+
+
+def _run(model: bytes, case: Case, inputs: Arrays, options: ort.SessionOptions) -> list[Array]:
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     # An OrtValue borrows the array's memory, so the copies must outlive the run.
     copies = [np.array(values, order="C") for values in inputs]

@@ -25,7 +25,11 @@ class Testimony:
 def witness(built: BuiltCase, format_name: str) -> Testimony:
     case, runtime = built.case, WITNESSES[format_name]
     operator = operator_named(case.op)
-    defects = [d for d in operator.defects if d.device == runtime.name and d.applies(case)]
+    defects = [
+        d
+        for d in operator.defects
+        if d.device in (runtime.name, runtime.project) and d.applies(case)
+    ]
     for defect in defects:
         if defect.kind == "unsafe":
             return _excused(defect)

@@ -142,10 +142,10 @@ def test_each_format_and_type_that_pads_can_show_the_fault(fault):
 def test_int32_shape_is_all_that_onnxruntime_objects_to(dtype):
     window = Window((3, 4), (4, 1), shape_type=DType.I32)
     data = np.arange(12)
-    assert "(Max)" in str(run_on("onnxruntime", window_case(window, dtype), data))
+    assert "(Max)" in str(run_on("onnxruntime-unoptimized", window_case(window, dtype), data))
     wide = window_case(replace(window, shape_type=DType.I64), dtype)
     np.testing.assert_array_equal(
-        run_on("onnxruntime", wide, data)[0], primary(wide, data)[0].values
+        run_on("onnxruntime-unoptimized", wide, data)[0], primary(wide, data)[0].values
     )
 
 
@@ -179,7 +179,7 @@ REASONS = {
 def test_refusals_are_for_the_stated_reason():
     required = [case for case in cases_of(OP).values() if case.rule and not case.advisory]
     for case in required:
-        outcome = run_on("onnxruntime", case, *operands(case, Stream(0, case.id)))
+        outcome = run_on("onnxruntime-unoptimized", case, *operands(case, Stream(0, case.id)))
         if any(defect.applies(case) for defect in DEFECTS):
             assert outcome[0].shape == (3, 3, 3)
             continue

@@ -6,6 +6,7 @@ import pytest
 
 from tests.ops.support import cases_of, run_on
 from verif.core.dtypes import DType
+from verif.devices import RUNTIMES
 from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.dot_products.arrangements import Convolution
@@ -84,10 +85,14 @@ def test_onnx_infers_the_declared_shapes(op):
 @pytest.mark.parametrize("padding", ["same", "same_lower"])
 @pytest.mark.parametrize(
     ("kind", "device"),
-    [(Convolutions("conv2d"), "onnxruntime"), (Convolutions("conv3d", rank=3), "tensorflow")],
+    [
+        (Convolutions("conv2d"), "onnxruntime-unoptimized"),
+        (Convolutions("conv3d", rank=3), "tensorflow"),
+    ],
 )
 def test_negative_padding_is_excused_only_where_it_shifts_the_window(kind, device, padding):
-    defects = [each for each in operator_named(kind.op).defects if each.device == device]
+    project = RUNTIMES[device].project
+    defects = [each for each in operator_named(kind.op).defects if each.device == project]
     ones = (1,) * (kind.rank - 1)
     for stride in range(2, 7):
         setting = (*ones, 2 * stride), (*ones, 1), (*ones, stride), (*ones, 1), padding

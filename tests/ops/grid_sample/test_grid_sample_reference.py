@@ -86,11 +86,13 @@ def test_cubic_volume_equals_two_passes_of_onnx_runtime(method):
     case = sample_case((1, 1, depth, 4, 5), (1, 1, points), method, F32, "mixed")
     volume, grid = operands(case, Stream(3, case.id))
     planes = sample_case((1, depth, 4, 5), (1, points), method, F32, "inside")
-    (columns,) = run_on("onnxruntime", planes, volume, grid[..., :2])
+    (columns,) = run_on("onnxruntime-unoptimized", planes, volume, grid[..., :2])
     # Each point's column becomes a one-row image of its own.
     rows = sample_case((points, 1, 1, depth), (1, 1), method, F32, "inside")
     along_depth = np.stack([grid[..., 2].ravel(), np.zeros(points)], axis=1)
-    (result,) = run_on("onnxruntime", rows, columns.reshape(depth, points).T, along_depth)
+    (result,) = run_on(
+        "onnxruntime-unoptimized", rows, columns.reshape(depth, points).T, along_depth
+    )
     assert all(accepts(primary(case, volume, grid)[0], result, F32))
 
 

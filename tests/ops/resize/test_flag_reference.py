@@ -90,7 +90,9 @@ def test_float32_runtimes_stay_inside_the_bound_at_any_ratio(length, count, meth
     rng = np.random.default_rng(length)
     image = rng.uniform(-1, 1, 2 * length) * 10.0 ** rng.integers(-6, 6, 2 * length)
     (answer,) = primary(case, image)
-    for device in ["litert"] if method.both_flags else ["litert", "tensorflow", "onnxruntime"]:
+    for device in (
+        ["litert"] if method.both_flags else ["litert", "tensorflow", "onnxruntime-unoptimized"]
+    ):
         assert all(accepts(answer, run_on(device, case, image)[0], F32)), device
 
 
@@ -121,7 +123,7 @@ def test_litert_misses_a_tie_and_still_passes(length, count, align, half, positi
 
 def test_a_power_of_two_is_not_exact_once_position_times_length_outgrows_float32():
     case, ramp = row(8192, 16383, "nearest", 1, 0), np.arange(8192)
-    (answer,), (actual,) = primary(case, ramp), run_on("onnxruntime", case, ramp)
+    (answer,), (actual,) = primary(case, ramp), run_on("onnxruntime-unoptimized", case, ramp)
     assert (actual != answer.values).any() and all(accepts(answer, actual, F32))
 
 
@@ -190,7 +192,12 @@ def test_tosa_has_no_model_at_a_downscale_of_one_sixteenth(length, legal):
 def test_the_listed_ort_defect_is_ten_bit_weights_and_truncation():
     case = flag_case((1, 2, 2, 1), (1, 4), Method("bilinear", True, False), QU8)
     # 255 / 3 is exactly 85, and 255 * 341 / 1024 is 84.9.
-    assert run_on("onnxruntime", case, [0, 255] * 2)[0].ravel().tolist() == [0, 84, 169, 255]
+    assert run_on("onnxruntime-unoptimized", case, [0, 255] * 2)[0].ravel().tolist() == [
+        0,
+        84,
+        169,
+        255,
+    ]
     assert primary(case, [0, 255] * 2)[0].values.ravel().tolist() == [0, 85, 170, 255]
 
 

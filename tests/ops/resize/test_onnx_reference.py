@@ -142,7 +142,9 @@ def test_onnx_runtime_stays_inside_the_bound(length, count, kernel, transform):
     settings = {"sizes": (1, 1, 5, count), "coordinate_transformation_mode": transform}
     case = onnx_case(F32, (1, 1, 3, length), **settings, **kernel)
     image = np.random.default_rng(length).uniform(-1, 1, 3 * length)
-    assert all(accepts(primary(case, image)[0], run_on("onnxruntime", case, image)[0], F32))
+    assert all(
+        accepts(primary(case, image)[0], run_on("onnxruntime-unoptimized", case, image)[0], F32)
+    )
 
 
 def axis_by_axis(case, values):
@@ -161,7 +163,7 @@ def axis_by_axis(case, values):
             own["sizes"] = (len(flat), given["sizes"][position])
         else:
             own["scales"] = (1, given["scales"][position])
-        (result,) = run_on("onnxruntime", onnx_case(F32, flat.shape, **own), flat)
+        (result,) = run_on("onnxruntime-unoptimized", onnx_case(F32, flat.shape, **own), flat)
         values = np.moveaxis(result.reshape(*rows.shape[:-1], -1), -1, axis)
     return values
 

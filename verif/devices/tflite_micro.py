@@ -1,0 +1,73 @@
+"""TensorFlow Lite Micro's interpreter, with its reference kernels."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryFile
+from typing import IO
+
+import ml_dtypes
+import numpy as np
+from tflite_micro import runtime
+
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.errors import NoKernel, Refusal
+
+# Pages that stay untouched cost nothing. An arena this large also comes zeroed from the system,
+# so an output that a kernel leaves unwritten never shows an earlier case's result.
+_SPARE_BYTES = 64 << 20
+# Room for the widest type, a graph's intermediate tensors, and the kernels' scratch buffers.
+_BYTES_PER_ELEMENT = 64
+_UNSUPPORTED = re.compile(
+    r"Didn't find op for builtin|(not |un)(currently |yet )?(supported|implemented)"
+    r"|not support|only support|supports only|only .*support|requires float"
+    r"|type (== kTfLite.* was not true|!= (kTfLite|expected_type))",
+    re.IGNORECASE,
+)
+_SOURCE_FOLDER = re.compile(r"\S*tensorflow/lite/\S*/")
+_STANDARD_ERROR = 2
+
+
+def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    with _standard_error_captured() as log:
+        try:
+            interpreter = _invoke(model, case, inputs)
+        except RuntimeError as error:
+            log.seek(0)
+            printed = log.read().decode(errors="replace").strip()
+            reason = _SOURCE_FOLDER.sub("", printed) or str(error)
+            raise (NoKernel if _UNSUPPORTED.search(reason) else Refusal)(reason) from error
+    return [np.asarray(interpreter.get_output(index)) for index in range(len(case.outputs))]
+
+
+def _invoke(model: bytes, case: Case, inputs: Arrays) -> runtime.Interpreter:
+    graph = runtime.convert_bytearray_to_object(model).subgraphs[0]
+    for slot, values in zip(graph.inputs, inputs, strict=True):
+        if tuple(graph.tensors[slot].shape) != values.shape:
+            raise NoKernel("TFLM cannot resize an input with a dynamic length")
+    interpreter = runtime.Interpreter.from_bytes(
+        model, arena_size=_SPARE_BYTES + _BYTES_PER_ELEMENT * case.elements
+    )
+    for index, (spec, values) in enumerate(zip(case.inputs, inputs, strict=True)):
+        if values.size:  # The binding takes an empty tensor for a broken one.
+            is_bf16 = spec.dtype is DType.BF16
+            interpreter.set_input(values.view(ml_dtypes.bfloat16) if is_bf16 else values, index)
+    # The binding raises for only one of the statuses that mean failure.
+    if status := interpreter.invoke():
+        raise RuntimeError(f"the invocation failed with status {status}")
+    return interpreter
+
+
+@contextmanager
+def _standard_error_captured() -> Iterator[IO[bytes]]:
+    """TFLM gives its reasons nowhere else."""
+    with TemporaryFile() as log:
+        original = os.dup(_STANDARD_ERROR)
+        os.dup2(log.fileno(), _STANDARD_ERROR)
+        try:
+            yield log
+        finally:
+            os.dup2(original, _STANDARD_ERROR)
+            os.close(original)
