@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from verif.check.judge import Outcome, Verdict, judge
-from verif.check.results import answers_for
+from verif.check.examination import Terms, verdict_on
+from verif.check.judge import Outcome, Verdict
 from verif.cli.options import Parser
 from verif.cli.stored import add_suite, open_selected
 from verif.core.data import Stream, distinct
@@ -26,16 +26,17 @@ Device = Callable[[StoredCase], Outcome | None]
 
 def play(format_name: str | None, cases: Sequence[StoredCase]) -> tuple[int, list[str], list[str]]:
     """For one operator: how many faults failed a case, those not named, and false diagnoses."""
-    right = {stored.id: _right(stored, format_name) for stored in cases}
+    terms = Terms(format_name)
+    right = {stored.id: _right(stored, terms) for stored in cases}
 
     def findings(device: Device) -> tuple[Finding, ...] | None:
         played = dict(right)
         for stored in cases:
             if (outcome := device(stored)) is not None:
-                verdict = judge(stored.case, outcome, answers_for(stored, format_name))
+                verdict = verdict_on(stored, outcome, terms)
                 played[stored.id] = outcome, verdict
         verdicts = [(stored, played[stored.id][1]) for stored in cases]
-        diagnosis = diagnose(verdicts, lambda stored: played[stored.id][0], format_name, None, str)
+        diagnosis = diagnose(verdicts, lambda stored: played[stored.id][0], terms, str)
         return diagnosis.findings if diagnosis.patterns else None
 
     shown, missed = 0, []
@@ -49,10 +50,9 @@ def play(format_name: str | None, cases: Sequence[StoredCase]) -> tuple[int, lis
 
         if (found := findings(faulty)) is not None:
             shown += 1
-            if not found or fault.name not in (found[0].fault, *found[0].indistinguishable):
-                missed.append(
-                    f"{fault.name} was taken for {found[0].fault if found else 'nothing'}"
-                )
+            best = max(found, key=lambda finding: _explained(found, finding.fault), default=None)
+            if not best or fault.name not in (best.fault, *best.indistinguishable):
+                missed.append(f"{fault.name} was taken for {best.fault if best else 'nothing'}")
     innocent = {"a correct device": lambda stored: None, "noise": _noise}
     false = [
         f"{name} was taken for {f.fault}"
@@ -62,10 +62,15 @@ def play(format_name: str | None, cases: Sequence[StoredCase]) -> tuple[int, lis
     return shown, missed, false
 
 
-def _right(stored: StoredCase, format_name: str | None) -> tuple[Outcome, Verdict]:
-    answers = list(answers_for(stored, format_name))
-    outcome = [output.values for output in answers[0].outputs] if answers else Refusal()
-    return outcome, judge(stored.case, outcome, answers)
+def _explained(findings: Sequence[Finding], fault: str) -> int:
+    """Failures and tolerated cases together."""
+    return sum(len(finding.cases) for finding in findings if finding.fault == fault)
+
+
+def _right(stored: StoredCase, terms: Terms) -> tuple[Outcome, Verdict]:
+    answers = stored.answers(terms.format)
+    outcome = answers[0].values if answers else Refusal()
+    return outcome, verdict_on(stored, outcome, terms)
 
 
 def _noise(stored: StoredCase) -> Outcome:

@@ -1,18 +1,20 @@
 """Rewrites the pages that are made from the registry. With --check, fails if one is out of date."""
 
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from verif.check.judge import judge
 from verif.core.case import FORMATS, Case
 from verif.core.dtypes import DType
-from verif.core.errors import NoKernel, Refusal
 from verif.core.operator import Defect, Operator
 from verif.devices import RUNTIMES
+from verif.diagnose.coverage import cells_of
+from verif.diagnose.subject import Planned
 from verif.generate.build import build_case
-from verif.generate.witness import witness
+from verif.generate.witness import testimony_of, witness
 from verif.ops import family_of, operator_named, operator_names
 from verif.workers import LocalExecutor, Lost, available_cores
 
@@ -33,15 +35,24 @@ Recurrent networks, control flow and complex numbers are not covered.
 DEFECTS_INTRODUCTION = """\
 # Runtime defects
 
-Where a runtime departs from its format's specification, or misses a [bound](accuracy.md) that its
-format does not state. A witness may disagree with a case only for a reason listed here; the case
-stays in the suite, and its manifest records the defect. The smallest case is the one with the
-fewest elements that fails on seed 42. To see it fail, generate it with `--filter` and give it to
-`run --device`. Types that a runtime lacks are in the [table of operators](operators.md).
+Where the runtimes that the suite is checked against depart from an expected result. The case stays
+in the suite, and its manifest records the entry. To see one, generate the example with `--filter`
+and give it to `run --device`. `onnxruntime` also has all that is listed for
+`onnxruntime-unoptimized`. [Device results](device-results.md) covers other runtimes.
 
-`make docs` writes this page from each operator's `Defect` entries.
-"""
-KINDS = {"wrong": "", "no_kernel": " (a gap, not a wrong result)", "unsafe": " (never run)"}
+`make docs` writes this page from each operator's `Defect` entries, which are model-labelled. It
+runs each example to confirm its kind."""
+SECTIONS = {
+    "Bugs": "The runtime breaks its format's specification, or crashes. These cases fail.",
+    "Gaps": "The runtime refuses a valid model that it does not implement. These cases fail "
+    "unless a device file declines them. Missing types are in the "
+    "[table of operators](operators.md).",
+    "Tolerated differences": "The runtime misses our bound or runs an illegal model, and "
+    "breaks no rule of its format. These cases are [tolerated](verdicts.md), and fail "
+    "only with `--strict`.",
+}
+SECTION_OF = {"bug": "Bugs", "unsafe": "Bugs", "gap": "Gaps", "tolerated": "Tolerated differences"}
+STATUS_OF = {"bug": "defect", "gap": "no_kernel", "tolerated": "tolerated"}
 
 
 def operators_page() -> Iterator[str]:
@@ -54,7 +65,7 @@ def operators_page() -> Iterator[str]:
 def operator_cells(op: str) -> list[str]:
     operator = operator_named(op)
     cases = by_size(operator)
-    cells = [str(len(cases)), str(len(operator.faults))]
+    cells = [str(len(cases)), str(len(possible_faults(cases)))]
     for name in FORMATS:
         modelled = defaultdict(list)
         for case in cases:
@@ -69,74 +80,83 @@ def operator_cells(op: str) -> list[str]:
     return cells
 
 
+def possible_faults(cases: list[Case]) -> set[str]:
+    cells = cells_of([Planned(case, 42, FORMATS) for case in cases], FORMATS)
+    return {cell.fault for cell, exemption in cells.items() if exemption is None}
+
+
 def is_confirmed(case: Case, format_name: str) -> bool:
-    return witness(build_case(case, 42, [format_name]), format_name).status == "agrees"
+    return witness(build_case(case, 42, [format_name]), format_name).status in (
+        "agrees",
+        "tolerated",
+    )
 
 
 def defects_page() -> Iterator[str]:
     yield DEFECTS_INTRODUCTION
-    examples = in_workers(smallest_cases, operator_names())
-    found = defaultdict(dict)
+    # Which case is the smallest can depend on the processor, so a listed one that holds is kept.
+    listed = set(
+        re.findall(r"`(\S+)` \|$", (DOCS / "runtime-defects.md").read_text(), re.MULTILINE)
+    )
+    examples = in_workers(partial(examples_of, listed), operator_names())
+    entries = defaultdict(dict)
     for op in operator_names():
         for defect, example in zip(operator_named(op).defects, examples[op], strict=True):
-            reason = (defect.reason + KINDS[defect.kind]).replace("|", "\\|")
-            shown = found[defect.device, defect.name, defect.versions, reason]
-            if example or defect.kind == "unsafe":
+            key = (
+                SECTION_OF[defect.kind],
+                defect.device,
+                defect.name,
+                defect.versions,
+                described(defect),
+            )
+            shown = entries[key]
+            if example or defect.kind == "unsafe" or defect.depends_on_processor:
                 shown[op] = example
-    for (device, name, *_), shown in found.items():
+    for (_, device, name, *_), shown in entries.items():
         if not shown:
-            sys.exit(f"{name} is listed for {device}, but no case shows it")
-    for device in RUNTIMES:
-        if keys := [key for key in found if key[0] == device]:
-            yield f"## {device}\n"
-            yield row("Defect", "Seen in", "What happens", "Operators", "Smallest case")
-            yield "|---|---|---|---|---|"
-            for key in keys:
-                smallest = min(filter(None, found[key].values()), default=None)
-                example = f"`{smallest[1]}`" if smallest else "Only with `--random-shapes`"
-                yield row(f"`{key[1]}`", *key[2:], ", ".join(found[key]), example)
-            yield ""
+            print(f"{name} is listed for {device}, but no case shows it to be of that kind")
+    if not all(entries.values()):
+        sys.exit(1)
+    for section, introduction in SECTIONS.items():
+        keys = [key for device in RUNTIMES for key in entries if key[:2] == (section, device)]
+        count = len({(device.partition("-")[0], name) for _, device, name, *_ in keys})
+        yield f"\n## {section}\n\n{introduction}\n"
+        yield f"There are {count}, counting once what variants of a runtime share.\n"
+        yield row("Runtime", "Entry", "What happens", "Operators", "Example")
+        yield "|---|---|---|---|---|"
+        for key in keys:
+            _, device, name, versions, reason = key
+            best = min(filter(None, entries[key].values()), default=None)
+            example = f"`{best[-1]}`" if best else "None in the default suite"
+            yield row(f"{device} {versions}", f"`{name}`", reason, ", ".join(entries[key]), example)
 
 
-def smallest_cases(op: str) -> list[tuple[int, str] | None]:
-    """For each of the operator's defects, the elements and id of a case that shows it."""
+def described(defect: Defect) -> str:
+    text = defect.reason.replace("|", "\\|") + " (never run)" * (defect.kind == "unsafe")
+    return text + " (on some processors)" * defect.depends_on_processor
+
+
+def examples_of(listed: set[str], op: str) -> list[tuple[bool, int, str] | None]:
+    """For each of the operator's defects, a case that shows it, with its place in the order."""
     operator = operator_named(op)
-    cases = by_size(operator)
+    cases = sorted(by_size(operator), key=lambda case: case.id not in listed)
     examples = []
     for defect in operator.defects:
-        covered = [c for c in cases if is_covered(operator, defect, c)]
-        # A case that two defects cover may fail for the other's reason.
-        covered.sort(key=lambda case: bool(overlapping_kinds(operator, defect, case)))
-        shown = (case for case in covered if shows(operator, defect, case))
-        examples.append(next(((case.elements, case.id) for case in shown), None))
+        format_name = RUNTIMES[defect.device].format
+        covered = (c for c in cases if not operator.obstacle(c, format_name) and defect.applies(c))
+        is_trusted = defect.depends_on_processor
+        shown = (c for c in covered if (is_trusted and c.id in listed) or shows(defect, c))
+        examples.append(next(((c.id not in listed, c.elements, c.id) for c in shown), None))
     return examples
 
 
-def is_covered(operator: Operator, defect: Defect, case: Case) -> bool:
-    return not operator.obstacle(case, RUNTIMES[defect.device].format) and defect.applies(case)
-
-
-def overlapping_kinds(operator: Operator, defect: Defect, case: Case) -> set[str]:
-    others = (d for d in operator.defects if d.device == defect.device and d is not defect)
-    return {other.kind for other in others if other.applies(case)}
-
-
-def shows(operator: Operator, defect: Defect, case: Case) -> bool:
-    runtime = RUNTIMES[defect.device]
+def shows(defect: Defect, case: Case) -> bool:
     if defect.kind == "unsafe":
         return True
-    other_kinds = overlapping_kinds(operator, defect, case)
-    if "unsafe" in other_kinds:
-        return False
-    built = build_case(case, 42, [runtime.format])
-    try:
-        outputs = runtime.run(built.models[runtime.format], case, case.feeds(built.operands))
-    except NoKernel:
-        return False
-    except Refusal:
-        return not case.expects_refusal and "no_kernel" not in other_kinds
-    verdict = judge(case, outputs, built.answers_for(runtime.format))
-    return verdict.is_failure and defect.kind == "wrong"
+    runtime = RUNTIMES[defect.device]
+    testimony = testimony_of(runtime, build_case(case, 42, [runtime.format]))
+    is_named = testimony.detail.startswith(f"{defect.name}:")
+    return is_named and testimony.status == STATUS_OF[defect.kind]
 
 
 def by_size(operator: Operator) -> list[Case]:

@@ -2,6 +2,7 @@ import pytest
 
 from tests.devices.support import named, run
 from verif.core.errors import Refusal
+from verif.core.operator import Defect
 from verif.devices import RUNTIMES, WITNESSES
 
 
@@ -12,6 +13,8 @@ def test_the_device_fuses_nodes_and_the_witness_does_not():
         run("onnxruntime", case)
 
 
-def test_only_the_unoptimized_variant_takes_its_defects_from_another_name():
-    shared = {name: each.project for name, each in RUNTIMES.items() if each.project != name}
-    assert shared == {"onnxruntime-unoptimized": "onnxruntime"}
+def test_a_defect_of_the_optimizer_does_not_excuse_the_witness():
+    device, plain = RUNTIMES["onnxruntime"], WITNESSES["onnx"]
+    of_optimizer, of_kernel = (Defect("a", each.name, "1", "", bool) for each in (device, plain))
+    assert device.has(of_optimizer) and device.has(of_kernel)
+    assert plain.has(of_kernel) and not plain.has(of_optimizer)

@@ -13,7 +13,7 @@ from verif.core.errors import InputError, Refusal
 from verif.core.fault import Fault, only_formats
 from verif.diagnose import coverage
 from verif.diagnose.cover import within_budget
-from verif.diagnose.coverage import Cell, measure
+from verif.diagnose.coverage import Cell, false_exemptions, measure
 from verif.diagnose.subject import Planned
 from verif.ops import operator_named, operator_names
 
@@ -30,7 +30,7 @@ def test_smoke_has_every_type_and_leaves_no_survivor(op):
     assert {s.case.dtype for s in subjects} == {case.dtype for case in cases_of(op).values()}
     result = measure(subjects, VIEWS)
     assert not result.survivors, "add a case, then run `make smoke`"
-    assert {cell.fault for cell in result.caught} == {f.name for f in operator_named(op).faults}
+    assert result.caught and not false_exemptions(subjects, VIEWS)
 
 
 @pytest.mark.parametrize("op", operator_names())
@@ -75,6 +75,8 @@ def test_a_fault_is_judged_by_each_formats_own_bound(monkeypatch):
     assert {cell.format for cell in result.caught} == {None, "tf", "tflite"}
     assert result.survivors == [Cell("resize", "off", DType.F32, "tosa")]
     assert result.exempt == {Cell("resize", "off", DType.F32, "onnx"): "because"}
+    shown = false_exemptions([Planned(case, 42, FORMATS)], VIEWS)
+    assert shown == {Cell("resize", "off", DType.F32, "onnx"): case.id}
 
 
 def test_a_weak_suite_fails_and_names_its_survivors(cli, small_suite):

@@ -11,7 +11,6 @@ from tests.export import awkward
 from tests.support import system_tool
 from verif.check.compare import outside
 from verif.check.judge import Status, judge
-from verif.check.results import answers_for
 from verif.core.dtypes import DType
 from verif.core.errors import Refusal
 from verif.export import layout_named
@@ -51,7 +50,7 @@ class Driver:
             else f"check {index} " + " ".join(f"{a.size} {a.tobytes().hex()}" for a in outcome)
             for outcome in outcomes
         ]
-        case, answers = self.cases[index].case, list(answers_for(self.cases[index], "onnx"))
+        case, answers = self.cases[index].case, self.cases[index].answers("onnx")
         verdicts = [judge(case, outcome, answers) for outcome in outcomes]
         expected = []
         for outcome, verdict in zip(outcomes, verdicts, strict=True):
@@ -86,7 +85,7 @@ def probes(dtype):
 @pytest.mark.parametrize("dtype", DType)
 def test_values_at_and_just_past_every_kind_of_bound(driver, dtype):
     index = [stored.id for stored in driver.cases].index(f"bounded_1_{dtype}")
-    exact, other = (each.outputs[0] for each in answers_for(driver.cases[index], "onnx"))
+    exact, other = (each.outputs[0] for each in driver.cases[index].answers("onnx"))
     outcomes = [[exact.accepted[0].upper], [exact.accepted[1].lower], [other.values]]
     for value in probes(dtype):
         outcomes.append([np.full_like(exact.values, value)])

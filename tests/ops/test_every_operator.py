@@ -60,9 +60,8 @@ def test_smoke_and_random_cases_are_witnessed(op):
         if "onnx" in built.models and not case.expects_refusal:
             onnx.checker.check_model(built.models["onnx"], full_check=True)
         for answer in built.answers:
-            own_values = [expected.values for expected in answer.outputs]
-            assert not judge(case, own_values, [answer]).is_failure, (case.id, answer.name)
-    assert "agrees" in statuses
+            assert not judge(case, answer.values, [answer]).is_failure, (case.id, answer.name)
+    assert "agrees" in statuses and "disagrees" not in statuses
 
 
 def test_one_operator_loads_no_other_family():

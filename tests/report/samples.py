@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from tests.support import CASE
+from verif.check.examination import Terms
 from verif.check.judge import Status, Verdict, failure
 from verif.check.results import check_results
 from verif.diagnose.findings import Diagnosis, Finding, Pattern
-from verif.report.model import Report
+from verif.report.model import report_on
 from verif.suite.read import open_suite
 
 MARKUP = (
@@ -43,9 +44,8 @@ def spoil(results, change=None):
 
 def checked(suite, results, **fields):
     opened = open_suite(suite)
-    cases = opened.select()
-    verdicts = list(zip(cases, check_results(cases, results, None, None), strict=True))
-    return Report(opened.digests, None, None, verdicts, results, **fields)
+    examination = check_results(opened, opened.select(), results, Terms())
+    return replace(report_on(opened, examination, Terms(), results), **fields)
 
 
 def with_verdicts(report, *verdicts):

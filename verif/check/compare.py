@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verif.core.answer import Expected, Interval
+from verif.core.answer import Answer, Computation, Expected, Interval
 from verif.core.dtypes import Array, DType
+from verif.core.tensor import TensorSpec
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Mismatch:
     actual: float
     expected: float
     accepted: tuple[tuple[float, float], ...]
+    error: float
+    """The largest of their errors, in ulps or steps."""
+    garbage: bool
+    """Whether the output is no closer to the right one than zeros would be."""
     unknown: int = 0
     """How many of them have an x or z bit. If any has, the first of those is the one shown."""
 
@@ -57,7 +62,8 @@ def outside(actual: Array, expected: Expected, dtype: DType) -> Array:
     return wrong if unknown is None else wrong | unknown
 
 
-def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mismatch | None:
+def describe(output: int, actual: Array, answer: Answer, spec: TensorSpec) -> Mismatch | None:
+    expected, dtype = answer.outputs[output], spec.dtype
     wrong = np.flatnonzero(outside(actual, expected, dtype))
     if not wrong.size:
         return None
@@ -77,6 +83,7 @@ def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mi
     furthest = np.argmax(np.min([distance(i) for i in expected.accepted], axis=0))
     worst = unknown[:1] if unknown.size else wrong[[furthest]]
     limits = [(at(low, worst).item(), at(high, worst).item()) for low, high in expected.accepted]
+    error = difference(actual, expected.values, dtype) / unit(answer, output, dtype)
     return Mismatch(
         output=output,
         count=wrong.size,
@@ -85,8 +92,46 @@ def describe(output: int, actual: Array, expected: Expected, dtype: DType) -> Mi
         actual=at(actual, worst).item(),
         expected=at(expected.values, worst).item(),
         accepted=tuple({repr(pair): pair for pair in limits}.values()),
+        error=np.inf if unknown.size else float(np.abs(error.reshape(-1)[wrong]).max()),
+        garbage=bool(unknown.size) or _is_garbage(actual, expected.values, wrong, spec),
         unknown=unknown.size,
     )
+
+
+def difference(actual: Array, right: Array, dtype: DType) -> Array:
+    """`actual` less `right`, in float64. Infinite where they differ and either is not finite."""
+    got, wanted = dtype.to_real(actual), dtype.to_real(right)
+    with np.errstate(invalid="ignore"):
+        gap = np.asarray(got - wanted)
+    if not dtype.is_float:
+        # float64 does not tell large i64 values apart.
+        return np.where(gap == 0, 1.0 * (actual > right) - (actual < right), gap)
+    same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+    return np.where(same, 0.0, np.where(np.isnan(gap), np.inf, gap))
+
+
+def unit(answer: Answer, output: int, dtype: DType) -> Array:
+    """What errors are counted in: an integer's step, or an ulp of each expected value.
+
+    Where a value near zero has the error of larger ones, it gets the ulp of the median value.
+    """
+    sizes = finite_sizes(answer.outputs[output].values, dtype)
+    if dtype.is_float and answer.computation is Computation.APPROXIMATED and sizes.any():
+        sizes = np.maximum(sizes, np.median(sizes[sizes > 0]))
+    return dtype.spacing(sizes)
+
+
+def finite_sizes(values: Array, dtype: DType) -> Array:
+    """Absolute values in float64, with 0 for an infinity or a NaN."""
+    sizes = np.abs(dtype.to_real(values))
+    return np.where(np.isfinite(sizes), sizes, 0.0)
+
+
+def _is_garbage(actual: Array, right: Array, wrong: Array, spec: TensorSpec) -> bool:
+    real = spec.dtype.to_real(right).reshape(-1) - spec.stored_zero
+    sizes = np.abs(real[np.isfinite(real)])
+    errors = np.abs(difference(actual.reshape(-1)[wrong], right.reshape(-1)[wrong], spec.dtype))
+    return bool(np.where(np.isinf(errors), sizes.max(initial=0), errors).sum() >= sizes.sum())
 
 
 def _rank(values: Array, dtype: DType) -> Array:

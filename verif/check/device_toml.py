@@ -1,5 +1,6 @@
 """Reading a device file. A slip in it would drop cases unnoticed, so every name is checked."""
 
+import math
 import re
 import tomllib
 from collections import defaultdict
@@ -10,7 +11,9 @@ from typing import Any
 
 from fastjsonschema import JsonSchemaValueException
 
-from verif.check.device_file import DeviceFile, Waiver
+from verif.check.device_file import DeviceFile
+from verif.check.tolerance import AMOUNTS, OwnTolerance
+from verif.check.waivers import Waiver
 from verif.core.case import Case
 from verif.core.errors import InputError, one_line, require_known
 from verif.suite import schema
@@ -50,13 +53,28 @@ def parse_device_file(content: bytes) -> DeviceFile:
     _require_schema(document)
     waivers = document.get("waivers", [])
     for index, entry in enumerate(waivers):
-        if entry.keys() <= {"reason", "cause"}:
+        if entry.keys() <= {"reason", "cause", "max_error", "max_share"}:
             raise InputError(f"waivers[{index}] needs cases, filter, op, types or attributes")
+        if any(math.isnan(entry.get(key, 0)) for key in ("max_error", "max_share")):
+            raise InputError(f"waivers[{index}] has a ceiling that is not a number")
         try:
             re.compile(entry.get("filter", ""))
         except (re.error, OverflowError) as error:
             raise InputError(f"waivers[{index}].filter is not a regex: {error}") from error
-    return DeviceFile(document.get("capabilities", {}), [Waiver(**entry) for entry in waivers])
+    return DeviceFile(
+        document.get("capabilities", {}),
+        [Waiver(**entry) for entry in waivers],
+        [_tolerance(*numbered) for numbered in enumerate(document.get("tolerances", []))],
+    )
+
+
+def _tolerance(index: int, entry: Document) -> OwnTolerance:
+    amounts = [entry[key] for key in AMOUNTS if key in entry]
+    if not amounts:
+        raise InputError(f"tolerances[{index}] needs absolute, relative, ulps or steps")
+    if not all(map(math.isfinite, amounts)):
+        raise InputError(f"tolerances[{index}] must be finite")
+    return OwnTolerance(**entry)
 
 
 def _require_schema(document: Document) -> None:
@@ -87,6 +105,7 @@ def _require_names(
         (op, limits.get("attributes", {}))
         for op, limits in declared.capabilities.get("operators", {}).items()
     ]
+    uses += [(tolerance.op, {}) for tolerance in declared.tolerances]
     for op, attributes in uses + [(waiver.op, waiver.attributes) for waiver in declared.waivers]:
         if op is not None and op not in selected:
             require_known("operator", op, {*selected, *catalogue()})

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from verif.check.accuracy import Accuracy
 from verif.check.compare import Mismatch, describe, outside
 from verif.check.memory_files import length_gap
 from verif.core.answer import Answer
@@ -20,8 +21,10 @@ Outcome = Arrays | Refusal
 
 class Status(StrEnum):
     PASS = "pass"
+    TOLERATED = "tolerated"
     FAIL = "fail"
     MISSING = "missing"
+    UNPROVEN = "unproven"
     ADVISORY = "advisory"
     UNSUPPORTED = "unsupported"
     WAIVED = "waived"
@@ -34,10 +37,16 @@ class Verdict:
     cause: str | None = None
     message: str | None = None
     mismatches: tuple[Mismatch, ...] = ()
+    accuracy: Accuracy | None = None
+    remark: str | None = None
+    """Why the case is tolerated, or why its waiver does not hold."""
 
     @property
     def is_failure(self) -> bool:
         return self.status in (Status.FAIL, Status.MISSING)
+
+    def fails(self, strict: bool) -> bool:
+        return self.is_failure or (strict and self.status is Status.TOLERATED)
 
 
 def failure(cause: str, message: str) -> Verdict:
@@ -45,7 +54,7 @@ def failure(cause: str, message: str) -> Verdict:
 
 
 def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
-    """A result passes when all of its outputs fit one answer; later answers are not consumed."""
+    """By the bounds alone: a result passes when all of its outputs fit one answer."""
     if case.expects_refusal:
         return _judge_refusal(case, outcome)
     if isinstance(outcome, Refusal):
@@ -69,8 +78,8 @@ def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
 
     misses = []
     for answer in answers:
-        compared = enumerate(zip(outputs, answer.outputs, case.outputs, strict=True))
-        found = [describe(i, got, expected, spec.dtype) for i, (got, expected, spec) in compared]
+        compared = enumerate(zip(outputs, case.outputs, strict=True))
+        found = [describe(index, got, answer, spec) for index, (got, spec) in compared]
         if not (mismatches := tuple(filter(None, found))):
             return Verdict(Status.PASS, answer.name)
         shown = max(mismatches, key=lambda mismatch: mismatch.unknown)

@@ -1,21 +1,22 @@
-"""Judging a results folder: each case's outputs, or a text file that says why there are none."""
+"""Reading a results folder: each case's outputs, or a text file that says why there are none."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-from verif.check.device_file import DeviceFile
-from verif.check.judge import Outcome, Status, Verdict, failure, judge
+from verif.check.examination import Examination, Terms, examine
+from verif.check.judge import Outcome, Status, Verdict, failure
 from verif.check.memory_files import hex_size_limit, load_bin, load_hex
-from verif.core.answer import Answer
 from verif.core.case import output_name
 from verif.core.dtypes import Array
-from verif.core.errors import InputError, Refusal, one_line, require_known
+from verif.core.errors import InputError, Refusal, one_line
+from verif.core.selection import Selection
 from verif.core.tensor import TensorSpec
 from verif.suite import npy
 from verif.suite.folder import Folder
-from verif.suite.read import FILE_SIZE_LIMIT, StoredCase
+from verif.suite.read import FILE_SIZE_LIMIT, StoredCase, Suite
 
 REFUSAL_FILE = "refused.txt"
 CRASH_FILE = "crashed.txt"
@@ -27,43 +28,18 @@ _OUTPUT_FILE = re.compile(r"(output_\d+)\.(npy|bin|hex)")
 
 
 def check_results(
-    cases: Sequence[StoredCase],
-    results: Path,
-    format_name: str | None,
-    answer_name: str | None,
-    device_file: DeviceFile | None = None,
-) -> list[Verdict]:
+    suite: Suite, cases: Sequence[StoredCase], results: Path, terms: Terms
+) -> Examination:
     if not results.is_dir():
         raise InputError(f"{results} is not a folder")
-    require_answer(cases, format_name, answer_name)
-    declared = device_file or DeviceFile()
-
-    def verdict_on(stored: StoredCase) -> Verdict:
-        if gap := declared.gap(stored.case):
-            return Verdict(Status.UNSUPPORTED, message=gap)
-        outcome = read_outcome(stored, results)
-        if not isinstance(outcome, Verdict):
-            outcome = judge(stored.case, outcome, answers_for(stored, format_name, answer_name))
-        return declared.waive(stored.case, outcome)
-
-    return list(map(verdict_on, cases))
+    terms.require_answer(cases)
+    unselected = set(os.listdir(results)) - {stored.id for stored in cases}
+    others = (stored for stored in cases_for(suite, terms.format) if stored.id in unselected)
+    return examine(cases, partial(read_outcome, results=results), terms, others)
 
 
-def require_answer(
-    cases: Sequence[StoredCase], format_name: str | None, answer_name: str | None
-) -> None:
-    if answer_name is not None:
-        names = {name for stored in cases for name in _nameable(stored, format_name)}
-        require_known("answer", answer_name, names)
-
-
-def answers_for(
-    stored: StoredCase, format_name: str | None, answer_name: str | None = None
-) -> Iterator[Answer]:
-    """The answers that apply, read one at a time. A case that has the named one is held to it."""
-    if answer_name in _nameable(stored, format_name):
-        return map(stored.answer, [answer_name])
-    return map(stored.answer, stored.answer_names(format_name))
+def cases_for(suite: Suite, format_name: str | None) -> list[StoredCase]:
+    return suite.select(Selection(formats=(format_name,) if format_name else ()))
 
 
 def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
@@ -129,9 +105,3 @@ def _load(folder: Folder, name: str, spec: TensorSpec) -> Array:
 
 def _text(folder: Folder, name: str) -> str:
     return folder.read(name, FILE_SIZE_LIMIT).decode("utf-8-sig", errors="replace")
-
-
-def _nameable(stored: StoredCase, format_name: str | None) -> list[str]:
-    if format_name is None:
-        return [entry["name"] for entry in stored.document["answers"]]
-    return stored.answer_names(format_name)

@@ -3,18 +3,19 @@
 from argparse import Namespace
 from pathlib import Path
 
+from verif.check.examination import Terms
 from verif.check.results import check_results
-from verif.cli.declared import add_device_file, given, open_device_file, single_format
+from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.options import Parser
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
-from verif.report.model import Report
+from verif.report.model import report_on
 
 
 def configure(parser: Parser) -> None:
     add_suite(parser)
     parser.add_argument("results", type=Path, help="holds <id>/output_N.npy, .bin or .hex")
-    add_device_file(parser)
+    add_terms(parser)
     add_report_options(parser)
 
 
@@ -23,14 +24,8 @@ def execute(arguments: Namespace) -> int:
     suite, _, cases = open_selected(arguments)
     require_report_paths(arguments)
     declared = open_device_file(arguments.device_file, cases)
-    verdicts = check_results(cases, arguments.results, format_name, arguments.answer, declared)
-    report = Report(
-        suite.digests,
-        format_name,
-        arguments.answer,
-        list(zip(cases, verdicts, strict=True)),
-        arguments.results,
-        left_out=suite.count(format_name) - len(cases),
-    )
+    terms = Terms(format_name, arguments.answer, declared, arguments.strict)
+    examination = check_results(suite, cases, arguments.results, terms)
+    report = report_on(suite, examination, terms, arguments.results)
     options = given(format=format_name, device_file=arguments.device_file)
     return conclude(arguments, report, ["check", arguments.suite, arguments.results, *options])

@@ -1,4 +1,4 @@
-"""What `check` and `run` are told about a device: its format and its device file."""
+"""What a command is told about a device: its format, its device file, and how strict to be."""
 
 import sys
 from argparse import Namespace
@@ -12,10 +12,10 @@ from verif.core.errors import InputError
 from verif.suite.read import StoredCase
 
 
-def add_device_file(parser: Parser) -> None:
-    parser.add_argument(
-        "--device-file", type=Path, metavar="FILE", help="capabilities and waivers, in TOML"
-    )
+def add_terms(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--device-file", type=Path, metavar="FILE", help="capabilities, tolerances and waivers")
+    add("--strict", action="store_true", help="count tolerated cases as failures")
 
 
 def single_format(arguments: Namespace) -> str | None:

@@ -10,6 +10,8 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from verif.check.examination import Terms
+from verif.check.judge import Status
 from verif.check.results import read_outcome
 from verif.cli.options import Parser, add_quiet
 from verif.core.errors import InputError
@@ -41,12 +43,12 @@ def require_report_paths(arguments: Namespace) -> None:
 
 def conclude(arguments: Namespace, report: Report, rerun: Sequence[object]) -> int:
     """Diagnose, report and give the exit status. `rerun` is the command without any selection."""
-    if report.failures:
+    if report.failures or report.counts[Status.TOLERATED]:
         from verif.diagnose.explain import diagnose
 
-        command = _rerun_command(rerun, report.answer)
+        command = _rerun_command(rerun, report.terms)
         outcome_of = partial(read_outcome, results=report.results)
-        diagnosis = diagnose(report.verdicts, outcome_of, report.format, report.answer, command)
+        diagnosis = diagnose(report.verdicts, outcome_of, report.terms, command)
         report = replace(report, diagnosis=diagnosis)
     for kind in _KINDS:
         if path := getattr(arguments, kind):
@@ -56,9 +58,10 @@ def conclude(arguments: Namespace, report: Report, rerun: Sequence[object]) -> i
     return 0 if report.passed else 1
 
 
-def _rerun_command(words: Sequence[object], answer: str | None) -> Callable[[str], str]:
+def _rerun_command(words: Sequence[object], terms: Terms) -> Callable[[str], str]:
     started_as = sys.argv[0]
     python = Path(sys.executable).name  # Debian has no `python`.
     program = [python, started_as] if started_as.endswith((".py", ".pyz")) else ["opverif"]
-    fixed = [*program, *map(str, words), *(["--answer", answer] if answer else [])]
+    fixed = [*program, *map(str, words), *(["--strict"] if terms.strict else [])]
+    fixed += ["--answer", terms.answer] if terms.answer else []
     return lambda case_id: shlex.join([*fixed, "--filter", f"^{case_id.replace('.', '[.]')}$"])

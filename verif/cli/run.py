@@ -5,8 +5,10 @@ from argparse import ArgumentTypeError, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from verif.check.results import check_results, require_answer
-from verif.cli.declared import add_device_file, given, open_device_file, single_format
+from verif.check.examination import Terms
+from verif.check.proof import provers
+from verif.check.results import cases_for, check_results
+from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.executor import add_executor, executor_from
 from verif.cli.options import Parser, integer_from, selection_from
 from verif.cli.progress import progress
@@ -14,7 +16,7 @@ from verif.cli.reporting import add_report_options, conclude, require_report_pat
 from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import InputError
 from verif.devices import RUNTIMES
-from verif.report.model import Report
+from verif.report.model import report_on
 from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
 from verif.run.device import Device, device_named
 from verif.run.elsewhere import preparation
@@ -44,7 +46,7 @@ def configure(parser: Parser) -> None:
     add("-o", "--output-dir", type=Path, metavar="DIR", help="default: a folder in results/")
     add("--timeout", type=_seconds, metavar="SECONDS", help=f"per case (default: {_TIMEOUT:g})")
     add("--restart", action="store_true", help="reuse nothing of an earlier run in the folder")
-    add_device_file(parser)
+    add_terms(parser)
     add("--write-waivers", action="store_true", help="add today's failures to the device file")
     add_executor(parser)
     add_report_options(parser)
@@ -60,9 +62,11 @@ def execute(arguments: Namespace) -> int:
     results = arguments.output_dir or default_folder(device, suite.digests)
     require_outside(results, arguments.suite)
     require_report_paths(arguments)
-    require_answer(cases, device.format, arguments.answer)
     declared = open_device_file(_existing_device_file(arguments), cases)
+    terms = Terms(device.format, arguments.answer, declared, arguments.strict)
+    terms.require_answer(cases)
     supported = [stored for stored in cases if not declared.gap(stored.case)]
+    supported += provers(supported, cases_for(suite, device.format), declared)
     executor = executor_from(arguments, preparation(device))
 
     with open_store(results) as store:
@@ -71,20 +75,12 @@ def execute(arguments: Namespace) -> int:
         _tell(arguments, f"results: {results}")
         with progress("running", len(session.waiting), arguments.quiet) as advance:
             session.execute(executor, timeout, advance)
-        verdicts = check_results(cases, results, device.format, arguments.answer, declared)
-    judged = list(zip(cases, verdicts, strict=True))
+        examination = check_results(suite, cases, results, terms)
     if arguments.write_waivers:
-        count = append_waivers(arguments.device_file, judged)
-        _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases")
-    report = Report(
-        suite.digests,
-        device.format,
-        arguments.answer,
-        judged,
-        results,
-        device.name,
-        left_out=suite.count(device.format) - len(cases),
-    )
+        count = append_waivers(arguments.device_file, examination.verdicts, terms)
+        advice = "; each holds once you replace its reason" if count else ""
+        _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases{advice}")
+    report = report_on(suite, examination, terms, results, device.name)
     options = given(
         device=arguments.device,
         command=arguments.command,
@@ -92,8 +88,7 @@ def execute(arguments: Namespace) -> int:
         format=single_format(arguments),
         timeout=arguments.timeout,
         output_dir=results,
-        # A rerun should show the failure, which a waiver just written would hide.
-        device_file=None if arguments.write_waivers else arguments.device_file,
+        device_file=arguments.device_file,
     )
     return conclude(arguments, report, ["run", arguments.suite, *options])
 

@@ -1,6 +1,7 @@
 """Accepted results, and the one rule for comparing a value with them (see docs/accuracy.md)."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -39,14 +40,35 @@ class Expected:
         return Expected(self.values, (*self.accepted, extra))
 
 
+class Computation(StrEnum):
+    """How a result comes about, which decides what is tolerated outside its bound."""
+
+    MOVED = "moved"
+    """Elements are copied from the operands."""
+    EXACT = "exact"
+    """They are compared, clamped, counted or computed in integers."""
+    ROUNDED = "rounded"
+    """The error is relative to each element, as that of a product is."""
+    APPROXIMATED = "approximated"
+    """An element near zero has the error of larger ones, as in a sum, a blend or a sigmoid."""
+
+
 @dataclass(frozen=True)
 class Answer:
-    """One accepted result for all of a case's outputs."""
+    """One result for all of a case's outputs."""
 
     name: str
     source: str
     formats: tuple[str, ...]
     outputs: tuple[Expected, ...]
+    computation: Computation | None = None
+    """Without it, nothing outside the bound is tolerated."""
+    is_tolerated: bool = False
+    """Whether a device that fits it is only tolerated. `source` then says why."""
+
+    @property
+    def values(self) -> list[Array]:
+        return [expected.values for expected in self.outputs]
 
 
 def within(exact: Array, error: ArrayLike, dtype: DType) -> Expected:

@@ -15,6 +15,11 @@ MODEL_FILES = {
 }
 FORMATS = tuple(MODEL_FILES)
 
+RUNTIME_PARAMETERS = "runtime_parameters"
+"""Tags a case whose models take as an input what is usually fixed: axes, sizes, weights."""
+NONCANONICAL = "noncanonical"
+"""Tags a valid case in a form that converters normalize away, and so never emit."""
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
@@ -34,6 +39,8 @@ class Case:
     """The rule that the models break, if the case expects a refusal."""
     advisory: bool = False
     """Whether the specification leaves that refusal open."""
+    demanded_by: tuple[str, ...] = ("tosa",)
+    """The formats whose specification demands the refusal. In others, only a runtime makes it."""
     meant_for: tuple[str, ...] = field(default=FORMATS, compare=False)
     """The formats that may have a model: a rule, or an attribute's meaning, can be one format's."""
 

@@ -85,6 +85,13 @@ class DType(StrEnum):
             return -self.highest
         return -self.highest - 1 if self.storage.kind == "i" else 0
 
+    def spacing(self, values: ArrayLike) -> Array:
+        """The gap between the type's numbers at each real value: an ulp, or an integer's step."""
+        if not self.is_float:
+            return np.ones(np.shape(values))
+        _, exponent = np.frexp(np.clip(np.abs(values), self.smallest_normal, 2 * self.highest))
+        return np.asarray(np.ldexp(1.0, exponent - 1 - self.fraction_bits))
+
     def to_real(self, stored: Array) -> Array:
         """Stored values as float64. Quantized values stay on their integer scale."""
         if self is DType.BF16:
@@ -97,9 +104,12 @@ class DType(StrEnum):
         exact = np.asarray(values, np.float64)
         if not self.is_float:
             # Snapping removes float64 noise from values that are ties in exact arithmetic.
-            snapped = np.rint(exact * 2.0**30) / 2.0**30
-            rounded = np.trunc(snapped + np.copysign(0.5, snapped))
-            return np.asarray(np.clip(rounded, self.lowest, self.highest)).astype(self.storage)
+            snapped = np.rint(np.clip(exact, -(2.0**64), 2.0**64) * 2.0**30) / 2.0**30
+            rounded = np.trunc(snapped) + np.trunc(2 * np.modf(snapped)[0])
+            # As a float64, the highest i64 is 2^63, which the type does not hold.
+            is_top = rounded >= self.highest
+            below = np.maximum(np.where(is_top, 0.0, rounded), self.lowest).astype(self.storage)
+            return np.where(is_top, self.storage.type(self.highest), below)
         # The sign and payload of a computed NaN depend on the processor.
         exact = np.where(np.isnan(exact), np.nan, exact)
         with np.errstate(over="ignore"):

@@ -1,12 +1,12 @@
 """Everything an operator supplies to the pipeline."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from verif.core.answer import PRIMARY, Answer, Expected
+from verif.core.answer import PRIMARY, Answer, Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
@@ -40,8 +40,20 @@ class FormatAnswer:
 
 
 @dataclass(frozen=True)
+class ToleratedAnswer:
+    """A result outside the bound that breaks no rule of these formats."""
+
+    name: str
+    formats: tuple[str, ...]
+    reason: str
+    """What the device does, and why it may. Reports print it."""
+    compute: Callable[[Case, Arrays], Sequence[Expected] | None]
+    """None where it would add nothing."""
+
+
+@dataclass(frozen=True)
 class Defect:
-    """A reviewed way in which a runtime departs from the specification."""
+    """A reviewed way in which a runtime departs from the expected result."""
 
     name: str
     device: str
@@ -49,13 +61,17 @@ class Defect:
     reason: str
     applies: Callable[[Case], bool]
     """As narrow as the cause allows: in a case that it covers, only `elements` limits it."""
-    kind: Literal["wrong", "no_kernel", "unsafe"] = "wrong"
-    """`no_kernel` is a gap the runtime reports like any refusal; `unsafe` must never be run."""
+    kind: Literal["bug", "unsafe", "gap", "tolerated"] = "bug"
+    """A bug breaks the specification, and an `unsafe` one must never be run. A gap is reported like
+    any refusal. A tolerated difference is only put on record: it excuses no failure.
+    """
     elements: Callable[[Array, Array, Array], Array] | None = None
     """If only some can be wrong, marks them, from the first operand, the result and the right one.
 
     All three hold their stored values in float64.
     """
+    depends_on_processor: bool = False
+    """Whether some processors take a path without it."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +84,10 @@ class Operator:
     """The primary answer."""
     builders: Mapping[str, Builder]
     operands: Callable[[Case, Stream], Arrays] = fill_operands
+    computation: Callable[[Case], Computation] = lambda case: Computation.MOVED
+    """Apart from any change of quantization."""
     format_answers: Sequence[FormatAnswer] = ()
+    tolerated_answers: Sequence[ToleratedAnswer] = ()
     defects: Sequence[Defect] = ()
     faults: Sequence[Fault] = ()
     integer_parameters: Callable[[Case], Mapping[str, int | tuple[int, ...]]] = lambda case: {}
@@ -80,7 +99,7 @@ class Operator:
         return operands
 
     def answers(self, case: Case, operands: Arrays, formats: Sequence[str]) -> list[Answer]:
-        """The primary answer, then those of the formats. A refusal case has none."""
+        """The primary answer, those of the formats, then tolerated ones. A refusal has none."""
         if case.expects_refusal:
             return []
         further, replaced = [], set()
@@ -89,6 +108,12 @@ class Operator:
                 further.append(Answer(own.name, own.source, (own.format,), tuple(outputs)))
                 if own.replaces_primary:
                     replaced.add(own.format)
+        for lesser in self.tolerated_answers:
+            shared = tuple(name for name in formats if name in lesser.formats)
+            if shared and (outputs := lesser.compute(case, operands)) is not None:
+                further.append(
+                    Answer(lesser.name, lesser.reason, shared, tuple(outputs), is_tolerated=True)
+                )
         primary = Answer(
             PRIMARY,
             "the specification's mathematics, rounded once",
@@ -97,7 +122,10 @@ class Operator:
         )
         for answer in (primary, *further):
             _require_declared(case, case.outputs, [each.values for each in answer.outputs])
-        return [primary, *further]
+        computation = self.computation(case)
+        if computation in (Computation.MOVED, Computation.EXACT) and _requantizes(case):
+            computation = Computation.ROUNDED
+        return [replace(answer, computation=computation) for answer in (primary, *further)]
 
     def obstacle(self, case: Case, format_name: str) -> str | None:
         """Why the case has no model in the format, or None if it has one."""
@@ -111,6 +139,11 @@ class Operator:
         graph = Graph(case, operands)
         graph.finish(self.builders[format_name].build(graph, case))
         return graph
+
+
+def _requantizes(case: Case) -> bool:
+    target = case.outputs[0].quantization
+    return target is not None and any(s.quantization not in (None, target) for s in case.operands)
 
 
 def _require_declared(case: Case, specs: Sequence[TensorSpec], arrays: Arrays) -> None:

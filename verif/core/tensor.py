@@ -44,6 +44,11 @@ class TensorSpec:
         """The shape as a model states it, with -1 for an unknown length."""
         return tuple(-1 if axis in self.dynamic else n for axis, n in enumerate(self.shape))
 
+    @property
+    def stored_zero(self) -> int:
+        """The stored number that stands for zero."""
+        return self.quantization.zero_point[0] if self.quantization else 0
+
     def reshaped(self, shape: Shape) -> "TensorSpec":
         return replace(self, shape=shape)
 

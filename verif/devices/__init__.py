@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.core.operator import Defect
 
 
 @dataclass(frozen=True)
@@ -16,11 +17,11 @@ class Runtime:
     """`module:name` within this package."""
     packages: tuple[str, ...]
     """What must be importable."""
-    project: str = ""
-    """The name under which its defects are listed, which variants share. By default, its own."""
+    builds_on: str | None = None
+    """Another runtime, all of whose defects it has too."""
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "project", self.project or self.name)
+    def has(self, defect: Defect) -> bool:
+        return defect.device in (self.name, self.builds_on)
 
     def missing_package(self) -> str | None:
         return next((name for name in self.packages if find_spec(name) is None), None)
@@ -39,13 +40,18 @@ RUNTIMES = {
         Runtime("litert", "tflite", "litert:run_reference", ("ai_edge_litert",)),
         Runtime("litert-xnnpack", "tflite", "litert:run_xnnpack", ("ai_edge_litert",)),
         Runtime("tflite-micro", "tflite", "tflite_micro:run", ("tflite_micro",)),
-        Runtime("onnxruntime", "onnx", "onnxruntime:run_optimized", ("onnx", "onnxruntime")),
+        Runtime(
+            "onnxruntime",
+            "onnx",
+            "onnxruntime:run_optimized",
+            ("onnx", "onnxruntime"),
+            builds_on="onnxruntime-unoptimized",
+        ),
         Runtime(
             "onnxruntime-unoptimized",
             "onnx",
             "onnxruntime:run_unoptimized",
             ("onnx", "onnxruntime"),
-            project="onnxruntime",
         ),
         Runtime("tosa", "tosa", "tosa:run", ("tosa_tools",)),
         Runtime("openvino", "onnx", "openvino:run", ("openvino",)),

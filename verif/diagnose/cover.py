@@ -78,13 +78,16 @@ class Budgeted:
 def within_budget(
     subjects: Sequence[Subject], views: Collection[str | None], budget: int, executor: Executor
 ) -> Budgeted:
-    """Prefers a fault not caught at all to a new type for one, and that to a new format."""
+    """Prefers a fault not caught at all to a new type for one, and that to a new format.
+
+    Last comes failing by default what is already noticed.
+    """
     smoke = {subject.case.id for subject in subjects if "smoke" in subject.case.tags}
     pools = per_operator(partial(_candidates, views=views, also=smoke), subjects, executor)
     pool = [candidate for candidates in pools.values() for candidate in candidates]
     chosen = _cheap_cover(pool)
     if sum(each.elements for each in chosen) > budget:
-        chosen = _greedy(pool, {2: 10_000, 3: 100, 4: 1}, budget)
+        chosen = _greedy(pool, {2: 1_000_000, 3: 10_000, 4: 100, 5: 1}, budget)
     if not chosen:
         raise InputError(f"no case that catches a fault fits a budget of {budget} elements")
     caught, possible = _union(chosen), _union(pool)
@@ -105,7 +108,7 @@ def _candidates(
 
 
 def _cheap_cover(pool: Sequence[Candidate]) -> list[Candidate]:
-    chosen = _greedy(pool, {4: 1}, float("inf"))
+    chosen = _greedy(pool, {5: 1}, float("inf"))
     holders = Counter(cell for candidate in chosen for cell in candidate.cells)
     for candidate in sorted(chosen, key=lambda each: -each.elements):
         if all(holders[cell] > 1 for cell in candidate.cells):

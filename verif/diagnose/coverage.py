@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import NamedTuple
 
 from verif.check.judge import fits
+from verif.check.tolerance import OwnTolerance, excuse
 from verif.core.dtypes import DType
 from verif.diagnose.subject import Subject
 from verif.ops import operator_named
@@ -19,6 +20,12 @@ class Cell(NamedTuple):
     fault: str
     dtype: DType
     format: str | None
+    strict: bool = True
+    """Whether a tolerated result counts as a catch, as it does under `--strict`."""
+
+    @property
+    def by_default(self) -> "Cell":
+        return self._replace(strict=False)
 
 
 @dataclass(frozen=True)
@@ -28,19 +35,49 @@ class Coverage:
     exempt: dict[Cell, str]
     """The reason why each cell needs no catching."""
     survivors: list[Cell]
+    """The faults pass every case."""
+    tolerated: list[Cell]
+    """They are noticed, but fail no case by default."""
+    hidden: list[Cell]
+    """They would fail, but for the device file's own tolerances."""
 
 
-def measure(subjects: Sequence[Subject], views: Collection[str | None]) -> Coverage:
+def measure(
+    subjects: Sequence[Subject], views: Collection[str | None], own: Sequence[OwnTolerance] = ()
+) -> Coverage:
     """For one operator's cases. A view is a format, or None for the primary answers."""
     reasons = cells_of(subjects, views)
-    wanted = {cell for cell, reason in reasons.items() if reason is None}
-    caught: dict[Cell, str] = {}
-    for subject in by_cost(subjects):
-        found = catches(subject, wanted)
+    cells = [cell for cell, reason in reasons.items() if reason is None]
+    caught = cheapest_catches(subjects, {*cells, *(cell.by_default for cell in cells)})
+    failing = {cell for cell in caught if not cell.strict}
+    if any(each.covers(subject.case) for each in own for subject in subjects):
+        failing_still = set(cheapest_catches(subjects, failing, own))
+    else:
+        failing_still = failing
+    return Coverage(
+        caught,
+        exempt={cell: reason for cell, reason in reasons.items() if reason},
+        survivors=[cell for cell in cells if cell not in caught],
+        tolerated=[cell for cell in cells if cell in caught and cell.by_default not in caught],
+        hidden=[cell for cell in cells if cell.by_default in failing - failing_still],
+    )
+
+
+def false_exemptions(subjects: Sequence[Subject], views: Collection[str | None]) -> dict[Cell, str]:
+    """The exempt cells in which the fault is wrong after all, each with a case that shows it."""
+    exempt = {cell for cell, reason in cells_of(subjects, views).items() if reason}
+    return cheapest_catches(subjects, exempt)
+
+
+def cheapest_catches(
+    subjects: Iterable[Subject], cells: Collection[Cell], own: Sequence[OwnTolerance] = ()
+) -> dict[Cell, str]:
+    wanted, caught = set(cells), dict[Cell, str]()
+    for subject in sorted(subjects, key=lambda each: (each.case.elements, each.case.id)):
+        found = catches(subject, wanted, own)
         caught |= dict.fromkeys(found, subject.case.id)
         wanted -= found
-    exempt = {cell: reason for cell, reason in reasons.items() if reason}
-    return Coverage(caught, exempt, [cell for cell in reasons if cell in wanted])
+    return caught
 
 
 def cells_of(subjects: Sequence[Subject], views: Collection[str | None]) -> dict[Cell, str | None]:
@@ -61,32 +98,32 @@ def cells_of(subjects: Sequence[Subject], views: Collection[str | None]) -> dict
     return cells
 
 
-def catches(subject: Subject, wanted: Collection[Cell]) -> set[Cell]:
+def catches(
+    subject: Subject, wanted: Collection[Cell], own: Sequence[OwnTolerance] = ()
+) -> set[Cell]:
     """Those of the wanted cells that the case catches."""
     case, load = subject.case, cache(subject.load)
 
     @cache
     def passes_without_fault(view: str | None) -> bool:
-        primary = load().answers[None]
-        if not primary:
-            return True
-        return fits(case, [out.values for out in primary[0].outputs], load().answers[view])
+        primary = load()[None].answers
+        return not primary or fits(case, primary[0].values, load()[view].answers)
 
     found = set()
     for fault in operator_named(case.op).faults:
         cells = [Cell(case.op, fault.name, case.dtype, view) for view in (None, *subject.formats)]
-        cells = [cell for cell in cells if cell in wanted]
+        cells = [cell for cell in cells if cell in wanted or cell.by_default in wanted]
         if not cells or not fault.reaches(case):
             continue
-        outcome, answers = fault.outcome(case, load().operands), load().answers
-        is_wrong = not fits(case, outcome, answers[None])
+        outcome = fault.outcome(case, load()[None].operands)
+        is_wrong = not fits(case, outcome, load()[None].answers)
         for cell in cells:
+            grounds = load()[cell.format]
             # A format's own arithmetic can reject the exact values too; that is no catch.
             attributable = is_wrong or (cell.format and passes_without_fault(cell.format))
-            if attributable and not (cell.format and fits(case, outcome, answers[cell.format])):
-                found.add(cell)
-    return found
-
-
-def by_cost(subjects: Iterable[Subject]) -> list[Subject]:
-    return sorted(subjects, key=lambda subject: (subject.case.elements, subject.case.id))
+            if not attributable or (cell.format and fits(case, outcome, grounds.answers)):
+                continue
+            found.add(cell)
+            if cell.by_default in wanted and not excuse(case, outcome, replace(grounds, own=own)):
+                found.add(cell.by_default)
+    return {cell for cell in found if cell in wanted}

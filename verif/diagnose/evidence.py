@@ -1,12 +1,12 @@
 """One operator's passes and failures, and what each fault does with them when replayed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
 
-from verif.check.judge import Outcome, Status, Verdict, fits
-from verif.check.results import answers_for
+from verif.check.examination import Judged, OutcomeOf, Terms
+from verif.check.judge import Status, Verdict, fits
 from verif.core.answer import Answer
 from verif.core.dtypes import Arrays
 from verif.core.errors import Refusal
@@ -14,22 +14,20 @@ from verif.core.fault import Fault
 from verif.diagnose.resemblance import Failure, Resemblance
 from verif.suite.read import StoredCase
 
-OutcomeOf = Callable[[StoredCase], Outcome | Verdict]
 _REPLAYABLE = ("values", "shape", "refused", "not_refused")
 
 
 class Evidence:
     def __init__(
         self,
-        verdicts: Sequence[tuple[StoredCase, Verdict]],
+        failed: Sequence[Judged],
+        verdicts: Sequence[Judged],
         outcome_of: OutcomeOf,
-        format_name: str | None,
-        answer_name: str | None,
+        terms: Terms,
     ) -> None:
-        self._outcome_of, self._view = outcome_of, (format_name, answer_name)
-        self.failures = _varied(
-            (s, v) for s, v in verdicts if v.cause in _REPLAYABLE and v.is_failure
-        )
+        """`failed` are those of the verdicts that are to be explained."""
+        self._outcome_of, self._terms = outcome_of, terms
+        self.failures = _varied((s, v) for s, v in failed if v.cause in _REPLAYABLE)
         self.passes = _varied((s, v) for s, v in verdicts if v.status is Status.PASS)
         self.refused = {stored.id for stored, verdict in verdicts if verdict.cause == "refused"}
         self._replays: dict[tuple[str, str], Resemblance] = {}
@@ -59,7 +57,7 @@ class Evidence:
         operands, answers, _ = self._load(passed.id, False)
         outcome = fault.outcome(passed.case, operands)
         # Faults are replayed in exact arithmetic, which a format's own answer may reject anyway.
-        views = (answers, answers_for(passed, None))
+        views = (answers, passed.answers(None))
         return not any(fits(passed.case, outcome, view) for view in views)
 
     def ran_despite(self, fault: Fault, limit: int) -> bool:
@@ -70,14 +68,14 @@ class Evidence:
 
     def _read(self, case_id: str, failed: bool) -> tuple[Arrays, list[Answer], Failure | None]:
         stored = self._stored[case_id]
-        answers = list(answers_for(stored, *self._view))
+        answers = list(self._terms.answers(stored))
         outcome = self._outcome_of(stored) if failed else None
         if outcome is None or isinstance(outcome, Verdict):
             return stored.operands(), answers, None
         return stored.operands(), answers, Failure(stored.case, outcome, answers)
 
 
-def _varied(verdicts: Iterable[tuple[StoredCase, Verdict]]) -> list[StoredCase]:
+def _varied(verdicts: Iterable[Judged]) -> list[StoredCase]:
     """Ordered so that any first few hold each type and cause, unlike cases, and no large one."""
     groups: dict[object, list[StoredCase]] = defaultdict(list)
     for stored, verdict in verdicts:

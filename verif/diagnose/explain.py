@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from verif.check.judge import Status, Verdict
+from verif.check.examination import Judged, OutcomeOf, Terms
+from verif.check.judge import Status
 from verif.core.dtypes import DType
 from verif.core.fault import Fault
-from verif.diagnose.evidence import Evidence, OutcomeOf
+from verif.diagnose.evidence import Evidence
 from verif.diagnose.findings import Diagnosis, Finding, Pattern
 from verif.diagnose.resemblance import Resemblance
 from verif.diagnose.traits import shared_traits
@@ -30,7 +31,6 @@ _ROUNDS = 12
 class _Claim:
     fault: Fault
     explained: frozenset[str]
-    dtypes: frozenset[str]
     contradictions: int
     is_identical: bool
 
@@ -40,33 +40,38 @@ class _Claim:
 
 
 def diagnose(
-    verdicts: Sequence[tuple[StoredCase, Verdict]],
-    outcome_of: OutcomeOf,
-    format_name: str | None,
-    answer_name: str | None,
-    rerun: Callable[[str], str],
+    verdicts: Sequence[Judged], outcome_of: OutcomeOf, terms: Terms, rerun: Callable[[str], str]
 ) -> Diagnosis:
-    by_operator: dict[str, list[tuple[StoredCase, Verdict]]] = defaultdict(list)
+    by_operator: dict[str, list[Judged]] = defaultdict(list)
     for stored, verdict in verdicts:
         by_operator[stored.op].append((stored, verdict))
     findings: list[Finding] = []
     patterns = []
     for op, judged in by_operator.items():
+        failures = [pair for pair in judged if pair[1].fails(terms.strict)]
         # A case without a result says nothing about the device, unless there is nothing else.
-        failed = [pair for pair in judged if pair[1].status is Status.FAIL]
-        failed = failed or [pair for pair in judged if pair[1].is_failure]
-        if not failed:
+        failures = [pair for pair in failures if pair[1].status is not Status.MISSING] or failures
+        tolerated = [pair for pair in judged if pair[1].status is Status.TOLERATED]
+        if not failures and not tolerated:
             continue
-        failed.sort(key=lambda pair: (pair[0].case.elements, pair[0].id))
-        evidence = Evidence(judged, outcome_of, format_name, answer_name)
+        # One fault can fail the sharper cases and be tolerated in the rest, so all are evidence.
+        differences = list({pair[0].id: pair for pair in (*failures, *tolerated)}.values())
+        evidence = Evidence(differences, judged, outcome_of, terms)
         faults = operator_named(op).faults if family_of(op) else ()
-        found = [_finding(op, tie, failed) for tie in _explanations(evidence, faults)]
-        findings += found
-        unexplained = len(failed) - sum(len(finding.cases) for finding in found)
-        traits = shared_traits(failed, [stored.case for stored in evidence.passes])
-        smallest = failed[0][0].id
-        patterns.append(Pattern(op, len(failed), unexplained, traits, smallest, rerun(smallest)))
-    findings.sort(key=lambda finding: -len(finding.cases))
+        ties = list(_explanations(evidence, faults))
+        for is_tolerated, group in ((False, failures), (True, [] if terms.strict else tolerated)):
+            if not group:
+                continue
+            group.sort(key=lambda pair: (pair[0].case.elements, pair[0].id))
+            found = [_finding(op, tie, group, is_tolerated) for tie in ties]
+            findings += [finding for finding in found if finding.cases]
+            left = len(group) - sum(len(finding.cases) for finding in found)
+            traits = shared_traits(group, [stored.case for stored in evidence.passes])
+            first = group[0][0].id
+            patterns.append(
+                Pattern(op, len(group), left, traits, first, rerun(first), is_tolerated)
+            )
+    findings.sort(key=lambda finding: (finding.tolerated, -len(finding.cases)))
     return Diagnosis(tuple(findings), tuple(patterns))
 
 
@@ -113,7 +118,7 @@ def _race(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -
 def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: int) -> _Claim:
     """Each type is weighed alone, since a device may have the fault in only one data path."""
     explained: dict[str, Resemblance] = {}
-    dtypes, contradictions = set(), 0
+    contradictions = 0
     # Any output at all runs an illegal model, so that says little of a device that is mostly wrong.
     says_little = fault.on_refusals and evidence.is_mostly_wrong(failures)
     for dtype in () if says_little else {stored.dtype for stored in failures}:
@@ -137,21 +142,23 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
         against = (stored for stored in sample if evidence.contradicts(fault, stored))
         if (count := len(list(islice(against, allowed + 1)))) <= allowed:
             explained |= hits
-            dtypes.add(dtype)
             contradictions += count
     identical = all(each is Resemblance.IDENTICAL for each in explained.values())
-    return _Claim(fault, frozenset(explained), frozenset(dtypes), contradictions, identical)
+    return _Claim(fault, frozenset(explained), contradictions, identical)
 
 
-def _finding(op: str, tie: list[_Claim], failed: list[tuple[StoredCase, Verdict]]) -> Finding:
+def _finding(op: str, tie: list[_Claim], group: list[Judged], tolerated: bool) -> Finding:
     first, *others = tie
+    explained = [stored for stored, _ in group if stored.id in first.explained]
+    dtypes = {stored.dtype for stored in explained}
     return Finding(
         op=op,
         fault=first.fault.name,
         explanation=first.fault.explanation,
         report=first.fault.report,
         indistinguishable={claim.fault.name: claim.fault.explanation for claim in others},
-        dtypes=tuple(dtype.value for dtype in DType if dtype in first.dtypes),
-        cases=tuple(stored.id for stored, _ in failed if stored.id in first.explained),
-        failures=len(failed),
+        dtypes=tuple(dtype.value for dtype in DType if dtype in dtypes),
+        cases=tuple(stored.id for stored in explained),
+        failures=len(group),
+        tolerated=tolerated,
     )

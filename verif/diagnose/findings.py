@@ -20,9 +20,12 @@ class Finding:
     """The failures that it reproduces, smallest first."""
     failures: int
     """How many of the operator's cases failed."""
+    tolerated: bool = False
+    """Whether it is about the operator's tolerated cases instead."""
 
     def __str__(self) -> str:
-        return f"{self.explanation}: explains {len(self.cases)} of {self.failures} failures"
+        noun = "differences" if self.tolerated else "failures"
+        return f"{self.explanation}: explains {len(self.cases)} of {self.failures} {noun}"
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Pattern:
     """The id of the failing case with the fewest elements."""
     rerun: str
     """A shell command that judges only that case again."""
+    tolerated: bool = False
+    """Whether it is about the operator's tolerated cases instead."""
 
 
 @dataclass(frozen=True)

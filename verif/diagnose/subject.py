@@ -5,20 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from verif.check.results import answers_for
-from verif.core.answer import Answer
+from verif.check.tolerance import Grounds
 from verif.core.case import Case
-from verif.core.dtypes import Arrays
 from verif.ops import operator_named
 from verif.suite.read import StoredCase
-
-
-@dataclass(frozen=True)
-class Material:
-    """A case's arrays. `answers[None]` is the primary answer; the other keys are formats."""
-
-    operands: Arrays
-    answers: dict[str | None, list[Answer]]
 
 
 class Subject(Protocol):
@@ -26,7 +16,9 @@ class Subject(Protocol):
     def case(self) -> Case: ...
     @property
     def formats(self) -> Sequence[str]: ...
-    def load(self) -> Material: ...
+    def load(self) -> dict[str | None, Grounds]:
+        """The case's arrays for each of its formats, and under None those of the primary answer."""
+        ...
 
 
 @dataclass(frozen=True)
@@ -41,9 +33,12 @@ class Stored:
     def formats(self) -> Sequence[str]:
         return self.stored.formats
 
-    def load(self) -> Material:
-        answers = {view: list(answers_for(self.stored, view)) for view in (None, *self.formats)}
-        return Material(self.stored.operands(), answers)
+    def load(self) -> dict[str | None, Grounds]:
+        stored, operands = self.stored, self.stored.operands()
+        return {
+            view: Grounds(view, operands, stored.answers(view), stored.tolerated_answers(view))
+            for view in (None, *self.formats)
+        }
 
 
 @dataclass(frozen=True)
@@ -57,10 +52,8 @@ class Planned:
         operator = operator_named(self.case.op)
         return [f for f in self.requested_formats if operator.obstacle(self.case, f) is None]
 
-    def load(self) -> Material:
+    def load(self) -> dict[str | None, Grounds]:
         operator = operator_named(self.case.op)
         operands = operator.operand_values(self.case, self.seed)
         answers = operator.answers(self.case, operands, self.formats)
-        views: dict[str | None, list[Answer]] = {None: answers[:1]}
-        views.update((name, [a for a in answers if name in a.formats]) for name in self.formats)
-        return Material(operands, views)
+        return {view: Grounds.among(answers, view, operands) for view in (None, *self.formats)}

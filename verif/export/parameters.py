@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from verif.check.results import answers_for
 from verif.core.answer import Answer
 from verif.core.case import Case, output_name
 from verif.core.tensor import TensorSpec
@@ -25,7 +24,7 @@ class Parameter(NamedTuple):
 
 def exported_answers(stored: StoredCase, formats: tuple[str, ...]) -> list[Answer]:
     """Those by which `check` judges the case, given the same `--format`."""
-    return list(answers_for(stored, formats[0] if formats else None))
+    return stored.answers(formats[0] if formats else None)
 
 
 def expectation(case: Case) -> str:

@@ -18,9 +18,6 @@ class BuiltCase:
     models: dict[str, bytes]
     no_model: dict[str, str]
 
-    def answers_for(self, format_name: str) -> list[Answer]:
-        return [answer for answer in self.answers if format_name in answer.formats]
-
 
 def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
     operator = operator_named(case.op)

@@ -1,16 +1,15 @@
-"""Executing a written model in its format's own runtime, which must agree with the answers."""
+"""Executing a written model in a real runtime, which should agree with the answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verif.check.compare import outside
 from verif.check.judge import Outcome, has_declared_form, judge
-from verif.core.answer import Answer
+from verif.check.tolerance import Grounds, excuse, untolerated
 from verif.core.errors import NoKernel, Refusal, one_line
 from verif.core.operator import Defect
-from verif.devices import WITNESSES
+from verif.devices import WITNESSES, Runtime
 from verif.generate.build import BuiltCase
 from verif.ops import operator_named
 
@@ -23,60 +22,68 @@ class Testimony:
 
 
 def witness(built: BuiltCase, format_name: str) -> Testimony:
-    case, runtime = built.case, WITNESSES[format_name]
-    operator = operator_named(case.op)
-    defects = [
-        d
-        for d in operator.defects
-        if d.device in (runtime.name, runtime.project) and d.applies(case)
-    ]
+    return testimony_of(WITNESSES[format_name], built)
+
+
+def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
+    case, operator = built.case, operator_named(built.case.op)
+    defects = [d for d in operator.defects if runtime.has(d) and d.applies(case)]
     for defect in defects:
         if defect.kind == "unsafe":
-            return _excused(defect)
+            return _excused(runtime, defect)
     outcome: Outcome
     try:
-        outcome = runtime.run(built.models[format_name], case, case.feeds(built.operands))
+        outcome = runtime.run(built.models[runtime.format], case, case.feeds(built.operands))
     except NoKernel as gap:
         return Testimony(runtime.name, "no_kernel", one_line(gap))
     except Refusal as refusal:
         outcome = refusal
 
-    answers = built.answers_for(format_name)
-    emulations = {own.name for own in operator.format_answers if own.emulates_witness}
-    verdict = judge(case, outcome, [a for a in answers if a.name in emulations] or answers)
-    refused = isinstance(outcome, Refusal)
+    grounds = Grounds.among(built.answers, runtime.format, built.operands)
+    names = {own.name for own in operator.format_answers if own.emulates_witness}
+    emulations = [answer for answer in grounds.answers if answer.name in names]
+    if emulations and runtime in WITNESSES.values():
+        # An emulation that is only nearly right is a wrong expected value.
+        exactly = [replace(answer, computation=None) for answer in emulations]
+        grounds = replace(grounds, answers=exactly, tolerated=())
+    verdict = judge(case, outcome, grounds.answers)
     if not verdict.is_failure:
-        status = "refuses" if refused else "accepts" if case.advisory else "agrees"
+        status = "refuses" if isinstance(outcome, Refusal) else "agrees"
+        status = "accepts" if case.advisory and status == "agrees" else status
         return Testimony(runtime.name, status, verdict.answer or verdict.message or "")
-    if excuse := explaining(defects, built, outcome, answers):
-        return _excused(excuse)
+    if reason := excuse(case, outcome, grounds):
+        listed = (f"{d.name}: {d.reason}" for d in defects if d.kind == "tolerated")
+        return Testimony(runtime.name, "tolerated", next(listed, reason))
+    if known := _explaining(defects, built, outcome, grounds):
+        return _excused(runtime, known)
     return Testimony(runtime.name, "disagrees", verdict.message or "")
 
 
-def explaining(
-    defects: Sequence[Defect], built: BuiltCase, outcome: Outcome, answers: Sequence[Answer]
+def _explaining(
+    defects: Sequence[Defect], built: BuiltCase, outcome: Outcome, grounds: Grounds
 ) -> Defect | None:
     """One of the defects that apply to a failed case, if they account for all that is wrong."""
     case, refused = built.case, isinstance(outcome, Refusal)
+    bugs = [defect for defect in defects if defect.kind == "bug"]
     for defect in defects:
-        if defect.elements is None and (refused or defect.kind == "wrong"):
+        if defect.elements is None and (defect in bugs or (refused and defect.kind == "gap")):
             return defect
     if isinstance(outcome, Refusal) or case.expects_refusal or not has_declared_form(case, outcome):
         return None
-    for expected in (answer.outputs[0] for answer in answers):
-        wrong = outside(outcome[0], expected, case.outputs[0].dtype)
+    for answer in (*grounds.answers, *grounds.tolerated):
+        wrong, _ = untolerated(outcome[0], answer, 0, case, grounds.format)
         with np.errstate(all="ignore"):
-            values = built.operands[0], outcome[0], expected.values
+            values = built.operands[0], outcome[0], answer.values[0]
             marks = {
                 defect: wrong & defect.elements(*(each.astype(np.float64) for each in values))
-                for defect in defects
+                for defect in bugs
                 if defect.elements
             }
-        if marks and np.array_equal(np.any(list(marks.values()), axis=0), wrong):
+        if marks and wrong.any() and np.array_equal(np.any(list(marks.values()), axis=0), wrong):
             return max(marks, key=lambda defect: marks[defect].sum())
     return None
 
 
-def _excused(defect: Defect) -> Testimony:
-    status = "no_kernel" if defect.kind == "no_kernel" else "defect"
-    return Testimony(defect.device, status, f"{defect.name}: {defect.reason}")
+def _excused(runtime: Runtime, defect: Defect) -> Testimony:
+    status = "no_kernel" if defect.kind == "gap" else "defect"
+    return Testimony(runtime.name, status, f"{defect.name}: {defect.reason}")

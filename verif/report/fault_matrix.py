@@ -1,17 +1,20 @@
 """The fault by type matrix that `faults` prints."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from verif.core.dtypes import DType
-from verif.diagnose.coverage import Coverage
+from verif.diagnose.coverage import Cell, Coverage
 from verif.ops import operator_named
 
 
-def matrix_lines(op: str, coverage: Coverage) -> Iterator[str]:
-    """A cell says `ok` if no view of it survives, or points to the reason it is inapplicable."""
+def matrix_lines(op: str, coverage: Coverage, strict: bool) -> Iterator[str]:
+    """A cell shows its weakest view, or points to the reason why it is inapplicable."""
     notes: dict[str, int] = {}
     marks = {(cell.fault, cell.dtype): "ok" for cell in coverage.caught}
+    if not strict:
+        marks |= {(cell.fault, cell.dtype): "tol" for cell in coverage.tolerated}
+        marks |= {(cell.fault, cell.dtype): "hid" for cell in coverage.hidden}
     marks |= {(cell.fault, cell.dtype): "MISS" for cell in coverage.survivors}
     for cell, reason in coverage.exempt.items():
         if (cell.fault, cell.dtype) not in marks:
@@ -31,13 +34,27 @@ def matrix_lines(op: str, coverage: Coverage) -> Iterator[str]:
     yield ""
 
 
-def survivor_lines(coverage: Coverage) -> Iterator[str]:
+def cell_lines(label: str, cells: Iterable[Cell]) -> Iterator[str]:
     places: dict[tuple[str, str, str | None], list[str]] = defaultdict(list)
-    for cell in coverage.survivors:
+    for cell in cells:
         places[cell.op, cell.fault, cell.format].append(cell.dtype)
     for (op, fault, format_name), types in places.items():
         share = f" among the {format_name} models" if format_name else ""
-        yield f"SURVIVES {op} {fault} in {', '.join(types)}{share}"
+        yield f"{label} {op} {fault} in {', '.join(types)}{share}"
+
+
+def tolerance_lines(coverages: Sequence[Coverage], has_own: bool) -> Iterator[str]:
+    """Counts each fault once for each type."""
+    noticed = {cell[:3] for coverage in coverages for cell in coverage.caught}
+    failing = {cell[:3] for coverage in coverages for cell in coverage.caught if not cell.strict}
+    in_part = failing & {cell[:3] for coverage in coverages for cell in coverage.tolerated}
+    yield (
+        f"of {len(noticed)} fault and type pairs, {len(failing - in_part)} fail by default, "
+        f"{len(in_part)} are tolerated in some formats and {len(noticed - failing)} in all"
+    )
+    if has_own:
+        hidden = {cell[:3] for coverage in coverages for cell in coverage.hidden}
+        yield f"the device file's tolerances would hide {len(hidden)} of those that fail"
 
 
 def total_line(coverages: Sequence[Coverage]) -> str:

@@ -11,7 +11,7 @@ from verif.core.dtypes import DType
 from verif.report import json_report
 from verif.report.model import Report
 from verif.report.pictures import can_picture, picture
-from verif.report.wording import reasons, unexplained, verdict_line
+from verif.report.wording import exact_text, reasons, title, unexplained, verdict_line
 from verif.suite.report_file import REPORT_MARK
 from verif.suite.schema import Document
 
@@ -41,23 +41,25 @@ def _data(report: Report) -> Document:
         # As text, 64-bit integers keep every digit.
         entry.pop("mismatches", None)
         entry.pop("message", None)
-        entry["reasons"] = reasons(verdict)
-        if verdict.is_failure:
+        entry["reasons"] = reasons(stored, verdict)
+        if verdict.fails(report.terms.strict):
             entry["failed"] = True
         if can_picture(verdict):
             entry["picture"] = pictures.get(stored.id)
     for entry, pattern in zip(data["patterns"], report.diagnosis.patterns, strict=True):
-        entry["remainder"] = unexplained(pattern)
+        entry |= {"title": title(pattern), "remainder": unexplained(pattern)}
+    for entry, row in zip(data["accuracy"], report.accuracy, strict=True):
+        entry["exact"] = exact_text(row)
     return data | {
         "dtypes": list(DType),
-        "diagnosed": [diagnosis.op for diagnosis in report.diagnoses],
+        "diagnosed": [report.diagnosis.patterns.index(each.pattern) for each in report.diagnoses],
         "most_pictures": MOST_PICTURES,
     }
 
 
 def _pictures(report: Report) -> dict[str, Document | None]:
-    failures = [pair for pair in report.failures if can_picture(pair[1])]
-    failures.sort(key=lambda pair: pair[0].case.elements)
+    failures = [pair for pair in report.verdicts if can_picture(pair[1])]
+    failures.sort(key=lambda pair: (not pair[1].is_failure, pair[0].case.elements))
     return {
         stored.id: picture(stored, verdict, report.results)
         for stored, verdict in failures[:MOST_PICTURES]

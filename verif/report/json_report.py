@@ -4,9 +4,12 @@ import math
 
 from verif import __version__
 from verif.check.compare import Mismatch
+from verif.check.datasheet import Row
 from verif.check.judge import Verdict
+from verif.check.tolerance import OwnTolerance
 from verif.diagnose.findings import Finding
 from verif.report.model import Report
+from verif.report.wording import caveats
 from verif.suite import schema
 from verif.suite.read import StoredCase
 from verif.suite.report_file import REPORT_MARK
@@ -25,16 +28,41 @@ def document(report: Report) -> Document:
         "verdict": "pass" if report.passed else "fail",
         "suite": dict(report.digests),
         "device": report.device,
-        "format": report.format,
-        "answer": report.answer,
+        "format": report.terms.format,
+        "answer": report.terms.answer,
+        "strict": report.terms.strict,
         "counts": report.counts,
         "left_out": report.left_out,
+        "partial": bool(report.standing.partial),
+        "official": report.standing.unofficial is None,
+        "caveats": caveats(report),
+        "tolerances": [_tolerance_entry(each) for each in report.terms.declared.tolerances],
+        "accuracy": [_accuracy_entry(row) for row in report.accuracy],
         "cases": [_case_entry(stored, verdict) for stored, verdict in report.verdicts],
         "diagnosis": [_finding_entry(finding) for finding in report.diagnosis.findings],
         "patterns": [
             vars(pattern) | {"shared": list(pattern.shared)}
             for pattern in report.diagnosis.patterns
         ],
+    }
+
+
+def _tolerance_entry(tolerance: OwnTolerance) -> Document:
+    return {key: value for key, value in vars(tolerance).items() if value}
+
+
+def _accuracy_entry(row: Row) -> Document:
+    return {
+        "op": row.op,
+        "dtype": row.dtype,
+        "unit": row.unit,
+        "cases": row.cases,
+        "elements": row.accuracy.elements,
+        "worst_error": row.accuracy.worst,
+        "worst_case": row.worst_case,
+        "mean_error": row.accuracy.mean,
+        "exact_share": row.exact_share,
+        "not_finite": row.accuracy.not_finite,
     }
 
 
@@ -52,6 +80,7 @@ def _finding_entry(finding: Finding) -> Document:
         "explains": len(finding.cases),
         "failures": finding.failures,
         "cases": list(finding.cases),
+        **({"tolerated": True} if finding.tolerated else {}),
     }
 
 
@@ -64,6 +93,8 @@ def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:
         "answer": verdict.answer,
         "cause": verdict.cause,
         "message": verdict.message,
+        "remark": verdict.remark,
+        "disputed": stored.dispute,
         "mismatches": [_mismatch_entry(mismatch) for mismatch in verdict.mismatches],
     }
     return {key: value for key, value in entry.items() if value}
@@ -71,6 +102,7 @@ def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:
 
 def _mismatch_entry(mismatch: Mismatch) -> Document:
     return vars(mismatch) | {
+        "error": _number(mismatch.error),
         "actual": _number(mismatch.actual),
         "expected": _number(mismatch.expected),
         "accepted": [[_number(low), _number(high)] for low, high in mismatch.accepted],

@@ -22,7 +22,7 @@ _LONGEST_SIDE = 128
 
 
 def can_picture(verdict: Verdict) -> bool:
-    return verdict.is_failure and (bool(verdict.mismatches) or verdict.cause == "shape")
+    return verdict.fails(strict=True) and (bool(verdict.mismatches) or verdict.cause == "shape")
 
 
 def picture(stored: StoredCase, verdict: Verdict, results: Path) -> Document | None:

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from verif.check.judge import Outcome, Verdict, judge
-from verif.check.results import answers_for
+from verif.check.examination import Terms, verdict_on
+from verif.check.judge import Outcome, Verdict
+from verif.check.results import cases_for
 from verif.core.errors import Refusal
-from verif.core.selection import Selection
 from verif.run.job import Job, job_for, outputs_of
 from verif.suite.read import StoredCase, open_suite
 
 
 def load_cases(suite: str | os.PathLike[str], format: str | None = None) -> list[StoredCase]:
     """The suite's cases or, with a format, those that have a model in it."""
-    return open_suite(Path(suite)).select(Selection(formats=(format,) if format else ()))
+    return cases_for(open_suite(Path(suite)), format)
 
 
 def check_case(
@@ -27,4 +27,4 @@ def check_case(
         outcome = outputs_of(device, job_for(case, format))
     except Refusal as refusal:
         outcome = refusal
-    return judge(case.case, outcome, answers_for(case, format))
+    return verdict_on(case, outcome, Terms(format))

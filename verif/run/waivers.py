@@ -1,42 +1,69 @@
 """Adding waivers for a run's failures to the end of a device file."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 
-from verif.check.device_file import STALE_WAIVER
 from verif.check.device_toml import parse_device_file
+from verif.check.examination import Judged, Terms
 from verif.check.judge import Status, Verdict
-from verif.core.errors import InputError, one_line
-from verif.suite.read import StoredCase
+from verif.check.waivers import PLACEHOLDER, STALE_WAIVER
+from verif.core.errors import InputError, VerifError, one_line
 from verif.suite.signals import uninterrupted
 
+_THREE_DIGITS = Context(prec=3, rounding=ROUND_CEILING)
 
-def append_waivers(path: Path, verdicts: Iterable[tuple[StoredCase, Verdict]]) -> int:
-    """Returns the number of cases waived. Each waiver names its cases and their cause."""
-    groups: dict[tuple[str, str | None], dict[str, Verdict]] = defaultdict(dict)
+
+def append_waivers(path: Path, verdicts: Iterable[Judged], terms: Terms) -> int:
+    """Returns the number of cases covered. Each waiver names its cases, cause and ceiling."""
+    groups: dict[object, dict[str, Verdict]] = defaultdict(dict)
     for stored, verdict in verdicts:
-        if verdict.status is Status.FAIL and verdict.cause != STALE_WAIVER:
-            groups[stored.op, verdict.cause][stored.id] = verdict
+        is_waivable = verdict.status is not Status.MISSING and verdict.cause != STALE_WAIVER
+        written = (w for w in terms.declared.waivers if w.covers(stored.case))
+        if verdict.fails(terms.strict) and is_waivable and all(w.excess(verdict) for w in written):
+            # A near miss must not come under the ceiling of a gross error.
+            alike = (stored.dtype, _magnitude(verdict)) if verdict.mismatches else None
+            groups[stored.op, verdict.cause, alike][stored.id] = verdict
+    append_tables(path, "".join(map(_waiver, groups.values())), "[[waivers]]")
+    return sum(map(len, groups.values()))
+
+
+def append_tables(path: Path, text: str, what: str) -> None:
+    """Appending never rewrites the user's own text."""
     before = path.read_bytes() if path.exists() else b""
-    text = "".join(_waiver(cause, failed) for (_, cause), failed in groups.items())
     if text and before and not before.endswith(b"\n"):
         text = f"\n{text}"
     addition = text.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
     try:
         parse_device_file(before + addition)
     except InputError as error:
-        raise InputError(f"cannot add [[waivers]] tables to {path}: {error}") from error
+        raise InputError(f"cannot add {what} tables to {path}: {error}") from error
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Appending never rewrites the user's own text.
-    with uninterrupted(), path.open("ab") as file:
-        file.write(addition)
-    return sum(map(len, groups.values()))
+    try:
+        with uninterrupted(), path.open("ab") as file:
+            file.write(addition)
+    except OSError as error:
+        raise VerifError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _waiver(cause: str | None, failed: dict[str, Verdict]) -> str:
-    example = one_line(next(iter(failed.values())).message, 200)
-    reason = json.dumps(f"Not reviewed yet. The first case: {example}", ensure_ascii=False)
-    ids = "".join(f'    "{case_id}",\n' for case_id in failed)
-    return f'\n[[waivers]]\nreason = {reason}\ncause = "{cause}"\ncases = [\n{ids}]\n'
+def _magnitude(verdict: Verdict) -> float:
+    error = max(mismatch.error for mismatch in verdict.mismatches)
+    return math.ceil(math.log2(max(error, 1)) / 2) if math.isfinite(error) else error
+
+
+def _waiver(failed: dict[str, Verdict]) -> str:
+    first = next(iter(failed.values()))
+    reason = f"{PLACEHOLDER}. The first case: {one_line(first.message, 200)}"
+    lines = [f"reason = {json.dumps(reason, ensure_ascii=False)}", f'cause = "{first.cause}"']
+    if mismatches := [each for verdict in failed.values() for each in verdict.mismatches]:
+        lines.append(f"max_error = {_rounded_up(max(each.error for each in mismatches))}")
+        lines.append(f"max_share = {_rounded_up(max(m.count / m.total for m in mismatches))}")
+    lines += ["cases = [", *(f'    "{case_id}",' for case_id in failed), "]"]
+    return "\n[[waivers]]\n" + "".join(f"{line}\n" for line in lines)
+
+
+def _rounded_up(number: float) -> str:
+    return f"{float(_THREE_DIGITS.create_decimal(repr(number))):g}"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from verif.core.answer import Answer, Expected, Interval
-from verif.core.case import MODEL_FILES, Case, input_name, output_name
+from verif.core.answer import Answer, Computation, Expected, Interval
+from verif.core.case import FORMATS, MODEL_FILES, Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import Quantization, TensorSpec
 from verif.suite import npy, schema
@@ -34,6 +34,9 @@ def case_files(
         else:
             inputs.append(entry)
 
+    stored = list(zip(answers, _store_answers(answers, files), strict=True))
+    tolerated = [entry for answer, entry in stored if answer.is_tolerated]
+    demanded_by = [name for name in models if name in case.demanded_by]
     document: Document = {
         "format_version": FORMAT_VERSION,
         "id": case.id,
@@ -43,7 +46,7 @@ def case_files(
         "tags": case.tags,
         "data": case.data,
         "expect": "refusal" if case.expects_refusal else "result",
-        **({"rule": case.rule} if case.rule else {}),
+        **({"rule": case.rule, "demanded_by": demanded_by} if case.rule else {}),
         **({"advisory": True} if case.advisory else {}),
         "inputs": inputs,
         **({"constants": constants} if constants else {}),
@@ -51,7 +54,8 @@ def case_files(
             _tensor_entry(output_name(index), f"expected_{index}.npy" if answers else None, spec)
             for index, spec in enumerate(case.outputs)
         ],
-        "answers": _store_answers(answers, files),
+        "answers": [entry for answer, entry in stored if not answer.is_tolerated],
+        **({"tolerated_answers": tolerated} if tolerated else {}),
         "models": {name: MODEL_FILES[name] for name in models},
         "no_model": dict(no_model),
     }
@@ -72,6 +76,7 @@ def parse_case(document: Document) -> Case:
         data=document["data"],
         rule=document.get("rule"),
         advisory="advisory" in document,
+        demanded_by=tuple(document.get("demanded_by", FORMATS)),
     )
 
 
@@ -101,7 +106,8 @@ def parse_answer(
         )
         for output, spec in zip(entry["outputs"], specs, strict=True)
     )
-    return Answer(entry["name"], entry["source"], tuple(entry["formats"]), outputs)
+    computation = Computation(entry["computation"]) if "computation" in entry else None
+    return Answer(entry["name"], entry["source"], tuple(entry["formats"]), outputs, computation)
 
 
 def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[Document]:
@@ -133,6 +139,7 @@ def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[D
             "name": answer.name,
             "source": answer.source,
             "formats": answer.formats,
+            "computation": answer.computation,
             "outputs": [
                 store_output(f"{answer.name}_" if rank else "", index, expected)
                 for index, expected in enumerate(answer.outputs)

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -64,7 +64,10 @@ class StoredCase:
             or document["models"].keys() != self.witnesses.keys()
             or (document["expect"] == "refusal") != ("rule" in document)
             or (document["expect"] == "result") != bool(answers)
-            or any(len(answer["outputs"]) != len(document["outputs"]) for answer in answers)
+            or any(
+                len(answer["outputs"]) != len(document["outputs"])
+                for answer in (*answers, *document.get("tolerated_answers", ()))
+            )
             or any(_files(answer) != _files(document) for answer in answers[:1])
         ):
             raise InputError(f"{path} contradicts itself or the manifest")
@@ -97,7 +100,20 @@ class StoredCase:
         return [entry["name"] for entry in entries if format_name in entry["formats"]]
 
     def answer(self, name: str) -> Answer:
-        entry = next(entry for entry in self.document["answers"] if entry["name"] == name)
+        return self._answer(next(e for e in self.document["answers"] if e["name"] == name))
+
+    def answers(self, format_name: str | None) -> list[Answer]:
+        return [self.answer(name) for name in self.answer_names(format_name)]
+
+    def tolerated_answers(self, format_name: str | None) -> list[Answer]:
+        """Those of the format or, without one, of any."""
+        return [
+            replace(self._answer(entry), is_tolerated=True)
+            for entry in self.document.get("tolerated_answers", ())
+            if format_name in (None, *entry["formats"])
+        ]
+
+    def _answer(self, entry: Document) -> Answer:
         loaded: dict[tuple[str, TensorSpec], Array] = {}
 
         def load(file: str, spec: TensorSpec) -> Array:

@@ -6,7 +6,6 @@ import pytest
 
 from tests.ops.support import cases_of, run_on
 from verif.core.dtypes import DType
-from verif.devices import RUNTIMES
 from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.dot_products.arrangements import Convolution
@@ -91,8 +90,7 @@ def test_onnx_infers_the_declared_shapes(op):
     ],
 )
 def test_negative_padding_is_excused_only_where_it_shifts_the_window(kind, device, padding):
-    project = RUNTIMES[device].project
-    defects = [each for each in operator_named(kind.op).defects if each.device == project]
+    defects = [each for each in operator_named(kind.op).defects if each.device == device]
     ones = (1,) * (kind.rank - 1)
     for stride in range(2, 7):
         setting = (*ones, 2 * stride), (*ones, 1), (*ones, stride), (*ones, 1), padding

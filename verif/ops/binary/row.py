@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
-from verif.core.operator import Defect, FormatAnswer
+from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.scales import Scales, shared
 from verif.ops.kit.arithmetic.bounds import Accuracy, no_error
@@ -57,7 +57,9 @@ class Binary:
     amounts: Callable[[DType], Array | None] = lambda dtype: None
     """All the values of the second operand, where it counts something."""
 
+    computation: Computation = Computation.EXACT
     answers: Sequence[FormatAnswer] = ()
+    tolerated: Sequence[ToleratedAnswer] = ()
     defects: Sequence[Defect] = ()
     faults: Sequence[Fault] = ()
     harmless: Sequence[Harmless] = ()

@@ -78,7 +78,7 @@ _ROW = Binary(
     defects=(
         Defect(
             "where_loses_negative_zero",
-            "onnxruntime",
+            "onnxruntime-unoptimized",
             "1.32",
             "a -0 that is chosen from the first of the two operands comes out as +0",
             lambda case: case.dtype.is_float and case.data in ("extremes", "special"),

@@ -9,7 +9,6 @@ from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.operator import Builder
 from verif.ops.center_crop_pad.reference import overlaps, pads, resolve_axes
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.lengths import Lengths
 from verif.ops.kit.nodes.writer import Writer
@@ -20,7 +19,7 @@ def _onnx(graph: Graph, case: Case) -> list[Value]:
     attributes, (data, *fed), output = case.attributes, graph.operands, case.outputs[0]
     shape = fed[0] if fed else graph.constant(attributes["shape"], DType(attributes["shape_type"]))
     settings = {"axes": attributes["axes"]} if "axes" in attributes else {}
-    zero = stored_zero(output)
+    zero = output.stored_zero
     if not zero:
         return [graph.node("CenterCropPad", [data, shape], output, **settings)]
     # The operator pads with a stored 0, so it has to see the real values.

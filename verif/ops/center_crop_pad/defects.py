@@ -15,7 +15,7 @@ def _one_fed_length_for_many_axes(case: Case) -> bool:
 DEFECTS = (
     Defect(
         "ort_refuses_int32_shape",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "an int32 shape is refused, because the operator is expanded into a function that takes "
         "the maximum of that shape and the input's int64 shape",
@@ -23,7 +23,7 @@ DEFECTS = (
     ),
     Defect(
         "ort_broadcasts_shape",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "a run-time shape with one length is applied to every axis instead of being refused",
         _one_fed_length_for_many_axes,

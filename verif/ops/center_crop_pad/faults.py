@@ -20,7 +20,6 @@ from verif.ops.center_crop_pad.reference import (
     place,
     resolve_axes,
 )
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import not_in_tosa, refusing
 from verif.ops.kit.movement.copying_faults import movement_faults
 from verif.ops.kit.nodes.slicing import tflite_obstacle
@@ -37,7 +36,7 @@ def _with_offsets(crop: Offset = crop_start, pad: Offset = pad_before) -> Implem
     def run(case: Case, operands: Arrays) -> Arrays:
         data, output = operands[0], case.outputs[0]
         spans = overlaps(data.shape, output.shape, crop, pad)
-        return [place(data, spans, output.shape, stored_zero(output))]
+        return [place(data, spans, output.shape, output.stored_zero)]
 
     return run
 
@@ -148,7 +147,7 @@ FAULTS = (
         "zero_point_ignored",
         "the padding is a stored 0, not the zero point",
         _stored_zero_padded,
-        lambda case: stored_zero(case.outputs[0]) and pads(case),
+        lambda case: case.outputs[0].stored_zero and pads(case),
         (only_types((DType.QI8, DType.QU8), "the type's zero is a stored 0"),),
     ),
     Fault(

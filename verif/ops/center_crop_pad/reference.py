@@ -10,7 +10,6 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import Shape
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.shapes import counted_forward
 
 Offset = Callable[[int, int], int]
@@ -75,7 +74,7 @@ def centred(case: Case, operands: Arrays) -> Arrays:
     data = operands[0]
     axes = resolve_axes(case.attributes.get("axes"), data.ndim)
     shape = output_shape(data.shape, axes, case.attributes["shape"])
-    fill = stored_zero(case.operands[0])
+    fill = case.operands[0].stored_zero
     return [place(data, overlaps(data.shape, shape), shape, fill)]
 
 

@@ -33,7 +33,7 @@ _UNDILATED = Defect(
     "2.20",
     "the CPU kernels of Conv3D and Conv2DBackpropInput have no dilation",
     is_dilated,
-    "no_kernel",
+    "gap",
 )
 _SUMS_IN_F16 = Defect(
     "convolution_sums_in_f16",
@@ -75,7 +75,7 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
             "2.20",
             "DepthwiseConv2dNative has no kernel for strides that differ",
             lambda case: len(set(case.attributes["strides"])) > 1,
-            "no_kernel",
+            "gap",
         ),
         _SUMS_IN_F16,
     ),

@@ -22,15 +22,15 @@ def _volume_at_opset_16(case: Case) -> bool:
 DEFECTS = (
     Defect(
         "ort_no_cubic_volume",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "cubic is implemented for 4-D inputs only",
         _cubic_volume,
-        kind="no_kernel",
+        kind="gap",
     ),
     Defect(
         "ort_far_border_weights",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "linear with border padding gives 0 or twice the edge pixel from coordinate 2**24 on, "
         "where its two weights no longer sum to 1",
@@ -38,14 +38,14 @@ DEFECTS = (
     ),
     Defect(
         "ort_vast_coordinate_at_edge",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "a coordinate beyond about 2**62, of either sign, is sampled as if its grid value were -1",
         lambda case: case.attributes["grid"] == "vast",
     ),
     Defect(
         "ort_runs_volume_at_opset_16",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "a 5-D input runs at opset 16, which allows only 4-D",
         _volume_at_opset_16,

@@ -7,7 +7,6 @@ from verif.core.operator import Defect
 from verif.ops.indexing.indices import indices_of
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
 from verif.ops.indexing.strided import layout_of, stated_cuts
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI8, QU8
 
@@ -25,7 +24,7 @@ def _backwards_to_highest(case: Case) -> bool:
 
 def _needs_zero_point(case: Case) -> bool:
     is_permutation = not has_repeats(case) and update_count(case) == math.prod(indexed(case))
-    return bool(stored_zero(case.operands[0])) and not (is_permutation or case.expects_refusal)
+    return bool(case.operands[0].stored_zero) and not (is_permutation or case.expects_refusal)
 
 
 OF_SLICE = [
@@ -49,7 +48,7 @@ OF_STRIDED_SLICE = [
     ),
     Defect(
         "highest_end_is_open",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "going backwards, an end of 2^31 - 1 is taken as open instead of being clamped",
         _backwards_to_highest,
@@ -72,11 +71,11 @@ OF_SCATTER_ND = [
     ),
     Defect(
         "no_scatter_sum_of_16_bit_floats",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "ScatterND cannot add f16 or bf16",
         lambda case: case.dtype in (F16, BF16) and has_repeats(case),
-        kind="no_kernel",
+        kind="gap",
     ),
 ]
 OF_ONE_HOT = in_both_literts(

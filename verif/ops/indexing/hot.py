@@ -19,7 +19,6 @@ from verif.ops.indexing.indices import (
     narrow_index,
 )
 from verif.ops.kit import common_faults as common
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.movement.axes import misread_axes
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
@@ -158,7 +157,7 @@ FAULTS = [
     _valuing(
         "off_is_0",
         "off is always zero",
-        lambda case, on, off: [on, case.dtype.from_real(stored_zero(case.operands[0]))],
+        lambda case, on, off: [on, case.dtype.from_real(case.operands[0].stored_zero)],
     ),
     *(_along(*each) for each in misread_axes(added=1)),
     replace(common.RANK_5_REFUSED, applies=lambda case: len(case.outputs[0].shape) > 4),

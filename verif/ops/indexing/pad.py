@@ -15,7 +15,6 @@ from verif.ops.indexing import defects, padding
 from verif.ops.indexing.common import has_axes, onnx_alone
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import has_exempt_type
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
@@ -36,7 +35,7 @@ _MODES = onnx_alone("this mode")
 
 
 def _padded(case: Case, amounts: Amounts, data: Array, value: Array | None = None) -> Array:
-    filler = stored_zero(case.operands[0]) if value is None else value
+    filler = case.operands[0].stored_zero if value is None else value
     return extended(data, amounts, SOURCES[mode_of(case)], filler)
 
 
@@ -97,7 +96,7 @@ def _sourcing(name: str, text: str, modes: tuple[str, ...], source: Source) -> F
         name,
         text,
         lambda case, data, *value: extended(
-            data, amounts_of(case), source, stored_zero(case.operands[0])
+            data, amounts_of(case), source, case.operands[0].stored_zero
         ),
         lambda case: mode_of(case) in modes,
         _MODES,
@@ -187,7 +186,7 @@ PAD: Movement = Movement(
     ],
     faults=[
         *padding.amount_faults(_padded),
-        _filling("value_ignored", "the padding is always zero", lambda spec, _: stored_zero(spec)),
+        _filling("value_ignored", "the padding is always zero", lambda spec, _: spec.stored_zero),
         _filling(
             "lowest_byte_repeated",
             "every byte of the padding is the value's lowest, as by memset",
@@ -197,7 +196,7 @@ PAD: Movement = Movement(
         _filling(
             "zero_point_added_to_value",
             "the value gets the zero point added, though it has it already",
-            lambda spec, value: spec.dtype.from_real(int(value) + stored_zero(spec)),
+            lambda spec, value: spec.dtype.from_real(int(value) + spec.stored_zero),
             WITH_ZERO_POINT,
         ),
         _filling(
@@ -221,7 +220,7 @@ PAD: Movement = Movement(
             "zero_point_ignored",
             "without a value the padding is a stored 0, not the zero point",
             lambda case, data: extended(data, amounts_of(case), SOURCES[mode_of(case)]),
-            lambda case: stored_zero(case.operands[0]) and not _has_value(case),
+            lambda case: case.operands[0].stored_zero and not _has_value(case),
             WITH_ZERO_POINT,
         ),
         padding.misread_amounts(

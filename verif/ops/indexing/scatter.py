@@ -18,7 +18,6 @@ from verif.ops.indexing.indices import (
     tuple_faults,
 )
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import not_in_tosa
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.types import BOOL
@@ -56,7 +55,7 @@ def _summed(case: Case, rows: Array, positions: Array, zero: int) -> Array:
 
 
 def scatter_nd(case: Case, updates: Array, indices: Array) -> Array:
-    return _summed(case, *_rows(case, updates, indices), stored_zero(case.operands[0]))
+    return _summed(case, *_rows(case, updates, indices), case.operands[0].stored_zero)
 
 
 def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
@@ -82,7 +81,7 @@ def operands(case: Case, stream: Stream) -> Arrays:
         reach = 2 ** (dtype.fraction_bits + 1)
         real = stream.integers(spec.size, -(reach // most), reach // most) * (8 / reach)
     else:
-        zero = stored_zero(spec)
+        zero = spec.stored_zero
         low, high = (int((end - zero) / most) for end in (dtype.lowest, dtype.highest))
         real = stream.integers(spec.size, low, high) + zero
     return [dtype.from_real(real).reshape(spec.shape), indices]
@@ -94,7 +93,7 @@ def _keeping(name: str, text: str, kept: Callable[[Array], Array]) -> Fault:
     def move(case: Case, updates: Array, indices: Array) -> Array:
         rows, positions = _rows(case, updates, indices)
         chosen = kept(positions)
-        return _summed(case, rows[chosen], positions[chosen], stored_zero(case.operands[0]))
+        return _summed(case, rows[chosen], positions[chosen], case.operands[0].stored_zero)
 
     return misplacing(name, text, move, has_repeats, *_SUMS)
 
@@ -111,7 +110,7 @@ def _background(name: str, text: str, stored: int, *exemptions: Exemption) -> Fa
         return result
 
     def applies(case: Case) -> object:
-        return case.outputs[0].size and stored != stored_zero(case.operands[0])
+        return case.outputs[0].size and stored != case.operands[0].stored_zero
 
     return misplacing(name, text, move, applies, *exemptions)
 
@@ -146,7 +145,7 @@ FAULTS = [
         "zero_points_summed",
         "updates that meet are added as stored, each with its zero point",
         _zero_points_summed,
-        lambda case: has_repeats(case) and stored_zero(case.operands[0]),
+        lambda case: has_repeats(case) and case.operands[0].stored_zero,
         WITH_ZERO_POINT,
         *_SUMS,
     ),

@@ -21,7 +21,7 @@ from verif.ops.indexing.indices import (
 )
 from verif.ops.indexing.lookup import TOSA_TYPES, range_rules
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
-from verif.ops.kit.arithmetic.quantization import QUANTIZED, stored_zero
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call
@@ -69,7 +69,7 @@ def _tosa(write: Writer, updates: Value, indices: Value) -> Value:
     case, output = write.case, write.case.outputs[0]
     room = math.prod(indexed(case))
     table = (1, room, output.size // room)
-    zero = write.graph.constant([[[stored_zero(output)]]], output.dtype, output.quantization)
+    zero = write.graph.constant([[[output.stored_zero]]], output.dtype, output.quantization)
     zeros = write("TILE", zero, write.integers(table), result=table)
     rows = write.reshaped(updates, (1, update_count(case), table[2]))
     positions = tosa_positions(write, indices, indexed(case), 1)

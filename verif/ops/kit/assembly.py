@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Protocol, TypeVar
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault
-from verif.core.operator import Defect, FormatAnswer, Operator
+from verif.core.operator import Defect, FormatAnswer, Operator, ToleratedAnswer
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import Form, builders, types_of
 
@@ -21,6 +21,10 @@ class Row(Protocol):
     def forms(self) -> Sequence[Form]: ...
     @property
     def answers(self) -> Sequence[FormatAnswer]: ...
+    @property
+    def tolerated(self) -> Sequence[ToleratedAnswer]: ...
+    @property
+    def computation(self) -> Computation: ...
     @property
     def harmless(self) -> Sequence[Harmless]: ...
 
@@ -37,7 +41,7 @@ def assembled(
     faults: Iterable[Fault],
     defects: Sequence[Defect],
 ) -> Operator:
-    """Faults that are exempt in all the row's types and formats are left out."""
+    """Faults that none of the row's types and formats can have are left out."""
     formats = {form.format for form in row.forms}
     return Operator(
         name=row.name,
@@ -46,7 +50,9 @@ def assembled(
         operands=partial(operands, row),
         reference=reference,
         builders=builders(row.forms),
+        computation=lambda case: row.computation,
         format_answers=row.answers,
+        tolerated_answers=row.tolerated,
         defects=defects,
         faults=fitted(faults, types_of(row.forms), row.harmless, formats),
     )

@@ -32,7 +32,7 @@ def in_both_literts(
     name: str,
     reason: str,
     applies: Callable[[Case], bool],
-    kind: Literal["wrong", "unsafe"] = "wrong",
+    kind: Literal["bug", "unsafe", "tolerated"] = "bug",
 ) -> tuple[Defect, ...]:
     """Of a kernel that runs with and without XNNPACK."""
     devices = ("litert", "litert-xnnpack")

@@ -30,14 +30,15 @@ def fitted(
     harmless: Sequence[Harmless] = (),
     formats: Collection[str] = FORMATS,
 ) -> list[Fault]:
-    """The faults with their exemptions, less those exempt in all these types and formats."""
+    """The faults that these types and formats can have. Harmless ones stay, to be replayed."""
     by_name = {fault.name: fault for fault in faults}
+    possible = [
+        name
+        for name, fault in by_name.items()
+        if any(fault.exemption(dtype, each) is None for dtype in types for each in formats)
+    ]
     for each in harmless:
         for name in each.names.split():
             exemptions = (*by_name[name].exemptions, Exemption(each.reason, each.covers))
             by_name[name] = replace(by_name[name], exemptions=exemptions)
-    return [
-        fault
-        for fault in by_name.values()
-        if any(fault.exemption(dtype, name) is None for dtype in types for name in formats)
-    ]
+    return [by_name[name] for name in possible]

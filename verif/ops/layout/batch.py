@@ -9,7 +9,6 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.nodes import by_type, fed_attributes, native
@@ -55,7 +54,7 @@ def shuffle_of(case: Case) -> Shuffle:
 
 
 def padded(case: Case, data: Array, margins: Amounts) -> Array:
-    return np.pad(data, margins, constant_values=stored_zero(case.operands[0]))
+    return np.pad(data, margins, constant_values=case.operands[0].stored_zero)
 
 
 def cropped(whole: Array, margins: Amounts) -> Array:
@@ -89,7 +88,7 @@ def forms(op: str, tflite_op: str, margins: str) -> list[Form]:
 
 
 def _zero_point_in_padding(case: Case) -> str | None:
-    if packs(case) and stored_zero(case.operands[0]) and np.max(margins_of(case)) > 0:
+    if packs(case) and case.operands[0].stored_zero and np.max(margins_of(case)) > 0:
         return "SpaceToBatchND pads with a stored 0, not with the zero point"
     return None
 
@@ -128,7 +127,7 @@ def _pad(write: Writer, data: Value) -> Value:
     margins, result = margins_of(write.case), data.spec.reshaped(whole_shape(write.case))
     if write.format != "onnx":
         return pad_at(write, data, margins, result)
-    zero = write.graph.constant(stored_zero(result), result.dtype.plain)
+    zero = write.graph.constant(result.stored_zero, result.dtype.plain)
     return write("Pad", data, write.integers(np.ravel(margins, "F")), zero, result=result)
 
 

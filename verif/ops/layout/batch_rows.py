@@ -14,7 +14,6 @@ from verif.core.fault import Fault
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
@@ -81,7 +80,7 @@ def _padding_faults() -> list[Fault]:
             "padded_with_stored_zero",
             "the padding is a stored 0, not the zero point",
             partial(padding_with, "constant"),
-            lambda case: stored_zero(case.operands[0]) and _has_margins(case),
+            lambda case: case.operands[0].stored_zero and _has_margins(case),
             WITH_ZERO_POINT,
         ),
         misplacing(

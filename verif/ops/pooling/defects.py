@@ -42,11 +42,11 @@ _SHARED = (
     litert_clamps_infinity(_has_infinities),
     Defect(
         "no_pooling_past_auto_pad",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "float pooling is refused where `auto_pad` works out to less than zero",
         lambda case: case.attributes["padding"].startswith("same") and leaves_unread(case) > 0,
-        "no_kernel",
+        "gap",
     ),
     replace(ORT_NEGATIVE_PADDING, applies=_is_shifted_by_ort),
 )
@@ -71,5 +71,5 @@ OF_AVERAGE = (
 OF_MAXIMUM = (
     *_SHARED,
     _starts_finite("tensorflow", "2.20"),
-    _starts_finite("onnxruntime", "1.32"),
+    _starts_finite("onnxruntime-unoptimized", "1.32"),
 )

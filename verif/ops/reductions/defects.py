@@ -75,7 +75,7 @@ OF_EXTREMA = (
 OF_LOGIC = (
     Defect(
         "empty_bool_reduction_refused",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "ReduceMax and ReduceMin of no booleans are refused, though the specification defines them",
         lambda case: not line_length(case),

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
-from verif.core.operator import Defect, FormatAnswer
+from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import Form
@@ -47,7 +48,9 @@ class Reduction:
     error_to_nearest: Fold | None = None
     """Less than `error`, for TensorFlow's f16: its steps round to nearest, and some are exact."""
     classic_types: Sequence[DType] = (DType.F32,)
+    computation: Computation = Computation.EXACT
     answers: Sequence[FormatAnswer] = ()
+    tolerated: Sequence[ToleratedAnswer] = ()
     defects: Sequence[Defect] = ()
     faults: Callable[["Reduction"], Iterable[Fault]] = lambda row: ()
     harmless: Sequence[Harmless] = ()

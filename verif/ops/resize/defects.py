@@ -47,7 +47,7 @@ def _has_no_kernel(case: Case, plan: Plan) -> bool:
 
 
 def _ort(name: str, reason: str, condition: Callable[[Case, Plan], object]) -> Defect:
-    return Defect(f"ort_{name}", "onnxruntime", "1.32", reason, _when(condition))
+    return Defect(f"ort_{name}", "onnxruntime-unoptimized", "1.32", reason, _when(condition))
 
 
 DEFECTS = (
@@ -62,12 +62,12 @@ DEFECTS = (
     ),
     Defect(
         "ort_no_resize_kernel",
-        "onnxruntime",
+        "onnxruntime-unoptimized",
         "1.32",
         "no kernel for linear over these axes, linear exclude_outside without antialias, cubic "
         "on anything but channels-first images, or integer cubic without antialias",
         _when(_has_no_kernel),
-        kind="no_kernel",
+        kind="gap",
     ),
     _ort(
         "coarse_integer_weights",

@@ -18,7 +18,12 @@ from verif.ops.kit.types import F16, F32, QI16
 
 Elements = Callable[[Array, Array, Array], Array]
 _XNNPACK = "litert-xnnpack"
-_VERSIONS = {"tensorflow": "2.20", "onnxruntime": "1.32", "litert": "2.4.1", _XNNPACK: "2.4.1"}
+_VERSIONS = {
+    "tensorflow": "2.20",
+    "onnxruntime-unoptimized": "1.32",
+    "litert": "2.4.1",
+    _XNNPACK: "2.4.1",
+}
 _WIDE = ("exponents", "spots")
 _ORDINARY = ("distinct", "infinities", "nan", *_WIDE)
 _TOSAS = "the bound is TOSA's, as the format states none"
@@ -72,7 +77,7 @@ _LARGE_ANGLE = _defect(
 )
 _SIGMOID_TAIL = _defect(
     "sigmoid_tail_cancels",
-    "onnxruntime",
+    "onnxruntime-unoptimized",
     f"Sigmoid has only an absolute error, so results below 0.1 lose their last digits; {_TOSAS}",
     _f32("edges", *_ORDINARY),
     _near(-88, -2, plus=2**-22),

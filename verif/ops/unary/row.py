@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.operator import FormatAnswer
+from verif.core.operator import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import Accuracy, no_error
 from verif.ops.kit.harmless import Harmless
@@ -71,7 +71,9 @@ class Unary:
     mistakes: Sequence[Mistake] = ()
     harmless: Sequence[Harmless] = ()
     illegal: Sequence[Illegal] = ()
+    computation: Computation = Computation.EXACT
     answers: Sequence[FormatAnswer] = ()
+    tolerated: Sequence[ToleratedAnswer] = ()
 
 
 def computing(function: Function) -> Callable[[Case, Array], Array]:

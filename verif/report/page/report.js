@@ -8,7 +8,8 @@ const code = (text) => element("code", {}, text);
 const link = (onclick, ...text) => element("button", { className: "link", onclick }, ...text);
 const report = JSON.parse(byId("data").textContent);
 const filters = byId("filters").elements;
-const tone = (entry) => (entry.failed ? "fail" : entry.status === "pass" ? "pass" : "neither");
+const tone = ({ failed, status }) =>
+  (failed ? "fail" : ["pass", "tolerated"].includes(status) ? status : "neither");
 const distinct = (key) => [...new Set(report.cases.map((entry) => entry[key]).filter(Boolean))];
 const types = ((used) => report.dtypes.filter((type) => used.includes(type)))(distinct("dtype"));
 const explained = report.diagnosis.map((finding) => new Set(finding.cases));
@@ -25,6 +26,7 @@ function showFacts() {
     `opverif ${version}`,
   ];
   byId("facts").textContent = facts.filter(Boolean).join(" \u00b7 ");
+  byId("caveats").append(...report.caveats.map((line) => element("p", {}, line)));
   byId("hashes").append(terms(Object.entries(report.suite).map(([op, hash]) => [op, code(hash)])));
 }
 
@@ -37,10 +39,10 @@ function showMatrix() {
   const tallies = new Map();
   for (const entry of report.cases) {
     const key = `${entry.op} ${entry.dtype}`;
-    if (!tallies.has(key)) tallies.set(key, { fail: 0, pass: 0, neither: 0 });
+    if (!tallies.has(key)) tallies.set(key, { fail: 0, tolerated: 0, pass: 0, neither: 0 });
     tallies.get(key)[tone(entry)]++;
   }
-  const signs = { fail: "\u2715", pass: "\u2713", neither: "\u25cb" };
+  const signs = { fail: "\u2715", tolerated: "\u2248", pass: "\u2713", neither: "\u25cb" };
   function cell(op, dtype) {
     const tally = tallies.get(`${op} ${dtype}`);
     const present = Object.keys(signs).filter((kind) => tally?.[kind]);
@@ -59,12 +61,29 @@ function showMatrix() {
     element("thead", {}, element("tr", {}, ...heads)), element("tbody", {}, ...rows));
 }
 
+function showAccuracy() {
+  const short = (number) => String(Number(number.toPrecision(3))).replace(/^(-?\d{7,})$/,
+    (digits) => Number(digits).toExponential());
+  const heads = ["operator", "type", "cases", "worst error", "mean error", "unit", "exact", "not finite"];
+  const rows = report.accuracy.map((row) => element("tr", {},
+    element("th", { scope: "row" }, row.op),
+    ...[
+      row.dtype, String(row.cases),
+      row.worst_error ? link(() => jump({ text: row.worst_case }), short(row.worst_error)) : "0",
+      short(row.mean_error), row.unit, row.exact, String(row.not_finite),
+    ].map((content) => element("td", {}, content))));
+  byId("accuracy").append(
+    element("thead", {}, element("tr", {}, ...heads.map((text) => element("th", { scope: "col" }, text)))),
+    element("tbody", {}, ...rows));
+}
+
 function findingNode(finding) {
+  const noun = finding.tolerated ? "differences" : "failures";
   const fault = report.diagnosis.indexOf(finding);
   const address = finding.report;
   return element("div", { className: "finding" },
     element("p", {}, element("strong", {}, finding.explanation), ": ",
-      link(() => jump({ fault }), `explains ${finding.explains} of ${finding.failures} failures`)),
+      link(() => jump({ fault }), `explains ${finding.explains} of ${finding.failures} ${noun}`)),
     note("Fault ", code(finding.fault), `, in ${finding.dtypes.join(", ")}`),
     ...finding.indistinguishable.map((twin) =>
       note("Cannot be told apart from ", code(twin.fault), `: ${twin.explanation}`)),
@@ -72,11 +91,12 @@ function findingNode(finding) {
       ? element("a", { href: address, rel: "noreferrer" }, address) : address));
 }
 
-function patternNodes({ remainder, shared, smallest, rerun }) {
+function patternNodes({ remainder, shared, smallest, rerun, tolerated }) {
   return [
     remainder && element("p", { className: "finding" }, remainder),
     terms([
-      ["Failing cases share", shared.join("; ") || "nothing that sets them apart"],
+      [`${tolerated ? "Tolerated" : "Failing"} cases share`,
+        shared.join("; ") || "nothing that sets them apart"],
       ["Smallest", link(() => jump({ text: smallest }), code(smallest))],
       ["Rerun", code(rerun)],
     ]),
@@ -85,13 +105,14 @@ function patternNodes({ remainder, shared, smallest, rerun }) {
 
 function showDiagnosis() {
   byId("diagnosis").hidden = !report.diagnosed.length;
-  for (const [index, op] of report.diagnosed.entries()) {
-    const own = (entries) => entries.filter((entry) => entry.op === op);
-    const [findings, patterns] = [own(report.diagnosis), own(report.patterns)];
-    const brief = findings[0]?.explanation ?? patterns[0].remainder;
+  for (const [index, pattern] of report.diagnosed.map((at) => report.patterns[at]).entries()) {
+    const findings = report.diagnosis.filter(({ op, tolerated = false }) =>
+      op === pattern.op && tolerated === pattern.tolerated);
+    const brief = findings[0]?.explanation ?? pattern.remainder;
     byId("diagnosis").append(element("details", { open: index < OPEN_DIAGNOSES },
-      element("summary", {}, element("strong", {}, op), element("span", { className: "note" }, brief)),
-      ...findings.map(findingNode), ...patterns.flatMap(patternNodes)));
+      element("summary", {},
+        element("strong", {}, pattern.title), element("span", { className: "note" }, brief)),
+      ...findings.map(findingNode), ...patternNodes(pattern)));
   }
 }
 
@@ -103,7 +124,8 @@ function showFilters() {
     dtype: named(types),
     cause: named(distinct("cause")),
     fault: [
-      ...report.diagnosis.map(({ op, fault }, index) => [`${op}: ${fault}`, index]),
+      ...report.diagnosis.map(({ op, fault, tolerated }, index) =>
+        [`${op}: ${fault}${tolerated ? " (tolerated)" : ""}`, index]),
       ["unexplained", "none"],
     ],
   };
@@ -187,5 +209,6 @@ async function detailNode(entry) {
 showFacts();
 showMatrix();
 showDiagnosis();
+showAccuracy();
 showFilters();
 setFilters({ status: report.cases.some((entry) => entry.failed) ? "failures" : "" });

@@ -23,9 +23,7 @@ def precision(case: Case) -> DType:
 
 
 def ulp(values: ArrayLike, dtype: DType) -> Array:
-    """The spacing of the type's numbers at each value."""
-    _, exponent = np.frexp(np.clip(np.abs(values), dtype.smallest_normal, 2 * dtype.highest))
-    return np.asarray(np.ldexp(1.0, exponent - 1 - dtype.fraction_bits))
+    return dtype.spacing(values)
 
 
 def ulps(count: float) -> Accuracy:

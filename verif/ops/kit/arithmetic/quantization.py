@@ -58,11 +58,6 @@ def _along_axis(spec: TensorSpec, parameters: tuple[float, ...]) -> Array:
     return np.reshape(parameters, (-1,) + (1,) * (len(spec.shape) - spec.quantization.axis - 1))
 
 
-def stored_zero(spec: TensorSpec) -> int:
-    """The stored number that stands for zero."""
-    return spec.quantization.zero_point[0] if spec.quantization else 0
-
-
 def input_step(case: Case) -> Array:
     """What one stored step of the first operand is worth."""
     return scale_of(case.operands[0])

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from verif.core.answer import Computation
 from verif.core.case import FORMATS, Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation
-from verif.core.operator import Defect, FormatAnswer
+from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
 from verif.core.tensor import Shape
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call
@@ -56,7 +57,9 @@ class Movement:
     faults: Sequence[Fault] = ()
     harmless: Sequence[Harmless] = ()
     """Generic faults that cannot be wrong here."""
+    computation: Computation = Computation.MOVED
     answers: Sequence[FormatAnswer] = ()
+    tolerated: Sequence[ToleratedAnswer] = ()
     defects: Sequence[Defect] = ()
 
 

@@ -8,7 +8,6 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.nodes.writer import Writer
 
 Amounts = Sequence[tuple[int, int]]
@@ -62,7 +61,7 @@ def pad_at(
     padding = write.integers(amounts)
     if write.format != "tosa":
         return pad_by(write, data, padding, result, value)
-    stored = stored_zero(result) if value is None else value.data
+    stored = result.stored_zero if value is None else value.data
     assert stored is not None, "TOSA takes the value only as a constant"
     filler = write.graph.constant(np.reshape(stored, 1), result.dtype.plain)
     return write("PAD", data, padding, filler, result=result)
@@ -72,7 +71,7 @@ def pad_by(
     write: Writer, data: Value, amounts: Value, result: TensorSpec, value: Value | None = None
 ) -> Value:
     """Pad with a scalar value or else zero in tf or tflite, by a row for each axis."""
-    if write.format == "tf" and value is None and (zero := stored_zero(result)):
+    if write.format == "tf" and value is None and (zero := result.stored_zero):
         value = write.graph.constant(zero, result.dtype.plain)
     op, inputs = ("Pad", [data, amounts]) if value is None else ("PadV2", [data, amounts, value])
     if write.format == "tf":

@@ -7,7 +7,6 @@ from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of
-from verif.ops.kit.arithmetic.quantization import stored_zero
 from verif.ops.kit.nodes.forms import Recipe
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.writer import Writer
@@ -41,4 +40,4 @@ def computed_in(wide: DType, narrow: Collection[DType], recipe: Recipe) -> Recip
 
 def tosa_zero_points(write: Writer, *specs: TensorSpec) -> list[Value]:
     """As the operands that convolutions and pooling take."""
-    return [write.graph.constant([stored_zero(spec)], spec.dtype.plain) for spec in specs]
+    return [write.graph.constant([spec.stored_zero], spec.dtype.plain) for spec in specs]

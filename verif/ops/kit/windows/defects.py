@@ -18,16 +18,16 @@ def _is_shifted_by_ort(case: Case) -> bool:
 
 ORT_NEGATIVE_PADDING = Defect(
     "auto_pad_below_zero",
-    "onnxruntime",
+    "onnxruntime-unoptimized",
     "1.32",
     "where the stride exceeds the kernel, `auto_pad` pads by less than zero and shifts the windows",
     _is_shifted_by_ort,
 )
 ORT_DILATED_AUTO_PAD = Defect(
     "no_dilated_auto_pad",
-    "onnxruntime",
+    "onnxruntime-unoptimized",
     "1.32",
     "Conv has no kernel for dilation together with SAME_UPPER or SAME_LOWER",
     lambda case: case.attributes["padding"] == "same_lower" and is_dilated(case),
-    "no_kernel",
+    "gap",
 )

@@ -1,0 +1,117 @@
+"""From a device's outcomes to the verdicts that a report shows."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from verif.check.accuracy import accuracy_of
+from verif.check.device_file import DeviceFile
+from verif.check.judge import Outcome, Status, Verdict, judge, stored_form
+from verif.check.proof import has_run, kind_of, takes_computing, unproven
+from verif.check.tolerance import Grounds, can_be_tolerated, tolerate
+from verif.check.waivers import waive
+from verif.core.answer import Answer
+from verif.core.errors import Refusal, require_known
+from verif.suite.read import StoredCase
+
+Judged = tuple[StoredCase, Verdict]
+OutcomeOf = Callable[[StoredCase], Outcome | Verdict]
+"""What the device did or, where that is unknown, the verdict on that."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a device is held to."""
+
+    format: str | None = None
+    answer: str | None = None
+    """A case that has this answer is held to it, with no tolerance but the device file's."""
+    declared: DeviceFile = field(default_factory=DeviceFile)
+    strict: bool = False
+
+    def answers(self, stored: StoredCase) -> Iterator[Answer]:
+        """Those that pass, read one at a time."""
+        names = [self.answer] if self._holds(stored) else stored.answer_names(self.format)
+        return (stored.answer(str(name)) for name in names)
+
+    def grounds(self, stored: StoredCase) -> Grounds:
+        answers, tolerated = list(self.answers(stored)), stored.tolerated_answers(self.format)
+        if self._holds(stored):
+            answers, tolerated = [replace(answers[0], computation=None)], []
+        return Grounds(self.format, stored.operands(), answers, tolerated, self.declared.tolerances)
+
+    def require_answer(self, cases: Iterable[StoredCase]) -> None:
+        if self.answer is not None:
+            require_known("answer", self.answer, {n for s in cases for n in self._nameable(s)})
+
+    def _holds(self, stored: StoredCase) -> bool:
+        return self.answer in self._nameable(stored)
+
+    def _nameable(self, stored: StoredCase) -> list[str]:
+        if self.format is None:
+            return [entry["name"] for entry in stored.document["answers"]]
+        return stored.answer_names(self.format)
+
+
+@dataclass(frozen=True)
+class Examination:
+    verdicts: list[Judged]
+    has_computed: bool
+    """Whether the device got something right that takes computing."""
+
+
+def examine(
+    cases: Sequence[StoredCase],
+    outcome_of: OutcomeOf,
+    terms: Terms,
+    others: Iterable[StoredCase] = (),
+) -> Examination:
+    """`others` are unselected cases that have results. They get no verdict, but can prove one."""
+    judged = [(stored, _verdict_within_claims(stored, outcome_of, terms)) for stored in cases]
+    refusals = {s.id: kind_of(s) for s, v in judged if s.case.expects_refusal and _is_right(v)}
+    proven = {kind_of(stored) for stored, verdict in judged if has_run(stored, verdict)}
+    has_computed = any(_is_right(v) and takes_computing(s) for s, v in judged)
+    kinds = set(refusals.values())
+    for stored in others:
+        if kind_of(stored) in kinds and not (has_computed and kind_of(stored) in proven):
+            verdict = _verdict_within_claims(stored, outcome_of, terms)
+            proven |= {kind_of(stored)} if has_run(stored, verdict) else set()
+            has_computed = has_computed or (_is_right(verdict) and takes_computing(stored))
+    # A few cases with nothing to compute, such as an empty one, can still be rerun on their own.
+    if not has_computed and not any(s.case.expects_refusal or takes_computing(s) for s in cases):
+        has_computed = any(_is_right(verdict) for _, verdict in judged)
+
+    verdicts = []
+    for stored, verdict in judged:
+        if (
+            stored.id in refusals
+            and verdict.status is Status.PASS
+            and kind_of(stored) not in proven
+        ):
+            verdict = unproven(stored, verdict)
+        verdicts.append((stored, waive(terms.declared.waivers, stored.case, verdict, terms.strict)))
+    return Examination(verdicts, has_computed)
+
+
+def verdict_on(stored: StoredCase, outcome: Outcome, terms: Terms) -> Verdict:
+    """Of one case on its own, before any waiver."""
+    case, answers = stored.case, terms.answers(stored)
+    first = next(answers, None)
+    verdict = judge(case, outcome, chain([first] if first else [], answers))
+    if can_be_tolerated(verdict):
+        verdict = tolerate(verdict, case, outcome, terms.grounds(stored))
+    if first and not isinstance(outcome, Refusal) and verdict.cause in (None, "values"):
+        outputs = [stored_form(*pair) for pair in zip(outcome, case.outputs, strict=True)]
+        verdict = replace(verdict, accuracy=accuracy_of(case, outputs, first))
+    return verdict
+
+
+def _verdict_within_claims(stored: StoredCase, outcome_of: OutcomeOf, terms: Terms) -> Verdict:
+    if gap := terms.declared.gap(stored.case):
+        return Verdict(Status.UNSUPPORTED, message=gap)
+    outcome = outcome_of(stored)
+    return outcome if isinstance(outcome, Verdict) else verdict_on(stored, outcome, terms)
+
+
+def _is_right(verdict: Verdict) -> bool:
+    return verdict.status in (Status.PASS, Status.TOLERATED)

@@ -1,0 +1,209 @@
+"""What lies outside a bound, and yet is no failure (see docs/verdicts.md)."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from verif.check.compare import difference, finite_sizes, outside
+from verif.check.judge import Outcome, Status, Verdict, has_declared_form, stored_form
+from verif.core.answer import Answer, Computation
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.errors import Refusal, one_line
+from verif.core.tensor import TensorSpec
+
+AMOUNTS = ("absolute", "relative", "ulps", "steps")
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A float may be off by the sum of the first three terms, and an integer by `steps`."""
+
+    reason: str
+    absolute: float = 0
+    relative: float = 0
+    ulps: float = 0
+    steps: float = 0
+
+    def allowance(self, right: Array, dtype: DType) -> Array:
+        if not dtype.is_float:
+            return np.asarray(0 if dtype is DType.BOOL else self.steps)
+        sizes = finite_sizes(right, dtype)
+        return np.asarray(self.absolute + self.relative * sizes + self.ulps * dtype.spacing(sizes))
+
+
+@dataclass(frozen=True)
+class OwnTolerance(Tolerance):
+    """One that a device file states."""
+
+    op: str | None = None
+    types: Sequence[str] = ()
+
+    def covers(self, case: Case) -> bool:
+        return self.op in (None, case.op) and (not self.types or case.dtype in self.types)
+
+
+_ONE_STEP = Tolerance("within one step, as Android's NNAPI tests allow", steps=1)
+ACCEPTED_PRACTICE = {
+    DType.F32: Tolerance("within what Android's NNAPI tests allow f32", 1e-5, 5 * 2.0**-23),
+    DType.F16: Tolerance("within what Android's NNAPI tests allow f16", 5 * 2.0**-10, 5 * 2.0**-10),
+    DType.BF16: Tolerance("within what PyTorch's tests allow bf16", 1e-5, 1.6e-2),
+    DType.QI8: _ONE_STEP,
+    DType.QU8: _ONE_STEP,
+    DType.QI16: _ONE_STEP,
+}
+"""By the output's type, for the formats that state no accuracy."""
+_STATES_ITS_ACCURACY = "tosa"
+_INEXACT = (Computation.ROUNDED, Computation.APPROXIMATED)
+_LEANING_MEAN = 0.1
+_LEANING_DEVIATIONS = 3
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """All that can excuse a case's outcome."""
+
+    format: str | None
+    operands: Arrays
+    answers: Sequence[Answer]
+    """Those that pass."""
+    tolerated: Sequence[Answer] = ()
+    own: Sequence[OwnTolerance] = ()
+
+    @classmethod
+    def among(
+        cls, answers: Sequence[Answer], format_name: str | None, operands: Arrays
+    ) -> "Grounds":
+        """From all of a case's answers. Without a format, only the primary one passes."""
+        applying = [answer for answer in answers if format_name in (None, *answer.formats)]
+        passing = [answer for answer in applying if not answer.is_tolerated]
+        tolerated = [answer for answer in applying if answer.is_tolerated]
+        return cls(format_name, operands, passing if format_name else passing[:1], tolerated)
+
+
+def can_be_tolerated(verdict: Verdict) -> bool:
+    return verdict.cause in ("values", "not_refused")
+
+
+def tolerate(verdict: Verdict, case: Case, outcome: Outcome, grounds: Grounds) -> Verdict:
+    """For a failure that `can_be_tolerated`."""
+    if reason := excuse(case, outcome, grounds):
+        return replace(verdict, status=Status.TOLERATED, remark=f"tolerated: {reason}")
+    return verdict
+
+
+def excuse(case: Case, outcome: Outcome, grounds: Grounds) -> str | None:
+    """Why an outcome that does not pass is tolerated, or None if it fails."""
+    if isinstance(outcome, Refusal):
+        return None
+    if case.expects_refusal:
+        is_demanded = grounds.format in case.demanded_by if grounds.format else case.demanded_by
+        return None if is_demanded else "the specification does not demand a refusal"
+    outputs = [stored_form(*pair) for pair in zip(outcome, case.outputs, strict=False)]
+    if len(outcome) != len(case.outputs) or not has_declared_form(case, outputs):
+        return None
+    if _computes_nothing(case, outputs, grounds):
+        return None
+    for own in (None, *(each for each in grounds.own if each.covers(case))):
+        for answer in (*grounds.answers, *grounds.tolerated):
+            reasons = [answer.source] if answer.is_tolerated else []
+            for index, actual in enumerate(outputs):
+                wrong, used = untolerated(actual, answer, index, case, grounds.format, own)
+                if wrong.any():
+                    break
+                reasons += used
+            else:
+                return "; ".join(dict.fromkeys(reasons))
+    return None
+
+
+def untolerated(
+    actual: Array,
+    answer: Answer,
+    index: int,
+    case: Case,
+    format_name: str | None,
+    own: OwnTolerance | None = None,
+) -> tuple[Array, list[str]]:
+    """Marks one output's wrong elements that nothing excuses, and lists what excused the rest."""
+    spec, right = case.outputs[index], answer.outputs[index].values
+    wrong = outside(actual, answer.outputs[index], spec.dtype)
+    distance = np.abs(difference(actual, right, spec.dtype))
+    excuses: dict[str, Array] = {}
+    if answer.computation and format_name != _STATES_ITS_ACCURACY:
+        excuses |= _where_unspecified(actual, right, spec.dtype, answer.computation, format_name)
+        practice = _accepted_practice(right, spec.dtype, answer.computation)
+        if practice and not (spec.dtype.is_quantized and _leans(actual, right, wrong, spec)):
+            excuses[practice.reason] = distance <= practice.allowance(right, spec.dtype)
+    # Only by its name can an operator that should be exact be given a tolerance.
+    if own and (own.op or (answer.computation in _INEXACT and spec.dtype in ACCEPTED_PRACTICE)):
+        reason = f"within the device file's tolerance: {one_line(own.reason)}"
+        excuses[reason] = distance <= own.allowance(right, spec.dtype)
+    used = []
+    for reason, excused in excuses.items():
+        if (wrong & excused).any():
+            wrong = wrong & ~excused
+            used.append(reason)
+    return wrong, used
+
+
+def _accepted_practice(right: Array, dtype: DType, computation: Computation) -> Tolerance | None:
+    if computation not in _INEXACT or dtype not in ACCEPTED_PRACTICE:
+        return None
+    # The published absolute terms are meant for results near 1, and would let zeros pass for less.
+    largest = finite_sizes(right, dtype).max(initial=0)
+    scale = min(largest, 1) if computation is Computation.APPROXIMATED else 0
+    return replace(ACCEPTED_PRACTICE[dtype], absolute=ACCEPTED_PRACTICE[dtype].absolute * scale)
+
+
+def _where_unspecified(
+    actual: Array, right: Array, dtype: DType, computation: Computation, format_name: str | None
+) -> dict[str, Array]:
+    """Marks, by reason, the elements that differ only in what the format leaves open."""
+    if not dtype.is_float:
+        return {}
+    got, wanted = dtype.to_real(actual), dtype.to_real(right)
+    is_tiny = np.abs(wanted) < dtype.smallest_normal
+    marks = {
+        "the format is silent on the sign of a zero": (got == 0) & (wanted == 0),
+        "the format is silent on subnormals": (got == 0) & is_tiny,
+    }
+    if computation is not Computation.MOVED:
+        marks["the format is silent on computing with NaN"] = np.isnan(wanted)
+    if computation is not Computation.MOVED and format_name == "tflite":
+        is_clamped = np.isinf(wanted) & (got == np.copysign(dtype.highest, wanted))
+        marks["TFLite's reference kernels clamp an infinity to the largest float"] = is_clamped
+    return marks
+
+
+def _leans(actual: Array, right: Array, wrong: Array, spec: TensorSpec) -> bool:
+    """Whether the errors go up, down, toward zero or away from it too often to be chance."""
+    errors = np.sign(difference(actual, right, spec.dtype))[wrong]
+    outward = errors * np.sign(spec.dtype.to_real(right) - spec.stored_zero)[wrong]
+    # A clamped element hides its error, so it must not water down the mean.
+    unclamped = np.count_nonzero(wrong | ((right > right.min()) & (right < right.max())))
+    limit = max(_LEANING_MEAN * unclamped, _LEANING_DEVIATIONS * math.sqrt(errors.size))
+    return bool(errors.size and max(abs(errors.sum()), abs(outward.sum())) >= limit)
+
+
+def _computes_nothing(case: Case, outputs: Arrays, grounds: Grounds) -> bool:
+    """Whether an output that is wrong holds only zeros, or a copy of an operand."""
+    for index, (actual, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
+        copies = (
+            np.resize(values, actual.shape).tobytes() == actual.tobytes()
+            for values in grounds.operands
+            if values.dtype == actual.dtype
+        )
+        if (is_blank(actual, spec) or any(copies)) and all(
+            outside(actual, answer.outputs[index], spec.dtype).any() for answer in grounds.answers
+        ):
+            return True
+    return False
+
+
+def is_blank(values: Array, spec: TensorSpec) -> bool:
+    """Whether there is nothing but zeros, as stored or as real numbers."""
+    real = spec.dtype.to_real(values)
+    return not real.any() or bool((real == spec.stored_zero).all())

@@ -1,0 +1,85 @@
+"""Failures that a vendor knows of and accepts."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from verif.check.attributes import allows
+from verif.check.judge import Status, Verdict
+from verif.core.case import Case
+from verif.core.errors import one_line
+from verif.suite.schema import Document
+
+STALE_WAIVER = "stale_waiver"
+PLACEHOLDER = "Not reviewed yet"
+"""Begins the reason of a written waiver."""
+
+
+@dataclass(frozen=True)
+class Waiver:
+    reason: str
+    cases: Sequence[str] = ()
+    filter: str | None = None
+    op: str | None = None
+    types: Sequence[str] = ()
+    attributes: Document = field(default_factory=dict)
+    cause: str | None = None
+    max_error: float | None = None
+    max_share: float | None = None
+
+    @property
+    def is_reviewed(self) -> bool:
+        return not self.reason.strip().casefold().startswith(PLACEHOLDER.casefold())
+
+    def covers(self, case: Case) -> bool:
+        return (
+            (not self.cases or case.id in self._ids)
+            and self.op in (None, case.op)
+            and (not self.types or case.dtype in self.types)
+            and (self.filter is None or re.search(self.filter, case.id) is not None)
+            and all(
+                name in case.attributes and allows(allowed, case.attributes[name], if_empty=False)
+                for name, allowed in self.attributes.items()
+            )
+        )
+
+    def excess(self, verdict: Verdict) -> str | None:
+        """How a failure of a covered case is worse than the waiver accepts."""
+        if self.cause not in (None, verdict.cause):
+            return f"its waiver is for the cause {self.cause}"
+        has_ceiling = self.max_error is not None or self.max_share is not None
+        if has_ceiling and not verdict.mismatches:
+            return "its waiver is for wrong values"
+        for mismatch in verdict.mismatches:
+            error, share = mismatch.error, mismatch.count / mismatch.total
+            if self.max_error is not None and error > self.max_error:
+                return f"the error of {error:.4g} is past its waiver's max_error"
+            if self.max_share is not None and share > self.max_share:
+                return f"the wrong share of {share:.3g} is past its waiver's max_share"
+            if mismatch.garbage and not has_ceiling:
+                return "to waive a result that is no better than zeros, state a max_error"
+        return None
+
+    @cached_property
+    def _ids(self) -> frozenset[str]:
+        return frozenset(self.cases)
+
+
+def waive(waivers: Iterable[Waiver], case: Case, verdict: Verdict, strict: bool) -> Verdict:
+    """A missing result is never waived: it does not show that the case still fails."""
+    remark = None
+    for waiver in (each for each in waivers if each.covers(case)):
+        reason = one_line(waiver.reason)
+        if verdict.status is Status.PASS and waiver.is_reviewed:
+            message = f"passes, so its waiver must go: {reason}"
+            return replace(verdict, status=Status.FAIL, cause=STALE_WAIVER, message=message)
+        if verdict.status is Status.MISSING or not verdict.fails(strict):
+            continue
+        remark = waiver.excess(verdict)
+        if remark is None and not waiver.is_reviewed:
+            remark = "its waiver's reason is still the placeholder"
+        if remark is None:
+            message = f"waived: {reason} ({verdict.message})"
+            return replace(verdict, status=Status.WAIVED, message=message, remark=None)
+    return replace(verdict, remark=f"not waived: {remark}") if remark else verdict
