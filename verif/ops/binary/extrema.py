@@ -15,6 +15,13 @@ from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
 from verif.ops.binary.ordering import ordering_faults
 from verif.ops.binary.row import Binary, of_values
 from verif.ops.kit.arithmetic.comparing import ignores_nan, tosa_nan_mode
+from verif.ops.kit.arithmetic.extrema import (
+    Extremum,
+    maximum,
+    maximum_number,
+    minimum,
+    minimum_number,
+)
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.cases import variant
@@ -34,7 +41,7 @@ def _ignoring_nan(usual: Mapping[str, Case]) -> Iterator[Case]:
         yield variant(usual["special"], "ignorenan", attributes=attributes, meant_for=("tosa",))
 
 
-def _extremum(name: str, title: str, propagating: np.ufunc, ignoring: np.ufunc) -> Binary:
+def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) -> Binary:
     def compute(case: Case, left: Array, right: Array) -> Array:
         return np.asarray((ignoring if ignores_nan(case) else propagating)(left, right))
 
@@ -92,6 +99,6 @@ def _extremum(name: str, title: str, propagating: np.ufunc, ignoring: np.ufunc) 
 
 
 ROWS = (
-    _extremum("min", "Minimum", np.minimum, np.fmin),
-    _extremum("max", "Maximum", np.maximum, np.fmax),
+    _extremum("min", "Minimum", minimum, minimum_number),
+    _extremum("max", "Maximum", maximum, maximum_number),
 )

@@ -9,6 +9,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.activation import activated, clamped
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product, from_float32
 from verif.ops.kit.arithmetic.comparing import ignores_nan
@@ -84,7 +85,8 @@ def _lowest(case: Case) -> float:
 
 
 def _largest(case: Case, windows: Array) -> Array:
-    return np.asarray((np.fmax if ignores_nan(case) else np.maximum).reduce(windows, TAPS))
+    pick = extrema.maximum_number if ignores_nan(case) else extrema.maximum
+    return pick.reduce(windows, TAPS)
 
 
 AVERAGE = Pooling(lambda case, windows: windows.sum(TAPS), lambda case: 0.0, is_average=True)

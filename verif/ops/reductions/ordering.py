@@ -10,6 +10,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_types
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, ignores_nan, nan_mode_faults
+from verif.ops.kit.arithmetic.extrema import maximum, maximum_number, minimum, minimum_number
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.common_faults import has_exempt_type
 from verif.ops.reductions import faults, patterns
@@ -23,9 +24,9 @@ UP, DOWN = 1, -1
 
 def best(direction: int, case: Case, lines: Array) -> Array:
     is_ignoring = ignores_nan(case)
-    pick = {UP: (np.maximum, np.fmax), DOWN: (np.minimum, np.fmin)}[direction][is_ignoring]
+    picks = {UP: (maximum, maximum_number), DOWN: (minimum, minimum_number)}[direction]
     initial = np.nan if is_ignoring else worst(direction, case.dtype)
-    return np.asarray(pick.reduce(lines, 1, initial=initial))
+    return picks[is_ignoring].reduce(lines, 1, initial=initial)
 
 
 def worst(direction: int, dtype: DType) -> float:
