@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke docs dist digests bench devices lowering
+.PHONY: all suite test lint smoke docs dist digests bench devices lowering aarch64
 
 all: .venv/installed
 
@@ -42,6 +42,13 @@ dist: .venv/installed
 
 digests: .venv/installed
 	$(call on_suite,$(BIN)/python tools/digests.py --op $(OP) write)
+
+build/aarch64/bin/emulated-python: tools/aarch64_python.sh constraints.txt | .venv/installed
+	$< build/aarch64
+
+CASES ?= --tag smoke
+aarch64: .venv/installed build/aarch64/bin/emulated-python
+	tools/same_bytes.sh build/aarch64/bin/emulated-python --op $(OP) $(CASES) $(ARGS)
 
 # Arm's generator needs an older protobuf than the other tools allow.
 .venv-peer/installed: bench/peer-requirements.txt

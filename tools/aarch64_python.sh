@@ -14,9 +14,9 @@ for program in micromamba qemu-aarch64; do
 done
 
 # The sysroot brings glibc, which the emulated programs cannot take from the host.
-[[ -d $folder/conda-meta ]] || CONDA_OVERRIDE_GLIBC=2.28 micromamba create --quiet --yes \
+[[ -d $folder/conda-meta ]] || CONDA_OVERRIDE_GLIBC=2.34 micromamba create --quiet --yes --no-pyc \
     --prefix "$folder" --platform linux-aarch64 --override-channels --channel conda-forge \
-    "python=$version" sysroot_linux-aarch64=2.28 libstdcxx
+    "python=$version" sysroot_linux-aarch64=2.34 libstdcxx
 
 # pip reads a requirement's markers for the host, so the packages are named here.
 "$root/.venv/bin/python" -m pip install --quiet --upgrade --no-compile --no-warn-conflicts \
