@@ -18,14 +18,25 @@ class Rule:
     text: str
     formats: tuple[str, ...]
     types: Collection[DType] = tuple(DType)
+    demanded_by: tuple[str, ...] = ("tosa",)
+    """The formats whose specification says that it is an error."""
 
     def broken_by(self, case: Case) -> Case:
-        return breaking(case, self.text, self.word, meant_for=self.formats)
+        return breaking(
+            case, self.text, self.word, demanded_by=self.demanded_by, meant_for=self.formats
+        )
 
 
-def breaking(case: Case, rule: str, word: str = "", advisory: bool = False, **changes: Any) -> Case:
+def breaking(
+    case: Case,
+    rule: str,
+    word: str = "",
+    advisory: bool = False,
+    demanded_by: tuple[str, ...] = ("tosa",),
+    **changes: Any,
+) -> Case:
     """The case as one that expects a refusal. Its id ends in `word`, or else in `refusal_word`."""
-    changes = {"tags": ("refusal",), **changes}
+    changes = {"tags": ("refusal",), "demanded_by": demanded_by, **changes}
     return variant(case, word or refusal_word(advisory), rule=rule, advisory=advisory, **changes)
 
 

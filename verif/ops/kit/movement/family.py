@@ -93,7 +93,12 @@ def _refusal_cases(row: Movement) -> Iterator[Case]:
                 if "tosa" not in rule.formats:  # They must give no second reason to refuse.
                     case = replace(case, outputs=unknown_lengths(case.outputs))
                 yield breaking(
-                    case, rule.text, advisory=rule.advisory, tags=case.tags, meant_for=rule.formats
+                    case,
+                    rule.text,
+                    advisory=rule.advisory,
+                    demanded_by=rule.demanded_by,
+                    tags=case.tags,
+                    meant_for=rule.formats,
                 )
 
 

@@ -32,6 +32,8 @@ class Rule:
     formats: tuple[str, ...] = FORMATS
     """Those that state the rule."""
     advisory: bool = False
+    demanded_by: tuple[str, ...] = ("tosa",)
+    """Those whose specification says that it is an error."""
 
 
 @dataclass(frozen=True)
