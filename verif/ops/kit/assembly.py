@@ -40,6 +40,7 @@ def assembled(
     reference: Callable[[Case, Arrays], Sequence[Expected]],
     faults: Iterable[Fault],
     defects: Sequence[Defect],
+    further_answers: Sequence[FormatAnswer] = (),
 ) -> Operator:
     """Faults that none of the row's types and formats can have are left out."""
     formats = {form.format for form in row.forms}
@@ -51,7 +52,7 @@ def assembled(
         reference=reference,
         builders=builders(row.forms),
         computation=lambda case: row.computation,
-        format_answers=row.answers,
+        format_answers=(*further_answers, *row.answers),
         tolerated_answers=row.tolerated,
         defects=defects,
         faults=fitted(faults, types_of(row.forms), row.harmless, formats),

@@ -57,8 +57,11 @@ class Arithmetic:
     store: Callable[[TensorSpec, Array], Array] = store
 
     def run(self, case: Case, operands: Arrays) -> list[Array]:
-        exact = np.asarray(self.compute(case, *self.loaded(case, operands)))
+        (exact,) = self.real_results(case, operands)
         return [np.asarray(self.store(case.outputs[0], exact))]
+
+    def real_results(self, case: Case, operands: Arrays) -> list[Array]:
+        return [np.asarray(self.compute(case, *self.loaded(case, operands)))]
 
     def loaded(self, case: Case, operands: Arrays) -> list[Array]:
         return [self.load(*pair) for pair in zip(case.operands, operands, strict=True)]

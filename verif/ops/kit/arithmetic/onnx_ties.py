@@ -1,0 +1,76 @@
+"""ONNX's QuantizeLinear rounds a tie to even, and then adds the zero point."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from verif.core.answer import Expected, Interval
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.operator import FormatAnswer
+from verif.core.tensor import TensorSpec
+from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+
+_FAR = 2.0**20
+_FLOAT64_NOISE = 2.0**-30
+"""In steps. The exact result was itself computed in float64, which can move it off a tie."""
+
+
+def onnx_ties(
+    primary: Callable[[Case, Arrays], Sequence[Expected]],
+    real_results: Callable[[Case, Arrays], Sequence[Array] | None],
+    is_exact_in_float32: Callable[[Case, Arrays], ArrayLike] = lambda case, operands: False,
+) -> FormatAnswer:
+    """The answer of a model that ends in QuantizeLinear, in place of the primary one.
+
+    `real_results` gives each output before it is quantized, or None for a case that has no such
+    model. `is_exact_in_float32` marks the elements, or the whole case, that no float32 evaluation
+    rounds before its last operation. If float32 holds the result too, and the output's scale is a
+    power of two, only one value passes there. Elsewhere the primary bound stays.
+    """
+
+    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+        if not all(spec.quantization for spec in case.outputs):
+            return None
+        with np.errstate(all="ignore"):
+            reals = real_results(case, operands)
+            if reals is None:
+                return None
+            is_exact = is_exact_in_float32(case, operands)
+        usual = primary(case, operands)
+        own = [_to_even(*each, is_exact) for each in zip(case.outputs, usual, reals, strict=True)]
+        return own if any(map(_differ, own, usual)) else None
+
+    source = "ONNX's QuantizeLinear, with ties to even"
+    return FormatAnswer("onnx", "onnx", source, compute, replaces_primary=True)
+
+
+def has_power_of_two_scales(*specs: TensorSpec) -> bool:
+    """Then dequantizing and quantizing round nothing in float32."""
+    return all(np.all(np.frexp(scale_of(spec))[0] == 0.5) for spec in specs)
+
+
+def _to_even(spec: TensorSpec, usual: Expected, real: Array, is_exact: ArrayLike) -> Expected:
+    steps = np.nan_to_num(np.clip(real / scale_of(spec), -_FAR, _FAR))
+    half = np.floor(steps) + 0.5
+    is_tie = np.abs(steps - half) <= _FLOAT64_NOISE
+    fits_float32 = DType.F32.from_real(real) == real
+    is_fixed = fits_float32 & np.asarray(is_exact) & has_power_of_two_scales(spec)
+    even = saturated(spec, np.rint(np.where(is_tie & ~is_fixed, half, steps)))
+    values = np.where(is_tie | is_fixed, even, usual.values)
+    first, *others = (
+        Interval(np.where(is_fixed, even, lower), np.where(is_fixed, even, upper))
+        for lower, upper in usual.accepted
+    )
+    with_values = Interval(
+        np.where(is_tie, np.minimum(first.lower, values), first.lower),
+        np.where(is_tie, np.maximum(first.upper, values), first.upper),
+    )
+    return Expected(values, (with_values, *others))
+
+
+def _differ(own: Expected, usual: Expected) -> bool:
+    return not (
+        np.array_equal(own.values, usual.values) and np.array_equal(own.accepted, usual.accepted)
+    )
