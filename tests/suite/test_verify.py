@@ -89,7 +89,7 @@ def test_a_right_hash_does_not_vouch_for_an_array(suite, results, cli, values, t
         (lambda case: case.update(answers=[]), "contradicts"),
         (lambda case: case.update(id="other"), "contradicts"),
         (lambda case: case.update(surprise=1), "breaks the case schema"),
-        (lambda case: case.update(format_version=2), "upgrade opverif"),
+        (lambda case: case.update(format_version=3), "upgrade opverif"),
     ],
 )
 def test_a_forged_case_fails(suite, cli, change, text):
@@ -124,7 +124,7 @@ def drop_a_case(path):
     [
         (os.unlink, "is incomplete"),
         (lambda path: os.truncate(path, 500), "is not JSON"),
-        (lambda path: path.write_text("[" * 100_000), "is not JSON"),
+        (lambda path: path.write_text("[" * 100_000), "nested past the limit"),
         (lambda path: path.write_text("[]"), "breaks the manifest schema"),
         (drop_a_case, "was altered"),
         (make_fifo, "not a regular file"),

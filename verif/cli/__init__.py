@@ -45,6 +45,8 @@ def guarded(command: Callable[[], int]) -> int:
         return 128 + signal.SIGPIPE
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)
+    except MemoryError:
+        return _fail("out of memory", 1)
     except KeyboardInterrupt:
         return _fail("interrupted", 128 + signal.SIGINT)
 

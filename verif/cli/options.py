@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 from verif.core.case import FORMATS
 from verif.core.dtypes import DType
-from verif.core.errors import InputError, require_known
+from verif.core.errors import InputError, one_line, require_known
+from verif.core.limits import compile_pattern
 from verif.core.selection import ARM_PREFIX, Selection
 
 
@@ -102,9 +103,9 @@ def _regex(text: str) -> str:
     """Arm's prefix stands for the start of the id, so filters written for its generator work."""
     pattern = text.replace(ARM_PREFIX, "^")
     try:
-        re.compile(pattern)
-    except (re.error, OverflowError) as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+        compile_pattern(pattern)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(f"'{one_line(text, 60)}' is {error}") from None
     return pattern
 
 

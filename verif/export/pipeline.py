@@ -11,12 +11,13 @@ from pathlib import Path
 
 from verif import __version__
 from verif.core.errors import InputError, VerifError
+from verif.core.limits import JSON_SIZE_LIMIT
 from verif.export import layout_named
 from verif.export.layout import Files, LeftOut
 from verif.suite import schema
 from verif.suite.folder import Folder
 from verif.suite.publish import Index, open_draft, write_new
-from verif.suite.read import FILE_SIZE_LIMIT, StoredCase, Suite
+from verif.suite.read import StoredCase, Suite
 from verif.suite.schema import FORMAT_VERSION, Document
 from verif.workers import Executor, Lost
 
@@ -114,7 +115,7 @@ def _write(folder: Path, files: Files) -> dict[str, str]:
 
 
 def _listed_files(folder: Path) -> set[str]:
-    content = Folder(folder).read(INDEX_FILE, FILE_SIZE_LIMIT)
+    content = Folder(folder).read(INDEX_FILE, JSON_SIZE_LIMIT)
     return {INDEX_FILE, *schema.load("export", content, folder / INDEX_FILE)["files"]}
 
 

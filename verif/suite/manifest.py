@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verif import __version__
 from verif.core.errors import InputError, one_line
+from verif.core.limits import JSON_SIZE_LIMIT
 from verif.core.selection import Selection
 from verif.suite import schema
 from verif.suite.folder import Folder
@@ -18,7 +19,6 @@ CONFIRMING = ("agrees", "refuses")
 """The statuses of a witness that bear a case out."""
 CONTRADICTING = "disagrees"
 """The status of a witness that gives another result, for no reason that we have listed."""
-_SIZE_LIMIT = 2**29
 
 
 def make_manifest(
@@ -81,7 +81,7 @@ def joint_provenance(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
 
 def read_manifest(folder: Path) -> Document:
     path = folder / MANIFEST_FILE
-    manifest = schema.load("manifest", Folder(folder).read(MANIFEST_FILE, _SIZE_LIMIT), path)
+    manifest = schema.load("manifest", Folder(folder).read(MANIFEST_FILE, JSON_SIZE_LIMIT), path)
     entries = manifest["cases"]
     if manifest["digest"] != digest(entries) or len({e["id"] for e in entries}) != len(entries):
         raise InputError(f"{path} was altered: its list of cases does not match its digest")

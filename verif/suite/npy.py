@@ -14,6 +14,7 @@ from verif.core.tensor import Shape
 
 _MAGIC = b"\x93NUMPY"
 _ALIGNMENT = 64
+_HEADER_LIMIT = 4096
 
 
 def dump(values: Array) -> bytes:
@@ -30,6 +31,8 @@ def load(content: bytes, where: object) -> Array:
     length_end = 10 if content[6] == 1 else 12
     start = length_end + int.from_bytes(content[8:length_end], "little")
     try:
+        if start > _HEADER_LIMIT:
+            raise ValueError(f"its header is past the limit of {_HEADER_LIMIT} bytes")
         shape, fortran_order, dtype = _parse_header(content[:start])
         if dtype.hasobject:
             raise ValueError("it holds pickled objects")

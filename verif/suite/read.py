@@ -10,6 +10,7 @@ from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.errors import InputError, one_line
+from verif.core.limits import JSON_SIZE_LIMIT
 from verif.core.selection import Selection
 from verif.core.tensor import TensorSpec
 from verif.suite import npy, schema
@@ -80,7 +81,7 @@ class StoredCase:
     def read(self, name: str) -> bytes:
         if name not in self.files:
             raise InputError(f"{self._folder.path}/{name} is not in the manifest")
-        content = self._folder.read(name, FILE_SIZE_LIMIT)
+        content = self._folder.read(name, JSON_SIZE_LIMIT if name == CASE_FILE else FILE_SIZE_LIMIT)
         if hashlib.sha256(content).hexdigest() != self.files[name]:
             raise InputError(f"{self._folder.path}/{name} does not match its hash in the manifest")
         return content

@@ -10,6 +10,7 @@ from typing import Any
 import fastjsonschema
 
 from verif.core.errors import InputError, one_line
+from verif.core.limits import parse_json
 
 FORMAT_VERSION = 2
 Document = dict[str, Any]
@@ -27,9 +28,9 @@ def dump(kind: str, document: Document) -> bytes:
 
 def load(kind: str, content: bytes, where: object) -> Document:
     try:
-        document: Document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{where} is not JSON: {one_line(error)}") from error
+        document: Document = parse_json(content)
+    except InputError as error:
+        raise InputError(f"{where} is {error}") from error
     version = document.get("format_version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(f"{where} has format version {version}: upgrade opverif to read it")
@@ -40,7 +41,7 @@ def load(kind: str, content: bytes, where: object) -> Document:
 def validate(kind: str, document: Document, where: object) -> None:
     try:
         _validator(kind)(document)
-    except (fastjsonschema.JsonSchemaException, RecursionError) as error:
+    except fastjsonschema.JsonSchemaException as error:
         raise InputError(f"{where} breaks the {kind} schema: {one_line(error)}") from error
 
 
