@@ -21,7 +21,7 @@ from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.common_faults import first_batch_repeated, float_edge_faults
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.flushing import tosa_flushing
-from verif.ops.kit.nodes.forms import builders, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import broadcast
 from verif.ops.kit.types import BOOL, FLOATS, INTEGERS
@@ -101,11 +101,10 @@ _ROW = Binary(
     harmless=(
         MODULO_256,
         Harmless(ROUNDINGS, "the result is an operand, on its own scale"),
-        Harmless("subnormals_flushed", "TOSA allows it", formats=["tosa"]),
     ),
 )
 OPERATOR = replace(
     operator_of(_ROW),
     reference=lambda case, operands: list(map(Expected, _chosen(case, operands))),
-    format_answers=(tosa_flushing(_chosen, builders(_ROW.forms)),),
+    format_answers=(tosa_flushing(_chosen),),
 )

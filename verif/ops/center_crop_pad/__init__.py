@@ -2,6 +2,7 @@
 
 from verif.core.operator import Operator
 from verif.ops.center_crop_pad import builders, cases, defects, faults, reference, window
+from verif.ops.kit.movement.flushing import tosa_flushing
 
 OPERATORS = [
     Operator(
@@ -11,6 +12,7 @@ OPERATORS = [
         operands=window.operands,
         reference=reference.primary_answer,
         builders=builders.BUILDERS,
+        format_answers=[tosa_flushing(reference.centred)],
         defects=defects.DEFECTS,
         faults=faults.FAULTS,
     )

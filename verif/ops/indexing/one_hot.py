@@ -149,7 +149,6 @@ ONE_HOT: Movement = Movement(
     faults=FAULTS,
     harmless=[
         Harmless("first_batch_repeated address_of_16_bits", "the data is two values"),
-        Harmless("subnormals_flushed", "TOSA allows it", formats=["tosa"]),
     ],
     defects=defects.OF_ONE_HOT,
 )

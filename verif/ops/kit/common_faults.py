@@ -165,12 +165,14 @@ def minimum_saturated(correct: Implementation) -> Fault:
 def float_edge_faults(correct: Implementation) -> dict[str, Fault]:
     """By name. Only data movement must keep subnormals and the sign of zero."""
 
-    def fault(name: str, explanation: str, change: Callable[[DType, Array], Array]) -> Fault:
+    def fault(name: str, explanation: str, change: Change, *exempt: Exemption) -> Fault:
         def stored(dtype: DType, values: Array) -> Array:
             return dtype.from_real(change(dtype, dtype.to_real(values)))
 
         run = before(correct, stored)
-        return Fault(name, explanation, run, lambda case: case.dtype.is_float, (FLOATS_ONLY,))
+        return Fault(
+            name, explanation, run, lambda case: case.dtype.is_float, (FLOATS_ONLY, *exempt)
+        )
 
     faults = [
         fault("nan_read_as_zero", "a NaN is read as zero", lambda _, x: np.where(x != x, 0, x)),
@@ -184,6 +186,7 @@ def float_edge_faults(correct: Implementation) -> dict[str, Fault]:
             "subnormals_flushed",
             "subnormals become zero where they are only moved",
             lambda dtype, x: np.where(np.abs(x) < dtype.smallest_normal, np.copysign(0, x), x),
+            Exemption("TOSA allows it", lambda _, format_name: format_name == "tosa"),
         ),
     ]
     return {each.name: each for each in faults}

@@ -17,7 +17,7 @@ from verif.ops.kit.movement.copying_faults import copying_faults
 from verif.ops.kit.movement.edges import value_edges
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.movement.row import Movement, running, unfed_count
-from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.rules import breaking, unchecked
 from verif.ops.kit.shapes import CLASSIC
 
@@ -41,7 +41,7 @@ def operator_of(row: Movement) -> Operator:
     def reference(case: Case, operands: Arrays) -> list[Expected]:
         return [Expected(np.array(values)) for values in correct(case, operands)]
 
-    row = replace(row, answers=(*row.answers, tosa_flushing(correct, builders(row.forms))))
+    row = replace(row, answers=(*row.answers, tosa_flushing(correct)))
     return assembled(row, _all_cases, _random_cases, _operands, reference, faults, row.defects)
 
 
