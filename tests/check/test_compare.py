@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from verif.check.compare import describe, outside
-from verif.core.answer import Expected, Interval
+from verif.core.answer import Answer, Expected, Interval
 from verif.core.dtypes import DType
+from verif.core.tensor import tensor
 
 NAN, INF = np.nan, np.inf
 FLOATS = [DType.F32, DType.F16, DType.BF16]
@@ -55,9 +56,13 @@ def test_the_sign_and_payload_of_a_nan_do_not_matter(dtype):
     assert outside(nans, expecting(dtype, 0.0, (-INF, INF), count=4), dtype).all()
 
 
+def mismatch_of(actual, expected, dtype):
+    return describe(0, actual, Answer("exact", "", (), (expected,)), tensor(dtype, actual.shape))
+
+
 def test_the_worst_element_is_furthest_from_its_nearest_interval():
     expected = expecting(DType.I8, -100, (-100, -99), (120, 121), count=4)
-    mismatch = describe(0, np.array([127, -99, 0, -128], np.int8), expected, DType.I8)
+    mismatch = mismatch_of(np.array([127, -99, 0, -128], np.int8), expected, DType.I8)
     assert str(mismatch) == (
         "output 0: 3 of 4 elements are out; worst at [2] is 0, accepted [-100, -99] or [120, 121]"
     )
@@ -65,4 +70,5 @@ def test_the_worst_element_is_furthest_from_its_nearest_interval():
 
 def test_large_integers_are_compared_exactly():
     values = np.array(2**60)
-    assert describe(0, np.array(2**60 + 1), Expected(values), DType.I64).actual == 2**60 + 1
+    mismatch = mismatch_of(np.array(2**60 + 1), Expected(values), DType.I64)
+    assert (mismatch.actual, mismatch.error) == (2**60 + 1, 1)

@@ -12,10 +12,11 @@ from verif.suite.read import open_suite
 
 @pytest.fixture
 def failures(small_suite, results, tmp_path, cli):
-    """Checks the results, and gives the report's entries that did not pass."""
+    """Checks the results by the bounds alone, and gives the report's entries that did not pass."""
 
     def check(*options):
-        finished = cli("check", small_suite, results, "--json", tmp_path / "report.json", *options)
+        report = ("--strict", "--json", tmp_path / "report.json")
+        finished = cli("check", small_suite, results, *report, *options)
         cases = read_json(tmp_path / "report.json")["cases"]
         found = {case["id"]: case for case in cases if case["status"] != "pass"}
         assert (finished.status, finished.err) == (bool(found), "")
@@ -47,11 +48,9 @@ def link_outside(path, levels):
 
 def test_right_results_pass_and_nothing_is_written(suite, results, tmp_path, cli):
     before = snapshot(tmp_path)
-    assert cli("check", suite, results) == (
-        0,
-        "answers matched: exact 6\nPASS: 8 cases: 8 pass\n",
-        "",
-    )
+    status, out, err = cli("check", suite, results)
+    assert (status, err) == (0, "") and "answers matched: exact 6\n" in out
+    assert out.endswith("PASS: 8 cases: 8 pass (partial, not the release's own suite)\n")
     assert cli("check", suite, results, "-q") == (0, "", "")
     assert snapshot(tmp_path) == before
 
@@ -59,13 +58,13 @@ def test_right_results_pass_and_nothing_is_written(suite, results, tmp_path, cli
 def test_a_narrowed_pass_does_not_look_like_a_whole_one(small_suite, results, tmp_path, cli):
     report = tmp_path / "report.json"
     _, out, _ = cli("check", small_suite, results, "--filter", f"^{CASE}$", "--json", report)
-    assert out.endswith("PASS: 1 of 8 cases: 1 pass\n")
+    assert "PASS: 1 of 8 cases: 1 pass (partial" in out
     assert read_json(report)["left_out"] == 7
 
 
 def test_an_empty_results_folder_fails(small_suite, tmp_path, cli):
     status, out, _ = cli("check", small_suite, tmp_path)
-    assert status == 1 and out.endswith("FAIL: 8 cases: 8 missing\n")
+    assert status == 1 and "FAIL: 8 cases: 8 missing" in out
 
 
 @pytest.mark.parametrize("case", [CASE, INTEGER_CASE])

@@ -30,6 +30,13 @@ def test_integers_round_half_away_from_zero_and_saturate():
     assert DType.I8.from_real(values).tolist() == [1, -1, 1, 3, 127, -128]
 
 
+def test_the_ends_of_i64_are_reached_and_never_passed():
+    values = [2**63 - 1, 2.0**63 - 1024, 1e300, np.inf, -(2**63), -np.inf, 2**52 + 1]
+    top, bottom = 2**63 - 1, -(2**63)
+    wanted = [top, 2**63 - 1024, top, top, bottom, bottom, 2**52 + 1]
+    assert DType.I64.from_real(values).tolist() == wanted
+
+
 def test_every_nan_is_stored_with_the_same_bits():
     assert DType.F32.from_real([np.nan, -np.nan]).view(np.uint32).tolist() == [0x7FC00000] * 2
 

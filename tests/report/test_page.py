@@ -48,11 +48,31 @@ def pixel(page, panel, x, y):
 def test_a_passing_page(show, small_suite, results):
     report = checked(small_suite, results)
     page = show(report)
-    assert page.text("h1") == "PASS: 8 cases: 8 pass"
+    assert page.text("h1") == "PASS: 8 cases: 8 pass (partial, not the release's own suite)"
+    assert "partial: the suite was generated with" in page.text("#caveats")
+    assert page.texts("#accuracy tbody tr:first-child td") == [
+        "f32",
+        "3",
+        "0",
+        "0",
+        "ulps",
+        "100%",
+        "0",
+    ]
     assert page.texts("#hashes dd") == [report.digests["resize"]]
     assert page.texts("#matrix button") == ["✓4", "✓4"]
     assert len(page.texts(IDS)) == 8
     assert page.evaluate("document.getElementById('diagnosis').hidden")
+
+
+def test_a_tolerated_case_has_its_reason_and_picture(show, small_suite, results):
+    spoil(results, lambda values: values + np.float32(8e-6))
+    page = show(checked(small_suite, results))
+    assert page.texts("#matrix button") == ["≈1 ✓3", "✓4"]
+    page.click("#accuracy button")
+    page.click("#cases summary")
+    page.find(".readout")
+    assert "tolerated: within what Android's NNAPI tests allow" in page.text(".detail")
 
 
 def test_a_failing_page(show, report):
@@ -139,7 +159,9 @@ def test_ten_thousand_cases_are_paged_and_drawn_on_demand(show, report, monkeypa
     monkeypatch.setattr(html_report, "MOST_PICTURES", 950)
     verdicts = [
         (
-            SimpleNamespace(id=f"case_{n}", op=f"op{n // 500}", dtype="f32", case=stored.case),
+            SimpleNamespace(
+                id=f"case_{n}", op=f"op{n // 500}", dtype="f32", case=stored.case, dispute=None
+            ),
             Verdict(Status.PASS, "exact") if n % 10 else failed,
         )
         for n in range(10_000)

@@ -6,8 +6,9 @@ import pytest
 
 from tests.report.samples import checked, spoil
 from verif.check.compare import describe
-from verif.core.answer import Expected
+from verif.core.answer import Answer, Expected
 from verif.core.dtypes import DType
+from verif.core.tensor import tensor
 from verif.report.pictures import MOST_CELLS, alone, compared, picture
 
 SHAPES = [(), (1,), (70_000,), (3, 5), (301, 2), (2, 3, 97, 131), (1, 45, 33, 3), (2,) * 8]
@@ -27,7 +28,8 @@ def indices(plane):
 
 
 def draw(actual, wanted, dtype):
-    worst = describe(0, actual, Expected(wanted), dtype).index
+    answer = Answer("exact", "", (), (Expected(wanted),))
+    worst = describe(0, actual, answer, tensor(dtype, wanted.shape)).index
     return compared(actual, Expected(wanted), dtype, worst), worst
 
 

@@ -55,6 +55,7 @@ def test_the_terminal_says_when_no_fault_fits(report, unexplained, said):
 def test_many_operators_share_a_short_summary(report):
     ops = [f"op{n}" for n in range(40)]
     stored, verdict = report.failures[0]
+    verdict = replace(verdict, accuracy=None)
     verdicts = [(replace(stored, op=op, id=f"{op}_{n}"), verdict) for op in ops for n in range(30)]
     findings = tuple(replace(FINDING, op=op) for op in ops[:39])
     patterns = tuple(replace(PATTERN, op=op, unexplained=2) for op in ops)
@@ -93,7 +94,15 @@ def test_junit_maps_every_status(report):
     assert (suite.tests, suite.failures, suite.errors, suite.skipped) == (7, 2, 1, 3)
     assert (parsed.tests, parsed.failures, parsed.errors) == (7, 2, 1)
     facts = {entry.name: entry.value for entry in suite.properties()}
-    assert facts == {"suite": report.digests["resize"], "device": "npu", "left_out": "0"}
+    assert "partial: the suite was generated with" in facts.pop("caveats")
+    assert facts == {
+        "suite": report.digests["resize"],
+        "device": "npu",
+        "left_out": "0",
+        "strict": "false",
+        "partial": "true",
+        "official": "false",
+    }
 
 
 def test_junit_carries_the_diagnosis(report):

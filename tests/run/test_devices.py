@@ -87,7 +87,8 @@ def test_a_hang_is_no_refusal_and_leaves_no_process(real_bench):
 def test_loading_is_not_timed(real_bench):
     source = "import time, verif.run\ntime.sleep(1.2)\ndef run(job): raise verif.run.Refusal"
     Path("npu.py").write_text(source)
-    assert real_bench.run("--timeout", 1, "--filter", REFUSAL_CASE).status == 0
+    real_bench.run("--timeout", 1, "--filter", REFUSAL_CASE)
+    assert real_bench.exceptions == {REFUSAL_CASE: ("unproven", None)}
 
 
 @pytest.mark.parametrize(
@@ -105,7 +106,7 @@ def test_loading_is_not_timed(real_bench):
 )
 def test_what_a_function_does(bench, case, source, cause, text):
     bench.plant(case, source)
-    assert bench.run("--filter", f"{case}$").status == bool(cause)
+    assert bench.run("--strict", "--filter", f"{case}$").status == bool(cause)
     assert bench.cases[case].get("cause") == cause and text in bench.cases[case]["message"]
 
 
