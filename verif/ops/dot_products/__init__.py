@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from verif.core.answer import Computation
 from verif.core.fault import Fault
 from verif.core.operator import Operator
 from verif.ops.dot_products import cases, convolution_forms, defects, matrix_cases, matrix_forms
@@ -50,6 +51,7 @@ def _operator(
         operands=operands,
         reference=product.reference,
         builders=builders(forms),
+        computation=lambda case: Computation.APPROXIMATED,
         format_answers=answers(product),
         integer_parameters=integer_parameters,
         defects=defects.BY_OPERATOR.get(name, ()),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verif.core.case import Case, case_id
+from verif.core.case import RUNTIME_PARAMETERS, Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.dot_products.operands import drawn_ranges
@@ -88,7 +88,7 @@ def case_of(problem: Problem, dtype: DType, tag: str, values: Values = USUAL) ->
         ),
         (replace(output, dynamic=dynamic),),
         {**problem.attributes, **({"activation": problem.activation} if is_layer else {})},
-        (tag,),
+        (tag, RUNTIME_PARAMETERS) if is_layer and problem.fed else (tag,),
         values.data,
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from verif.core.answer import Computation
 from verif.core.fault import Fault
 from verif.core.operator import Operator
 from verif.ops.kit.harmless import Harmless, fitted
@@ -23,6 +24,7 @@ def _operator(
 ) -> Operator:
     types = types_of(models)
     faults = [*shared_faults(right), *own_faults, *acceptance_faults(cases.RULES)]
+    computation = Computation.APPROXIMATED if right.is_average else Computation.EXACT
     return Operator(
         name=name,
         cases=partial(cases.all_cases, name, types),
@@ -30,6 +32,7 @@ def _operator(
         operands=partial(data.operands, right.is_average),
         reference=average if right.is_average else maximum,
         builders=builders(models),
+        computation=lambda case: computation,
         faults=fitted(faults, types, harmless),
         integer_parameters=forms.integer_parameters,
     )
