@@ -15,7 +15,8 @@ WAIVER = f'[[waivers]]\nreason = "erratum 12"\ncases = ["{INTEGER_CASE}"]\n'
 
 def plant_error(bench, change, case=INTEGER_CASE):
     """`change` is a statement on `y`, the flat right result."""
-    source = f"import numpy\nresult = numpy.load({str(bench.suite / 'resize' / case)!r} + '/expected_0.npy')"
+    expected = bench.suite / "resize" / case / "expected_0.npy"
+    source = f"import numpy\nresult = numpy.load({str(expected)!r})"
     bench.plant(case, f"{source}\ny = result.reshape(-1)\n{change}")
 
 
