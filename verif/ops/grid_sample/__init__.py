@@ -11,6 +11,7 @@ OPERATORS = [
         operands=grids.operands,
         reference=accuracy.primary_answer,
         builders=builders.BUILDERS,
+        computation=accuracy.computation,
         format_answers=accuracy.FURTHER_ANSWERS,
         defects=defects.DEFECTS,
         faults=faults.FAULTS,

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from verif.core.answer import FLOAT32_ROUNDING, Expected, within
+from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.operator import FormatAnswer
@@ -43,6 +43,10 @@ def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
     if plan_of(case).kernel == "nearest":
         return [_nearest(case, operands, EXACT)]
     return [_blended(case, operands)]
+
+
+def computation(case: Case) -> Computation:
+    return Computation.MOVED if plan_of(case).kernel == "nearest" else Computation.APPROXIMATED
 
 
 def coordinate_error(plan: Plan, axis: Axis, normalized: Array, grid_type: DType) -> Array:

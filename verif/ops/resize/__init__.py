@@ -28,6 +28,7 @@ _operator = partial(
     Operator,
     operands=operands,
     reference=answers.primary_answer,
+    computation=answers.computation,
     format_answers=answers.FORMAT_ANSWERS,
     defects=DEFECTS,
 )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from verif.core.answer import Expected, within
+from verif.core.answer import Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.operator import FormatAnswer
@@ -22,6 +22,12 @@ def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
     if tosa.returns_accumulator(case) or (only_tosa and plan.kernel == "nearest"):
         return _tosa(case, operands)
     return [answer_for(plan, case.dtype, operands[0])]
+
+
+def computation(case: Case) -> Computation:
+    if plan_of(case).kernel == "nearest":
+        return Computation.MOVED
+    return Computation.EXACT if tosa.returns_accumulator(case) else Computation.APPROXIMATED
 
 
 def _litert(case: Case, operands: Arrays) -> list[Expected] | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from verif.core.case import Case, case_id
+from verif.core.case import NONCANONICAL, Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, shape_name, tensor
@@ -123,7 +123,8 @@ def flag_case(
         operands=(tensor(dtype, shape),),
         outputs=(tensor(dtype, tuple(lengths[letter] for letter in layout)),),
         attributes={**method._asdict(), "size": size, "layout": layout},
-        tags=tags,
+        # TensorFlow forbids both flags, so no working model converts to them.
+        tags=(*tags, NONCANONICAL) if method.both_flags else tags,
         data=data,
     )
 
@@ -140,7 +141,8 @@ def _classic() -> Iterator[Case]:
 
 def _refused(case: Case) -> Case:
     rule = "align_corners and half_pixel_centers must not both be set"
-    return breaking(case, rule, tags=(*case.tags, "refusal"))
+    tags = [tag for tag in case.tags if tag != NONCANONICAL]
+    return breaking(case, rule, tags=(*tags, "refusal"))
 
 
 def _sampled(dtype: DType) -> Iterator[Case]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.data import PATTERNS, Stream, extremes
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import tensor
@@ -36,7 +36,7 @@ def fed_at_run_time(case: Case, *names: str) -> Case:
         operands=(case.operands[0], *parameters),
         outputs=(replace(output, dynamic=unknown),),
         attributes={**case.attributes, "run_time": names},
-        tags=(*case.tags, "runtime"),
+        tags=(*case.tags, "runtime", RUNTIME_PARAMETERS),
     )
 
 
