@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from verif.core.answer import FLOAT32_ROUNDING, Expected
+from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
@@ -106,6 +106,7 @@ DEQUANTIZE = Operator(
     operands=_operands,
     reference=_RIGHT.reference,
     builders=builders(linear_forms.DEQUANTIZE),
+    computation=lambda case: Computation.ROUNDED,
     format_answers=(
         FormatAnswer(
             "litert_optimized",

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
@@ -50,6 +50,11 @@ def _reference(case: Case, operands: Arrays) -> list[Expected]:
     if "ties" in case.attributes:
         return [Expected(_run(case, operands)[0])]
     return _NEAREST.reference(case, operands)
+
+
+def _computation(case: Case) -> Computation:
+    """ONNX and TOSA state their ties to even, and a case of them rounds nothing else."""
+    return Computation.EXACT if case.attributes.get("ties") == "even" else Computation.ROUNDED
 
 
 def _ties_to_even(case: Case, operands: Arrays) -> list[Expected] | None:
@@ -193,6 +198,7 @@ QUANTIZE = Operator(
     operands=_operands,
     reference=_reference,
     builders=builders(linear_forms.QUANTIZE),
+    computation=_computation,
     format_answers=_ANSWERS,
     defects=defects.OF_QUANTIZE,
     faults=fitted(_faults(), FLOATS, _HARMLESS),

@@ -1,10 +1,10 @@
 """The shapes and axes that every operator of the family is tested on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from verif.core.case import FORMATS, Case, case_id
+from verif.core.case import FORMATS, NONCANONICAL, RUNTIME_PARAMETERS, Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, tensor
@@ -13,7 +13,7 @@ from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.rules import breaking
 from verif.ops.kit.shapes import CLASSIC, random_shape
 from verif.ops.kit.types import BOOL, F32, I32, QI8
-from verif.ops.reductions.lines import output_shape
+from verif.ops.reductions.lines import output_shape, reduced_axes
 from verif.ops.reductions.row import Kind, Reduction
 
 Axes = tuple[int, ...] | None
@@ -73,7 +73,7 @@ def case_of(
         (tensor(dtype, shape, dynamic=dynamic), *(fed if further.get("fed") else ())),
         (tensor(I32 if row.kind is Kind.FINDS else dtype, result, dynamic=unknown),),
         attributes,
-        (tag,),
+        (tag, *_form_tags(attributes, len(shape))),
         data,
         meant_for=meant_for,
     )
@@ -151,6 +151,13 @@ def _bad_axes(row: Reduction, dtype: DType) -> Iterator[Case]:
     formats = ("onnx", "tosa") if row.kind is Kind.NORMALIZES else FORMATS
     for axis in (2, -3) if dtype in (F32, BOOL) else (2,):
         yield breaking(case_of(row, dtype, (3, 4), (axis,), "", keep=True, meant_for=formats), rule)
+
+
+def _form_tags(attributes: Mapping[str, Any], rank: int) -> Iterator[str]:
+    if attributes.get("fed"):
+        yield RUNTIME_PARAMETERS
+    if not reduced_axes(attributes, rank):
+        yield NONCANONICAL
 
 
 def _word(name: str, setting: Any) -> str:

@@ -1,9 +1,11 @@
 """From a row to an operator."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays
@@ -13,7 +15,7 @@ from verif.ops.kit.arithmetic.steps import store
 from verif.ops.kit.assembly import assembled
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
-from verif.ops.kit.types import F16, F32
+from verif.ops.kit.types import F16, F32, I32
 from verif.ops.reductions.axis_faults import axis_faults
 from verif.ops.reductions.cases import all_cases, random_cases
 from verif.ops.reductions.faults import output_faults, walking_faults
@@ -39,7 +41,14 @@ def operator_of(row: Reduction) -> Operator:
             Harmless("result_chopped", WIDER_THAN_A_STEP, (F16,), (*row.f16_steps_in, "tosa")),
         ]
     row = replace(row, harmless=harmless, answers=(*row.answers, *f16_answers(row)))
-    return assembled(row, all_cases, random_cases, _operands, right.reference, faults, row.defects)
+    operator = assembled(
+        row, all_cases, random_cases, _operands, right.reference, faults, row.defects
+    )
+    return replace(operator, computation=partial(_computation, row))
+
+
+def _computation(row: Reduction, case: Case) -> Computation:
+    return Computation.EXACT if case.dtype is I32 else row.computation
 
 
 def _operands(row: Reduction, case: Case, stream: Stream) -> Arrays:

@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
@@ -149,6 +149,7 @@ ROW = Reduction(
     _further_cases,
     calibrate=_calibrate,
     error=_error,
+    computation=Computation.ROUNDED,
     error_to_nearest=_error_to_nearest,
     f16_steps_in=("tf", "tosa"),
     answers=(

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
@@ -131,6 +132,7 @@ _SOFTMAX = Reduction(
     Kind.NORMALIZES,
     calibrate=partial(_calibrate, False),
     error=exact.softmax_error,
+    computation=Computation.APPROXIMATED,
     f16_steps_in=("tf",),
     classic_types=(F32, QI8, QU8, QI16),
     answers=litert_answers(fixed.softmax),

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, DType
@@ -151,6 +152,7 @@ _SUM = Reduction(
     _further_cases,
     calibrate=partial(_calibrate, False),
     error=_total_error,
+    computation=Computation.APPROXIMATED,
     error_to_nearest=_total_to_nearest,
     f16_steps_in=("tf", "tosa"),
     answers=fixed.answers(fixed.sum_factor),

@@ -13,6 +13,7 @@ CAST = Operator(
     operands=cases.operands,
     reference=reference.reference,
     builders=builders(forms.FORMS),
+    computation=reference.computation,
     format_answers=(
         FormatAnswer("tosa", "tosa", "TOSA's rules for CAST", reference.by_tosa_rules, True),
     ),

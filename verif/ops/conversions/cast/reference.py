@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows
@@ -76,6 +76,12 @@ def reference(case: Case, operands: Arrays) -> list[Expected]:
         twice = target.from_real(real.astype(np.float32))
         return [expected.also(twice != expected.values, twice, twice)]
     return [expected]
+
+
+def computation(case: Case) -> Computation:
+    """Between floats a value is handed on, so a NaN or an infinity must stay one."""
+    is_handed_on = all(dtype.is_float for dtype in pair_of(case))
+    return Computation.MOVED if is_handed_on else Computation.EXACT
 
 
 def _with_flushing(case: Case, expected: Expected, real: Array) -> Expected:

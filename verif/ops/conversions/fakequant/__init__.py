@@ -1,5 +1,6 @@
 """Floats rounded to a quantized type's grid, and left as floats."""
 
+from verif.core.answer import Computation
 from verif.core.operator import Operator
 from verif.ops.conversions.fakequant import cases, faults, forms, reference
 from verif.ops.kit.harmless import fitted
@@ -13,6 +14,7 @@ FAKEQUANT = Operator(
     operands=cases.operands,
     reference=reference.reference,
     builders=builders(forms.FORMS),
+    computation=lambda case: Computation.APPROXIMATED,
     faults=fitted(faults.all_faults(), (F32,), faults.HARMLESS),
     integer_parameters=reference.integer_parameters,
 )

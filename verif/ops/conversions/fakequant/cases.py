@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import FORMATS, RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays
 from verif.core.tensor import Shape, TensorSpec
@@ -50,8 +50,10 @@ def case_of(
     spec = TensorSpec(F32, shape)
     made = partial(conversion, data=data, attributes=attributes, meant_for=meant_for)
     case = made("fakequant", spec, spec, tag, *words)
-    fed = [TensorSpec(F32, np.shape(low))] * 2 if further.get("fed") else []
-    return replace(case, operands=(spec, *fed))
+    if not further.get("fed"):
+        return case
+    end = TensorSpec(F32, np.shape(low))
+    return replace(case, operands=(spec, end, end), tags=(tag, RUNTIME_PARAMETERS))
 
 
 def all_cases() -> Iterator[Case]:

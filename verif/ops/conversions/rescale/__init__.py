@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from verif.core.answer import Computation
 from verif.core.operator import FormatAnswer, Operator
 from verif.ops.conversions.rescale import cases, data, faults, forms, reference, refusals
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, optimized_answer, tosa_answer
@@ -15,6 +16,7 @@ RESCALE = Operator(
     operands=data.operands,
     reference=reference.reference,
     builders=builders(forms.FORMS),
+    computation=lambda case: Computation.ROUNDED if case.dtype.is_quantized else Computation.EXACT,
     format_answers=(
         *litert_answers(reference.emulate),
         optimized_answer(reference.emulate),
