@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
@@ -78,6 +79,7 @@ ROWS = (
             tosa(_chain("ADD"), (*FLOATS, I32)),
         ),
         _any_order,
+        computation=Computation.APPROXIMATED,
         arrange=lambda left, right: (left.reshaped(broadcast(left.shape, right.shape)),) * 4,
         variants=_other_counts,
         confine=lambda spec, at, values, _: values >> 5 if spec.dtype is I32 else values,

@@ -20,7 +20,6 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import store
-from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
@@ -42,11 +41,6 @@ from verif.ops.kit.types import (
 
 _LITERT_SPARE_BITS = 8
 _VERSIONS = {F32: 1, F16: 1, I32: 1, QI8: 2, QU8: 1}
-_IGNORE_SCALES = in_both_literts(
-    "orders_stored_int16",
-    "quantized int16 operands are ordered by their stored integers, whatever their scales",
-    lambda case: case.dtype is QI16 and len({s.quantization for s in case.operands}) > 1,
-)
 
 
 def _often_equal(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
@@ -67,16 +61,12 @@ def _comparison(
     slip: Fault,
     harmless: Sequence[Harmless] = (),
 ) -> Binary:
-    ignores_scales = QI16 in versions and function is not np.equal
-
     def tosa_node(write: Writer, *operands: Value) -> Value:
         """TOSA has no LESS: the operands change places."""
         pair = ranked(write, *operands)[:: -1 if "less" in name else 1]
         return write(name.replace("less", "greater").upper(), *pair, result=BOOL)
 
-    def emulate(case: Case, operands: Arrays, rounding: Rounding) -> Array | None:
-        if case.dtype is QI16 and ignores_scales:
-            return None
+    def emulate(case: Case, operands: Arrays, rounding: Rounding) -> Array:
         left, right = (
             rounding(centred(spec, stored) << _LITERT_SPARE_BITS, factor_of(scale_of(spec)))
             for spec, stored in zip(case.operands, operands, strict=True)
@@ -103,10 +93,9 @@ def _comparison(
             tosa(in_32_bits(tosa_node), (*FLOATS, *SIGNED)),
             quantized_tosa(Aligned(function, tosa_node).tosa),
         ),
-        scales=lambda dtype: compared(dtype, ignores_scales),
+        scales=lambda dtype: compared(dtype, int16_has_one_scale=name in ("greater_equal", "less")),
         confine=_often_equal,
         answers=litert_answers(emulate),
-        defects=_IGNORE_SCALES if ignores_scales else (),
         faults=(
             slip,
             *ordering_faults(lambda a, b, left, right: function(a, b)),
@@ -136,9 +125,7 @@ ROWS = (
         ),
     ),
     _comparison("greater", np.greater, "Greater", {}, _run_as(np.greater_equal)),
-    _comparison(
-        "greater_equal", np.greater_equal, "GreaterOrEqual", {I16: 3, QI16: 3}, _run_as(np.greater)
-    ),
-    _comparison("less", np.less, "Less", {I16: 3, QI16: 3}, _run_as(np.less_equal)),
+    _comparison("greater_equal", np.greater_equal, "GreaterOrEqual", {I16: 3}, _run_as(np.greater)),
+    _comparison("less", np.less, "Less", {I16: 3}, _run_as(np.less_equal)),
     _comparison("less_equal", np.less_equal, "LessOrEqual", {}, _run_as(np.less)),
 )

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
@@ -159,6 +160,7 @@ ROWS = (
             quantized_tosa(_tosa_fixed_point_mul),
         ),
         ulps(0.5),
+        computation=Computation.ROUNDED,
         classic=(F32, I32, QI8, QU8, QI16),
         scales=calibrated(np.multiply),
         variants=partial(activation_cases, _MUL_VERSIONS),
@@ -195,6 +197,7 @@ ROWS = (
             quantized_tosa(_tosa_fixed_point_prelu),
         ),
         _prelu_error,
+        computation=Computation.ROUNDED,
         classic=(F32, QI8, QU8),
         scales=calibrated(_prelu, second_of_8_bits=True),
         arrange=lambda x, slopes: (x.reshaped(broadcast(x.shape, slopes.shape)), slopes),

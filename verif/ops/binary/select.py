@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
@@ -74,6 +74,7 @@ _ROW = Binary(
         tosa(tosa_node("SELECT"), _TYPES),
     ),
     arrange=_arrange,
+    computation=Computation.MOVED,
     variants=_three_ways,
     defects=(
         Defect(

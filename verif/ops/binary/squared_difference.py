@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verif.core.answer import FLOAT32_ROUNDING
+from verif.core.answer import FLOAT32_ROUNDING, Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
@@ -65,6 +65,7 @@ ROWS = (
             quantized_tosa(_SQUARED.tosa, (QI8,)),
         ),
         _two_roundings,
+        computation=Computation.ROUNDED,
         classic=(F32, I32, QI8),
         scales=calibrated(_squared_difference),
         confine=lambda spec, at, values, _: values >> 17 if spec.dtype is I32 else values,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from verif.core.answer import FLOAT32_ROUNDING, Expected
+from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
@@ -82,6 +82,7 @@ def _sum(
             quantized_tosa(aligned.tosa),
         ),
         ulps(0.5),
+        computation=Computation.ROUNDED,
         classic=(F32, I32, QI8, QU8, QI16),
         scales=calibrated(function),
         variants=variants,

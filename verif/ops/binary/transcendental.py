@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
@@ -69,7 +70,9 @@ def _pow_is_defined(case: Case, exact: Array, bases: Array, exponents: Array) ->
     if case.dtype is I32:
         return np.asarray(in_range(case, power(bases * 1.0, exponents)) & (exponents >= 0))
     is_finite = np.isfinite(bases) & np.isfinite(exponents)
-    is_positive = (bases > 0) | ((bases == 0) & (exponents > 0))
+    # A TOSA device may read a subnormal as zero, and 0 to a power needs that to be positive.
+    tiny = case.dtype.smallest_normal
+    is_positive = (bases >= tiny) | ((bases >= 0) & (exponents >= tiny))
     return np.asarray(in_range(case, exact) & is_finite & is_positive)
 
 
@@ -131,6 +134,7 @@ ROWS = (
             tosa(tosa_node("POW"), FLOATS),
         ),
         _pow_error,
+        computation=Computation.ROUNDED,
         variants=_pow_variants,
         confine=_pow_operands,
         defined=_pow_is_defined,
@@ -183,6 +187,7 @@ ROWS = (
             onnx(_onnx_atan2, FLOATS, opset=16),
         ),
         _atan2_error,
+        computation=Computation.ROUNDED,
         variants=lambda usual: _whole_domain(usual, "tf", "tflite"),
         confine=lambda spec, at, x, _: np.where(np.abs(x) < spec.dtype.smallest_normal, 1, x),
         defined=_atan2_is_defined,

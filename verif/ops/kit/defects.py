@@ -24,7 +24,7 @@ def litert_clamps_infinity(applies: Callable[[Case], bool], device: str = "liter
         "2.4.1",
         "with no fused activation, an infinite result is still clamped to the largest finite value",
         applies,
-        elements=made_finite,
+        "tolerated",
     )
 
 

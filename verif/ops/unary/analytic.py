@@ -4,14 +4,17 @@ import math
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array
+from verif.core.graph import Value
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.elementary import LN2, exp, log, polynomial
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, I32, QI8, QI16
 from verif.ops.unary.accuracy import exp_rule, log_rule, ruled
 from verif.ops.unary.faults import (
@@ -34,6 +37,12 @@ _ROOT_2 = math.sqrt(2)
 
 def _rsqrt(x: Array) -> Array:
     return np.asarray(1 / np.sqrt(x))
+
+
+def _one_divided(write: Writer, x: Value) -> Value:
+    """The 1 is broadcast, which past rank 4 takes a later version."""
+    version = 2 if len(x.spec.shape) > 4 else 1
+    return write("DIV", write.number(1, x), x, version=version, options="DivOptions", result=x.spec)
 
 
 def _highest_output(case: Case) -> float:
@@ -91,6 +100,7 @@ ROWS = (
             tosa(lambda write, x: apply(write, "Mul", x, x), (*FLOATS, I32)),
         ),
         ulps(0.5),
+        computation=Computation.ROUNDED,
         spots=(_ROOT_2, 2**-63, 2**-7, 2**8, 2**64),
         mistakes=(
             Mistake("sign_kept", "the result has the input's sign", lambda x: x * np.abs(x)),
@@ -105,16 +115,12 @@ ROWS = (
         np.reciprocal,
         (
             tf("Reciprocal", FLOATS),
-            tflite(
-                lambda write, x: write(
-                    "DIV", write.number(1, x), x, options="DivOptions", result=x.spec
-                ),
-                {F32: 1},
-            ),
+            tflite(_one_divided, {F32: 1}),
             onnx("Reciprocal", FLOATS),
             tosa("RECIPROCAL", FLOATS),
         ),
         ulps(1),
+        computation=Computation.ROUNDED,
         spots=(1.5, 2, 2**14, 2**126),
         mistakes=(
             _sign_ignored(np.reciprocal),
@@ -136,6 +142,7 @@ ROWS = (
             tosa("RSQRT", FLOATS),
         ),
         ulps(2),
+        computation=Computation.ROUNDED,
         span=(0, 16),
         spots=(2, 4),
         fixed_point=with_rsqrt_8(tabulated(_rsqrt, at_zero=_highest_output)),
@@ -158,6 +165,7 @@ ROWS = (
         exp,
         float_nodes("Exp", {F32: 1, QI8: 2, QI16: 2}),
         ruled(exp_rule),
+        computation=Computation.ROUNDED,
         span=(-6, 3),
         # Where range reduction steps, and where each type overflows and underflows.
         spots=[LN2 * power for power in (2**-24, 0.5, 1.5, 14, 16, 25, 126, 127, 127.5, 128, 150)],
@@ -208,6 +216,7 @@ ROWS = (
         log,
         float_nodes("Log", {F32: 1, QI8: 2, QI16: 2}),
         ruled(log_rule),
+        computation=Computation.APPROXIMATED,
         span=(0, 16),
         spots=(0.5, _ROOT_2 / 2, _ROOT_2, 2, math.e),
         fixed_point=tabulated(log, at_zero=_lowest_output),

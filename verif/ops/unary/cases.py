@@ -42,6 +42,7 @@ def all_cases(row: Unary) -> Iterator[Case]:
             attributes={**legal.attributes, **illegal.attributes},
             rule=illegal.rule,
             advisory=illegal.advisory,
+            demanded_by=("tosa",) if illegal.format == "tosa" else (),
             meant_for=(illegal.format,),
         )
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
@@ -105,6 +106,7 @@ ROWS = (
             tosa(_elu_in_tosa, FLOATS),
         ),
         ruled(_elu_rule),
+        computation=Computation.APPROXIMATED,
         span=(-6, 3),
         spots=(2**-24, 2**-11, 0.3466, 8.3, 17.33, 88.72),
         variants=({}, {"alpha": 1.625}),
@@ -160,6 +162,7 @@ ROWS = (
             tosa(_gelu_nodes, FLOATS),
         ),
         ruled(_gelu_rule),
+        computation=Computation.APPROXIMATED,
         span=(-5, 5),
         spots=(2**-12, 0.7518, 2.7, 3.5236156, 4.1637197, 5.5, 10, 13.2, 40.3, 2**43, 2**127),
         variants=({}, {"approximate": "tanh"}, {"approximate": "none"}),

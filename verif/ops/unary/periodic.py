@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from verif.core.answer import Expected, Interval
+from verif.core.answer import Computation, Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
@@ -70,6 +70,7 @@ def _periodic(name: str, function: Function, rule: Function) -> Unary:
         function,
         float_nodes(name.capitalize(), {F32: 1, F16: 2}),
         ruled(angle_rule),
+        computation=Computation.APPROXIMATED,
         refine=_never_past_1,
         answers=(tosa_rule(function, rule),),
         spots=[

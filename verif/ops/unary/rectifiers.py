@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
@@ -122,6 +122,7 @@ ROWS = (
             tosa(_leaky_in_tosa, FLOATS),
         ),
         ruled(_leaky_rule),
+        computation=Computation.ROUNDED,
         variants=(
             {"alpha": 0.3},
             {"alpha": 0.125},

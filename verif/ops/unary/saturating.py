@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.elementary import erf, exp, polynomial, tanh
@@ -87,6 +88,7 @@ ROWS = (
         erf,
         (tf("Erf", FLOATS), onnx("Erf", FLOATS), tosa("ERF", FLOATS)),
         ruled(erf_rule),
+        computation=Computation.APPROXIMATED,
         span=(-4.5, 4.5),
         spots=(2**-12, 0.5, 0.84375, 1.25, 2, 3.5140789, 3.92, 6),
         mistakes=(
@@ -111,6 +113,7 @@ ROWS = (
         sigmoid,
         float_nodes("Sigmoid", _VERSIONS, "LOGISTIC"),
         ruled(flattening(sigmoid_rule, lambda exact: 1 - exact)),
+        computation=Computation.APPROXIMATED,
         spots=(2**-23, 0.023704898, 4, 8, 9.7, 11.09, 16.64, 18, 87.34, 88.72, 103.97),
         fixed_point=_fixed_point(sigmoid, 0, kernels.sigmoid_16),
         mistakes=(
@@ -146,6 +149,7 @@ ROWS = (
         tanh,
         float_nodes("Tanh", _VERSIONS),
         ruled(flattening(tanh_rule, lambda exact: 1 - exact * exact)),
+        computation=Computation.APPROXIMATED,
         spots=(2**-12, 0.125, 0.55, 4, 5.55, 7.9, 9.01, 44.36, 88.72),
         fixed_point=_fixed_point(tanh, -1, kernels.tanh_16),
         mistakes=(
