@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from tests.devices.support import verdict_for
 from tests.ops.binary.pairs import case_for
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
-from verif.check.judge import judge
+from verif.check.judge import Status
 from verif.core.case import FORMATS
 from verif.generate.build import build_case
 from verif.generate.witness import witness
@@ -63,4 +64,4 @@ def test_runtimes_reproduce_every_pair_of_8_bit_values(op):
     built = build_case(case, 42, FORMATS)
     assert {witness(built, name).status for name in ("tflite", "onnx", "tosa")} == {"agrees"}
     outputs = run_on("litert-xnnpack", case, *built.operands)
-    assert not judge(case, outputs, built.answers_for("tflite")).is_failure
+    assert verdict_for(built, "tflite", outputs).status is Status.PASS

@@ -51,9 +51,16 @@ def assembled(
         operands=partial(operands, row),
         reference=reference,
         builders=builders(row.forms),
-        computation=lambda case: row.computation,
+        computation=partial(_computation, row),
         format_answers=(*further_answers, *row.answers),
         tolerated_answers=row.tolerated,
         defects=defects,
         faults=fitted(faults, types_of(row.forms), row.harmless, formats),
     )
+
+
+def _computation(row: Row, case: Case) -> Computation:
+    """What rounds floats and quantized values is exact in plain integers."""
+    is_plain = not any(s.dtype.is_float or s.quantization for s in (*case.operands, *case.outputs))
+    is_computed = row.computation is not Computation.MOVED
+    return Computation.EXACT if is_plain and is_computed else row.computation
