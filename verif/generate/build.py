@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.formats import serialize
-from verif.ops import operator_named
+from verif.formats.tosa_profiles import required_profiles
+from verif.ops import defaults_of, operator_named
 
 
 @dataclass(frozen=True)
@@ -17,17 +19,19 @@ class BuiltCase:
     answers: list[Answer]
     models: dict[str, bytes]
     no_model: dict[str, str]
+    defaults: dict[str, Any]
+    tosa_profiles: list[str] | None
 
 
 def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
     operator = operator_named(case.op)
     operands = operator.operand_values(case, seed)
     obstacles = {name: operator.obstacle(case, name) for name in formats}
-    models = {
-        name: serialize(name, operator.graph(case, operands, name))
-        for name in formats
-        if obstacles[name] is None
+    graphs = {
+        name: operator.graph(case, operands, name) for name in formats if obstacles[name] is None
     }
+    models = {name: serialize(name, graph) for name, graph in graphs.items()}
     answers = operator.answers(case, operands, tuple(models))
     no_model = {name: reason for name, reason in obstacles.items() if reason is not None}
-    return BuiltCase(case, operands, answers, models, no_model)
+    profiles = required_profiles(graphs["tosa"]) if "tosa" in graphs else None
+    return BuiltCase(case, operands, answers, models, no_model, defaults_of(case), profiles)

@@ -121,7 +121,15 @@ def _produce(request: Request, task: tuple[Case, Path | None]) -> _Product:
         else Testimony(WITNESSES[name].name, "skipped", "--no-witness")
         for name in built.models
     }
-    files = case_files(case, built.operands, built.answers, built.models, built.no_model)
+    files = case_files(
+        case,
+        built.operands,
+        built.answers,
+        built.models,
+        built.no_model,
+        built.defaults,
+        built.tosa_profiles,
+    )
     if parent:
         _write_case(parent / case.id, files)
     entry = {

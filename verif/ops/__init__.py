@@ -7,6 +7,7 @@ from functools import cache, partial
 from importlib import import_module
 from importlib.resources import files
 from importlib.resources.abc import Traversable
+from typing import Any
 
 from verif.core.case import Case
 from verif.core.errors import spelt_as_known
@@ -26,6 +27,18 @@ def operator_named(name: str) -> Operator:
 def family_of(name: str) -> str | None:
     """None for an unknown operator."""
     return next((family for family in _likeliest_first(name) if name in _operators(family)), None)
+
+
+def defaults_of(case: Case) -> dict[str, Any]:
+    """The values of attributes that are left out, from the `DEFAULTS` of the case's family.
+
+    An entry may be a function of the case, which gives None where the attribute does not apply.
+    """
+    family = family_of(case.op)
+    table = getattr(import_module(f"{__name__}.{family}"), "DEFAULTS", {}) if family else {}
+    entries = table.get(case.op, {}).items()
+    values = {name: entry(case) if callable(entry) else entry for name, entry in entries}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def smoke_list(family: str, name: str) -> Traversable:

@@ -20,6 +20,8 @@ def case_files(
     answers: Sequence[Answer],
     models: Mapping[str, bytes],
     no_model: Mapping[str, str],
+    defaults: Mapping[str, Any] | None = None,
+    tosa_profiles: Sequence[str] | None = None,
 ) -> dict[str, bytes]:
     """Every file of the case's folder, by name."""
     files = {MODEL_FILES[name]: model for name, model in models.items()}
@@ -43,6 +45,7 @@ def case_files(
         "op": case.op,
         "dtype": case.dtype,
         "attributes": dict(case.attributes),
+        **({"defaults": dict(defaults)} if defaults else {}),
         "tags": case.tags,
         "data": case.data,
         "expect": "refusal" if case.expects_refusal else "result",
@@ -58,6 +61,7 @@ def case_files(
         **({"tolerated_answers": tolerated} if tolerated else {}),
         "models": {name: MODEL_FILES[name] for name in models},
         "no_model": dict(no_model),
+        **({} if tosa_profiles is None else {"tosa_profiles": tosa_profiles}),
     }
     files[CASE_FILE] = schema.dump("case", document)
     return files
@@ -78,6 +82,10 @@ def parse_case(document: Document) -> Case:
         advisory="advisory" in document,
         demanded_by=tuple(document.get("demanded_by", FORMATS)),
     )
+
+
+def parse_defaults(document: Document) -> dict[str, Any]:
+    return {key: _frozen(value) for key, value in document.get("defaults", {}).items()}
 
 
 def operand_names(case: Case) -> list[str]:

@@ -27,3 +27,11 @@ _TABLES = (
 )
 ROWS = tuple(row for table in _TABLES for row in table.ROWS)
 OPERATORS = [*map(operator_of, ROWS), select.OPERATOR]
+DEFAULTS = {
+    "add": {"activation": "none", "pot_scale_int16": False},
+    "sub": {"activation": "none", "pot_scale_int16": False},
+    "mul": {"activation": "none"},
+    "max": {"nan_mode": "propagate"},
+    "min": {"nan_mode": "propagate"},
+    "right_shift": {"round": False},
+}

@@ -17,3 +17,4 @@ OPERATORS = [
         faults=faults.FAULTS,
     )
 ]
+DEFAULTS = {"center_crop_pad": {"axes": lambda case: tuple(range(len(case.operands[0].shape)))}}

@@ -103,3 +103,12 @@ OPERATORS = [
         (*layer_faults(_LINEAR), *matrix_faults.LINEAR, unknown_length_taken_for_1(_LINEAR)),
     ),
 ]
+_PLANAR = {"strides": (1, 1), "dilations": (1, 1), "activation": "none"}
+DEFAULTS = {
+    "conv2d": _PLANAR,
+    "conv3d": _PLANAR | {"strides": (1, 1, 1), "dilations": (1, 1, 1)},
+    "depthwise_conv2d": _PLANAR | {"depth_multiplier": 1},
+    "transpose_conv2d": _PLANAR,
+    "matmul": {"transpose_a": False, "transpose_b": False},
+    "dynamic_linear": {"activation": "none"},
+}

@@ -17,3 +17,10 @@ OPERATORS = [
         faults=faults.FAULTS,
     )
 ]
+DEFAULTS = {
+    "grid_sample": {
+        "mode": lambda case: "bilinear" if case.attributes["opset"] < 20 else "linear",
+        "padding_mode": "zeros",
+        "align_corners": 0,
+    }
+}

@@ -12,3 +12,12 @@ from verif.ops.kit.movement.family import operator_of
 
 _ROWS = (SLICE, STRIDED_SLICE, PAD, MIRRORPAD, GATHER, GATHER_ND, ONE_HOT)
 OPERATORS = [*map(operator_of, _ROWS), SCATTER_ND]
+DEFAULTS = {
+    "gather": {"axis": 0, "batch_dims": 0},
+    "gather_nd": {"batch_dims": 0},
+    "one_hot": {"axis": -1},
+    "pad": {"mode": "constant"},
+    "strided_slice": {
+        f"{name}_mask": 0 for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
+    },
+}

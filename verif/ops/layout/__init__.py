@@ -21,3 +21,10 @@ _ROWS = (
     *(SPACE_TO_BATCH, BATCH_TO_SPACE, SPACE_TO_DEPTH, DEPTH_TO_SPACE),
 )
 OPERATORS = [with_rescaling(operator_of(CONCAT)), *map(operator_of, _ROWS), SHAPE, RANK]
+DEFAULTS = {
+    "depth_to_space": {"mode": "DCR"},
+    "shape": {"output": "i32", "start": 0},
+    "stack": {"axis": 0},
+    "transpose": {"perm": lambda case: tuple(reversed(range(len(case.operands[0].shape))))},
+    "unstack": {"axis": 0},
+}

@@ -56,3 +56,14 @@ OPERATORS = (
     replace(_AVERAGE, format_answers=answers.OF_AVERAGE, defects=defects.OF_AVERAGE),
     replace(_MAXIMUM, defects=defects.OF_MAXIMUM),
 )
+_PLAIN = {
+    "strides": (1, 1),
+    "dilations": (1, 1),
+    "ceil_mode": False,
+    "is_global": False,
+    "activation": "none",
+}
+DEFAULTS = {
+    "avg_pool2d": _PLAIN | {"count_include_pad": False},
+    "max_pool2d": _PLAIN | {"nan_mode": "propagate"},
+}

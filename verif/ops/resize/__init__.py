@@ -6,6 +6,7 @@ from functools import partial
 from verif.core.case import Case
 from verif.core.operator import Operator
 from verif.ops.resize import answers, builders, flag_cases, onnx_cases, refusals, tosa_cases
+from verif.ops.resize.defaults import OF_IMAGES, OF_ONNX
 from verif.ops.resize.defects import DEFECTS
 from verif.ops.resize.faults import IMAGE_FAULTS, VOLUME_FAULTS
 from verif.ops.resize.operands import operands
@@ -49,3 +50,4 @@ OPERATORS = [
         faults=VOLUME_FAULTS,
     ),
 ]
+DEFAULTS = {"resize": OF_IMAGES, "resize3d": OF_ONNX}

@@ -17,3 +17,4 @@ OPERATORS = [
         faults=faults.FAULTS,
     )
 ]
+DEFAULTS = {"split": {"axis": 0}}
