@@ -20,6 +20,7 @@ DEFECTS = (
         "an int32 shape is refused, because the operator is expanded into a function that takes "
         "the maximum of that shape and the input's int64 shape",
         lambda case: case.attributes["shape_type"] == DType.I32,
+        kind="gap",
     ),
     Defect(
         "ort_broadcasts_shape",
@@ -27,5 +28,6 @@ DEFECTS = (
         "1.32",
         "a run-time shape with one length is applied to every axis instead of being refused",
         _one_fed_length_for_many_axes,
+        kind="tolerated",
     ),
 )

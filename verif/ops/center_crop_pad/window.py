@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verif.core.case import Case, case_id
+from verif.core.case import RUNTIME_PARAMETERS, Case, case_id
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import Shape, TensorSpec, shape_name, tensor
@@ -53,7 +53,11 @@ def case_with_output(window: Window, output: TensorSpec, tags: tuple[str, ...]) 
             **({} if window.axes is None else {"axes": window.axes}),
             **({"fed": "shape"} if window.fed else {}),
         },
-        tags=(*tags, *["fed"] * window.fed, *["dynamic"] * bool(window.dynamic)),
+        tags=(
+            *tags,
+            *["fed", RUNTIME_PARAMETERS] * window.fed,
+            *["dynamic"] * bool(window.dynamic),
+        ),
     )
 
 

@@ -38,6 +38,7 @@ OF_SLICE = [
             and case.dtype in (F32, QI8, QU8)
             and "fed" not in case.attributes
         ),
+        kind="tolerated",
     )
 ]
 OF_STRIDED_SLICE = [
@@ -61,6 +62,7 @@ OF_PAD = [
         "2.4.1",
         "padding with a value of -0 gives +0",
         lambda case: case.dtype is F32 and case.data == "negative_zero",
+        kind="tolerated",
     )
 ]
 OF_SCATTER_ND = [

@@ -110,6 +110,7 @@ GATHER_ND = Movement(
             "a tuple has more indices than the data has axes",
             [indexing((4, 5), (2, 3)).but(outputs=((2,),))],
             ("tf", "tflite", "onnx"),
+            demanded_by=("onnx",),
         ),
     ],
     faults=[

@@ -131,11 +131,14 @@ class Lookup:
 
 
 def range_rules(use: Call, strict: tuple[str, ...]) -> list[Rule]:
-    """The formats that are not `strict` leave an index out of range to the device."""
+    """The formats that are not `strict` leave an index out of range to the device.
+
+    Of the others, only ONNX calls it an error.
+    """
     above, below = use.but(data="above"), use.but(data="below")
     lenient = tuple(name for name in ("tf", "onnx") if name not in strict)
     return [
-        Rule("index_unchecked", OUT_OF_RANGE, [above, below], strict),
+        Rule("index_unchecked", OUT_OF_RANGE, [above, below], strict, demanded_by=("onnx",)),
         Rule("", OUT_OF_RANGE, [above], lenient, advisory=True),
         Rule("negative_index_unchecked", NEGATIVE, [use.but(data="negative")], ("tflite",)),
     ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
 from verif.core.graph import Value
 from verif.core.tensor import Shape
@@ -93,7 +93,7 @@ def _sweep() -> Iterator[Call]:
             yield _hot((3, 2, 4)[:rank], 5, axis=axis, wide=axis % 3 == 0)
     yield _hot((5,), 1)
     yield _hot((3,), 0, "outside")
-    yield _hot((2, 5), 4, constant=True).but(constant=())
+    yield _hot((2, 5), 4, constant=True).but(constant=(), tags=(RUNTIME_PARAMETERS,))
 
 
 def _random(stream: Stream) -> Iterator[Call]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from verif.core.answer import Expected, within
+from verif.core.answer import Computation, Expected, within
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
@@ -68,6 +68,11 @@ def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
     is_written = scatter_nd(case, dtype.from_real(np.ones(updates.shape)), indices) != 0
     is_tiny = is_written & (np.abs(exact) < dtype.smallest_normal)
     return [expected.also(is_tiny, *within(exact, 0.0, dtype).intervals[0])]
+
+
+def computation(case: Case) -> Computation:
+    """No order of summation rounds on the data of `operands`, so sums need no tolerance."""
+    return Computation.EXACT if has_repeats(case) else Computation.MOVED
 
 
 def operands(case: Case, stream: Stream) -> Arrays:

@@ -164,4 +164,6 @@ _ROW: Movement = Movement(
     harmless=[Harmless("negative_zero_lost subnormals_flushed", "an update is added to zero")],
     defects=defects.OF_SCATTER_ND,
 )
-SCATTER_ND: Operator = replace(operator_of(_ROW), reference=scatter.primary_answer)
+SCATTER_ND: Operator = replace(
+    operator_of(_ROW), reference=scatter.primary_answer, computation=scatter.computation
+)

@@ -6,6 +6,7 @@ from verif.core.case import Case
 from verif.core.graph import Value
 from verif.ops.indexing.common import TO_THE_END, TO_THE_START, has_axes, onnx_slice, tosa_part
 from verif.ops.indexing.strided import MASKS, Cut, cuts_of, layout_of, onnx_walk, walk
+from verif.ops.kit.cases import rank_of
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.nodes import by_type, index_type, parameter
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
@@ -54,10 +55,18 @@ def _onnx_limits(cut: Cut) -> tuple[int, int, int]:
     return begin, last if cut.end is None else cut.end, cut.stride
 
 
+def _onnx_axes(write: Writer) -> Value | None:
+    """Omitted axes stand for all of them, so fewer entries must name theirs."""
+    case, entries = write.case, len(write.case.attributes["begin"])
+    if "axes" in case.attributes:
+        return parameter(write, "axes")
+    return write.integers(list(range(entries))) if entries < rank_of(case) else None
+
+
 def _onnx(write: Writer, data: Value, *fed: Value) -> Value:
     case = write.case
     if not any(name in case.attributes for name in MASKS):
-        axes = parameter(write, "axes") if "axes" in case.attributes else None
+        axes = _onnx_axes(write)
         inputs = [parameter(write, "begin"), parameter(write, "end"), axes]
         if fed or set(case.attributes["strides"]) != {1}:
             inputs.append(parameter(write, "strides"))

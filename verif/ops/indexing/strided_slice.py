@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy import s_
 
+from verif.core.case import NONCANONICAL
 from verif.core.data import Stream
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape
@@ -41,7 +42,10 @@ def subscript(shape: Shape, key: Any, axes: tuple[int, ...] | None = None) -> Ca
             limits.append((_DECOY, _DECOY + 1, 1))
             masks["new_axis_mask" if entry is None else "ellipsis_mask"] |= 1 << at
     columns = dict(zip(LIMITS, zip(*limits, strict=True), strict=True))
-    return call(shape, **columns, **{name: bits or None for name, bits in masks.items()}, axes=axes)
+    use = call(shape, **columns, **{name: bits or None for name, bits in masks.items()}, axes=axes)
+    # Converters write one entry for each axis, or else name the axes.
+    is_spelt_out = len(entries) == len(shape) and None not in entries and ... not in entries
+    return use if axes or is_spelt_out else use.but(tags=(NONCANONICAL,))
 
 
 def _sweep() -> Iterator[Call]:
@@ -98,11 +102,16 @@ STRIDED_SLICE = Movement(
         "masks": [
             subscript((3, 2, 4, 5, 6), s_[:2, ..., -1, ::-2]),
             subscript((3, 4, 6), s_[None, 1:, None, 1, :5:2]),
+            subscript((3, 4, 5, 6), s_[:2, 1:, -1, ::-2]),
         ],
-        "tails": [subscript((2, 560), s_[0:2, 1:550:2]), subscript((260, 24), s_[1::257])],
+        "rank_5": [subscript((3, 2, 4, 5, 3), s_[1:3, 0:2, 3:0:-2, 0:5:3, 1:3])],
+        "tails": [
+            subscript((2, 560), s_[0:2, 1:550:2]),
+            *(subscript((260, 24), key) for key in (s_[1::257], s_[1::257, :])),
+        ],
         "axes": [subscript((6, 7, 5), s_[-9:-9:-1, 1:6:2], axes=(1, -3))],
         "empty": [subscript((3, 4), s_[2:1, 0:4:2])],
-        "long": [subscript(LONG_COLUMN, s_[-2:0:-1])],
+        "long": [subscript(LONG_COLUMN, key) for key in (s_[-2:0:-1], s_[-2:0:-1, 0:1])],
         "dynamic": [subscript((4, 7), s_[1:9, -1:-9:-2]).but(dynamic=(0, 1), fed=LIMITS)],
     },
     edges=subscript((6, 10), s_[0:6, ::-1]),

@@ -9,6 +9,7 @@ REPEATED_AXIS_RUN = Defect(
     "2.4.1",
     "TRANSPOSE checks that each entry of perm is in range, but not that none is repeated",
     lambda case: len(set(perm := case.attributes.get("perm", ()))) < len(perm),
+    kind="tolerated",
 )
 EMPTY_BATCH_REFUSED = Defect(
     "xnnpack_refuses_empty_batch",
@@ -16,4 +17,5 @@ EMPTY_BATCH_REFUSED = Defect(
     "2.4.1",
     "SPACE_TO_DEPTH and DEPTH_TO_SPACE of no images get output lengths that overflow, and fail",
     lambda case: case.dtype in (F32, QI8, QU8) and case.operands[0].shape[0] == 0,
+    kind="gap",
 )

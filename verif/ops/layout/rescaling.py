@@ -15,6 +15,7 @@ from verif.core.operator import FormatAnswer, Operator
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, factor_of, tosa_answer
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import (
     QUANTIZED,
     centred,
@@ -143,6 +144,11 @@ ANSWERS = (
         "litert", "tflite", "LiteRT's rescaling in float32", _in_float32, emulates_witness=True
     ),
     tosa_answer(_in_fixed_point),
+    onnx_ties(
+        ARITHMETIC.reference,
+        lambda case, parts: ARITHMETIC.real_results(case, parts) if is_rescaled(case) else None,
+        lambda case, parts: has_power_of_two_scales(*case.operands),
+    ),
 )
 
 _NEVER_RESCALES = Exemption(

@@ -139,6 +139,7 @@ REVERSE = Movement(
             "an axis is named twice",
             [call((3, 4), axes=(1, -1))],
             ("tf",),
+            demanded_by=("tf",),
         ),
     ],
     faults=[

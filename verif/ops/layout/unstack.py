@@ -123,6 +123,7 @@ UNSTACK = Movement(
                 call((2, 3), axis=0).but(outputs=((3,),) * 3, dynamic=(0,)),
             ],
             OUTSIDE_TOSA,
+            demanded_by=("onnx",),  # Squeeze raises an error for a length other than 1.
         ),
         Rule(
             "axis_unchecked",

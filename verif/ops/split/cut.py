@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import Case, case_id
+from verif.core.case import RUNTIME_PARAMETERS, Case, case_id
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import Shape, TensorSpec, tensor
@@ -67,7 +67,11 @@ def case_with_outputs(
         operands=tuple(specs),
         outputs=tuple(outputs),
         attributes=cut.attributes,
-        tags=(*tags, *["fed"] * bool(cut.fed), *["dynamic"] * bool(cut.dynamic)),
+        tags=(
+            *tags,
+            *["fed", RUNTIME_PARAMETERS] * bool(cut.fed),
+            *["dynamic"] * bool(cut.dynamic),
+        ),
     )
 
 

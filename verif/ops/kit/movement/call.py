@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import Case, case_id
+from verif.core.case import RUNTIME_PARAMETERS, Case, case_id
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, TensorSpec, shape_name, tensor
 from verif.ops.kit.cases import dynamic_word, numbers_word
@@ -31,6 +31,8 @@ class Call:
     """Ends the id."""
     outputs: tuple[Shape, ...] | None = None
     """What a refusal's models declare. By default, one output like the first operand."""
+    tags: tuple[str, ...] = ()
+    """Beyond those that follow from the fields above."""
 
     def but(self, **changes: Any) -> "Call":
         return replace(self, **changes)
@@ -59,7 +61,7 @@ def case_of(op: str, use: Call, dtype: DType, outputs: Sequence[Shape], *tags: s
         (*specs, *fed),
         unknown_lengths(results) if is_dynamic else results,
         {**use.attributes, **({"fed": use.fed} if fed else {})},
-        (*tags, *["dynamic"] * is_dynamic),
+        (*tags, *["dynamic"] * is_dynamic, *[RUNTIME_PARAMETERS] * bool(fed), *use.tags),
         use.data,
     )
 
