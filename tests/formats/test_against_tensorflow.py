@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+from tests.devices.support import named
 from tests.ops.support import cases_of
+from verif.core.case import NONCANONICAL
 from verif.core.dtypes import DType
 from verif.generate.build import build_case
 
@@ -94,3 +96,51 @@ def test_graphdef_runs_in_a_python_session(tf):
         tf.import_graph_def(definition, name="")
         result = session.run("output_0:0", {"input_0:0": built.operands[0]})
     np.testing.assert_array_equal(result, built.operands[0].repeat(2, 1).repeat(2, 2))
+
+
+def converted_graph(tf, built):
+    with tf.Graph().as_default() as graph, tf.compat.v1.Session() as session:
+        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(built.models["tf"]), name="")
+        inputs = [graph.get_tensor_by_name(f"input_{n}:0") for n in range(len(built.case.inputs))]
+        outputs = [graph.get_tensor_by_name("output_0:0")]
+        return tf.compat.v1.lite.TFLiteConverter.from_session(session, inputs, outputs).convert()
+
+
+def nodes_of(content):
+    """Each node's operator, options and constants."""
+    model = schema.ModelT.InitFromPackedBuf(content)
+    (subgraph,) = model.subgraphs
+    buffers = [model.buffers[tensor.buffer].data for tensor in subgraph.tensors]
+    return [
+        (
+            model.operatorCodes[node.opcodeIndex].builtinCode,
+            vars(node.builtinOptions) if node.builtinOptions else {},
+            [bytes(buffers[index]) for index in node.inputs if buffers[index] is not None],
+        )
+        for node in subgraph.operators or ()
+    ]
+
+
+@pytest.mark.parametrize(
+    "case_id",
+    [
+        "strided_slice_3x4x5_f32_begin1_end3_strides1",
+        "strided_slice_3x4x5_f32_begin0.1.1.1_end2.3.2.4_strides1.1.1.2_ellipsismask4",
+        "strided_slice_3x4x5_f32_begin1.1.m2_end2.2.m1_strides1.1.1_newaxismask3_shrinkaxismask4",
+        "strided_slice_3x4x5_f32_beginm1.m2.m3_end0.m1.m2_strides1.1.1_shrinkaxismask7",
+        "strided_slice_1_f32_begin0_end1_strides1",
+        "slice_3x4_f32_begin0.0_size3.4",
+        "reshape_3x5_f32_shape3.5",
+        "tile_2x3x4_f32_multiples1.1.1",
+        "broadcastto_64_f32_shape64",
+        "pad_3x4_f32_pads0.0.0.0",
+        "center_crop_pad_5x7_f32_to5x7_constant_i64",
+        "transpose_3x2_f32_perm0.1",
+        "transpose_16x16_f32_perm1.0",
+        "reverse_3x1x4_f32_axes1",
+    ],
+)
+def test_a_form_is_noncanonical_if_the_converter_rewrites_it(tf, case_id):
+    built = build_case(named(case_id), 0, ["tf", "tflite"])
+    is_rewritten = nodes_of(converted_graph(tf, built)) != nodes_of(built.models["tflite"])
+    assert (NONCANONICAL in built.case.tags) == is_rewritten

@@ -31,11 +31,20 @@ def test_only_a_tie_may_go_either_way():
 
 @pytest.mark.parametrize(
     ("name", "device", "expected"),
-    [("litert", "litert", [9, 197, 203, 203, 255]), ("tosa", "tosa", [9, 198, 203, 203, 255])],
+    [
+        ("litert", "litert", [9, 197, 203, 203, 255]),
+        ("tosa", "tosa", [9, 198, 203, 203, 255]),
+        ("onnx", "onnxruntime-unoptimized", [9, 198, 202, 203, 255]),
+    ],
 )
 def test_each_format_rounds_ties_its_own_way(name, device, expected):
     assert format_answer(name, CASE, *INPUTS)[0].values.tolist() == expected
     assert run_on(device, CASE, *INPUTS)[0].tolist() == expected
+
+
+def test_onnx_accepts_no_other_rounding_of_an_exact_tie():
+    (expected,) = format_answer("onnx", CASE, *INPUTS)
+    assert list(accepts(expected, [9, 197, 203, 203, 255], QU8)) == [True, False, False, True, True]
 
 
 def test_litert_s_answer_holds_where_the_compiler_fuses_its_multiply_and_add():

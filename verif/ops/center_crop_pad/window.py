@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verif.core.case import RUNTIME_PARAMETERS, Case, case_id
+from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case, case_id
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import Shape, TensorSpec, shape_name, tensor
@@ -28,6 +28,8 @@ def window_case(window: Window, dtype: DType, *tags: str) -> Case:
     axes = resolve_axes(window.axes, len(window.shape))
     unknown = {*window.dynamic, *axes} if window.fed else {*window.dynamic} - {*axes}
     shape = output_shape(window.shape, axes, window.targets)
+    if shape == window.shape and not (window.fed or window.dynamic):
+        tags = (*tags, NONCANONICAL)  # A converter drops a node that changes nothing.
     return case_with_output(window, tensor(dtype, shape, dynamic=tuple(sorted(unknown))), tags)
 
 

@@ -22,6 +22,7 @@ from verif.ops.kit.movement.family import cases_of
 from verif.ops.kit.movement.faults import WIDER_THAN_A_BYTE, lowest_byte_repeated, misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule, unfed_count
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
@@ -41,6 +42,10 @@ def _padded(case: Case, amounts: Amounts, data: Array, value: Array | None = Non
 
 def _has_value(case: Case) -> bool:
     return unfed_count(case) > 1
+
+
+def _adds_nothing(case: Case) -> bool:
+    return keeps_static_shape(case) and not np.any(case.attributes["pads"])
 
 
 def _operands(case: Case, stream: Stream) -> Arrays:
@@ -170,6 +175,7 @@ PAD: Movement = Movement(
     sweep=_sweep,
     further_cases=_value_edges,
     operands=_operands,
+    is_noncanonical=_adds_nothing,
     rules=[
         Rule(
             "negative_amount_unchecked",

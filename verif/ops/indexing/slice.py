@@ -19,6 +19,7 @@ from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
 from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by
@@ -159,6 +160,7 @@ SLICE = Movement(
     classic_types=CLASSIC_TYPES,
     random=_random,
     sweep=_sweep,
+    is_noncanonical=keeps_static_shape,
     rules=[
         Rule(
             "end_unchecked",

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy import s_
 
-from verif.core.case import NONCANONICAL
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape
@@ -16,6 +16,7 @@ from verif.ops.indexing.strided_faults import FAULTS
 from verif.ops.indexing.strided_forms import FORMS, LIMITS
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import I64
@@ -42,10 +43,18 @@ def subscript(shape: Shape, key: Any, axes: tuple[int, ...] | None = None) -> Ca
             limits.append((_DECOY, _DECOY + 1, 1))
             masks["new_axis_mask" if entry is None else "ellipsis_mask"] |= 1 << at
     columns = dict(zip(LIMITS, zip(*limits, strict=True), strict=True))
-    use = call(shape, **columns, **{name: bits or None for name, bits in masks.items()}, axes=axes)
-    # Converters write one entry for each axis, or else name the axes.
-    is_spelt_out = len(entries) == len(shape) and None not in entries and ... not in entries
-    return use if axes or is_spelt_out else use.but(tags=(NONCANONICAL,))
+    return call(shape, **columns, **{name: bits or None for name, bits in masks.items()}, axes=axes)
+
+
+def _is_noncanonical(case: Case) -> bool:
+    """Where lengths and limits are known, the converter writes one entry for each axis."""
+    attributes, data = case.attributes, case.operands[0]
+    if attributes.keys() & {"axes", "fed"} or data.dynamic:
+        return False
+    is_short = len(attributes["begin"]) < len(data.shape)
+    has_shorthand = bool(attributes.keys() & {"ellipsis_mask", "new_axis_mask"})
+    is_copy = keeps_static_shape(case) and set(attributes["strides"]) == {1}
+    return is_short or has_shorthand or is_copy
 
 
 def _sweep() -> Iterator[Call]:
@@ -119,6 +128,7 @@ STRIDED_SLICE = Movement(
     classic_types=CLASSIC_TYPES,
     random=_random,
     sweep=_sweep,
+    is_noncanonical=_is_noncanonical,
     rules=[
         Rule(
             "zero_stride_unchecked",

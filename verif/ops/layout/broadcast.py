@@ -19,6 +19,7 @@ from verif.ops.kit.movement.faults import (
 )
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import by_type, index_type, native
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.shapes import broadcast, random_shape
@@ -87,6 +88,7 @@ BROADCAST_TO = Movement(
     classic_types=(F32, I32, BOOL),
     random=_random_broadcast,
     sweep=_broadcast_sweep,
+    is_noncanonical=keeps_static_shape,
     rules=[
         Rule(
             "lengths_unchecked",

@@ -18,6 +18,7 @@ from verif.ops.kit.movement.family import cases_of
 from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import native
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
@@ -127,6 +128,7 @@ CONCAT: Movement = Movement(
     sweep=_concat_sweep,
     further_cases=lambda: rescaling.cases(lambda use, types: cases_of(CONCAT, use, types)),
     operands=rescaling.operands,
+    is_noncanonical=keeps_static_shape,
     rules=[
         Rule(
             "lengths_unchecked",

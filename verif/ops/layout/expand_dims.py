@@ -86,6 +86,7 @@ EXPAND_DIMS = Movement(
             AXIS_IN_RANGE,
             [call((3, 4), axis=axis).but(outputs=((3, 4, 1),)) for axis in (3, -4)],
             OUTSIDE_TOSA,
+            demanded_by=("tf",),
         )
     ],
     faults=[

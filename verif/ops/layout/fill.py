@@ -115,6 +115,7 @@ FILL: Movement = Movement(
             "a length is negative",
             [call((), shape=(3, -2)).but(outputs=((3, 2),), fed=fed) for fed in ((), ("shape",))],
             ("tf", "tflite"),
+            demanded_by=("tf",),
         )
     ],
     faults=[

@@ -16,6 +16,7 @@ from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import misshaping
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import index_type, native, parameter
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -119,6 +120,7 @@ RESHAPE = Movement(
     classic_types=(F32, I32),
     random=_random_reshape,
     sweep=_reshape_sweep,
+    is_noncanonical=keeps_static_shape,
     rules=[
         Rule(
             "size_unchecked",
@@ -128,6 +130,7 @@ RESHAPE = Movement(
                 call((3, 4), shape=(7, 2)).but(outputs=((7, 2),)),
                 call((3, 4), shape=(5, 2)).but(fed=("shape",)),
             ],
+            demanded_by=("tf", "tosa"),
         ),
         Rule(
             "inferred_length_unchecked",

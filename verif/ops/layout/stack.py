@@ -91,6 +91,7 @@ STACK = Movement(
             AXIS_IN_RANGE,
             [call((3, 4), (3, 4), axis=a).but(outputs=((3, 4, 2),)) for a in (3, -4)],
             OUTSIDE_TOSA,
+            demanded_by=("tf",),
         ),
     ],
     faults=[*axis_faults(stack, added=1), *input_faults(stack)],

@@ -18,6 +18,7 @@ from verif.ops.kit.movement.faults import (
 )
 from verif.ops.kit.movement.narrow import LONG_COLUMN
 from verif.ops.kit.movement.nodes import by_type, index_type, native
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.shapes import random_shape
@@ -75,6 +76,7 @@ TILE = Movement(
     classic_types=(F32, I32),
     random=_random_tile,
     sweep=_tile_sweep,
+    is_noncanonical=keeps_static_shape,
     rules=[
         Rule(
             "multiples_unchecked",

@@ -19,6 +19,7 @@ from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing, misshaping
 from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
 from verif.ops.kit.movement.nodes import fed_attributes, index_type, native
+from verif.ops.kit.movement.noncanonical import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule, running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer, transpose_version
@@ -41,6 +42,10 @@ def transpose(case: Case, data: Array) -> Array:
 
 def _omitted(case: Case) -> str | None:
     return None if "perm" in case.attributes else _OMITTED_IN_ONNX
+
+
+def _moves_no_axis(case: Case) -> bool:
+    return keeps_static_shape(case) and list(perm_of(case)) == sorted(perm_of(case))
 
 
 def _tosa(write: Writer, data: Value) -> Value:
@@ -132,6 +137,7 @@ TRANSPOSE = Movement(
     random=_random,
     sweep=_sweep,
     sweep_types=(F32, F16, QI8),  # Kernels differ by the element's width.
+    is_noncanonical=_moves_no_axis,
     rules=[
         Rule(
             "perm_unchecked",

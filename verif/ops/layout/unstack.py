@@ -123,13 +123,14 @@ UNSTACK = Movement(
                 call((2, 3), axis=0).but(outputs=((3,),) * 3, dynamic=(0,)),
             ],
             OUTSIDE_TOSA,
-            demanded_by=("onnx",),  # Squeeze raises an error for a length other than 1.
+            demanded_by=("tf", "onnx"),  # In ONNX, by Squeeze.
         ),
         Rule(
             "axis_unchecked",
             AXIS_IN_RANGE,
             [call((2, 2), axis=axis).but(outputs=((2,),) * 2) for axis in (2, -3)],
             OUTSIDE_TOSA,
+            demanded_by=("tf",),
         ),
     ],
     faults=[

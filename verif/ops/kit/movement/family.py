@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from verif.core.answer import Expected
-from verif.core.case import Case
+from verif.core.case import NONCANONICAL, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.operator import Operator
@@ -50,7 +50,9 @@ def cases_of(row: Movement, use: Call, types: Collection[DType], *tags: str) -> 
     bare = case_of(row.name, use, DType.I8, ())
     zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in bare.operands]
     shapes = [np.shape(values) for values in running(row.move)(bare, zeros)]
-    return (case_of(row.name, use, t, shapes, *tags) for t in types_of(row.forms) if t in types)
+    for dtype in (each for each in types_of(row.forms) if each in types):
+        case = case_of(row.name, use, dtype, shapes, *tags)
+        yield replace(case, tags=(*case.tags, NONCANONICAL)) if row.is_noncanonical(case) else case
 
 
 def _all_cases(row: Movement) -> Iterator[Case]:

@@ -10,6 +10,7 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation
 from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
 from verif.core.tensor import Shape
+from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call
 from verif.ops.kit.nodes.forms import Form
@@ -53,6 +54,8 @@ class Movement:
     sweep_types: Collection[DType] = (DType.F32, DType.QI8)
     classic_types: Collection[DType] = (DType.F32,)
     further_cases: Callable[[], Iterable[Case]] = tuple
+    is_noncanonical: Condition = lambda case: False
+    """Whether TensorFlow's converter drops this valid call, or spells its attributes otherwise."""
     rules: Sequence[Rule] = ()
     operands: Callable[[Case, Stream], Arrays] = fill_operands
     """Gets the case without the operands of its fed attributes."""

@@ -1,0 +1,50 @@
+"""What real devices are told about operators that move data."""
+
+import pytest
+
+from tests.devices.support import named, on, verdict_for, verdict_of
+from verif.check.judge import Status
+from verif.generate.build import build_case
+
+MICRO = "tflite-micro"
+
+
+@pytest.mark.parametrize(
+    ("device", "case_id"),
+    [
+        on(MICRO, "split_3_f32_axis0_count2_opset13_refused"),
+        on("litert", "transpose_3x3x3_f32_perm0.1.1_refused"),
+    ],
+)
+def test_running_a_model_that_no_specification_forbids_is_tolerated(device, case_id):
+    assert verdict_of(device, case_id).status is Status.TOLERATED
+
+
+@pytest.mark.parametrize(
+    ("device", "case_id"),
+    [
+        on("tract", "pad_2x3x4_f32_withscalar_pads1.2_axes1_edge_constant1"),
+        on(MICRO, "space_to_batch_2x1x2x2_qi8_block1.1_pads0.2.1.1"),
+        on("litert", "scatter_nd_6x10_qi8_with6x1_shape8.10_extremes"),
+    ],
+)
+def test_a_misplaced_value_fails(device, case_id):
+    verdict = verdict_of(device, case_id)
+    assert (verdict.status, verdict.cause) == (Status.FAIL, "values")
+
+
+@pytest.mark.parametrize(
+    ("case_id", "demanding", "others"),
+    [
+        ("gather_4x5_f32_with5_axis1_above_refused", ["onnx"], ["tflite"]),
+        ("stack_3x4_f32_with3x4_axis3_refused", ["tf"], ["tflite", "onnx"]),
+        ("reshape_3x4_f32_shape5.2_refused", ["tf", "tosa"], ["tflite", "onnx"]),
+        ("transpose_3x3x3_f32_perm0.1.1_refused", ["tosa"], ["tf", "tflite", "onnx"]),
+    ],
+)
+def test_running_an_illegal_model_fails_where_it_is_called_an_error(case_id, demanding, others):
+    built = build_case(named(case_id), 42, [*demanding, *others])
+    for name in built.models:
+        status = verdict_for(built, name, built.operands[:1]).status
+        assert status is (Status.FAIL if name in demanding else Status.TOLERATED), name
+    assert set(built.models) == {*demanding, *others}
