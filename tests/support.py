@@ -78,7 +78,7 @@ class InProcess:
 def generate_here(out, pattern=SMALL, *, seed=42, formats=("tflite",), witnessed=True, tags=()):
     selection = Selection(("resize",), formats, tags=tags, pattern=pattern)
     request = Request(selection, seed, witnessed=witnessed)
-    generate(request, plan(request), Path(out), InProcess())
+    generate(request, plan(request), Path(out), InProcess(), may_drop=True)
     return out
 
 

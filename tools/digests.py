@@ -69,7 +69,7 @@ def _measure(path: Path) -> Digests:
     digests = {}
     for folder, manifest in open_suite(path).manifests.items():
         if options := unusual_options(manifest):
-            raise InputError(f"{folder} is not the default suite: it has {' '.join(options)}")
+            raise InputError(f"{folder} is not the default suite: it has {', '.join(options)}")
         digests[manifest["op"]] = OperatorDigest.of(manifest)
     return digests
 

@@ -24,6 +24,7 @@ from verif.cli.options import Parser
 from verif.core.errors import InputError
 from verif.suite import schema
 from verif.suite.manifest import MANIFEST_FILE
+from verif.suite.objections import objections, tally
 from verif.suite.read import Suite, open_suite
 from verif.suite.report_file import replace_file, require_outside
 from verif.suite.verify import require_sound
@@ -72,6 +73,8 @@ def _require_releasable(suite: Suite) -> None:
         testimonies = (each for entry in manifest["cases"] for each in entry["witnesses"].values())
         if any(testimony["status"] == "skipped" for testimony in testimonies):
             raise InputError(f"{folder} was made with --no-witness: generate it again without")
+        if found := objections(manifest["cases"]):
+            raise InputError(f"{folder} has {tally(found)}, such as {found[0].line()}")
     require_sound(suite)
 
 

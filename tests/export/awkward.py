@@ -1,6 +1,7 @@
 """Cases of no real operator, with everything that a layout must be able to hold."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 
@@ -77,11 +78,11 @@ def bounded(root, dtype):
     return stored_case(root, case, [], answers)
 
 
-def refusal(root, advisory):
+def refusal(root, advisory, demanded_by=("onnx",)):
     outputs = (tensor(DType.I8, (1,)),)
     case_id = f"refusing_1_i8_{advisory}"
     case = Case(case_id, "refusing", DType.I8, (), outputs, rule="no", advisory=advisory)
-    return stored_case(root, case, [], [])
+    return stored_case(root, replace(case, demanded_by=demanded_by), [], [])
 
 
 def write(folder, files):

@@ -104,7 +104,7 @@ def test_a_bench_that_returns_its_upper_bounds_passes(small_suite, tmp_path, cli
     for case_id in (out / "cases.txt").read_text().split():
         folder = out / case_id
         found[case_id] = parameters((folder / "parameters.txt").read_bytes())
-        if found[case_id]["case.expect"] == ["refusal"]:
+        if found[case_id]["case.expect"] != ["result"]:
             (folder / "refused.txt").touch()
         else:
             shutil.copy(folder / f"upper_0_0.{suffix}", folder / f"output_0.{suffix}")

@@ -74,7 +74,7 @@ def test_results_on_the_limits_of_our_bounds_pass(exported, tmp_path):
 def test_one_element_a_little_past_our_bound_fails(exported, tmp_path):
     def corrupted(outputs, dtype):
         values, upper = outputs[-1].values.copy(), outputs[-1].accepted[0].upper
-        if outputs[-1].intervals:
+        if upper.flat[-1].tobytes() != values.flat[-1].tobytes():
             centre, limit = (dtype.to_real(each).flat[-1] for each in (values, upper))
             values.flat[-1] = dtype.from_real(centre + 2.5 * (limit - centre))
         else:

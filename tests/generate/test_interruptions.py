@@ -17,10 +17,10 @@ GENERATE = ["--op", "resize", "--format", "tflite", "--seed", "7", "-q"]
 
 
 class LongRun:
-    def __init__(self, out):
+    def __init__(self, out, *selection):
         self.out = out
         self.process = subprocess.Popen(
-            [*COMMAND, *GENERATE, "--tag", "classic", "-j", "2", "-o", out],
+            [*COMMAND, *GENERATE, *selection, "-j", "2", "-o", out],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -58,7 +58,7 @@ class LongRun:
 
 @pytest.fixture
 def run(suite):
-    started = LongRun(suite)
+    started = LongRun(suite, "--tag", "classic", "--replace")
     yield started
     with suppress(ProcessLookupError):
         os.killpg(started.process.pid, signal.SIGKILL)
@@ -100,12 +100,12 @@ def test_kill_leaves_no_worker_and_the_next_run_cleans_up(run, small_suite, cli)
     assert snapshot(generate_here(run.out)) == snapshot(small_suite)
 
 
-@pytest.mark.parametrize("stage", ["spawning", "writing"])
-def test_a_killed_worker(run, small_suite, stage):
-    run.reach(stage)
+def test_a_worker_that_is_killed_as_it_starts_costs_no_case(tmp_path):
+    run = LongRun(tmp_path / "out", "--filter", SMALL)
+    run.reach("spawning")
     os.kill(run.workers()[0], signal.SIGKILL)
-    run.finish().assert_error(1, "worker died")
-    assert snapshot(run.out) == snapshot(small_suite)
+    assert run.finish() == (0, "", "")
+    assert snapshot(run.out) == snapshot(generate_here(tmp_path / "calm", seed=7))
 
 
 def test_second_run_on_a_folder_is_turned_away(run, small_suite, cli):

@@ -99,7 +99,7 @@ def excuse(case: Case, outcome: Outcome, grounds: Grounds) -> str | None:
     if isinstance(outcome, Refusal):
         return None
     if case.expects_refusal:
-        is_demanded = grounds.format in case.demanded_by if grounds.format else case.demanded_by
+        is_demanded = case.must_be_refused(grounds.format)
         return None if is_demanded else "the specification does not demand a refusal"
     outputs = [stored_form(*pair) for pair in zip(outcome, case.outputs, strict=False)]
     if len(outcome) != len(case.outputs) or not has_declared_form(case, outputs):

@@ -1,5 +1,6 @@
 """The command line. Each command is a module with `configure(parser)` and `execute(arguments)`."""
 
+import errno
 import io
 import os
 import signal
@@ -21,6 +22,9 @@ COMMANDS = {
     "diff": "list the cases in which two suites differ",
     "merge": "join the shards of a run into one suite",
 }
+_BROKEN_PIPE_STATUS = 141
+"""As a shell reports SIGPIPE, which Windows lacks."""
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,10 +44,15 @@ def guarded(command: Callable[[], int]) -> int:
     except ModuleNotFoundError as error:
         remedy = "install it or, in a checkout, run `make`"
         return _fail(f"the Python package {error.name} is missing: {remedy}", 2)
+    except ImportError as error:
+        return _fail(f"a Python package cannot be loaded: {error}", 2)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+        _drop_output()
+        return _BROKEN_PIPE_STATUS
     except OSError as error:
+        if error.filename is None and error.errno in _NO_ROOM and _output_fails():
+            _drop_output()
+            return _fail(f"cannot write to standard output: {error.strerror}", 1)
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)
     except MemoryError:
         return _fail("out of memory", 1)
@@ -78,6 +87,19 @@ def dispatch(words: list[str], program: str = "opverif") -> int:
 
 def command_listing() -> str:
     return "".join(f"\n  {command:8} {purpose}" for command, purpose in COMMANDS.items())
+
+
+def _output_fails() -> bool:
+    try:
+        print(flush=True)
+    except OSError:
+        return True
+    return False
+
+
+def _drop_output() -> None:
+    """Or Python would fail once more, as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _fail(message: object, status: int) -> int:

@@ -1,10 +1,12 @@
 """`opverif check SUITE RESULTS`"""
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 
 from verif.check.examination import Terms
 from verif.check.results import check_results
+from verif.check.run_record import require_results_of
 from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.options import Parser
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
@@ -23,6 +25,8 @@ def execute(arguments: Namespace) -> int:
     format_name = single_format(arguments)
     suite, _, cases = open_selected(arguments)
     require_report_paths(arguments)
+    if doubt := require_results_of(suite, cases, arguments.results):
+        print(f"warning: {doubt}", file=sys.stderr)
     declared = open_device_file(arguments.device_file, cases)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)
     examination = check_results(suite, cases, arguments.results, terms)

@@ -1,8 +1,6 @@
 """`opverif export [SUITE] --as LAYOUT -o DIR`"""
 
 from argparse import Namespace
-from contextlib import redirect_stdout
-from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -59,8 +57,8 @@ def _generate(arguments: Namespace, formats: tuple[str, ...], folder: str) -> No
     generate.configure(parser := Parser())
     settings = vars(parser.parse_args(["--op", "all"]))
     settings |= {key: value for key, value in vars(arguments).items() if value not in (None, [])}
-    with redirect_stdout(StringIO()):  # Its summary names a folder that is about to go.
-        generate.execute(Namespace(**settings | {"format": formats, "output_dir": Path(folder)}))
+    settings |= {"format": formats, "output_dir": Path(folder)}
+    generate.warn_of_objections(generate.write_suite(Namespace(**settings)))
 
 
 def _export(arguments: Namespace) -> int:

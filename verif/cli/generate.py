@@ -4,7 +4,6 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
-from pathlib import Path
 
 from verif.cli.budget import affordable
 from verif.cli.executor import add_executor, executor_from
@@ -12,21 +11,30 @@ from verif.cli.options import (
     Parser,
     add_quiet,
     add_selection,
+    add_suite_output,
     integer_from,
     selection_from,
 )
 from verif.cli.progress import progress
+from verif.core.case import Case
 from verif.diagnose.subject import Planned
 from verif.generate.formats import usable_formats
-from verif.generate.pipeline import generate
+from verif.generate.pipeline import Summary, generate
 from verif.generate.plan import Request, plan
+from verif.suite.manifest import DEFAULT_SEED
+from verif.suite.objections import objection_lines
 
 
 def configure(parser: Parser) -> None:
     add_selection(parser, op_required=True)
+    add_suite_output(parser)
     add = parser.add_argument
-    add("-o", "--output-dir", type=Path, default=Path("out"), metavar="DIR", help="default: out")
-    add("--seed", type=int, default=42, help="seed of all input data (default: 42)")
+    add(
+        "--seed",
+        type=int,
+        default=DEFAULT_SEED,
+        help="seed of all input data (default: %(default)s)",
+    )
     add(
         "--random-shapes",
         type=integer_from(0, 10_000),
@@ -41,7 +49,36 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    if arguments.list:
+        _, cases, note = _planned(arguments)
+        _tell(arguments, note)
+        print("\n".join(case.id for case in cases))
+        return 0
     started = time.monotonic()
+    summary = write_suite(arguments)
+    if arguments.quiet:
+        warn_of_objections(summary)
+    else:
+        print("\n".join(summary.lines(arguments.output_dir, time.monotonic() - started)))
+    return 0
+
+
+def write_suite(arguments: Namespace) -> Summary:
+    request, cases, note = _planned(arguments)
+    out, executor = arguments.output_dir, executor_from(arguments)
+    with progress("generating", len(cases), arguments.quiet) as advance:
+        summary = generate(request, cases, out, executor, advance, may_drop=arguments.replace)
+    _tell(arguments, note)
+    return summary
+
+
+def warn_of_objections(summary: Summary) -> None:
+    for line in objection_lines(summary.objections):
+        print(line, file=sys.stderr)
+
+
+def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
+    """Also gives the note on a format that was left out."""
     selection = selection_from(arguments)
     formats, note = usable_formats(selection.formats, must_be_installed=not arguments.list)
     request = Request(
@@ -55,14 +92,9 @@ def execute(arguments: Namespace) -> int:
         subjects = [Planned(case, request.seed, formats) for case in cases]
         kept = affordable(arguments, selection, subjects)
         cases = [case for case in cases if case.id in kept]
+    return request, cases, note
+
+
+def _tell(arguments: Namespace, note: str | None) -> None:
     if note and not arguments.quiet:
         print(note, file=sys.stderr)
-    if arguments.list:
-        print("\n".join(case.id for case in cases))
-        return 0
-    executor = executor_from(arguments)
-    with progress("generating", len(cases), arguments.quiet) as advance:
-        summary = generate(request, cases, arguments.output_dir, executor, advance)
-    if not arguments.quiet:
-        print("\n".join(summary.lines(arguments.output_dir, time.monotonic() - started)))
-    return 0

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, NoReturn
 
 from verif.core.case import FORMATS
@@ -72,6 +73,12 @@ def add_jobs(parser: Parser) -> None:
         metavar="N",
         help="worker processes (default: all cores)",
     )
+
+
+def add_suite_output(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-o", "--output-dir", type=Path, default=Path("out"), metavar="DIR", help="default: out")
+    add("--replace", action="store_true", help="allow dropping cases of the suite that is there")
 
 
 def add_quiet(parser: Parser) -> None:

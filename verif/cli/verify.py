@@ -5,7 +5,7 @@ from argparse import Namespace
 from verif.cli.options import Parser, add_quiet
 from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import one_line
-from verif.suite.verify import case_problems, stray_cases
+from verif.suite.verify import case_problems, mixtures, stray_cases
 
 
 def configure(parser: Parser) -> None:
@@ -17,6 +17,8 @@ def execute(arguments: Namespace) -> int:
     suite, _, cases = open_selected(arguments)
     problems = [problem for stored in cases for problem in case_problems(stored)]
     problems += stray_cases(suite)
+    ops = {stored.op for stored in cases}
+    problems += mixtures([each for each in suite.manifests.values() if each["op"] in ops])
     for problem in problems:
         print(one_line(problem, 1000))
     if problems:

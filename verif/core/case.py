@@ -57,6 +57,11 @@ class Case:
         """The cost of simulating the case: every element read or written."""
         return sum(spec.size for spec in (*self.operands, *self.outputs))
 
+    def must_be_refused(self, format_name: str | None) -> bool:
+        """Whether the format's specification, or without a format any, demands a refusal."""
+        demanding = self.demanded_by if self.expects_refusal else ()
+        return format_name in demanding if format_name else bool(demanding)
+
     def feeds(self, operands: Arrays) -> list[Array]:
         """Those of the operands' values that are fed at run time."""
         pairs = zip(self.operands, operands, strict=True)

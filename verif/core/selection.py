@@ -61,7 +61,7 @@ class Selection:
         for candidate in candidates:
             ops.add(candidate.op)
             tags.update(candidate.tags)
-            if self._matches(candidate):
+            if self.matches(candidate):
                 chosen.append(candidate)
         for op in self.ops:
             spelt_as_known("operator", op, ops)
@@ -73,7 +73,7 @@ class Selection:
             raise InputError("the selection matches no case")
         return chosen
 
-    def _matches(self, case: Selectable) -> bool:
+    def matches(self, case: Selectable) -> bool:
         return (
             (not self.ops or case.op.lower() in map(str.lower, self.ops))
             and (not self.dtypes or case.dtype in self.dtypes)

@@ -14,6 +14,7 @@ from tosa_tools import tosa_reference_model as reference_model
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal
+from verif.suite.disk import write_new
 
 # Otherwise an illegal graph starts a debugger.
 os.environ["TOSA_MODEL_NO_BACKTRACE"] = "1"
@@ -61,13 +62,13 @@ def _run_program(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
         command += [f"--{side}_file={','.join(f'{name}.npy' for name in names)}"]
     with TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "model.tosa").write_bytes(model)
-        (folder / "desc.json").write_text("{}")
+        write_new(folder / "model.tosa", model)
+        write_new(folder / "desc.json", b"{}")
         for tensor_name, spec, values in zip(fed, case.inputs, inputs, strict=True):
-            (folder / f"{tensor_name}.npy").write_bytes(array_file(spec.dtype, values))
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+            write_new(folder / f"{tensor_name}.npy", array_file(spec.dtype, values))
+        done = subprocess.run(command, cwd=folder, capture_output=True)
         if done.returncode < 0:
             done.check_returncode()
         if done.returncode:
-            raise Refusal(done.stderr)
+            raise Refusal(done.stderr.decode(errors="replace"))
         return [np.load(folder / f"{tensor_name}.npy") for tensor_name in fetched]

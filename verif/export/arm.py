@@ -11,11 +11,15 @@ from verif.formats import tf_model, tflite_model
 from verif.suite import npy
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
+from verif.workers import activity
 
 _FRAMEWORKS = ("tf", "tflite")
 _NO_RESULT = {
     "no_kernel": "has no kernel",
     "defect": "has a known defect",
+    "tolerated": "gives a result that is only tolerated",
+    "disagrees": "contradicts the case",
+    "crashed": "crashed",
     "skipped": "was not run, because of --no-witness",
 }
 
@@ -53,7 +57,8 @@ def _runtime_result(stored: StoredCase, format_name: str, inputs: Arrays) -> Arr
         return [expected.values for expected in agreed.outputs]
     runtime = WITNESSES[format_name]
     try:
-        outputs = runtime.run(stored.model(format_name), stored.case, inputs)
+        with activity(runtime.name):
+            outputs = runtime.run(stored.model(format_name), stored.case, inputs)
     except Refusal as refusal:
         raise VerifError(f"{stored.id}: {runtime.name} refuses the model: {refusal}") from None
     if not fits(stored.case, outputs, map(stored.answer, stored.answer_names(format_name))):

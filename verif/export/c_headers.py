@@ -95,14 +95,14 @@ class _Header:
         return f"{{{self.text(text_bytes(name))}, {len(values)}, {', '.join(lists)}}}"
 
 
-def _case_header(case: Case, operands: Arrays, answers: Sequence[Answer]) -> bytes:
+def _case_header(case: Case, operands: Arrays, answers: Sequence[Answer], expect: str) -> bytes:
     symbol = _symbol(case.id)
     header = _Header(symbol)
     fields = ",\n".join(
         [
             header.text(text_bytes(case.id)),
             header.text(text_bytes(case.op)),
-            f"OPVERIF_EXPECT_{expectation(case).upper()}",
+            f"OPVERIF_EXPECT_{expect.upper()}",
             header.counted("opverif_tensor", map(header.tensor, case.operands, operands)),
             header.counted("opverif_tensor", map(header.tensor, case.outputs)),
             header.counted("opverif_answer", (header.answer(a, case.outputs) for a in answers)),
@@ -134,7 +134,8 @@ def _guarded(guard: str, body: str) -> bytes:
 
 
 def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
-    header = _case_header(stored.case, stored.operands(), exported_answers(stored, formats))
+    case, answers = stored.case, exported_answers(stored, formats)
+    header = _case_header(case, stored.operands(), answers, expectation(case, formats))
     return Exported({f"cases/{stored.id}.h": header})
 
 

@@ -14,6 +14,9 @@ from verif.suite.read import StoredCase
 
 _NOTES = {
     "defect": "ONNX Runtime has a known defect here",
+    "tolerated": "ONNX Runtime's result is only tolerated",
+    "disagrees": "ONNX Runtime contradicts the case",
+    "crashed": "ONNX Runtime crashed",
     "no_kernel": "ONNX Runtime has no kernel for the model",
 }
 

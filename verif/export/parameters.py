@@ -27,8 +27,12 @@ def exported_answers(stored: StoredCase, formats: tuple[str, ...]) -> list[Answe
     return stored.answers(formats[0] if formats else None)
 
 
-def expectation(case: Case) -> str:
-    return "advisory" if case.advisory else "refusal" if case.expects_refusal else "result"
+def expectation(case: Case, formats: tuple[str, ...]) -> str:
+    """A refusal is only advised wherever `check` does not fail a device that runs the model."""
+    if not case.expects_refusal:
+        return "result"
+    is_demanded = case.must_be_refused(formats[0] if formats else None)
+    return "refusal" if is_demanded and not case.advisory else "advisory"
 
 
 def case_parameters(case: Case) -> list[Parameter]:

@@ -15,14 +15,16 @@ from verif.core.limits import JSON_SIZE_LIMIT
 from verif.export import layout_named
 from verif.export.layout import Files, LeftOut
 from verif.suite import schema
+from verif.suite.disk import write_new
 from verif.suite.folder import Folder
-from verif.suite.publish import Index, open_draft, write_new
+from verif.suite.publish import Index, open_draft, publish
 from verif.suite.read import StoredCase, Suite
 from verif.suite.schema import FORMAT_VERSION, Document
 from verif.workers import Executor, Lost
 
 INDEX_FILE = "export.json"
 _CASE_TIMEOUT = 300.0
+_DISPUTED = "disputed: a runtime contradicted the case, and none confirmed it"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ def export(
         with closing(executor.map(task, cases, _CASE_TIMEOUT)) as results:
             for stored, result in results:
                 if isinstance(result, Lost):
-                    raise VerifError(f"{stored.id}: {result.reason}")
+                    culprit = f", while running {result.activity}" if result.activity else ""
+                    raise VerifError(f"{stored.id}: {result.reason}{culprit}")
                 if result.left_out is None:
                     exported.append(stored)
                 else:
@@ -77,7 +80,7 @@ def export(
             "files": dict(sorted(checksums.items())),
         }
         draft.seal(index)
-        draft.publish()
+        publish([draft])
     return index
 
 
@@ -104,7 +107,8 @@ def _write_case(
         exported = layout.export_case(stored, formats)
     except LeftOut as reason:
         return _Written(left_out=str(reason))
-    return _Written(_write(folder, exported.files), exported.notes)
+    notes = [*exported.notes, _DISPUTED] if stored.disputed else exported.notes
+    return _Written(_write(folder, exported.files), notes)
 
 
 def _write(folder: Path, files: Files) -> dict[str, str]:

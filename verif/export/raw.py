@@ -43,7 +43,7 @@ def _export_case(
         f"{name}.{suffix}": encode(values, dtype)
         for name, values, dtype in (*operands, *_answer_arrays(case, answers))
     }
-    lines = map(_line, [*_contents(case, answers), *case_parameters(case)])
+    lines = map(_line, [*_contents(case, answers, formats), *case_parameters(case)])
     return Exported(in_folder(case.id, files | {"parameters.txt": "".join(lines).encode()}))
 
 
@@ -57,9 +57,11 @@ def _answer_arrays(case: Case, answers: Sequence[Answer]) -> Iterator[tuple[str,
                     yield f"{prefix}{side}_{index}_{rank}", limit, spec.dtype
 
 
-def _contents(case: Case, answers: Sequence[Answer]) -> Iterator[Parameter]:
+def _contents(
+    case: Case, answers: Sequence[Answer], formats: tuple[str, ...]
+) -> Iterator[Parameter]:
     yield parameter("case.op", case.op)
-    yield parameter("case.expect", expectation(case))
+    yield parameter("case.expect", expectation(case, formats))
     yield parameter("case.operands", tuple(operand_names(case)))
     yield parameter("case.outputs", len(case.outputs))
     yield parameter("case.answers", len(answers))

@@ -20,6 +20,7 @@ from verif.devices.tosa import PROGRAM, array_file, stored_outputs
 from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
 from verif.export.tolerance import SEVERAL_RESULTS, last_place, reach, tightest
 from verif.formats.tosa_model import type_name
+from verif.suite.disk import write_new
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
 
@@ -29,7 +30,7 @@ STRICTER = "the harness accepts only one of several correct results"
 
 def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     case = stored.case
-    if case.advisory:
+    if case.advisory or (case.expects_refusal and not case.must_be_refused("tosa")):
         raise LeftOut("the specification leaves the outcome open")
     inputs = [input_name(index) for index in range(len(case.inputs))]
     outputs = [output_name(index) for index in range(len(case.outputs))]
@@ -67,7 +68,7 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
 def _run_precisely(files: Files, results: list[str]) -> tuple[int, list[Array]]:
     with TemporaryDirectory() as folder:
         for name, content in files.items():
-            Path(folder, name).write_bytes(content)
+            write_new(Path(folder, name), content)
         command = [*PROGRAM, "--test_desc=desc.json", "--precise_mode=1"]
         status = subprocess.run(command, cwd=folder, capture_output=True).returncode
         return status, [] if status else [np.load(Path(folder, name)) for name in results]

@@ -1,27 +1,31 @@
-"""Generating suites: cases are built by workers, and published only when all have succeeded."""
+"""Generating suites: cases are built by workers, and published only when all are written."""
 
 import hashlib
 import platform
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 
 from verif.core.case import FORMATS, Case
-from verif.core.errors import VerifError
+from verif.core.errors import InputError
 from verif.devices import WITNESSES
-from verif.generate.build import build_case
+from verif.generate.build import BuiltCase, build_case
+from verif.generate.crashes import Losses, crash_testimony, guarded_witness
 from verif.generate.plan import Request, plan
-from verif.generate.witness import Testimony, witness
+from verif.generate.witness import Testimony
 from verif.suite.case_file import case_files
-from verif.suite.manifest import joint_provenance, make_manifest
-from verif.suite.publish import open_draft, write_new
+from verif.suite.disk import write_new
+from verif.suite.manifest import CASE_LIMIT, CRASHED, joint_provenance, make_manifest
+from verif.suite.narrowing import Successor, require_nothing_dropped
+from verif.suite.objections import Objection, is_disputed, objection_lines, objections
+from verif.suite.publish import open_draft, publish
 from verif.suite.schema import Document
 from verif.suite.shards import SHARDING, sharding_record
-from verif.suite.signals import uninterrupted
 from verif.workers import Executor, LocalExecutor, Lost
 
 _CASE_TIMEOUT = 300.0
@@ -43,6 +47,7 @@ class Summary:
     witnesses: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     """Statuses by format."""
     size: int = 0
+    objections: list[Objection] = field(default_factory=list)
 
     def lines(self, out: Path, seconds: float) -> Iterator[str]:
         for op, count in self.cases.items():
@@ -52,7 +57,16 @@ class Summary:
             outcomes = ", ".join(f"{status} {n}" for status, n in statuses.most_common())
             device = WITNESSES[name].name
             yield f"  {name:6} {statuses.total():5} models; witness {device}: {outcomes}"
+        yield from objection_lines(self.objections)
         yield f"wrote {self.cases.total()} cases, {self.size / 1e6:.1f} MB, in {seconds:.1f} s"
+
+
+class _Task(NamedTuple):
+    case: Case
+    parent: Path | None
+    """Where the worker writes the case's folder. Without it, the files are sent back."""
+    excuses: dict[str, str]
+    """By format, why the witness is not to be run."""
 
 
 @dataclass(frozen=True)
@@ -70,19 +84,27 @@ def generate(
     out: Path,
     executor: Executor,
     advance: Callable[[], None] = lambda: None,
+    *,
+    may_drop: bool = False,
 ) -> Summary:
+    """`may_drop` allows replacing a suite in `out` with a narrower one."""
     summary = Summary(Counter(case.op for case in cases))
+    for op, count in summary.cases.items():
+        if count > CASE_LIMIT:
+            raise InputError(f"{op} would have {count} cases, past the limit of {CASE_LIMIT}")
     entries: dict[str, list[Document]] = {op: [] for op in summary.cases}
     machines: list[dict[str, str]] = []
     # Other workers send their files here: they may have another disk, or outlive this run.
     direct = isinstance(executor, LocalExecutor)
     with ExitStack() as stack:
         drafts = {op: stack.enter_context(open_draft(out / op)) for op in entries}
-        tasks = ((case, drafts[case.op].folder if direct else None) for case in cases)
-        results = executor.map(partial(_produce, request), tasks, _CASE_TIMEOUT)
-        for (case, _), result in stack.enter_context(closing(results)):
-            if isinstance(result, Lost):
-                raise VerifError(f"{case.id}: {result.reason}")
+        if not may_drop:
+            ids = {case.id for case in cases}
+            successor = Successor(request.selection, request.seed, request.random_shapes, ids)
+            require_nothing_dropped([out / op for op in drafts], successor)
+        parents = {op: draft.folder for op, draft in drafts.items() if direct}
+        products = _products(request, cases, parents, executor)
+        for case, result in stack.enter_context(closing(products)):
             if not direct:
                 _write_case(drafts[case.op].folder / case.id, result.unwritten)
             if result.provenance not in machines:
@@ -106,20 +128,40 @@ def generate(
                 )
                 | sharding
             )
-        with uninterrupted():
-            for draft in drafts.values():
-                draft.publish()
+        publish(drafts.values())
+    summary.objections = objections(entry for listed in entries.values() for entry in listed)
     return summary
 
 
-def _produce(request: Request, task: tuple[Case, Path | None]) -> _Product:
-    case, parent = task
+def _products(
+    request: Request, cases: Sequence[Case], parents: dict[str, Path], executor: Executor
+) -> Generator[tuple[Case, _Product], None, None]:
+    """A case that loses its worker is built again, without the witness that was running."""
+    waiting, losses = deque(cases), Losses()
+
+    def tasks() -> Iterator[_Task]:
+        while waiting:
+            case = waiting.popleft()
+            yield _Task(case, parents.get(case.op), losses.excuses(case))
+
+    while waiting:  # The last cases can come back after the executor has run out of tasks.
+        with closing(executor.map(partial(_produce, request), tasks(), _CASE_TIMEOUT)) as results:
+            for task, result in results:
+                if isinstance(result, Lost):
+                    losses.note_loss(task.case, result)
+                    waiting.appendleft(task.case)
+                    continue
+                for name, testimony in result.entry["witnesses"].items():
+                    if testimony["status"] != CRASHED:
+                        losses.note_answer(name)
+                yield task.case, result
+
+
+def _produce(request: Request, task: _Task) -> _Product:
+    case, parent, excuses = task
     built = build_case(case, request.seed, request.selection.formats)
     testimonies = {
-        name: witness(built, name)
-        if request.witnessed
-        else Testimony(WITNESSES[name].name, "skipped", "--no-witness")
-        for name in built.models
+        name: _testimony(request, built, name, excuses.get(name)) for name in built.models
     }
     files = case_files(
         case,
@@ -132,18 +174,26 @@ def _produce(request: Request, task: tuple[Case, Path | None]) -> _Product:
     )
     if parent:
         _write_case(parent / case.id, files)
-    entry = {
+    entry: Document = {
         "id": case.id,
         "dtype": case.dtype,
         "tags": case.tags,
         "files": {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
         "witnesses": {name: vars(testimony) for name, testimony in testimonies.items()},
     }
+    if is_disputed([testimony.status for testimony in testimonies.values()]):
+        entry["disputed"] = True
     return _Product(entry, sum(map(len, files.values())), {} if parent else files, _provenance())
 
 
+def _testimony(request: Request, built: BuiltCase, name: str, excuse: str | None) -> Testimony:
+    if not request.witnessed:
+        return Testimony(WITNESSES[name].name, "skipped", "--no-witness")
+    return crash_testimony(name, excuse) if excuse else guarded_witness(built, name)
+
+
 def _write_case(folder: Path, files: dict[str, bytes]) -> None:
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)  # A worker may have died while it wrote this case.
     for name, content in files.items():
         write_new(folder / name, content)
 

@@ -19,6 +19,7 @@ from verif.core.errors import InputError, one_line, require_known
 from verif.run.device import file_digest
 from verif.run.job import Files, Job, note
 from verif.suite.case_file import CASE_FILE
+from verif.suite.disk import write_new
 from verif.suite.folder import Folder
 from verif.suite.read import FILE_SIZE_LIMIT
 
@@ -56,7 +57,7 @@ class Command:
             given.mkdir()
             made.mkdir()
             for name, content in job.files.items():
-                (given / name).write_bytes(content)
+                write_new(given / name, content)
             try:
                 words = _filled(self.words, job, given, made)
             except KeyError as absent:

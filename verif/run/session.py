@@ -5,11 +5,12 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from verif.check.results import CRASH_FILE, TIMEOUT_FILE
+from verif.check.run_record import Record
 from verif.core.errors import InputError
 from verif.run.command import Command
 from verif.run.device import Device
-from verif.run.job import job_for, note
-from verif.run.store import Record, Store
+from verif.run.job import Files, job_for, note
+from verif.run.store import Store
 from verif.suite.read import StoredCase
 from verif.suite.signals import uninterrupted
 from verif.workers import Executor, Lost
@@ -37,7 +38,7 @@ class Session:
         with closing(executor.map(self.device, jobs, timeout)) as finished:
             for job, files in finished:
                 if isinstance(files, Lost):
-                    files = note(TIMEOUT_FILE if files.timed_out else CRASH_FILE, files.reason)
+                    files = self._breakdown(files)
                 with uninterrupted():
                     # Not sooner: a device that cannot even be loaded costs no earlier result.
                     if not begun:
@@ -48,6 +49,11 @@ class Session:
         if not begun:
             self._begin()
         self._record(set(self.record.unfinished) - self.case_ids)
+
+    def _breakdown(self, lost: Lost) -> Files:
+        if lost.timed_out:
+            return note(TIMEOUT_FILE, lost.reason)
+        return note(CRASH_FILE, f"{lost.reason}, while running {self.device.name}")
 
     def _begin(self) -> None:
         self.store.discard(self.outdated)
@@ -79,10 +85,12 @@ def plan_session(
         touched |= store.case_ids()
     elif earlier:
         record.digests = earlier.digests | record.digests
+        record.inputs, record.models = earlier.inputs, earlier.models
         if earlier.revision == record.revision:
             record.unfinished = earlier.unfinished
         elif not restart and case_ids.intersection(earlier.unfinished):
             remark = "starting over: the device has changed since the interrupted run"
+    record.note_given(cases)
     for case_id in sorted(touched):
         store.require_ours(case_id)
 

@@ -1,44 +1,22 @@
 """The results folder of a run: whose results it holds, and which of its files are ours."""
 
-import fcntl
 import hashlib
 import json
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from verif.check.results import BREAKDOWNS, result_files
-from verif.core.errors import InputError, VerifError
+from verif.check.run_record import RECEIPT_FILE, RECORD_FILE, Record, read_record
+from verif.core.errors import InputError
+from verif.core.limits import JSON_SIZE_LIMIT, parse_json
 from verif.run.device import Device, file_digest
 from verif.run.job import Files
+from verif.suite.disk import flush_trees, locked
 from verif.suite.folder import Folder
 from verif.suite.report_file import replace_file
-
-RECORD_FILE = ".opverif-run.json"
-_RECEIPT_FILE = ".opverif-files.json"
-"""In each case's folder, and written first: the hash of each file that we put there."""
-
-
-@dataclass
-class Record:
-    device: str
-    format: str | None
-    digests: dict[str, str]
-    revision: str
-    unfinished: list[str] = field(default_factory=list)
-    """The cases of runs that did not reach their end. Only their results are ever reused."""
-
-    def conflict(self, other: "Record") -> str | None:
-        if self.device != other.device:
-            return f"another device ({self.device})"
-        if self.format != other.format:
-            return f"another format ({self.format or 'none'})"
-        if any(self.digests.get(op, digest) != digest for op, digest in other.digests.items()):
-            return "another suite"
-        return None
 
 
 class Store:
@@ -48,18 +26,15 @@ class Store:
         self.path = path
 
     def read_record(self) -> Record | None:
-        path = self.path / RECORD_FILE
-        try:
-            return Record(**json.loads(path.read_bytes())) if path.exists() else None
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path} is damaged: remove it, and use --restart") from error
+        return read_record(self.path, "remove it, and use --restart")
 
     def write_record(self, record: Record) -> None:
-        _write(self.path / RECORD_FILE, json.dumps(asdict(record)).encode())
+        flush_trees([self.path])  # The record vouches for what was saved and discarded before it.
+        replace_file(self.path / RECORD_FILE, record.as_json())
 
     def case_ids(self) -> set[str]:
         """The cases for which a run has written something."""
-        return {path.parent.name for path in self.path.glob(f"*/{_RECEIPT_FILE}")}
+        return {path.parent.name for path in self.path.glob(f"*/{RECEIPT_FILE}")}
 
     def require_ours(self, case_id: str) -> None:
         folder = self.path / case_id
@@ -91,20 +66,24 @@ class Store:
             folder = self.path / case_id
             for name in self._receipt(case_id).keys() & set(os.listdir(folder)):
                 (folder / name).unlink()
-            (folder / _RECEIPT_FILE).unlink()
+            (folder / RECEIPT_FILE).unlink()
             with suppress(OSError):  # The user's own files keep it.
                 folder.rmdir()
 
     def save(self, case_id: str, files: Files) -> None:
         self.require_ours(case_id)
         receipt = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-        for name, content in {_RECEIPT_FILE: json.dumps(receipt).encode(), **files}.items():
-            _write(self.path / case_id / name, content)
+        for name, content in {RECEIPT_FILE: json.dumps(receipt).encode(), **files}.items():
+            replace_file(self.path / case_id / name, content, flush=False)
 
     def _receipt(self, case_id: str) -> dict[str, str]:
+        folder = Folder(self.path / case_id)
         try:
-            return dict(json.loads((self.path / case_id / _RECEIPT_FILE).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+            content = folder.read(RECEIPT_FILE, JSON_SIZE_LIMIT)
+            if not content:  # After a power cut. It vouches only for files that are empty too.
+                return dict.fromkeys(result_files(folder).values(), "")
+            return dict(parse_json(content))
+        except (InputError, ValueError, TypeError):
             return {}
 
 
@@ -113,19 +92,8 @@ def open_store(path: Path) -> Iterator[Store]:
     """Lock the folder against other runs."""
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is not a folder")
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock = os.open(path, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"cannot write to {path}: {error.strerror}") from error
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise VerifError(f"another run is writing {path}") from None
+    with locked(path, path):
         yield Store(path)
-    finally:
-        os.close(lock)
 
 
 def default_folder(device: Device, digests: Mapping[str, str]) -> Path:
@@ -133,13 +101,6 @@ def default_folder(device: Device, digests: Mapping[str, str]) -> Path:
     identity = json.dumps([device.name, device.format, digests], sort_keys=True)
     label = re.sub(r"\W+", "-", Path(device.name.split()[0]).name).strip("-")[:60]
     return Path("results", f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}")
-
-
-def _write(path: Path, content: bytes) -> None:
-    try:
-        replace_file(path, content)
-    except OSError as error:
-        raise VerifError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _in_the_way(path: Path) -> InputError:

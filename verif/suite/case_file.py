@@ -147,7 +147,7 @@ def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[D
             "name": answer.name,
             "source": answer.source,
             "formats": answer.formats,
-            "computation": answer.computation,
+            **({"computation": answer.computation} if answer.computation else {}),
             "outputs": [
                 store_output(f"{answer.name}_" if rank else "", index, expected)
                 for index, expected in enumerate(answer.outputs)

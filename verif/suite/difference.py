@@ -11,8 +11,17 @@ from verif.suite.case_file import operand_entries
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
 
-ASPECTS = ("input", "answer", "bound", "attributes", "model", "other")
-_ITEMIZED = {"inputs", "constants", "outputs", "answers", "attributes", "models"}
+ASPECTS = ("input", "answer", "bound", "tolerance", "attributes", "model", "other")
+_ITEMIZED = {
+    "inputs",
+    "constants",
+    "outputs",
+    "answers",
+    "tolerated_answers",
+    "attributes",
+    "models",
+}
+_ASPECT_OF_KEY = {"expect": "answer", "advisory": "answer", "demanded_by": "tolerance"}
 
 
 class Change(NamedTuple):
@@ -63,6 +72,8 @@ def _itemized(document: Document) -> Iterator[tuple[str, str, Any]]:
                 yield aspect, entry["name"], _File(entry["file"])
     for answer in document["answers"]:
         yield from _answer_items(answer)
+    for answer in document.get("tolerated_answers", ()):
+        yield from (("tolerance", label, value) for _, label, value in _answer_items(answer))
     yield "answer", "names, primary first", [answer["name"] for answer in document["answers"]]
     for name, value in document["attributes"].items():
         yield "attributes", name, value
@@ -70,13 +81,15 @@ def _itemized(document: Document) -> Iterator[tuple[str, str, Any]]:
         yield "model", name, _File(file)
     for key, value in document.items():
         if key not in _ITEMIZED:
-            yield "answer" if key in ("expect", "advisory") else "other", key, value
+            yield _ASPECT_OF_KEY.get(key, "other"), key, value
 
 
 def _answer_items(answer: Document) -> Iterator[tuple[str, str, Any]]:
     name = answer["name"]
     yield "other", f"source of {name}", answer["source"]
     yield "answer", f"formats of {name}", answer["formats"]
+    if "computation" in answer:
+        yield "tolerance", f"computation of {name}", answer["computation"]
     # Equal arrays share a file, so a file's name does not tell its role.
     for index, output in enumerate(answer["outputs"]):
         yield "answer", f"{name}, output {index}", _File(output["file"])

@@ -1,7 +1,6 @@
 """The index of one operator's suite."""
 
 import hashlib
-import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -19,6 +18,10 @@ CONFIRMING = ("agrees", "refuses")
 """The statuses of a witness that bear a case out."""
 CONTRADICTING = "disagrees"
 """The status of a witness that gives another result, for no reason that we have listed."""
+CRASHED = "crashed"
+"""The status of a witness that died, hung, raised an unexpected error or could not be loaded."""
+CASE_LIMIT = 100_000
+"""Of one operator. A manifest of more could be past the limits on JSON."""
 
 
 def make_manifest(
@@ -53,17 +56,34 @@ def make_manifest(
 
 
 def narrowing_options(manifest: Document) -> list[str]:
-    """The options, as typed, that kept some of the operator's cases out. `--format` apart."""
-    selection = manifest["selection"]
+    """The options that kept some of the operator's cases out, in brief. `--format` apart."""
+    selection = recorded_selection(manifest)
     values = {
-        "--dtype": ",".join(selection["dtypes"]),
-        "--tag": ",".join(selection["tags"]),
-        "--exclude-tag": ",".join(selection.get("exclude_tags", ())),
-        "--filter": selection["filter"] and shlex.quote(one_line(selection["filter"], 60)),
-        "--shard": "/".join(map(str, selection["shard"] or ())),
-        "--budget": selection.get("budget"),
+        "--dtype": ",".join(selection.dtypes),
+        "--tag": ",".join(selection.tags),
+        "--exclude-tag": ",".join(selection.excluded_tags),
+        "--shard": "/".join(map(str, selection.shard or ())),
+        "--budget": selection.budget,
     }
-    return [f"{option} {value}" for option, value in values.items() if value]
+    options = [f"{option} {one_line(value, 30)}" for option, value in values.items() if value]
+    return options + ["a filter"] * bool(selection.pattern)
+
+
+def recorded_selection(manifest: Document) -> Selection:
+    selection = manifest["selection"]
+    return Selection(
+        formats=tuple(selection["formats"]),
+        dtypes=tuple(selection["dtypes"]),
+        tags=tuple(selection["tags"]),
+        pattern=selection["filter"],
+        shard=selection["shard"] and tuple(selection["shard"]),
+        budget=selection.get("budget"),
+        excluded_tags=tuple(selection.get("exclude_tags", ())),
+    )
+
+
+def is_of_this_release(manifest: Document) -> bool:
+    return (manifest["version"], manifest["format_version"]) == (__version__, FORMAT_VERSION)
 
 
 def release_of(manifest: Document) -> str:

@@ -1,21 +1,24 @@
 """Joining shards into the suite that one run would have written."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from verif.suite.manifest import digest, joint_provenance
-from verif.suite.publish import open_draft, write_new
+from verif.core.errors import InputError
+from verif.core.limits import compile_pattern
+from verif.suite.disk import write_new
+from verif.suite.manifest import digest, joint_provenance, recorded_selection
+from verif.suite.narrowing import Successor, require_nothing_dropped
+from verif.suite.publish import open_draft, publish
 from verif.suite.read import Suite
 from verif.suite.report_file import require_outside
 from verif.suite.schema import Document
 from verif.suite.shards import SHARDING, require_one_whole_run
-from verif.suite.signals import uninterrupted
 from verif.suite.verify import require_sound
 
 
-def merge(shards: Sequence[Suite], out: Path) -> dict[str, Document]:
+def merge(shards: Sequence[Suite], out: Path, *, may_drop: bool = False) -> dict[str, Document]:
     """Returns each operator's new manifest. Nothing is published unless everything is."""
     parts = [part for shard in shards for part in shard.manifests.items()]
     require_one_whole_run(parts)
@@ -26,11 +29,13 @@ def merge(shards: Sequence[Suite], out: Path) -> dict[str, Document]:
     for shard in shards:
         for op in merged:
             require_outside(out / op, shard.path)
-    for shard in shards:
-        require_sound(shard)
 
     with ExitStack() as stack:
         drafts = {op: stack.enter_context(open_draft(out / op)) for op in merged}
+        if not may_drop:
+            require_nothing_dropped([out / op for op in merged], _successor(merged.values()))
+        for shard in shards:
+            require_sound(shard)
         for shard in shards:
             for stored in shard.select():
                 folder = drafts[stored.op].folder / stored.id
@@ -39,10 +44,19 @@ def merge(shards: Sequence[Suite], out: Path) -> dict[str, Document]:
                     write_new(folder / name, stored.read(name))
         for op, draft in drafts.items():
             draft.seal(merged[op])
-        with uninterrupted():
-            for draft in drafts.values():
-                draft.publish()
+        publish(drafts.values())
     return merged
+
+
+def _successor(manifests: Collection[Document]) -> Successor:
+    first = next(iter(manifests))
+    selection = recorded_selection(first)
+    try:
+        compile_pattern(selection.pattern or "")
+    except InputError as error:
+        raise InputError(f"the --filter that the shards record is {error}") from error
+    ids = {entry["id"] for manifest in manifests for entry in manifest["cases"]}
+    return Successor(selection, first["seed"], first["selection"]["random_shapes"], ids)
 
 
 def _joined(parts: Sequence[Document]) -> Document:

@@ -5,17 +5,18 @@ Whatever a killed run left in the work folder is settled by the next run.
 """
 
 import errno
-import fcntl
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from verif.core.errors import InputError, VerifError
+from verif.core.limits import require_json_size
 from verif.suite import schema
 from verif.suite.case_file import CASE_FILE
+from verif.suite.disk import flush_names, flush_trees, locked, write_new
 from verif.suite.manifest import MANIFEST_FILE, listed_files, read_manifest
 from verif.suite.schema import Document
 from verif.suite.signals import uninterrupted
@@ -50,22 +51,31 @@ class Draft:
 
     def seal(self, document: Document) -> None:
         """Write the index, and make certain that publishing overwrites nobody's file."""
-        write_new(self.folder / self._index.file, schema.dump(self._index.schema, document))
+        content = schema.dump(self._index.schema, document)
+        try:
+            require_json_size(content)
+        except InputError as error:
+            index = self.target / self._index.file
+            raise InputError(f"{index} would be {error}: select fewer cases") from error
+        write_new(self.folder / self._index.file, content)
         for path in _foreign_paths(self.target, self.folder, self._index):
             if os.path.lexists(self.folder / path):
                 raise _in_the_way(self.target / path)
 
-    def publish(self) -> None:
-        with uninterrupted():
-            if self.target.exists():
-                shutil.copymode(self.target, self.folder)
-                self.target.rename(self._previous)
-            self.folder.rename(self.target)
-            self.settle()
+    def swap(self) -> None:
+        if self.target.exists():
+            shutil.copymode(self.target, self.folder)
+            self.target.rename(self._previous)
+        self.folder.rename(self.target)
+        # Before the previous content is deleted.
+        flush_names(self.target.parent)
+        self.settle()
 
     def settle(self) -> None:
         """Finish or undo a swap, and drop any unpublished cases."""
         if self._previous.exists() and (self.folder.exists() or not self.target.exists()):
+            with suppress(FileNotFoundError):
+                self.target.rmdir()  # Windows would not rename onto an empty folder.
             self._previous.rename(self.target)
         elif self._previous.exists():
             for path in _foreign_paths(self._previous, self.target, self._index):
@@ -82,14 +92,15 @@ class Draft:
             raise VerifError(f"{source} cannot be put back: {destination} exists")
         destination.parent.mkdir(parents=True, exist_ok=True)
         source.rename(destination)
+        flush_names(destination.parent)
 
 
-def write_new(path: Path, content: bytes) -> None:
-    """Write a file of a draft. The system's error for a full disk would not name the file."""
-    try:
-        path.write_bytes(content)
-    except OSError as error:
-        raise VerifError(f"cannot write {path}: {error.strerror}") from error
+def publish(drafts: Collection[Draft]) -> None:
+    """Swap in sealed drafts. A power cut leaves each target whole, either old or new."""
+    flush_trees(draft.folder for draft in drafts)
+    with uninterrupted():
+        for draft in drafts:
+            draft.swap()
 
 
 def displaced_suites(parent: Path) -> Iterator[tuple[Path, Path]]:
@@ -106,13 +117,7 @@ def open_draft(target: Path, index: Index = _MANIFEST) -> Iterator[Draft]:
     draft = Draft(Path(os.path.realpath(target)), index)
     if draft.target.exists() and not draft.target.is_dir():
         raise InputError(f"{target} is not a folder")
-    try:
-        draft.work.mkdir(parents=True, exist_ok=True)
-        lock = os.open(draft.work, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"cannot write to {target.parent}: {error.strerror}") from error
-    try:
-        _take(lock, draft)
+    with locked(draft.work, target, temporary=True):
         try:
             draft.settle()
             if draft.target.exists() and not os.access(draft.target, os.W_OK):
@@ -123,18 +128,6 @@ def open_draft(target: Path, index: Index = _MANIFEST) -> Iterator[Draft]:
         finally:
             with uninterrupted():
                 draft.settle()
-                draft.work.rmdir()
-    finally:
-        os.close(lock)
-
-
-def _take(lock: int, draft: Draft) -> None:
-    with suppress(BlockingIOError, FileNotFoundError):
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        # The last holder may have removed the folder between our open and our lock.
-        if os.path.samestat(os.fstat(lock), draft.work.stat()):
-            return
-    raise VerifError(f"another run is writing {draft.target}")
 
 
 def _own_paths(folder: Path, index: Index) -> set[str]:
@@ -152,8 +145,8 @@ def _own_paths(folder: Path, index: Index) -> set[str]:
 def _foreign_paths(folder: Path, successor: Path, index: Index) -> list[str]:
     """What `folder` holds beyond its index. Folders stay whole unless a case has their name."""
     ours = _own_paths(folder, index)
-    parents = {os.path.dirname(path) for path in ours}
-    case_folders = parents | {str(above) for path in parents for above in Path(path).parents}
+    parents = {path.rpartition("/")[0] for path in ours}
+    case_folders = parents | {str(up) for path in parents for up in PurePosixPath(path).parents}
 
     def walk(prefix: str) -> Iterator[str]:
         for entry in list(os.scandir(folder / prefix)):

@@ -1,17 +1,16 @@
 """How a suite, and the cases selected from it, compare with this release's full suite."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from verif import __version__
 from verif.core.case import FORMATS
 from verif.core.errors import listing
 from verif.core.selection import RANDOM_TAG
 from verif.suite.digests import CaseList, shipped_digests
-from verif.suite.manifest import DEFAULT_SEED, narrowing_options, release_of
+from verif.suite.manifest import DEFAULT_SEED, is_of_this_release, narrowing_options, release_of
 from verif.suite.read import StoredCase, Suite
-from verif.suite.schema import FORMAT_VERSION, Document
+from verif.suite.schema import Document
 
 _NAMED = 3
 
@@ -45,8 +44,7 @@ def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None)
     for op in sorted(full.keys() & manifests.keys()):
         if CaseList.of(held[op]) != full[op]:
             causes[_why_other_cases(manifests[op], format_name)].append(op)
-    for cause, ops in causes.items():
-        yield _said_of(ops, suite, cause)
+    yield from _clauses(causes, suite)
     if absent := sorted(full.keys() - manifests.keys()):
         names = listing(absent, _NAMED)
         yield f"the suite lacks {len(absent)} of the release's {len(full)} operators ({names})"
@@ -68,8 +66,8 @@ def _why_other_cases(manifest: Document, format_name: str | None) -> str:
     if format_name not in manifest["selection"]["formats"]:
         options += _format_option(manifest)
     if options:
-        return f"was generated with {' '.join(options)}"
-    if not _is_of_this_release(manifest):
+        return f"was generated with {', '.join(options)}"
+    if not is_of_this_release(manifest):
         return f"has the cases of another release, {release_of(manifest)}"
     return "does not list the cases that the release does"
 
@@ -83,19 +81,19 @@ def _departure(suite: Suite) -> str | None:
             causes["is not in this release"].append(op)
         elif manifest["digest"] != shipped[op].digest:
             causes[_why_other_bytes(manifest)].append(op)
-    return "; ".join(_said_of(ops, suite, cause) for cause, ops in causes.items()) or None
+    return "; ".join(_clauses(causes, suite)) or None
 
 
 def _why_other_bytes(manifest: Document) -> str:
-    if not _is_of_this_release(manifest):
+    if not is_of_this_release(manifest):
         return f"is of another release, {release_of(manifest)}"
     if options := unusual_options(manifest):
-        return f"was generated with {' '.join(options)}"
+        return f"was generated with {', '.join(options)}"
     return "has other bytes than the release's"
 
 
 def unusual_options(manifest: Document) -> list[str]:
-    """The options, as typed, that set an operator's suite apart from the default one."""
+    """The options that set an operator's suite apart from the default one."""
     options = [f"--seed {manifest['seed']}"] if manifest["seed"] != DEFAULT_SEED else []
     options += _format_option(manifest) + narrowing_options(manifest)
     if shapes := manifest["selection"]["random_shapes"]:
@@ -108,11 +106,11 @@ def _format_option(manifest: Document) -> list[str]:
     return [f"--format {','.join(formats)}"] if set(formats) != set(FORMATS) else []
 
 
-def _is_of_this_release(manifest: Document) -> bool:
-    return (manifest["version"], manifest["format_version"]) == (__version__, FORMAT_VERSION)
-
-
-def _said_of(ops: Sequence[str], suite: Suite, predicate: str) -> str:
-    if len(ops) == len(suite.manifests):
-        return f"the suite {predicate}"
-    return f"the suite for {listing(sorted(ops), _NAMED)} {predicate}"
+def _clauses(causes: Mapping[str, Sequence[str]], suite: Suite) -> Iterator[str]:
+    """`causes` has the operators of which each predicate holds."""
+    groups = list(causes.items())
+    for predicate, ops in groups[:_NAMED]:
+        part = "" if len(ops) == len(suite.manifests) else f" for {listing(sorted(ops), _NAMED)}"
+        yield f"the suite{part} {predicate}"
+    if rest := [op for _, ops in groups[_NAMED:] for op in ops]:
+        yield f"the suite for {listing(sorted(rest), _NAMED)} differs in other ways"

@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from verif.core.errors import InputError
+from verif.core.errors import InputError, VerifError
+from verif.suite.disk import flush_names, writing
 
 REPORT_MARK = "opverif report"
 """Every kind of report has this, in double quotes, near its start."""
@@ -28,24 +29,31 @@ def write_report(path: Path, content: bytes) -> None:
     require_replaceable(path)
     try:
         if _is_stream(path):
-            with path.open("ab") as stream:
+            with writing(path), path.open("ab") as stream:
                 stream.write(content)
         else:
             replace_file(Path(os.path.realpath(path)), content)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    except VerifError as error:
+        raise InputError(error) from error  # Status 1 would read as the device's failure.
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def replace_file(path: Path, content: bytes, *, flush: bool = True) -> None:
+    """All at once. With `flush`, a power cut too leaves the old content or the new."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.opverif")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with writing(path):
+        created = [folder for folder in path.parents if not folder.exists()]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(content)
+                if flush:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    for entry in (path, *created) if flush else ():
+        flush_names(entry.parent)
 
 
 def _is_stream(path: Path) -> bool:

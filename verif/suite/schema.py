@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import fastjsonschema
@@ -47,6 +48,9 @@ def validate(kind: str, document: Document, where: object) -> None:
 
 @cache
 def _validator(kind: str) -> Callable[[Document], object]:
-    schema = json.loads((files("verif") / "schemas" / f"{kind}.schema.json").read_bytes())
+    folder = files("verif") / "schemas"
+    if not folder.is_dir():  # In a checkout it is a link, of which git on Windows makes a file.
+        folder = Path(__file__).parents[2] / "schemas"
+    schema = json.loads((folder / f"{kind}.schema.json").read_bytes())
     validator: Callable[[Document], object] = fastjsonschema.compile(schema)
     return validator

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from verif.core.case import Case
 from verif.core.errors import InputError, VerifError, listing
-from verif.suite.manifest import ids_digest
+from verif.suite.manifest import ids_digest, release_of
 from verif.suite.schema import Document
 
 SHARDING = "sharding"
@@ -84,7 +84,7 @@ def _settings(folder: Path, manifest: Document) -> Mapping[str, object]:
     if "budget" in selection:
         raise InputError(f"{folder} was cut to a --budget, so its shards add up to no one run")
     return {
-        "version": manifest["version"],
+        "version": release_of(manifest),
         "seed": manifest["seed"],
         "the number of shards": selection["shard"][1],
         "exclude tags": [],  # Format 1 does not record them.

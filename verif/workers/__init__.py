@@ -2,5 +2,6 @@
 
 from verif.workers.executor import Executor, Lost
 from verif.workers.local import LocalExecutor, available_cores
+from verif.workers.process import activity
 
-__all__ = ["Executor", "LocalExecutor", "Lost", "available_cores"]
+__all__ = ["Executor", "LocalExecutor", "Lost", "activity", "available_cores"]

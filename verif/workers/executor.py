@@ -14,6 +14,8 @@ class Lost:
 
     reason: str
     timed_out: bool = False
+    activity: str | None = None
+    """What the task was doing, if it had said so with `activity`."""
 
 
 class Executor(Protocol):

@@ -1,6 +1,7 @@
 """Workers on this machine."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from multiprocessing.connection import wait
 from verif.suite.signals import uninterrupted
 from verif.workers.executor import Lost, Result, Task
 from verif.workers.process import Worker
+
+_MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize
+"""Windows waits for only so many pipes at once."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class LocalExecutor:
                 workers.append(Worker(function, task, timeout))
 
         try:
-            for task in islice(waiting, self.jobs):
+            for task in islice(waiting, min(self.jobs, _MOST_WORKERS)):
                 hire(task)
             while workers:
                 patience = min(worker.deadline for worker in workers) - time.monotonic()

@@ -11,8 +11,9 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Generic
@@ -21,6 +22,15 @@ from verif.core.errors import VerifError
 from verif.workers.executor import Lost, Result, Task
 
 _START_TIMEOUT = 600
+_HAS_SIGNALS = {"killpg", "setpgid", "SIGKILL", "pthread_sigmask"} <= {*dir(os), *dir(signal)}
+"""Windows has neither process groups nor signals that can be blocked or that kill."""
+_supervisor: Connection | None = None
+"""In a worker, its end of the pipe."""
+
+
+@dataclass(frozen=True)
+class _Activity:
+    name: str | None
 
 
 class Worker(Generic[Task, Result]):
@@ -28,20 +38,15 @@ class Worker(Generic[Task, Result]):
 
     def __init__(self, function: Callable[[Task], Result], task: Task, timeout: float) -> None:
         self._task, self._timeout, self._started = task, timeout, False
+        self._activity: str | None = None
         self.deadline = time.monotonic() + _START_TIMEOUT
         # A forked child would inherit the locks of any runtime that the caller has loaded.
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
         arguments = (pickle.dumps(function), far_end)
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        # The child inherits a blocked Ctrl-C, which therefore cannot hit it while it imports.
-        resource_tracker.ensure_running()  # Starting this later would lift the block.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
+        with far_end, _ctrl_c_blocked():
             self._process.start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            far_end.close()
 
     def assign(self, task: Task) -> None:
         self._task, self.deadline = task, time.monotonic() + self._timeout
@@ -50,16 +55,22 @@ class Worker(Generic[Task, Result]):
 
     def collect(self) -> tuple[Task, Result | Lost] | None:
         """The task and its result, or None if there is none yet."""
-        if not self.pipe.poll():
+        try:
+            # On Windows, polling a dead worker's pipe fails too.
+            message = self.pipe.recv() if self.pipe.poll() else None
+        except (EOFError, OSError):
+            return self._task, Lost(self._cause_of_death(), activity=self._activity)
+        if message is None:
             if time.monotonic() < self.deadline:
                 return None
             if not self._started:
                 raise VerifError(f"a worker did not start within {_START_TIMEOUT} s")
-            return self._task, Lost(f"no result after {self._timeout:g} s", timed_out=True)
-        try:
-            result, error = self.pipe.recv()
-        except (EOFError, OSError):
-            return self._task, Lost(self._cause_of_death())
+            reason = f"no result after {self._timeout:g} s"
+            return self._task, Lost(reason, timed_out=True, activity=self._activity)
+        if isinstance(message, _Activity):
+            self._activity = message.name
+            return None
+        result, error = message
         if error is not None:
             raise error
         if self._started:
@@ -69,22 +80,59 @@ class Worker(Generic[Task, Result]):
         return None
 
     def stop(self) -> None:
-        self._process.kill()
-        assert self._process.pid is not None
-        with suppress(ProcessLookupError, PermissionError):  # Its group may be empty by now.
-            os.killpg(self._process.pid, signal.SIGKILL)
+        if _HAS_SIGNALS:
+            self._process.kill()
+            assert self._process.pid is not None
+            with suppress(ProcessLookupError, PermissionError):  # Its group may be empty by now.
+                os.killpg(self._process.pid, signal.SIGKILL)
+        else:
+            self._process.terminate()
         self._process.join()
         self.pipe.close()
 
     def _cause_of_death(self) -> str:
         self._process.join(5)  # Its pipe closes a moment before it has an exit status.
         status = self._process.exitcode
-        if status is not None and status < 0:
+        if _HAS_SIGNALS and status is not None and status < 0:
             return f"the worker died: {signal.strsignal(-status)}"
         return f"the worker exited with status {status}"
 
 
+@contextmanager
+def activity(name: str) -> Iterator[None]:
+    """In a task: name what it is doing, for the case that the worker does not survive that."""
+    if _supervisor:
+        _supervisor.send(_Activity(name))
+    try:
+        yield
+    except Exception:
+        _end_activity()
+        raise
+    _end_activity()  # But not after SystemExit, which ends the worker as a crash does.
+
+
+def _end_activity() -> None:
+    if _supervisor:
+        _supervisor.send(_Activity(None))
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """A child inherits the block, so Ctrl-C cannot hit it while it imports."""
+    if not _HAS_SIGNALS:
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting this later would lift the block.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 def _serve(pickled_function: bytes, pipe: Connection) -> None:
+    global _supervisor
+    _supervisor = pipe
     _prepare_worker()
     function = pickle.loads(pickled_function)
     pipe.send((None, None))
@@ -103,8 +151,11 @@ def with_traceback(error: Exception) -> Exception:
 
 
 def _prepare_worker() -> None:
-    # A task may start processes of its own, which end with the worker's group.
-    os.setpgid(0, 0)
+    if _HAS_SIGNALS:
+        # A task may start processes of its own, which end with the worker's group.
+        os.setpgid(0, 0)
+    else:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     multiprocessing.current_process().daemon = False
     silence = os.open(os.devnull, os.O_WRONLY)
     os.dup2(silence, 1)
@@ -118,4 +169,6 @@ def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os.killpg(0, signal.SIGKILL)
+    if _HAS_SIGNALS:
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)

@@ -1,0 +1,63 @@
+"""Stopping a run that would replace a suite with a narrower one."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from verif.core.errors import InputError
+from verif.core.selection import RANDOM_TAG, Selection
+from verif.suite.manifest import MANIFEST_FILE, is_of_this_release, read_manifest
+from verif.suite.read import StoredCase
+from verif.suite.schema import Document
+
+
+@dataclass(frozen=True)
+class Successor:
+    """What a run is about to write."""
+
+    selection: Selection
+    seed: int
+    random_shapes: int
+    ids: Collection[str]
+
+
+def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> None:
+    """Only what the options leave out counts, not what a new release or seed no longer has."""
+    held = cases = models = 0
+    losing = []
+    for folder in folders:
+        if not (folder / MANIFEST_FILE).exists():
+            continue
+        manifest, before = read_manifest(folder), cases + models
+        for entry in manifest["cases"]:
+            stored = StoredCase(folder, manifest["op"], **entry)
+            if stored.id in successor.ids:
+                models += len(set(stored.formats).difference(successor.selection.formats))
+            else:
+                cases += _is_left_out(stored, manifest, successor)
+        if cases + models > before:
+            losing.append(folder)
+            held += len(manifest["cases"])
+    if losing:
+        lost = f"{cases} of the {held} cases" if cases else f"{models} models of the {held} cases"
+        where = losing[0] if len(losing) == 1 else losing[0].parent
+        raise InputError(
+            f"this run would drop {lost} in {where}: "
+            "choose another folder with -o, or allow it with --replace"
+        )
+
+
+def _is_left_out(stored: StoredCase, manifest: Document, successor: Successor) -> bool:
+    earlier, selection = manifest["selection"], successor.selection
+    if not replace(selection, ops=()).matches(stored):
+        return True
+    if RANDOM_TAG in stored.tags and successor.random_shapes < earlier["random_shapes"]:
+        return True
+    # Another release may have given the case an excluded tag since.
+    if set(selection.excluded_tags).difference(earlier.get("exclude_tags", ())):
+        return True
+    if selection.budget is None:
+        return False
+    # The same budget buys other cases with another release or seed.
+    is_comparable = is_of_this_release(manifest) and manifest["seed"] == successor.seed
+    return is_comparable or "budget" not in earlier or selection.budget < earlier["budget"]
