@@ -41,12 +41,12 @@ def _run(model: bytes, case: Case, inputs: Arrays, kernels: OpResolverType) -> l
             is_bf16 = spec.dtype is DType.BF16
             interpreter.set_tensor(slot, values.view(ml_dtypes.bfloat16) if is_bf16 else values)
         interpreter.invoke()
+        # get_tensor takes an empty tensor for a broken one.
+        return [
+            interpreter.get_tensor(detail["index"])
+            if detail["shape"].all()
+            else np.empty(detail["shape"], detail["dtype"])
+            for detail in interpreter.get_output_details()
+        ]
     except (RuntimeError, ValueError) as error:
         raise (NoKernel if _UNSUPPORTED_TYPE.search(str(error)) else Refusal)(error) from error
-    # get_tensor takes an empty tensor for a broken one.
-    return [
-        interpreter.get_tensor(detail["index"])
-        if detail["shape"].all()
-        else np.empty(detail["shape"], detail["dtype"])
-        for detail in interpreter.get_output_details()
-    ]

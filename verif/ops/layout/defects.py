@@ -15,7 +15,7 @@ EMPTY_BATCH_REFUSED = Defect(
     "xnnpack_refuses_empty_batch",
     "litert-xnnpack",
     "2.4.1",
-    "SPACE_TO_DEPTH and DEPTH_TO_SPACE of no images get output lengths that overflow, and fail",
+    "SPACE_TO_DEPTH and DEPTH_TO_SPACE of no images get garbage as output lengths, which "
+    "usually overflow",
     lambda case: case.dtype in (F32, QI8, QU8) and case.operands[0].shape[0] == 0,
-    kind="gap",
 )
