@@ -28,6 +28,10 @@ def tool(name, *words, given):
     return subprocess.run([program, *words], input=given, capture_output=True).stdout.decode()
 
 
+def types_of(node):
+    return [value.spec.dtype.plain for value in (node.inputs[0], *node.outputs)]
+
+
 def graphs():
     """One small valid graph for each use of a TOSA operator on some types."""
     tried, covered = set(), set()
@@ -43,8 +47,7 @@ def graphs():
             tried.add(kind)
             graph = operator.graph(case, operator.operand_values(case, 1), "tosa")
             uses = {
-                (node.op, node.attributes.get("rounding_mode"))
-                + tuple(value.spec.dtype.plain for value in (node.inputs[0], *node.outputs))
+                (node.op, node.attributes.get("rounding_mode"), *types_of(node))
                 for node in graph.nodes
             }
             if not uses <= covered:

@@ -2,19 +2,21 @@
 
 import os
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pytest
 
 from tests.support import CASE, INTEGER_CASE, ROOT, read_json, run_process
 from verif.check.device_toml import parse_device_file, read_device_file
-from verif.core.case import Case
-from verif.core.dtypes import DType
+from verif.suite.read import open_suite
 
 FILE = ("--device-file", "npu.toml")
 RESIZE = "[capabilities.operators.resize]\n"
 WAIVER = '[[waivers]]\nreason = "erratum 12"\n'
+TOLERANCE = '[[tolerances]]\nreason = "a table"\n'
 
 
 def declare(text):
@@ -30,7 +32,7 @@ def declare(text):
         ("[capabilities.operators.split]\nattributes.count = [2]", 0),
         (RESIZE + "attributes.align_corners = [false]", 4),
         (RESIZE + 'attributes.mode = ["nearest"]', 0),
-        (RESIZE + "attributes.antialias = [0]", 8),
+        (RESIZE + "attributes.antialias = [1]", 8),
         (RESIZE + "attributes.size = { min = 8, max = 8 }", 8),
         (RESIZE + "attributes.size = { max = 7 }", 0),
         (RESIZE + "attributes.size = [[8, 8]]", 8),
@@ -64,21 +66,21 @@ def test_unsupported_cases_are_not_run_and_do_not_pass(bench, text, supported):
         ("[[]]", (), True, True),
     ],
 )
-def test_reals_nested_lists_and_empty_lists(allowed, value, supported, waived):
+def test_reals_nested_lists_and_empty_lists(small_suite, allowed, value, supported, waived):
     limit = f"attributes.a = {allowed}\n"
     declared = parse_device_file(f"{RESIZE}{limit}{WAIVER}{limit}".encode())
-    case = Case("resize_1_f32", "resize", DType.F32, (), (), {"a": value})
-    assert (declared.gap(case) is None, declared.waivers[0].covers(case)) == (supported, waived)
+    stored = open_suite(small_suite).select()[0]
+    vars(stored)["case"] = case = replace(stored.case, attributes={"a": value})
+    assert (declared.gap(stored) is None, declared.waivers[0].covers(case)) == (supported, waived)
 
 
 def test_only_operators_whose_attributes_are_limited_have_their_cases_listed(tmp_path):
     path = tmp_path / "npu.toml"
     path.write_text(f"[capabilities.operators.split]\n{RESIZE}attributes.a = [1]")
-    case = Case("resize_1_f32", "resize", DType.F32, (), (), {"a": 1})
-    catalogue = {"resize": lambda: [case], "split": pytest.fail, "add": pytest.fail}
-    assert read_device_file(path, [], lambda: catalogue).gap(case) is None
+    catalogue = {"resize": lambda: [{"a": 1}], "split": pytest.fail, "add": pytest.fail}
+    assert read_device_file(path, [], lambda: catalogue).capabilities
     path.write_text(f"{WAIVER}attributes.a = [1]")
-    assert read_device_file(path, [], lambda: {"resize": lambda: [case]}).waivers[0].covers(case)
+    assert read_device_file(path, [], lambda: {"resize": catalogue["resize"]}).waivers
 
 
 @pytest.mark.parametrize(("dtype", "is_warned"), [("bool", True), ("qi8", False)])
@@ -111,7 +113,7 @@ def test_a_waiver_covers_the_cases_that_satisfy_all_its_keys(bench):
 
 
 @pytest.mark.parametrize("own", [None, "\ufeff# Ours é\r\n[capabilities]\r\nmax_rank = 4 # no end"])
-def test_written_waivers_make_the_next_run_pass(bench, own):
+def test_written_waivers_hold_once_their_reasons_are_replaced(bench, own):
     if own:
         declare(own)
     bench.plant(CASE, r"""raise ValueError('"\\ \x7f \U0001f600\n[x]')""")
@@ -119,11 +121,32 @@ def test_written_waivers_make_the_next_run_pass(bench, own):
     assert bench.run(*FILE, "--write-waivers").status == 1
     written = Path("npu.toml").read_bytes()
     assert written.startswith((own or "").encode())
+    assert bench.run(*FILE, "--write-waivers").status == 1, "the reasons are placeholders"
+    assert Path("npu.toml").read_bytes() == written
+    Path("npu.toml").write_bytes(written := written.replace(b"Not reviewed yet", b"Erratum"))
     assert bench.run(*FILE, "--write-waivers").status == 0
     assert bench.exceptions == {CASE: ("waived", "crash"), INTEGER_CASE: ("waived", "shape")}
     assert Path("npu.toml").read_bytes() == written
     schema = read_json(ROOT / "schemas/device.schema.json")
     jsonschema.validate(tomllib.loads(written.decode("utf-8-sig")), schema)
+
+
+@pytest.mark.parametrize(
+    ("ceiling", "status"),
+    [
+        ("max_error = 3\nmax_share = 0.008", "waived"),
+        ("max_error = 2.9", "fail"),
+        ("max_share = 0.007", "fail"),
+    ],
+)
+def test_a_ceiling_is_inclusive(cli, small_suite, results, ceiling, status):
+    values = np.load(output := results / INTEGER_CASE / "output_0.npy")
+    values.flat[np.flatnonzero(values < 100)[:2]] += 3
+    np.save(output, values)
+    (path := results / "npu.toml").write_text(f'{WAIVER}cases = ["{INTEGER_CASE}"]\n{ceiling}')
+    cli("check", small_suite, results, FILE[0], path, "--json", results / "report.json")
+    cases = read_json(results / "report.json")["cases"]
+    assert [case["status"] for case in cases if case["status"] != "pass"] == [status]
 
 
 def test_a_reason_prints_on_any_terminal(small_suite, results, tmp_path):
@@ -164,7 +187,33 @@ def test_a_file_that_cannot_take_waivers_is_left_alone(bench):
         ('[[waivers]]\nop = "resize"', "must contain ['reason']"),
         ('[[waivers]]\nreason = " "\nop = "resize"', "waivers[0].reason is blank"),
         (WAIVER, "needs cases"),
-        (WAIVER + 'filter = "("', "not a regex"),
+        (WAIVER + 'filter = "("', "not a regular expression"),
+        (WAIVER + 'filter = "(.*)*x"', "waivers[0].filter is"),
+        (WAIVER + 'op = "resize"\nmax_error = nan', "ceiling that is not a number"),
+        (WAIVER + 'op = "resize"\nmax_share = 50', "max_share must be smaller"),
+        (WAIVER + "max_error = 1", "needs cases"),
+        (TOLERANCE, "needs absolute, relative, ulps or steps"),
+        (TOLERANCE + "ulps = inf", "must be finite"),
+        (TOLERANCE + "absolute = nan", "must be finite"),
+        (TOLERANCE + "steps = -1", "steps must be bigger"),
+        (TOLERANCE + "relative = 1", "relative must be smaller"),
+        (TOLERANCE + "ulp = 1", "did you mean 'ulps'?"),
+        (TOLERANCE + 'ulps = 1\nop = "resise"', "did you mean 'resize'?"),
+        ("[[tolerances]]\nulps = 1", "must contain ['reason']"),
+        ("capabilities.dynamic_shape = false", "did you mean 'dynamic_shapes'?"),
+        ('capabilities.refusals = "no"', "refusals must be boolean"),
+        ('capabilities.special_values = ["infinities"]', "did you mean 'infinity'?"),
+        ('capabilities.special_values = ["NaN"]', "in lower case"),
+        ('capabilities.tosa_profiles = ["PRO-INT", "ext-int16"]', "in upper case"),
+        ('capabilities.tosa_profiles = ["EXT-INT16"]', "needs a profile"),
+        (RESIZE + 'attributes.mode = "nearest"', 'a list, a range or "default"'),
+        ('[[capabilities.operators.resize]]\ntype = ["f32"]', "did you mean 'types'?"),
+        ("[[capabilities.operators.resize]]\nattributes.mod = [1]", "did you mean 'mode'?"),
+        ('[[limits]]\noperators = ["resize"]', "limits nothing"),
+        ("[[limits]]\nsupported = false", "needs operators or for_types"),
+        ('[[limits]]\noperators = ["resize"]\nsupported = true', "can only be false"),
+        ('[[limits]]\noperators = ["splt"]\nmax_rank = 1', "did you mean 'split'?"),
+        ("a = " + "[" * 40 + "]" * 40, "nested past the limit"),
         (WAIVER + 'op = "Resize"', "did you mean 'resize'?"),
         ("types = [", "not TOML"),
     ],

@@ -1,6 +1,7 @@
 """Matching a case's attribute against the values or range that a device file gives."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from verif.core.dtypes import DType
@@ -19,6 +20,19 @@ def allows(allowed: Document | list[Any], value: Any, *, if_empty: bool) -> bool
         return False
     lowest, highest = _comparable([allowed.get("min", -math.inf), allowed.get("max", math.inf)])
     return bool(lowest <= value <= highest)
+
+
+def is_same(value: Any, other: Any) -> bool:
+    return bool(_comparable(value) == _comparable(other))
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The value itself or, of nested lists, every element."""
+    if isinstance(value, list | tuple):
+        for element in value:
+            yield from leaves(element)
+    else:
+        yield value
 
 
 def _comparable(value: Any) -> Any:

@@ -1,23 +1,15 @@
 """What a vendor declares about a device: its capabilities, tolerances and waivers."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from verif.check.attributes import allows
+from verif.check.capabilities import breach, unrecorded
 from verif.check.tolerance import OwnTolerance
 from verif.check.waivers import Waiver
-from verif.core.case import Case
 from verif.core.errors import one_line
-from verif.core.tensor import Shape
+from verif.suite.read import StoredCase
 from verif.suite.schema import Document
-
-_MEASURES: dict[str, Callable[[Shape], int]] = {
-    "max_rank": len,
-    "max_dimension": lambda shape: max(shape, default=0),
-    "max_elements": math.prod,
-}
 
 
 @dataclass(frozen=True)
@@ -27,31 +19,67 @@ class DeviceFile:
     capabilities: Document = field(default_factory=dict)
     waivers: Sequence[Waiver] = ()
     tolerances: Sequence[OwnTolerance] = ()
+    limits: Sequence[Document] = ()
+    format: str | None = None
+    """The format whose models the device is given."""
 
-    def gap(self, case: Case) -> str | None:
+    def gap(self, stored: StoredCase) -> str | None:
         """Why the case is unsupported, or None if it is supported."""
-        limits = self.capabilities
-        if "operators" in limits:
-            if case.op not in limits["operators"]:
-                return f"operator {case.op} is not supported"
-            limits = limits | limits["operators"][case.op]
-        if "types" in limits and case.dtype not in limits["types"]:
-            return f"type {case.dtype} is not supported"
-        for name, allowed in limits.get("attributes", {}).items():
-            if name in case.attributes and not allows(
-                allowed, case.attributes[name], if_empty=True
-            ):
-                return f"{name} = {one_line(case.attributes[name])} is not supported"
-        for key in filter(limits.__contains__, _MEASURES):
-            size = max(_MEASURES[key](spec.shape) for spec in (*case.operands, *case.outputs))
-            if size > limits[key]:
-                return f"{size} is past {key} = {limits[key]}"
+        alternatives = self._alternatives(stored.op)
+        if not alternatives:
+            return f"operator {stored.op} is not supported"
+        # The alternative for the case's own type has the most telling reason.
+        typed = [each for each in alternatives if stored.dtype in each.get("types", [stored.dtype])]
+        breaches = [breach(each, stored, self.format) for each in typed or alternatives]
+        if all(breaches):
+            return breaches[0]
+        for table in self._limits_on(stored):
+            found = breach(table, stored, self.format)
+            if table.get("supported") is False:
+                scope = f" in {stored.dtype}" if "for_types" in table else ""
+                found = f"operator {stored.op} is not supported{scope}"
+            if found:
+                return f"{found} ({one_line(table['reason'])})" if "reason" in table else found
         return None
 
-    def untested_claims(self, cases: Iterable[Case]) -> dict[str, str]:
+    def untested_claims(self, cases: Iterable[StoredCase]) -> dict[str, str]:
         """The named operators whose other limits leave none of their cases, each with one gap."""
-        gaps: dict[str, list[str | None]] = defaultdict(list)
-        for case in cases:
-            if case.op in self.capabilities.get("operators", ()):
-                gaps[case.op].append(self.gap(case))
-        return {op: str(found[0]) for op, found in gaps.items() if all(found)}
+        claimed: dict[str, list[StoredCase]] = defaultdict(list)
+        for stored in cases:
+            if stored.op in self.capabilities.get("operators", ()):
+                claimed[stored.op].append(stored)
+        return {op: str(self.gap(own[0])) for op, own in claimed.items() if all(map(self.gap, own))}
+
+    def unrecorded(self, cases: Iterable[StoredCase]) -> list[str]:
+        """What the limits ask about, and some of the cases do not record."""
+        names = {
+            name
+            for stored in cases
+            for table in (*self._alternatives(stored.op), *self._limits_on(stored))
+            for name in unrecorded(table, stored)
+        }
+        return sorted(names)
+
+    def _alternatives(self, op: str) -> list[Document]:
+        general = self.capabilities
+        if "operators" not in general:
+            return [general]
+        return [
+            general
+            | own
+            | {"attributes": general.get("attributes", {}) | own.get("attributes", {})}
+            for own in tables_of(general["operators"].get(op, []))
+        ]
+
+    def _limits_on(self, stored: StoredCase) -> list[Document]:
+        return [
+            table
+            for table in self.limits
+            if stored.op in table.get("operators", [stored.op])
+            and stored.dtype in table.get("for_types", [stored.dtype])
+        ]
+
+
+def tables_of(entry: Document | list[Document]) -> list[Document]:
+    """An operator's alternatives."""
+    return entry if isinstance(entry, list) else [entry]

@@ -107,7 +107,7 @@ def verdict_on(stored: StoredCase, outcome: Outcome, terms: Terms) -> Verdict:
 
 
 def _verdict_within_claims(stored: StoredCase, outcome_of: OutcomeOf, terms: Terms) -> Verdict:
-    if gap := terms.declared.gap(stored.case):
+    if gap := terms.declared.gap(stored):
         return Verdict(Status.UNSUPPORTED, message=gap)
     outcome = outcome_of(stored)
     return outcome if isinstance(outcome, Verdict) else verdict_on(stored, outcome, terms)

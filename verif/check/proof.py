@@ -29,7 +29,7 @@ def provers(
     candidates: dict[Kind, list[StoredCase]] = defaultdict(list)
     for stored in others:
         is_wanted = kind_of(stored) in lacking and not stored.case.expects_refusal
-        if is_wanted and not declared.gap(stored.case):
+        if is_wanted and not declared.gap(stored):
             candidates[kind_of(stored)].append(stored)
     return [s for group in candidates.values() for s in sorted(group, key=_oddity)[:_PROVERS]]
 

@@ -27,7 +27,7 @@ def execute(arguments: Namespace) -> int:
     require_report_paths(arguments)
     if doubt := require_results_of(suite, cases, arguments.results):
         print(f"warning: {doubt}", file=sys.stderr)
-    declared = open_device_file(arguments.device_file, cases)
+    declared = open_device_file(arguments.device_file, cases, format_name)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)
     examination = check_results(suite, cases, arguments.results, terms)
     report = report_on(suite, examination, terms, arguments.results)

@@ -2,13 +2,16 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from verif.check.device_file import DeviceFile
-from verif.check.device_toml import Catalogue, read_device_file
+from verif.check.device_names import Catalogue, Settings
+from verif.check.device_toml import read_device_file
 from verif.cli.options import Parser
-from verif.core.errors import InputError
+from verif.core.errors import InputError, listing
 from verif.suite.read import StoredCase
 
 
@@ -24,12 +27,19 @@ def single_format(arguments: Namespace) -> str | None:
     return next(iter(arguments.format), None)
 
 
-def open_device_file(path: Path | None, cases: Sequence[StoredCase]) -> DeviceFile:
+def open_device_file(
+    path: Path | None, cases: Sequence[StoredCase], format_name: str | None = None
+) -> DeviceFile:
     if path is None:
         return DeviceFile()
-    selected = [stored.case for stored in cases]
-    declared = read_device_file(path, selected, _catalogue)
-    for op, gap in declared.untested_claims(selected).items():
+    declared = replace(read_device_file(path, cases, _catalogue), format=format_name)
+    if names := declared.unrecorded(cases):
+        print(
+            f"warning: a suite of format 1 does not record {listing(names)}, "
+            f"so {path} leaves out no case on that account; generate the suite again",
+            file=sys.stderr,
+        )
+    for op, gap in declared.untested_claims(cases).items():
         print(f"warning: {path} claims {op}, but no selected case fits it: {gap}", file=sys.stderr)
     return declared
 
@@ -41,6 +51,10 @@ def given(**options: object) -> list[object]:
 
 
 def _catalogue() -> Catalogue:
-    from verif.ops import operator_named, operator_names
+    from verif.ops import defaults_of, operator_named, operator_names
 
-    return {name: operator_named(name).cases for name in operator_names()}
+    def settings(op: str) -> Iterator[Settings]:
+        for case in operator_named(op).cases():
+            yield defaults_of(case) | dict(case.attributes)
+
+    return {name: partial(settings, name) for name in operator_names()}

@@ -17,12 +17,14 @@ from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import InputError
 from verif.devices import RUNTIMES
 from verif.report.model import report_on
+from verif.run.capabilities import append_limits
 from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
 from verif.run.device import Device, device_named
 from verif.run.elsewhere import preparation
 from verif.run.session import plan_session
 from verif.run.store import default_folder, open_store
 from verif.run.waivers import append_waivers
+from verif.suite.read import Suite
 from verif.suite.report_file import require_outside
 
 _TIMEOUT = 300.0
@@ -47,6 +49,7 @@ def configure(parser: Parser) -> None:
     add("--timeout", type=_seconds, metavar="SECONDS", help=f"per case (default: {_TIMEOUT:g})")
     add("--restart", action="store_true", help="reuse nothing of an earlier run in the folder")
     add_terms(parser)
+    add("--write-capabilities", action="store_true", help="add limits that fit today's refusals")
     add("--write-waivers", action="store_true", help="add today's failures to the device file")
     add_executor(parser)
     add_report_options(parser)
@@ -62,10 +65,10 @@ def execute(arguments: Namespace) -> int:
     results = arguments.output_dir or default_folder(device, suite.digests)
     require_outside(results, arguments.suite)
     require_report_paths(arguments)
-    declared = open_device_file(_existing_device_file(arguments), cases)
+    declared = open_device_file(_existing_device_file(arguments), cases, device.format)
     terms = Terms(device.format, arguments.answer, declared, arguments.strict)
     terms.require_answer(cases)
-    supported = [stored for stored in cases if not declared.gap(stored.case)]
+    supported = [stored for stored in cases if not declared.gap(stored)]
     supported += provers(supported, cases_for(suite, device.format), declared)
     executor = executor_from(arguments, preparation(device))
 
@@ -76,8 +79,14 @@ def execute(arguments: Namespace) -> int:
         with progress("running", len(session.waiting), arguments.quiet) as advance:
             session.execute(executor, timeout, advance)
         examination = check_results(suite, cases, results, terms)
+    left = examination.verdicts
+    if arguments.write_capabilities:
+        types = selection.dtypes or _generated_types(suite)
+        proposal = append_limits(arguments.device_file, left, device.format, types)
+        _tell(arguments, f"{arguments.device_file}: {proposal}")
+        left = [(stored, verdict) for stored, verdict in left if stored.id not in proposal.excluded]
     if arguments.write_waivers:
-        count = append_waivers(arguments.device_file, examination.verdicts, terms)
+        count = append_waivers(arguments.device_file, left, terms)
         advice = "; each holds once you replace its reason" if count else ""
         _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases{advice}")
     report = report_on(suite, examination, terms, results, device.name)
@@ -103,14 +112,21 @@ def _device(arguments: Namespace, timeout: float) -> Device:
 
 
 def _existing_device_file(arguments: Namespace) -> Path | None:
-    """Only a file that waivers are to be written to may be absent."""
+    """Only a file that is to be written to may be absent."""
     path: Path | None = arguments.device_file
-    if not arguments.write_waivers:
+    if not (arguments.write_waivers or arguments.write_capabilities):
         return path
     if path is None:
-        raise InputError("--write-waivers needs --device-file")
+        what = "waivers" if arguments.write_waivers else "capabilities"
+        raise InputError(f"--write-{what} needs --device-file")
     require_outside(path, arguments.suite)
     return path if path.exists() else None
+
+
+def _generated_types(suite: Suite) -> list[str]:
+    """Empty unless the suite was generated with --dtype."""
+    selections = (manifest["selection"] for manifest in suite.manifests.values())
+    return sorted({dtype for selection in selections for dtype in selection["dtypes"]})
 
 
 def _tell(arguments: Namespace, line: str | None) -> None:

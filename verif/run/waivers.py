@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context
 from pathlib import Path
 
-from verif.check.device_toml import parse_device_file
 from verif.check.examination import Judged, Terms
 from verif.check.judge import Status, Verdict
 from verif.check.waivers import PLACEHOLDER, STALE_WAIVER
-from verif.core.errors import InputError, VerifError, one_line
-from verif.suite.signals import uninterrupted
+from verif.core.errors import one_line
+from verif.run.toml_text import append_tables
 
 _THREE_DIGITS = Context(prec=3, rounding=ROUND_CEILING)
 
@@ -29,24 +28,6 @@ def append_waivers(path: Path, verdicts: Iterable[Judged], terms: Terms) -> int:
             groups[stored.op, verdict.cause, alike][stored.id] = verdict
     append_tables(path, "".join(map(_waiver, groups.values())), "[[waivers]]")
     return sum(map(len, groups.values()))
-
-
-def append_tables(path: Path, text: str, what: str) -> None:
-    """Appending never rewrites the user's own text."""
-    before = path.read_bytes() if path.exists() else b""
-    if text and before and not before.endswith(b"\n"):
-        text = f"\n{text}"
-    addition = text.replace("\n", "\r\n" if b"\r\n" in before else "\n").encode()
-    try:
-        parse_device_file(before + addition)
-    except InputError as error:
-        raise InputError(f"cannot add {what} tables to {path}: {error}") from error
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with uninterrupted(), path.open("ab") as file:
-            file.write(addition)
-    except OSError as error:
-        raise VerifError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _magnitude(verdict: Verdict) -> float:

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from verif.core.answer import Answer
 from verif.core.case import Case
@@ -14,7 +15,13 @@ from verif.core.limits import JSON_SIZE_LIMIT
 from verif.core.selection import Selection
 from verif.core.tensor import TensorSpec
 from verif.suite import npy, schema
-from verif.suite.case_file import CASE_FILE, operand_entries, parse_answer, parse_case
+from verif.suite.case_file import (
+    CASE_FILE,
+    operand_entries,
+    parse_answer,
+    parse_case,
+    parse_defaults,
+)
 from verif.suite.digests import release_tags
 from verif.suite.folder import Folder
 from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, read_manifest
@@ -77,6 +84,15 @@ class StoredCase:
     @cached_property
     def case(self) -> Case:
         return parse_case(self.document)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return parse_defaults(self.document)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The attributes, with those that the case leaves at their defaults."""
+        return self.defaults | dict(self.case.attributes)
 
     def read(self, name: str) -> bytes:
         if name not in self.files:

@@ -1,0 +1,193 @@
+"""Proposing limits that account for the valid models which a device refused."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from verif.check.capabilities import breach
+from verif.check.examination import Judged
+from verif.check.features import FEATURES
+from verif.check.judge import Status, Verdict
+from verif.core.errors import one_line
+from verif.run.candidates import measured_limits, plain_limits
+from verif.run.toml_text import append_tables, table_text, value_text
+from verif.suite.read import StoredCase
+from verif.suite.schema import Document
+
+_OPERATORS_FOR_A_GENERAL_LIMIT = 10
+_REFUSALS_FOR_A_MEASURED_LIMIT = 2
+"""A single refused case is often the largest, or the only one with its value, by chance."""
+_REFUSALS_FOR_A_LOST_PASS = 2
+
+
+@dataclass
+class _Trial:
+    """The ids of a run's cases, by what the device did."""
+
+    refused: set[str] = field(default_factory=set)
+    passed: set[str] = field(default_factory=set)
+    wrong: set[str] = field(default_factory=set)
+    """No limit may leave out one of these."""
+
+
+@dataclass
+class _Candidate:
+    limit: Document
+    dtype: str | None
+    is_measured: bool
+    excluded: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """The ids that it would leave out, by operator."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    tables: list[Document]
+    excluded: set[str]
+    refusals: int
+    lost_passes: int
+    refusals_left: int
+
+    def __str__(self) -> str:
+        return (
+            f"added {len(self.tables)} [[limits]] tables, which leave out {self.refusals} refused "
+            f"cases and {self.lost_passes} that passed; {self.refusals_left} refusals fit no limit"
+        )
+
+
+def append_limits(
+    path: Path, verdicts: Sequence[Judged], format_name: str | None, types: Sequence[str]
+) -> Proposal:
+    """If the run was narrowed to some `types`, no limit speaks of others."""
+    proposal = propose(verdicts, format_name, types)
+    append_tables(path, "".join(table_text("limits", t) for t in proposal.tables), "[[limits]]")
+    return proposal
+
+
+def propose(verdicts: Sequence[Judged], format_name: str | None, types: Sequence[str]) -> Proposal:
+    judged = [pair for pair in verdicts if pair[1].status is not Status.UNSUPPORTED]
+    trial = _trial_of(judged)
+    candidates = _candidates([stored for stored, _ in judged], trial, format_name)
+    messages = {stored.id: str(verdict.message) for stored, verdict in judged}
+    tables, excluded = [], set[str]()
+    for candidate, operators in _choose(candidates, trial):
+        is_general = _can_be_general(candidate, operators, trial)
+        scope = candidate.excluded if is_general else operators
+        ids = set[str]().union(*(candidate.excluded[op] for op in scope))
+        for_types = [candidate.dtype] if candidate.dtype else sorted(types)
+        tables.append(
+            {
+                "reason": _reason(
+                    messages[i] for i in sorted((ids - excluded or ids) & trial.refused)
+                )
+            }
+            | ({} if is_general else {"operators": sorted(operators)})
+            | ({"for_types": for_types} if for_types else {})
+            | candidate.limit
+        )
+        excluded |= ids
+    passes = {stored.id for stored, verdict in judged if verdict.status is Status.PASS}
+    counts = (excluded & trial.refused, excluded & passes, trial.refused - excluded)
+    return Proposal(_merged(tables), excluded, *map(len, counts))
+
+
+def _trial_of(judged: Iterable[Judged]) -> _Trial:
+    trial = _Trial()
+    for stored, verdict in judged:
+        if verdict.cause == "refused":
+            if verdict.is_failure:
+                trial.refused.add(stored.id)
+        elif _is_wrong(verdict):
+            trial.wrong.add(stored.id)
+        elif not stored.case.expects_refusal:
+            trial.passed.add(stored.id)
+    return trial
+
+
+def _is_wrong(verdict: Verdict) -> bool:
+    """A waived or tolerated error counts too: it would drop out of the reports."""
+    may_run = verdict.status is Status.TOLERATED and verdict.cause == "not_refused"
+    return verdict.cause is not None and not may_run
+
+
+def _candidates(
+    cases: Sequence[StoredCase], trial: _Trial, format_name: str | None
+) -> list[_Candidate]:
+    groups: dict[tuple[str, str | None], list[StoredCase]] = defaultdict(list)
+    for stored in cases:
+        groups[stored.op, None].append(stored)
+        groups[stored.op, stored.dtype].append(stored)
+    valid = [stored for stored in cases if not stored.case.expects_refusal]
+    have_run = trial.passed | trial.wrong
+    plain = list(plain_limits([s for s in valid if s.id in have_run], format_name))
+
+    found: dict[tuple[str, str | None], _Candidate] = {}
+    for (op, dtype), group in groups.items():
+        ran = [s for s in group if s.id in have_run and not s.case.expects_refusal]
+        refused = [stored for stored in group if stored.id in trial.refused]
+        for limit in (*plain, *measured_limits(ran, refused)):
+            candidate = _Candidate(limit, dtype, is_measured=limit not in plain)
+            found.setdefault((value_text(limit), dtype), candidate).excluded[op].update(
+                s.id for s in group if "supported" in limit or breach(limit, s, format_name)
+            )
+    return list(found.values())
+
+
+def _choose(candidates: list[_Candidate], trial: _Trial) -> Iterator[tuple[_Candidate, set[str]]]:
+    """A greedy cover. What a data sheet would say comes first, and what costs passes last."""
+    rounds = (
+        ([each for each in candidates if not each.is_measured and not each.dtype], False),
+        ([each for each in candidates if not each.is_measured], False),
+        (candidates, False),
+        ([each for each in candidates if each.limit.keys() <= FEATURES.keys()], True),
+    )
+    left = set(trial.refused)
+    chosen: dict[int, tuple[_Candidate, set[str]]] = {}
+    for usable, may_lose in rounds:
+        while usable and left:
+            offers = ((each, _gains(each, left, trial, may_lose)) for each in usable)
+            best, gains = max(offers, key=lambda offer: sum(offer[1].values()))
+            if not gains:
+                break
+            chosen.setdefault(id(best), (best, set()))[1].update(gains)
+            left.difference_update(*(best.excluded[op] for op in gains))
+    return iter(chosen.values())
+
+
+def _gains(candidate: _Candidate, left: set[str], trial: _Trial, may_lose: bool) -> dict[str, int]:
+    """For each operator that can take the limit, the refusals that it accounts for."""
+    gains = {}
+    for op, ids in candidate.excluded.items():
+        gain = len(ids & left)
+        if gain >= (_REFUSALS_FOR_A_MEASURED_LIMIT if candidate.is_measured else 1):
+            affordable = len(ids & trial.refused) // _REFUSALS_FOR_A_LOST_PASS if may_lose else 0
+            if ids.isdisjoint(trial.wrong) and len(ids & trial.passed) <= affordable:
+                gains[op] = gain
+    return gains
+
+
+def _can_be_general(candidate: _Candidate, operators: set[str], trial: _Trial) -> bool:
+    """Whether the limit is common, and would cost nothing on the other operators."""
+    others = (ids for op, ids in candidate.excluded.items() if op not in operators)
+    return (
+        not candidate.is_measured
+        and (candidate.dtype is not None or "supported" not in candidate.limit)
+        and len(operators) >= _OPERATORS_FOR_A_GENERAL_LIMIT
+        and all(ids.isdisjoint(trial.wrong) and ids.isdisjoint(trial.passed) for ids in others)
+    )
+
+
+def _reason(messages: Iterable[str]) -> str:
+    words = Counter(one_line(each.partition(": ")[2] or each, 70) for each in messages)
+    return f"Refused: {words.most_common(1)[0][0]}"
+
+
+def _merged(tables: list[Document]) -> list[Document]:
+    """Tables that differ only in their types become one."""
+    merged: dict[str, Document] = {}
+    for table in tables:
+        rest = {key: value for key, value in table.items() if key not in ("reason", "for_types")}
+        first = merged.setdefault(f"{value_text(rest)} {'for_types' in table}", table)
+        if "for_types" in table:
+            first["for_types"] = sorted({*first["for_types"], *table["for_types"]})
+    return list(merged.values())
