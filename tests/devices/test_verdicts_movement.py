@@ -48,3 +48,11 @@ def test_running_an_illegal_model_fails_where_it_is_called_an_error(case_id, dem
         status = verdict_for(built, name, built.operands[:1]).status
         assert status is (Status.FAIL if name in demanding else Status.TOLERATED), name
     assert set(built.models) == {*demanding, *others}
+
+
+@pytest.mark.parametrize("dtype", ["qi8", "qu8", "qi16"])
+def test_a_rescaling_concat_fails_in_onnx_if_ties_go_away_from_zero(dtype):
+    case_id = f"concat_8x5_{dtype}_with8x32_8x33_axis1_ties"
+    built = build_case(named(case_id), 42, ["onnx"])
+    assert verdict_for(built, "onnx", built.answers[0].values).status is Status.FAIL
+    assert verdict_of("onnxruntime", case_id).status is Status.PASS
