@@ -115,6 +115,7 @@ def test_types_and_modes_are_limited_together(cases):
 def test_limits_reach_only_their_operators_and_types(cases):
     scope = '[[limits]]\nreason = "no room"\noperators = ["add", "reshape"]\nfor_types = ["qi16"]\n'
     assert left_out(cases, f"{scope}supported = false") == {"qi16", "qi16_relu"}
+    assert left_out(cases, f'{scope}filter = "relu"\nsupported = false') == {"qi16_relu"}
     declared = parse_device_file(f"{scope}min_rank = 3".encode())
     assert declared.gap(cases["qi16"]) == "2 is below min_rank = 3 (no room)"
 

@@ -1,5 +1,6 @@
 """What a vendor declares about a device: its capabilities, tolerances and waivers."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -36,8 +37,9 @@ class DeviceFile:
         for table in self._limits_on(stored):
             found = breach(table, stored, self.format)
             if table.get("supported") is False:
+                form = "this form of" if "filter" in table else "operator"
                 scope = f" in {stored.dtype}" if "for_types" in table else ""
-                found = f"operator {stored.op} is not supported{scope}"
+                found = f"{form} {stored.op} is not supported{scope}"
             if found:
                 return f"{found} ({one_line(table['reason'])})" if "reason" in table else found
         return None
@@ -77,6 +79,7 @@ class DeviceFile:
             for table in self.limits
             if stored.op in table.get("operators", [stored.op])
             and stored.dtype in table.get("for_types", [stored.dtype])
+            and re.search(table.get("filter", ""), stored.id)
         ]
 
 

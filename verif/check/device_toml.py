@@ -16,6 +16,8 @@ from verif.suite import schema
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
 
+_SCOPE = ("operators", "for_types", "filter")
+
 
 def read_device_file(
     path: Path, cases: Sequence[StoredCase], catalogue: Callable[[], Catalogue]
@@ -43,21 +45,26 @@ def parse_device_file(content: bytes) -> DeviceFile:
             raise InputError(f"waivers[{index}] needs cases, filter, op, types or attributes")
         if any(math.isnan(entry.get(key, 0)) for key in ("max_error", "max_share")):
             raise InputError(f"waivers[{index}] has a ceiling that is not a number")
-        try:
-            compile_pattern(entry.get("filter", ""))
-        except InputError as error:
-            raise InputError(f"waivers[{index}].filter is {error}") from error
+        _require_filter(f"waivers[{index}]", entry)
     for index, entry in enumerate(document.get("limits", [])):
-        if entry.keys() <= {"reason", "operators", "for_types"}:
+        if entry.keys() <= {"reason", *_SCOPE}:
             raise InputError(f"limits[{index}] limits nothing: add a limit, or supported = false")
-        if "supported" in entry and entry.keys().isdisjoint({"operators", "for_types"}):
-            raise InputError(f"limits[{index}] needs operators or for_types")
+        if "supported" in entry and entry.keys().isdisjoint(_SCOPE):
+            raise InputError(f"limits[{index}] needs operators, for_types or filter")
+        _require_filter(f"limits[{index}]", entry)
     return DeviceFile(
         document.get("capabilities", {}),
         [Waiver(**entry) for entry in waivers],
         [_tolerance(*numbered) for numbered in enumerate(document.get("tolerances", []))],
         document.get("limits", []),
     )
+
+
+def _require_filter(place: str, entry: Document) -> None:
+    try:
+        compile_pattern(entry.get("filter", ""))
+    except InputError as error:
+        raise InputError(f"{place}.filter is {error}") from error
 
 
 def _tolerance(index: int, entry: Document) -> OwnTolerance:
