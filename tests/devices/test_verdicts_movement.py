@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.devices.support import named, on, verdict_for, verdict_of
+from tests.devices.support import named, needs, on, verdict_for, verdict_of
+from verif.check.features import FEATURES
 from verif.check.judge import Status
 from verif.generate.build import build_case
 
@@ -56,3 +57,12 @@ def test_a_rescaling_concat_fails_in_onnx_if_ties_go_away_from_zero(dtype):
     built = build_case(named(case_id), 42, ["onnx"])
     assert verdict_for(built, "onnx", built.answers[0].values).status is Status.FAIL
     assert verdict_of("onnxruntime", case_id).status is Status.PASS
+
+
+@needs(MICRO)
+def test_tflite_micro_can_decline_the_short_strided_slice_that_it_refuses():
+    is_declined = FEATURES["noncanonical_forms"].is_used_by
+    short = "strided_slice_3x4x5_qi8_begin1_end3_strides1"
+    spelt_out = "strided_slice_260x24_qi8_begin1.1_end1.1_strides257.1_beginmask2_endmask3"
+    assert is_declined(named(short)) and verdict_of(MICRO, short).status is Status.FAIL
+    assert not is_declined(named(spelt_out)) and verdict_of(MICRO, spelt_out).status is Status.PASS
