@@ -30,6 +30,7 @@ OF_DEQUANTIZE = (
         "2.4.1",
         "a model whose output is a dequantized qi8 constant fails to run",
         lambda case: case.dtype is QI8 and not case.inputs,
+        kind="gap",
     ),
 )
 OF_CAST = (

@@ -19,9 +19,13 @@ from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, random_shape
 from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
 
-AXIS_RULE = Rule("axis_out_of_range", "the axis is one of the input's", ("onnx",))
-LENGTH_RULE = Rule("scale_count", "there is one scale for each index of the axis", ("onnx",))
-ZERO_POINT_RULE = Rule("zero_point", "16-bit values have no zero point", ("tflite",), (QI16,))
+AXIS_RULE = Rule("axis_out_of_range", "the axis is one of the input's", ("onnx",), demanded_by=())
+LENGTH_RULE = Rule(
+    "scale_count", "there is one scale for each index of the axis", ("onnx",), demanded_by=()
+)
+ZERO_POINT_RULE = Rule(
+    "zero_point", "16-bit values have no zero point", ("tflite",), (QI16,), demanded_by=()
+)
 _ZERO_POINTS = {QI8: -7, QU8: 113, QI16: 0, I32: 0}
 # The zero points that are 0 in TOSA's signed types.
 _MIDDLES = {QI8: 0, QU8: 128, QI16: 0}

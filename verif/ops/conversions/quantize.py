@@ -16,6 +16,7 @@ from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.kit import with_neighbours
 from verif.ops.conversions.linear_faults import linear_faults
 from verif.ops.kit.arithmetic.fixed_point import wrapped
+from verif.ops.kit.arithmetic.onnx_ties import onnx_ties
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding
 from verif.ops.kit.arithmetic.steps import Arithmetic
@@ -81,7 +82,7 @@ _ANSWERS = (
         emulates_witness=True,
     ),
     FormatAnswer("xnnpack", "tflite", "XNNPACK's ties to even", _ties_to_even, True),
-    FormatAnswer("onnx", "onnx", "ONNX's ties to even", _ties_to_even, True),
+    onnx_ties(_reference, _NEAREST.real_results, lambda case, operands: True),
     FormatAnswer("onnx_f16", "onnx", "the division is rounded to f16", _onnx_f16),
     FormatAnswer("tosa", "tosa", "CAST's ties to even", _ties_to_even, True),
 )

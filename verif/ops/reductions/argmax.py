@@ -20,7 +20,7 @@ from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.rules import breaking
 from verif.ops.kit.types import F32, FLOATS, I8, I16, I32, I64, INTEGERS, QI8, QU8, U8
 from verif.ops.reductions import nodes, ordering
-from verif.ops.reductions.axis_faults import ONNX_DEFAULT, misread_axes
+from verif.ops.reductions.axis_faults import misread_axes
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.faults import running, wrong_fold
 from verif.ops.reductions.lines import line_length, output_shape, to_lines
@@ -104,7 +104,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
         )
         yield replace(wide, outputs=(TensorSpec(I64, (7,)),))
         empty = case((3, 0), (1,), "", meant_for=("tf", "tflite"))
-        yield breaking(empty, "the axis is not empty")
+        yield breaking(empty, "the axis is not empty", demanded_by=())
 
 
 def _faults(row: Reduction) -> Iterator[Fault]:
@@ -162,10 +162,9 @@ def _faults(row: Reduction) -> Iterator[Fault]:
     yield misread_axes(
         row,
         "axis_defaults_to_last",
-        "an omitted axis is taken for the last, not the first",
+        "ONNX's omitted axis is taken for the last, not the first",
         lambda axes, rank: (-1,),
         lambda case: case.attributes.get("omit_defaults"),
-        ONNX_DEFAULT,
     )
 
 

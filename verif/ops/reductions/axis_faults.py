@@ -6,7 +6,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
-from verif.core.fault import Exemption, Fault, only_formats
+from verif.core.fault import Exemption, Fault
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.rules import accepted
@@ -22,8 +22,6 @@ from verif.ops.reductions.lines import (
 from verif.ops.reductions.row import Kind, Reduction
 
 Axes = tuple[int, ...]
-ONNX_DEFAULT = only_formats(("onnx",), "the default is ONNX's")
-NO_TOSA_LIST = common.not_in_tosa("lists of axes")
 
 
 def misread_axes(
@@ -57,8 +55,6 @@ def axis_faults(row: Reduction) -> Iterator[Fault]:
         "negative_axis_as_absolute",
         "an axis loses its sign",
         lambda axes, rank: tuple(map(abs, axes)),
-        lambda case: True,
-        *common.not_in_tosa("negative axes"),
     )
     yield misread_axes(
         row,
@@ -87,10 +83,9 @@ def axis_faults(row: Reduction) -> Iterator[Fault]:
     )
     yield Fault(
         "keep_dims_defaults_to_false",
-        "an omitted `keepdims` is taken for 0",
+        "ONNX's omitted `keepdims` is taken for 0",
         common.misreading(right, keep_dims=False),
         lambda case: case.attributes["keep_dims"] and case.attributes.get("omit_defaults"),
-        (ONNX_DEFAULT,),
     )
     yield Fault(
         "dims_always_kept",
@@ -111,9 +106,7 @@ def axis_faults(row: Reduction) -> Iterator[Fault]:
 
 def _list_faults(row: Reduction) -> Iterator[Fault]:
     def fault(name: str, explanation: str, misread: Callable[[Axes, int], Axes]) -> Fault:
-        return misread_axes(
-            row, name, explanation, misread, lambda case: "axes" in case.attributes, *NO_TOSA_LIST
-        )
+        return misread_axes(row, name, explanation, misread, lambda case: "axes" in case.attributes)
 
     yield fault("only_first_axis", "only the first axis is reduced", lambda axes, _: axes[:1])
     yield fault("only_two_axes", "at most two axes are reduced", lambda axes, _: axes[:2])
@@ -129,18 +122,20 @@ def _list_faults(row: Reduction) -> Iterator[Fault]:
             axis for i, axis in enumerate(axes) if all(a % rank < axis % rank for a in axes[:i])
         ),
     )
-    yield fault(
+    yield misread_axes(
+        row,
         "no_axes_taken_for_all",
         "an empty list of axes reduces everything",
         lambda axes, rank: axes or tuple(range(rank)),
+        lambda case: "axes" in case.attributes,
+        *common.not_in_tosa("reduction over no axes"),
     )
     yield misread_axes(
         row,
         "omitted_axes_taken_for_none",
-        "without a list of axes, nothing is reduced",
+        "without a list of axes, ONNX's reduction does nothing",
         lambda axes, rank: (),
         lambda case: "axes" not in case.attributes,
-        ONNX_DEFAULT,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from verif.core.case import FORMATS, NONCANONICAL, RUNTIME_PARAMETERS, Case, case_id
@@ -145,12 +146,14 @@ def _directed(row: Reduction, dtype: DType) -> Iterator[Case]:
 
 
 def _bad_axes(row: Reduction, dtype: DType) -> Iterator[Case]:
+    is_in_tosa = any(form.format == "tosa" and dtype in form.types for form in row.forms)
     rule = "an axis lies from -rank to rank - 1"
+    illegal = partial(breaking, rule=rule, demanded_by=("tosa",) if is_in_tosa else ())
     if row.kind is Kind.NORMALIZES:  # TensorFlow and TFLite always take the last axis.
-        yield breaking(case_of(row, dtype, (), (-1,), ""), rule)
+        yield illegal(case_of(row, dtype, (), (-1,), ""))
     formats = ("onnx", "tosa") if row.kind is Kind.NORMALIZES else FORMATS
     for axis in (2, -3) if dtype in (F32, BOOL) else (2,):
-        yield breaking(case_of(row, dtype, (3, 4), (axis,), "", keep=True, meant_for=formats), rule)
+        yield illegal(case_of(row, dtype, (3, 4), (axis,), "", keep=True, meant_for=formats))
 
 
 def _form_tags(attributes: Mapping[str, Any], rank: int) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from verif.core.operator import Defect
-from verif.ops.kit.defects import in_both_literts, made_finite
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.types import F16, QI8, QI16, QU8
 from verif.ops.reductions.cases import SCALE_RULE
 from verif.ops.reductions.lines import line_length
@@ -14,6 +14,7 @@ LANES_OF_16_BITS = Defect(
     "2.4.1",
     "with AVX2, a sum of more than 8,192 adjacent qi8 values wraps as 32 lanes of 16 bits would",
     lambda case: case.dtype is QI8 and line_length(case) > 8192 and case.data != "needle",
+    depends_on_processor=True,
 )
 EMPTY_SUM_IS_ZERO_BITS = Defect(
     "empty_sum_without_zero_point",
@@ -62,7 +63,7 @@ OF_EXTREMA = (
         "2.4.1",
         "a maximum starts from the lowest finite value, not from -inf, and a minimum likewise",
         lambda case: case.dtype.is_float and (case.data == "infinite" or not line_length(case)),
-        elements=made_finite,
+        kind="tolerated",
     ),
     Defect(
         "extremum_scale_unchecked",
@@ -70,6 +71,7 @@ OF_EXTREMA = (
         "2.4.1",
         "an 8-bit maximum or minimum runs with an output scale that LiteRT's own kernel rejects",
         lambda case: case.dtype in (QI8, QU8) and case.rule == SCALE_RULE,
+        kind="tolerated",
     ),
 )
 OF_LOGIC = (
@@ -79,6 +81,7 @@ OF_LOGIC = (
         "1.32",
         "ReduceMax and ReduceMin of no booleans are refused, though the specification defines them",
         lambda case: not line_length(case),
+        kind="gap",
     ),
 )
 OF_SOFTMAX = (

@@ -28,7 +28,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
     if dtype.is_quantized:
         case = case_of(row, dtype, (3, 4), (1,), "", meant_for=("tflite",))
         rescaled = replace(case, outputs=(quantized(dtype, (3,), 0.5),))
-        yield breaking(rescaled, SCALE_RULE)
+        yield breaking(rescaled, SCALE_RULE, demanded_by=())
 
 
 def _faults(direction: int, row: Reduction) -> Iterator[Fault]:

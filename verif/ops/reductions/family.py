@@ -1,21 +1,20 @@
 """From a row to an operator."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays
 from verif.core.operator import Operator
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
+from verif.ops.kit.arithmetic.onnx_ties import onnx_ties
 from verif.ops.kit.arithmetic.steps import store
 from verif.ops.kit.assembly import assembled
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
-from verif.ops.kit.types import F16, F32, I32
+from verif.ops.kit.types import F16, F32
 from verif.ops.reductions.axis_faults import axis_faults
 from verif.ops.reductions.cases import all_cases, random_cases
 from verif.ops.reductions.faults import output_faults, walking_faults
@@ -33,22 +32,17 @@ def operator_of(row: Reduction) -> Operator:
         *output_faults(row),
         *loading_faults(right).values(),
     ]
-    harmless = list(row.harmless)
+    harmless, answers = list(row.harmless), list(row.answers)
     if row.error:
+        answers += f16_answers(row)
+        answers.append(onnx_ties(right.reference, right.real_results, row.is_exact_in_float32))
         faults += storing_faults(right).values()
         harmless += [
             Harmless("result_chopped", WIDER_THAN_A_STEP, (F32,)),
             Harmless("result_chopped", WIDER_THAN_A_STEP, (F16,), (*row.f16_steps_in, "tosa")),
         ]
-    row = replace(row, harmless=harmless, answers=(*row.answers, *f16_answers(row)))
-    operator = assembled(
-        row, all_cases, random_cases, _operands, right.reference, faults, row.defects
-    )
-    return replace(operator, computation=partial(_computation, row))
-
-
-def _computation(row: Reduction, case: Case) -> Computation:
-    return Computation.EXACT if case.dtype is I32 else row.computation
+    row = replace(row, harmless=harmless, answers=answers)
+    return assembled(row, all_cases, random_cases, _operands, right.reference, faults, row.defects)
 
 
 def _operands(row: Reduction, case: Case, stream: Stream) -> Arrays:

@@ -33,6 +33,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
     yield case((2, 2**16), (1,), "long", "level")
     yield case((16, 4), (1,), "exhaustive", "every")
     yield case((66, 5, 13), (2, 1), "needle", "needle")
+    yield case((3, 13, 4), (0, 2), "needle", "needle")
 
 
 def _faults(deciding: bool, row: Reduction) -> Iterator[Fault]:

@@ -22,6 +22,7 @@ from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16
 from verif.ops.reductions import defects, faults, nodes, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length, to_lines
+from verif.ops.reductions.reference import f16_steps
 from verif.ops.reductions.row import Reduction
 
 _TYPES = (*FLOATS, I32)
@@ -40,8 +41,12 @@ def _error(case: Case, lines: Array) -> Array:
 
 
 def _error_to_nearest(case: Case, lines: Array) -> Array:
+    return _after(case, lines, _roundings(case, lines))
+
+
+def _roundings(case: Case, lines: Array) -> Array:
     """Multiplying by 1 or -1 is exact."""
-    return _after(case, lines, (abs(lines) != 1).sum(1))
+    return np.asarray((abs(lines) != 1).sum(1))
 
 
 def _after(case: Case, lines: Array, roundings: Array | int) -> Array:
@@ -97,6 +102,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
     if dtype.is_float:
         yield case((24, 3), (1,), "extremes", "level")
         yield case((30, 5), (1,), "special", "special")
+        yield case((3, 4), None, "needle", "needle")
 
 
 def _faults(row: Reduction) -> Iterator[Fault]:
@@ -155,6 +161,7 @@ ROW = Reduction(
     answers=(
         FormatAnswer("litert", "tflite", "LiteRT's fixed point", _litert, emulates_witness=True),
     ),
+    tolerated=(f16_steps(_product, lambda case, lines: abs(lines).prod(1), _roundings),),
     defects=defects.OF_PRODUCT,
     faults=_faults,
     harmless=(

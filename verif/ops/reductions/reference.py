@@ -8,9 +8,10 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import FormatAnswer
+from verif.core.operator import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import from_float32
+from verif.ops.kit.arithmetic.half_precision import accumulated_in_f16, f16_arithmetic
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F16, F32
@@ -43,6 +44,18 @@ def f16_answers(row: Reduction) -> list[FormatAnswer]:
         cast = replace(right, refine=partial(_cast_in_tosa, row.fold, row.error))
         answers.append(answer("tosa", "the last CAST may round toward zero", cast))
     return answers
+
+
+def f16_steps(fold: Fold, magnitude: Fold, terms: Fold) -> ToleratedAnswer:
+    """`magnitude` and `terms` give each line's arguments of `accumulated_in_f16`."""
+
+    def compute(case: Case, operands: Arrays) -> list[Expected]:
+        real = F16.to_real(operands[0])
+        with np.errstate(all="ignore"):
+            parts = (along_lines(each)(case, real) for each in (fold, magnitude, terms))
+            return [accumulated_in_f16(*parts)]
+
+    return f16_arithmetic(compute)
 
 
 def _cast_in_tosa(

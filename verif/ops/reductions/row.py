@@ -7,7 +7,7 @@ from enum import Enum, auto
 from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.data import Stream
-from verif.core.dtypes import Array, DType
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault
 from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
@@ -47,6 +47,8 @@ class Reduction:
     """The formats whose f16 operator rounds every step to f16."""
     error_to_nearest: Fold | None = None
     """Less than `error`, for TensorFlow's f16: its steps round to nearest, and some are exact."""
+    is_exact_in_float32: Callable[[Case, Arrays], bool] = lambda case, operands: False
+    """Whether a quantized ONNX model rounds nothing before its QuantizeLinear."""
     classic_types: Sequence[DType] = (DType.F32,)
     computation: Computation = Computation.EXACT
     answers: Sequence[FormatAnswer] = ()

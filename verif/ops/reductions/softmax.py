@@ -20,6 +20,7 @@ from verif.ops.reductions import defects, patterns, softmax_faults
 from verif.ops.reductions import softmax_fixed_point as fixed
 from verif.ops.reductions import softmax_reference as exact
 from verif.ops.reductions.cases import SCALE_RULE, case_of
+from verif.ops.reductions.log_of_softmax import LOG_OF_SOFTMAX
 from verif.ops.reductions.row import Kind, Pattern, Reduction
 from verif.ops.reductions.softmax_nodes import forms
 
@@ -97,10 +98,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
         yield case((9, 7), (-1,), "quantization", "narrow")
         plain = case((3, 4), (-1,), "", meant_for=("tflite",))
         if dtype is not QU8 or row.fold is exact.log_softmax:
-            yield breaking(
-                replace(plain, outputs=plain.operands),
-                SCALE_RULE,
-            )
+            yield breaking(replace(plain, outputs=plain.operands), SCALE_RULE, demanded_by=())
     if dtype in (QI8, QU8):
         yield case((9, 7), (-1,), "zero_point", "zeropoints")
     if row.fold is exact.softmax:
@@ -156,6 +154,7 @@ _LOG_SOFTMAX = replace(
     error=exact.log_softmax_error,
     classic_types=(F32,),
     answers=litert_answers(fixed.log_softmax),
+    tolerated=(LOG_OF_SOFTMAX,),
     defects=defects.OF_LOG_SOFTMAX,
     harmless=_HARMLESS,
     faults=softmax_faults.of_log_softmax,

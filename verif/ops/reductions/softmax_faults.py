@@ -10,7 +10,7 @@ from verif.core.fault import FLOATS_ONLY, Exemption, Fault, only_formats, only_t
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.types import FLOATS
-from verif.ops.reductions.axis_faults import ONNX_DEFAULT, misread_axes
+from verif.ops.reductions.axis_faults import misread_axes
 from verif.ops.reductions.faults import QUANTIZATION_UNCHECKED, running, wrong_fold
 from verif.ops.reductions.lines import is_flattening
 from verif.ops.reductions.row import Reduction
@@ -141,10 +141,9 @@ def _shared(row: Reduction, finish: Finish) -> Iterator[Fault]:
     yield misread_axes(
         row,
         "axis_defaults_to_1",
-        "an omitted axis is taken for 1, as before opset 13",
+        "ONNX's omitted axis is taken for 1, as before opset 13",
         lambda axes, rank: (1,),
         lambda case: case.attributes.get("omit_defaults") and not is_flattening(case.attributes),
-        ONNX_DEFAULT,
     )
     yield QUANTIZATION_UNCHECKED
     yield common.element_counter_of_16_bits(running(row.fold))

@@ -7,14 +7,23 @@ from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Computation
+from verif.core.answer import Computation, Expected, Interval
 from verif.core.case import Case
 from verif.core.data import Stream
-from verif.core.dtypes import Array, DType
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
+from verif.core.operator import ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import dot_product, precision
-from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized, spanning, zero_point_of
+from verif.ops.kit.arithmetic.half_precision import F16_ROUNDING
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
+from verif.ops.kit.arithmetic.quantization import (
+    QUANTIZED,
+    centred,
+    quantized,
+    spanning,
+    zero_point_of,
+)
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
@@ -23,11 +32,11 @@ from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import defects, nodes, patterns, sum_faults
 from verif.ops.reductions import sum_fixed_point as fixed
 from verif.ops.reductions.cases import LONG, case_of
-from verif.ops.reductions.lines import line_length
+from verif.ops.reductions.lines import along_lines, line_length, to_lines
+from verif.ops.reductions.reference import f16_steps
 from verif.ops.reductions.row import Pattern, Reduction
 
 _TYPES = (F32, F16, I32)
-_F16_ROUNDING = 2.0**-11
 _INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
 
 
@@ -37,6 +46,19 @@ def total(case: Case, lines: Array) -> Array:
 
 def mean(case: Case, lines: Array) -> Array:
     return fixed.divided(lines.sum(1), line_length(case))
+
+
+def _total_size(case: Case, lines: Array) -> Array:
+    return total(case, np.abs(lines))
+
+
+def _mean_size(case: Case, lines: Array) -> Array:
+    return mean(case, np.abs(lines))
+
+
+def _terms(case: Case, lines: Array) -> Array:
+    """Adding a zero is exact."""
+    return np.asarray(np.count_nonzero(lines, axis=1))
 
 
 def _total_error(case: Case, lines: Array) -> Array:
@@ -49,16 +71,43 @@ def _mean_error(case: Case, lines: Array) -> Array:
 
 
 def _total_to_nearest(case: Case, lines: Array) -> Array:
-    """Adding a zero is exact. Any other addition may be rounded or flushed."""
-    additions = np.maximum(np.count_nonzero(lines, axis=1) - 1, 0)
-    each = np.maximum(np.abs(lines).sum(1) * _F16_ROUNDING, F16.smallest_normal)
+    """Each addition may be rounded or flushed."""
+    additions = np.maximum(_terms(case, lines) - 1, 0)
+    each = np.maximum(np.abs(lines).sum(1) * F16_ROUNDING, F16.smallest_normal)
     return np.where(additions, additions * each, 0.0)
 
 
 def _mean_to_nearest(case: Case, lines: Array) -> Array:
     """The count, its reciprocal and the product are rounded too."""
-    of_sum, growth = _total_to_nearest(case, lines), (1 + _F16_ROUNDING) ** 3 - 1
+    of_sum, growth = _total_to_nearest(case, lines), (1 + F16_ROUNDING) ** 3 - 1
     return np.asarray((of_sum + (abs(lines.sum(1)) + of_sum) * growth) / lines.shape[1])
+
+
+def _total_is_exact(case: Case, operands: Arrays) -> bool:
+    source = case.operands[0]
+    steps = _total_size(case, to_lines(case, centred(source, operands[0])))
+    return has_power_of_two_scales(source) and bool((steps < 2**24).all())
+
+
+def _mean_is_exact(case: Case, operands: Arrays) -> bool:
+    """A device may multiply by the count's reciprocal."""
+    return _total_is_exact(case, operands) and line_length(case).bit_count() == 1
+
+
+def _either_whole_number(case: Case, operands: Arrays) -> list[Expected] | None:
+    if case.dtype is not I32:
+        return None
+    sums, count = along_lines(total)(case, operands[0].astype(np.int64)), line_length(case)
+    nominal, down, up = fixed.divided(sums, count), sums // count, -(-sums // count)
+    return [Expected(I32.from_real(nominal), (Interval(I32.from_real(down), I32.from_real(up)),))]
+
+
+_INTEGER_MEAN = ToleratedAnswer(
+    "rounded_either_way",
+    ("tf", "tflite", "onnx"),
+    "the format is silent on how an integer mean is rounded",
+    _either_whole_number,
+)
 
 
 def _without_overflow(pattern: Pattern) -> Pattern:
@@ -73,7 +122,9 @@ def _without_overflow(pattern: Pattern) -> Pattern:
 
 _ZERO = patterns.constant(0)
 _PATTERNS: dict[str, Pattern] = {
-    **dict.fromkeys(("distinct", "ties", "samescale"), _without_overflow(patterns.ANYWHERE)),
+    **dict.fromkeys(
+        ("distinct", "ties", "halves", "samescale"), _without_overflow(patterns.ANYWHERE)
+    ),
     "needle": patterns.needle(_ZERO, patterns.unmistakable(patterns.band(0.8, 1))),
     "onesign": _without_overflow(patterns.ONE_SIGN),
     "zeropoints": patterns.by_turns(patterns.band(0.8, 1), patterns.ANYWHERE),
@@ -88,9 +139,11 @@ def _calibrate(is_mean: bool, case: Case) -> tuple[TensorSpec, TensorSpec]:
     dtype, shape, result = case.dtype, case.operands[0].shape, case.outputs[0].shape
     length = max(line_length(case), 1)
     source = spanning(dtype, shape, *((0, 9) if case.data == "zeropoints" else (-5, 7)))
-    if case.data == "ties":
-        zero = int(zero_point_of(source))
-        return quantized(dtype, shape, 0.25, zero), quantized(dtype, result, 0.5, zero)
+    share = length if is_mean else 1
+    if case.data in ("ties", "halves"):
+        # With `halves`, every odd sum gives a tie, even in a mean.
+        scale, zero = 0.5 / share if case.data == "halves" else 0.5, int(zero_point_of(source))
+        return quantized(dtype, shape, 0.25, zero), quantized(dtype, result, scale, zero)
     if case.data == "samescale":
         return source, source.reshaped(result)
     centre, spread = (0 if dtype is QI16 else length), 9 * math.sqrt(length)
@@ -102,7 +155,6 @@ def _calibrate(is_mean: bool, case: Case) -> tuple[TensorSpec, TensorSpec]:
         "onesign": (-5.3 * length, 7.1 * length),
         "zeropoints": (0, 9.4 * length),
     }[case.data]
-    share = length if is_mean else 1
     return source, spanning(dtype, result, low / share, high / share)
 
 
@@ -124,6 +176,8 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
         yield case((24, 3), (1,), "extremes", "level")
     if row.fold is total:
         yield case((3, 0), (1,), "empty")
+    if dtype.is_quantized:
+        yield case((2, 256), (0,), "ties", "halves")
 
 
 def _tosa_mean(write: Writer, data: Value) -> Value:
@@ -155,7 +209,9 @@ _SUM = Reduction(
     computation=Computation.APPROXIMATED,
     error_to_nearest=_total_to_nearest,
     f16_steps_in=("tf", "tosa"),
+    is_exact_in_float32=_total_is_exact,
     answers=fixed.answers(fixed.sum_factor),
+    tolerated=(f16_steps(total, _total_size, _terms),),
     defects=(
         defects.LANES_OF_16_BITS,
         defects.EMPTY_SUM_IS_ZERO_BITS,
@@ -184,13 +240,12 @@ _MEAN = replace(
     error=_mean_error,
     error_to_nearest=_mean_to_nearest,
     f16_steps_in=("tf",),
+    is_exact_in_float32=_mean_is_exact,
     classic_types=(F32, *QUANTIZED),
     answers=(*fixed.answers(fixed.mean_factor), fixed.optimized_mean_answer(mean, _mean_error)),
+    tolerated=(f16_steps(mean, _mean_size, _terms), _INTEGER_MEAN),
     defects=(defects.LANES_OF_16_BITS, defects.F16_MEAN_OVERFLOWS),
     faults=sum_faults.of_mean,
-    harmless=(
-        _ADDING_ZERO,
-        Harmless("accumulator_of_f16", "the format accumulates in f16", (F16,), ("tf",)),
-    ),
+    harmless=(_ADDING_ZERO,),
 )
 ROWS = (_SUM, _MEAN)

@@ -1,6 +1,6 @@
 """From one type to another, without a scale."""
 
-from verif.core.operator import FormatAnswer, Operator
+from verif.core.operator import FormatAnswer, Operator, ToleratedAnswer
 from verif.ops.conversions import defects
 from verif.ops.conversions.cast import cases, faults, forms, reference
 from verif.ops.kit.harmless import fitted
@@ -16,6 +16,14 @@ CAST = Operator(
     computation=reference.computation,
     format_answers=(
         FormatAnswer("tosa", "tosa", "TOSA's rules for CAST", reference.by_tosa_rules, True),
+    ),
+    tolerated_answers=(
+        ToleratedAnswer(
+            "rounded_otherwise",
+            ("tflite", "onnx"),
+            "the format is silent on which way a cast to a float rounds",
+            reference.rounded_otherwise,
+        ),
     ),
     defects=defects.OF_CAST,
     faults=fitted(faults.all_faults(), forms.TYPES, faults.HARMLESS),

@@ -12,7 +12,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
 from verif.ops.conversions.cast.cases import SHAPE_RULE
 from verif.ops.conversions.cast.forms import TYPES, is_in_tosa
-from verif.ops.conversions.cast.reference import Cast, is_integer, pair_of, saturating
+from verif.ops.conversions.cast.reference import Cast, is_integer, pair_of, rounds_to_float
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding, on_spacing
 from verif.ops.kit.elementwise_faults import layout_faults
@@ -81,7 +81,7 @@ def _reading() -> Iterator[Fault]:
         "integer_through_float32",
         "a wide integer is rounded to float32 on the way to another",
         lambda s, t: s in (I32, I64) and is_integer(t),
-        read=lambda x: saturating(I64, x.astype(np.float32).astype(np.float64)),
+        read=lambda x: I64.from_real(x.astype(np.float32)),
     )
     yield _fault(
         "read_through_f16",
@@ -97,12 +97,12 @@ def _to_integers() -> Iterator[Fault]:
 
     def rounding(name: str, explanation: str, wrong: Rounding) -> Fault:
         def convert(case: Case, real: Array) -> Array:
-            return saturating(case.outputs[0].dtype, wrong(np.clip(real, -(2.0**63), 2.0**63)))
+            return case.outputs[0].dtype.from_real(wrong(np.clip(real, -(2.0**63), 2.0**63)))
 
         return _fault(name, explanation, from_float, float_to_integer=convert)
 
     def wrapping(case: Case, real: Array) -> Array:
-        return saturating(I64, np.rint(real)).astype(case.outputs[0].dtype.storage)
+        return I64.from_real(np.rint(real)).astype(case.outputs[0].dtype.storage)
 
     yield rounding(
         "fraction_rounded", "a float goes to the nearest integer, not toward zero", np.rint
@@ -140,10 +140,6 @@ def _to_integers() -> Iterator[Fault]:
 
 
 def _to_floats() -> Iterator[Fault]:
-    def rounds(source: DType, target: DType) -> bool:
-        digits = source.fraction_bits if source.is_float else width(source) - 1
-        return target.is_float and digits > target.fraction_bits
-
     def between_floats(source: DType, target: DType) -> bool:
         return source.is_float and target.is_float
 
@@ -153,12 +149,15 @@ def _to_floats() -> Iterator[Fault]:
         return _fault(name, explanation, pairs, to_float=lambda t, x: t.from_real(change(t, x)))
 
     yield changing(
-        "result_chopped", "floats are rounded toward zero", rounds, partial(on_spacing, np.trunc)
+        "result_chopped",
+        "floats are rounded toward zero",
+        rounds_to_float,
+        partial(on_spacing, np.trunc),
     )
     yield changing(
         "float_ties_away",
         "a tie between two floats goes away from zero",
-        rounds,
+        rounds_to_float,
         partial(on_spacing, ROUNDINGS["away"]),
     )
     yield changing(

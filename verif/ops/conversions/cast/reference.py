@@ -10,7 +10,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows
 from verif.ops.kit.arithmetic.steps import load
-from verif.ops.kit.types import BF16, BOOL, I64
+from verif.ops.kit.types import BF16, BOOL, width
 
 
 def pair_of(case: Case) -> tuple[DType, DType]:
@@ -25,15 +25,14 @@ def is_narrowing_float(source: DType, target: DType) -> bool:
     return source.is_float and target.is_float and target.fraction_bits < source.fraction_bits
 
 
-def saturating(target: DType, whole: Array) -> Array:
-    """The largest i64 is no float64."""
-    highest = np.nextafter(2.0**63, 0) if target is I64 else target.highest
-    return np.asarray(np.clip(whole, target.lowest, highest)).astype(target.storage)
+def rounds_to_float(source: DType, target: DType) -> bool:
+    digits = source.fraction_bits if source.is_float else width(source) - 1
+    return target.is_float and digits > target.fraction_bits
 
 
 def _as_stated(case: Case, real: Array) -> Array:
     whole = np.rint(real) if case.attributes.get("rounding") == "even" else np.trunc(real)
-    return saturating(case.outputs[0].dtype, whole)
+    return case.outputs[0].dtype.from_real(whole)
 
 
 @dataclass(frozen=True)
@@ -79,9 +78,8 @@ def reference(case: Case, operands: Arrays) -> list[Expected]:
 
 
 def computation(case: Case) -> Computation:
-    """Between floats a value is handed on, so a NaN or an infinity must stay one."""
-    is_handed_on = all(dtype.is_float for dtype in pair_of(case))
-    return Computation.MOVED if is_handed_on else Computation.EXACT
+    """A cast to a float hands its value on, so it has no excuse for losing a NaN or an infinity."""
+    return Computation.MOVED if case.outputs[0].dtype.is_float else Computation.EXACT
 
 
 def _with_flushing(case: Case, expected: Expected, real: Array) -> Expected:
@@ -92,13 +90,24 @@ def _with_flushing(case: Case, expected: Expected, real: Array) -> Expected:
     return expected.also((np.abs(real) < smallest) & (zeros != expected.values), zeros, zeros)
 
 
+def rounded_otherwise(case: Case, operands: Arrays) -> list[Expected] | None:
+    """Toward zero, or a tie away from it. An overflow is still infinite."""
+    source, target = pair_of(case)
+    if not rounds_to_float(source, target):
+        return None
+    (nearest,) = reference(case, operands)
+    with np.errstate(invalid="ignore"):  # Some NaNs are signalling.
+        either = as_tosa_narrows(nearest, target, _loaded(case, operands).astype(np.float64))
+    return None if either is nearest else [either]
+
+
 def by_tosa_rules(case: Case, operands: Arrays) -> list[Expected] | None:
     """None where they give the primary answer."""
     source, target = pair_of(case)
     real = _loaded(case, operands).astype(np.float64)
     if source.is_float and is_integer(target):
         is_stated = "rounding" in case.attributes
-        return None if is_stated else [Expected(saturating(target, np.rint(real)))]
+        return None if is_stated else [Expected(target.from_real(np.rint(real)))]
     if is_narrowing_float(source, target):
         (expected,) = reference(case, operands)
         return [as_tosa_narrows(expected, target, real)]

@@ -20,8 +20,8 @@ from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, random_shape
 from verif.ops.kit.types import F32
 
-BITS_RULE = Rule("num_bits_out_of_range", "`num_bits` is from 2 to 16", ("tf",))
-RANGE_RULE = Rule("empty_range", "`min` is below `max`", ("tf",))
+BITS_RULE = Rule("num_bits_out_of_range", "`num_bits` is from 2 to 16", ("tf",), demanded_by=())
+RANGE_RULE = Rule("empty_range", "`min` is below `max`", ("tf",), demanded_by=())
 _RANGES = ((-1.1, 2.7), (0.0, 6.0), (-5.0, 0.0), (0.7, 3.1), (-9.3, -2.0), (-0.003, 1000.0))
 _CHANNELS = {"min": (-1.1, 0.0, -7.3, -0.2, -4.0), "max": (2.7, 6.0, 0.4, 0.3, 4.5)}
 _Limit = float | tuple[float, ...]

@@ -21,6 +21,7 @@ RESCALE = Operator(
         *litert_answers(reference.emulate),
         optimized_answer(reference.emulate),
         FormatAnswer("xnnpack", "tflite", "XNNPACK's short multiplier", reference.xnnpack),
+        reference.ONNX_TIES,
         tosa_answer(reference.emulate),
     ),
     faults=fitted(faults.all_faults(), types_of(forms.FORMS), faults.HARMLESS),

@@ -84,10 +84,10 @@ def quantized_case(
     ratio: float | None = None,
     data: str = "distinct",
     zero_points: tuple[int, int] | None = None,
+    scale: float = _REPORTED_SCALES[1],
 ) -> Case:
     ratio = ratio or _fitting_ratio(source.plain, output.plain)
     zeros = zero_points or (_ZERO_POINTS[source][0], _ZERO_POINTS[output][1])
-    scale = _REPORTED_SCALES[1]
     specs = (
         quantized(source, shape, scale * ratio, zeros[0]),
         quantized(output, shape, scale, zeros[1]),
@@ -206,3 +206,5 @@ def _quantized_cases(source: DType) -> Iterator[Case]:
     if source is QI16:
         ratio = _REPORTED_SCALES[0] / _REPORTED_SCALES[1]
         yield quantized_case("ties", QI16, QI8, (2, 5), ratio, "reported")
+    # Float32 rounds nothing between scales that are powers of two, so ONNX has one right answer.
+    yield variant(quantized_case("ties", source, source, (16, 16), 0.5, scale=0.25), "ties")

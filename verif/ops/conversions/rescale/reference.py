@@ -17,8 +17,11 @@ from verif.ops.kit.arithmetic.fixed_point import (
     round_once,
     round_twice,
 )
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
+
+_BETWEEN_SCALES = Arithmetic(lambda case, real: real)
 
 
 class End(NamedTuple):
@@ -89,7 +92,7 @@ def emulate(case: Case, operands: Arrays, rounding: Rounding) -> Array:
 
 def reference(case: Case, operands: Arrays) -> list[Expected]:
     if case.dtype.is_quantized:
-        return Arithmetic(lambda case, real: real).reference(case, operands)
+        return _BETWEEN_SCALES.reference(case, operands)
     (values,) = Rescale().run(case, operands)
     if case.attributes["rounding"] != "inexact":
         return [Expected(values)]
@@ -98,6 +101,13 @@ def reference(case: Case, operands: Arrays) -> list[Expected]:
     exact = steps + output.zero_point
     error = FLOAT32_ROUNDING * (3 * np.abs(steps) + np.abs(exact))
     return [Expected(values, within(exact, error, output.dtype).intervals)]
+
+
+def _is_exact_in_float32(case: Case, operands: Arrays) -> bool:
+    return has_power_of_two_scales(case.operands[0])
+
+
+ONNX_TIES = onnx_ties(reference, _BETWEEN_SCALES.real_results, _is_exact_in_float32)
 
 
 def xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
