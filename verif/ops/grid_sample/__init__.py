@@ -13,6 +13,7 @@ OPERATORS = [
         builders=builders.BUILDERS,
         computation=accuracy.computation,
         format_answers=accuracy.FURTHER_ANSWERS,
+        tolerated_answers=accuracy.TOLERATED_ANSWERS,
         defects=defects.DEFECTS,
         faults=faults.FAULTS,
     )

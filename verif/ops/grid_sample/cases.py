@@ -287,4 +287,4 @@ def _bad_operands(valid: Case) -> Iterator[Case]:
 
 def _refused(case: Case, word: str, rule: str, advisory: bool = False) -> Case:
     tags = ("refusal", *["advisory"] * advisory)
-    return breaking(variant(case, word), rule, advisory=advisory, tags=tags)
+    return breaking(variant(case, word), rule, advisory=advisory, demanded_by=(), tags=tags)

@@ -49,5 +49,6 @@ DEFECTS = (
         "1.32",
         "a 5-D input runs at opset 16, which allows only 4-D",
         _volume_at_opset_16,
+        kind="tolerated",
     ),
 )

@@ -198,13 +198,6 @@ _KERNELS = (
 
 _PADDING = (
     Fault(
-        "cubic_point_clamped",
-        "cubic with border padding clamps the point instead of each tap",
-        _replacing(pad_point=lambda plan, axis, at: np.clip(at, 0, axis.length - 1)),
-        _using("cubic", padding="border"),
-        report="https://github.com/microsoft/onnxruntime/issues/10607",
-    ),
-    Fault(
         "outside_point_not_blended",
         "a point past the end pixels is zero, even if some of its taps are inside",
         _replacing(pad_point=_outside_dropped),

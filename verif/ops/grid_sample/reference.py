@@ -58,7 +58,7 @@ def reflect(axis: Axis, at: Array) -> Array:
 
 
 def pad_point(plan: Plan, axis: Axis, at: Array) -> Array:
-    """Bring a point near the image. Clamping it to the image itself would change a cubic."""
+    """Bring a point near the image. Clamping it to the image itself is another cubic."""
     if plan.padding == "reflection":
         return reflect(axis, at)
     return np.asarray(np.clip(at, -REACH, axis.length - 1 + REACH))

@@ -18,6 +18,7 @@ def _image_cases() -> Iterator[Case]:
     yield from onnx_cases.image_cases()
     yield from tosa_cases.all_cases()
     yield from refusals.image_refusals()
+    yield from flag_cases.fine_ratios()
 
 
 def _volume_cases() -> Iterator[Case]:
@@ -31,6 +32,7 @@ _operator = partial(
     reference=answers.primary_answer,
     computation=answers.computation,
     format_answers=answers.FORMAT_ANSWERS,
+    tolerated_answers=answers.TOLERATED_ANSWERS,
     defects=DEFECTS,
 )
 OPERATORS = [

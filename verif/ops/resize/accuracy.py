@@ -37,22 +37,26 @@ _WEIGHT_ROUNDINGS = {"linear": 3, "cubic": 20}
 class Blended(NamedTuple):
     exact: Array
     error: Array
+    peak: Array
+    """The largest magnitude among the taps."""
     near_non_finite: Array
     """Where a NaN or an infinity is among the taps, whatever its weight."""
+
+    def widened(self, extra_error: Array | float) -> "Blended":
+        return self._replace(error=self.error + extra_error)
 
 
 def answer_for(plan: Plan, dtype: DType, image: Array, extra_error: float = 0) -> Expected:
     if plan.kernel == "nearest":
-        expected = _nearest(plan, image)
-    else:
-        blended = blend_with_error(plan, dtype, image)
-        expected = accept_blend(plan, blended._replace(error=blended.error + extra_error), dtype)
-    if plan.extrapolation is None:
-        return expected
-    return _extrapolated(plan, expected, dtype.from_real(plan.extrapolation))
+        return _extrapolated(plan, _nearest(plan, image), dtype)
+    return accept_blend(plan, blend_with_error(plan, dtype, image).widened(extra_error), dtype)
 
 
 def accept_blend(plan: Plan, blended: Blended, dtype: DType) -> Expected:
+    return _extrapolated(plan, _interpolated(plan, blended, dtype), dtype)
+
+
+def _interpolated(plan: Plan, blended: Blended, dtype: DType) -> Expected:
     expected = within(blended.exact, blended.error, dtype)
     if not blended.near_non_finite.any():
         return expected
@@ -106,7 +110,7 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
         subnormal = subnormal_sizes(dtype, finite)
         if subnormal.any():
             error += blend_all(subnormal, plan.axes, sizes)
-    return Blended(exact, error, near_non_finite)
+    return Blended(exact, error, peak, near_non_finite)
 
 
 def within_reach(plan: Plan, marked: Array) -> Array:
@@ -141,8 +145,11 @@ def _arithmetic_roundings(plan: Plan, sizes: list[Taps]) -> float:
     return total * total_gain
 
 
-def _extrapolated(plan: Plan, inside: Expected, fill: Array) -> Expected:
-    """Put `fill` where a coordinate is outside; accept both where float32 cannot tell."""
+def _extrapolated(plan: Plan, inside: Expected, dtype: DType) -> Expected:
+    """Put the fill where a coordinate is outside; accept both where float32 cannot tell."""
+    if plan.extrapolation is None:
+        return inside
+    fill = dtype.from_real(plan.extrapolation)
     surely = maybe = np.zeros(inside.values.shape, bool)
     for axis in plan.axes:
         at, slack = locate(axis), coordinate_error(axis)

@@ -1,17 +1,16 @@
 """A case's answers: the primary one, and those of one format's own arithmetic."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from verif.core.answer import Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.operator import FormatAnswer
-from verif.ops.resize import litert, tosa
-from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error, within_reach
+from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
+from verif.ops.kit.movement.flushing import tosa_flushing
+from verif.ops.resize import litert, onnx_answers, tosa
+from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error
 from verif.ops.resize.conventions import convention, method_of, plan_of
-from verif.ops.resize.plan import Axis
 from verif.ops.resize.reference import EXACT
 
 
@@ -19,7 +18,9 @@ def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
     plan = plan_of(case)
     # What only TOSA can state has integer coordinates, so nothing but a float blend may vary.
     only_tosa = convention(case.attributes) == "tosa" and method_of(case) is None
-    if tosa.returns_accumulator(case) or (only_tosa and plan.kernel == "nearest"):
+    if only_tosa and plan.kernel == "nearest":
+        return [Expected(EXACT.pick(plan, operands[0]))]
+    if tosa.returns_accumulator(case):
         return _tosa(case, operands)
     return [answer_for(plan, case.dtype, operands[0])]
 
@@ -51,41 +52,21 @@ def _xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
     return [within(blended.exact, blended.error, case.dtype)]
 
 
-def _onnx_integer(case: Case, operands: Arrays) -> list[Expected] | None:
+def _in_f16(case: Case, operands: Arrays) -> list[Expected] | None:
     plan = plan_of(case)
-    if plan.kernel == "nearest" or case.dtype.is_float:
+    if plan.kernel == "nearest":
         return None
-    # Half a step more than rounding to nearest reaches the integer on either side.
-    return [answer_for(plan, case.dtype, operands[0], extra_error=0.5)]
-
-
-def _onnx_unchanged(case: Case, operands: Arrays) -> list[Expected] | None:
-    plan = plan_of(case)
-    if convention(case.attributes) != "onnx" or plan.extrapolation is not None:
-        return None
-    axes = tuple(
-        Axis.copied(axis.index, axis.length) if axis.count == axis.length else axis
-        for axis in plan.axes
-    )
-    if axes == plan.axes:
-        return None
-    extra_error = 0 if case.dtype.is_float else 0.5
-    return [answer_for(replace(plan, axes=axes), case.dtype, operands[0], extra_error)]
-
-
-def _onnx_zero_weights(case: Case, operands: Arrays) -> list[Expected] | None:
-    plan, dtype, image = plan_of(case), case.dtype, operands[0]
-    non_finite = ~np.isfinite(dtype.to_real(image))
-    if plan.kernel == "nearest" or not non_finite.any():
-        return None
-    nan = dtype.from_real(np.nan)
-    return [answer_for(plan, dtype, image).also(within_reach(plan, non_finite), nan, nan)]
+    blended = blend_with_error(plan, case.dtype, operands[0])
+    terms = sum(taps.weights.shape[1] for taps in EXACT.taps(plan))
+    error = accumulation_error(blended.exact, blended.peak, terms)
+    return [accept_blend(plan, blended.widened(error), case.dtype)]
 
 
 def _tosa(case: Case, operands: Arrays) -> list[Expected]:
     plan, dtype, image = plan_of(case), case.dtype, operands[0]
     if plan.kernel == "nearest":
-        return [Expected(EXACT.pick(plan, image))]
+        flushed = tosa_flushing(EXACT.run).compute(case, operands)
+        return list(flushed or [Expected(EXACT.pick(plan, image))])
     if dtype.is_float:
         values = dtype.to_real(image)
         peak = np.abs(values[np.isfinite(values)]).max(initial=0)
@@ -114,10 +95,7 @@ FORMAT_ANSWERS = (
     ),
     FormatAnswer("litert_optimized", "tflite", "nearest with a 16-bit step", _litert_optimized),
     FormatAnswer("xnnpack", "tflite", "bilinear with weights rounded to 11 bits", _xnnpack),
-    FormatAnswer("onnx_integer", "onnx", "either integer: ONNX states no rounding", _onnx_integer),
-    FormatAnswer(
-        "onnx_unchanged", "onnx", "an axis that keeps its length is copied", _onnx_unchanged
-    ),
-    FormatAnswer("onnx_zero_weights", "onnx", "a NaN may leak along any axis", _onnx_zero_weights),
+    *onnx_answers.FORMAT_ANSWERS,
     FormatAnswer("tosa", "tosa", "TOSA 1.0's arithmetic and error bound", _tosa, True),
 )
+TOLERATED_ANSWERS = (f16_arithmetic(_in_f16), *onnx_answers.TOLERATED_ANSWERS)

@@ -46,6 +46,20 @@ def plan_for(shape: Shape, attributes: Attributes) -> Plan:
     return _flag_plan(shape, attributes["layout"], attributes["size"], _own_method(attributes))
 
 
+def fractional_length_plan(case: Case) -> Plan:
+    """An ONNX case as its node tests read it: `length_resized` is not rounded to a whole number."""
+    return _onnx_plan(case.operands[0].shape, case.attributes, fractional_lengths=True)
+
+
+def length_ratio_plan(case: Case) -> Plan:
+    """An ONNX case with output length over input length in place of each scale."""
+    shape, output = case.operands[0].shape, case.outputs[0].shape
+    sizes = tuple(output[index] for index in case.attributes.get("axes", range(len(shape))))
+    replaced = ("scales", "keep_aspect_ratio_policy")
+    kept = {name: value for name, value in case.attributes.items() if name not in replaced}
+    return _onnx_plan(shape, kept | {"sizes": sizes})
+
+
 def output_shape(shape: Shape, plan: Plan) -> Shape:
     counts = {axis.index: axis.count for axis in plan.axes}
     return tuple(counts.get(index, length) for index, length in enumerate(shape))
@@ -107,8 +121,8 @@ def _tosa_plan(shape: Shape, attributes: Attributes) -> Plan:
     return Plan(tuple(axes), "nearest" if attributes["mode"] == "nearest" else "linear")
 
 
-def _onnx_plan(shape: Shape, attributes: Attributes) -> Plan:
-    # Opset 10 states no coordinates; these are the ones that runtimes use for it.
+def _onnx_plan(shape: Shape, attributes: Attributes, fractional_lengths: bool = False) -> Plan:
+    # Opset 10 states no coordinates; these are the ones that ONNX Runtime uses for it.
     old = attributes["opset"] == 10
     kernel = attributes.get("mode", "nearest")
     transform = attributes.get(
@@ -120,18 +134,24 @@ def _onnx_plan(shape: Shape, attributes: Attributes) -> Plan:
     indices = [index % len(shape) for index in attributes.get("axes", range(len(shape)))]
     roi = [Fraction(v) for v in attributes["roi"]] if crops and "roi" in attributes else None
     layout = attributes.get("layout", "")
-    axes = {i: _onnx_axis(i, n, n, Fraction(1), "asymmetric") for i, n in enumerate(shape)}
+    axes = {i: Axis.copied(i, n) for i, n in enumerate(shape)}
     lengths = [shape[index] for index in indices]
     for rank, (index, scale) in enumerate(
         zip(indices, _onnx_scales(lengths, attributes), strict=True)
     ):
         low, high = roi[rank :: len(indices)] if roi else (Fraction(0), Fraction(1))
         if "scales" in attributes:
-            count = math.floor(shape[index] * (high - low) * scale)
+            resized = shape[index] * (high - low) * scale
+            count = math.floor(resized)
         else:
-            count = math.floor(shape[index] * scale + HALF)
+            resized = shape[index] * scale
+            count = math.floor(resized + HALF)
+        if not fractional_lengths:
+            resized = Fraction(count)
         stretch = 1 / scale if antialias and scale < 1 else Fraction(1)
-        axes[index] = _onnx_axis(index, shape[index], count, scale, transform, stretch, (low, high))
+        axes[index] = _onnx_axis(
+            index, shape[index], count, resized, scale, transform, stretch, (low, high)
+        )
     spatial = {layout.find(letter) for letter in "DHW"}
     sampled = [axis for axis in axes.values() if axis.index in spatial or not axis.is_identity]
     return Plan(
@@ -160,11 +180,13 @@ def _onnx_axis(
     index: int,
     length: int,
     count: int,
+    resized: Fraction,
     scale: Fraction,
     transform: str,
-    stretch: Fraction = Fraction(1),
-    roi: tuple[Fraction, Fraction] = (Fraction(0), Fraction(1)),
+    stretch: Fraction,
+    roi: tuple[Fraction, Fraction],
 ) -> Axis:
+    """`resized` is what the formulas take for the output's length."""
     step, zero, rounded = 1 / scale, Fraction(0), 0.0
     match transform:
         case "asymmetric":
@@ -179,11 +201,11 @@ def _onnx_axis(
             start = (length - count * step) / 2 + step / 2 - HALF
             rounded = 0 if is_power_of_two(step) and count * step == length else length
         case "align_corners":
-            start, step = zero, Fraction(length - 1, count - 1) if count > 1 else zero
+            start, step = zero, (length - 1) / (resized - 1) if resized > 1 else zero
         case _:
             low, high = (end * (length - 1) for end in roi)
             start, step = (
-                (low, (high - low) / (count - 1)) if count > 1 else ((low + high) / 2, zero)
+                (low, (high - low) / (resized - 1)) if resized > 1 else ((low + high) / 2, zero)
             )
             exact = is_power_of_two(step) and all(end.denominator <= 1024 for end in roi)
             rounded = 0 if exact else float(abs(low) + abs(high))

@@ -19,6 +19,10 @@ def _filters(case: Case, plan: Plan) -> bool:
     return bool(case.attributes.get("antialias")) and plan.kernel != "nearest"
 
 
+def _filters_u8(case: Case, plan: Plan) -> bool:
+    return _filters(case, plan) and case.dtype is DType.U8
+
+
 def _is_channels_last(case: Case) -> bool:
     """As ONNX Runtime tells it: by which axes keep their length."""
     before, after = case.operands[0].shape, case.outputs[0].shape
@@ -69,11 +73,22 @@ DEFECTS = (
         _when(_has_no_kernel),
         kind="gap",
     ),
-    _ort(
-        "coarse_integer_weights",
+    Defect(
+        "ort_coarse_integer_weights",
+        "onnxruntime-unoptimized",
+        "1.32",
         "8-bit channels-last linear cuts its weights to 10 bits and then truncates the sum, so a "
         "result can be neither of the integers around the true value",
-        _has_coarse_weights,
+        _when(_has_coarse_weights),
+        kind="tolerated",
+    ),
+    Defect(
+        "ort_antialias_rounds_between_axes",
+        "onnxruntime-unoptimized",
+        "1.32",
+        "uint8 antialias rounds after each axis, which adds up three roundings in a volume",
+        _when(lambda case, plan: _filters_u8(case, plan) and len(plan.axes) > 2),
+        kind="tolerated",
     ),
     _ort(
         "policy_ignores_negative_axes",
@@ -105,13 +120,8 @@ DEFECTS = (
     ),
     _ort(
         "antialias_narrows_between_axes",
-        "uint8 antialias rounds and saturates after each axis, which loses cubic's overshoot and "
-        "adds up three roundings in a volume",
-        lambda case, plan: (
-            _filters(case, plan)
-            and case.dtype is DType.U8
-            and (plan.kernel == "cubic" or len(plan.axes) > 2)
-        ),
+        "uint8 antialias saturates after each axis, which loses cubic's overshoot",
+        lambda case, plan: _filters_u8(case, plan) and plan.kernel == "cubic",
     ),
     Defect(
         "xnnpack_runs_both_flags",
@@ -123,5 +133,6 @@ DEFECTS = (
             and case.attributes.get("align_corners", False)
             and case.dtype in (DType.F32, DType.QI8, DType.QU8)
         ),
+        kind="tolerated",
     ),
 )

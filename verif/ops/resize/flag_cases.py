@@ -79,6 +79,13 @@ EXTREMES = [((1, 4, 6, 3), (8, 12)), ((1, 5, 4, 3), (7, 9))]
 TILES = ((1, 35, 67, 1), (67, 131))
 LARGE = ((3, 112, 112, 2), (9, 11))  # More input elements than 16 bits can address.
 
+# A blend's weights are in units of both ratios' denominators, whose product here passes 2**16.
+FINE_RATIOS = [
+    (Method("bilinear", False, True), (131, 137), (DType.QI16, DType.I16, DType.QI8, DType.I8)),
+    (Method("bilinear", False, False), (251, 281), (DType.QI16,)),
+    (Method("bilinear", True, False), (251, 281), (DType.QI16,)),
+]
+
 
 def all_cases() -> Iterator[Case]:
     yield from _classic()
@@ -89,6 +96,13 @@ def all_cases() -> Iterator[Case]:
     for dtype in (DType.F16, *PLAIN_TYPES):
         both = Method("bilinear", True, True)
         yield _refused(flag_case((1, 3, 4, 2), (5, 7), both, dtype, "directed"))
+
+
+def fine_ratios() -> Iterator[Case]:
+    for method, size, types in FINE_RATIOS:
+        for dtype in types:
+            tags = ("directed", "fine_ratio", "extremes")
+            yield flag_case((1, 2, 2, 1), size, method, dtype, *tags, data="extremes")
 
 
 def random_cases(stream: Stream) -> Iterator[Case]:
@@ -142,7 +156,7 @@ def _classic() -> Iterator[Case]:
 def _refused(case: Case) -> Case:
     rule = "align_corners and half_pixel_centers must not both be set"
     tags = [tag for tag in case.tags if tag != NONCANONICAL]
-    return breaking(case, rule, tags=(*tags, "refusal"))
+    return breaking(case, rule, demanded_by=(), tags=(*tags, "refusal"))
 
 
 def _sampled(dtype: DType) -> Iterator[Case]:

@@ -118,7 +118,7 @@ def image_cases() -> Iterator[Case]:
     for dtype, kernel in product(TYPES, MODES):
         yield from _other_ranks(dtype, kernel)
         if dtype is not DType.BF16 and kernel["mode"] != "cubic":
-            # Opset 10 states no coordinates. On these scales every reading agrees.
+            # Opset 10 states no coordinates. A blend has one right result only at a scale of 1.
             scales = (3, 2) if kernel["mode"] == "nearest" else (1, 1)
             geometry = Geometry((3, 4), None, scales)
             yield _case(dtype, "NCHW", geometry, "opset", mode=kernel["mode"], opset=10)

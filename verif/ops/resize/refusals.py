@@ -72,6 +72,7 @@ def _refusal(
     attributes: dict[str, Any],
     dtype: DType = DType.F32,
     advisory: bool = False,
+    demanded_by: tuple[str, ...] = (),
 ) -> Case:
     return Case(
         id=case_id(op, shape, dtype, name, refusal_word(advisory)),
@@ -83,6 +84,7 @@ def _refusal(
         tags=("refusal",),
         rule=rule,
         advisory=advisory,
+        demanded_by=demanded_by,
     )
 
 
@@ -96,7 +98,8 @@ def _onnx(op: str, layout: str, shape: Shape) -> Iterator[Case]:
         return _refusal(op, f"onnx_{name}", rule, shape, sizes, attributes, advisory=advisory)
 
     one = "exactly one of scales and sizes must be given"
-    yield case("both", one, scales=scales, sizes=sizes)
+    # Of these models, it is the only one that the operator's text calls an error.
+    yield replace(case("both", one, scales=scales, sizes=sizes), demanded_by=("onnx",))
     yield case("neither", one)
     yield case("short_scales", "scales must have one entry per axis", scales=scales[1:])
     yield case("long_sizes", "sizes must have one entry per axis", sizes=(*sizes, 2))
@@ -143,8 +146,17 @@ def _tosa() -> Iterator[Case]:
         advisory: bool = False,
     ) -> Case:
         attributes = native_attributes(mode, *ratios)
+        demanded_by = () if advisory else ("tosa",)
         return _refusal(
-            "resize", f"tosa_{name}", rule, shape, output, attributes, DType.I8, advisory
+            "resize",
+            f"tosa_{name}",
+            rule,
+            shape,
+            output,
+            attributes,
+            DType.I8,
+            advisory,
+            demanded_by,
         )
 
     for name, (rule, length, ratio, count) in _TOSA_AXES.items():

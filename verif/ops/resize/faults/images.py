@@ -49,14 +49,25 @@ def _misread_ratio(name: str, explanation: str, misread: Callable[[Ratio], Ratio
     return fault(name, explanation, applies, TOSA_ONLY, plan=plan)
 
 
-def _narrow_accumulator(bits: int, dtype: DType) -> Fault:
+def _narrow_accumulator(bits: int, *types: DType) -> Fault:
+    """The weights are whole numbers, as TOSA's are, so the sum grows with both denominators."""
+
+    def gain(case: Case) -> int:
+        return math.prod(ratio.n for ratio in ratios_of(case))
+
+    def can_wrap(case: Case) -> bool:
+        is_bilinear = case.attributes.get("mode") == "bilinear"
+        return is_bilinear and gain(case) * -case.dtype.lowest > 2 ** (bits - 1)
+
+    def narrow_store(case: Case, blended: Array) -> Array:
+        return store(case, wrapped(np.rint(blended * gain(case)), bits) / gain(case))
+
     return fault(
         f"accumulator_wraps_at_{bits}_bits",
-        f"TOSA's {dtype} bilinear sums in {bits} bits, and wraps",
-        both(of_type(dtype), returns_accumulator),
-        TOSA_ONLY,
-        only_types([dtype], f"it is a fault of the {dtype} kernel"),
-        store=lambda case, blended: wrapped(store(case, blended), bits),
+        f"{types[0]} bilinear sums its whole-number weights' products in {bits} bits, and wraps",
+        both(of_type(*types), can_wrap),
+        only_types(types, f"it is a fault of the {types[0]} kernel"),
+        store=narrow_store,
     )
 
 
@@ -93,8 +104,8 @@ FAULTS = [
         "TOSA's scale numerator is held in 8 bits",
         lambda r: r._replace(n=(r.n - 1) % 2**8 + 1),
     ),
-    _narrow_accumulator(24, DType.I8),
-    _narrow_accumulator(32, DType.I16),
+    _narrow_accumulator(24, DType.I8, DType.QI8),
+    _narrow_accumulator(32, DType.I16, DType.QI16),
     fault(
         "scale_reduced_to_lowest_terms",
         "TOSA's scale is reduced to lowest terms, which shrinks the accumulator",

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from verif.core.case import Case
+from verif.ops.resize.conventions import length_ratio_plan
 from verif.ops.resize.faults.kit import (
     any_axis,
     both,
@@ -28,11 +29,6 @@ _OPPOSITE = {"not_larger": "not_smaller", "not_smaller": "not_larger"}
 def _listed_axes(case: Case) -> list[int]:
     rank = len(case.operands[0].shape)
     return [index % rank for index in case.attributes.get("axes", range(rank))]
-
-
-def _by_output_size(case: Case) -> Plan:
-    sizes = tuple(case.outputs[0].shape[index] for index in _listed_axes(case))
-    return planned(case, scales=None, sizes=sizes)
 
 
 def _length_rounded_up(axis: Axis) -> Axis:
@@ -77,7 +73,7 @@ FAULTS = [
         "scale_replaced_by_ratio",
         "coordinates use output length over input length instead of the given scale",
         _has_fractional_length,
-        plan=_by_output_size,
+        plan=length_ratio_plan,
         report="Tencent/ncnn/issues/6836",
     ),
     onnx_fault(
