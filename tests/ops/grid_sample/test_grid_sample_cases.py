@@ -89,7 +89,7 @@ def test_onnx_runtime_refuses_what_must_be_refused():
         if case.expects_refusal and not case.advisory:
             status = witness(build_case(case, 0, ["onnx"]), "onnx").status
             is_volume = case.attributes["layout"] == "NCDHW" and case.attributes["opset"] == 16
-            assert status == ("defect" if is_volume else "refuses"), case.id
+            assert status == ("tolerated" if is_volume else "refuses"), case.id
 
 
 def test_defects_excuse_under_a_tenth_of_the_cases():

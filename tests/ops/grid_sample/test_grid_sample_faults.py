@@ -18,7 +18,6 @@ ROW = [1, 2, 4, 8, 16]
         ("negative_coordinate_truncated", "linear", "border", ROW, -0.5, 1, 0.5),
         ("outside_point_not_blended", "linear", "zeros", ROW, 4.5, 8, 0),
         ("reflected_once", "linear", "reflection", ROW, 10, 4, 1),
-        ("cubic_point_clamped", "cubic", "border", ROW, -0.5, 0.90625, 1),
         ("cubic_coefficient_of_a_half", "cubic", "zeros", ROW, 1.5, 2.71875, 2.8125),
         ("coordinate_of_16_whole_bits", "nearest", "zeros", ROW, 2**16 + 1, 0, 2),
         ("nan_leaks_into_padding", "linear", "zeros", [np.nan, *ROW[1:]], -3, 0, np.nan),

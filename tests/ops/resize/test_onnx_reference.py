@@ -34,9 +34,9 @@ def test_node_tests(node):
     (answer,) = primary(case, image)
     if node.name in CONTRADICT_THE_TEXT:
         assert answer.values[0, 0, 0, -1] == image[0, 0, 0, -1] != node.outputs[0][0, 0, 0, -1]
-    else:
-        assert all(accepts(answer, node.outputs[0], F32))
-        np.testing.assert_allclose(answer.values, node.outputs[0], rtol=1e-5, atol=1e-6)
+        (answer,) = format_answer("onnx_fractional_length", case, image)
+    assert all(accepts(answer, node.outputs[0], F32))
+    np.testing.assert_allclose(answer.values, node.outputs[0], rtol=1e-5, atol=1e-6)
 
 
 def line(values, dtype=F32, transform=None, size=None, scale=None, roi=None, **attributes):
@@ -171,7 +171,7 @@ def axis_by_axis(case, values):
 @pytest.mark.parametrize("op", ["resize", "resize3d"])
 def test_cases_without_a_kernel_match_a_decomposition(op):
     operator, compared = operator_named(op), 0
-    gap = next(defect for defect in operator.defects if defect.kind == "no_kernel")
+    gap = next(defect for defect in operator.defects if defect.kind == "gap")
     for case in cases_of(op).values():
         if "onnx" not in case.tags or not (case.dtype is DType.BF16 or gap.applies(case)):
             continue

@@ -31,7 +31,7 @@ _WITH_ZERO_POINT = (DType.QI8, DType.QU8)
 
 
 def _misread_ratio(name: str, explanation: str, misread: Callable[[Ratio], Ratio]) -> Fault:
-    """It acts on every case that has a TOSA model, however the case is stated."""
+    """It acts on every case that has a TOSA model, and in any format: compilers lower to TOSA."""
 
     def applies(case: Case) -> bool:
         if case.attributes.get("layout") != "NHWC" or tosa_builder.obstacle(case):
@@ -46,7 +46,7 @@ def _misread_ratio(name: str, explanation: str, misread: Callable[[Ratio], Ratio
             axes.append(replace(axis, start=axis.start + shift, step=Fraction(d, n)))
         return with_axes(case, *axes)
 
-    return fault(name, explanation, applies, TOSA_ONLY, plan=plan)
+    return fault(name, explanation, applies, plan=plan)
 
 
 def _narrow_accumulator(bits: int, *types: DType) -> Fault:

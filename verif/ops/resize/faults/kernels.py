@@ -9,6 +9,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
+from verif.ops.kit.common_faults import Condition
 from verif.ops.resize.faults.kit import (
     TOSA_BOUND,
     any_axis,
@@ -42,19 +43,32 @@ _BELOW_HALF_A_STEP = Exemption(
     "it moves an 8-bit blend by less than half a step, and ONNX accepts either integer",
     lambda dtype, format_name: dtype.storage.itemsize == 1 and format_name == "onnx",
 )
+_FLAGS_NEVER_PICK_OUTSIDE = Exemption(
+    "these models are stated by flags, under which nearest has no negative index",
+    lambda dtype, format_name: (
+        format_name in ("tf", "tflite")
+        or dtype.is_quantized
+        or (dtype, format_name) == (DType.U8, "tosa")
+    ),
+)
 
 
-def _narrow_weights(bits: int, *exemptions: Exemption) -> Fault:
+def _narrow_weights(bits: int, *exemptions: Exemption, reached: Condition = is_linear) -> Fault:
     def cut(plan: Plan, axis: Axis, at: Positions) -> Taps:
         return weigh(plan, axis, Positions(at.whole, np.floor(at.part * 2**bits) / 2**bits))
 
     return fault(
         f"weights_cut_to_{bits}_bits",
         f"the fraction that sets the linear weights keeps {bits} bits",
-        both(is_linear, any_axis(lambda a: 2**bits % a.step.denominator + 2**bits * a.start % 1)),
+        both(reached, any_axis(lambda a: 2**bits % a.step.denominator + 2**bits * a.start % 1)),
         *exemptions,
         weigh=cut,
     )
+
+
+def _shows_fine_weights(case: Case) -> bool:
+    """A volume has only an ONNX model, which accepts either 8-bit integer."""
+    return is_linear(case) and (case.op == "resize" or case.dtype.storage.itemsize > 1)
 
 
 def _weights_swapped(plan: Plan, axis: Axis, at: Positions) -> Taps:
@@ -108,7 +122,7 @@ FAULTS = [
     ),
     _narrow_weights(4),
     _narrow_weights(8, _TOSA_16_BIT_BOUND),
-    _narrow_weights(11, TOSA_BOUND, _BELOW_HALF_A_STEP),
+    _narrow_weights(11, TOSA_BOUND, _BELOW_HALF_A_STEP, reached=_shows_fine_weights),
     onnx_fault("cubic_as_linear", "cubic runs as linear", is_cubic, plan=changing(kernel="linear")),
     onnx_fault(
         "cubic_coefficient_ignored",
@@ -164,8 +178,9 @@ FAULTS = [
     ),
     onnx_fault(
         "exclude_outside_not_normalized",
-        "exclude_outside drops taps without rescaling the other weights",
-        lambda case: _excludes(case) and not case.attributes.get("antialias"),
+        "cubic's exclude_outside drops taps without rescaling the other weights",
+        # In linear mode, this is edge_reads_zero.
+        lambda case: is_cubic(case) and _excludes(case) and not case.attributes.get("antialias"),
         normalize=lambda plan, axis, taps: taps,
     ),
     onnx_fault(
@@ -199,10 +214,11 @@ FAULTS = [
         moves,
         edge=_redirected(lambda indices, length: np.where(indices < length, indices, 0)),
     ),
-    onnx_fault(
+    fault(
         "nearest_floor_not_clamped",
-        "nearest with floor does not clamp a negative coordinate",
-        lambda case: picks(case) and planned(case).rounding == "floor" and _starts_outside(case),
+        "nearest does not clamp a negative coordinate that it rounds down",
+        both(picks, _starts_outside),
+        _FLAGS_NEVER_PICK_OUTSIDE,
         edge=_redirected(lambda indices, length: np.where(indices < 0, length - 1, indices)),
         report="iree-org/iree/issues/24264",
     ),

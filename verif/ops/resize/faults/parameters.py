@@ -17,6 +17,7 @@ from verif.ops.resize.faults.kit import (
     planned,
     reading,
     states,
+    transform_of,
     with_axes,
 )
 from verif.ops.resize.plan import Axis, Plan
@@ -40,6 +41,10 @@ def _has_fractional_length(case: Case) -> bool:
         return False
     pairs = zip(_listed_axes(case), case.attributes["scales"], strict=True)
     return any(case.operands[0].shape[index] * scale % 1 for index, scale in pairs)
+
+
+def _steps_by_scale(case: Case) -> bool:
+    return transform_of(case) not in ("align_corners", "tf_crop_and_resize")
 
 
 def _keeps_aspect(case: Case) -> bool:
@@ -79,7 +84,7 @@ FAULTS = [
     onnx_fault(
         "output_length_rounded_up",
         "input length times scale is rounded up instead of down",
-        both(_has_fractional_length, lambda case: all(a.step > 0 for a in planned(case).axes)),
+        both(_has_fractional_length, _steps_by_scale),
         plan=each_axis(_length_rounded_up),
     ),
     onnx_fault(
