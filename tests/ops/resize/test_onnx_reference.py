@@ -123,7 +123,7 @@ def test_onnx_s_own_evaluator_passes_on_non_finite_values():
     case = cases_of("resize")["resize_1x9x7x2_f32_bilinear_align0_half0_to9x7_special"]
     built = build_case(case, 42, ["onnx"])
     outputs = ReferenceEvaluator(built.models["onnx"]).run(None, {"input_0": built.operands[0]})
-    assert judge(case, outputs, built.answers_for("onnx")).answer == "onnx_zero_weights"
+    assert judge(case, outputs, built.answers).answer == "onnx_zero_weights"
 
 
 def test_integer_cubic_saturates():
