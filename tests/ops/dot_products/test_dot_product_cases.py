@@ -89,7 +89,7 @@ def test_onnx_infers_the_declared_shapes(op):
         (Convolutions("conv3d", rank=3), "tensorflow"),
     ],
 )
-def test_negative_padding_is_excused_only_where_it_shifts_the_window(kind, device, padding):
+def test_negative_padding_is_listed_only_where_it_shifts_the_window(kind, device, padding):
     defects = [each for each in operator_named(kind.op).defects if each.device == device]
     ones = (1,) * (kind.rank - 1)
     for stride in range(2, 7):

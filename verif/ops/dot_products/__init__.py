@@ -8,9 +8,11 @@ from verif.core.fault import Fault
 from verif.core.operator import Operator
 from verif.ops.dot_products import cases, convolution_forms, defects, matrix_cases, matrix_forms
 from verif.ops.dot_products.answers import (
+    f16_answer,
     fixed_point_answers,
     fully_connected_answers,
     integer_parameters,
+    onnx_answer,
 )
 from verif.ops.dot_products.arrangements import Convolution, matrices, rows_by_units
 from verif.ops.dot_products.convolution_cases import Convolutions
@@ -23,6 +25,7 @@ from verif.ops.dot_products.operands import operands
 from verif.ops.dot_products.reference import DotProduct
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import Form, builders
+from verif.ops.kit.windows import auto_pad
 
 _CONVOLUTION, _LINEAR = DotProduct(Convolution()), DotProduct(rows_by_units)
 _MATMUL = DotProduct(matrices)
@@ -52,7 +55,8 @@ def _operator(
         reference=product.reference,
         builders=builders(forms),
         computation=lambda case: Computation.APPROXIMATED,
-        format_answers=answers(product),
+        format_answers=(*answers(product), onnx_answer(product)),
+        tolerated_answers=(f16_answer(product),),
         integer_parameters=integer_parameters,
         defects=defects.BY_OPERATOR.get(name, ()),
         faults=fitted([*product_faults(product), *faults], cases.TYPES, harmless),
@@ -66,21 +70,19 @@ def _convolution(
     return _operator(kind.op, _CONVOLUTION, kind.problems(), forms, faults, harmless)
 
 
+def _forward(kind: Convolutions, forms: Sequence[Form], own_faults: Sequence[Fault]) -> Operator:
+    faults = (*_FORWARD_FAULTS, *own_faults)
+    operator = _convolution(kind, forms, faults, auto_pad.NEGATIVE_PADDING_IS_A_READING)
+    return auto_pad.with_negative_padding(operator)
+
+
 OPERATORS = [
-    _convolution(
-        Convolutions("conv2d"),
-        convolution_forms.FORMS_2D,
-        (*_FORWARD_FAULTS, *convolution_faults.DENSE),
-    ),
-    _convolution(
-        Convolutions("conv3d", rank=3),
-        convolution_forms.FORMS_3D,
-        (*_FORWARD_FAULTS, *convolution_faults.DENSE),
-    ),
-    _convolution(
+    _forward(Convolutions("conv2d"), convolution_forms.FORMS_2D, convolution_faults.DENSE),
+    _forward(Convolutions("conv3d", rank=3), convolution_forms.FORMS_3D, convolution_faults.DENSE),
+    _forward(
         Convolutions("depthwise_conv2d", depthwise=True),
         convolution_forms.FORMS_2D,
-        (*_FORWARD_FAULTS, *convolution_faults.DEPTHWISE),
+        convolution_faults.DEPTHWISE,
     ),
     _convolution(
         Convolutions("transpose_conv2d", transposed=True),

@@ -1,4 +1,4 @@
-"""From integer sums to a quantized output, bit for bit as LiteRT and TOSA do it."""
+"""The formats' own arithmetic. Integer sums are scaled bit for bit as LiteRT and TOSA do it."""
 
 from dataclasses import replace
 from functools import partial
@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import FormatAnswer
-from verif.ops.dot_products.reference import DotProduct, sum_scale
+from verif.core.operator import FormatAnswer, ToleratedAnswer
+from verif.ops.dot_products.reference import DotProduct, sum_scale, terms_of
 from verif.ops.kit.arithmetic.activation import activated_steps, stored_limits
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
@@ -22,9 +22,12 @@ from verif.ops.kit.arithmetic.fixed_point import (
     shortened,
     tosa_answer,
 )
+from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
-from verif.ops.kit.types import QI16
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.types import F32, QI16
 from verif.ops.kit.windows.geometry import window_of
 
 
@@ -78,3 +81,22 @@ def fully_connected_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
         replace(single, emulates_witness=False),
         *others,
     )
+
+
+def onnx_answer(product: DotProduct) -> FormatAnswer:
+    arithmetic = Arithmetic(product.compute)
+
+    def is_exact_in_float32(case: Case, operands: Arrays) -> ArrayLike:
+        if not has_power_of_two_scales(*case.operands):
+            return False
+        units = product.magnitudes(case, *arithmetic.loaded(case, operands)) / sum_scale(case)
+        return np.asarray(units <= 2 ** (F32.fraction_bits + 1))
+
+    return onnx_ties(product.reference, arithmetic.real_results, is_exact_in_float32)
+
+
+def f16_answer(product: DotProduct) -> ToleratedAnswer:
+    def error(case: Case, exact: Array, *reals: Array) -> Array:
+        return accumulation_error(exact, product.magnitudes(case, *reals), terms_of(case))
+
+    return f16_arithmetic(partial(product.accepted_within, error))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
-from verif.ops.dot_products.operands import HALFWAY_FACTOR
+from verif.ops.dot_products.operands import BOUNDARY_FACTOR, BOUNDARY_TERMS, HALFWAY_FACTOR
 from verif.ops.dot_products.problem import Problem, Values, case_of
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS
 from verif.ops.kit.rules import breaking
@@ -28,8 +28,8 @@ class Problems:
     """Shapes and attributes, each tested in every type."""
     sample: Callable[[], Problem]
     """A small one for testing values, whose sums have at most 32 terms."""
-    single_sum: Callable[[int], Problem]
-    """One sum of a square number of terms."""
+    plain_sums: Callable[[int, int, int], Problem]
+    """Sums of a square number of terms, for that many rows of the input and output channels."""
     drawn: Callable[[Stream], Problem]
     refusals: Callable[[DType], Iterable[Case]]
 
@@ -46,6 +46,7 @@ def all_cases(problems: Problems) -> Iterator[Case]:
         yield from _value_cases(problems.sample(), dtype)
         yield from _long_sums(problems, dtype)
         yield from problems.refusals(dtype)
+        yield from _boundary_cases(problems, dtype)
 
 
 def random_cases(problems: Problems, stream: Stream) -> Iterator[Case]:
@@ -67,16 +68,22 @@ def varied(problems: Iterable[Problem]) -> Iterator[Problem]:
         yield replace(problem, bias=index % 3 > 0, activation=activation, per_channel=index % 4 > 0)
 
 
-def layer_refusals(problem: Problem, dtype: DType) -> Iterator[Case]:
-    """For an operator with weights and a bias."""
+def layer_refusals(problem: Problem, dtype: DType, is_dense_convolution: bool) -> Iterator[Case]:
+    """For an operator with weights and a bias.
+
+    TensorFlow documents an error for `convolution`, `conv2d_transpose` and `bias_add`.
+    """
     wider = (*problem.input[:-1], problem.input[-1] + 2)
     case = case_of(replace(problem, input=wider), dtype, "refusal")
-    yield breaking(case, "the input's channels must be those that the weights expect", "channels")
+    rule = "the input's channels must be those that the weights expect"
+    demanding = ("tf", "tosa") if is_dense_convolution else ("tosa",)
+    yield breaking(case, rule, "channels", demanded_by=demanding)
 
     case = case_of(replace(problem, per_channel=False), dtype, "refusal")
     data, weights, bias = case.operands
     case = replace(case, operands=(data, weights, bias.reshaped((bias.size - 1,))))
-    yield breaking(case, "the bias must have one value for each output channel", "short")
+    rule = "the bias must have one value for each output channel"
+    yield breaking(case, rule, "short", demanded_by=("tf", "tosa"))
 
 
 def _value_cases(sample: Problem, dtype: DType) -> Iterator[Case]:
@@ -90,13 +97,14 @@ def _value_cases(sample: Problem, dtype: DType) -> Iterator[Case]:
             yield case_of(unbiased, dtype, "extremes", Values(data, data))
         return
     yield case_of(sample, dtype, "extremes", Values("extremes", "extremes"))
+    one_scale = replace(sample, per_channel=False)
     for word, factor in (("ties", 0.25), ("coarse", 0.37), ("gain", 2.7)):
-        yield case_of(sample, dtype, "rounding", Values(word, "small", factor=factor))
+        yield case_of(one_scale, dtype, "rounding", Values(word, "small", factor=factor))
     if is_layer:
         yield case_of(
-            sample, dtype, "rounding", Values("halfway", "halfway", factor=HALFWAY_FACTOR)
+            one_scale, dtype, "rounding", Values("halfway", "halfway", factor=HALFWAY_FACTOR)
         )
-        yield case_of(sample, dtype, "extremes", Values("widebias", factor=1.1 * 2.0**-23))
+        yield case_of(one_scale, dtype, "extremes", Values("widebias", factor=1.1 * 2.0**-23))
     if dtype is QI16:
         return
     ends = {"lowest": _LOWEST, "highest": _HIGHEST}
@@ -112,4 +120,17 @@ def _long_sums(problems: Problems, dtype: DType) -> Iterator[Case]:
     zero_points = (None if dtype is QI16 else _LOWEST, None, None)
     sums = {"opposed": _LONG_SUM} | ({"aligned": _LONGEST_SUM} if dtype.is_quantized else {})
     for data, terms in sums.items():
-        yield case_of(problems.single_sum(terms), dtype, "long", Values(data, data, zero_points))
+        yield case_of(
+            problems.plain_sums(terms, 1, 1), dtype, "long", Values(data, data, zero_points)
+        )
+
+
+def _boundary_cases(problems: Problems, dtype: DType) -> Iterator[Case]:
+    """16-bit values have a short multiplier in TFLite and TOSA, so they are left out."""
+    if dtype not in (QI8, QU8):
+        return
+    problem = replace(problems.plain_sums(BOUNDARY_TERMS, 8, 8), bias=False)
+    values = Values("boundaries", "boundaries", (_MIDDLE + 3, None, _MIDDLE - 5), BOUNDARY_FACTOR)
+    yield case_of(replace(problem, per_channel=False), dtype, "rounding", values)
+    if dtype is QI8 and problem.channel_axis is not None:
+        yield case_of(problem, dtype, "rounding", values)

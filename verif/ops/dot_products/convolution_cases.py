@@ -79,7 +79,7 @@ class Convolutions:
 
     def problems(self) -> Problems:
         types = (F32, QI8, QU8, QI16) if self.rank == 2 else (F32, QI8, QU8)
-        makers = self._directed, self._sample, self._single_sum, self._drawn, self._refusals
+        makers = self._directed, self._sample, self._plain_sums, self._drawn, self._refusals
         return Problems(self._classic, types, *makers)
 
     def problem(self, setting: Setting, channels: tuple[int, int], batch: int = 1) -> Problem:
@@ -175,11 +175,12 @@ class Convolutions:
         setting = self._plain((7, 8), (3, 3), stride=1 + self.transposed)
         return self.problem(setting, (3, 2) if self.depthwise else (3, 6), batch=2)
 
-    def _single_sum(self, terms: int) -> Problem:
+    def _plain_sums(self, terms: int, rows: int, channels: int) -> Problem:
         side = math.isqrt(terms)
         if self.depthwise:
-            return self.problem(self._plain((side, side), (side, side), "valid"), (1, 1))
-        return self.problem(self._plain((1, 1), (1, 1), "valid"), (terms, 1))
+            whole_image = self._plain((side, side), (side, side), "valid")
+            return self.problem(whole_image, (channels, 1), rows)
+        return self.problem(self._plain((1, 1), (1, 1), "valid"), (terms, channels), rows)
 
     def _drawn(self, stream: Stream) -> Problem:
         def draw(low: int, high: int) -> Shape:
@@ -198,7 +199,7 @@ class Convolutions:
     def _refusals(self, dtype: DType) -> Iterator[Case]:
         """One placement, so that the declared shapes fit whatever the strides are."""
         single = self.problem(self._plain((2, 2), (2, 2), "valid"), (3, 4))
-        yield from layer_refusals(single, dtype)
+        yield from layer_refusals(single, dtype, is_dense_convolution=not self.depthwise)
         valid = case_of(single, dtype, "refusal")
         stating = ("tf", "tflite", "tosa")
         zeros = (0,) * self.rank

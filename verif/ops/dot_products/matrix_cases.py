@@ -121,7 +121,7 @@ MATMUL = Problems(
     (F32, QI8, QU8),
     _directed_products,
     lambda: matmul((2, 12, 14), (2, 14, 11)),
-    lambda terms: matmul((1, terms), (terms, 1)),
+    lambda terms, rows, channels: matmul((rows, terms), (terms, channels)),
     _drawn_product,
     _product_refusals,
 )
@@ -130,8 +130,8 @@ LINEAR = Problems(
     (F32,),
     _directed_layers,
     lambda: linear((24, 14), 11),
-    lambda terms: linear((1, terms), 1),
+    lambda terms, rows, channels: linear((rows, terms), channels),
     _drawn_layer,
     # At rank 2, TFLite cuts the input into rows of whatever length the weights have.
-    lambda dtype: layer_refusals(linear((1, 2, 4), 3), dtype),
+    lambda dtype: layer_refusals(linear((1, 2, 4), 3), dtype, is_dense_convolution=False),
 )

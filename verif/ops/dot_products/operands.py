@@ -4,6 +4,7 @@ Besides `distinct`, `extremes` and `special`, the patterns are:
 
 - `aligned`, `opposed`: large factors, whose products are all positive, or all negative.
 - `small`: integers within 3 of the zero point. `halfway`: within 1, and a bias of ±7984.
+- `boundaries`: equal weights, and inputs that put each result just past a half step.
 - `huge`, `tiny`: a float input at the top of its type's range, or partly subnormal.
 - `sparse`: a float input that is mostly zero, and no bias, so that most sums have a term or none.
 """
@@ -21,6 +22,13 @@ from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 
 HALFWAY_SUM, HALFWAY_FACTOR = 7984, 1583594044 / 2**40
 """Their product is 11.4991, which double rounding makes 12."""
+BOUNDARY_TERMS, _BOUNDARY_WEIGHT = 16, 119
+BOUNDARY_FACTOR = (1 + 6e-6) / (BOUNDARY_TERMS * _BOUNDARY_WEIGHT)
+"""Makes a sum a little more than the mean of its inputs. Rounded or cut to 15 or 16 significant
+bits, the factor makes it a little less.
+"""
+_BOUNDARY_MEANS = (84, 120)
+"""From 84 on, the distance to the half step is more than double rounding can bridge."""
 _NEAR_ZERO = {"small": 3, "halfway": 1}
 _SIGNS = {"aligned": 1, "opposed": -1}
 _LARGE = 0.6
@@ -29,6 +37,8 @@ _EXACT_BITS = 50
 
 
 def operands(case: Case, stream: Stream) -> Arrays:
+    if case.data == "boundaries":
+        return _boundaries(case, stream)
     return (_floats if case.dtype.is_float else _integers)(case, stream)
 
 
@@ -63,6 +73,20 @@ def _integers(case: Case, stream: Stream) -> Arrays:
         sizes = HALFWAY_SUM if case.data == "halfway" else reach * stream.uniform(spec.size, 0.1, 1)
         values.append(spec.dtype.from_real(sizes * np.resize((1, -1), spec.size)))
     return values
+
+
+def _boundaries(case: Case, stream: Stream) -> Arrays:
+    """The inputs of each row are half k and half k + 1. Every other row is negated."""
+    data, weights = case.operands
+    rows = data.shape[0]
+    row_length = data.size // rows
+    first_half = np.arange(row_length) < row_length // 2
+    sizes = stream.integers(rows, *_BOUNDARY_MEANS)[:, None] + first_half
+    steps = sizes * np.resize((1, -1), (rows, 1))
+    return [
+        saturated(data, steps.reshape(data.shape)),
+        saturated(weights, np.full(weights.shape, _BOUNDARY_WEIGHT)),
+    ]
 
 
 def _floats(case: Case, stream: Stream) -> Arrays:

@@ -51,7 +51,7 @@ class Values(NamedTuple):
     zero_points: tuple[int | None, int | None, int | None] = (None, None, None)
     """For the input, the weights and the output, as steps above the type's minimum."""
     factor: float | None = None
-    """From a sum to the output, in place of the one that fills the output's range."""
+    """From a sum to the output in every channel, in place of one that fills the output's range."""
 
 
 USUAL = Values()
@@ -61,7 +61,7 @@ def case_of(problem: Problem, dtype: DType, tag: str, values: Values = USUAL) ->
     is_layer = problem.channel_axis is not None
     has_bias = is_layer and problem.bias
     has_channels = is_layer and problem.output[-1] > 1 and dtype in (QI8, QI16)
-    per_channel = has_channels and problem.per_channel and not values.factor
+    per_channel = has_channels and problem.per_channel
     specs = [TensorSpec(dtype, problem.input), TensorSpec(dtype, problem.weights)]
     specs += [TensorSpec(dtype, problem.output[-1:]), TensorSpec(dtype, problem.output)]
     if dtype.is_quantized:
@@ -117,7 +117,8 @@ def _quantized(
         scale = zoom * _OUTPUT_RANGE[1] / reach / float(scale_of(data))
         if not per_channel:  # LiteRT's releases differ on rounding the product of these to float32.
             data, scale = _with_scales(data, [_short(float(scale_of(data)))]), _short(scale)
-    scales = scale * np.resize(_CHANNEL_SCALES, problem.output[-1] if per_channel else 1)
+    ratios = (1.0,) if values.factor else _CHANNEL_SCALES
+    scales = scale * np.resize(ratios, problem.output[-1] if per_channel else 1)
     weights = _with_scales(weights, scales.tolist(), problem.channel_axis)
     bias = quantized(I64 if dtype is QI16 else I32, problem.output[-1:], 1)
     bias = _with_scales(bias, np.ravel(scale_of(data) * scale_of(weights)).tolist(), 0)

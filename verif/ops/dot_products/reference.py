@@ -10,7 +10,7 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.ops.kit.arithmetic.activation import activation_limits, clamped
-from verif.ops.kit.arithmetic.bounds import dot_product
+from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 
@@ -77,9 +77,16 @@ class DotProduct:
     def run(self, case: Case, operands: Arrays) -> list[Array]:
         return Arithmetic(self.compute).run(case, operands)
 
+    def magnitudes(self, case: Case, *reals: Array) -> Array:
+        """The same sums over absolute values."""
+        return self.unclamped(case, *map(np.abs, reals))
+
     def reference(self, case: Case, operands: Arrays) -> list[Expected]:
-        (expected,) = Arithmetic(self.unclamped, self._accuracy).reference(case, operands)
+        return self.accepted_within(self._accuracy, case, operands)
+
+    def accepted_within(self, accuracy: Accuracy, case: Case, operands: Arrays) -> list[Expected]:
+        (expected,) = Arithmetic(self.unclamped, accuracy).reference(case, operands)
         return [clamped(case, expected)]
 
     def _accuracy(self, case: Case, exact: Array, *reals: Array) -> Array:
-        return dot_product(case, self.unclamped(case, *map(np.abs, reals)), terms_of(case))
+        return dot_product(case, self.magnitudes(case, *reals), terms_of(case))

@@ -10,6 +10,7 @@ from verif.core.operator import Operator
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import Form, builders, types_of
 from verif.ops.kit.rules import acceptance_faults
+from verif.ops.kit.windows import auto_pad
 from verif.ops.pooling import answers, average_faults, cases, data, defects, forms, maximum_faults
 from verif.ops.pooling.faults import shared_faults
 from verif.ops.pooling.reference import AVERAGE, MAXIMUM, Pooling, average, maximum
@@ -33,7 +34,7 @@ def _operator(
         reference=average if right.is_average else maximum,
         builders=builders(models),
         computation=lambda case: computation,
-        faults=fitted(faults, types, harmless),
+        faults=fitted(faults, types, [*harmless, auto_pad.NEGATIVE_PADDING_IS_A_READING]),
         integer_parameters=forms.integer_parameters,
     )
 
@@ -53,8 +54,15 @@ _MAXIMUM = _operator(
     maximum_faults.HARMLESS,
 )
 OPERATORS = (
-    replace(_AVERAGE, format_answers=answers.OF_AVERAGE, defects=defects.OF_AVERAGE),
-    replace(_MAXIMUM, defects=defects.OF_MAXIMUM),
+    auto_pad.with_negative_padding(
+        replace(
+            _AVERAGE,
+            format_answers=answers.OF_AVERAGE,
+            tolerated_answers=answers.TOLERATED_OF_AVERAGE,
+            defects=defects.OF_AVERAGE,
+        )
+    ),
+    auto_pad.with_negative_padding(replace(_MAXIMUM, defects=defects.OF_MAXIMUM)),
 )
 _PLAIN = {
     "strides": (1, 1),

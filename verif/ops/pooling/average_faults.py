@@ -13,22 +13,23 @@ from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.activation import activated, activation_of
 from verif.ops.kit.arithmetic.faults import limited
-from verif.ops.kit.arithmetic.fixed_point import wrapped
-from verif.ops.kit.arithmetic.quantization import input_step, zero_point_of
+from verif.ops.kit.arithmetic.fixed_point import factor_of, shift_rounding_away, shortened, wrapped
+from verif.ops.kit.arithmetic.quantization import input_step, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
 from verif.ops.kit.types import F16, F32, QI16, QU8
 from verif.ops.kit.windows.geometry import Axis, gathered, window_of
 from verif.ops.pooling.faults import ACTIVATED_TYPES, reads_padding
 from verif.ops.pooling.reference import AVERAGE, TAPS, counts_padding, window_size
 
-_ONNX_ROUNDS_IN_FLOATS = "float32 arithmetic may round a tie either way"
 HARMLESS = (
     Harmless("result_wraps", "an average stays in range", formats=("tflite",)),
     Harmless("result_wraps", "an average stays in range", (QI16,), ("tosa",)),
     Harmless("result_chopped", WIDER_THAN_A_STEP, (F32,)),
-    Harmless("result_chopped", WIDER_THAN_A_STEP, formats=("tf", "tosa")),
+    Harmless("result_chopped", WIDER_THAN_A_STEP, formats=("tosa",)),
     Harmless("reciprocal_of_16_bits", "TOSA's bound allows it at any length", (F16,), ("tosa",)),
-    Harmless("ties_to_even ties_up", _ONNX_ROUNDS_IN_FLOATS, formats=("onnx",)),
+    Harmless("ties_to_even", "QuantizeLinear rounds so", formats=("onnx",)),
+    Harmless("ties_away", "it is the format's own rounding", formats=("tflite", "tosa")),
     Harmless("ties_up", "LiteRT rounds unsigned ties up", (QU8,), ("tflite",)),
 )
 
@@ -134,9 +135,18 @@ def _summing() -> Iterator[Fault]:
 
 def _dividing() -> Iterator[Fault]:
     def rounding_by(rounding: Callable[[Array], Array]) -> Callable[[Case, Array, Array], Array]:
-        return lambda case, sums, counts: (
-            rounding(sums / input_step(case) / counts) * input_step(case)
-        )
+        def divide(case: Case, sums: Array, counts: Array) -> Array:
+            step = scale_of(case.outputs[0])
+            return np.asarray(rounding(sums / step / counts) * step)
+
+        return divide
+
+    def by_short_multiplier(case: Case, sums: Array, counts: Array) -> Array:
+        output_step = scale_of(case.outputs[0])
+        factor = shortened(factor_of(input_step(case) / output_step / counts))
+        units = np.rint(sums / input_step(case)).astype(np.int64)
+        steps = shift_rounding_away(units * factor.multiplier, factor.shift)
+        return np.asarray(steps * output_step)
 
     def row_by_row(case: Case, taps: Array) -> Array:
         height, width = case.attributes["kernel"]
@@ -166,6 +176,12 @@ def _dividing() -> Iterator[Fault]:
         )
     for fault in (
         _fault("ties_to_even", "a tie is rounded to even", divide=rounding_by(np.rint)),
+        _fault("ties_away", "a tie goes away from zero", divide=rounding_by(rounded_away)),
+        _fault(
+            "multiplier_of_16_bits",
+            "the multiplier that divides and rescales a sum has only 16 bits",
+            divide=by_short_multiplier,
+        ),
         _fault("ties_up", "a tie goes up", divide=rounding_by(lambda x: np.floor(x + 0.5))),
         _fault("rows_rounded_first", "each row's average is rounded", fold=row_by_row),
     ):

@@ -10,7 +10,13 @@ from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS
-from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.quantization import (
+    QUANTIZED,
+    quantized,
+    scale_of,
+    with_power_of_two,
+    zero_point_of,
+)
 from verif.ops.kit.cases import variant, with_attributes, with_unknown_batch
 from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS
@@ -27,6 +33,9 @@ RAGGED = Rule("ragged", "the last window must end where the padded input does", 
 WRONG_SIZE = Rule("wrong_size", "the output has one element for each window", ("tosa",))
 ZERO_POINT = Rule("zero_point", "16-bit values have no zero point", ("tosa",), (QI16,))
 RULES = (ZERO_STRIDE, ZERO_KERNEL, NEGATIVE_PAD, WIDE_PAD, RAGGED, WRONG_SIZE)
+
+_BOUNDARY_SCALE = 2 / (1 + 2**-17)
+"""Puts an odd mean just past a half step. A 16-bit multiplier for six taps falls short of that."""
 
 # Shape, kernel, strides and padding.
 _NAMED_WINDOWS: tuple[Any, ...] = (
@@ -162,11 +171,22 @@ def _quantized_averages(make: Maker) -> Iterator[Case]:
         middle = int(make.dtype.lowest) + 128
         moved = middle - 100, middle + 90
         yield make("zero_point", *window, zero_points=moved, meant_for=("onnx", "tosa"))
-    case = make("quantization", *window, meant_for=("onnx",))
+    yield _rescaled(make("quantization", *window, meant_for=("onnx",)), 0.3)
+
+    # With these scales and two taps, float32 rounds nothing before QuantizeLinear does.
+    case = make("ties", (1, 6, 7, 8), (1, 2), ties="even", meant_for=("onnx",))
+    image, output = map(with_power_of_two, (*case.operands, *case.outputs))
+    yield replace(case, operands=(image,), outputs=(output,))
+    if make.dtype is not QI16:
+        case = make("rounding", (1, 2, 3, 32), (2, 3), data="boundaries", meant_for=("onnx",))
+        yield _rescaled(case, _BOUNDARY_SCALE)
+
+
+def _rescaled(case: Case, ratio: float) -> Case:
     (output,) = case.outputs
-    scale, zero_point = 0.3 * float(scale_of(output)), int(zero_point_of(output))
-    finer = quantized(make.dtype, output.shape, scale, zero_point)
-    yield variant(case, "rescaled", outputs=(finer,))
+    scale, zero_point = ratio * float(scale_of(output)), int(zero_point_of(output))
+    rescaled = quantized(case.dtype, output.shape, scale, zero_point)
+    return variant(case, "rescaled", outputs=(rescaled,))
 
 
 def _refusals(make: Maker) -> Iterator[Case]:

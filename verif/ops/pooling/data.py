@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.arithmetic.quantization import saturated
 from verif.ops.kit.palettes import edge_values
 from verif.ops.kit.types import F32
 from verif.ops.pooling.reference import window_size
@@ -59,6 +60,13 @@ def _neighbours(spec: TensorSpec, stream: Stream) -> Array:
     return np.asarray((base + steps).astype(base.dtype).view(spec.dtype.storage))
 
 
+def _boundaries(spec: TensorSpec, stream: Stream) -> Array:
+    """Each channel is one large, odd number of steps throughout. Every other one is negative."""
+    channels = spec.shape[-1]
+    steps = (2 * stream.integers(channels, 40, 59) + 1) * np.resize((1, -1), channels)
+    return saturated(spec, np.broadcast_to(steps, spec.shape))
+
+
 def _plateaus(is_average: bool, case: Case) -> Array:
     """Each channel is one of the type's edge values throughout."""
     levels = edge_values(case.dtype)
@@ -85,6 +93,7 @@ def _infinite_end(spec: TensorSpec, stream: Stream) -> Array:
 _PATTERNS: dict[str, Callable[[TensorSpec, Stream], Array]] = {
     "distinct": _anywhere,
     "bands": _bands,
+    "boundaries": _boundaries,
     "neighbours": _neighbours,
     "needles": _needles,
     "infinities": lambda spec, stream: _planted(spec, stream, np.inf, -np.inf),

@@ -1,16 +1,12 @@
 """Where runtimes depart from the specifications."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from verif.core.case import Case
 from verif.core.operator import Defect
 from verif.ops.kit.defects import litert_clamps_infinity, made_finite
-from verif.ops.kit.types import F16, F32
-from verif.ops.kit.windows.defects import ORT_NEGATIVE_PADDING, leaves_unread
+from verif.ops.kit.types import F16, F32, QI8, QU8
+from verif.ops.kit.windows.geometry import is_dilated, leaves_unread, window_of
 from verif.ops.pooling.answers import LONGEST_F16_SUM
-from verif.ops.pooling.reference import window_size
+from verif.ops.pooling.reference import counts_padding, window_size
 
 
 def _has_infinities(case: Case) -> bool:
@@ -18,7 +14,8 @@ def _has_infinities(case: Case) -> bool:
 
 
 def _outgrows_f16(case: Case) -> bool:
-    return case.dtype is F16 and (case.data == "plateaus" or window_size(case) > LONGEST_F16_SUM)
+    is_long = case.data == "bands" and window_size(case) > LONGEST_F16_SUM
+    return case.dtype is F16 and (case.data == "plateaus" or is_long)
 
 
 def _starts_finite(device: str, versions: str) -> Defect:
@@ -32,10 +29,8 @@ def _starts_finite(device: str, versions: str) -> Defect:
     )
 
 
-def _is_shifted_by_ort(case: Case) -> bool:
-    # A smaller shortfall is halved to no shift.
-    least = {"same": 2, "same_lower": 3}.get(case.attributes["padding"])
-    return least is not None and leaves_unread(case) >= least
+def _counts_beside_an_overhang(case: Case) -> bool:
+    return counts_padding(case) and any(axis.overhang > axis.after for axis in window_of(case))
 
 
 _SHARED = (
@@ -48,7 +43,6 @@ _SHARED = (
         lambda case: case.attributes["padding"].startswith("same") and leaves_unread(case) > 0,
         "gap",
     ),
-    replace(ORT_NEGATIVE_PADDING, applies=_is_shifted_by_ort),
 )
 OF_AVERAGE = (
     *_SHARED,
@@ -65,7 +59,29 @@ OF_AVERAGE = (
         "2.4.1",
         "with no fused activation, an average that is NaN is clamped to -inf",
         lambda case: case.data in ("infinities", "nan"),
-        elements=lambda x, got, right: np.isnan(right),
+        "tolerated",
+    ),
+    Defect(
+        "fused_average_refuses_dilations",
+        "onnxruntime",
+        "1.32",
+        "the optimizer makes a QLinearAveragePool, and then refuses it for its `dilations`",
+        lambda case: case.dtype in (QI8, QU8) and is_dilated(case),
+    ),
+    Defect(
+        "fused_average_rounds_ties_to_odd",
+        "onnxruntime",
+        "1.32",
+        "the fused QLinearAveragePool adds the zero point first, so an odd one moves a tie a step",
+        lambda case: case.dtype in (QI8, QU8) and case.attributes.get("ties") == "even",
+        "tolerated",
+    ),
+    Defect(
+        "fused_average_counts_overhang",
+        "onnxruntime",
+        "1.32",
+        "the fused QLinearAveragePool counts what `ceil_mode` lets hang over the padding",
+        lambda case: case.dtype in (QI8, QU8) and _counts_beside_an_overhang(case),
     ),
 )
 OF_MAXIMUM = (

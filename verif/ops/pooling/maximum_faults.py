@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
-from verif.ops.kit.arithmetic.faults import limited
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, limited
 from verif.ops.kit.arithmetic.steps import store
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.types import QU8, U8
@@ -51,6 +51,14 @@ def maximum_faults() -> Iterator[Fault]:
         "starts_from_zero",
         "the largest value so far starts at zero",
         lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), 0),
+    )
+    yield limited(
+        _folding(
+            "starts_from_lowest_finite",
+            "the largest value so far starts at the lowest finite value, not at -inf",
+            lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), case.dtype.lowest),
+        ),
+        FLOAT_TYPES,
     )
     yield Fault(
         "padding_is_zero",

@@ -13,6 +13,7 @@ from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.activation import activated, clamped
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product, from_float32
 from verif.ops.kit.arithmetic.comparing import ignores_nan
+from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F16, F32
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
@@ -68,7 +69,11 @@ class Pooling:
 
     def pooled(self, case: Case, image: Array) -> Array:
         folded = self.folded(case, image)
-        return self.divide(case, folded, self.divisors(case)) if self.is_average else folded
+        if not self.is_average:
+            return folded
+        means, step = self.divide(case, folded, self.divisors(case)), scale_of(case.outputs[0])
+        # Storing would send a tie away from zero.
+        return np.rint(means / step) * step if case.attributes.get("ties") == "even" else means
 
     @property
     def arithmetic(self) -> Arithmetic:
@@ -101,17 +106,17 @@ def maximum(case: Case, operands: Arrays) -> Sequence[Expected]:
 def average(case: Case, operands: Arrays) -> Sequence[Expected]:
     if accumulator_of(case) is F16:
         return by_tosa_rule(F16, case, operands)
-    return _average_within(from_float32(partial(_dot_product_error, F32)), case, operands)
+    return average_within(from_float32(partial(_dot_product_error, F32)), case, operands)
 
 
 def by_tosa_rule(accumulator: DType, case: Case, operands: Arrays) -> Sequence[Expected]:
-    return _average_within(partial(_dot_product_error, accumulator), case, operands)
+    return average_within(partial(_dot_product_error, accumulator), case, operands)
 
 
 def _dot_product_error(accumulator: DType, case: Case, exact: Array, image: Array) -> Array:
     return dot_product(case, AVERAGE.pooled(case, np.abs(image)), window_size(case), accumulator)
 
 
-def _average_within(accuracy: Accuracy, case: Case, operands: Arrays) -> list[Expected]:
+def average_within(accuracy: Accuracy, case: Case, operands: Arrays) -> list[Expected]:
     (expected,) = Arithmetic(AVERAGE.pooled, accuracy).reference(case, operands)
     return [clamped(case, Expected(expected.values) if "ties" in case.attributes else expected)]

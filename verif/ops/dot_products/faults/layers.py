@@ -9,6 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.ops.dot_products.faults.kit import WORDS, accepted
+from verif.ops.dot_products.faults.sums import short_multiplier
 from verif.ops.dot_products.reference import DotProduct, sum_scale
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic import faults as numbers
@@ -56,6 +57,9 @@ def layer_faults(right: DotProduct) -> list[Fault]:
         offset = float(zero_point_of(case.outputs[0]) * scale_of(case.outputs[0]))
         return activation_limits(case)[0] - offset, activation_limits(case)[1] - offset
 
+    short_multipliers = short_multiplier(
+        right, "channel_multipliers_of_16_bits", "a table of the channels' multipliers has 16 bits"
+    )
     return [
         bias("bias_ignored", "the bias is not added", lambda _, values: 0 * values),
         bias("bias_broadcast", "every channel gets the first one's bias", lambda _, b: b[:1]),
@@ -76,6 +80,10 @@ def layer_faults(right: DotProduct) -> list[Fault]:
             "scale_table_of_16",
             "the channels' scales repeat after 16",
             lambda scale: np.resize(scale[:16], len(scale)),
+        ),
+        limited(
+            replace(short_multipliers, applies=lambda case: len(sum_scale(case)) > 1),
+            ((QI8,), "only qi8 has a 32-bit multiplier for each channel"),
         ),
         *activation_faults(right.run),
         Fault(

@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault
-from verif.ops.dot_products.answers import fixed_point
+from verif.ops.dot_products.answers import fixed_point, output_factor
 from verif.ops.dot_products.arrangements import matrices
 from verif.ops.dot_products.faults.kit import BYTES, WORDS, with_weights
 from verif.ops.dot_products.reference import DotProduct, multiply, sum_scale, terms_of
 from verif.ops.kit import common_faults as common
 from verif.ops.kit.arithmetic import faults as numbers
+from verif.ops.kit.arithmetic.activation import activated_steps
 from verif.ops.kit.arithmetic.faults import limited
-from verif.ops.kit.arithmetic.fixed_point import round_twice, wrapped
+from verif.ops.kit.arithmetic.fixed_point import round_once, round_twice, shortened, wrapped
 from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic
@@ -38,6 +39,16 @@ def product_faults(right: DotProduct) -> list[Fault]:
         common.element_counter_of_16_bits(right.run),
         common.EMPTY_TENSOR_REFUSED,
     ]
+
+
+def short_multiplier(right: DotProduct, name: str, explanation: str) -> Fault:
+    """The 8-bit kernel scales as the 16-bit one does."""
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        steps = round_once(right.accumulators(case, operands), shortened(output_factor(case)))
+        return [activated_steps(case, steps)]
+
+    return Fault(name, explanation, run)
 
 
 def _summing_faults(right: DotProduct) -> list[Fault]:
@@ -118,6 +129,10 @@ def _fixed_point_faults(right: DotProduct) -> list[Fault]:
                 lambda case: (capped(case) != sum_scale(case)).any(),
             ),
             numbers.QUANTIZED_TYPES,
+        ),
+        limited(
+            short_multiplier(right, "multiplier_of_16_bits", "a sum's multiplier has only 16 bits"),
+            ((QI8, QU8), "TFLite and TOSA give 16-bit values such a multiplier"),
         ),
         limited(
             Fault(

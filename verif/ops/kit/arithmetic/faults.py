@@ -11,7 +11,6 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.quantization import (
     QUANTIZED,
-    on_stored_scale,
     scale_of,
     zero_point_of,
 )
@@ -84,8 +83,9 @@ def _rounded_by(rounding: Callable[[Array], Array]) -> Step:
 
 
 def _wrapped(spec: TensorSpec, real: Array) -> Array:
-    steps = np.nan_to_num(np.clip(on_stored_scale(spec, real), -(2**30), 2**30))
-    return np.asarray(np.rint(steps)).astype(np.int64).astype(spec.dtype.storage)
+    """Rounds as `store` does, so that a result within the range is right."""
+    steps = DType.I32.from_real(np.nan_to_num(np.clip(real / scale_of(spec), -(2**30), 2**30)))
+    return np.asarray(steps + zero_point_of(spec)).astype(spec.dtype.storage)
 
 
 def _with_8_bit_scale(spec: TensorSpec, real: Array) -> Array:

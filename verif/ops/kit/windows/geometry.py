@@ -111,6 +111,11 @@ def window_of(case: Case) -> Window:
     return window_over(lengths, case.attributes, counts)
 
 
+def leaves_unread(case: Case) -> int:
+    """The most elements that lie past the last window of an axis."""
+    return max(-axis.overhang for axis in window_of(case))
+
+
 def gathered(values: Array, taps: Sequence[Array], fill: float = 0) -> Array:
     """By batch, output position on each axis, tap (all axes' in row-major order) and channel.
 
