@@ -4,7 +4,7 @@ from verif.core.case import Case
 from verif.core.operator import Defect
 from verif.ops.dot_products.reference import terms_of
 from verif.ops.kit.defects import litert_clamps_infinity
-from verif.ops.kit.types import F16, F32, QI16, QU8
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 from verif.ops.kit.windows.geometry import is_dilated, leaves_unread
 
 _XNNPACK = "litert-xnnpack"
@@ -27,6 +27,11 @@ def _is_shifted_by_ort(case: Case) -> bool:
 def _has_bias_past_32_bits(case: Case) -> bool:
     is_wide = case.id.endswith("_widebias") or case.data in ("aligned", "opposed")
     return case.dtype is QI16 and is_wide
+
+
+def _is_fused_with_unsigned_input(case: Case) -> bool:
+    rows, _, *bias = case.operands
+    return case.dtype is QI8 and len(rows.shape) > 2 and not rows.dynamic and bool(bias)
 
 
 _CLAMPS_INFINITY = litert_clamps_infinity(_has_special_values)
@@ -155,6 +160,14 @@ BY_OPERATOR: dict[str, tuple[Defect, ...]] = {
             "1.32",
             "the optimizer makes a 16-bit product a MatMulNBits, which narrows its input to 8 bits",
             lambda case: case.dtype is QI16 and len(case.operands[0].shape) > 2,
+        ),
+        Defect(
+            "product_pairs_saturate",
+            "onnxruntime",
+            "1.32",
+            "without VNNI, the fused QGemm sums each two products in 16 bits, where they saturate",
+            _is_fused_with_unsigned_input,
+            depends_on_processor=True,
         ),
     ),
 }

@@ -110,6 +110,8 @@ def _directed_layers() -> Iterator[Problem]:
     yield from varied(linear(shape, units, dynamic) for dynamic, (shape, units) in pairs)
     yield replace(linear((3, 8), 5), fed=True)
     yield linear((_ROWS, 2), _COLUMNS)
+    # ONNX Runtime gives such a layer a kernel for unsigned inputs and signed weights.
+    yield linear((7, 3, 6), 14)
 
 
 def _drawn_layer(stream: Stream) -> Problem:
