@@ -1,7 +1,7 @@
 """Proposing limits that account for the valid models which a device refused."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,8 +16,6 @@ from verif.suite.read import StoredCase
 from verif.suite.schema import Document
 
 _OPERATORS_FOR_A_GENERAL_LIMIT = 10
-_REFUSALS_FOR_A_MEASURED_LIMIT = 2
-"""A single refused case is often the largest, or the only one with its value, by chance."""
 _REFUSALS_FOR_A_LOST_PASS = 2
 
 
@@ -38,6 +36,21 @@ class _Candidate:
     is_measured: bool
     excluded: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """The ids that it would leave out, by operator."""
+
+    @property
+    def evidence(self) -> int:
+        """The refusals that it must explain: a more particular limit fits more often by chance."""
+        if self.dtype and "supported" not in self.limit:
+            return 3
+        return 2 if self.is_measured else 1
+
+
+@dataclass
+class _Choice:
+    candidate: _Candidate
+    operators: set[str] = field(default_factory=set)
+    explained: set[str] = field(default_factory=set)
+    """The refused cases that no earlier choice left out."""
 
 
 @dataclass(frozen=True)
@@ -69,23 +82,19 @@ def propose(verdicts: Sequence[Judged], format_name: str | None, types: Sequence
     trial = _trial_of(judged)
     candidates = _candidates([stored for stored, _ in judged], trial, format_name)
     messages = {stored.id: str(verdict.message) for stored, verdict in judged}
-    tables, excluded = [], set[str]()
-    for candidate, operators in _choose(candidates, trial):
-        is_general = _can_be_general(candidate, operators, trial)
-        scope = candidate.excluded if is_general else operators
-        ids = set[str]().union(*(candidate.excluded[op] for op in scope))
+    tables: list[Document] = []
+    excluded: set[str] = set()
+    for choice in _choose(candidates, trial):
+        candidate, is_general = choice.candidate, _can_be_general(choice, trial)
         for_types = [candidate.dtype] if candidate.dtype else sorted(types)
         tables.append(
-            {
-                "reason": _reason(
-                    messages[i] for i in sorted((ids - excluded or ids) & trial.refused)
-                )
-            }
-            | ({} if is_general else {"operators": sorted(operators)})
+            {"reason": _reason(messages[case_id] for case_id in sorted(choice.explained))}
+            | ({} if is_general else {"operators": sorted(choice.operators)})
             | ({"for_types": for_types} if for_types else {})
             | candidate.limit
         )
-        excluded |= ids
+        scope = candidate.excluded if is_general else choice.operators
+        excluded.update(*(candidate.excluded[op] for op in scope))
     passes = {stored.id for stored, verdict in judged if verdict.status is Status.PASS}
     counts = (excluded & trial.refused, excluded & passes, trial.refused - excluded)
     return Proposal(_merged(tables), excluded, *map(len, counts))
@@ -133,25 +142,28 @@ def _candidates(
     return list(found.values())
 
 
-def _choose(candidates: list[_Candidate], trial: _Trial) -> Iterator[tuple[_Candidate, set[str]]]:
+def _choose(candidates: list[_Candidate], trial: _Trial) -> list[_Choice]:
     """A greedy cover. What a data sheet would say comes first, and what costs passes last."""
+    lacking = [each for each in candidates if "supported" in each.limit and not each.dtype]
+    features = [each for each in candidates if each.limit.keys() <= FEATURES.keys()]
     rounds = (
-        ([each for each in candidates if not each.is_measured and not each.dtype], False),
-        ([each for each in candidates if not each.is_measured], False),
-        (candidates, False),
-        ([each for each in candidates if each.limit.keys() <= FEATURES.keys()], True),
+        (lacking, False),
+        *(([each for each in candidates if each.evidence <= most], False) for most in (1, 2, 3)),
+        (features, True),
     )
     left = set(trial.refused)
-    chosen: dict[int, tuple[_Candidate, set[str]]] = {}
+    chosen: dict[int, _Choice] = {}
     for usable, may_lose in rounds:
         while usable and left:
             offers = ((each, _gains(each, left, trial, may_lose)) for each in usable)
             best, gains = max(offers, key=lambda offer: sum(offer[1].values()))
             if not gains:
                 break
-            chosen.setdefault(id(best), (best, set()))[1].update(gains)
-            left.difference_update(*(best.excluded[op] for op in gains))
-    return iter(chosen.values())
+            choice = chosen.setdefault(id(best), _Choice(best))
+            choice.operators.update(gains)
+            choice.explained.update(*(best.excluded[op] & left for op in gains))
+            left -= choice.explained
+    return list(chosen.values())
 
 
 def _gains(candidate: _Candidate, left: set[str], trial: _Trial, may_lose: bool) -> dict[str, int]:
@@ -159,15 +171,16 @@ def _gains(candidate: _Candidate, left: set[str], trial: _Trial, may_lose: bool)
     gains = {}
     for op, ids in candidate.excluded.items():
         gain = len(ids & left)
-        if gain >= (_REFUSALS_FOR_A_MEASURED_LIMIT if candidate.is_measured else 1):
+        if gain >= candidate.evidence:
             affordable = len(ids & trial.refused) // _REFUSALS_FOR_A_LOST_PASS if may_lose else 0
             if ids.isdisjoint(trial.wrong) and len(ids & trial.passed) <= affordable:
                 gains[op] = gain
     return gains
 
 
-def _can_be_general(candidate: _Candidate, operators: set[str], trial: _Trial) -> bool:
+def _can_be_general(choice: _Choice, trial: _Trial) -> bool:
     """Whether the limit is common, and would cost nothing on the other operators."""
+    candidate, operators = choice.candidate, choice.operators
     others = (ids for op, ids in candidate.excluded.items() if op not in operators)
     return (
         not candidate.is_measured
