@@ -24,7 +24,8 @@ def run(device, case):
     runtime = RUNTIMES[device]
     built = build_case(case, 42, [runtime.format])
     outputs = runtime.run(built.models[runtime.format], case, case.feeds(built.operands))
-    return outputs, judge(case, outputs, built.answers_for(runtime.format))
+    grounds = Grounds.among(built.answers, runtime.format, built.operands)
+    return outputs, judge(case, outputs, grounds.answers)
 
 
 def named(case_id):
