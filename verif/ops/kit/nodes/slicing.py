@@ -15,12 +15,12 @@ Amounts = Sequence[tuple[int, int]]
 
 # The types that TFLiteConverter writes each operator for, and the version it stamps up to rank 4.
 _TFLITE_PAD = {
-    **dict.fromkeys((DType.F32, DType.I32, DType.I64, DType.BOOL, DType.QU8), 1),
+    **dict.fromkeys((DType.F32, DType.I32, DType.I64, DType.QU8), 1),
     **dict.fromkeys((DType.QI8, DType.QI16), 2),
 }
 TFLITE_VERSIONS = {
-    "PAD": _TFLITE_PAD,
-    "SLICE": {**_TFLITE_PAD, DType.U8: 1, DType.I8: 2},
+    "PAD": {**_TFLITE_PAD, DType.BOOL: 5},
+    "SLICE": {**_TFLITE_PAD, DType.BOOL: 1, DType.U8: 1, DType.I8: 2},
 }
 _TFLITE_RANK_5_VERSIONS = {"SLICE": 5, "PAD": 4}
 
@@ -81,4 +81,5 @@ def pad_by(
 
 
 def _tflite_version(op: str, spec: TensorSpec) -> int:
-    return _TFLITE_RANK_5_VERSIONS[op] if len(spec.shape) > 4 else TFLITE_VERSIONS[op][spec.dtype]
+    by_rank = _TFLITE_RANK_5_VERSIONS[op] if len(spec.shape) > 4 else 1
+    return max(by_rank, TFLITE_VERSIONS[op][spec.dtype])
