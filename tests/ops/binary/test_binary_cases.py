@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 
+from tests.devices.support import verdict_for
 from tests.ops.support import cases_of
+from verif.core.case import FORMATS, RUNTIME_PARAMETERS
+from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QU8, U8
 
@@ -52,3 +55,18 @@ def test_comparisons_meet_both_zeros_nan_and_a_difference_in_each_bit():
 )
 def test_each_attribute_value_occurs(op, name, values):
     assert {case.attributes.get(name) for case in cases_of(op).values()} == {None, *values}
+
+
+def test_only_a_slope_that_is_fed_is_a_run_time_parameter():
+    for case in cases_of("prelu").values():
+        assert (RUNTIME_PARAMETERS in case.tags) != case.operands[1].constant
+    assert not any(RUNTIME_PARAMETERS in case.tags for case in cases_of("mul").values())
+
+
+def test_a_left_shift_that_saturates_is_tolerated_in_onnx_alone():
+    case = next(c for c in cases_of("left_shift").values() if c.id.endswith("u8_with15x17"))
+    built = build_case(case, 42, FORMATS)
+    values, amounts = built.operands
+    clamped = [np.minimum(values.astype(int) << amounts, 255).astype(np.uint8)]
+    statuses = {name: verdict_for(built, name, clamped).status for name in built.models}
+    assert statuses == {"tf": "fail", "onnx": "tolerated", "tosa": "fail"}

@@ -9,6 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats, only_types
 from verif.core.graph import Value
+from verif.core.operator import ToleratedAnswer
 from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
 from verif.ops.binary.nodes import ranked, tosa_node
 from verif.ops.binary.row import Binary, Compute, of_values
@@ -127,15 +128,21 @@ def _rounding_fault(name: str, explanation: str, wrong: Compute) -> Fault:
     return Fault(name, explanation, run, lambda case: case.attributes.get("round"), exemptions)
 
 
+def _saturating_shift(case: Case, values: Array, amounts: Array) -> Array:
+    return np.asarray(np.clip(values << amounts, case.dtype.lowest, case.dtype.highest))
+
+
+_SATURATED = ToleratedAnswer(
+    "saturated",
+    ("onnx",),
+    "a value that loses bits is clamped, and ONNX does not say what becomes of it",
+    Arithmetic(_saturating_shift).reference,
+)
 _LEFT_SHIFT = _shift(
     "left_shift",
     of_values(np.left_shift),
     (tosa(tosa_node("LOGICAL_LEFT_SHIFT"), INTEGERS),),
-    mistake(
-        "shift_saturates",
-        "a value that loses bits is clamped to the type",
-        lambda case, x, amounts: np.clip(x << amounts, case.dtype.lowest, case.dtype.highest),
-    ),
+    mistake("shift_saturates", "a value that loses bits is clamped to the type", _saturating_shift),
 )
 _RIGHT_SHIFT = _shift(
     "right_shift",
@@ -171,6 +178,6 @@ ROWS = (
     _bitwise(np.bitwise_xor, tflite("BITWISE_XOR", _FIRST_VERSION)),
     _logical(np.logical_and, np.logical_or),
     _logical(np.logical_or, np.logical_and),
-    replace(_LEFT_SHIFT, harmless=(MODULO_256,)),
+    replace(_LEFT_SHIFT, tolerated=(_SATURATED,), harmless=(MODULO_256,)),
     replace(_RIGHT_SHIFT, variants=_rounding_cases),
 )

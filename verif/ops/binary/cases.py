@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from verif.core.case import Case, case_id
+from verif.core.case import RUNTIME_PARAMETERS, Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape, TensorSpec, shape_name
@@ -44,7 +44,8 @@ RANKS_DIFFER = "TOSA broadcasts only operands of one rank"
 
 
 def all_cases(row: Binary) -> Iterator[Case]:
-    return _unique(case for dtype in types_of(row.forms) for case in _of_type(row, dtype))
+    cases = (case for dtype in types_of(row.forms) for case in _of_type(row, dtype))
+    return _unique(_tagged(row, case) for case in cases)
 
 
 def random_cases(row: Binary, stream: Stream) -> Iterator[Case]:
@@ -52,7 +53,7 @@ def random_cases(row: Binary, stream: Stream) -> Iterator[Case]:
     left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
     right = right[stream.integer(0, len(right) - 1) :]
     cases = (_case(row, dtype, left, right, "random") for dtype in types_of(row.forms))
-    return (variant(case, "random") for case in cases)
+    return (_tagged(row, variant(case, "random")) for case in cases)
 
 
 def with_operands(case: Case, operands: Sequence[TensorSpec], *words: str) -> Case:
@@ -67,6 +68,11 @@ def with_operands(case: Case, operands: Sequence[TensorSpec], *words: str) -> Ca
         operands=tuple(operands),
         outputs=(replace(case.outputs[0], shape=shape, dynamic=operands[0].dynamic),),
     )
+
+
+def _tagged(row: Binary, case: Case) -> Case:
+    is_fed = row.has_weights and not case.operands[1].constant
+    return replace(case, tags=(*case.tags, RUNTIME_PARAMETERS)) if is_fed else case
 
 
 def _of_type(row: Binary, dtype: DType) -> Iterator[Case]:

@@ -20,10 +20,7 @@ from verif.ops.kit.types import INTEGERS, U8
 INTEGER_TYPES: Scope = (INTEGERS, "it is a fault of plain integers")
 _PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
 SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
-ROUNDINGS = (
-    "result_floored result_truncated result_wraps result_chopped multiplier_of_8_bits"
-    " second_scale_ignored"
-)
+ROUNDINGS = "result_floored result_truncated result_wraps result_chopped second_scale_ignored"
 
 COMMUTES = Harmless(SWAPS, "the operands may be taken in either order", _PLAIN)
 MODULO_256 = Harmless("unsigned_read_as_signed", "the low 8 bits are the same either way", (U8,))
@@ -104,7 +101,6 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
             "operands of different ranks are refused",
             common.refusing,
             lambda case: len({len(spec.shape) for spec in case.operands}) > 1,
-            common.not_in_tosa("broadcasting between ranks"),
         ),
         Fault("operands_swapped", "the two operands are exchanged", swapped, _of_one_type),
         Fault(

@@ -12,7 +12,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.types import SIGNED
 
 _SIGNED = (SIGNED, "it is a fault of signed integers")
-ORDER_ONLY = "negative_floats_reversed signed_compared_as_unsigned difference_wraps"
+ORDER_ONLY = "signed_compared_as_unsigned difference_wraps"
 
 
 def float_bits(case: Case, real: Array) -> Array:

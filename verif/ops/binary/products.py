@@ -1,6 +1,6 @@
 """mul and prelu."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -11,7 +11,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
-from verif.core.operator import FormatAnswer
+from verif.core.operator import Defect, FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.faults import COMMUTES, MODULO_256, SWAPS, mistake
 from verif.ops.binary.fused import (
@@ -33,7 +33,9 @@ from verif.ops.kit.arithmetic.fixed_point import (
     litert_answers,
     tosa_answer,
 )
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
@@ -122,6 +124,15 @@ def _fixed_point_prelu(
     return np.where(values >= 0, kept, _fixed_point_mul(case, operands, rounding, precision))
 
 
+def _constant_slopes(usual: Mapping[str, Case]) -> Iterator[Case]:
+    """So that a device that takes no slope at run time still meets the hard values."""
+    for data, case in usual.items():
+        if data in ("magnitudes", "extremes", "special"):
+            values, slopes = case.operands
+            operands = values, replace(slopes, constant=True)
+            yield variant(case, "constant1", operands=operands, tags=(data, "constant"))
+
+
 def _tf_prelu(write: Writer, values: Value, slopes: Value) -> Value:
     is_kept = write("GreaterEqual", values, write.number(0, values), result=BOOL)
     return write("SelectV2", is_kept, values, write("Mul", values, slopes), T=values.spec.dtype)
@@ -141,6 +152,14 @@ def _tosa_fixed_point_prelu(write: Writer, output: TensorSpec, *operands: Value)
     return tosa_by_sign(write, values, scaled, kept)
 
 
+_ZERO_POINT_ADDED_FIRST = Defect(
+    "zero_point_added_before_rounding",
+    "onnxruntime",
+    "1.32",
+    "the fused QLinearMul adds the zero point before it rounds, so an odd one sends ties to odd",
+    lambda case: case.dtype in (QI8, QU8) and has_power_of_two_scales(*case.operands),
+    "tolerated",
+)
 ROWS = (
     Binary(
         "mul",
@@ -167,7 +186,7 @@ ROWS = (
         defined=in_range_before_activation(np.multiply),
         confine=_half_as_wide,
         answers=_answers(_fixed_point_mul),
-        defects=(CLAMPS_INFINITY,),
+        defects=(CLAMPS_INFINITY, _ZERO_POINT_ADDED_FIRST),
         faults=(
             *fused_faults(_multiply),
             mistake(
@@ -201,6 +220,8 @@ ROWS = (
         classic=(F32, QI8, QU8),
         scales=calibrated(_prelu, second_of_8_bits=True),
         arrange=lambda x, slopes: (x.reshaped(broadcast(x.shape, slopes.shape)), slopes),
+        variants=_constant_slopes,
+        has_weights=True,
         defined=lambda case, exact, values, slopes: in_range(case, exact) & np.isfinite(slopes),
         answers=_answers(_fixed_point_prelu),
         faults=(

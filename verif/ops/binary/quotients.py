@@ -10,7 +10,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
-from verif.core.operator import FormatAnswer
+from verif.core.operator import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.faults import mistake
 from verif.ops.binary.nodes import in_32_bits, ranked, ranked_product
@@ -60,7 +60,7 @@ def _after_reciprocal(case: Case, expected: Expected, left: Array, right: Array)
     return _or_floors(dtype, expected, [rounded_to(dtype, left * dtype.to_real(e)) for e in ends])
 
 
-def _tosa_answer(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+def _by_reciprocal(case: Case, operands: Arrays) -> Sequence[Expected] | None:
     product = Arithmetic(of_values(_floor_div), refine=_after_reciprocal)
     return product.reference(case, operands) if case.dtype.is_float else None
 
@@ -127,7 +127,15 @@ ROWS = (
         confine=_divisors,
         defined=_is_defined,
         answers=(
-            FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _tosa_answer, True),
+            FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True),
+        ),
+        tolerated=(
+            ToleratedAnswer(
+                "by_reciprocal",
+                ("onnx",),
+                "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it",
+                _by_reciprocal,
+            ),
         ),
         faults=(
             mistake(
@@ -162,9 +170,6 @@ ROWS = (
                 FLOAT_TYPES,
             ),
         ),
-        harmless=(
-            Harmless("result_chopped", "a quotient rounded either way passes"),
-            Harmless("divided_by_reciprocal", "TOSA divides floats so", FLOATS, ["tosa"]),
-        ),
+        harmless=(Harmless("divided_by_reciprocal", "TOSA divides so", (F32,), ["tosa"]),),
     ),
 )

@@ -49,6 +49,8 @@ class Binary:
     """The operands, if they are not just any two tensors that broadcast."""
     variants: Callable[[Mapping[str, Case]], Iterable[Case]] = lambda usual: ()
     """More cases, from one type's usual ones by the name of their data."""
+    has_weights: bool = False
+    """Whether the second operand is learnt, and so a constant in real networks."""
 
     confine: Callable[[TensorSpec, int, Array, Stream], Array] = lambda spec, at, values, _: values
     """Changes the random values of the operand at a position, so that any pair is defined."""

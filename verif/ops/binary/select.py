@@ -83,7 +83,7 @@ _ROW = Binary(
             "1.32",
             "a -0 that is chosen from the first of the two operands comes out as +0",
             lambda case: case.dtype.is_float and case.data in ("extremes", "special"),
-            elements=lambda condition, got, right: (got == 0) & (right == 0),
+            "tolerated",
         ),
     ),
     faults=(

@@ -27,7 +27,7 @@ from verif.ops.unary.faults import (
     shortened,
     wrapped_input,
 )
-from verif.ops.unary.kernels import with_rsqrt_8
+from verif.ops.unary.kernels import with_rsqrt_kernel
 from verif.ops.unary.nodes import apply, float_nodes
 from verif.ops.unary.row import Function, Mistake, Unary
 from verif.ops.unary.tables import tabulated
@@ -145,7 +145,7 @@ ROWS = (
         computation=Computation.ROUNDED,
         span=(0, 16),
         spots=(2, 4),
-        fixed_point=with_rsqrt_8(tabulated(_rsqrt, at_zero=_highest_output)),
+        fixed_point=with_rsqrt_kernel(tabulated(_rsqrt, at_zero=_highest_output)),
         mistakes=(
             _sign_ignored(_rsqrt),
             _zero_is_finite(_rsqrt),

@@ -4,12 +4,14 @@ import math
 
 import numpy as np
 
-from verif.core.answer import Computation
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
-from verif.core.dtypes import Array, DType
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
+from verif.core.operator import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.elementary import erfc, exp, expm1, tanh
+from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
@@ -19,9 +21,10 @@ from verif.ops.unary.accuracy import epsilon, erf_rule, exp_rule, ruled, tanh_ru
 from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, interpolated, short_result, wrapped_input
 from verif.ops.unary.nodes import apply
 from verif.ops.unary.rectifiers import nan_from_zero_times_infinity
-from verif.ops.unary.row import Illegal, Mistake, Unary
+from verif.ops.unary.row import Illegal, Mistake, Unary, computing
 from verif.ops.unary.saturating import sigmoid
 from verif.ops.unary.tables import tabulated
+from verif.ops.unary.tolerated import WITHOUT_ACCURACY
 
 _ROOT_HALF, _ROOT_2_OVER_PI, _CUBIC = math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715
 
@@ -80,6 +83,17 @@ def _gelu_rule(dtype: DType, exact: Array, x: Array, approximate: str = "none") 
     moved = slope * np.abs(t) * roundings * epsilon(dtype) / 2
     in_sum = rule(dtype, inner, t) + moved + ulp(1 + inner, dtype) / 2
     return np.asarray(np.abs(x) / 2 * in_sum + ulp(exact, dtype))
+
+
+_GELU = Arithmetic(computing(_gelu), ruled(_gelu_rule), nan_from_zero_times_infinity)
+
+
+def _gate_left_open(case: Case, operands: Arrays) -> list[Expected] | None:
+    (x,) = operands
+    if not np.isneginf(x).any():
+        return None
+    (expected,) = _GELU.reference(case, operands)
+    return [expected.also(np.isneginf(x), x, x)]
 
 
 def _gelu_nodes(write: Writer, x: Value) -> Value:
@@ -168,6 +182,14 @@ ROWS = (
         variants=({}, {"approximate": "tanh"}, {"approximate": "none"}),
         fixed_point=tabulated(_gelu, lambda x, exact: 2 * epsilon(F32) * np.abs(x)),
         refine=nan_from_zero_times_infinity,
+        tolerated=(
+            ToleratedAnswer(
+                "minus_infinity_kept",
+                WITHOUT_ACCURACY,
+                "minus infinity is kept, where the formula is infinity times zero",
+                _gate_left_open,
+            ),
+        ),
         mistakes=(
             Mistake(
                 "always_tanh",

@@ -20,6 +20,7 @@ from verif.ops.unary.defects import BY_OPERATOR
 from verif.ops.unary.faults import all_faults
 from verif.ops.unary.row import Unary, computing
 from verif.ops.unary.tables import tabulated
+from verif.ops.unary.tolerated import tolerated_answers
 from verif.ops.unary.values import operands
 
 
@@ -39,6 +40,7 @@ def operator_of(row: Unary) -> Operator:
         return np.asarray(is_one_rounding & has_power_of_two_scales(*case.operands))
 
     ties = onnx_ties(right.reference, right.real_results, is_exact_in_float32)
+    row = replace(row, tolerated=(*row.tolerated, *tolerated_answers(row, right)))
     faults, defects = all_faults(row, right, illegal_models(row)), BY_OPERATOR.get(row.name, ())
     return assembled(
         row, all_cases, random_cases, operands, right.reference, faults, defects, [ties]

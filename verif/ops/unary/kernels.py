@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from verif.core.answer import Expected
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.operator import FormatAnswer
 from verif.ops.kit.arithmetic import elementary
 from verif.ops.kit.arithmetic.fixed_point import (
@@ -43,9 +43,18 @@ def with_16_bit_kernel(tables: FixedPoint, kernel: Kernel) -> FixedPoint:
     return _overriding(tables, _on_16_bits(kernel))
 
 
-def with_rsqrt_8(tables: FixedPoint) -> FixedPoint:
-    twice, once = litert_answers(_rsqrt_8)
-    return _overriding(tables, twice.compute, once)
+def with_rsqrt_kernel(tables: FixedPoint) -> FixedPoint:
+    """LiteRT runs it on 8 bits only. TensorFlow Lite Micro runs it on 16 too, and has no table."""
+    twice, once = litert_answers(partial(_rsqrt, QI8))
+    micro_twice, micro_once = litert_answers(partial(_rsqrt, QI16))
+    micro = (
+        FormatAnswer(name, "tflite", f"TensorFlow Lite Micro's fixed point, {how}", like.compute)
+        for name, how, like in (
+            ("micro", "with double rounding", micro_twice),
+            ("micro_single", "with single rounding", micro_once),
+        )
+    )
+    return _overriding(tables, twice.compute, once, *micro)
 
 
 def _overriding(tables: FixedPoint, own: Compute, *further: FormatAnswer) -> FixedPoint:
@@ -126,9 +135,9 @@ def gemmlowp_tanh(case: Case, stored: Array) -> Array | None:
     return np.asarray(np.sign(x) * size)
 
 
-def _rsqrt_8(case: Case, operands: Arrays, rounding: Rounding) -> Array | None:
+def _rsqrt(dtype: DType, case: Case, operands: Arrays, rounding: Rounding) -> Array | None:
     """Five of Newton's steps in Q3, then a root with 20 fraction bits, and the output's factor."""
-    if case.dtype is not QI8:
+    if case.dtype is not dtype:
         return None
     (source,), (output,) = case.operands, case.outputs
     steps = centred(source, operands[0])

@@ -30,7 +30,7 @@ def _never_past_1(case: Case, expected: Expected, x: Array) -> Expected:
     return Expected(expected.values, tuple(clipped))
 
 
-def _periodic(name: str, function: Function, rule: Function) -> Unary:
+def _periodic(name: str, function: Function, rule: Function, *harmless: Harmless) -> Unary:
     def reduced(x: Array, period: float = 2 * math.pi) -> Array:
         return np.asarray(x - np.rint(x / period) * period)
 
@@ -80,11 +80,18 @@ def _periodic(name: str, function: Function, rule: Function) -> Unary:
         harmless=(
             WIDE_BOUND,
             Harmless("overflow_saturated", "no result is above 1"),
-            Harmless("read_as_bf16", "TOSA's bound is wider", (F16,), ("tosa",)),
-            Harmless("gain_of_1_percent", "TOSA's bound is wider", (F16,), ("tosa",)),
+            *harmless,
             Harmless("pi_of_4_decimals", "TOSA's bound is wider", formats=("tosa",)),
         ),
     )
 
 
-ROWS = (_periodic("sin", sin, sin_rule), _periodic("cos", cos, cos_rule))
+ROWS = (
+    _periodic(
+        "sin",
+        sin,
+        sin_rule,
+        Harmless("gain_of_1_percent", "TOSA's bound is wider", (F16,), ("tosa",)),
+    ),
+    _periodic("cos", cos, cos_rule),
+)

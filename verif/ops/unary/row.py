@@ -50,6 +50,8 @@ class FixedPoint:
     tosa: Form
     output: Callable[[TensorSpec, TensorSpec], TensorSpec] = lambda source, wanted: wanted
     """The output's parameters, given the input's and those that a case would like."""
+    is_tabulated: bool = False
+    """Whether the first answer interpolates in a table for qi16."""
 
 
 @dataclass(frozen=True, eq=False)

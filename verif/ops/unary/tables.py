@@ -55,7 +55,7 @@ def tabulated(
         FormatAnswer("litert", "tflite", source, litert, emulates_witness=True),
         tosa_answer(partial(_tosa_result, function)),
     )
-    return FixedPoint(answers, quantized_tosa(partial(_tosa_nodes, function)))
+    return FixedPoint(answers, quantized_tosa(partial(_tosa_nodes, function)), is_tabulated=True)
 
 
 def _in_float32(

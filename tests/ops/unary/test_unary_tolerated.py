@@ -1,0 +1,65 @@
+"""Where the unary operators' tolerated answers begin and end."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.devices.support import named, verdict_for
+from tests.ops.support import cases_of
+from verif.check.judge import Status
+from verif.generate.build import build_case
+from verif.ops import operator_named
+
+
+def given(case_id, *values):
+    case = named(case_id)
+    operands = [np.reshape(values, case.operands[0].shape).astype(case.dtype.storage)]
+    answers = operator_named(case.op).answers(case, operands, ["tflite", "tosa"])
+    return replace(build_case(case, 42, []), operands=operands, answers=answers)
+
+
+def status(built, values, format_name="tflite"):
+    stored = built.case.dtype.from_real(values)
+    return verdict_for(built, format_name, [stored]).status
+
+
+@pytest.mark.parametrize(("op", "x"), [("sigmoid", -8), ("log", 1.001), ("tanh", 0.001)])
+def test_a_lone_small_result_may_have_the_error_of_one(op, x):
+    built = given(f"{op}_scalar_f32", x)
+    exact = built.answers[0].values[0].astype(np.float64)
+    assert status(built, exact + 2**-22) is Status.TOLERATED
+    assert status(built, exact + 2**-22, "tosa") is Status.FAIL
+    assert status(built, exact + 2**-20) is Status.FAIL
+
+
+def test_zero_is_no_small_result():
+    assert status(given("sigmoid_scalar_f16", -8), 0) is Status.FAIL
+
+
+def test_gelu_may_keep_minus_infinity_only():
+    assert status(given("gelu_scalar_f32", -np.inf), -1) is Status.FAIL
+    built = build_case(named("gelu_21_f32_infinities"), 42, ["tflite", "tosa"])
+    kept = np.where(built.operands[0] == -np.inf, -np.inf, built.answers[0].values[0])
+    assert status(built, kept) is Status.TOLERATED
+    assert status(built, kept, "tosa") is Status.FAIL
+
+
+@pytest.mark.parametrize(
+    "case_id", ["rsqrt_32x64_qi16_faint_sweep", "log_32x64_qi16_sweep", "tanh_32x64_qi16_sweep"]
+)
+def test_a_device_nearer_than_litert_is_tolerated_and_a_further_one_fails(case_id):
+    built = build_case(named(case_id), 42, ["tflite"])
+    values = {answer.name: answer.values[0].astype(np.float64) for answer in built.answers}
+    exact, error = values["exact"], values["litert"] - values["exact"]
+    is_coarse = np.abs(error) > 1
+    assert status(built, exact - error * is_coarse) is Status.TOLERATED
+    assert status(built, exact + 4 * error) is Status.FAIL
+    assert status(built, exact - 1) is Status.FAIL
+
+
+def test_only_tosa_demands_a_refusal():
+    refusals = [c for op in ("sigmoid", "gelu") for c in cases_of(op).values() if c.rule]
+    demanded = {case.id: case.demanded_by for case in refusals if case.demanded_by}
+    assert demanded == {f"{op}_2x3_f32_transposed": ("tosa",) for op in ("sigmoid", "gelu")}
+    assert len(refusals) > len(demanded)
