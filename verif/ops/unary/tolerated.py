@@ -43,7 +43,8 @@ def _with_error_of_one(right: Arithmetic, case: Case, operands: Arrays) -> list[
     if not exact.size or not (np.abs(exact) < _SMALL_RESULT[case.dtype]).all():
         return None
     loose = within(exact, _PLACES_OF_ONE * epsilon(case.dtype), case.dtype)
-    return [either(*right.reference(case, operands), loose)]
+    (expected,) = right.reference(case, operands)
+    return [either(expected, loose)]
 
 
 def _no_worse_than(table: FormatAnswer, right: Arithmetic) -> ToleratedAnswer:
