@@ -84,6 +84,8 @@ def test_elements_are_compared_as_bits(cli, here, new):
             "bound: exact, output 0, lower 0: lower_0.npy -> absent",
         ),
         (lambda case: case["answers"][0].update(formats=[]), "answer: formats of exact: "),
+        (lambda case: case["answers"][0].pop("computation"), "tolerance: computation of exact: "),
+        (lambda case: case.update(tolerated_answers=case["answers"]), "tolerance: "),
         (lambda case: None, "other: the bytes of case.json"),
     ],
 )
