@@ -71,7 +71,7 @@ run_device = $(1)/bin/python generator.py run build/devices/suite --op $(DEVICE_
 	-o build/devices/$(2) --json build/devices/$(2).json --device $(3) || [ $$? = 1 ]
 devices: .venv/installed .venv-devices/installed
 	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py
-	$(BIN)/python generator.py --op $(DEVICE_OPS) --format onnx,tflite --no-witness -o build/devices/suite
+	$(BIN)/python generator.py --op $(DEVICE_OPS) --format onnx,tflite --no-witness --replace -o build/devices/suite
 	$(call run_device,.venv,onnxruntime,onnxruntime)
 	$(call run_device,.venv,litert,litert)
 	$(call run_device,.venv,litert-xnnpack,litert-xnnpack)

@@ -18,5 +18,5 @@ $(VARIANT)/harness: harness.c resize.c resize.h $(BUILD)/export/export.json
 	    harness.c resize.c $(BUILD)/export/opverif.c
 
 $(BUILD)/export/export.json:
-	$(OPVERIF) --op resize $(CASES) $(ARGS) -o $(BUILD)/suite --quiet
+	$(OPVERIF) --op resize $(CASES) $(ARGS) -o $(BUILD)/suite --replace --quiet
 	$(OPVERIF) export $(BUILD)/suite --as c --format tosa -o $(BUILD)/export --quiet

@@ -14,5 +14,5 @@ $(VARIANT)/bench.vvp: bench.v resize_unit.v resize_axis.v
 	iverilog -g2012 -Wall $(if $(BUG),-DPLANTED_BUG) -o $@ $^
 
 $(BUILD)/export/export.json:
-	$(OPVERIF) --op resize $(CASES) $(ARGS) -o $(BUILD)/suite --quiet
+	$(OPVERIF) --op resize $(CASES) $(ARGS) -o $(BUILD)/suite --replace --quiet
 	$(OPVERIF) export $(BUILD)/suite --as hex --format tosa -o $(BUILD)/export --quiet
