@@ -62,7 +62,7 @@ def test_many_operators_share_a_short_summary(report):
     report = replace(report, verdicts=verdicts, diagnosis=Diagnosis(findings, patterns))
     lines = list(summary_lines(report))
     assert [line for line in lines if line[:5] == "FAIL "] == [f"FAIL {op}_0" for op in ops[:20]]
-    assert "  op38: half_pixel is ignored: explains 1 of 2 failures" in lines
+    assert f"  op38: half_pixel is ignored: explains 1 of 2 failures ({FINDING.fault})" in lines
     assert "  op39: no known fault explains the 2 failures" in lines
     assert len(lines) < 200
 

@@ -15,11 +15,11 @@ from verif.core.errors import InputError
 STEP_LIMIT = 1_000_000
 REPEAT_LIMIT = 1000
 _WORDS = (
-    "depthwise_conv2d_1x65x33x17x2048_qi16_begin1.1.0.2_half_pixel_symmetric_"
+    "channelwise_op2d_1x65x33x17x2048_qi16_begin1.1.0.2_half_pixel_symmetric_"
     "quantized_jerky_f32_m9-7_refused"
 )
 _NUMBERS = (
-    "split_1x32x32x8_1x32x32x8_2048x1365x2048x1365_"
+    "parts_1x32x32x8_1x32x32x8_2048x1365x2048x1365_"
     "sizes1.7.8.9.15.16.17.31.33.63.65.129.257_nanmodepropagate"
 )
 _SAMPLES = (_WORDS, "_".join(reversed(_WORDS.split("_"))), _NUMBERS)

@@ -47,6 +47,8 @@ def one_line(text: object, limit: int = 300) -> str:
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
-def listing(names: Sequence[str], limit: int = 8) -> str:
+def listing(names: Sequence[str], limit: int | None = 8) -> str:
     """The first few names, for a message."""
-    return ", ".join(names[:limit]) + (", ..." if len(names) > limit else "")
+    shown = names[:limit]
+    rest = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {rest} more" if rest else "")

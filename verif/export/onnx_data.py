@@ -8,7 +8,7 @@ from verif.core.answer import Answer
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, DType
 from verif.export.layout import Exported, Layout, LeftOut, in_folder, json_file
-from verif.export.tolerance import SEVERAL_RESULTS, Tolerance, last_place, reach, tightest
+from verif.export.tolerance import SEVERAL_RESULTS, Tolerance, reach, tightest
 from verif.formats.onnx_model import tensor_proto
 from verif.suite.read import StoredCase
 
@@ -45,7 +45,7 @@ def _tolerance_file(case: Case, answers: list[Answer]) -> bytes:
         dtype, outputs = spec.dtype, [answer.outputs[index] for answer in answers]
         centres.append(dtype.to_real(outputs[0].values))
         needs.append(reach(centres[-1], outputs, dtype))
-        spacings.append(last_place(centres[-1], dtype))
+        spacings.append(dtype.spacing(centres[-1]))
         if dtype.is_float and any(each.intervals for each in outputs):
             floor = max(floor, dtype.smallest_normal)  # For results flushed to zero.
     centre = _joined(centres)

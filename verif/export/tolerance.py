@@ -43,14 +43,6 @@ def reach(centre: Array, accepted: Sequence[Expected], dtype: DType) -> Array:
     return furthest
 
 
-def last_place(values: Array, dtype: DType) -> Array:
-    """The spacing of the type at each real value."""
-    if not dtype.is_float:
-        return np.ones(values.shape)
-    _, exponent = np.frexp(np.maximum(np.abs(values), dtype.smallest_normal))
-    return np.asarray(np.ldexp(1.0, exponent - 1 - dtype.fraction_bits))
-
-
 def tightest(centre: Array, needed: Array, unit: Array, spacing: Array) -> Tolerance:
     """Of the two tolerances that cover `needed` everywhere, the smaller at the typical element."""
     if not (inexact := needed > 0).any():

@@ -18,7 +18,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
 from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
-from verif.export.tolerance import SEVERAL_RESULTS, last_place, reach, tightest
+from verif.export.tolerance import SEVERAL_RESULTS, reach, tightest
 from verif.formats.tosa_model import type_name
 from verif.suite.disk import write_new
 from verif.suite.read import StoredCase
@@ -113,7 +113,7 @@ def _compliance(spec: TensorSpec, precise: Array, accepted: Sequence[Expected]) 
 
 
 def _float_rule(dtype: DType, precise: Array, accepted: Sequence[Expected]) -> Document:
-    spacing = last_place(precise, dtype)
+    spacing = dtype.spacing(precise)
     unit = np.where(precise == 0, 0, spacing)  # TOSA gives zero no last place.
     absolute, ulps = tightest(precise, reach(precise, accepted, dtype), unit, spacing)
     if absolute:

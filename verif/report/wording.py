@@ -1,11 +1,11 @@
 """Sentences that the forms of report share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from verif.check.datasheet import Row
 from verif.check.judge import Status, Verdict
 from verif.check.tolerance import AMOUNTS, OwnTolerance
-from verif.core.errors import one_line
+from verif.core.errors import listing, one_line
 from verif.diagnose.findings import Finding, Pattern
 from verif.report.model import OperatorDiagnosis, Report
 from verif.suite.read import StoredCase
@@ -82,7 +82,7 @@ def diagnosis_lines(diagnosis: OperatorDiagnosis, limit: int | None = None) -> I
     for finding in shown:
         yield from _finding_lines(finding, limit)
     if hidden := diagnosis.findings[len(shown) :]:
-        yield f"further faults: {_listing([finding.fault for finding in hidden], limit)}"
+        yield f"further faults: {listing([finding.fault for finding in hidden], limit)}"
     if remainder := unexplained(pattern):
         yield remainder
     shared = "; ".join(pattern.shared) or "nothing that sets them apart"
@@ -95,7 +95,7 @@ def _finding_lines(finding: Finding, limit: int | None) -> Iterator[str]:
     yield str(finding)
     yield f"    fault {finding.fault}, in {', '.join(finding.dtypes)}"
     if finding.indistinguishable:
-        yield f"    cannot be told apart from: {_listing(list(finding.indistinguishable), limit)}"
+        yield f"    cannot be told apart from: {listing(list(finding.indistinguishable), limit)}"
     if finding.report:
         yield f"    public report: {finding.report}"
 
@@ -106,9 +106,3 @@ def _own(tolerance: OwnTolerance) -> str:
     )
     scope = f"{tolerance.op or 'inexact operators'} in {', '.join(tolerance.types) or 'any type'}"
     return f"{scope}, {amounts or 'none'}: {one_line(tolerance.reason)}"
-
-
-def _listing(names: Sequence[str], limit: int | None) -> str:
-    shown = names[:limit]
-    rest = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {rest} more" if rest else "")

@@ -73,7 +73,8 @@ class BuiltIn(_Imported):
     def revision(self) -> str:
         # Installing another release writes the package's files again.
         specs = filter(None, map(find_spec, self.runtime.packages))
-        return " ".join(str(os.stat(spec.origin).st_mtime_ns) for spec in specs if spec.origin)
+        times = (str(os.stat(spec.origin).st_mtime_ns) for spec in specs if spec.origin)
+        return " ".join([self.runtime.function, *times])
 
     def _load(self) -> Callable[[Job], Any]:
         import_module(f"{devices.__name__}.{self.runtime.function.partition(':')[0]}")

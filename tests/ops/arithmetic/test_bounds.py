@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.ops.support import accepts, quick
 from verif.core.dtypes import DType
-from verif.ops.kit.arithmetic.bounds import no_further_than, ulp
+from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.arithmetic.steps import accept
 
@@ -40,7 +40,7 @@ def test_overflow_and_underflow():
 
 
 def test_spacing_doubles_at_powers_of_two_and_stops_at_subnormals():
-    assert ulp([0, 1e-6, 1.99, 2], DType.F16).tolist() == [2.0**-24, 2.0**-24, 2.0**-10, 2.0**-9]
+    assert DType.F16.spacing([0, 1e-6, 1.99, 2]).tolist() == [2.0**-24, 2.0**-24, 2.0**-10, 2.0**-9]
 
 
 def test_quantized_ties_round_away_from_real_zero_and_pass_either_way():

@@ -15,7 +15,6 @@ from verif.ops.binary.faults import COMMUTES, mistake
 from verif.ops.binary.fused import CLAMPS_INFINITY
 from verif.ops.binary.nodes import ranked
 from verif.ops.binary.row import Binary, in_range
-from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -41,8 +40,8 @@ def _any_order(case: Case, exact: Array, *terms: Array) -> Array:
     inner = additions - 1
     sizes = _total(case, *map(np.abs, terms))
     largest = sizes * (1 + inner * 2.0**-dtype.fraction_bits)
-    before_last = inner * np.maximum(ulp(largest, dtype) / 2, dtype.smallest_normal)
-    return np.where(sizes == 0, 0.0, before_last + ulp(np.abs(exact) + before_last, dtype) / 2)
+    before_last = inner * np.maximum(dtype.spacing(largest) / 2, dtype.smallest_normal)
+    return np.where(sizes == 0, 0.0, before_last + dtype.spacing(np.abs(exact) + before_last) / 2)
 
 
 def _never_overflows(case: Case, exact: Array, *terms: Array) -> Array:

@@ -16,7 +16,7 @@ from verif.ops.binary.faults import mistake
 from verif.ops.binary.nodes import in_32_bits, ranked, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.values import MULTIPLES
-from verif.ops.kit.arithmetic.bounds import no_further_than, ulp
+from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic
@@ -56,7 +56,9 @@ def _after_division(case: Case, expected: Expected, left: Array, right: Array) -
 
 def _after_reciprocal(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
     dtype, exact = case.dtype, 1 / right
-    (ends,) = no_further_than(np.where(exact == 0, 0.0, ulp(exact, dtype)), exact, dtype).accepted
+    (ends,) = no_further_than(
+        np.where(exact == 0, 0.0, dtype.spacing(exact)), exact, dtype
+    ).accepted
     return _or_floors(dtype, expected, [rounded_to(dtype, left * dtype.to_real(e)) for e in ends])
 
 

@@ -11,7 +11,7 @@ from verif.ops.binary.faults import COMMUTES, mistake
 from verif.ops.binary.nodes import ranked, ranked_product
 from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.scales import calibrated
-from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulp, ulps
+from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
 from verif.ops.kit.arithmetic.rounding import rounded_to
@@ -32,7 +32,7 @@ def _two_roundings(case: Case, exact: Array, left: Array, right: Array) -> Array
     squares = [np.square(dtype.to_real(end)) for end in ends]
     moved = np.maximum(*(np.where(np.isfinite(s), np.abs(s - exact), 0.0) for s in squares))
     through_float32 = 0.0 if dtype is F32 else 3 * FLOAT32_ROUNDING * exact
-    return np.where(exact == 0, 0.0, moved + ulp(exact + moved, dtype) / 2 + through_float32)
+    return np.where(exact == 0, 0.0, moved + dtype.spacing(exact + moved) / 2 + through_float32)
 
 
 def _expanded_square(case: Case, left: Array, right: Array) -> Array:

@@ -28,7 +28,7 @@ from verif.ops.binary.nodes import (
 from verif.ops.binary.row import Binary
 from verif.ops.binary.scales import calibrated
 from verif.ops.kit.arithmetic.activation import tflite_activation
-from verif.ops.kit.arithmetic.bounds import ulp, ulps
+from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
 from verif.ops.kit.arithmetic.quantization import quantized, scale_of
@@ -156,7 +156,7 @@ def _xnnpack_answer(bounded: Arithmetic) -> FormatAnswer:
 
 
 def _without_guard_bits(dtype: DType, left: Array, right: Array) -> list[Array]:
-    step = ulp(np.fmax(np.abs(left), np.abs(right)), dtype)
+    step = dtype.spacing(np.fmax(np.abs(left), np.abs(right)))
     return [np.trunc(real / step) * step for real in (left, right)]
 
 

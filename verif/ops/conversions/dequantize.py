@@ -15,7 +15,7 @@ from verif.core.operator import FormatAnswer, Operator
 from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.linear_faults import PER_AXIS_FAULTS, ZERO_POINT_FAULTS, linear_faults
 from verif.ops.kit import common_faults as common
-from verif.ops.kit.arithmetic.bounds import from_float32, ulp
+from verif.ops.kit.arithmetic.bounds import from_float32
 from verif.ops.kit.arithmetic.faults import limited, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, centred, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing, rounded_to
@@ -30,7 +30,7 @@ from verif.ops.kit.types import F16, F32, I32, QI8, QI16
 def _one_product(case: Case, exact: Array, real: Array) -> Array:
     """An i32 is first rounded to float32."""
     first = FLOAT32_ROUNDING * np.abs(exact) * (case.dtype is I32)
-    return np.where(exact == 0, 0.0, first + ulp(np.abs(exact) + first, F32) / 2)
+    return np.where(exact == 0, 0.0, first + F32.spacing(np.abs(exact) + first) / 2)
 
 
 def _two_products(case: Case, exact: Array, real: Array) -> Array:

@@ -10,7 +10,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.operator import FormatAnswer
 from verif.ops.kit.arithmetic import elementary
-from verif.ops.kit.arithmetic.bounds import Accuracy, precision, ulp
+from verif.ops.kit.arithmetic.bounds import Accuracy, precision
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import FLOATS
 from verif.ops.unary.row import Function, computing
@@ -58,7 +58,7 @@ def cos_rule(dtype: DType, exact: Array, x: Array) -> Array:
 
 
 def erf_rule(dtype: DType, exact: Array, x: Array) -> Array:
-    return 5 * ulp(exact, dtype)
+    return 5 * dtype.spacing(exact)
 
 
 def sigmoid_rule(dtype: DType, exact: Array, x: Array) -> Array:

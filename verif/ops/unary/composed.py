@@ -9,7 +9,6 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.operator import ToleratedAnswer
-from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.elementary import erfc, exp, expm1, tanh
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.harmless import Harmless
@@ -35,9 +34,9 @@ def _elu(x: Array, alpha: float = 1.0) -> Array:
 
 def _elu_rule(dtype: DType, exact: Array, x: Array, alpha: float = 1.0) -> Array:
     """By EXP and SUB, or by a direct e^x - 1 as accurate as EXP must be at its best."""
-    composed = exp_rule(dtype, exp(x), x) + ulp(expm1(x), dtype) / 2
+    composed = exp_rule(dtype, exp(x), x) + dtype.spacing(expm1(x)) / 2
     difference = np.maximum(composed, exp_rule(dtype, expm1(x), np.zeros(())))
-    return np.where(x < 0, alpha * difference + (alpha != 1) * ulp(exact, dtype) / 2, 0.0)
+    return np.where(x < 0, alpha * difference + (alpha != 1) * dtype.spacing(exact) / 2, 0.0)
 
 
 def _elu_in_tosa(write: Writer, x: Value) -> Value:
@@ -81,8 +80,8 @@ def _gelu_rule(dtype: DType, exact: Array, x: Array, approximate: str = "none") 
             erf_rule,
         )
     moved = slope * np.abs(t) * roundings * epsilon(dtype) / 2
-    in_sum = rule(dtype, inner, t) + moved + ulp(1 + inner, dtype) / 2
-    return np.asarray(np.abs(x) / 2 * in_sum + ulp(exact, dtype))
+    in_sum = rule(dtype, inner, t) + moved + dtype.spacing(1 + inner) / 2
+    return np.asarray(np.abs(x) / 2 * in_sum + dtype.spacing(exact))
 
 
 _GELU = Arithmetic(computing(_gelu), ruled(_gelu_rule), nan_from_zero_times_infinity)

@@ -8,7 +8,7 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import Operator
-from verif.ops.kit.arithmetic.bounds import ulp, with_rounded_inputs
+from verif.ops.kit.arithmetic.bounds import with_rounded_inputs
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.assembly import assembled
@@ -36,7 +36,7 @@ def operator_of(row: Unary) -> Operator:
     def is_exact_in_float32(case: Case, stored: Arrays) -> Array:
         """Where the function is at most one rounding of an input that is dequantized exactly."""
         (x,), (exact,) = right.loaded(case, stored), right.real_results(case, stored)
-        is_one_rounding = np.less_equal(row.accuracy(case, exact, x), ulp(exact, F32) / 2)
+        is_one_rounding = np.less_equal(row.accuracy(case, exact, x), F32.spacing(exact) / 2)
         return np.asarray(is_one_rounding & has_power_of_two_scales(*case.operands))
 
     ties = onnx_ties(right.reference, right.real_results, is_exact_in_float32)

@@ -11,7 +11,6 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.activation import Limits
-from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.nodes.clamping import clamp
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
@@ -39,7 +38,7 @@ def _leaky(x: Array, alpha: float = DEFAULT_ALPHA) -> Array:
 def _leaky_rule(dtype: DType, exact: Array, x: Array, alpha: float = DEFAULT_ALPHA) -> Array:
     shift = np.abs(exact) * constant_error(dtype, float(np.float32(alpha)))
     return np.where(
-        alpha * np.minimum(x, 0) != 0, shift + ulp(np.abs(exact) + shift, dtype) / 2, 0.0
+        alpha * np.minimum(x, 0) != 0, shift + dtype.spacing(np.abs(exact) + shift) / 2, 0.0
     )
 
 

@@ -11,7 +11,6 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
 from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
@@ -28,7 +27,7 @@ _BETWEEN_ENTRIES = 2**16 // SEGMENTS
 
 
 def library_ulps(count: float) -> Slack:
-    return lambda x, exact: count * ulp(exact, F32)
+    return lambda x, exact: count * F32.spacing(exact)
 
 
 LIBRARY_CALL = library_ulps(2)

@@ -22,13 +22,9 @@ def precision(case: Case) -> DType:
     return output if output.is_float else DType.F32
 
 
-def ulp(values: ArrayLike, dtype: DType) -> Array:
-    return dtype.spacing(values)
-
-
 def ulps(count: float) -> Accuracy:
     def accuracy(case: Case, exact: Array, *operands: Array) -> Array:
-        return np.where(exact == 0, 0.0, count * ulp(exact, precision(case)))
+        return np.where(exact == 0, 0.0, count * precision(case).spacing(exact))
 
     return accuracy
 
@@ -73,7 +69,7 @@ def from_float32(accuracy: Accuracy) -> Accuracy:
             return accuracy(case, exact, *operands)
         widened = replace(case, outputs=(TensorSpec(DType.F32, exact.shape),))
         distance = np.asarray(accuracy(widened, exact, *operands))
-        return np.asarray(distance + ulp(np.abs(exact) + distance, DType.F16) / 2)
+        return np.asarray(distance + DType.F16.spacing(np.abs(exact) + distance) / 2)
 
     return narrowed
 
@@ -82,7 +78,7 @@ def no_further_than(distance: ArrayLike, exact: Array, dtype: DType) -> Expected
     """Accept the floats within `distance` of `exact`, and the nearest one in any case."""
     margin = np.where(np.isfinite(exact), distance, 0.0)
     low, high = exact - margin, exact + margin
-    low_step, high_step = ulp(low, dtype), ulp(high, dtype)
+    low_step, high_step = dtype.spacing(low), dtype.spacing(high)
     low = np.where(low < dtype.lowest, -np.inf, np.ceil(low / low_step) * low_step)
     high = np.where(high > dtype.highest, np.inf, np.floor(high / high_step) * high_step)
     return between(exact, np.minimum(low, exact), np.maximum(high, exact), dtype)

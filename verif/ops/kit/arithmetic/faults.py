@@ -8,7 +8,6 @@ import numpy as np
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, only_types
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.bounds import ulp
 from verif.ops.kit.arithmetic.quantization import (
     QUANTIZED,
     scale_of,
@@ -93,7 +92,7 @@ def _with_8_bit_scale(spec: TensorSpec, real: Array) -> Array:
 
 
 def _chopped(spec: TensorSpec, real: Array) -> Array:
-    spacing = ulp(real, spec.dtype)
+    spacing = spec.dtype.spacing(real)
     return np.asarray(np.trunc(real / spacing) * spacing)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from verif.core.answer import Expected
 from verif.core.dtypes import Array, DType
-from verif.ops.kit.arithmetic.bounds import ulp
 
 Rounding = Callable[[Array], Array]
 
@@ -26,7 +25,7 @@ ROUNDINGS: dict[str, Rounding] = {
 
 def on_spacing(rounding: Rounding, dtype: DType, real: Array) -> Array:
     """Rounded to the spacing of a float type, whatever its range."""
-    spacing = ulp(np.where(np.isfinite(real), real, 1.0), dtype)
+    spacing = dtype.spacing(np.where(np.isfinite(real), real, 1.0))
     return np.asarray(rounding(real / spacing) * spacing)
 
 
