@@ -206,4 +206,4 @@ def _computes_nothing(case: Case, outputs: Arrays, grounds: Grounds) -> bool:
 def is_blank(values: Array, spec: TensorSpec) -> bool:
     """Whether there is nothing but zeros, as stored or as real numbers."""
     real = spec.dtype.to_real(values)
-    return not real.any() or bool((real == spec.stored_zero).all())
+    return bool((real == 0).all() or (real == spec.stored_zero).all())

@@ -56,9 +56,8 @@ def _after_division(case: Case, expected: Expected, left: Array, right: Array) -
 
 def _after_reciprocal(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
     dtype, exact = case.dtype, 1 / right
-    (ends,) = no_further_than(
-        np.where(exact == 0, 0.0, dtype.spacing(exact)), exact, dtype
-    ).accepted
+    one_ulp = np.where(exact == 0, 0.0, dtype.spacing(exact))
+    (ends,) = no_further_than(one_ulp, exact, dtype).accepted
     return _or_floors(dtype, expected, [rounded_to(dtype, left * dtype.to_real(e)) for e in ends])
 
 
