@@ -6,10 +6,12 @@ import pytest
 
 from tests.support import CASE, INTEGER_CASE, read_json
 from verif.check.accuracy import accuracy_of
-from verif.core.answer import Answer, Computation, Expected, within
+from verif.check.examination import Terms, verdict_on
+from verif.core.answer import Answer, Computation, Expected, Interval, within
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.tensor import tensor
+from verif.suite.read import open_suite
 
 F32 = DType.F32
 
@@ -37,6 +39,23 @@ def test_another_right_result_is_inexact_but_no_error():
     right = right.also(np.array([False, True, False]), *[F32.from_real([0, 9, 0])] * 2)
     found = measured(right, [0, 9, 1 + 2**-23])
     assert (found.exact, found.worst, found.mean) == (0, 1, 1)
+
+
+def test_the_other_neighbour_is_no_error_whichever_is_listed_first():
+    low, high = F32.from_real([1, 1]), F32.from_real([9, 9])
+    right = Expected(F32.from_real([1, 9]), (Interval(low, low), Interval(high, high)))
+    assert measured(right, [9, 1]).worst == 0
+
+
+@pytest.mark.parametrize("reading", ["onnx_round_first", "exact"])
+def test_a_result_is_measured_against_the_reading_that_it_follows(reading, tmp_path, cli):
+    case_id = "grid_sample_2x3x4x8_f32_nearest_reflection_align0_opset20_dyadic_to9x11_extremes"
+    selection = ("--format", "onnx", "--filter", f"^{case_id}$")
+    cli("--op", "grid_sample", *selection, "--no-witness", "-j", 1, "-o", tmp_path)
+    (stored,) = open_suite(tmp_path).select()
+    assert not np.array_equal(*(answer.values for answer in stored.answers("onnx")))
+    accuracy = verdict_on(stored, stored.answer(reading).values, Terms("onnx")).accuracy
+    assert (accuracy.worst, accuracy.exact) == (0, accuracy.elements)
 
 
 def test_every_report_has_the_datasheet_for_passes_too(small_suite, results, tmp_path, cli):

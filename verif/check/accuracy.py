@@ -36,6 +36,17 @@ def accuracy_of(case: Case, outputs: Arrays, answer: Answer) -> Accuracy:
     )
 
 
+def followed_reading(case: Case, outputs: Arrays, readings: Iterable[Answer]) -> Answer:
+    """The one that the outputs are closest to, or the first among equals."""
+
+    def distance(answer: Answer) -> float:
+        pairs = zip(outputs, answer.values, case.outputs, strict=True)
+        gaps = (np.abs(difference(actual, right, spec.dtype)) for actual, right, spec in pairs)
+        return sum(float(gap[np.isfinite(gap)].sum()) for gap in gaps)
+
+    return min(readings, key=distance)
+
+
 def combined(parts: Iterable[Accuracy]) -> Accuracy:
     listed = list(parts)
     return Accuracy(
@@ -69,7 +80,10 @@ def _is_another_right_result(actual: Array, expected: Expected, dtype: DType, ga
     """Such as the other neighbour at a tie, or a flushed subnormal. Its distance is no error."""
     if len(expected.intervals) < 2 and not dtype.is_float:
         return np.zeros(actual.shape, bool)
-    elsewhere = outside(actual, Expected(expected.values, expected.intervals[:1]), dtype)
+    elsewhere = np.ones(actual.shape, bool)
+    for interval in expected.accepted:
+        alone = Expected(expected.values, (interval,))
+        elsewhere &= outside(actual, alone, dtype) | outside(expected.values, alone, dtype)
     if dtype.is_float:
         is_tiny = finite_sizes(expected.values, dtype) < dtype.smallest_normal
         elsewhere = elsewhere | np.isinf(gap) | (is_tiny & (gap != 0))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from verif.check.accuracy import accuracy_of
+from verif.check.accuracy import accuracy_of, followed_reading
 from verif.check.device_file import DeviceFile
 from verif.check.judge import Outcome, Status, Verdict, judge, stored_form
 from verif.check.proof import has_run, kind_of, takes_computing, unproven
@@ -102,6 +102,9 @@ def verdict_on(stored: StoredCase, outcome: Outcome, terms: Terms) -> Verdict:
         verdict = tolerate(verdict, case, outcome, terms.grounds(stored))
     if first and not isinstance(outcome, Refusal) and verdict.cause in (None, "values"):
         outputs = [stored_form(*pair) for pair in zip(outcome, case.outputs, strict=True)]
+        fits_first = verdict.status is Status.PASS and verdict.answer == first.name
+        if not fits_first and (others := stored.other_readings(terms.format)):
+            first = followed_reading(case, outputs, [first, *others])
         verdict = replace(verdict, accuracy=accuracy_of(case, outputs, first))
     return verdict
 

@@ -65,6 +65,8 @@ class Answer:
     """Without it, nothing outside the bound is tolerated."""
     is_tolerated: bool = False
     """Whether a device that fits it is only tolerated. `source` then says why."""
+    is_other_reading: bool = False
+    """Whether it computes something else than the first answer, not the same less exactly."""
 
     @property
     def values(self) -> list[Array]:

@@ -37,6 +37,7 @@ class FormatAnswer:
     replaces_primary: bool = False
     emulates_witness: bool = False
     """Where a case has such answers, the witness must fit one of them; no other will do."""
+    is_other_reading: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class ToleratedAnswer:
     """What the device does, and why it may. Reports print it."""
     compute: Callable[[Case, Arrays], Sequence[Expected] | None]
     """None where it would add nothing."""
+    is_other_reading: bool = False
 
 
 @dataclass(frozen=True)
@@ -105,14 +107,16 @@ class Operator:
         further, replaced = [], set()
         for own in self.format_answers:
             if own.format in formats and (outputs := own.compute(case, operands)) is not None:
-                further.append(Answer(own.name, own.source, (own.format,), tuple(outputs)))
+                answer = Answer(own.name, own.source, (own.format,), tuple(outputs))
+                further.append(replace(answer, is_other_reading=own.is_other_reading))
                 if own.replaces_primary:
                     replaced.add(own.format)
         for lesser in self.tolerated_answers:
             shared = tuple(name for name in formats if name in lesser.formats)
             if shared and (outputs := lesser.compute(case, operands)) is not None:
+                answer = Answer(lesser.name, lesser.reason, shared, tuple(outputs))
                 further.append(
-                    Answer(lesser.name, lesser.reason, shared, tuple(outputs), is_tolerated=True)
+                    replace(answer, is_tolerated=True, is_other_reading=lesser.is_other_reading)
                 )
         primary = Answer(
             PRIMARY,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from verif.check.examination import Judged
 from verif.check.judge import Status
+from verif.core.errors import listing
 from verif.report.model import OperatorDiagnosis, Report
 from verif.report.wording import (
     accuracy_text,
@@ -59,15 +60,14 @@ def _diagnosis_lines(report: Report) -> Iterator[str]:
         yield ""
         yield f"Diagnosis of {title(diagnosis.pattern)}"
         yield from (f"  {line}" for line in diagnosis_lines(diagnosis, _FAULTS))
-    for heading, rest in (
-        (
-            "Other operators in brief; --op NAME or any report gives the details",
-            failing[_OPERATORS:],
-        ),
-        ("Tolerated differences; --strict fails them, and gives the details", tolerated),
-    ):
-        if rest:
-            yield from ("", heading, *map(_brief, rest))
+    if rest := failing[_OPERATORS:]:
+        yield from ("", "Other operators in brief; --op NAME or any report gives the details")
+        yield from map(_brief, rest)
+    if tolerated:
+        yield from ("", "Tolerated differences; --strict fails them, and gives the details")
+        yield from map(_brief, tolerated[:_OPERATORS])
+    if unshown := tolerated[_OPERATORS:]:
+        yield f"  ... and in {listing([each.pattern.op for each in unshown])}"
     if failing or tolerated:
         yield ""
 

@@ -115,7 +115,14 @@ def parse_answer(
         for output, spec in zip(entry["outputs"], specs, strict=True)
     )
     computation = Computation(entry["computation"]) if "computation" in entry else None
-    return Answer(entry["name"], entry["source"], tuple(entry["formats"]), outputs, computation)
+    return Answer(
+        entry["name"],
+        entry["source"],
+        tuple(entry["formats"]),
+        outputs,
+        computation,
+        is_other_reading=entry.get("other_reading", False),
+    )
 
 
 def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[Document]:
@@ -148,6 +155,7 @@ def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[D
             "source": answer.source,
             "formats": answer.formats,
             **({"computation": answer.computation} if answer.computation else {}),
+            **({"other_reading": True} if answer.is_other_reading else {}),
             "outputs": [
                 store_output(f"{answer.name}_" if rank else "", index, expected)
                 for index, expected in enumerate(answer.outputs)

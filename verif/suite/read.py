@@ -130,6 +130,15 @@ class StoredCase:
             if format_name in (None, *entry["formats"])
         ]
 
+    def other_readings(self, format_name: str | None) -> list[Answer]:
+        """The format's answers, tolerated ones too, that compute something else than its first."""
+        entries = (*self.document["answers"], *self.document.get("tolerated_answers", ()))
+        return [
+            self._answer(entry)
+            for entry in entries
+            if entry.get("other_reading") and format_name in entry["formats"]
+        ]
+
     def _answer(self, entry: Document) -> Answer:
         loaded: dict[tuple[str, TensorSpec], Array] = {}
 

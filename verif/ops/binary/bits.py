@@ -9,7 +9,6 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats, only_types
 from verif.core.graph import Value
-from verif.core.operator import ToleratedAnswer
 from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
 from verif.ops.binary.nodes import ranked, tosa_node
 from verif.ops.binary.row import Binary, Compute, of_values
@@ -132,12 +131,6 @@ def _saturating_shift(case: Case, values: Array, amounts: Array) -> Array:
     return np.asarray(np.clip(values << amounts, case.dtype.lowest, case.dtype.highest))
 
 
-_SATURATED = ToleratedAnswer(
-    "saturated",
-    ("onnx",),
-    "a value that loses bits is clamped, and ONNX does not say what becomes of it",
-    Arithmetic(_saturating_shift).reference,
-)
 _LEFT_SHIFT = _shift(
     "left_shift",
     of_values(np.left_shift),
@@ -178,6 +171,6 @@ ROWS = (
     _bitwise(np.bitwise_xor, tflite("BITWISE_XOR", _FIRST_VERSION)),
     _logical(np.logical_and, np.logical_or),
     _logical(np.logical_or, np.logical_and),
-    replace(_LEFT_SHIFT, tolerated=(_SATURATED,), harmless=(MODULO_256,)),
+    replace(_LEFT_SHIFT, harmless=(MODULO_256,)),
     replace(_RIGHT_SHIFT, variants=_rounding_cases),
 )

@@ -221,12 +221,14 @@ FURTHER_ANSWERS = (
         "onnx",
         "nearest rounds a tie before reflecting it: ONNX states no order",
         _rounded_before_reflecting,
+        is_other_reading=True,
     ),
     FormatAnswer(
         "onnx_point_clamped",
         "onnx",
         "cubic may move a point beyond the end pixels to them: ONNX says only to use border values",
         _point_clamped,
+        is_other_reading=True,
     ),
 )
 TOLERATED_ANSWERS = (f16_arithmetic(_in_f16),)

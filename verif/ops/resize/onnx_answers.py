@@ -97,13 +97,20 @@ FORMAT_ANSWERS = (
     FormatAnswer(
         "onnx_integer", "onnx", "either integer: ONNX states no rounding", _either_integer
     ),
-    FormatAnswer("onnx_unchanged", "onnx", "an axis that keeps its length is copied", _unchanged),
+    FormatAnswer(
+        "onnx_unchanged",
+        "onnx",
+        "an axis that keeps its length is copied",
+        _unchanged,
+        is_other_reading=True,
+    ),
     FormatAnswer("onnx_zero_weights", "onnx", "a NaN may leak along any axis", _zero_weights),
     FormatAnswer(
         "onnx_fractional_length",
         "onnx",
         "the resized length is the input's times the scale, unrounded, as in ONNX's node tests",
         _fractional_length,
+        is_other_reading=True,
     ),
     *(
         FormatAnswer(
@@ -111,6 +118,7 @@ FORMAT_ANSWERS = (
             "onnx",
             f"{transform} with {rounding}: opset 10 states neither coordinates nor rounding",
             partial(_opset_10, transform, rounding),
+            is_other_reading=True,
         )
         for transform, rounding in product(
             ("asymmetric", "align_corners"), ("round_prefer_floor", "round_prefer_ceil")
@@ -124,6 +132,7 @@ TOLERATED_ANSWERS = (
         "output length over input length replaces the scale, which ONNX's text can be read to say, "
         "though its node tests do not",
         _length_ratio,
+        is_other_reading=True,
     ),
     ToleratedAnswer(
         "onnx_fixed_point",

@@ -44,7 +44,7 @@ def _literal_answer(reference: Reference) -> FormatAnswer:
         return _padded_by(pads, reference, case, operands)
 
     source = "ONNX's formula for `auto_pad`, which lets the padding go below zero"
-    return FormatAnswer("onnx_negative_padding", "onnx", source, compute)
+    return FormatAnswer("onnx_negative_padding", "onnx", source, compute, is_other_reading=True)
 
 
 def _other_splits(reference: Reference) -> list[ToleratedAnswer]:
@@ -58,7 +58,13 @@ def _other_splits(reference: Reference) -> list[ToleratedAnswer]:
 
     reason = "`auto_pad` works out below zero, and ONNX's own implementations split that variously"
     return [
-        ToleratedAnswer(f"negative_padding_{name}", ("onnx",), reason, partial(compute, offset))
+        ToleratedAnswer(
+            f"negative_padding_{name}",
+            ("onnx",),
+            reason,
+            partial(compute, offset),
+            is_other_reading=True,
+        )
         for name, offset in _OFFSETS.items()
     ]
 
