@@ -10,8 +10,13 @@ folder=$(mktemp -d "$root/build/same-bytes.XXXX")
 
 # Naming the formats makes a missing package an error, where the default would leave TOSA out.
 options=(--format tf,tflite,onnx,tosa --no-witness "$@")
-"$root/.venv/bin/python" "$root/generator.py" "${options[@]}" -o "$folder/host" | tail -1
-"$other" "$root/generator.py" "${options[@]}" -o "$folder/other" | tail -1
+# Not generator.py, which would hand over to the Python of .venv.
+program='import platform, sys, verif.cli; print(platform.machine()); sys.exit(verif.cli.main())'
+generate() {
+    PYTHONPATH=$root "$1" -c "$program" "${options[@]}" -o "$2" | sed -n '1p;$p' | paste -sd ' '
+}
+generate "$root/.venv/bin/python" "$folder/host"
+generate "$other" "$folder/other"
 
 # A manifest names the libraries that wrote it, so it alone may differ.
 if ! diff --recursive --brief --exclude manifest.json "$folder/host" "$folder/other"; then

@@ -143,3 +143,10 @@ def test_a_pattern_that_lists_hundreds_of_cases():
 def test_no_pattern(pattern):
     with pytest.raises(InputError, match="not a regular expression"):
         compile_pattern(pattern)
+
+
+@pytest.mark.parametrize("number", [2**63, -(2**63) - 1, 10**400])
+def test_an_integer_of_toml_has_64_bits(number):
+    assert parse_toml(f"a = [{2**63 - 1}]".encode()) == {"a": [2**63 - 1]}
+    with pytest.raises(InputError, match="64 bits"):
+        parse_toml(f"[[a]]\nb = [{number}]".encode())

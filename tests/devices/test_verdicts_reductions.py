@@ -76,3 +76,17 @@ def test_onednn_does_not_fail_for_its_way_with_a_nan():
     environment = {**os.environ, "TF_ENABLE_ONEDNN_OPTS": "1"}
     said = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert said.strip() in ("tolerated", "pass")
+
+
+@pytest.mark.parametrize(
+    "case_id", ["dequantize_2x259_qu8_to_f32_axis1", "dequantize_2x259_qu8_to_f16_axis1"]
+)
+def test_dequantizing_the_zero_point_apart_is_tolerated(case_id):
+    built = build_case(named(case_id), 42, ["onnx"])
+    quantization, storage = built.case.operands[0].quantization, built.case.outputs[0].dtype.storage
+    scale, zero_point = (
+        np.array(each, storage) for each in (quantization.scale, quantization.zero_point)
+    )
+    apart = built.operands[0].astype(storage) * scale - zero_point * scale
+    assert verdict_for(built, "onnx", [apart]).status is Status.TOLERATED
+    assert verdict_for(built, "onnx", [apart + scale]).status is Status.FAIL

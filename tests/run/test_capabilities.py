@@ -140,6 +140,13 @@ def test_a_format_1_suite_says_what_it_does_not_record(cli, tmp_path):
     assert "not record runtime_parameters, the default of dilations, tosa_profiles" in line
 
 
+def test_a_format_1_suite_says_that_it_needs_a_tolerance_s_operator(cli, tmp_path):
+    (tmp_path / "npu.toml").write_text('[[tolerances]]\nreason = "coarse"\nsteps = 2\n')
+    suite = ROOT / "tests/suite/released/1/suite"
+    done = cli("check", suite, tmp_path, "--device-file", tmp_path / "npu.toml")
+    assert "holds there only if it has an op" in done.err
+
+
 def proposal_for(cases, path, refused, wrong="", types=(), format_name="tflite"):
     """The tables, without their reasons, and the cases that they leave out."""
     verdicts = dict.fromkeys(cases, Verdict(Status.PASS))
@@ -194,6 +201,21 @@ def test_a_proposal_says_nothing_of_types_that_were_not_run(cases, tmp_path):
     tried = {name: stored for name, stored in cases.items() if stored.dtype == "qi16"}
     tables, _ = proposal_for(tried, tmp_path / "npu.toml", "qi16 qi16_relu", types=["qi16"])
     assert tables == [{"operators": ["add"], "for_types": ["qi16"], "supported": False}]
+
+
+def test_unusual_refusals_do_not_show_that_an_operator_is_lacking(cases, tmp_path):
+    tables, _ = proposal_for({"dynamic": cases["dynamic"]}, tmp_path / "npu.toml", "dynamic")
+    assert tables == [{"operators": ["add"], "dynamic_shapes": False}]
+
+
+def test_a_narrow_run_proposes_nothing_that_hides_an_earlier_wrong_result(bench):
+    bench.plant(CASE, "result = job.inputs")
+    bench.plant(INTEGER_CASE, "from verif.run import Refusal; raise Refusal('floats only')")
+    bench.run()
+    bench.run(*FILE, "--write-capabilities", "--filter", f"{INTEGER_CASE}$")
+    bench.run(*FILE)
+    assert bench.exceptions[CASE] == ("fail", "shape")
+    assert bench.exceptions[INTEGER_CASE] == ("unsupported", None)
 
 
 def test_a_proposal_can_name_tosa_profiles(cases, tmp_path):

@@ -145,3 +145,52 @@ def test_an_own_tolerance_is_shown_with_the_faults_that_it_hides(bench):
     assert "HIDDEN resize half_pixel_ignored in qi8" in hidden
     assert not any("f32" in line for line in hidden)
     assert "HIDDEN" not in bench.cli("faults", bench.suite, "-j", 1).out
+
+
+def test_an_own_tolerance_holds_under_a_named_answer(bench):
+    Path("npu.toml").write_text('[[tolerances]]\nreason = "coarse"\nabsolute = 0.01\n')
+    plant_error(bench, "y += 0.005", CASE)
+    assert bench.run(*FILE, "--answer", "exact", "--dtype", "f32").status == 0
+    assert bench.exceptions == {CASE: ("tolerated", "values")}
+
+
+def test_garbage_within_an_own_tolerance_is_no_computed_result(bench):
+    Path("npu.toml").write_text('[[tolerances]]\nreason = "anything"\nsteps = 255\n')
+    plant_error(bench, "y[:] = ~y")
+    done = bench.run(*FILE, "--filter", f"{INTEGER_CASE}$")
+    assert done.status == 1 and "1 tolerated" in done.out and "no pass: " in done.out
+
+
+def test_cases_with_unlike_wrong_shares_do_not_share_a_ceiling(bench):
+    integers = {path.name for path in (bench.suite / "resize").glob("*qi8*_scale2")}
+    other = min(integers - {INTEGER_CASE})
+    plant_error(bench, "y[:] ^= 8", other)
+    plant_error(bench, "y[0] ^= 8")
+    bench.run(*FILE, "--write-waivers")
+    review()
+    assert bench.run(*FILE).status == 0
+    plant_error(bench, "y[:] ^= 8")
+    assert bench.run(*FILE).status == 1 and "max_share" in bench.cases[INTEGER_CASE]["remark"]
+
+
+@pytest.mark.parametrize(("op", "status"), [("reduce_sum", 1), ("reshape", 0)])
+def test_a_copy_counts_only_where_nothing_more_is_asked(bench, op, status):
+    options = ("--op", op, "--format", "onnx", "--dtype", "f32", "--tag", "smoke", "-j", 1)
+    assert bench.cli(*options, "--no-witness", "-o", "copies").status == 0
+    Path("echo.py").write_text(
+        "import numpy\n"
+        "def run(job): return [numpy.resize(job.inputs[0], job.case.outputs[0].shape)]"
+    )
+    run = ("run", "copies", "--device", "echo:run", "--format", "onnx", "-j", 1, *FILE)
+    bench.cli(*run, "--write-waivers")
+    review()
+    done = bench.cli(*run)
+    assert done.status == status and re.search(
+        r"cases: \d+ pass, \d+ tolerated(, \d+ waived)? \(", done.out
+    )
+
+
+def test_check_names_the_format_that_was_run(bench):
+    bench.run()
+    assert "give --format tflite" in bench.cli("check", bench.suite, "res").err
+    assert not bench.check().err

@@ -38,7 +38,7 @@ def breach(limits: Document, stored: StoredCase, format_name: str | None) -> str
 
 def unrecorded(limits: Document, stored: StoredCase) -> Iterator[str]:
     """The limits that cannot be applied to the case, because it is of format 1."""
-    if not _is_format_1(stored):
+    if not stored.is_format_1:
         return
     yield from (key for key in _TAGGED_FEATURES if limits.get(key) is False)
     if "tosa_profiles" in limits and "tosa" in stored.formats:
@@ -82,10 +82,6 @@ def _fits(stored: StoredCase, name: str, allowed: Document | list[object] | str)
         return True
     if not isinstance(allowed, str):
         return allows(allowed, stored.settings[name], if_empty=True)
-    if _is_format_1(stored):
+    if stored.is_format_1:
         return True
     return name in stored.defaults and is_same(stored.settings[name], stored.defaults[name])
-
-
-def _is_format_1(stored: StoredCase) -> bool:
-    return bool(stored.document["format_version"] == 1)

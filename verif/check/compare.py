@@ -27,6 +27,10 @@ class Mismatch:
     unknown: int = 0
     """How many of them have an x or z bit. If any has, the first of those is the one shown."""
 
+    @property
+    def share(self) -> float:
+        return self.count / self.total
+
     def __str__(self) -> str:
         ranges = " or ".join(
             _text(low) if repr(low) == repr(high) else f"[{_text(low)}, {_text(high)}]"

@@ -6,8 +6,9 @@ from itertools import chain
 
 from verif.check.accuracy import accuracy_of, followed_reading
 from verif.check.device_file import DeviceFile
+from verif.check.effort import Effort, effort_of, shows_work
 from verif.check.judge import Outcome, Status, Verdict, judge, stored_form
-from verif.check.proof import has_run, kind_of, takes_computing, unproven
+from verif.check.proof import has_run, kind_of, unproven
 from verif.check.tolerance import Grounds, can_be_tolerated, tolerate
 from verif.check.waivers import waive
 from verif.core.answer import Answer
@@ -35,10 +36,15 @@ class Terms:
         return (stored.answer(str(name)) for name in names)
 
     def grounds(self, stored: StoredCase) -> Grounds:
-        answers, tolerated = list(self.answers(stored)), stored.tolerated_answers(self.format)
-        if self._holds(stored):
-            answers, tolerated = [replace(answers[0], computation=None)], []
-        return Grounds(self.format, stored.operands(), answers, tolerated, self.declared.tolerances)
+        is_held = self._holds(stored)
+        return Grounds(
+            self.format,
+            stored.operands(),
+            list(self.answers(stored)),
+            tolerated=[] if is_held else stored.tolerated_answers(self.format),
+            own=self.declared.tolerances,
+            is_exacting=is_held,
+        )
 
     def require_answer(self, cases: Iterable[StoredCase]) -> None:
         if self.answer is not None:
@@ -70,16 +76,15 @@ def examine(
     judged = [(stored, _verdict_within_claims(stored, outcome_of, terms)) for stored in cases]
     refusals = {s.id: kind_of(s) for s, v in judged if s.case.expects_refusal and _is_right(v)}
     proven = {kind_of(stored) for stored, verdict in judged if has_run(stored, verdict)}
-    has_computed = any(_is_right(v) and takes_computing(s) for s, v in judged)
-    kinds = set(refusals.values())
-    for stored in others:
-        if kind_of(stored) in kinds and not (has_computed and kind_of(stored) in proven):
-            verdict = _verdict_within_claims(stored, outcome_of, terms)
-            proven |= {kind_of(stored)} if has_run(stored, verdict) else set()
-            has_computed = has_computed or (_is_right(verdict) and takes_computing(stored))
-    # A few cases with nothing to compute, such as an empty one, can still be rerun on their own.
-    if not has_computed and not any(s.case.expects_refusal or takes_computing(s) for s in cases):
-        has_computed = any(_is_right(verdict) for _, verdict in judged)
+    right = [stored for stored, verdict in judged if _is_right(verdict)]
+    wanted = set(refusals.values()) - proven
+    for stored in (each for each in others if kind_of(each) in wanted):
+        verdict = _verdict_within_claims(stored, outcome_of, terms)
+        if has_run(stored, verdict):
+            proven.add(kind_of(stored))
+        if _is_right(verdict) and effort_of(stored) >= Effort.COPYING:
+            right.append(stored)
+            wanted.remove(kind_of(stored))
 
     verdicts = []
     for stored, verdict in judged:
@@ -90,7 +95,7 @@ def examine(
         ):
             verdict = unproven(stored, verdict)
         verdicts.append((stored, waive(terms.declared.waivers, stored.case, verdict, terms.strict)))
-    return Examination(verdicts, has_computed)
+    return Examination(verdicts, shows_work(right, cases))
 
 
 def verdict_on(stored: StoredCase, outcome: Outcome, terms: Terms) -> Verdict:
@@ -117,4 +122,6 @@ def _verdict_within_claims(stored: StoredCase, outcome_of: OutcomeOf, terms: Ter
 
 
 def _is_right(verdict: Verdict) -> bool:
-    return verdict.status in (Status.PASS, Status.TOLERATED)
+    """A device file's tolerance can be wide enough for garbage."""
+    is_garbage = any(mismatch.garbage for mismatch in verdict.mismatches)
+    return verdict.status in (Status.PASS, Status.TOLERATED) and not is_garbage

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from verif.check.device_file import DeviceFile
 from verif.check.judge import Status, Verdict
-from verif.check.tolerance import is_blank
 from verif.suite.read import StoredCase
 
 Kind = tuple[str, str]
@@ -43,15 +42,6 @@ def has_run(stored: StoredCase, verdict: Verdict) -> bool:
 def unproven(stored: StoredCase, verdict: Verdict) -> Verdict:
     message = f"the device ran no valid {stored.dtype} model of {stored.op} ({verdict.message})"
     return replace(verdict, status=Status.UNPROVEN, message=message)
-
-
-def takes_computing(stored: StoredCase) -> bool:
-    """Whether a device that refuses, or writes only zeros, cannot pass the case."""
-    if stored.case.expects_refusal:
-        return False
-    outputs = stored.answers(None)[0].outputs
-    pairs = zip(outputs, stored.case.outputs, strict=True)
-    return not all(is_blank(expected.values, spec) for expected, spec in pairs)
 
 
 def _oddity(stored: StoredCase) -> tuple[object, ...]:

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from verif.check.examination import Examination, Terms, examine
+from verif.check.examination import Examination, Judged, Terms, examine
 from verif.check.judge import Outcome, Status, Verdict, failure
 from verif.check.memory_files import hex_size_limit, load_bin, load_hex
 from verif.core.case import output_name
@@ -33,9 +33,23 @@ def check_results(
     if not results.is_dir():
         raise InputError(f"{results} is not a folder")
     terms.require_answer(cases)
-    unselected = set(os.listdir(results)) - {stored.id for stored in cases}
-    others = (stored for stored in cases_for(suite, terms.format) if stored.id in unselected)
+    others = _unselected(suite, cases, results, terms.format)
     return examine(cases, partial(read_outcome, results=results), terms, others)
+
+
+def check_unselected(
+    suite: Suite, cases: Sequence[StoredCase], results: Path, terms: Terms
+) -> list[Judged]:
+    """The verdicts on the folder's other results, such as those of an earlier, wider run."""
+    others = list(_unselected(suite, cases, results, terms.format))
+    return examine(others, partial(read_outcome, results=results), terms).verdicts
+
+
+def _unselected(
+    suite: Suite, cases: Sequence[StoredCase], results: Path, format_name: str | None
+) -> Iterator[StoredCase]:
+    ids = set(os.listdir(results)) - {stored.id for stored in cases}
+    return (stored for stored in cases_for(suite, format_name) if stored.id in ids)
 
 
 def cases_for(suite: Suite, format_name: str | None) -> list[StoredCase]:

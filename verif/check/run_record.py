@@ -16,6 +16,7 @@ from verif.suite.read import StoredCase, Suite
 RECORD_FILE = ".opverif-run.json"
 RECEIPT_FILE = ".opverif-files.json"
 """In each case's folder, and written first: the hash of each file that `run` put there."""
+_REMEDY = "remove it to judge the results anyway"
 
 
 @dataclass
@@ -76,7 +77,7 @@ def require_results_of(suite: Suite, cases: Sequence[StoredCase], results: Path)
     A record of format 1 knows only the suite's digest, which another selection changes too. If
     that differs, the result is a warning.
     """
-    record = read_record(results, "remove it to judge the results anyway")
+    record = read_record(results, _REMEDY)
     if record is None:
         return None
     changed = {
@@ -98,6 +99,14 @@ def require_results_of(suite: Suite, cases: Sequence[StoredCase], results: Path)
     if any(stored.id not in record.inputs for stored in doubtful):
         return f"{finding}: one of another seed, release or selection"
     return None
+
+
+def format_doubt(results: Path, format_name: str | None) -> str | None:
+    """Another format has other cases and other answers, so right results would fail."""
+    record = read_record(results, _REMEDY)
+    if record is None or record.format in (None, format_name):
+        return None
+    return f"{results} holds results of the {record.format} models: give --format {record.format}"
 
 
 def _difference(record: Record, stored: StoredCase) -> str | None:

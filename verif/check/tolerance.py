@@ -9,7 +9,7 @@ import numpy as np
 from verif.check.compare import difference, finite_sizes, outside
 from verif.check.judge import Outcome, Status, Verdict, has_declared_form, stored_form
 from verif.core.answer import Answer, Computation
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal, one_line
 from verif.core.tensor import TensorSpec
@@ -55,7 +55,6 @@ ACCEPTED_PRACTICE = {
     DType.QI16: _ONE_STEP,
 }
 """By the output's type, for the formats that state no accuracy."""
-_STATES_ITS_ACCURACY = "tosa"
 _INEXACT = (Computation.ROUNDED, Computation.APPROXIMATED)
 _LEANING_MEAN = 0.1
 _LEANING_DEVIATIONS = 3
@@ -71,6 +70,8 @@ class Grounds:
     """Those that pass."""
     tolerated: Sequence[Answer] = ()
     own: Sequence[OwnTolerance] = ()
+    is_exacting: bool = False
+    """Whether nothing but `own` excuses a miss of the answers."""
 
     @classmethod
     def among(
@@ -110,7 +111,7 @@ def excuse(case: Case, outcome: Outcome, grounds: Grounds) -> str | None:
         for answer in (*grounds.answers, *grounds.tolerated):
             reasons = [answer.source] if answer.is_tolerated else []
             for index, actual in enumerate(outputs):
-                wrong, used = untolerated(actual, answer, index, case, grounds.format, own)
+                wrong, used = untolerated(actual, answer, index, case, grounds, own)
                 if wrong.any():
                     break
                 reasons += used
@@ -124,7 +125,7 @@ def untolerated(
     answer: Answer,
     index: int,
     case: Case,
-    format_name: str | None,
+    grounds: Grounds,
     own: OwnTolerance | None = None,
 ) -> tuple[Array, list[str]]:
     """Marks one output's wrong elements that nothing excuses, and lists what excused the rest."""
@@ -132,8 +133,8 @@ def untolerated(
     wrong = outside(actual, answer.outputs[index], spec.dtype)
     distance = np.abs(difference(actual, right, spec.dtype))
     excuses: dict[str, Array] = {}
-    if answer.computation and format_name != _STATES_ITS_ACCURACY:
-        excuses |= _where_unspecified(actual, right, spec.dtype, answer.computation, format_name)
+    if answer.computation and grounds.format in (None, *OUTSIDE_TOSA) and not grounds.is_exacting:
+        excuses |= _where_unspecified(actual, right, spec.dtype, answer.computation, grounds.format)
         practice = _accepted_practice(right, spec.dtype, answer.computation)
         if practice and not (spec.dtype.is_quantized and _leans(actual, right, wrong, spec)):
             excuses[practice.reason] = distance <= practice.allowance(right, spec.dtype)
@@ -191,16 +192,17 @@ def _leans(actual: Array, right: Array, wrong: Array, spec: TensorSpec) -> bool:
 def _computes_nothing(case: Case, outputs: Arrays, grounds: Grounds) -> bool:
     """Whether an output that is wrong holds only zeros, or a copy of an operand."""
     for index, (actual, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
-        copies = (
-            np.resize(values, actual.shape).tobytes() == actual.tobytes()
-            for values in grounds.operands
-            if values.dtype == actual.dtype
-        )
-        if (is_blank(actual, spec) or any(copies)) and all(
+        if (is_blank(actual, spec) or is_copy(actual, grounds.operands)) and all(
             outside(actual, answer.outputs[index], spec.dtype).any() for answer in grounds.answers
         ):
             return True
     return False
+
+
+def is_copy(values: Array, operands: Arrays) -> bool:
+    """Whether the values are an operand's, in their order, cut or repeated to fit."""
+    alike = (operand for operand in operands if operand.dtype == values.dtype)
+    return any(np.resize(each, values.shape).tobytes() == values.tobytes() for each in alike)
 
 
 def is_blank(values: Array, spec: TensorSpec) -> bool:

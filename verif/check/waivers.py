@@ -53,7 +53,7 @@ class Waiver:
         if has_ceiling and not verdict.mismatches:
             return "its waiver is for wrong values"
         for mismatch in verdict.mismatches:
-            error, share = mismatch.error, mismatch.count / mismatch.total
+            error, share = mismatch.error, mismatch.share
             if self.max_error is not None and error > self.max_error:
                 return f"the error of {error:.4g} is past its waiver's max_error"
             if self.max_share is not None and share > self.max_share:

@@ -39,6 +39,13 @@ def open_device_file(
             f"so {path} leaves out no case on that account; generate the suite again",
             file=sys.stderr,
         )
+    has_general_tolerance = any(each.op is None for each in declared.tolerances)
+    if has_general_tolerance and any(stored.is_format_1 for stored in cases):
+        print(
+            "warning: a suite of format 1 does not record which operators are inexact, "
+            f"so a tolerance in {path} holds there only if it has an op",
+            file=sys.stderr,
+        )
     for op, gap in declared.untested_claims(cases).items():
         print(f"warning: {path} claims {op}, but no selected case fits it: {gap}", file=sys.stderr)
     return declared

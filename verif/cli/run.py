@@ -7,7 +7,7 @@ from pathlib import Path
 
 from verif.check.examination import Terms
 from verif.check.proof import provers
-from verif.check.results import cases_for, check_results
+from verif.check.results import cases_for, check_results, check_unselected
 from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.executor import add_executor, executor_from
 from verif.cli.options import Parser, integer_from, selection_from
@@ -17,7 +17,7 @@ from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import InputError
 from verif.devices import RUNTIMES
 from verif.report.model import report_on
-from verif.run.capabilities import append_limits
+from verif.run.capabilities import append_limits, is_wrong
 from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
 from verif.run.device import Device, device_named
 from verif.run.elsewhere import preparation
@@ -82,7 +82,9 @@ def execute(arguments: Namespace) -> int:
     left = examination.verdicts
     if arguments.write_capabilities:
         types = selection.dtypes or _generated_types(suite)
-        proposal = append_limits(arguments.device_file, left, device.format, types)
+        others = check_unselected(suite, cases, results, terms)
+        known = left + [(stored, verdict) for stored, verdict in others if is_wrong(verdict)]
+        proposal = append_limits(arguments.device_file, known, device.format, types)
         _tell(arguments, f"{arguments.device_file}: {proposal}")
         left = [(stored, verdict) for stored, verdict in left if stored.id not in proposal.excluded]
     if arguments.write_waivers:

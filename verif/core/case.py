@@ -14,6 +14,8 @@ MODEL_FILES = {
     "tosa": "model.tosa",
 }
 FORMATS = tuple(MODEL_FILES)
+OUTSIDE_TOSA = ("tf", "tflite", "onnx")
+"""The formats that state no accuracy."""
 
 RUNTIME_PARAMETERS = "runtime_parameters"
 """Tags a case whose models take as an input what is usually fixed: axes, sizes, weights."""

@@ -66,6 +66,7 @@ def parse_toml(content: bytes) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"not TOML: {one_line(error)}") from error
     _require_shallow(document)
+    _require_64_bits(document)
     return document
 
 
@@ -96,6 +97,15 @@ def _require_shallow(document: object) -> None:
         for container in containers:
             level.extend(container.values() if isinstance(container, dict) else container)
     raise _too_deep()
+
+
+def _require_64_bits(value: object) -> None:
+    """TOML's own limit, which tomllib does not keep. A longer integer may fit no float."""
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise InputError("not TOML: an integer has more than 64 bits")
+    if isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            _require_64_bits(member)
 
 
 def _too_deep() -> InputError:

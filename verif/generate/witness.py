@@ -44,8 +44,7 @@ def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
     emulations = [answer for answer in grounds.answers if answer.name in names]
     if emulations and runtime in WITNESSES.values():
         # An emulation that is only nearly right is a wrong expected value.
-        exactly = [replace(answer, computation=None) for answer in emulations]
-        grounds = replace(grounds, answers=exactly, tolerated=())
+        grounds = replace(grounds, answers=emulations, tolerated=(), is_exacting=True)
     verdict = judge(case, outcome, grounds.answers)
     if not verdict.is_failure:
         status = "refuses" if isinstance(outcome, Refusal) else "agrees"
@@ -71,7 +70,7 @@ def _explaining(
     if isinstance(outcome, Refusal) or case.expects_refusal or not has_declared_form(case, outcome):
         return None
     for answer in (*grounds.answers, *grounds.tolerated):
-        wrong, _ = untolerated(outcome[0], answer, 0, case, grounds.format)
+        wrong, _ = untolerated(outcome[0], answer, 0, case, grounds)
         with np.errstate(all="ignore"):
             values = built.operands[0], outcome[0], answer.values[0]
             marks = {

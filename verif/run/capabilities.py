@@ -17,6 +17,7 @@ from verif.suite.schema import Document
 
 _OPERATORS_FOR_A_GENERAL_LIMIT = 10
 _REFUSALS_FOR_A_LOST_PASS = 2
+_UNUSUAL = ("dynamic_shapes", "empty_tensors", "runtime_parameters", "noncanonical_forms")
 
 
 @dataclass
@@ -106,17 +107,17 @@ def _trial_of(judged: Iterable[Judged]) -> _Trial:
         if verdict.cause == "refused":
             if verdict.is_failure:
                 trial.refused.add(stored.id)
-        elif _is_wrong(verdict):
+        elif is_wrong(verdict):
             trial.wrong.add(stored.id)
         elif not stored.case.expects_refusal:
             trial.passed.add(stored.id)
     return trial
 
 
-def _is_wrong(verdict: Verdict) -> bool:
+def is_wrong(verdict: Verdict) -> bool:
     """A waived or tolerated error counts too: it would drop out of the reports."""
     may_run = verdict.status is Status.TOLERATED and verdict.cause == "not_refused"
-    return verdict.cause is not None and not may_run
+    return verdict.cause not in (None, "refused") and not may_run
 
 
 def _candidates(
@@ -134,12 +135,19 @@ def _candidates(
     for (op, dtype), group in groups.items():
         ran = [s for s in group if s.id in have_run and not s.case.expects_refusal]
         refused = [stored for stored in group if stored.id in trial.refused]
-        for limit in (*plain, *measured_limits(ran, refused)):
+        # Only a refusal of an ordinary model suggests that the operator or type is lacking.
+        may_lack = not all(map(_is_unusual, refused))
+        usable = (limit for limit in plain if may_lack or "supported" not in limit)
+        for limit in (*usable, *measured_limits(ran, refused)):
             candidate = _Candidate(limit, dtype, is_measured=limit not in plain)
             found.setdefault((value_text(limit), dtype), candidate).excluded[op].update(
                 s.id for s in group if "supported" in limit or breach(limit, s, format_name)
             )
     return list(found.values())
+
+
+def _is_unusual(stored: StoredCase) -> bool:
+    return any(FEATURES[key].is_used_by(stored.case) for key in _UNUSUAL)
 
 
 def _choose(candidates: list[_Candidate], trial: _Trial) -> list[_Choice]:

@@ -23,16 +23,18 @@ def append_waivers(path: Path, verdicts: Iterable[Judged], terms: Terms) -> int:
         is_waivable = verdict.status is not Status.MISSING and verdict.cause != STALE_WAIVER
         written = (w for w in terms.declared.waivers if w.covers(stored.case))
         if verdict.fails(terms.strict) and is_waivable and all(w.excess(verdict) for w in written):
-            # A near miss must not come under the ceiling of a gross error.
-            alike = (stored.dtype, _magnitude(verdict)) if verdict.mismatches else None
+            alike = (stored.dtype, _gravity(verdict)) if verdict.mismatches else None
             groups[stored.op, verdict.cause, alike][stored.id] = verdict
     append_tables(path, "".join(map(_waiver, groups.values())), "[[waivers]]")
     return sum(map(len, groups.values()))
 
 
-def _magnitude(verdict: Verdict) -> float:
+def _gravity(verdict: Verdict) -> tuple[float, int]:
+    """Cases share a ceiling only within a factor of 4 in error, and of 2 in the wrong share."""
     error = max(mismatch.error for mismatch in verdict.mismatches)
-    return math.ceil(math.log2(max(error, 1)) / 2) if math.isfinite(error) else error
+    share = max(mismatch.share for mismatch in verdict.mismatches)
+    size = math.ceil(math.log2(max(error, 1)) / 2) if math.isfinite(error) else error
+    return size, math.floor(math.log2(share))
 
 
 def _waiver(failed: dict[str, Verdict]) -> str:
@@ -41,7 +43,7 @@ def _waiver(failed: dict[str, Verdict]) -> str:
     lines = [f"reason = {json.dumps(reason, ensure_ascii=False)}", f'cause = "{first.cause}"']
     if mismatches := [each for verdict in failed.values() for each in verdict.mismatches]:
         lines.append(f"max_error = {_rounded_up(max(each.error for each in mismatches))}")
-        lines.append(f"max_share = {_rounded_up(max(m.count / m.total for m in mismatches))}")
+        lines.append(f"max_share = {_rounded_up(max(each.share for each in mismatches))}")
     lines += ["cases = [", *(f'    "{case_id}",' for case_id in failed), "]"]
     return "\n[[waivers]]\n" + "".join(f"{line}\n" for line in lines)
 

@@ -81,6 +81,10 @@ class StoredCase:
             raise InputError(f"{path} contradicts itself or the manifest")
         return document
 
+    @property
+    def is_format_1(self) -> bool:
+        return bool(self.document["format_version"] == 1)
+
     @cached_property
     def case(self) -> Case:
         return parse_case(self.document)

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
-from verif.core.operator import FormatAnswer, Operator
+from verif.core.operator import FormatAnswer, Operator, ToleratedAnswer
 from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.linear_faults import PER_AXIS_FAULTS, ZERO_POINT_FAULTS, linear_faults
 from verif.ops.kit import common_faults as common
@@ -45,6 +45,18 @@ def _optimized(case: Case, operands: Arrays) -> list[Expected] | None:
     if "axis" in case.attributes or not zero_point_of(case.operands[0]):
         return None
     return replace(_RIGHT, accuracy=_two_products).reference(case, operands)
+
+
+def _scaled_apart(case: Case, operands: Arrays) -> list[Expected] | None:
+    """In the output's type, and with the scale rounded to it too."""
+    if not np.any(zero_point_of(case.operands[0])):
+        return None
+    rounding = 2.0 ** -case.outputs[0].dtype.fraction_bits
+
+    def accuracy(case: Case, exact: Array, real: Array) -> Array:
+        return np.asarray(_two_products(case, exact, real) * rounding / FLOAT32_ROUNDING)
+
+    return replace(_RIGHT, accuracy=accuracy).reference(case, operands)
 
 
 def _tosa_f16(case: Case, operands: Arrays) -> list[Expected] | None:
@@ -115,6 +127,14 @@ DEQUANTIZE = Operator(
             _optimized,
         ),
         FormatAnswer("tosa_f16", "tosa", "the last CAST may round toward zero", _tosa_f16),
+    ),
+    tolerated_answers=(
+        ToleratedAnswer(
+            "scaled_apart",
+            OUTSIDE_TOSA,
+            "the value and the zero point are scaled apart, which loses digits near zero",
+            _scaled_apart,
+        ),
     ),
     defects=defects.OF_DEQUANTIZE,
     faults=fitted(_faults(), (*QUANTIZED, I32), _HARMLESS),

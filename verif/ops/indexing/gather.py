@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
@@ -20,7 +20,7 @@ from verif.ops.indexing.indices import (
 from verif.ops.indexing.lookup import Axes, Lookup, range_rules
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.common_faults import Condition
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, misread_axes, stated_axis
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, misread_axes, stated_axis
 from verif.ops.kit.movement.call import Call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import misplacing

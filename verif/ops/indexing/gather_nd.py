@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.fault import only_formats
 from verif.core.graph import Value
@@ -109,7 +109,7 @@ GATHER_ND = Movement(
             "tuple_length_unchecked",
             "a tuple has more indices than the data has axes",
             [indexing((4, 5), (2, 3)).but(outputs=((2,),))],
-            ("tf", "tflite", "onnx"),
+            OUTSIDE_TOSA,
             demanded_by=("onnx",),
         ),
     ],

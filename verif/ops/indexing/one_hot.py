@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import RUNTIME_PARAMETERS, Case
+from verif.core.case import OUTSIDE_TOSA, RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
 from verif.core.graph import Value
 from verif.core.tensor import Shape
@@ -14,7 +14,7 @@ from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.hot import FAULTS, axis_of, one_hot, operands
 from verif.ops.indexing.indices import indexing, wide_in_tosa
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE
 from verif.ops.kit.movement.call import Call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.family import cases_of

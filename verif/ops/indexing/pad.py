@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import PATTERNS, Stream, distinct
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import FLOATS_ONLY, Exemption, Fault
@@ -187,7 +187,7 @@ PAD: Movement = Movement(
             "amount_count_unchecked",
             "there is not one pair of amounts for each axis",
             [call((3, 4), pads=((1, 2),))],
-            ("tf", "tflite", "onnx"),
+            OUTSIDE_TOSA,
         ),
     ],
     faults=[

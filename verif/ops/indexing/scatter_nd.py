@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.graph import Value
 from verif.core.operator import Operator
@@ -157,7 +157,7 @@ _ROW: Movement = Movement(
             "updates_unchecked",
             "there is not one update for each tuple",
             [indexing((2, 5), (3, 1)).but(attributes={"shape": (4, 5)}, outputs=((4, 5),))],
-            ("tf", "tflite", "onnx"),
+            OUTSIDE_TOSA,
         ),
     ],
     faults=scatter.FAULTS,

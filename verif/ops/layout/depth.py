@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
@@ -14,7 +14,6 @@ from verif.core.grid import full_grid
 from verif.core.tensor import Shape
 from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.narrow import row_length_of_8_bits

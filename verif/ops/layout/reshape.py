@@ -3,14 +3,13 @@
 import math
 from collections.abc import Iterator
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing
-from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import misshaping

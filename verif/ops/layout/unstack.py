@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
@@ -12,7 +12,7 @@ from verif.core.graph import Value
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, OUTSIDE_TOSA, axis_faults, stated_axis
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.copying_faults import stride_of_16_bits
 from verif.ops.kit.movement.edges import TYPES

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
@@ -19,7 +19,7 @@ from verif.ops.pooling.reference import MAXIMUM, TAPS
 HARMLESS = (
     Harmless("starts_from_zero padding_is_zero", "zero is the type's minimum", (U8,)),
     Harmless("padding_is_stored_zero", "a stored 0 is the type's minimum", (QU8,)),
-    Harmless("nan_read_as_zero", NO_NAN_RULE, formats=("tf", "tflite", "onnx")),
+    Harmless("nan_read_as_zero", NO_NAN_RULE, formats=OUTSIDE_TOSA),
 )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import FLOATS_ONLY, Fault, only_formats
 from verif.core.graph import Value
@@ -99,9 +99,7 @@ def _further_cases(row: Reduction, dtype: DType) -> Iterator[Case]:
     if dtype is not I16:
         yield case((12, 21), (1,), "ties", "close", select_last=True, meant_for=("onnx",))
     if dtype in (F32, QI8):
-        wide = case(
-            (7, 9), (1,), "index_type", index_type="i64", meant_for=("tf", "tflite", "onnx")
-        )
+        wide = case((7, 9), (1,), "index_type", index_type="i64", meant_for=OUTSIDE_TOSA)
         yield replace(wide, outputs=(TensorSpec(I64, (7,)),))
         empty = case((3, 0), (1,), "", meant_for=("tf", "tflite"))
         yield breaking(empty, "the axis is not empty", demanded_by=())
@@ -192,8 +190,6 @@ ROW = Reduction(
         Harmless("fed_axes_refused", "ONNX takes the axis only as an attribute", formats=("onnx",)),
         Harmless("input_zero_point_ignored", "an offset keeps the order"),
         Harmless("starts_from_zero line_padded_with_zeros", "zero is the type's minimum", (U8,)),
-        Harmless(
-            "nan_read_as_zero", "the format has no rule for NaN", FLOATS, ("tf", "tflite", "onnx")
-        ),
+        Harmless("nan_read_as_zero", "the format has no rule for NaN", FLOATS, OUTSIDE_TOSA),
     ),
 )

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from verif.core.answer import Computation, Expected, Interval
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
@@ -104,7 +104,7 @@ def _either_whole_number(case: Case, operands: Arrays) -> list[Expected] | None:
 
 _INTEGER_MEAN = ToleratedAnswer(
     "rounded_either_way",
-    ("tf", "tflite", "onnx"),
+    OUTSIDE_TOSA,
     "the format is silent on how an integer mean is rounded",
     _either_whole_number,
 )

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import FORMATS, OUTSIDE_TOSA, Case
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec, tensor
-from verif.ops.kit.movement.axes import OUTSIDE_TOSA
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.rules import breaking
 from verif.ops.split.cut import Cut, case_with_outputs

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from verif.core.answer import Computation, Expected
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.operator import ToleratedAnswer
@@ -23,7 +23,6 @@ from verif.ops.unary.rectifiers import nan_from_zero_times_infinity
 from verif.ops.unary.row import Illegal, Mistake, Unary, computing
 from verif.ops.unary.saturating import sigmoid
 from verif.ops.unary.tables import tabulated
-from verif.ops.unary.tolerated import WITHOUT_ACCURACY
 
 _ROOT_HALF, _ROOT_2_OVER_PI, _CUBIC = math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715
 
@@ -184,7 +183,7 @@ ROWS = (
         tolerated=(
             ToleratedAnswer(
                 "minus_infinity_kept",
-                WITHOUT_ACCURACY,
+                OUTSIDE_TOSA,
                 "minus infinity is kept, where the formula is infinity times zero",
                 _gate_left_open,
             ),

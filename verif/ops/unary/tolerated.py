@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from verif.core.answer import Computation, Expected, within
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.operator import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
@@ -18,8 +18,6 @@ from verif.ops.kit.types import F16, F32, QI16
 from verif.ops.unary.accuracy import epsilon
 from verif.ops.unary.row import Unary
 
-WITHOUT_ACCURACY = ("tf", "tflite", "onnx")
-"""The formats that state none."""
 _PLACES_OF_ONE = 4
 _SMALL_RESULT = {F32: 0.05, F16: 0.8}
 """A case with a result of this size has as much room under the general tolerance."""
@@ -29,7 +27,7 @@ def tolerated_answers(row: Unary, right: Arithmetic) -> Iterator[ToleratedAnswer
     if row.computation is Computation.APPROXIMATED:
         reason = "the error is a few last places of 1, as that of any common kernel is"
         compute = partial(_with_error_of_one, right)
-        yield ToleratedAnswer("absolute_error", WITHOUT_ACCURACY, reason, compute)
+        yield ToleratedAnswer("absolute_error", OUTSIDE_TOSA, reason, compute)
     if row.fixed_point and row.fixed_point.is_tabulated:
         yield _no_worse_than(row.fixed_point.answers[0], right)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from verif.core.answer import Expected, within
-from verif.core.case import Case
+from verif.core.case import OUTSIDE_TOSA, Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.operator import ToleratedAnswer
 
@@ -43,7 +43,7 @@ def f16_arithmetic(compute: Callable[[Case, Arrays], Sequence[Expected] | None])
     """`compute` is only asked about cases with an f16 result."""
     return ToleratedAnswer(
         "f16_arithmetic",
-        ("tf", "tflite", "onnx"),
+        OUTSIDE_TOSA,
         "every step is rounded to f16, and the format asks for nothing wider",
         lambda case, operands: (
             compute(case, operands) if case.outputs[0].dtype is DType.F16 else None

@@ -11,7 +11,6 @@ from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.row import Move
 
 AXIS_IN_RANGE = "the axis is out of range"
-OUTSIDE_TOSA = ("tf", "tflite", "onnx")
 
 # From the stated axis and the rank that it counts in to the axis taken.
 _MISREADINGS: tuple[tuple[str, str, Callable[[int, int], int]], ...] = (
