@@ -66,18 +66,17 @@ bench: .venv/installed .venv-peer/installed
 
 # The runs of docs/device-results.md. Every device fails cases, which is status 1. TVM compiles each
 # model, for up to minutes with reflection padding, so it gets a sample.
-DEVICE_OPS := resize,resize3d,grid_sample,center_crop_pad,split
-run_device = $(1)/bin/python generator.py run build/devices/suite --op $(DEVICE_OPS) \
-	-o build/devices/$(2) --json build/devices/$(2).json --device $(3) || [ $$? = 1 ]
+PINNED_DEVICES := tensorflow litert litert-xnnpack onnxruntime tflite-micro
+TVM_SAMPLE := --op resize,resize3d,grid_sample,center_crop_pad,split --shard 1/8 --filter '^(?!.*reflection)'
+run_device = $(1)/bin/python generator.py run build/devices/suite --device $(2) $(3) \
+	-o build/devices/$(2) --json build/devices/$(2).json || [ $$? = 1 ]
 devices: .venv/installed .venv-devices/installed
 	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py
-	$(BIN)/python generator.py --op $(DEVICE_OPS) --format onnx,tflite --no-witness --replace -o build/devices/suite
-	$(call run_device,.venv,onnxruntime,onnxruntime)
-	$(call run_device,.venv,litert,litert)
-	$(call run_device,.venv,litert-xnnpack,litert-xnnpack)
-	$(call run_device,.venv-devices,openvino,openvino)
-	$(call run_device,.venv-devices,tvm-sample,tvm --shard 1/8 --filter '^(?!.*reflection)')
-	$(call run_device,.venv-devices,tvm-refusal,tvm --tag refusal)
+	$(BIN)/python generator.py --op all --no-witness -o build/devices/suite
+	for device in $(PINNED_DEVICES); do $(call run_device,.venv,$$device) || exit; done
+	$(call run_device,.venv,tract,--timeout 20)
+	$(call run_device,.venv-devices,openvino)
+	$(call run_device,.venv-devices,tvm,$(TVM_SAMPLE))
 
 .venv-lowering-%/installed: tests/export/lowering/%.txt
 	$(PYTHON) -m venv $(@D)

@@ -87,7 +87,7 @@ def write_new(path: Path, content: bytes) -> None:
 def flush_trees(folders: Iterable[Path]) -> None:
     """Put all that is below the folders on the disk."""
     if _IS_POSIX and sys.platform == "linux":
-        # One call for a whole file system, where a suite's files would take 180,000.
+        # One call for a whole file system, where a suite's files would take 190,000.
         for folder in {folder.stat().st_dev: folder for folder in folders}.values():
             with writing(folder), _opened(folder, os.O_RDONLY) as descriptor:
                 if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
