@@ -11,11 +11,12 @@ REPEATED_AXIS_RUN = Defect(
     lambda case: len(set(perm := case.attributes.get("perm", ()))) < len(perm),
     kind="tolerated",
 )
-EMPTY_BATCH_REFUSED = Defect(
-    "xnnpack_refuses_empty_batch",
+EMPTY_BATCH_MISSHAPEN = Defect(
+    "xnnpack_empty_batch_has_garbage_shape",
     "litert-xnnpack",
     "2.4.1",
     "SPACE_TO_DEPTH and DEPTH_TO_SPACE of no images get garbage as output lengths, which "
     "usually overflow",
     lambda case: case.dtype in (F32, QI8, QU8) and case.operands[0].shape[0] == 0,
+    kind="unsafe",
 )

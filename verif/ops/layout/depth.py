@@ -22,7 +22,7 @@ from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, I8, I32, QI8, QU8, U8
-from verif.ops.layout.defects import EMPTY_BATCH_REFUSED
+from verif.ops.layout.defects import EMPTY_BATCH_MISSHAPEN
 from verif.ops.layout.shuffle import Shuffle, shuffle_faults
 
 _VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8)})
@@ -179,7 +179,7 @@ def _row(name: str, op: str, packs: bool) -> Movement:
             ),
         ],
         faults=_faults(),
-        defects=[EMPTY_BATCH_REFUSED],
+        defects=[EMPTY_BATCH_MISSHAPEN],
         harmless=[
             Harmless("rank_5_refused", "the operator takes only rank 4"),
             *[Harmless("always_dcr", "DCR is the only order")] * packs,
