@@ -63,10 +63,10 @@ def test_only_a_slope_that_is_fed_is_a_run_time_parameter():
     assert not any(RUNTIME_PARAMETERS in case.tags for case in cases_of("mul").values())
 
 
-def test_a_left_shift_that_saturates_is_tolerated_in_onnx_alone():
+def test_a_left_shift_that_saturates_fails_in_every_format():
     case = next(c for c in cases_of("left_shift").values() if c.id.endswith("u8_with15x17"))
     built = build_case(case, 42, FORMATS)
     values, amounts = built.operands
     clamped = [np.minimum(values.astype(int) << amounts, 255).astype(np.uint8)]
     statuses = {name: verdict_for(built, name, clamped).status for name in built.models}
-    assert statuses == {"tf": "fail", "onnx": "tolerated", "tosa": "fail"}
+    assert statuses == {"tf": "fail", "onnx": "fail", "tosa": "fail"}
