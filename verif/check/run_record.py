@@ -16,7 +16,6 @@ from verif.suite.read import StoredCase, Suite
 RECORD_FILE = ".opverif-run.json"
 RECEIPT_FILE = ".opverif-files.json"
 """In each case's folder, and written first: the hash of each file that `run` put there."""
-_REMEDY = "remove it to judge the results anyway"
 
 
 @dataclass
@@ -71,15 +70,17 @@ def read_record(results: Path, remedy: str) -> Record | None:
     return record
 
 
-def require_results_of(suite: Suite, cases: Sequence[StoredCase], results: Path) -> str | None:
+def require_results_of(
+    suite: Suite, cases: Sequence[StoredCase], results: Path, format_name: str | None
+) -> list[str]:
     """Refuse results that `run` made from other inputs or models than these cases have.
 
-    A record of format 1 knows only the suite's digest, which another selection changes too. If
-    that differs, the result is a warning.
+    Returns warnings. A record of format 1 knows only the suite's digest, which another selection
+    changes too. Under another format, right results would fail.
     """
-    record = read_record(results, _REMEDY)
+    record = read_record(results, "remove it to judge the results anyway")
     if record is None:
-        return None
+        return []
     changed = {
         op for op, digest in suite.digests.items() if record.digests.get(op, digest) != digest
     }
@@ -90,23 +91,20 @@ def require_results_of(suite: Suite, cases: Sequence[StoredCase], results: Path)
     ]
     finding = f"{results} holds results that were made for another suite than {suite.path}"
     foreign = {each.id: cause for each in doubtful if (cause := _difference(record, each))}
-    for case_id, cause in foreign.items():
+    if foreign:
+        case_id, cause = next(iter(foreign.items()))
         raise InputError(
             f"{finding}: {len(foreign)} of {len(cases)} cases, such as {case_id}, were run with "
             f"{cause}. Check them against their own suite, run the device again, or remove "
             f"{RECORD_FILE} there to judge them anyway"
         )
+    doubts = []
     if any(stored.id not in record.inputs for stored in doubtful):
-        return f"{finding}: one of another seed, release or selection"
-    return None
-
-
-def format_doubt(results: Path, format_name: str | None) -> str | None:
-    """Another format has other cases and other answers, so right results would fail."""
-    record = read_record(results, _REMEDY)
-    if record is None or record.format in (None, format_name):
-        return None
-    return f"{results} holds results of the {record.format} models: give --format {record.format}"
+        doubts.append(f"{finding}: one of another seed, release or selection")
+    if record.format not in (None, format_name):
+        advice = f"give --format {record.format}"
+        doubts.append(f"{results} holds results of the {record.format} models: {advice}")
+    return doubts
 
 
 def _difference(record: Record, stored: StoredCase) -> str | None:

@@ -9,7 +9,6 @@ from verif.check.attributes import allows
 from verif.check.judge import Status, Verdict
 from verif.core.case import Case
 from verif.core.errors import one_line
-from verif.core.limits import compile_pattern
 from verif.suite.schema import Document
 
 STALE_WAIVER = "stale_waiver"
@@ -38,7 +37,7 @@ class Waiver:
             (not self.cases or case.id in self._ids)
             and self.op in (None, case.op)
             and (not self.types or case.dtype in self.types)
-            and (self.filter is None or self._pattern.search(case.id) is not None)
+            and (self.filter is None or re.search(self.filter, case.id) is not None)
             and all(
                 name in case.attributes and allows(allowed, case.attributes[name], if_empty=False)
                 for name, allowed in self.attributes.items()
@@ -61,10 +60,6 @@ class Waiver:
             if mismatch.garbage and not has_ceiling:
                 return "to waive a result that is no better than zeros, state a max_error"
         return None
-
-    @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return compile_pattern(self.filter or "")
 
     @cached_property
     def _ids(self) -> frozenset[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from verif.check.examination import Terms
 from verif.check.results import check_results
-from verif.check.run_record import format_doubt, require_results_of
+from verif.check.run_record import require_results_of
 from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.options import Parser
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
@@ -25,11 +25,7 @@ def execute(arguments: Namespace) -> int:
     format_name = single_format(arguments)
     suite, _, cases = open_selected(arguments)
     require_report_paths(arguments)
-    doubts = (
-        require_results_of(suite, cases, arguments.results),
-        format_doubt(arguments.results, format_name),
-    )
-    for doubt in filter(None, doubts):
+    for doubt in require_results_of(suite, cases, arguments.results, format_name):
         print(f"warning: {doubt}", file=sys.stderr)
     declared = open_device_file(arguments.device_file, cases, format_name)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)

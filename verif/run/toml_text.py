@@ -5,7 +5,8 @@ import textwrap
 from pathlib import Path
 
 from verif.check.device_toml import parse_device_file
-from verif.core.errors import InputError, VerifError
+from verif.core.errors import InputError
+from verif.suite.disk import writing
 from verif.suite.schema import Document
 from verif.suite.signals import uninterrupted
 
@@ -43,8 +44,5 @@ def append_tables(path: Path, text: str, what: str) -> None:
     except InputError as error:
         raise InputError(f"cannot add {what} tables to {path}: {error}") from error
     path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with uninterrupted(), path.open("ab") as file:
-            file.write(addition)
-    except OSError as error:
-        raise VerifError(f"cannot write {path}: {error.strerror}") from error
+    with writing(path), uninterrupted(), path.open("ab") as file:
+        file.write(addition)
