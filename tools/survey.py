@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from verif.cli.options import Parser, add_jobs, add_selection, names_of, selection_from
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
+from verif.core.formats import FORMATS
 from verif.devices import RUNTIMES, WITNESSES
 from verif.diagnose.coverage import false_exemptions, measure
 from verif.diagnose.operators import per_operator

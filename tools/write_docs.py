@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.core.operator import Defect, Operator
 from verif.devices import RUNTIMES
 from verif.diagnose.coverage import cells_of

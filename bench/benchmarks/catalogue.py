@@ -8,7 +8,7 @@ from bench.generation import generate
 from bench.measure import BenchError
 from bench.peer import run_peer
 from bench.target import Target
-from verif.core.case import FORMATS
+from verif.core.formats import FORMATS
 
 _SAMPLE = (
     "add",

@@ -6,11 +6,11 @@ import pytest
 
 from tests.ops.support import cases_of
 from tests.support import InProcess
-from verif.core.case import FORMATS
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.errors import InputError, Refusal
 from verif.core.fault import Fault, only_formats
+from verif.core.formats import FORMATS
 from verif.diagnose import coverage
 from verif.diagnose.cover import within_budget
 from verif.diagnose.coverage import Cell, false_exemptions, measure

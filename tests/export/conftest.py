@@ -3,7 +3,7 @@ import pytest
 from tests.export import arithmetic
 from tests.support import InProcess
 from verif import ops
-from verif.core.case import FORMATS
+from verif.core.formats import FORMATS
 from verif.core.selection import Selection
 from verif.devices import WITNESSES
 from verif.export.pipeline import export

@@ -3,7 +3,7 @@
 from itertools import combinations, product
 
 from tests.ops.support import cases_of
-from verif.core.case import FORMATS
+from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.ops import operator_named
 

@@ -11,8 +11,8 @@ import pytest
 import verif
 from tests.ops.support import cases_of
 from verif.check.judge import judge
-from verif.core.case import FORMATS
 from verif.core.data import Stream
+from verif.core.formats import FORMATS
 from verif.core.tensor import shape_name
 from verif.devices import RUNTIMES
 from verif.generate.build import build_case

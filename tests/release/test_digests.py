@@ -7,7 +7,7 @@ import pytest
 from tests.support import Finished, edit_manifest, forge, read_json
 from tools import digests
 from verif.cli import guarded
-from verif.core.case import FORMATS
+from verif.core.formats import FORMATS
 
 
 @pytest.fixture

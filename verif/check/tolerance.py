@@ -9,9 +9,10 @@ import numpy as np
 from verif.check.compare import difference, finite_sizes, outside
 from verif.check.judge import Outcome, Status, Verdict, has_declared_form, stored_form
 from verif.core.answer import Answer, Computation
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal, one_line
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.tensor import TensorSpec
 
 AMOUNTS = ("absolute", "relative", "ulps", "steps")

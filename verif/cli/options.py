@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, NoReturn
 
-from verif.core.case import FORMATS
 from verif.core.dtypes import DType
 from verif.core.errors import InputError, one_line, require_known
+from verif.core.formats import FORMATS
 from verif.core.limits import compile_pattern
 from verif.core.selection import ARM_PREFIX, Selection
 

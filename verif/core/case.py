@@ -5,17 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, TensorSpec, shape_name
-
-MODEL_FILES = {
-    "tf": "model.pb",
-    "tflite": "model.tflite",
-    "onnx": "model.onnx",
-    "tosa": "model.tosa",
-}
-FORMATS = tuple(MODEL_FILES)
-OUTSIDE_TOSA = ("tf", "tflite", "onnx")
-"""The formats that state no accuracy."""
 
 RUNTIME_PARAMETERS = "runtime_parameters"
 """Tags a case whose models take as an input what is usually fixed: axes, sizes, weights."""

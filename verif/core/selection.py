@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from verif.core.case import FORMATS
 from verif.core.errors import InputError, require_known, spelt_as_known
+from verif.core.formats import FORMATS
 
 ARM_PREFIX = "test_tf_"
 """What Arm's framework generator puts before a case's id."""

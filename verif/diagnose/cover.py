@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from heapq import heappop, heappush
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.errors import InputError
+from verif.core.formats import FORMATS
 from verif.diagnose.coverage import Cell, catches, measure
 from verif.diagnose.operators import per_operator
 from verif.diagnose.subject import Planned, Subject

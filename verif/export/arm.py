@@ -1,9 +1,10 @@
 """The `test.json` folders of Arm's framework generator, with TensorFlow's and LiteRT's results."""
 
 from verif.check.judge import fits
-from verif.core.case import MODEL_FILES, input_name, output_name
+from verif.core.case import input_name, output_name
 from verif.core.dtypes import Arrays, DType
 from verif.core.errors import Refusal, VerifError
+from verif.core.formats import MODEL_FILES
 from verif.core.selection import ARM_PREFIX
 from verif.devices import WITNESSES
 from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file

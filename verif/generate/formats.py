@@ -1,7 +1,7 @@
 """Which formats this installation can write."""
 
-from verif.core.case import FORMATS
 from verif.core.errors import InputError
+from verif.core.formats import FORMATS
 from verif.devices import WITNESSES
 
 _OPTIONAL = "tosa"

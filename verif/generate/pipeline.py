@@ -11,8 +11,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.errors import InputError
+from verif.core.formats import FORMATS
 from verif.devices import WITNESSES
 from verif.generate.build import BuiltCase, build_case
 from verif.generate.crashes import Losses, crash_testimony, guarded_witness

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.data import Stream
+from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG, Selection
 from verif.ops import operator_named, operator_names
 from verif.suite.digests import release_tags

@@ -5,8 +5,9 @@ from itertools import count
 from typing import Any
 
 from verif.core.answer import Answer, Computation, Expected, Interval
-from verif.core.case import FORMATS, MODEL_FILES, Case, input_name, output_name
+from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.formats import FORMATS, MODEL_FILES
 from verif.core.tensor import Quantization, TensorSpec
 from verif.suite import npy, schema
 from verif.suite.schema import FORMAT_VERSION, Document

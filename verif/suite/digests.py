@@ -7,8 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from verif.core.case import FORMATS
 from verif.core.errors import InputError
+from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG
 from verif.suite.manifest import ids_digest
 from verif.suite.schema import Document

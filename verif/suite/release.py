@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from verif.core.case import FORMATS
 from verif.core.errors import listing
+from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG
 from verif.suite.digests import CaseList, shipped_digests
 from verif.suite.manifest import DEFAULT_SEED, is_of_this_release, narrowing_options, release_of

@@ -5,7 +5,8 @@ import pytest
 
 from tests.devices.support import verdict_for
 from tests.ops.support import cases_of
-from verif.core.case import FORMATS, RUNTIME_PARAMETERS
+from verif.core.case import RUNTIME_PARAMETERS
+from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QU8, U8

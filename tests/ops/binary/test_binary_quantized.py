@@ -8,7 +8,7 @@ from tests.devices.support import verdict_for
 from tests.ops.binary.pairs import case_for
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.check.judge import Status
-from verif.core.case import FORMATS
+from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.generate.witness import witness
 from verif.ops.kit.arithmetic.quantization import quantized

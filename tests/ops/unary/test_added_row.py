@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from verif import ops
-from verif.core.case import FORMATS
+from verif.core.formats import FORMATS
 from verif.diagnose.coverage import measure
 from verif.diagnose.subject import Planned
 from verif.generate.build import build_case

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.operator import FormatAnswer, Operator, ToleratedAnswer
 from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.linear_faults import PER_AXIS_FAULTS, ZERO_POINT_FAULTS, linear_faults

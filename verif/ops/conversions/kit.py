@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import FORMATS, Case, case_id
+from verif.core.case import Case, case_id
 from verif.core.dtypes import Array
+from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.cases import with_unknown_batch
 from verif.ops.kit.shapes import PAST_COUNTERS

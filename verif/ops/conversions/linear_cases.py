@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.conversions.kit import conversion, shape_cases
 from verif.ops.kit.arithmetic.quantization import QUANTIZED

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.indexing.common import CLASSIC_TYPES

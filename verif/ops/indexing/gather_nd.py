@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.fault import only_formats
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.indexing.common import CLASSIC_TYPES

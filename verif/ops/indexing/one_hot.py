@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, RUNTIME_PARAMETERS, Case
+from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.indexing import defects

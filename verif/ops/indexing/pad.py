@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import PATTERNS, Stream, distinct
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import FLOATS_ONLY, Exemption, Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape, TensorSpec

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.operator import Operator
 from verif.core.tensor import Quantization, Shape

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from verif.core.case import FORMATS
 from verif.core.dtypes import DType
 from verif.core.fault import Exemption, Fault
+from verif.core.formats import FORMATS
 
 WIDER_THAN_A_STEP = "the bound is wider than the last bit"
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape

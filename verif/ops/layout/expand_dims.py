@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.ops.kit.common_faults import Condition
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, misread_axes, stated_axis

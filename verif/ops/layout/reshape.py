@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call

@@ -5,10 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import only_formats
+from verif.core.formats import OUTSIDE_TOSA
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.movement.faults import (

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.ops.kit.cases import rank_of
 from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, limited
 from verif.ops.kit.arithmetic.steps import store

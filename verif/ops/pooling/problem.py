@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from verif.core.case import FORMATS, Case, case_id
+from verif.core.case import Case, case_id
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.types import QI8, QI16, QU8

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import FLOATS_ONLY, Fault, only_formats
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit import common_faults as common

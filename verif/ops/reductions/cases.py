@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from verif.core.case import FORMATS, NONCANONICAL, RUNTIME_PARAMETERS, Case, case_id
+from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case, case_id
 from verif.core.data import Stream
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, tensor
 from verif.ops.kit.cases import dynamic_word, numbers_word
 from verif.ops.kit.nodes.forms import types_of

@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 
 from verif.core.answer import Computation, Expected, Interval
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.operator import ToleratedAnswer
 from verif.core.tensor import TensorSpec

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from verif.core.case import FORMATS, OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS, OUTSIDE_TOSA
 from verif.core.tensor import TensorSpec, tensor
 from verif.ops.kit.movement.edges import TYPES
 from verif.ops.kit.rules import breaking

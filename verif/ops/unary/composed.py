@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from verif.core.answer import Computation, Expected
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.operator import ToleratedAnswer
 from verif.ops.kit.arithmetic.elementary import erfc, exp, expm1, tanh

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from verif.core.answer import Computation, Expected, within
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.operator import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.int16_table import SEGMENTS

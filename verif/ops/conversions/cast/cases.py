@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.data import Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.cast.forms import TYPES
 from verif.ops.conversions.cast.reference import is_integer, pair_of

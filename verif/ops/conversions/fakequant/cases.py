@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.case import FORMATS, RUNTIME_PARAMETERS, Case
+from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays
+from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.fakequant.reference import grid_of
 from verif.ops.conversions.kit import conversion, shape_cases

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from verif.core.answer import Expected, within
-from verif.core.case import OUTSIDE_TOSA, Case
+from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.operator import ToleratedAnswer
 
 F16_ROUNDING = 2.0**-11

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from verif.core.answer import Computation
-from verif.core.case import FORMATS, Case
+from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation
+from verif.core.formats import FORMATS
 from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
 from verif.core.tensor import Shape
 from verif.ops.kit.common_faults import Condition
