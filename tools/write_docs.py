@@ -1,4 +1,4 @@
-"""Rewrites the pages that are made from the registry. With --check, fails if one is out of date."""
+"""Rewrites what is made from the registry and the tables. With --check, fails if any is stale."""
 
 import re
 import sys
@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from type_tables import refreshed_files
+
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.formats import FORMATS
+from verif.core.formats import BY_NAME, FORMATS
 from verif.core.operator import Defect, Operator
 from verif.devices import RUNTIMES
 from verif.diagnose.coverage import cells_of
@@ -30,9 +32,7 @@ name leads to the page with the operator's attributes and bounds.
 Recurrent networks, control flow and complex numbers are not covered.
 
 `make docs` writes this page from the registry.
-
-| Operator | Cases | Faults | TensorFlow | TFLite | ONNX | TOSA |
-|---|--:|--:|---|---|---|---|"""
+"""
 DEFECTS_INTRODUCTION = """\
 # Runtime defects
 
@@ -58,6 +58,8 @@ STATUS_OF = {"bug": "defect", "gap": "no_kernel", "tolerated": "tolerated"}
 
 def operators_page() -> Iterator[str]:
     yield OPERATORS_INTRODUCTION
+    yield row("Operator", "Cases", "Faults", *(each.title.split()[0] for each in BY_NAME.values()))
+    yield "|---|--:|--:|" + "---|" * len(FORMATS)
     cells = in_workers(operator_cells, operator_names())
     for op in sorted(operator_names(), key=family_of):
         yield row(f"[`{op}`](operators/{family_of(op)}.md)", *cells[op])
@@ -178,10 +180,16 @@ def row(*cells: str) -> str:
 
 PAGES = {"operators.md": operators_page, "runtime-defects.md": defects_page}
 
+
+def update(path: Path, text: str) -> None:
+    if sys.argv[1:] != ["--check"]:
+        path.write_text(text)
+    elif path.read_text() != text:
+        sys.exit(f"{path.relative_to(DOCS.parent)} is out of date: run `make docs`")
+
+
 if __name__ == "__main__":
+    for path, text in refreshed_files():
+        update(path, text)
     for name, lines in PAGES.items():
-        path, text = DOCS / name, "\n".join(lines()).rstrip() + "\n"
-        if sys.argv[1:] != ["--check"]:
-            path.write_text(text)
-        elif path.read_text() != text:
-            sys.exit(f"docs/{name} is out of date: run `make docs`")
+        update(DOCS / name, "\n".join(lines()).rstrip() + "\n")

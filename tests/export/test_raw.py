@@ -9,7 +9,7 @@ import pytest
 
 from tests.export import awkward
 from tests.support import INTEGER_CASE, REFUSAL_CASE, system_tool
-from verif.check.memory_files import load_hex, word_bits
+from verif.check.memory_files import load_hex
 from verif.core.dtypes import DType
 from verif.core.tensor import tensor
 from verif.export import layout_named
@@ -84,7 +84,7 @@ def test_every_type_goes_through_icarus_and_back(tmp_path):
         (tmp_path / f"{dtype}.hex").write_bytes(hex_file(values, dtype))
         memory = f"m_{dtype}"
         blocks.append(f"""
-            reg [{word_bits(dtype) - 1}:0] {memory} [0:{values.size - 1}];
+            reg [{dtype.bits - 1}:0] {memory} [0:{values.size - 1}];
             initial begin $readmemh("{dtype}.hex", {memory}); $writememh("{dtype}", {memory}); end
         """)
     (tmp_path / "copy.v").write_text(f"module copy; {''.join(blocks)} endmodule")

@@ -8,6 +8,7 @@ from tests.devices.support import named
 from tests.ops.support import cases_of
 from verif.core.case import NONCANONICAL
 from verif.core.dtypes import DType
+from verif.core.tf_messages import MESSAGES
 from verif.generate.build import build_case
 
 
@@ -16,6 +17,36 @@ def tf():
     import tensorflow
 
     return tensorflow
+
+
+def test_named_fields_are_tensorflows_own(tf):
+    from google.protobuf.descriptor import FieldDescriptor
+
+    reached = set()
+
+    def compare(descriptor):
+        reached.add(descriptor.name)
+        for name, field in MESSAGES[descriptor.name].items():
+            own = descriptor.fields_by_name[name]
+            assert (field.number, field.repeated) == (own.number, own.is_repeated), own.full_name
+            if own.message_type:
+                assert field.type == own.message_type.name
+                compare(own.message_type)
+            elif own.enum_type:
+                assert field.type == "int32"
+            else:
+                assert getattr(FieldDescriptor, f"TYPE_{field.type.upper()}") == own.type
+
+    compare(tf.compat.v1.GraphDef.DESCRIPTOR)
+    compare(tf.compat.v1.ConfigProto.DESCRIPTOR)
+    assert reached == MESSAGES.keys()
+
+
+def test_type_numbers_are_tensorflows_own(tf):
+    for dtype in DType:
+        if dtype.element.tf:
+            native = dtype.to_native(np.zeros(1, dtype.storage)).dtype
+            assert dtype.in_format("tf") == tf.as_dtype(native).as_datatype_enum
 
 
 def converted(tf, case):

@@ -148,7 +148,7 @@ def _rank(values: Array, dtype: DType) -> Array:
 
 
 def _is_nan(values: Array, dtype: DType) -> Array:
-    return np.asarray(np.isnan(dtype.to_real(values) if dtype is DType.BF16 else values))
+    return np.asarray(np.isnan(dtype.to_real(values) if dtype.is_encoded else values))
 
 
 def _text(number: float) -> str:

@@ -11,7 +11,7 @@ from verif.check.compare import Mismatch, describe, outside
 from verif.check.memory_files import length_gap
 from verif.core.answer import Answer
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Array, Arrays
 from verif.core.errors import Refusal, one_line
 from verif.core.tensor import TensorSpec, shape_name
 
@@ -120,8 +120,9 @@ def _judge_refusal(case: Case, outcome: Outcome) -> Verdict:
 
 def stored_form(values: Array, spec: TensorSpec) -> Array:
     """Undo differences that do not change a value: byte order, and ml_dtypes' way to save bf16."""
-    if spec.dtype is DType.BF16 and values.dtype.kind == "V" and values.itemsize == 2:
-        return values.view(spec.dtype.storage)
+    storage = spec.dtype.storage
+    if spec.dtype.is_encoded and values.dtype.kind == "V" and values.itemsize == storage.itemsize:
+        return values.view(storage)
     if values.dtype.byteorder == ">":
         return np.asarray(values, values.dtype.newbyteorder("<"))
     return values

@@ -25,11 +25,6 @@ _CODES = {
 _CODE_TABLE = bytes(_CODES.get(chr(byte).lower(), _INVALID) for byte in range(256))
 
 
-def word_bits(dtype: DType) -> int:
-    """The width of an element in a `.hex` file."""
-    return {DType.BOOL: 1, DType.I48: 48}.get(dtype, 8 * dtype.storage.itemsize)
-
-
 def hex_size_limit(spec: TensorSpec) -> int:
     """Room for an address and a comment beside every element, and for a header."""
     return 2**22 + 128 * spec.size
@@ -108,7 +103,7 @@ def _blank(comment: re.Match[bytes]) -> bytes:
 
 def _narrowed(words: _Words, data: Array, dtype: DType) -> Array:
     """A word may be wider than its element, if it is only extended by zeros or by its sign."""
-    bits, storage = word_bits(dtype), dtype.storage
+    bits, storage = dtype.bits, dtype.storage
     values, widths = words.values[data], 4 * words.digits[data]
     if (wide := widths > bits).any():
         words.refuse(wide & words.starts_like_c[data], "has a prefix: leave out 0x", data)

@@ -1,9 +1,10 @@
 """Element types. Arrays are always held in their stored form: bf16 as uint16 bits, i48 as int64."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,47 +12,116 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[Any]
 Arrays = Sequence[Array]
 
-_STORAGE = {
-    "f32": "<f4",
-    "f16": "<f2",
-    "bf16": "<u2",
-    "i8": "i1",
-    "i16": "<i2",
-    "i32": "<i4",
-    "i48": "<i8",
-    "i64": "<i8",
-    "u8": "u1",
-    "bool": "?",
-    "qi8": "i1",
-    "qu8": "u1",
-    "qi16": "<i2",
-}
-# Fraction bits and largest exponent.
-_FLOAT_LAYOUT = {"f32": (23, 127), "f16": (10, 15), "bf16": (7, 127)}
+
+class FloatLayout(NamedTuple):
+    """The limits are stated, because only in IEEE's types do they follow from the widths."""
+
+    fraction_bits: int
+    smallest_normal: float
+    highest: float
+
+
+class Encoding(NamedTuple):
+    """For a float that NumPy lacks, which is stored as its bits."""
+
+    name: str
+    """In the `ml_dtypes` package."""
+    decode: Callable[[Array], Array]
+    encode: Callable[[Array], Array]
+    """From float64, rounding once."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Element:
+    """All that is known of a type. A format that lacks the type has None."""
+
+    storage: str
+    """NumPy's type for stored arrays, which may be wider than `bits`."""
+    bits: int
+    layout: FloatLayout | None = None
+    encoding: Encoding | None = None
+    tf: int | None = None
+    """The DataType's number, which graphs and the C interface share."""
+    tflite: str | None = None
+    onnx: str | None = None
+    tosa: str | None = None
+    tosa_profiles: tuple[str, ...] = ()
+    """The profile and extensions that every operator on the type needs."""
+
+
+def _ieee(exponent_bits: int, fraction_bits: int) -> FloatLayout:
+    bias = 2 ** (exponent_bits - 1) - 1
+    return FloatLayout(fraction_bits, 2.0 ** (1 - bias), (2 - 2.0**-fraction_bits) * 2.0**bias)
+
+
+def _decode_bf16(stored: Array) -> Array:
+    return np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
+
+
+def _encode_bf16(exact: Array) -> Array:
+    # Going through float32 first would round twice.
+    _, exponent = np.frexp(exact)
+    spacing = np.ldexp(1.0, np.maximum(exponent, -125) - 8)
+    rounded = np.asarray(np.rint(exact / spacing) * spacing).astype(np.float32)
+    return np.asarray(rounded.view(np.uint32) >> 16).astype(np.uint16)
 
 
 class DType(StrEnum):
-    F32 = "f32"
-    F16 = "f16"
-    BF16 = "bf16"
-    I8 = "i8"
-    I16 = "i16"
-    I32 = "i32"
-    I48 = "i48"
-    I64 = "i64"
-    U8 = "u8"
-    BOOL = "bool"
+    # fmt: off
+    F32 = "f32", Element(
+        storage="<f4", bits=32, layout=_ieee(exponent_bits=8, fraction_bits=23),
+        tf=1, tflite="FLOAT32", onnx="FLOAT", tosa="FP32", tosa_profiles=("PRO-FP",),
+    )
+    F16 = "f16", Element(
+        storage="<f2", bits=16, layout=_ieee(exponent_bits=5, fraction_bits=10),
+        tf=19, tflite="FLOAT16", onnx="FLOAT16", tosa="FP16", tosa_profiles=("PRO-FP",),
+    )
+    BF16 = "bf16", Element(
+        storage="<u2", bits=16, layout=_ieee(exponent_bits=8, fraction_bits=7),
+        encoding=Encoding("bfloat16", _decode_bf16, _encode_bf16),
+        tf=14, tflite="BFLOAT16", onnx="BFLOAT16",
+        tosa="BF16", tosa_profiles=("PRO-FP", "EXT-BF16"),
+    )
+    I8 = "i8", Element(storage="i1", bits=8, tf=6, tflite="INT8", onnx="INT8", tosa="INT8")
+    I16 = "i16", Element(storage="<i2", bits=16, tf=5, tflite="INT16", onnx="INT16", tosa="INT16")
+    I32 = "i32", Element(storage="<i4", bits=32, tf=3, tflite="INT32", onnx="INT32", tosa="INT32")
+    I48 = "i48", Element(
+        storage="<i8", bits=48, tosa="INT48", tosa_profiles=("PRO-INT", "EXT-INT16"),
+    )
+    I64 = "i64", Element(storage="<i8", bits=64, tf=9, tflite="INT64", onnx="INT64")
+    U8 = "u8", Element(storage="u1", bits=8, tf=4, tflite="UINT8", onnx="UINT8", tosa="INT8")
+    BOOL = "bool", Element(storage="?", bits=1, tf=10, tflite="BOOL", onnx="BOOL", tosa="BOOL")
+    # fmt: on
+    # A quantized type shares the row of its integers.
     QI8 = "qi8"
     QU8 = "qu8"
     QI16 = "qi16"
 
+    _value_: str
+    element: Element
+
+    def __new__(cls, name: str, element: Element | None = None) -> "DType":
+        member = str.__new__(cls, name)
+        member._value_ = name
+        member.element = element or cls[name.removeprefix("q").upper()].element
+        return member
+
     @cached_property
     def storage(self) -> np.dtype[Any]:
-        return np.dtype(_STORAGE[self])
+        return np.dtype(self.element.storage)
+
+    @property
+    def bits(self) -> int:
+        return self.element.bits
 
     @cached_property
     def is_float(self) -> bool:
-        return self in _FLOAT_LAYOUT
+        return self.element.layout is not None
+
+    @property
+    def is_encoded(self) -> bool:
+        """Whether stored arrays hold the bits of a float that NumPy lacks."""
+        return self.element.encoding is not None
 
     @property
     def is_quantized(self) -> bool:
@@ -64,26 +134,42 @@ class DType(StrEnum):
 
     @property
     def fraction_bits(self) -> int:
-        return _FLOAT_LAYOUT[self][0]
+        assert self.element.layout
+        return self.element.layout.fraction_bits
 
     @property
     def smallest_normal(self) -> float:
-        return 2.0 ** (1 - _FLOAT_LAYOUT[self][1])
+        assert self.element.layout
+        return self.element.layout.smallest_normal
 
     @cached_property
     def highest(self) -> float:
         """The largest finite value."""
-        if self.is_float:
-            return (2 - 2.0**-self.fraction_bits) * 2.0 ** _FLOAT_LAYOUT[self][1]
-        if self is DType.BOOL:
-            return 1
-        return 2**47 - 1 if self is DType.I48 else int(np.iinfo(self.storage).max)
+        if self.element.layout:
+            return self.element.layout.highest
+        magnitude_bits = self.bits - 1 if self.storage.kind == "i" else self.bits
+        return (1 << magnitude_bits) - 1
 
     @cached_property
     def lowest(self) -> float:
         if self.is_float:
             return -self.highest
         return -self.highest - 1 if self.storage.kind == "i" else 0
+
+    def in_format(self, format_name: str) -> Any:
+        """The format's name or number for this type."""
+        spelling = getattr(self.element, format_name)
+        if spelling is None:
+            raise ValueError(f"the format {format_name} has no type {self}")
+        return spelling
+
+    def to_native(self, stored: Array) -> Array:
+        """A view as runtimes take it, in a type of `ml_dtypes` where NumPy has none."""
+        if not self.element.encoding:
+            return stored
+        import ml_dtypes  # The checker does without.
+
+        return np.asarray(stored.view(getattr(ml_dtypes, self.element.encoding.name)))
 
     def spacing(self, values: ArrayLike) -> Array:
         """The gap between the type's numbers at each real value: an ulp, or an integer's step."""
@@ -94,8 +180,8 @@ class DType(StrEnum):
 
     def to_real(self, stored: Array) -> Array:
         """Stored values as float64. Quantized values stay on their integer scale."""
-        if self is DType.BF16:
-            stored = np.asarray(stored.astype(np.uint32) << 16).view(np.float32)
+        if self.element.encoding:
+            stored = self.element.encoding.decode(stored)
         with np.errstate(invalid="ignore"):
             return np.asarray(stored, np.float64)
 
@@ -112,13 +198,11 @@ class DType(StrEnum):
             return np.where(is_top, self.storage.type(self.highest), below)
         # The sign and payload of a computed NaN depend on the processor.
         exact = np.where(np.isnan(exact), np.nan, exact)
+        encoding = self.element.encoding
         with np.errstate(over="ignore"):
-            return _round_to_bf16(exact) if self is DType.BF16 else exact.astype(self.storage)
+            return encoding.encode(exact) if encoding else exact.astype(self.storage)
 
 
-def _round_to_bf16(exact: Array) -> Array:
-    # Going through float32 first would round twice.
-    _, exponent = np.frexp(exact)
-    spacing = np.ldexp(1.0, np.maximum(exponent, -125) - 8)
-    rounded = np.asarray(np.rint(exact / spacing) * spacing).astype(np.float32)
-    return np.asarray(rounded.view(np.uint32) >> 16).astype(np.uint16)
+def signless(values: Array) -> Array:
+    """A view as TOSA holds it, which has no unsigned types."""
+    return values.view(f"<i{values.itemsize}") if values.dtype.kind == "u" else values

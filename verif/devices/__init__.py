@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.core.formats import BY_NAME
 from verif.core.operator import Defect
 
 
@@ -59,7 +60,4 @@ RUNTIMES = {
         Runtime("tvm", "onnx", "tvm:run", ("onnx", "tvm")),
     )
 }
-WITNESSES = {
-    RUNTIMES[name].format: RUNTIMES[name]
-    for name in ("tensorflow", "litert", "onnxruntime-unoptimized", "tosa")
-}
+WITNESSES = {name: RUNTIMES[each.witness] for name, each in BY_NAME.items()}

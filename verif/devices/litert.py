@@ -2,12 +2,11 @@
 
 import re
 
-import ml_dtypes
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Array, Arrays
 from verif.core.errors import NoKernel, Refusal
 
 _UNSUPPORTED_TYPE = re.compile(
@@ -38,8 +37,7 @@ def _run(model: bytes, case: Case, inputs: Arrays, kernels: OpResolverType) -> l
                 interpreter.resize_tensor_input(slot, spec.shape, strict=True)
         interpreter.allocate_tensors()
         for slot, spec, values in zip(slots, case.inputs, inputs, strict=True):
-            is_bf16 = spec.dtype is DType.BF16
-            interpreter.set_tensor(slot, values.view(ml_dtypes.bfloat16) if is_bf16 else values)
+            interpreter.set_tensor(slot, spec.dtype.to_native(values))
         interpreter.invoke()
         # get_tensor takes an empty tensor for a broken one.
         return [

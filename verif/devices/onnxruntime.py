@@ -13,7 +13,7 @@ from verif.core.case import Case, input_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
-_BFLOAT16 = 16  # In ONNX's TensorProto.
+_ENCODED = {f"tensor({t.element.onnx})".lower(): t for t in DType if t.is_encoded}
 
 
 def run_optimized(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
@@ -46,14 +46,17 @@ def _run(model: bytes, case: Case, inputs: Arrays, options: ort.SessionOptions) 
 
 
 def _to_value(dtype: DType, values: Array) -> ort.OrtValue:
-    if dtype is DType.BF16:
-        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(values, _BFLOAT16)
+    if dtype.is_encoded:
+        from onnx import TensorProto  # Slow to import, and few cases need it.
+
+        code = getattr(TensorProto, dtype.in_format("onnx"))
+        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(values, code)
     return ort.OrtValue.ortvalue_from_numpy(values)
 
 
 def _to_array(value: ort.OrtValue) -> Array:
-    if value.element_type() != _BFLOAT16:
+    if (dtype := _ENCODED.get(value.data_type())) is None:
         return np.array(value.numpy())
-    bits = np.empty(value.shape(), DType.BF16.storage)
+    bits = np.empty(value.shape(), dtype.storage)
     ctypes.memmove(bits.ctypes.data, value.data_ptr(), bits.nbytes)
     return bits

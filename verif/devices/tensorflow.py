@@ -15,18 +15,23 @@ import numpy as np
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import InputError, NoKernel, Refusal
-from verif.core.tf_types import TF_TYPES
-from verif.core.wire import integer, nested
+from verif.core.tf_messages import encoded
 
-# A ConfigProto: no GPU, one thread, and no rewriting, so the written nodes are what runs.
-_CONFIG = (
-    nested(1, nested(1, b"GPU"), integer(2, 0))
-    + integer(2, 1)
-    + integer(5, -1)
-    + nested(10, nested(3, integer(3, -1)), nested(10, integer(19, 1)))
+_CALLING_THREAD = -1
+_NO_OPTIMIZATION = -1  # OptimizerOptions.L0
+# No GPU, one thread, and no rewriting, so the written nodes are what runs.
+_CONFIG = encoded(
+    "ConfigProto",
+    device_count=[{"key": "GPU", "value": 0}],
+    intra_op_parallelism_threads=1,
+    inter_op_parallelism_threads=_CALLING_THREAD,
+    graph_options={
+        "optimizer_options": {"opt_level": _NO_OPTIMIZATION},
+        "rewrite_options": {"disable_meta_optimizer": True},
+    },
 )
 _UNIMPLEMENTED = 12
-_STORAGE = {number: dtype.storage for dtype, number in TF_TYPES.items()}
+_STORAGE = {dtype.element.tf: dtype.storage for dtype in DType if dtype.element.tf}
 
 _P = c_void_p
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -139,7 +144,7 @@ def _ports(graph: int, names: list[str]) -> ctypes.Array[_Port]:
 def _to_tensor(dtype: DType, values: Array) -> int:
     tf = _library()
     lengths = (c_int64 * values.ndim)(*values.shape)
-    tensor: int = tf.TF_AllocateTensor(TF_TYPES[dtype.plain], lengths, values.ndim, values.nbytes)
+    tensor: int = tf.TF_AllocateTensor(dtype.in_format("tf"), lengths, values.ndim, values.nbytes)
     ctypes.memmove(tf.TF_TensorData(tensor), values.tobytes(), values.nbytes)
     return tensor
 

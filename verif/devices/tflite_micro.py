@@ -7,12 +7,11 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
-import ml_dtypes
 import numpy as np
 from tflite_micro import runtime
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Array, Arrays
 from verif.core.errors import NoKernel, Refusal
 
 # Pages that stay untouched cost nothing. An arena this large also comes zeroed from the system,
@@ -52,8 +51,7 @@ def _invoke(model: bytes, case: Case, inputs: Arrays) -> runtime.Interpreter:
     )
     for index, (spec, values) in enumerate(zip(case.inputs, inputs, strict=True)):
         if values.size:  # The binding takes an empty tensor for a broken one.
-            is_bf16 = spec.dtype is DType.BF16
-            interpreter.set_input(values.view(ml_dtypes.bfloat16) if is_bf16 else values, index)
+            interpreter.set_input(spec.dtype.to_native(values), index)
     # The binding raises for only one of the statuses that mean failure.
     if status := interpreter.invoke():
         raise RuntimeError(f"the invocation failed with status {status}")

@@ -7,12 +7,11 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import ml_dtypes
 import numpy as np
 from tosa_tools import tosa_reference_model as reference_model
 
 from verif.core.case import Case, input_name, output_name
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Array, Arrays, DType, signless
 from verif.core.errors import Refusal
 from verif.suite.disk import write_new
 
@@ -38,8 +37,7 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
 
 def array_file(dtype: DType, values: Array) -> bytes:
     """A stored array as the `.npy` file that the program reads."""
-    types = {DType.BF16: ml_dtypes.bfloat16, DType.U8: np.int8}
-    np.save(content := io.BytesIO(), values.view(types.get(dtype.plain, values.dtype)))
+    np.save(content := io.BytesIO(), signless(dtype.to_native(values)))
     return content.getvalue()
 
 
@@ -47,7 +45,7 @@ def stored_outputs(case: Case, outputs: Arrays) -> list[Array]:
     """TOSA's integers are signless, and NumPy has no bf16: for those, the case names the type."""
     return [
         values.view(spec.dtype.storage)
-        if spec.dtype.plain in (DType.U8, DType.BF16) and values.dtype != np.float64
+        if spec.dtype.storage.kind == "u" and values.dtype != np.float64
         else values
         for spec, values in zip(case.outputs, outputs, strict=True)
     ]

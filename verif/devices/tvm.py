@@ -5,7 +5,6 @@ import re
 
 os.environ.setdefault("TVM_NUM_THREADS", "1")
 
-import ml_dtypes
 import onnx
 import tvm
 from tvm.relax.frontend.onnx import from_onnx
@@ -17,11 +16,13 @@ from verif.core.errors import NoKernel, Refusal
 # What TVM's own checks raise. Anything else, such as an IndexError in its frontend, is a crash.
 _REJECTIONS = (AssertionError, RuntimeError, TypeError, ValueError)
 _UNSUPPORTED = re.compile(r"not (yet )?supported|unsupported|only .* supported", re.IGNORECASE)
+_ENCODED = {t.element.encoding.name: t.storage for t in DType if t.element.encoding}
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     feeds = [
-        _to_tensor(spec.dtype, values) for spec, values in zip(case.inputs, inputs, strict=True)
+        tvm.runtime.tensor(spec.dtype.to_native(values))
+        for spec, values in zip(case.inputs, inputs, strict=True)
     ]
     try:
         executable = tvm.compile(from_onnx(onnx.load_from_string(model)), target="llvm")
@@ -35,10 +36,6 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     return [_to_array(tensor) for tensor in tensors]
 
 
-def _to_tensor(dtype: DType, values: Array) -> tvm.runtime.Tensor:
-    return tvm.runtime.tensor(values.view(ml_dtypes.bfloat16) if dtype is DType.BF16 else values)
-
-
 def _to_array(tensor: tvm.runtime.Tensor) -> Array:
     values: Array = tensor.numpy()
-    return values.view(DType.BF16.storage) if tensor.dtype == "bfloat16" else values
+    return values.view(_ENCODED.get(str(tensor.dtype), values.dtype))

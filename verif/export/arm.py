@@ -2,7 +2,7 @@
 
 from verif.check.judge import fits
 from verif.core.case import input_name, output_name
-from verif.core.dtypes import Arrays, DType
+from verif.core.dtypes import Arrays
 from verif.core.errors import Refusal, VerifError
 from verif.core.formats import MODEL_FILES
 from verif.core.selection import ARM_PREFIX
@@ -29,8 +29,9 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     case = stored.case
     if case.expects_refusal:
         raise LeftOut("the layout cannot expect a refusal")
-    if any(spec.dtype is DType.BF16 for spec in (*case.inputs, *case.outputs)):
-        raise LeftOut("the layout has no bf16")
+    for spec in (*case.inputs, *case.outputs):
+        if spec.dtype.is_encoded:
+            raise LeftOut(f"the layout has no {spec.dtype}")
     compared = [index for index, spec in enumerate(case.outputs) if spec.size]
     if not compared:
         raise LeftOut("an empty result leaves the harness nothing to compare")

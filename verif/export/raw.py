@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 import numpy as np
 
-from verif.check.memory_files import word_bits
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
@@ -29,7 +28,7 @@ def hex_file(values: Array, dtype: DType) -> bytes:
     words = values.reshape(-1).view(f"<u{values.itemsize}").astype(f">u{values.itemsize}")
     text = (words.tobytes().hex("\n", values.itemsize) + "\n" * bool(values.size)).encode()
     lines = np.frombuffer(text, np.uint8).reshape(-1, 2 * values.itemsize + 1)
-    digits = -(-word_bits(dtype) // 4)
+    digits = -(-dtype.bits // 4)
     return lines[:, -digits - 1 :].tobytes()
 
 

@@ -19,7 +19,6 @@ from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
 from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
 from verif.export.tolerance import SEVERAL_RESULTS, reach, tightest
-from verif.formats.tosa_model import type_name
 from verif.suite.disk import write_new
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
@@ -109,7 +108,7 @@ def rejects_correct_results(spec: TensorSpec, precise: Array, accepted: Sequence
 def _compliance(spec: TensorSpec, precise: Array, accepted: Sequence[Expected]) -> Document:
     dtype = spec.dtype
     rule = _float_rule(dtype, precise, accepted) if dtype.is_float else {"mode": "EXACT"}
-    return rule | {"data_type": type_name(dtype), "shape": spec.shape}
+    return rule | {"data_type": dtype.in_format("tosa"), "shape": spec.shape}
 
 
 def _float_rule(dtype: DType, precise: Array, accepted: Sequence[Expected]) -> Document:

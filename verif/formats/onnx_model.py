@@ -11,18 +11,6 @@ from onnx import TensorProto, ValueInfoProto, helper
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Graph, Value
 
-_TYPES = {
-    DType.F32: TensorProto.FLOAT,
-    DType.F16: TensorProto.FLOAT16,
-    DType.BF16: TensorProto.BFLOAT16,
-    DType.I8: TensorProto.INT8,
-    DType.I16: TensorProto.INT16,
-    DType.I32: TensorProto.INT32,
-    DType.I64: TensorProto.INT64,
-    DType.U8: TensorProto.UINT8,
-    DType.BOOL: TensorProto.BOOL,
-}
-
 
 def serialize(graph: Graph) -> bytes:
     nodes = [
@@ -51,10 +39,14 @@ def serialize(graph: Graph) -> bytes:
     return bytes(model.SerializeToString())
 
 
+def _type(dtype: DType) -> int:
+    return int(getattr(TensorProto, dtype.in_format("onnx")))
+
+
 def _attribute(setting: Any) -> Any:
     if isinstance(setting, Value):
         return _initializer(setting)
-    return _TYPES[setting.plain] if isinstance(setting, DType) else setting
+    return _type(setting) if isinstance(setting, DType) else setting
 
 
 def _declaration(value: Value) -> ValueInfoProto:
@@ -62,7 +54,7 @@ def _declaration(value: Value) -> ValueInfoProto:
         f"{value.name}_axis_{axis}" if length < 0 else length
         for axis, length in enumerate(value.spec.declared_shape)
     ]
-    return helper.make_tensor_value_info(value.name, _TYPES[value.spec.dtype.plain], lengths)
+    return helper.make_tensor_value_info(value.name, _type(value.spec.dtype), lengths)
 
 
 def _initializer(value: Value) -> TensorProto:
@@ -71,5 +63,5 @@ def _initializer(value: Value) -> TensorProto:
 
 
 def tensor_proto(name: str, dtype: DType, values: Array) -> TensorProto:
-    code = _TYPES[dtype.plain]
+    code = _type(dtype)
     return TensorProto(name=name, data_type=code, dims=values.shape, raw_data=values.tobytes())

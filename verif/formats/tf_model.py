@@ -9,21 +9,22 @@ from typing import Any
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Graph
 from verif.core.tensor import Shape
-from verif.core.tf_types import TF_TYPES
-from verif.core.wire import integer, nested, single
+from verif.core.tf_messages import encoded
 
 _PRODUCER = 1882  # The GraphDef version of TensorFlow 2.17.
+
+_Message = dict[str, Any]
 
 
 def serialize(graph: Graph) -> bytes:
     nodes = []
     for value in graph.inputs:
-        shape = nested(7, _shape(value.spec.declared_shape))
+        shape = {"shape": _shape(value.spec.declared_shape)}
         attributes = {"dtype": _attribute(value.spec.dtype), "shape": shape}
         nodes.append(_node(value.name, "Placeholder", [], attributes))
     for value in graph.constants:
         assert value.data is not None
-        content = nested(8, _tensor(value.spec.dtype, value.data))
+        content = {"tensor": _tensor(value.spec.dtype, value.data)}
         attributes = {"dtype": _attribute(value.spec.dtype), "value": content}
         nodes.append(_node(value.name, "Const", [], attributes))
 
@@ -39,7 +40,7 @@ def serialize(graph: Graph) -> bytes:
     for value in graph.outputs:
         attributes = {"T": _attribute(value.spec.dtype)}
         nodes.append(_node(value.name, "Identity", [source[value]], attributes))
-    return b"".join(nodes) + nested(4, integer(1, _PRODUCER))
+    return encoded("GraphDef", node=nodes, versions={"producer": _PRODUCER})
 
 
 def as_text(model: bytes) -> bytes:
@@ -51,42 +52,34 @@ def as_text(model: bytes) -> bytes:
     return text.encode()
 
 
-def _node(name: str, op: str, inputs: list[str], attributes: dict[str, bytes]) -> bytes:
-    return nested(
-        1,
-        nested(1, name.encode()),
-        nested(2, op.encode()),
-        *(nested(3, source.encode()) for source in inputs),
-        *(
-            nested(5, nested(1, key.encode()), nested(2, attributes[key]))
-            for key in sorted(attributes)
-        ),
-    )
+def _node(name: str, op: str, inputs: list[str], attributes: dict[str, _Message]) -> _Message:
+    entries = [{"key": key, "value": attributes[key]} for key in sorted(attributes)]
+    return {"name": name, "op": op, "input": inputs, "attr": entries}
 
 
-def _attribute(setting: Any) -> bytes:
+def _attribute(setting: Any) -> _Message:
     match setting:
         case DType():
-            return integer(6, TF_TYPES[setting.plain])
+            return {"type": setting.in_format("tf")}
         case bool():
-            return integer(5, setting)
+            return {"b": setting}
         case int():
-            return integer(3, setting)
+            return {"i": setting}
         case float():
-            return single(4, setting)
+            return {"f": setting}
         case str():
-            return nested(2, setting.encode())
+            return {"s": setting.encode()}
         case _:
-            return nested(1, *(integer(3, item) for item in setting))
+            return {"list": {"i": setting}}
 
 
-def _shape(shape: Shape) -> bytes:
-    return b"".join(nested(2, integer(1, length)) for length in shape)
+def _shape(shape: Shape) -> _Message:
+    return {"dim": [{"size": length} for length in shape]}
 
 
-def _tensor(dtype: DType, data: Array) -> bytes:
-    return (
-        integer(1, TF_TYPES[dtype.plain])
-        + nested(2, _shape(data.shape))
-        + nested(4, data.tobytes())
-    )
+def _tensor(dtype: DType, data: Array) -> _Message:
+    return {
+        "dtype": dtype.in_format("tf"),
+        "tensor_shape": _shape(data.shape),
+        "tensor_content": data.tobytes(),
+    }

@@ -14,18 +14,6 @@ from ai_edge_litert import schema_py_generated as schema
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
 
-_TYPES = {
-    DType.F32: schema.TensorType.FLOAT32,
-    DType.F16: schema.TensorType.FLOAT16,
-    DType.BF16: schema.TensorType.BFLOAT16,
-    DType.I8: schema.TensorType.INT8,
-    DType.I16: schema.TensorType.INT16,
-    DType.I32: schema.TensorType.INT32,
-    DType.I64: schema.TensorType.INT64,
-    DType.U8: schema.TensorType.UINT8,
-    DType.BOOL: schema.TensorType.BOOL,
-}
-
 
 class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
     """The schema asks for 16-byte alignment, which its Python writer leaves out."""
@@ -109,11 +97,15 @@ def _operator_code(op: str, version: int) -> Any:
     return code
 
 
+def _type(dtype: DType) -> Any:
+    return getattr(schema.TensorType, dtype.in_format("tflite"))
+
+
 def _tensor(value: Value, buffers: list[Any]) -> Any:
     spec = value.spec
     tensor = schema.TensorT()
     tensor.name = value.name
-    tensor.type = _TYPES[spec.dtype.plain]
+    tensor.type = _type(spec.dtype)
     tensor.hasRank = True
     tensor.shape = [1 if length < 0 else length for length in spec.declared_shape]
     if spec.dynamic:
@@ -136,7 +128,7 @@ def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
     operator.outputs = [index[value] for value in node.outputs]
     fields = {key: setting for key, setting in node.attributes.items() if key != "version"}
     if table := fields.pop("options", None):
-        fields = {k: _TYPES[v.plain] if isinstance(v, DType) else v for k, v in fields.items()}
+        fields = {k: _type(v) if isinstance(v, DType) else v for k, v in fields.items()}
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
         operator.builtinOptions = getattr(schema, f"{table}T")(**fields)
     return operator

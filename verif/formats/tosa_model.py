@@ -6,23 +6,11 @@ given by name, and a DType becomes TOSA's. Integers are signless, so u8 is store
 
 from typing import Any
 
-import ml_dtypes
 from tosa_tools import tosa_serializer as tosa
 
-from verif.core.dtypes import DType
+from verif.core.dtypes import DType, signless
 from verif.core.graph import Graph, Value
 
-_TYPES = {
-    DType.F32: tosa.DType.FP32,
-    DType.F16: tosa.DType.FP16,
-    DType.BF16: tosa.DType.BF16,
-    DType.I8: tosa.DType.INT8,
-    DType.U8: tosa.DType.INT8,
-    DType.I16: tosa.DType.INT16,
-    DType.I32: tosa.DType.INT32,
-    DType.I48: tosa.DType.INT48,
-    DType.BOOL: tosa.DType.BOOL,
-}
 _ENUMERATIONS = {
     "mode": tosa.ResizeMode,
     "nan_mode": tosa.NanPropagationMode,
@@ -54,8 +42,8 @@ def serialize(graph: Graph) -> bytes:
     return bytes(serializer.serialize())
 
 
-def type_name(dtype: DType) -> str:
-    return str(_TYPES[dtype.plain].name)
+def _type(dtype: DType) -> Any:
+    return getattr(tosa.DType, dtype.in_format("tosa"))
 
 
 def _declare(block: Any, value: Value) -> None:
@@ -63,16 +51,14 @@ def _declare(block: Any, value: Value) -> None:
     if value.is_shape:
         block.addShape(value.name, spec.size, data)
         return
-    if data is not None and spec.dtype is DType.BF16:
-        data = data.view(ml_dtypes.bfloat16)
-    elif data is not None and spec.dtype.plain is DType.U8:
-        data = data.view("i1")
-    block.addTensor(value.name, spec.shape, _TYPES[spec.dtype.plain], data)
+    if data is not None:
+        data = signless(spec.dtype.to_native(data))
+    block.addTensor(value.name, spec.shape, _type(spec.dtype), data)
 
 
 def _attribute(key: str, setting: Any) -> Any:
     if isinstance(setting, DType):
-        return _TYPES[setting.plain]
+        return _type(setting)
     return getattr(_ENUMERATIONS[key], setting) if isinstance(setting, str) else setting
 
 

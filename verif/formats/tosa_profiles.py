@@ -7,14 +7,8 @@ operators that depart from that are listed.
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node
 
-_INTEGER, _FLOAT = "PRO-INT", "PRO-FP"
+_INTEGER = "PRO-INT"
 _INT16 = (_INTEGER, "EXT-INT16")
-_BY_TYPE = {
-    DType.F32: (_FLOAT,),
-    DType.F16: (_FLOAT,),
-    DType.BF16: (_FLOAT, "EXT-BF16"),
-    DType.I48: _INT16,
-}
 _BY_ROUNDING = {"DOUBLE_ROUND": "EXT-DOUBLEROUND", "INEXACT_ROUND": "EXT-INEXACTROUND"}
 _EXTENDED_IN_I16 = {"ARGMAX", "AVG_POOL2D", "CLAMP", "CONCAT", "MAX_POOL2D", "RESIZE", "TABLE"}
 _SHARED_IN_I32 = {"ADD", "INTDIV", "MUL", "SUB"}
@@ -31,7 +25,7 @@ def _of_node(node: Node) -> tuple[str, ...]:
     first = node.inputs[1 if node.op == "SELECT" else 0]
     assert first is not None
     source, target = first.spec.dtype.plain, node.outputs[0].spec.dtype.plain
-    needed = (*_BY_TYPE.get(source, ()), *_BY_TYPE.get(target, ()))
+    needed = source.element.tosa_profiles + target.element.tosa_profiles
     if rounding := _BY_ROUNDING.get(node.attributes.get("rounding_mode", "")):
         return (_INTEGER, rounding, *needed)
     if source is DType.I16 and node.op in _EXTENDED_IN_I16:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from verif.core.case import Case
 from verif.core.errors import InputError
-from verif.core.formats import FORMATS
+from verif.core.formats import BY_NAME, FORMATS
 from verif.devices import WITNESSES
 from verif.generate.build import BuiltCase, build_case
 from verif.generate.crashes import Losses, crash_testimony, guarded_witness
@@ -30,15 +30,7 @@ from verif.suite.shards import SHARDING, sharding_record
 from verif.workers import Executor, LocalExecutor, Lost
 
 _CASE_TIMEOUT = 300.0
-_LIBRARIES = (
-    "numpy",
-    "tensorflow",
-    "tensorflow-cpu",
-    "ai-edge-litert",
-    "onnx",
-    "onnxruntime",
-    "tosa-tools",
-)
+_LIBRARIES = ("numpy", *(name for each in BY_NAME.values() for name in each.libraries))
 
 
 @dataclass

@@ -1,24 +1,22 @@
 #include "opverif.h"
 
+/* By opverif_type. `infinity` holds the bits of +infinity, or 0 for a type that is no float. */
+static const struct { uint8_t bytes, is_unsigned; int32_t infinity; } TYPES[] = {
+    /* f32  */ {4, 0, 0x7f800000},
+    /* f16  */ {2, 0, 0x7c00},
+    /* bf16 */ {2, 0, 0x7f80},
+    /* i8   */ {1, 0, 0x0},
+    /* i16  */ {2, 0, 0x0},
+    /* i32  */ {4, 0, 0x0},
+    /* i48  */ {8, 0, 0x0},
+    /* i64  */ {8, 0, 0x0},
+    /* u8   */ {1, 1, 0x0},
+    /* bool */ {1, 1, 0x0}
+};
+
 size_t opverif_element_bytes(opverif_type type)
 {
-    switch (type) {
-    case OPVERIF_I48: case OPVERIF_I64: return 8;
-    case OPVERIF_F32: case OPVERIF_I32: return 4;
-    case OPVERIF_F16: case OPVERIF_BF16: case OPVERIF_I16: return 2;
-    default: return 1;
-    }
-}
-
-/* The bits of +infinity, or 0 for a type that is no float. */
-static int64_t infinity_of(opverif_type type)
-{
-    switch (type) {
-    case OPVERIF_F32: return 0x7f800000;
-    case OPVERIF_F16: return 0x7c00;
-    case OPVERIF_BF16: return 0x7f80;
-    default: return 0;
-    }
+    return TYPES[type].bytes;
 }
 
 /* An integer in the order of the values: -0 is below +0, and every NaN is beyond infinity. */
@@ -30,17 +28,17 @@ static int64_t rank_at(opverif_type type, const void *data, size_t index)
     int64_t value;
     size_t i;
 
-    if (type == OPVERIF_U8 || type == OPVERIF_BOOL) return bytes[0];
+    if (TYPES[type].is_unsigned && size == 1) return bytes[0];
     word.i64 = 0;
     for (i = 0; i < size; i++) word.bytes[i] = bytes[i];
     value = size == 1 ? word.i8 : size == 2 ? word.i16 : size == 4 ? word.i32 : word.i64;
-    if (value < 0 && infinity_of(type)) value ^= size == 4 ? INT32_MAX : INT16_MAX;
+    if (value < 0 && TYPES[type].infinity) value ^= INT32_MAX >> (32 - 8 * size);
     return value;
 }
 
 static int is_nan(opverif_type type, int64_t rank)
 {
-    const int64_t infinity = infinity_of(type);
+    const int64_t infinity = TYPES[type].infinity;
     return infinity && (rank > infinity || rank < -infinity - 1);
 }
 

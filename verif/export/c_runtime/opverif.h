@@ -13,9 +13,16 @@ extern "C" {
 /* Floats are held as their bits, in uint32_t or uint16_t. I48 is held in int64_t, and BOOL in
  * uint8_t as 0 or 1. A quantized tensor has the type of its integers. */
 typedef enum {
-    OPVERIF_F32, OPVERIF_F16, OPVERIF_BF16,
-    OPVERIF_I8, OPVERIF_I16, OPVERIF_I32, OPVERIF_I48, OPVERIF_I64,
-    OPVERIF_U8, OPVERIF_BOOL
+    OPVERIF_F32,
+    OPVERIF_F16,
+    OPVERIF_BF16,
+    OPVERIF_I8,
+    OPVERIF_I16,
+    OPVERIF_I32,
+    OPVERIF_I48,
+    OPVERIF_I64,
+    OPVERIF_U8,
+    OPVERIF_BOOL
 } opverif_type;
 
 typedef struct {
