@@ -17,7 +17,7 @@ from verif.core.errors import Refusal
 from verif.core.selection import Selection
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
-from verif.suite.manifest import digest
+from verif.suite.manifest import digest, tags_digest
 from verif.suite.read import open_suite
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -115,10 +115,12 @@ def write_ideal_results(suite, results):
 
 
 def edit_manifest(folder, change):
-    """Alter a manifest as its author could, keeping its digest right."""
+    """Alter a manifest as its author could, keeping its digests right."""
     manifest = read_json(folder / "manifest.json")
     change(manifest)
     manifest["digest"] = digest(manifest["cases"])
+    if "tags_digest" in manifest:
+        manifest["tags_digest"] = tags_digest(manifest["cases"])
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 

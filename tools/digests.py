@@ -60,6 +60,8 @@ def _changes(ops: list[str], held: Digests, found: Digests) -> Iterator[tuple[st
             yield op, "missing from the digests"
         elif op not in found:
             yield op, "had a digest, but is no operator any more"
+        elif held[op].digest == found[op].digest and held[op] != found[op]:
+            yield op, "has the same files, but another smoke subset or other tags"
         elif held[op] != found[op]:
             before, now = held[op].cases[None].size, found[op].cases[None].size
             yield op, f"changed; it had {before} cases and has {now}"

@@ -10,7 +10,7 @@ from verif.check.waivers import PLACEHOLDER
 from verif.cli import guarded
 from verif.cli.options import Parser
 from verif.core.errors import InputError, VerifError
-from verif.suite.schema import FORMAT_VERSION
+from verif.suite.schema import MANIFEST_VERSION
 
 ROOT = Path(__file__).resolve().parent.parent
 _CASES = (
@@ -51,7 +51,7 @@ attributes = { padding = ["valid"], strides = { max = 2 } }
 
 def main() -> int:
     parser = Parser(prog="tools/write_sample.py", description=__doc__)
-    default = ROOT / f"tests/suite/released/{FORMAT_VERSION}"
+    default = ROOT / f"tests/suite/released/{MANIFEST_VERSION}"
     parser.add_argument("-o", "--output-dir", type=Path, default=default, metavar="DIR")
     parser.add_argument("--generator", type=Path, default=ROOT / "generator.py", metavar="FILE")
     arguments = parser.parse_args()

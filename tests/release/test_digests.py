@@ -41,6 +41,12 @@ def test_a_changed_operator_is_named_with_the_remedy(tool, here):
     assert tool("check").status == 0
 
 
+def test_another_smoke_subset_is_named(tool, here):
+    edit_manifest(here / "whole/split", lambda m: m["cases"][0]["tags"].append("smoke"))
+    status, out, _ = tool("check")
+    assert status == 1 and out.startswith("split: has the same files, but another smoke subset")
+
+
 def test_an_operator_must_be_in_the_file_and_in_the_suite(tool, here):
     held = (here / "held").read_text()
     (here / "held").write_text(held.replace("\nsplit ", "\nspilt "))

@@ -1,5 +1,6 @@
 """What each released format version wrote, by `tools/write_sample.py`. Never regenerate these."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ RELEASED = Path(__file__).with_name("released")
 DECLARED = ("--format", "tflite", "--device-file", "npu.toml")
 
 
-@pytest.fixture(params=range(1, schema.FORMAT_VERSION + 1))
+@pytest.fixture(params=range(1, schema.MANIFEST_VERSION + 1))
 def sample(request, tmp_path, monkeypatch):
     """A copy, as the current folder. Its results are of a run that ended before the last case."""
     monkeypatch.chdir(shutil.copytree(RELEASED / str(request.param), tmp_path / "sample"))
@@ -49,6 +50,17 @@ def test_its_results_and_device_file_are_judged_and_the_run_resumes(sample, cli)
     status, _, err = cli("run", "suite", *DECLARED, *words)
     assert status == 0 and "running: 1/1 cases" in err
     assert statuses("now.json") == {"add": "waived", "conv2d": "pass", "split": "unproven"}
+
+
+def test_its_smoke_subset_is_selected_and_cannot_be_edited_unseen(sample, cli):
+    assert cli("verify", "suite", "--tag", "smoke").out.startswith("OK: 1 cases")
+    assert cli("verify", "suite", "--exclude-tag", "smoke").out.startswith("OK: 2 cases")
+    for op, change in (("split", list.remove), ("add", list.append)):
+        manifest = read_json(sample / "suite" / op / "manifest.json")
+        change(manifest["cases"][0]["tags"], "smoke")
+        (sample / "suite" / op / "manifest.json").write_text(json.dumps(manifest))
+        status, out, err = cli("verify", f"suite/{op}")
+        assert status != 0 and ("contradicts" in out or "was altered" in err)
 
 
 def test_its_shards_merge(sample, cli):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import CASE, INTEGER_CASE, ROOT, SMALL, generate_here, read_json
 from verif.generate.formats import usable_formats
-from verif.suite.schema import FORMAT_VERSION
+from verif.suite.schema import newest_version
 
 KINDS = ("case", "manifest", "report", "export")
 
@@ -28,7 +28,7 @@ def test_schema_is_closed_described_and_versioned(kind):
     schema = schema_of(kind)
     jsonschema.Draft7Validator.check_schema(schema)
     assert "format_version" in schema["required"]
-    assert schema["properties"]["format_version"]["enum"] == [*range(1, FORMAT_VERSION + 1)]
+    assert schema["properties"]["format_version"]["enum"] == [*range(1, newest_version(kind) + 1)]
     for node in (node for node in nodes(schema) if node.get("type") == "object"):
         if "properties" in node:
             assert node["additionalProperties"] is False

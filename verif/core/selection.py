@@ -13,6 +13,8 @@ ARM_PREFIX = "test_tf_"
 """What Arm's framework generator puts before a case's id."""
 RANDOM_TAG = "random"
 """The one tag of the cases that `--random-shapes` adds."""
+SMOKE_TAG = "smoke"
+"""Only a manifest holds it, so that choosing the subset again changes no case's bytes."""
 
 
 class Selectable(Protocol):

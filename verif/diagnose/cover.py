@@ -9,6 +9,7 @@ from heapq import heappop, heappush
 from verif.core.case import Case
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
+from verif.core.selection import SMOKE_TAG
 from verif.diagnose.coverage import Cell, catches, measure
 from verif.diagnose.operators import per_operator
 from verif.diagnose.subject import Planned, Subject
@@ -83,7 +84,7 @@ def within_budget(
 
     Last comes failing by default what is already noticed.
     """
-    smoke = {subject.case.id for subject in subjects if "smoke" in subject.case.tags}
+    smoke = {subject.case.id for subject in subjects if SMOKE_TAG in subject.case.tags}
     pools = per_operator(partial(_candidates, views=views, also=smoke), subjects, executor)
     pool = [candidate for candidates in pools.values() for candidate in candidates]
     chosen = _cheap_cover(pool)

@@ -8,6 +8,7 @@ from verif.core.answer import Answer, Computation, Expected, Interval
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import FORMATS, MODEL_FILES
+from verif.core.selection import SMOKE_TAG
 from verif.core.tensor import Quantization, TensorSpec
 from verif.suite import npy, schema
 from verif.suite.schema import FORMAT_VERSION, Document
@@ -47,7 +48,7 @@ def case_files(
         "dtype": case.dtype,
         "attributes": dict(case.attributes),
         **({"defaults": dict(defaults)} if defaults else {}),
-        "tags": case.tags,
+        "tags": [tag for tag in case.tags if tag != SMOKE_TAG],
         "data": case.data,
         "expect": "refusal" if case.expects_refusal else "result",
         **({"rule": case.rule, "demanded_by": demanded_by} if case.rule else {}),

@@ -38,12 +38,12 @@ _Parts = Mapping[tuple[str, str], _File | str]
 
 
 def changes(old: StoredCase, new: StoredCase) -> list[Change]:
-    """Empty only if the two folders hold the same bytes. A damaged file is an error."""
+    """Empty only if the two cases have the same bytes and tags. A damaged file is an error."""
     # Equal manifests say nothing of files that were edited since.
     for stored in (old, new):
         for name in stored.files:
             stored.read(name)
-    if old.files == new.files:
+    if (old.files, old.tags) == (new.files, new.tags):
         return []
     before, after = _parts(old), _parts(new)
     found = [
@@ -59,7 +59,7 @@ def changes(old: StoredCase, new: StoredCase) -> list[Change]:
 def _parts(stored: StoredCase) -> _Parts:
     return {
         (aspect, label): value if isinstance(value, _File) else json.dumps(value)
-        for aspect, label, value in _itemized(stored.document)
+        for aspect, label, value in _itemized(stored.document | {"tags": stored.tags})
     }
 
 

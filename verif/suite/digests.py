@@ -10,19 +10,20 @@ from typing import NamedTuple
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG
-from verif.suite.manifest import ids_digest
+from verif.suite.manifest import ids_digest, tags_digest
 from verif.suite.schema import Document
 
 DIGESTS_FILE = "digests.txt"
 _HEADER = (
     "# operator, manifest digest, then the count and hash of its case ids: all, and by format.",
-    "# Last come its tags. `make digests` writes this; see docs/releases.md.",
+    "# Last come its tags, and the hash of each case's.",
+    "# `make digests` writes this; see docs/releases.md.",
 )
 _COLUMNS = {"all": None} | {name: name for name in FORMATS}
 _ROW = re.compile(
     r"(?P<op>\w+)\s+(?P<digest>[0-9a-f]{64})"
     + "".join(rf"\s+{column}:(?P<{column}>\d+:[0-9a-f]{{16}})" for column in _COLUMNS)
-    + r"\s+tags:(?P<tags>[\w,]*)"
+    + r"\s+tags:(?P<tags>[\w,]*):(?P<tags_checksum>[0-9a-f]{16})"
 )
 
 
@@ -44,6 +45,8 @@ class OperatorDigest:
     cases: Mapping[str | None, CaseList]
     """By format the cases that have a model in it, and under None all."""
     tags: tuple[str, ...]
+    tags_checksum: str
+    """Of which case has which. `digest` does not cover the smoke subset."""
 
     @staticmethod
     def of(manifest: Document) -> "OperatorDigest":
@@ -53,7 +56,8 @@ class OperatorDigest:
 
         lists = {name: CaseList.of(ids(name)) for name in _COLUMNS.values()}
         tags = {tag for entry in manifest["cases"] for tag in entry["tags"]}
-        return OperatorDigest(manifest["digest"], lists, tuple(sorted(tags)))
+        checksum = tags_digest(manifest["cases"])[:16]
+        return OperatorDigest(manifest["digest"], lists, tuple(sorted(tags)), checksum)
 
 
 Digests = dict[str, OperatorDigest]
@@ -85,7 +89,7 @@ def parse_digests(content: bytes, where: object) -> Digests:
             size, checksum = row[column].split(":")
             cases[format_name] = CaseList(int(size), checksum)
         tags = tuple(row["tags"].replace(",", " ").split())
-        digests[row["op"]] = OperatorDigest(row["digest"], cases, tags)
+        digests[row["op"]] = OperatorDigest(row["digest"], cases, tags, row["tags_checksum"])
     return digests
 
 
@@ -96,5 +100,6 @@ def dump_digests(digests: Digests) -> bytes:
             f"{column}:{held.cases[name].size}:{held.cases[name].checksum}"
             for column, name in _COLUMNS.items()
         )
-        lines.append(" ".join([op, held.digest, *lists, f"tags:{','.join(held.tags)}"]))
+        tags = f"tags:{','.join(held.tags)}:{held.tags_checksum}"
+        lines.append(" ".join([op, held.digest, *lists, tags]))
     return "".join(f"{line}\n" for line in lines).encode()

@@ -10,7 +10,7 @@ from verif.core.limits import JSON_SIZE_LIMIT
 from verif.core.selection import Selection
 from verif.suite import schema
 from verif.suite.folder import Folder
-from verif.suite.schema import FORMAT_VERSION, Document
+from verif.suite.schema import MANIFEST_VERSION, Document
 
 MANIFEST_FILE = "manifest.json"
 DEFAULT_SEED = 42
@@ -35,7 +35,7 @@ def make_manifest(
     entries = sorted(cases, key=lambda entry: entry["id"])
     return {
         "kind": "opverif manifest",
-        "format_version": FORMAT_VERSION,
+        "format_version": MANIFEST_VERSION,
         "version": __version__,
         "op": op,
         "seed": seed,
@@ -51,6 +51,7 @@ def make_manifest(
         },
         "provenance": dict(provenance),
         "digest": digest(entries),
+        "tags_digest": tags_digest(entries),
         "cases": entries,
     }
 
@@ -83,7 +84,7 @@ def recorded_selection(manifest: Document) -> Selection:
 
 
 def is_of_this_release(manifest: Document) -> bool:
-    return (manifest["version"], manifest["format_version"]) == (__version__, FORMAT_VERSION)
+    return (manifest["version"], manifest["format_version"]) == (__version__, MANIFEST_VERSION)
 
 
 def release_of(manifest: Document) -> str:
@@ -105,7 +106,14 @@ def read_manifest(folder: Path) -> Document:
     entries = manifest["cases"]
     if manifest["digest"] != digest(entries) or len({e["id"] for e in entries}) != len(entries):
         raise InputError(f"{path} was altered: its list of cases does not match its digest")
+    if has_own_tags(manifest) and manifest.get("tags_digest") != tags_digest(entries):
+        raise InputError(f"{path} was altered: its cases' tags do not match its tags_digest")
     return manifest
+
+
+def has_own_tags(manifest: Document) -> bool:
+    """Before format 3, each case's hashed file repeats all of its tags, `smoke` too."""
+    return bool(manifest["format_version"] >= 3)
 
 
 def listed_files(manifest: Document) -> set[str]:
@@ -120,6 +128,11 @@ def digest(entries: Iterable[Document]) -> str:
         for name, checksum in sorted(entry["files"].items()):
             running.update(f"{checksum}  {entry['id']}/{name}\n".encode())
     return running.hexdigest()
+
+
+def tags_digest(entries: Iterable[Document]) -> str:
+    lines = (f"{entry['id']} {','.join(entry['tags'])}\n" for entry in entries)
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
 
 
 def ids_digest(ids: Iterable[str]) -> str:

@@ -8,7 +8,13 @@ from pathlib import Path
 from verif.core.errors import InputError
 from verif.core.limits import compile_pattern
 from verif.suite.disk import write_new
-from verif.suite.manifest import digest, joint_provenance, recorded_selection
+from verif.suite.manifest import (
+    digest,
+    has_own_tags,
+    joint_provenance,
+    recorded_selection,
+    tags_digest,
+)
 from verif.suite.narrowing import Successor, require_nothing_dropped
 from verif.suite.publish import open_draft, publish
 from verif.suite.read import Suite
@@ -67,5 +73,6 @@ def _joined(parts: Sequence[Document]) -> Document:
         "selection": parts[0]["selection"] | {"shard": None},
         "provenance": joint_provenance(part["provenance"] for part in ordered),
         "digest": digest(entries),
+        **({"tags_digest": tags_digest(entries)} if has_own_tags(parts[0]) else {}),
         "cases": entries,
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 from verif.core.errors import InputError
 from verif.core.selection import RANDOM_TAG, Selection
 from verif.suite.manifest import MANIFEST_FILE, is_of_this_release, read_manifest
-from verif.suite.read import StoredCase
+from verif.suite.read import StoredCase, listed_cases
 from verif.suite.schema import Document
 
 
@@ -29,8 +29,7 @@ def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> 
         if not (folder / MANIFEST_FILE).exists():
             continue
         manifest, before = read_manifest(folder), cases + models
-        for entry in manifest["cases"]:
-            stored = StoredCase(folder, manifest["op"], **entry)
+        for stored in listed_cases(folder, manifest):
             if stored.id in successor.ids:
                 models += len(set(stored.formats).difference(successor.selection.formats))
             else:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.errors import InputError, one_line
 from verif.core.limits import JSON_SIZE_LIMIT
-from verif.core.selection import Selection
+from verif.core.selection import SMOKE_TAG, Selection
 from verif.core.tensor import TensorSpec
 from verif.suite import npy, schema
 from verif.suite.case_file import (
@@ -24,7 +25,7 @@ from verif.suite.case_file import (
 )
 from verif.suite.digests import release_tags
 from verif.suite.folder import Folder
-from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, read_manifest
+from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, has_own_tags, read_manifest
 from verif.suite.publish import displaced_suites
 from verif.suite.schema import Document
 
@@ -44,6 +45,8 @@ class StoredCase:
     witnesses: dict[str, Document]
     disputed: bool = False
     """Whether a runtime contradicted the case when it was generated, and none confirmed it."""
+    manifest_only_tags: tuple[str, ...] = ()
+    """The tags that the case's own file leaves out."""
 
     @property
     def dispute(self) -> str | None:
@@ -68,7 +71,7 @@ class StoredCase:
         answers = document["answers"]
         if (
             (document["id"], document["op"], document["dtype"]) != (self.id, self.op, self.dtype)
-            or document["tags"] != self.tags
+            or document["tags"] != [tag for tag in self.tags if tag not in self.manifest_only_tags]
             or document["models"].keys() != self.witnesses.keys()
             or (document["expect"] == "refusal") != ("rule" in document)
             or (document["expect"] == "result") != bool(answers)
@@ -87,7 +90,7 @@ class StoredCase:
 
     @cached_property
     def case(self) -> Case:
-        return parse_case(self.document)
+        return parse_case(self.document | {"tags": self.tags})
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -187,11 +190,17 @@ class Suite:
 
     def select(self, selection: Selection | None = None) -> list[StoredCase]:
         cases = (
-            StoredCase(folder, manifest["op"], **entry)
+            stored
             for folder, manifest in self.manifests.items()
-            for entry in manifest["cases"]
+            for stored in listed_cases(folder, manifest)
         )
         return (selection or Selection()).apply(cases, self.excludable_tags)
+
+
+def listed_cases(folder: Path, manifest: Document) -> Iterator[StoredCase]:
+    manifest_only_tags = (SMOKE_TAG,) if has_own_tags(manifest) else ()
+    for entry in manifest["cases"]:
+        yield StoredCase(folder, manifest["op"], **entry, manifest_only_tags=manifest_only_tags)
 
 
 def open_suite(path: Path) -> Suite:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from verif.core.errors import listing
 from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG
-from verif.suite.digests import CaseList, shipped_digests
+from verif.suite.digests import CaseList, OperatorDigest, shipped_digests
 from verif.suite.manifest import DEFAULT_SEED, is_of_this_release, narrowing_options, release_of
 from verif.suite.read import StoredCase, Suite
 from verif.suite.schema import Document
@@ -81,6 +81,8 @@ def _departure(suite: Suite) -> str | None:
             causes["is not in this release"].append(op)
         elif manifest["digest"] != shipped[op].digest:
             causes[_why_other_bytes(manifest)].append(op)
+        elif OperatorDigest.of(manifest).tags_checksum != shipped[op].tags_checksum:
+            causes["has another smoke subset, or other tags, than the release's"].append(op)
     return "; ".join(_clauses(causes, suite)) or None
 
 

@@ -14,7 +14,13 @@ from verif.core.errors import InputError, one_line
 from verif.core.limits import parse_json
 
 FORMAT_VERSION = 2
+MANIFEST_VERSION = 3
+"""A suite's format is its manifest's. Format 3 changed the layout of no other file."""
 Document = dict[str, Any]
+
+
+def newest_version(kind: str) -> int:
+    return MANIFEST_VERSION if kind == "manifest" else FORMAT_VERSION
 
 
 def dump(kind: str, document: Document) -> bytes:
@@ -33,7 +39,7 @@ def load(kind: str, content: bytes, where: object) -> Document:
     except InputError as error:
         raise InputError(f"{where} is {error}") from error
     version = document.get("format_version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if isinstance(version, int) and version > newest_version(kind):
         raise InputError(f"{where} has format version {version}: upgrade opverif to read it")
     validate(kind, document, where)
     return document
