@@ -10,8 +10,9 @@ from importlib.resources.abc import Traversable
 from typing import Any
 
 from verif.core.case import Case
-from verif.core.errors import spelt_as_known
+from verif.core.errors import InputError, listing, spelt_as_known
 from verif.core.operator import Operator
+from verif.core.selection import SMOKE_TAG
 
 
 def operator_names() -> list[str]:
@@ -65,7 +66,13 @@ def _operators(family: str) -> dict[str, Operator]:
 
 
 def _tagged(family: str, operator: Operator) -> Iterator[Case]:
-    listing = smoke_list(family, operator.name)
-    chosen = set(listing.read_text().split()) if listing.is_file() else set()
-    for case in operator.cases():
-        yield replace(case, tags=(*case.tags, "smoke")) if case.id in chosen else case
+    file = smoke_list(family, operator.name)
+    chosen = set(file.read_text().split()) if file.is_file() else set()
+    cases = list(operator.cases())
+    if stale := chosen.difference(case.id for case in cases):
+        raise InputError(
+            f"the smoke list of {operator.name} has ids of no case ({listing(sorted(stale), 3)}): "
+            f"run `make smoke OP={operator.name}`"
+        )
+    for case in cases:
+        yield replace(case, tags=(*case.tags, SMOKE_TAG)) if case.id in chosen else case
