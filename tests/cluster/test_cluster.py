@@ -31,6 +31,15 @@ def bench(small_suite, tmp_path, cli, monkeypatch):
     return made
 
 
+def interruptible(*words):
+    return subprocess.Popen(
+        [*COMMAND, *words],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
 def test_generation_outlives_a_worker(cluster, cli, small_suite, tmp_path):
     victim = cluster.add_worker()
     cluster.await_workers()
@@ -70,12 +79,7 @@ def test_a_run_outlives_a_worker_an_abort_and_a_hang(cluster, bench, small_suite
 def test_ctrl_c_stops_the_cluster_and_the_run_resumes(cluster, bench, small_suite):
     bench.plant(CASE, "Path('hanging').touch(); time.sleep(600)")
     words = ["run", small_suite, "--device", "npu:run", "--format", "tflite", "-o", "res", "-q"]
-    process = subprocess.Popen(
-        [*COMMAND, *words, "-j", "1", "--scheduler", cluster.address],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
+    process = interruptible(*words, "-j", "1", "--scheduler", cluster.address)
     try:
         wait_for((bench.folder / "hanging").exists)
     finally:
@@ -87,6 +91,17 @@ def test_ctrl_c_stops_the_cluster_and_the_run_resumes(cluster, bench, small_suit
     bench.mend(CASE)
     assert bench.run("--scheduler", cluster.address).status == 0
     assert finished and sorted(bench.calls) == sorted(bench.cases.keys() - finished)
+
+
+def test_a_killed_client_leaves_no_case_running(cluster, bench, small_suite):
+    bench.plant(CASE, "Path('hanging').touch(); time.sleep(600)")
+    words = ["run", small_suite, "--device", "npu:run", "--format", "tflite", "-o", "res", "-q"]
+    with interruptible(*words, "--filter", CASE, "--scheduler", cluster.address) as process:
+        try:
+            wait_for((bench.folder / "hanging").exists)
+        finally:
+            process.kill()
+    wait_for(lambda: not cluster.descendants(cluster.steady))
 
 
 def test_tasks_are_drawn_only_as_results_are_taken(cluster):
@@ -188,6 +203,16 @@ def test_a_malformed_address(cli, tmp_path, address):
 def test_a_failed_connection_leaves_nothing_to_complain_at_exit(tmp_path):
     finished = run_process(*GENERATE, "-o", tmp_path, "--scheduler", "tpc://127.0.0.1:1")
     finished.assert_error(2, "unknown address scheme")
+
+
+def test_ctrl_c_while_connecting(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mute.settimeout(60)
+        address = f"tcp://127.0.0.1:{mute.getsockname()[1]}"
+        process = interruptible(*GENERATE, "-o", tmp_path, "--scheduler", address)
+        with mute.accept()[0]:
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate()[1], process.returncode) == ("opverif: interrupted\n", 130)
 
 
 def test_without_the_extra(cli, tmp_path, monkeypatch):

@@ -22,14 +22,13 @@ _LAST_WORDS = 1.0
 """A batch system signals all processes of a job, and ours may be the first to die."""
 
 _Process = Worker[bytes, bytes]
-_idle: defaultdict[str, dict[_Process, threading.Timer]] = defaultdict(dict)
+_idle: defaultdict[str, list[tuple[_Process, threading.Timer]]] = defaultdict(list)
 """By run."""
 _dismissed: set[str] = set()
-_lock = threading.Lock()
 
 
 def attempt(
-    expected: str, run: str, prepare: bytes, function: bytes, task: bytes, timeout: float
+    expected: str, run: str, prepare: bytes, function: bytes, timeout: float, task: bytes
 ) -> tuple[str, bytes]:
     """Returns this Dask worker's address and the packed outcome."""
     address = get_worker().address
@@ -58,8 +57,7 @@ def attempt(
 
 def dismiss(run: str) -> None:
     _dismissed.add(run)
-    while process := _take(run):
-        process.stop()
+    _stop_idle(run)
 
 
 def _outcome(process: _Process) -> bytes | Lost:
@@ -82,27 +80,23 @@ def _require_wanted() -> None:
 
 
 def _park(run: str, process: _Process) -> None:
-    def retire() -> None:
-        with _lock:
-            if _idle[run].get(process) is not timer:
-                return
-            del _idle[run][process]
-        process.stop()
-
-    timer = threading.Timer(_IDLE_LIMIT, retire)
+    timer = threading.Timer(_IDLE_LIMIT, _stop_idle, [run])
     timer.daemon = True
-    with _lock:
-        _idle[run][process] = timer
-        timer.start()
+    timer.start()
+    _idle[run].append((process, timer))
     if run in _dismissed:  # Its task ended just after the run did.
-        dismiss(run)
+        _stop_idle(run)
 
 
 def _take(run: str) -> _Process | None:
-    with _lock:
-        if not _idle[run]:
-            del _idle[run]
-            return None
-        process, timer = _idle[run].popitem()
-        timer.cancel()
-        return process
+    try:
+        process, timer = _idle[run].pop()
+    except IndexError:
+        return None
+    timer.cancel()
+    return process
+
+
+def _stop_idle(run: str) -> None:
+    while process := _take(run):
+        process.stop()
