@@ -1,7 +1,6 @@
 """Rewrites the `smoke` lists of the named operators, or of all."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
 
 from verif.diagnose.cover import choose_smoke
@@ -10,9 +9,7 @@ from verif.workers import LocalExecutor, Lost, available_cores
 
 
 def rewrite(op: str) -> str:
-    # As its family defines it: `operator_named` reads the list, which may be stale.
-    defined = import_module(f"verif.ops.{family_of(op)}").OPERATORS
-    cases = list(next(operator for operator in defined if operator.name == op).cases())
+    cases = operator_named(op).cases()
     ids = choose_smoke(cases)
     path = Path(str(smoke_list(family_of(op), op)))
     path.parent.mkdir(exist_ok=True)

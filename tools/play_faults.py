@@ -15,7 +15,7 @@ from verif.core.data import Stream, distinct
 from verif.core.errors import Refusal
 from verif.diagnose.explain import diagnose
 from verif.diagnose.findings import Finding
-from verif.ops import operator_named
+from verif.ops import operator_named, typed
 from verif.suite.read import StoredCase
 from verif.workers import LocalExecutor, Lost, available_cores
 
@@ -39,13 +39,14 @@ def play(format_name: str | None, cases: Sequence[StoredCase]) -> tuple[int, lis
         diagnosis = diagnose(verdicts, lambda stored: played[stored.id][0], terms, str)
         return diagnosis.findings if diagnosis.patterns else None
 
+    replayable = {stored.id: typed(stored.case) for stored in cases}
     shown, missed = 0, []
-    for fault in operator_named(cases[0].op).faults:
+    for fault in operator_named(cases[0].op).catalogue:
 
         def faulty(stored: StoredCase, fault=fault) -> Outcome | None:
             possible = not (format_name and fault.exemption(stored.case.dtype, format_name))
-            if possible and fault.reaches(stored.case):
-                return fault.outcome(stored.case, stored.operands())
+            if possible and fault.reaches(replayable[stored.id]):
+                return fault.outcome(replayable[stored.id], stored.operands())
             return None
 
         if (found := findings(faulty)) is not None:

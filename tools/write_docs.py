@@ -12,7 +12,8 @@ from type_tables import refreshed_files
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.formats import BY_NAME, FORMATS
-from verif.core.operator import Defect, Operator
+from verif.ops.kit.operator import Operator
+from verif.core.defect import Defect
 from verif.devices import RUNTIMES
 from verif.diagnose.coverage import cells_of
 from verif.diagnose.subject import Planned

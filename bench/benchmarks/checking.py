@@ -11,7 +11,7 @@ from bench.target import Target
 from verif.check.judge import Outcome
 from verif.core.data import Stream, distinct
 from verif.core.errors import Refusal
-from verif.ops import operator_named
+from verif.ops import operator_named, typed
 from verif.suite.read import StoredCase, open_suite
 
 _OPERATORS = "resize,resize3d,grid_sample,center_crop_pad,split"
@@ -49,9 +49,9 @@ def _right(stored: StoredCase) -> Outcome:
 
 
 def _faulty(stored: StoredCase) -> Outcome:
-    for fault in operator_named(stored.op).faults:
-        if fault.name == _FAULT and fault.reaches(stored.case):
-            return fault.outcome(stored.case, stored.operands())
+    for fault in operator_named(stored.op).catalogue:
+        if fault.name == _FAULT and fault.reaches(case := typed(stored.case)):
+            return fault.outcome(case, stored.operands())
     return _right(stored)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.devices.support import named, run
 from verif.core.errors import Refusal
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.devices import RUNTIMES, WITNESSES
 
 

@@ -5,7 +5,9 @@ import numpy as np
 from verif.core.answer import Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.operator import Builder, FormatAnswer, Operator
+from verif.core.operator import Builder
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import tensor
 
 F32, F16 = DType.F32, DType.F16

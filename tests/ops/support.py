@@ -9,14 +9,14 @@ from verif.check.compare import outside
 from verif.core.errors import Refusal
 from verif.devices import RUNTIMES
 from verif.formats import serialize
-from verif.ops import operator_named
+from verif.ops import operator_named, table_cases
 
 quick = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 
 
 @cache
 def cases_of(op):
-    return {case.id: case for case in operator_named(op).cases()}
+    return {case.id: case for case in table_cases(op)}
 
 
 def primary(case, *operands):

@@ -44,7 +44,7 @@ def unrecorded(limits: Document, stored: StoredCase) -> Iterator[str]:
     if "tosa_profiles" in limits and "tosa" in stored.formats:
         yield "tosa_profiles"
     for name, allowed in limits.get("attributes", {}).items():
-        if (allowed == ONLY_THE_DEFAULT) == (name in stored.case.attributes):
+        if (allowed == ONLY_THE_DEFAULT) == (name in stored.case.attributes.stated):
             yield f"the default of {name}"
 
 

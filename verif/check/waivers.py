@@ -33,13 +33,14 @@ class Waiver:
         return not self.reason.strip().casefold().startswith(PLACEHOLDER.casefold())
 
     def covers(self, case: Case) -> bool:
+        stated = case.attributes.stated
         return (
             (not self.cases or case.id in self._ids)
             and self.op in (None, case.op)
             and (not self.types or case.dtype in self.types)
             and (self.filter is None or re.search(self.filter, case.id) is not None)
             and all(
-                name in case.attributes and allows(allowed, case.attributes[name], if_empty=False)
+                name in stated and allows(allowed, stated[name], if_empty=False)
                 for name, allowed in self.attributes.items()
             )
         )

@@ -58,10 +58,10 @@ def given(**options: object) -> list[object]:
 
 
 def _catalogue() -> Catalogue:
-    from verif.ops import defaults_of, operator_named, operator_names
+    from verif.ops import operator_named, operator_names
 
     def settings(op: str) -> Iterator[Settings]:
         for case in operator_named(op).cases():
-            yield defaults_of(case) | dict(case.attributes)
+            yield case.attributes.defaults(case) | case.attributes.stated
 
     return {name: partial(settings, name) for name in operator_names()}

@@ -96,8 +96,8 @@ PATTERNS: dict[str, Callable[[TensorSpec, Stream], Array]] = {
 
 
 def fill_operands(case: Case, stream: Stream) -> Arrays:
-    """Fill every operand with the case's pattern."""
-    return [PATTERNS[case.data](spec, stream) for spec in case.operands]
+    """Fill every tensor with the case's pattern."""
+    return [PATTERNS[case.data](spec, stream) for spec in case.tensors]
 
 
 def _unlike_neighbours(shape: Shape, draw: Callable[[int], Array]) -> Array:

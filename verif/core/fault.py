@@ -1,40 +1,53 @@
 """Known wrong implementations, which measure a suite and explain a device's failures."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.errors import Refusal
+from verif.core.formats import FORMATS
 
 Implementation = Callable[[Case, Arrays], Arrays]
 """From a case's operands to its outputs in stored form. It may raise `Refusal`."""
+Condition = Callable[[Case], object]
 
 
 @dataclass(frozen=True)
 class Exemption:
-    """Why a fault cannot exist, or cannot be wrong, for some types or formats."""
+    """Why a fault cannot exist, or cannot be wrong, in these types of these formats.
+
+    The fault matrix prints the reason. The fault is still replayed there, to prove it.
+    """
 
     reason: str
-    covers: Callable[[DType, str], bool]
+    types: Collection[DType] = tuple(DType)
+    formats: Collection[str] = FORMATS
+    is_unreached: bool = False
+    """Whether those types never run the faulty code, so that there is nothing to replay."""
+    faults: tuple[str, ...] = ()
+
+    def of(self, names: str) -> "Exemption":
+        """For an operator's `exemptions`. Spaces separate the names of the faults."""
+        return replace(self, faults=tuple(names.split()))
+
+    def covers(self, dtype: DType, format_name: str) -> bool:
+        return dtype in self.types and format_name in self.formats
 
 
 def only_types(types: Iterable[DType], reason: str) -> Exemption:
-    kept = frozenset(types)
-    return Exemption(reason, lambda dtype, _: dtype not in kept)
+    return Exemption(reason, frozenset(DType).difference(types))
+
+
+def only_kernels(types: Iterable[DType], reason: str) -> Exemption:
+    """The fault is in the kernels of these types, and no other case reaches it."""
+    return replace(only_types(types, reason), is_unreached=True)
 
 
 def only_formats(formats: Iterable[str], reason: str) -> Exemption:
-    kept = frozenset(formats)
-    return Exemption(reason, lambda _, format_name: format_name not in kept)
-
-
-FLOATS_ONLY = only_types((t for t in DType if t.is_float), "only floats have such values")
-INTEGERS_ONLY = only_types(
-    (t for t in DType if not t.is_float and t is not DType.BOOL), "it is a fault of integers"
-)
+    return Exemption(reason, formats=frozenset(FORMATS).difference(formats))
 
 
 @dataclass(frozen=True)
@@ -43,7 +56,7 @@ class Fault:
     explanation: str
     """One line that completes "the device fails because ..."."""
     run: Implementation
-    applies: Callable[[Case], object] = lambda case: True
+    applies: Condition = lambda case: True
     """A cheap test for whether the faulty code is reached. Elsewhere the device is right."""
     exemptions: tuple[Exemption, ...] = ()
     report: str | None = None
@@ -51,8 +64,13 @@ class Fault:
     on_refusals: bool = False
     """Whether the fault is to run models that must be refused, instead of touching valid ones."""
 
+    def within(self, *exemptions: Exemption) -> "Fault":
+        return replace(self, exemptions=(*exemptions, *self.exemptions))
+
     def reaches(self, case: Case) -> bool:
         if case.advisory or case.expects_refusal != self.on_refusals:
+            return False
+        if any(each.is_unreached and case.dtype in each.types for each in self.exemptions):
             return False
         return bool(self.applies(case))
 

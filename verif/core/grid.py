@@ -18,7 +18,9 @@ def pairwise(
 ) -> list[Row]:
     """A few allowed rows that hold every pair of values that any allowed row holds.
 
-    This walks the full product, so keep that to some thousands. The result is always the same.
+    This walks the full product, so keep that to some thousands. The result is always the same, but
+    any edit of the choices gives other rows, and so other ids. To add a value to a released grid,
+    call this once more, with that value as its argument's only choice.
     """
     names = list(choices)
     candidates = []

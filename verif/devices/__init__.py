@@ -6,8 +6,8 @@ from importlib.util import find_spec
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.core.defect import Defect
 from verif.core.formats import BY_NAME
-from verif.core.operator import Defect
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def cells_of(subjects: Sequence[Subject], views: Collection[str | None]) -> dict
         formats[subject.case.dtype].update(subject.formats)
     op = subjects[0].case.op
     cells: dict[Cell, str | None] = {}
-    for fault in operator_named(op).faults:
+    for fault in operator_named(op).catalogue:
         for dtype in filter(formats.__contains__, DType):
             reasons = {name: fault.exemption(dtype, name) for name in sorted(formats[dtype])}
             # The primary answers must catch whatever any format can get wrong.
@@ -110,7 +110,7 @@ def catches(
         return not primary or fits(case, primary[0].values, load()[view].answers)
 
     found = set()
-    for fault in operator_named(case.op).faults:
+    for fault in operator_named(case.op).catalogue:
         cells = [Cell(case.op, fault.name, case.dtype, view) for view in (None, *subject.formats)]
         cells = [cell for cell in cells if cell in wanted or cell.by_default in wanted]
         if not cells or not fault.reaches(case):

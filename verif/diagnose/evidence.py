@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice, zip_longest
 
 from verif.check.examination import Judged, OutcomeOf, Terms
@@ -12,6 +12,7 @@ from verif.core.dtypes import Arrays
 from verif.core.errors import Refusal
 from verif.core.fault import Fault
 from verif.diagnose.resemblance import Failure, Resemblance
+from verif.ops import typed
 from verif.suite.read import StoredCase
 
 _REPLAYABLE = ("values", "shape", "refused", "not_refused")
@@ -33,15 +34,20 @@ class Evidence:
         self._replays: dict[tuple[str, str], Resemblance] = {}
         self._stored = {stored.id: stored for stored, _ in verdicts}
         self._load = lru_cache(maxsize=128)(self._read)
+        self._case = cache(lambda case_id: typed(self._stored[case_id].case))
+
+    def reaches(self, fault: Fault, stored: StoredCase) -> bool:
+        return fault.reaches(self._case(stored.id))
 
     def resemblance(self, fault: Fault, failed: StoredCase) -> Resemblance:
         key = fault.name, failed.id
         if key not in self._replays:
             self._replays[key] = Resemblance.SILENT
-            if fault.reaches(failed.case):
+            if self.reaches(fault, failed):
                 operands, _, failure = self._load(failed.id, True)
                 if failure:
-                    self._replays[key] = failure.resemblance(fault.outcome(failed.case, operands))
+                    outcome = fault.outcome(self._case(failed.id), operands)
+                    self._replays[key] = failure.resemblance(outcome)
         return self._replays[key]
 
     def is_mostly_wrong(self, unexplained: Sequence[StoredCase]) -> bool:
@@ -55,7 +61,7 @@ class Evidence:
     def contradicts(self, fault: Fault, passed: StoredCase) -> bool:
         """Whether the fault would have failed a case that the device passed."""
         operands, answers, _ = self._load(passed.id, False)
-        outcome = fault.outcome(passed.case, operands)
+        outcome = fault.outcome(self._case(passed.id), operands)
         # Faults are replayed in exact arithmetic, which a format's own answer may reject anyway.
         views = (answers, passed.answers(None))
         return not any(fits(passed.case, outcome, view) for view in views)
@@ -63,8 +69,9 @@ class Evidence:
     def ran_despite(self, fault: Fault, limit: int) -> bool:
         """Whether the device ran, rightly or not, a case that the fault would have refused."""
         ran = (s for s in (*self.passes, *self.failures) if s.id not in self.refused)
-        reached = islice((stored for stored in ran if fault.reaches(stored.case)), limit)
-        return any(isinstance(fault.outcome(s.case, s.operands()), Refusal) for s in reached)
+        reached = islice((stored for stored in ran if self.reaches(fault, stored)), limit)
+        outcomes = (fault.outcome(self._case(each.id), each.operands()) for each in reached)
+        return any(isinstance(outcome, Refusal) for outcome in outcomes)
 
     def _read(self, case_id: str, failed: bool) -> tuple[Arrays, list[Answer], Failure | None]:
         stored = self._stored[case_id]

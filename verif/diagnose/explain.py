@@ -57,7 +57,7 @@ def diagnose(
         # One fault can fail the sharper cases and be tolerated in the rest, so all are evidence.
         differences = list({pair[0].id: pair for pair in (*failures, *tolerated)}.values())
         evidence = Evidence(differences, judged, outcome_of, terms)
-        faults = operator_named(op).faults if family_of(op) else ()
+        faults = operator_named(op).catalogue if family_of(op) else ()
         ties = list(_explanations(evidence, faults))
         for is_tolerated, group in ((False, failures), (True, [] if terms.strict else tolerated)):
             if not group:
@@ -97,7 +97,7 @@ def _explanations(evidence: Evidence, faults: Sequence[Fault]) -> Iterator[list[
 
 def _screen(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -> list[Fault]:
     def is_promising(fault: Fault) -> bool:
-        reached = (stored for stored in failures if fault.reaches(stored.case))
+        reached = (stored for stored in failures if evidence.reaches(fault, stored))
         found = (evidence.resemblance(fault, stored) for stored in islice(reached, _SCREENED))
         return any(each >= Resemblance.CLOSE for each in found)
 
@@ -137,7 +137,7 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
         # and one counterexample in any type outweighs them.
         if refuses and (not working or evidence.ran_despite(fault, limit)):
             continue
-        sample = list(islice((stored for stored in passes if fault.reaches(stored.case)), limit))
+        sample = list(islice((stored for stored in passes if evidence.reaches(fault, stored)), limit))
         allowed = min(len(hits), len(sample)) // 10
         against = (stored for stored in sample if evidence.contradicts(fault, stored))
         if (count := len(list(islice(against, allowed + 1)))) <= allowed:

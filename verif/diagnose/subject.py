@@ -7,7 +7,7 @@ from typing import Protocol
 
 from verif.check.tolerance import Grounds
 from verif.core.case import Case
-from verif.ops import operator_named
+from verif.ops import operator_named, typed
 from verif.suite.read import StoredCase
 
 
@@ -25,9 +25,9 @@ class Subject(Protocol):
 class Stored:
     stored: StoredCase
 
-    @property
+    @cached_property
     def case(self) -> Case:
-        return self.stored.case
+        return typed(self.stored.case)
 
     @property
     def formats(self) -> Sequence[str]:

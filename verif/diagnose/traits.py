@@ -34,7 +34,7 @@ def shared_traits(
 def _traits(case: Case) -> dict[str, Any]:
     shape = case.operands[0].shape if case.operands else ()
     own = {"type": case.dtype, "input shape": shape_name(shape), "rank": len(shape)}
-    return {**own, **case.attributes, "data": case.data}
+    return {**own, **case.attributes.stated, "data": case.data}
 
 
 def _long_axes(failed: Sequence[Case], passed: Sequence[Case]) -> list[str]:

@@ -7,7 +7,7 @@ from verif.core.answer import Answer
 from verif.core.case import Case, output_name
 from verif.core.tensor import TensorSpec
 from verif.export.layout import LeftOut
-from verif.ops import family_of, operator_named
+from verif.ops import family_of, operator_named, typed
 from verif.suite.case_file import operand_names
 from verif.suite.read import StoredCase
 
@@ -44,12 +44,12 @@ def _entries(case: Case) -> Iterator[tuple[str, Any]]:
         yield from _tensor_entries(name, spec)
     for index, spec in enumerate(case.outputs):
         yield from _tensor_entries(output_name(index), spec)
-    for name, value in case.attributes.items():
+    for name, value in case.attributes.stated.items():
         yield name, value
         if isinstance(value, tuple) and any(isinstance(row, tuple) for row in value):
             yield f"{name}.lengths", tuple(len(_flat(row)) for row in value)
     if family_of(case.op):
-        yield from operator_named(case.op).integer_parameters(case).items()
+        yield from operator_named(case.op).integer_parameters(typed(case)).items()
 
 
 def _tensor_entries(name: str, spec: TensorSpec) -> Iterator[tuple[str, Any]]:

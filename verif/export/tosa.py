@@ -41,7 +41,7 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         "ofm_name": outputs,
         "ofm_file": [f"{name}.npy" for name in outputs],
         "expected_failure": case.expects_refusal,
-        **({"expected_failure_desc": case.rule} if case.rule else {}),
+        **({"expected_failure_desc": case.rule.text} if case.rule else {}),
         "tag": case.tags,
     }
     files = {"model.tosa": stored.model("tosa"), "desc.json": json_file(description)}

@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.formats import serialize
 from verif.formats.tosa_profiles import required_profiles
-from verif.ops import defaults_of, operator_named
+from verif.ops import operator_named
 
 
 @dataclass(frozen=True)
@@ -34,4 +34,5 @@ def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
     answers = operator.answers(case, operands, tuple(models))
     no_model = {name: reason for name, reason in obstacles.items() if reason is not None}
     profiles = required_profiles(graphs["tosa"]) if "tosa" in graphs else None
-    return BuiltCase(case, operands, answers, models, no_model, defaults_of(case), profiles)
+    defaults = case.attributes.defaults(case)
+    return BuiltCase(case, operands, answers, models, no_model, defaults, profiles)

@@ -8,7 +8,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG, Selection
-from verif.ops import operator_named, operator_names
+from verif.ops import table_cases, operator_named, operator_names
 from verif.suite.digests import release_tags
 from verif.suite.manifest import DEFAULT_SEED
 
@@ -46,7 +46,7 @@ def plan(request: Request) -> list[Case]:
 
 def _all_cases(name: str, request: Request) -> Iterator[Case]:
     operator = operator_named(name)
-    yield from operator.cases()
+    yield from table_cases(name)
     for index in range(request.random_shapes):
         for case in operator.random_cases(Stream(request.seed, f"{name}/random/{index}")):
             yield replace(case, id=f"{case.id}_random{index}", tags=(RANDOM_TAG,))

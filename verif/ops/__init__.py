@@ -1,18 +1,15 @@
-"""The operators. Each package here that has `OPERATORS` is a family, and is found by itself."""
+"""The operators. Each package here but the kit is a family, whose modules define operators."""
 
 import pkgutil
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from importlib import import_module
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Any
 
 from verif.core.case import Case
 from verif.core.errors import InputError, listing, spelt_as_known
-from verif.core.operator import Operator
 from verif.core.selection import SMOKE_TAG
+from verif.ops.kit.operator import Operator
 
 
 def operator_names() -> list[str]:
@@ -30,16 +27,9 @@ def family_of(name: str) -> str | None:
     return next((family for family in _likeliest_first(name) if name in _operators(family)), None)
 
 
-def defaults_of(case: Case) -> dict[str, Any]:
-    """The values of attributes that are left out, from the `DEFAULTS` of the case's family.
-
-    An entry may be a function of the case, which gives None where the attribute does not apply.
-    """
-    family = family_of(case.op)
-    table = getattr(import_module(f"{__name__}.{family}"), "DEFAULTS", {}) if family else {}
-    entries = table.get(case.op, {}).items()
-    values = {name: entry(case) if callable(entry) else entry for name, entry in entries}
-    return {name: value for name, value in values.items() if value is not None}
+def typed(case: Case) -> Case:
+    """A case that was read from disk, as its operator's code takes it."""
+    return operator_named(case.op).typed(case)
 
 
 def smoke_list(family: str, name: str) -> Traversable:
@@ -47,9 +37,23 @@ def smoke_list(family: str, name: str) -> Traversable:
     return files(__name__) / family / "smoke" / f"{name}.txt"
 
 
+def table_cases(name: str) -> list[Case]:
+    """The cases of the operator's tables, with `smoke` on those that its list names."""
+    operator = operator_named(name)
+    file, cases = smoke_list(family_of(operator.name) or "", operator.name), operator.cases()
+    chosen = set(file.read_text().split()) if file.is_file() else set()
+    if stale := chosen.difference(case.id for case in cases):
+        raise InputError(
+            f"the smoke list of {operator.name} has ids of no case ({listing(sorted(stale), 3)}): "
+            f"run `make smoke OP={operator.name}`"
+        )
+    return [case.tagged(SMOKE_TAG) if case.id in chosen else case for case in cases]
+
+
 @cache
 def _families() -> list[str]:
-    return [found.name for found in pkgutil.iter_modules(__path__)]
+    found = pkgutil.iter_modules(__path__)
+    return [each.name for each in found if each.ispkg and each.name != "kit"]
 
 
 @cache
@@ -61,18 +65,12 @@ def _likeliest_first(name: str) -> list[str]:
 
 @cache
 def _operators(family: str) -> dict[str, Operator]:
-    defined = getattr(import_module(f"{__name__}.{family}"), "OPERATORS", ())
-    return {op.name: replace(op, cases=partial(_tagged, family, op)) for op in defined}
-
-
-def _tagged(family: str, operator: Operator) -> Iterator[Case]:
-    file = smoke_list(family, operator.name)
-    chosen = set(file.read_text().split()) if file.is_file() else set()
-    cases = list(operator.cases())
-    if stale := chosen.difference(case.id for case in cases):
-        raise InputError(
-            f"the smoke list of {operator.name} has ids of no case ({listing(sorted(stale), 3)}): "
-            f"run `make smoke OP={operator.name}`"
-        )
-    for case in cases:
-        yield replace(case, tags=(*case.tags, SMOKE_TAG)) if case.id in chosen else case
+    """Every `Operator` that the package, or a module in it, gives a public name."""
+    package = import_module(f"{__name__}.{family}")
+    inner = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    return {
+        value.name: value
+        for module in (package, *(import_module(each.name) for each in inner))
+        for key, value in vars(module).items()
+        if isinstance(value, Operator) and not key.startswith("_")
+    }

@@ -20,7 +20,7 @@ def matrix_lines(op: str, coverage: Coverage, strict: bool) -> Iterator[str]:
         if (cell.fault, cell.dtype) not in marks:
             marks[cell.fault, cell.dtype] = f"n/a{notes.setdefault(reason, len(notes) + 1)}"
     types = [dtype for dtype in DType if any(dtype is found for _, found in marks)]
-    names = [fault.name for fault in operator_named(op).faults]
+    names = [fault.name for fault in operator_named(op).catalogue]
     width = max(map(len, [op, *names])) + 2
 
     def row(label: str, entries: Sequence[str]) -> str:

@@ -6,6 +6,8 @@ from typing import Any
 
 from verif.core.answer import Answer, Computation, Expected, Interval
 from verif.core.case import Case, input_name, output_name
+from verif.core.attributes import Attributes
+from verif.core.rule import Rule
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import FORMATS, MODEL_FILES
 from verif.core.selection import SMOKE_TAG
@@ -40,18 +42,18 @@ def case_files(
 
     stored = list(zip(answers, _store_answers(answers, files), strict=True))
     tolerated = [entry for answer, entry in stored if answer.is_tolerated]
-    demanded_by = [name for name in models if name in case.demanded_by]
+    demanded_by = [name for name in models if case.must_be_refused(name)]
     document: Document = {
         "format_version": FORMAT_VERSION,
         "id": case.id,
         "op": case.op,
         "dtype": case.dtype,
-        "attributes": dict(case.attributes),
+        "attributes": case.attributes.stated,
         **({"defaults": dict(defaults)} if defaults else {}),
         "tags": [tag for tag in case.tags if tag != SMOKE_TAG],
         "data": case.data,
         "expect": "refusal" if case.expects_refusal else "result",
-        **({"rule": case.rule, "demanded_by": demanded_by} if case.rule else {}),
+        **({"rule": case.rule.text, "demanded_by": demanded_by} if case.rule else {}),
         **({"advisory": True} if case.advisory else {}),
         "inputs": inputs,
         **({"constants": constants} if constants else {}),
@@ -77,17 +79,15 @@ def parse_case(document: Document) -> Case:
         dtype=DType(document["dtype"]),
         operands=tuple(operands),
         outputs=tuple(map(_parse_spec, document["outputs"])),
-        attributes={key: _frozen(value) for key, value in document["attributes"].items()},
+        attributes=Attributes(**{key: frozen(each) for key, each in document["attributes"].items()}),
         tags=tuple(document["tags"]),
         data=document["data"],
-        rule=document.get("rule"),
-        advisory="advisory" in document,
-        demanded_by=tuple(document.get("demanded_by", FORMATS)),
+        rule=_parse_rule(document) if "rule" in document else None,
     )
 
 
 def parse_defaults(document: Document) -> dict[str, Any]:
-    return {key: _frozen(value) for key, value in document.get("defaults", {}).items()}
+    return {key: frozen(value) for key, value in document.get("defaults", {}).items()}
 
 
 def operand_names(case: Case) -> list[str]:
@@ -178,6 +178,11 @@ def _tensor_entry(name: str, file: str | None, spec: TensorSpec) -> Document:
     return entry
 
 
+def _parse_rule(document: Document) -> Rule:
+    demanded_by = tuple(document.get("demanded_by", FORMATS))
+    return Rule(document["rule"], demanded_by=demanded_by, advisory="advisory" in document)
+
+
 def _parse_spec(entry: Document) -> TensorSpec:
     quantization = None
     if given := entry.get("quantization"):
@@ -188,5 +193,5 @@ def _parse_spec(entry: Document) -> TensorSpec:
     return TensorSpec(DType(entry["dtype"]), shape, quantization, dynamic, "position" in entry)
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def frozen(value: Any) -> Any:
+    return tuple(map(frozen, value)) if isinstance(value, list) else value

@@ -99,7 +99,7 @@ class StoredCase:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The attributes, with those that the case leaves at their defaults."""
-        return self.defaults | dict(self.case.attributes)
+        return self.defaults | dict(self.case.attributes.stated)
 
     def read(self, name: str) -> bytes:
         if name not in self.files:

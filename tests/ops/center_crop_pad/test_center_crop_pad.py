@@ -17,7 +17,7 @@ from verif.ops.center_crop_pad.cases import SHARED_MODELS
 from verif.ops.center_crop_pad.defects import DEFECTS
 from verif.ops.center_crop_pad.reference import resolve_axes
 from verif.ops.center_crop_pad.window import Window, operands, window_case
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 
 OP = "center_crop_pad"
 

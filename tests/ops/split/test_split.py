@@ -15,7 +15,7 @@ from verif.core.dtypes import DType
 from verif.core.errors import NoKernel, Refusal
 from verif.devices import WITNESSES
 from verif.ops import operator_named
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.split.cases import SHARED_MODELS
 from verif.ops.split.cut import Cut, split_case
 from verif.ops.split.reference import lengths_of

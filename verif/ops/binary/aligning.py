@@ -5,20 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import activated_steps
-from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, factor_of, shift_rounding_away
+from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, factor_of, require_factors
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.nodes.forms import Recipe
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BOOL, QI16
-
-POWERS_OF_TWO = "pot_scale_int16"
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,10 @@ class Aligned:
 
     def emulate(self, case: Case, operands: Arrays, rounding: Rounding) -> Array:
         steps = [centred(*pair) for pair in zip(case.operands, operands, strict=True)]
-        if case.attributes.get(POWERS_OF_TWO):
-            ratios = [int(scale_of(case.outputs[0]) / scale_of(spec)) for spec in case.operands]
-            shifts = [ratio.bit_length() - 1 for ratio in ratios]
-            return activated_steps(case, self.combine(*map(shift_rounding_away, steps, shifts)))
         spare = self._spare_bits(case)
         fine = map(rounding, (each << spare for each in steps), _input_factors(case))
-        return activated_steps(case, rounding(self.combine(*fine), self._output_factor(case)))
+        factor = factor_of(self._output_ratio(case))
+        return activated_steps(case, rounding(self.combine(*fine), factor))
 
     def tosa(self, write: Writer, output: TensorSpec, *operands: Value) -> Value:
         case, spare = write.case, self._spare_bits(write.case)
@@ -49,18 +45,23 @@ class Aligned:
         assert isinstance(made, Value)
         if output.dtype is BOOL:
             return made
-        return rescale(write.graph, made, self._output_factor(case), output)
+        return rescale(write.graph, made, factor_of(self._output_ratio(case)), output)
 
-    def _spare_bits(self, case: Case) -> int:
+    def require_scales(self, call: Call) -> None:
+        """LiteRT's kernel only ever scales down."""
+        require_factors(*(scale_of(spec) / _common_scale(call) for spec in call.operands))
+        require_factors(self._output_ratio(call), below=1)
+
+    def _spare_bits(self, case: Call) -> int:
         """As many as keep the combination within 32 bits."""
         return 7 if self.degree == 2 else 15 if case.dtype is QI16 else 20
 
-    def _output_factor(self, case: Case) -> Factor:
+    def _output_ratio(self, case: Call) -> float:
         fine = _common_scale(case) / 2 ** self._spare_bits(case)
-        return factor_of(np.prod([fine] * self.degree) / scale_of(case.outputs[0]))
+        return float(np.prod([fine] * self.degree) / scale_of(case.outputs[0]))
 
 
-def _common_scale(case: Case) -> float:
+def _common_scale(case: Call) -> float:
     return 2 * max(float(scale_of(spec)) for spec in case.operands)
 
 

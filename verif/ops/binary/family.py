@@ -1,37 +1,83 @@
-"""From a row to an operator."""
+"""What makes an elementwise function of several operands an operator."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from verif.core.answer import Computation, Expected
+from verif.core.call import Call
 from verif.core.case import Case
-from verif.core.dtypes import Arrays
-from verif.core.operator import Operator
-from verif.ops.binary.cases import all_cases, random_cases
+from verif.core.dtypes import Array, Arrays
+from verif.core.tensor import TensorSpec
+from verif.ops.binary.calls import BROADCASTS, RANKS_DIFFER, Pairs, output_of, partners_word
 from verif.ops.binary.faults import pairing_faults
-from verif.ops.binary.row import Binary
-from verif.ops.binary.values import operands
-from verif.ops.kit.arithmetic.bounds import no_error, with_rounded_inputs
+from verif.ops.binary.scales import SHARED, Scales
+from verif.ops.binary.values import Domain
+from verif.ops.kit.arithmetic.bounds import Accuracy, no_error, with_rounded_inputs
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.assembly import assembled
 from verif.ops.kit.elementwise_faults import layout_faults
+from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.shapes import broadcasts
 from verif.ops.kit.types import BOOL, F32
 
+Compute = Callable[..., Array]
+"""From the case and the operands' real values to the exact result."""
+_ANY_VALUES, _ANY_PAIRS = Domain(), Pairs()
 
-def operator_of(row: Binary) -> Operator:
-    is_exact = row.accuracy is no_error
-    accuracy = no_error if is_exact else with_rounded_inputs(row.compute, row.accuracy)
-    right = Arithmetic(row.compute, accuracy, row.refine)
-    gives_truth = row.scales(F32)[""][-1].dtype is BOOL
-    faults = [
-        *loading_faults(right).values(),
-        *(() if gives_truth else storing_faults(right).values()),
-        *layout_faults(right.run),
-        *pairing_faults(right),
-        *row.faults,
-    ]
-    ties = onnx_ties(right.reference, right.real_results, _is_exact_in_float32)
-    return assembled(
-        row, all_cases, random_cases, operands, right.reference, faults, row.defects, [ties]
+
+def of_values(function: Callable[..., Array]) -> Compute:
+    return lambda case, *reals: function(*reals)
+
+
+def binary(
+    name: str,
+    compute: Compute,
+    forms: Sequence[Form],
+    accuracy: Accuracy = no_error,
+    *,
+    refine: Callable[..., Expected] | None = None,
+    scales: Scales = SHARED,
+    domain: Domain = _ANY_VALUES,
+    pairs: Pairs = _ANY_PAIRS,
+    **own: Any,
+) -> Operator:
+    """`own` extends the operator."""
+    if accuracy is not no_error:
+        accuracy = with_rounded_inputs(compute, accuracy)
+    right = Arithmetic(compute, accuracy, refine)
+    gives_truth = scales.usual(F32).output.dtype is BOOL
+
+    def infer(call: Call) -> list[TensorSpec]:
+        BROADCASTS.require(broadcasts(*(spec.shape for spec in call.operands)))
+        return [output_of(call, BOOL if gives_truth else call.dtype)]
+
+    operator = Operator(
+        name=name,
+        operands=[Operand("left"), Operand("right")],
+        infer=infer,
+        calibrate=scales.calibrate,
+        check_values=partial(domain.check, compute),
+        reference=right.reference,
+        computation=Computation.EXACT,
+        format_answers=[onnx_ties(right.reference, right.real_results, _is_exact_in_float32)],
+        forms=forms,
+        calls=partial(pairs.calls, scales, domain),
+        random_calls=partial(pairs.random_calls, scales),
+        fill=partial(domain.fill, compute),
+        words=partners_word,
+        rules=[BROADCASTS, RANKS_DIFFER],
+        faults=[
+            *loading_faults(right),
+            *([] if gives_truth else storing_faults(right)),
+            *layout_faults(right.run),
+            *pairing_faults(right),
+        ],
     )
+    return operator.extended(**own)
 
 
 def _is_exact_in_float32(case: Case, operands: Arrays) -> bool:

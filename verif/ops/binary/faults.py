@@ -7,31 +7,25 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Fault, Implementation, only_formats
+from verif.core.fault import Exemption, Fault, Implementation, only_kernels
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.binary.cases import RANKS_DIFFER
-from verif.ops.kit import common_faults as common
-from verif.ops.kit.arithmetic.faults import ANY_TYPE, SCALED_ONLY, Scope, scoped
+from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.rules import accepted
 from verif.ops.kit.types import INTEGERS, U8
 
-INTEGER_TYPES: Scope = (INTEGERS, "it is a fault of plain integers")
+INTEGER_TYPES = only_kernels(INTEGERS, "it is a fault of plain integers")
 _PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
 SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
 ROUNDINGS = "result_floored result_truncated result_wraps result_chopped second_scale_ignored"
 
-COMMUTES = Harmless(SWAPS, "the operands may be taken in either order", _PLAIN)
-MODULO_256 = Harmless("unsigned_read_as_signed", "the low 8 bits are the same either way", (U8,))
+COMMUTES = Exemption("the operands may be taken in either order", _PLAIN).of(SWAPS)
+MODULO_256 = Exemption("the low 8 bits are the same either way", [U8]).of("unsigned_read_as_signed")
 
 
-def mistake(
-    name: str, explanation: str, wrong: Callable[..., Array], scope: Scope = ANY_TYPE
-) -> Fault:
+def mistake(name: str, explanation: str, wrong: Callable[..., Array], *scope: Exemption) -> Fault:
     """`wrong` takes the case and the operands' real values. It knows of no attribute."""
-    fault = scoped(name, explanation, Arithmetic(wrong), scope)
-    return replace(fault, applies=lambda case: fault.applies(case) and not case.attributes)
+    return Fault(name, explanation, Arithmetic(wrong).run, lambda c: not c.attributes.stated, scope)
 
 
 def pairing_faults(right: Arithmetic) -> list[Fault]:
@@ -125,19 +119,7 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
             "second_scale_ignored",
             "the second operand is read with the first one's scale",
             with_first_scale,
-            lambda case: case.dtype.is_quantized,
-            (SCALED_ONLY,),
-        ),
-        accepted(
-            "clashing_lengths_accepted",
-            "operands that do not broadcast are run",
-            lambda case: case.rule != RANKS_DIFFER,
-        ),
-        accepted(
-            "unequal_ranks_accepted",
-            "operands of different ranks are run",
-            lambda case: case.rule == RANKS_DIFFER,
-            only_formats(["tosa"], "only TOSA needs equal ranks"),
+            exemptions=(QUANTIZED_TYPES,),
         ),
     ]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from verif.core.case import Case
 from verif.core.graph import Value
-from verif.ops.binary.cases import RANKS_DIFFER
+from verif.ops.binary.calls import RANKS_DIFFER
 from verif.ops.kit.nodes.forms import Recipe
 from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer

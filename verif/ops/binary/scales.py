@@ -1,18 +1,43 @@
 """The types and quantizations of two operands and their result, as specs without axes."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec, tensor
-from verif.ops.kit.arithmetic.quantization import quantized, spanning, with_power_of_two
+from verif.ops.kit.arithmetic.quantization import (
+    NO_ZERO_POINT,
+    has_16_bit_zero_point,
+    quantized,
+    real_range,
+    spanning,
+    with_power_of_two,
+)
+from verif.ops.kit.operands import or_else, shared_quantization
 from verif.ops.kit.types import BOOL, QI16
 
-Specs = tuple[TensorSpec, TensorSpec, TensorSpec]
-Scales = Callable[[DType], Mapping[str, Specs]]
-"""By a word for the id. Most cases take the one under the empty word."""
+
+class Specs(NamedTuple):
+    left: TensorSpec
+    right: TensorSpec
+    output: TensorSpec
+
+
+@dataclass(frozen=True)
+class Scales:
+    table: Callable[[DType], Mapping[str, Specs]]
+    """Those that are tested, by a word for the id. Most take the one under the empty word."""
+    calibrate: Callable[[Call], Call]
+
+    def usual(self, dtype: DType) -> Specs:
+        return self.table(dtype)[""]
+
+
 Span = tuple[float, float]
 
 _SPANS: dict[str, tuple[Span, Span]] = {
@@ -31,36 +56,48 @@ FINE_OUTPUT = "fine_output"
 def calibrated(function: Callable[[Array, Array], Array], second_of_8_bits: bool = False) -> Scales:
     """Each tensor has its own scale. The output's leaves the furthest results to saturate."""
 
-    def specs(dtype: DType, left: Span, right: Span, share: float = 0.8) -> Specs:
+    def output(dtype: DType, left: Span, right: Span, reach: float = 0.8) -> TensorSpec:
         corners = function(np.array([*left, 0.0])[:, None], np.array([*right, 0.0]))
+        return spanning(dtype, (), reach * corners.min(), reach * corners.max() or 1.0)
+
+    def specs(dtype: DType, left: Span, right: Span, reach: float = 0.8) -> Specs:
         second = DType.QI8 if second_of_8_bits and dtype is QI16 else dtype
-        return (
-            spanning(dtype, (), *left),
-            spanning(second, (), *right),
-            spanning(dtype, (), share * corners.min(), share * corners.max() or 1.0),
-        )
+        inputs = spanning(dtype, (), *left), spanning(second, (), *right)
+        return Specs(*inputs, output(dtype, left, right, reach))
 
     @cache
-    def scales(dtype: DType) -> Mapping[str, Specs]:
+    def table(dtype: DType) -> Mapping[str, Specs]:
         if not dtype.is_quantized:
-            return shared(dtype)
+            return _shared(dtype)
         spans = _SPANS | ({} if dtype is QI16 else _ONE_SIDED_SPANS)
         found = {word: specs(dtype, *pair) for word, pair in spans.items()}
-        left, right, output = map(with_power_of_two, found[""])
-        fine = specs(dtype, *_SPANS[""], share=0.006)
-        return found | {"ties": (left, right, output), FINE_OUTPUT: fine}
+        ties = Specs(*map(with_power_of_two, found[""]))
+        return found | {"ties": ties, FINE_OUTPUT: specs(dtype, *_SPANS[""], reach=0.006)}
 
-    return scales
+    def calibrate(call: Call) -> Call:
+        if not call.dtype.is_quantized:
+            return call
+        left, right = map(or_else, call.operands, table(call.dtype)[""])
+        (result,) = call.outputs
+        if not result.quantization:
+            result = or_else(result, output(call.dtype, real_range(left), real_range(right)))
+        NO_ZERO_POINT.require(not has_16_bit_zero_point(left, right, result))
+        return call.but(operands=(left, right), outputs=(result,))
+
+    return Scales(table, calibrate)
 
 
 @cache
-def shared(dtype: DType) -> Mapping[str, Specs]:
-    """For operators that pass an operand on as it is."""
+def _shared(dtype: DType) -> Mapping[str, Specs]:
     found = {"": tensor(dtype, ())}
     if dtype.is_quantized and dtype is not QI16:
         found["zeropoints_lowest"] = quantized(dtype, (), 0.25, int(dtype.lowest))
         found["zeropoints_highest"] = quantized(dtype, (), 0.25, int(dtype.highest))
-    return {word: (spec, spec, spec) for word, spec in found.items()}
+    return {word: Specs(spec, spec, spec) for word, spec in found.items()}
+
+
+SHARED = Scales(_shared, shared_quantization)
+"""For operators that pass an operand on as it is."""
 
 
 @cache

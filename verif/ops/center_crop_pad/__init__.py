@@ -1,6 +1,6 @@
 """Cropping or padding about the centre (see docs/operators/center_crop_pad.md)."""
 
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.center_crop_pad import builders, cases, defects, faults, reference, window
 from verif.ops.kit.movement.flushing import tosa_flushing
 

@@ -9,7 +9,7 @@ from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
 from verif.ops.center_crop_pad.refusals import refusal_cases
 from verif.ops.center_crop_pad.window import Window, window_case
-from verif.ops.kit.movement.edges import TYPES, value_edges
+from verif.ops.kit.movement.family import TYPES, value_edges
 
 # Tag: windows, each in every type. Each tag that can has one that only crops, because TFLite
 # slices some types that it does not pad.

@@ -2,7 +2,7 @@
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.center_crop_pad.reference import resolve_axes
 
 

@@ -20,8 +20,8 @@ from verif.ops.center_crop_pad.reference import (
     place,
     resolve_axes,
 )
-from verif.ops.kit.common_faults import not_in_tosa, refusing
-from verif.ops.kit.movement.copying_faults import movement_faults
+from verif.ops.kit.faults import not_in_tosa, refusing
+from verif.ops.kit.movement.faults import movement_faults
 from verif.ops.kit.nodes.slicing import tflite_obstacle
 from verif.ops.kit.rules import unchecked
 

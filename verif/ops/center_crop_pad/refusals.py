@@ -8,7 +8,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.tensor import tensor
 from verif.ops.center_crop_pad.window import Window, case_with_output
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.rules import breaking
 
 AXES_IN_RANGE = "each axis must lie in [-rank, rank - 1]"

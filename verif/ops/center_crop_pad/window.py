@@ -9,7 +9,7 @@ from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Arrays, DType
 from verif.core.tensor import Shape, TensorSpec, shape_name, tensor
 from verif.ops.center_crop_pad.reference import output_shape, resolve_axes
-from verif.ops.kit.cases import dynamic_word, numbers_word
+from verif.ops.kit.calls import dynamic_word, numbers_word
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from verif.core.dtypes import DType
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.types import BF16, I32, QI8, QI16
 

@@ -12,10 +12,11 @@ from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.formats import OUTSIDE_TOSA
-from verif.core.operator import FormatAnswer, Operator, ToleratedAnswer
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.linear_faults import PER_AXIS_FAULTS, ZERO_POINT_FAULTS, linear_faults
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.bounds import from_float32
 from verif.ops.kit.arithmetic.faults import limited, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, centred, scale_of, zero_point_of

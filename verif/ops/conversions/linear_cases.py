@@ -15,7 +15,7 @@ from verif.core.formats import FORMATS
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.conversions.kit import conversion, shape_cases
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
-from verif.ops.kit.cases import numbers_word
+from verif.ops.kit.calls import numbers_word
 from verif.ops.kit.rules import Rule
 from verif.ops.kit.shapes import CLASSIC, random_shape
 from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8

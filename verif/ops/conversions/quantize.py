@@ -10,7 +10,8 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
-from verif.core.operator import FormatAnswer, Operator
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.conversions import defects, linear_cases, linear_forms
 from verif.ops.conversions.kit import with_neighbours

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import FormatAnswer, ToleratedAnswer
 from verif.ops.dot_products.reference import DotProduct, sum_scale, terms_of
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.activation import activated_steps, stored_limits
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
@@ -28,7 +28,7 @@ from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F32, QI16
-from verif.ops.kit.windows.geometry import window_of
+from verif.ops.kit.windows.geometry import Sliding, window_of
 
 
 def output_factor(case: Case) -> Factor:
@@ -42,7 +42,7 @@ def integer_parameters(case: Case) -> dict[str, int | tuple[int, ...]]:
     if case.expects_refusal:
         return {}
     numbers: dict[str, ArrayLike] = {}
-    if "kernel" in case.attributes:
+    if isinstance(case.attributes, Sliding):
         numbers["window.pads"] = [(axis.before, axis.after) for axis in window_of(case)]
     if case.dtype.is_quantized:
         numbers["tosa.multiplier"], numbers["tosa.shift"] = output_factor(case)

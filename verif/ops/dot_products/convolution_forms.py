@@ -1,27 +1,26 @@
 """The convolutions' models. Weights are stored as TFLite has them, but for CONV_3D."""
 
-from dataclasses import replace
 from typing import Any
 
 from verif.core.case import Case
 from verif.core.graph import Value
 from verif.ops.dot_products import nodes
+from verif.ops.dot_products.convolution import Convolution, Depthwise
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, I32, QI8, QI16, QU8
 from verif.ops.kit.windows import layout
-from verif.ops.kit.windows.geometry import is_dilated, is_transposed, window_of
+from verif.ops.kit.windows.geometry import window_of
 
 # TFLiteConverter stamps 16 bits as it does 8.
 _CONV_2D = {F32: 1, QU8: 1, QI8: 3, QI16: 3}
 _TRANSPOSE_CONV = {F32: 1, QU8: 1, QI8: 2, QI16: 2}
 
 
-def _by_channel(write: Writer, weights: Value) -> Value:
+def _by_channel(write: Writer, weights: Value, multiplier: int) -> Value:
     """Depthwise weights by row, column, input channel and multiplier, without their scales."""
-    multiplier = write.case.attributes["depth_multiplier"]
     _, *kernel, channels = weights.spec.shape
     shape = (*kernel, channels // multiplier, multiplier)
     if weights.data is None:
@@ -30,22 +29,27 @@ def _by_channel(write: Writer, weights: Value) -> Value:
     return write.graph.constant(weights.data.reshape(shape), spec.dtype, spec.quantization)
 
 
-def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+def _tf(write: Writer[Convolution], image: Value, weights: Value, *bias: Value) -> Value:
     case = write.case
     (output,), rank = case.outputs, len(image.spec.shape)
-    window: dict[str, Any] = {n: (1, *case.attributes[n], 1) for n in ("strides", "dilations")}
-    padding = case.attributes["padding"]
+    window: dict[str, Any] = {
+        n: (1, *getattr(case.attributes, n), 1) for n in ("strides", "dilations")
+    }
+    padding: str = case.attributes.padding
     if rank == 5:
         image, padding = layout.with_named_padding(write, image)
     elif padding not in layout.TFLITE_PADDING:
         window["explicit_paddings"] = [n for pair in layout.stated_pads(case) for n in pair]
         padding = "explicit"
-    if is_transposed(case):
+    if case.attributes.is_transposed:
         op = "Conv2DBackpropInput"
         inputs = [write.integers(output.shape), layout.rearranged(write, weights, (1, 2, 0, 3))]
         inputs.append(image)
-    elif "depth_multiplier" in case.attributes:
-        op, inputs = "DepthwiseConv2dNative", [image, _by_channel(write, weights)]
+    elif isinstance(case.attributes, Depthwise):
+        op, inputs = (
+            "DepthwiseConv2dNative",
+            [image, _by_channel(write, weights, case.attributes.depth_multiplier)],
+        )
     else:
         op = f"Conv{rank - 2}D"
         inputs = [image, layout.rearranged(write, weights, (*range(1, rank), 0))]
@@ -53,30 +57,30 @@ def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     return nodes.tf_finished(write, sums, bias)
 
 
-def _tflite_options(case: Case, padding: str) -> dict[str, Any]:
+def _tflite_options(case: Case[Convolution], padding: str) -> dict[str, Any]:
     options = {
         "padding": layout.TFLITE_PADDING[padding],
         "fusedActivationFunction": tflite_activation(case),
     }
     for letter, axis in zip("WHD", reversed(window_of(case)), strict=False):
         options[f"stride{letter}"] = axis.stride
-        if not is_transposed(case):
+        if not case.attributes.is_transposed:
             options[f"dilation{letter}Factor"] = axis.dilation
     return options
 
 
-def _tflite(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+def _tflite(write: Writer[Convolution], image: Value, weights: Value, *bias: Value) -> Value:
     case = write.case
     image, padding = layout.with_named_padding(write, image)
     options = _tflite_options(case, padding)
     if len(image.spec.shape) == 5:
         op, weights = "CONV_3D", layout.rearranged(write, weights, (1, 2, 3, 4, 0))
         options |= {"options": "Conv3DOptions"}
-    elif multiplier := case.attributes.get("depth_multiplier"):
+    elif isinstance(case.attributes, Depthwise):
         op = "DEPTHWISE_CONV_2D"
-        version = max(_CONV_2D[case.dtype], 1 + is_dilated(case))
+        version = max(_CONV_2D[case.dtype], 1 + case.attributes.is_dilated)
         options |= {"options": "DepthwiseConv2DOptions", "version": version}
-        options |= {"depthMultiplier": multiplier}
+        options |= {"depthMultiplier": case.attributes.depth_multiplier}
     else:
         op = "CONV_2D"
         options |= {"options": "Conv2DOptions", "version": _CONV_2D[case.dtype]}
@@ -85,10 +89,12 @@ def _tflite(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     return write(op, *inputs, result=case.outputs[0], **options)
 
 
-def _tflite_transposed(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+def _tflite_transposed(
+    write: Writer[Convolution], image: Value, weights: Value, *bias: Value
+) -> Value:
     """A padding that TFLite has no name for is cut off a `valid` result."""
     case = write.case
-    (output,), padding = case.outputs, case.attributes["padding"]
+    (output,), padding = case.outputs, str(case.attributes.padding)
     shape = output.shape
     if padding not in layout.TFLITE_PADDING:
         padding = "valid"
@@ -109,14 +115,14 @@ def _tflite_transposed(write: Writer, image: Value, weights: Value, *bias: Value
     return layout.cropped(write, whole, starts, output.shape[1:-1])
 
 
-def _onnx(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+def _onnx(write: Writer[Convolution], image: Value, weights: Value, *bias: Value) -> Value:
     case = write.case
     op, window = "Conv", layout.onnx_window(case)
-    if is_transposed(case):
+    if case.attributes.is_transposed:
         op, weights = "ConvTranspose", layout.rearranged(write, weights, (3, 0, 1, 2))
         window |= _onnx_transposed_padding(case)
-    elif multiplier := case.attributes.get("depth_multiplier"):
-        window["group"] = weights.spec.shape[-1] // multiplier
+    elif isinstance(case.attributes, Depthwise):
+        window["group"] = weights.spec.shape[-1] // case.attributes.depth_multiplier
         weights = layout.rearranged(write, weights, (3, 0, 1, 2))
     else:
         weights = layout.channels_first(write, weights)
@@ -125,9 +131,9 @@ def _onnx(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     return layout.channels_last(write, nodes.onnx_finished(write, sums))
 
 
-def _onnx_transposed_padding(case: Case) -> dict[str, Any]:
+def _onnx_transposed_padding(case: Case[Convolution]) -> dict[str, Any]:
     """`auto_pad` implies one output size, so another is reached by `pads` and `output_padding`."""
-    window, padding = window_of(case), case.attributes["padding"]
+    window, padding = window_of(case), case.attributes.padding
     is_implied = all(a.length == a.places * a.stride and a.overhang >= 0 for a in window)
     if padding.startswith("same") and is_implied:
         return {}
@@ -139,33 +145,27 @@ def _onnx_transposed_padding(case: Case) -> dict[str, Any]:
     return settings
 
 
-def _tosa(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+def _tosa(write: Writer[Convolution], image: Value, weights: Value, *bias: Value) -> Value:
     case = write.case
-    stride, dilation = (list(case.attributes[name]) for name in ("strides", "dilations"))
-    if is_transposed(case):
+    stride, dilation = list(case.attributes.strides), list(case.attributes.dilations)
+    if case.attributes.is_transposed:
         out_pad = [-n for axis in window_of(case) for n in (axis.before, axis.overhang)]
         op, window = "TRANSPOSE_CONV2D", {"out_pad": out_pad, "stride": stride}
     else:
         image, pad = layout.tosa_fitted(write, image)
         op, window = f"CONV{len(stride)}D", {"pad": pad, "stride": stride, "dilation": dilation}
-    if "depth_multiplier" in case.attributes:
-        op, weights = "DEPTHWISE_CONV2D", _by_channel(write, weights)
+    if isinstance(case.attributes, Depthwise):
+        op, weights = (
+            "DEPTHWISE_CONV2D",
+            _by_channel(write, weights, case.attributes.depth_multiplier),
+        )
     operands = image, weights, *bias
     return nodes.tosa_convolution(write, op, operands, case.outputs[0].shape, **window)
 
 
-def _undilated(form: Form) -> Form:
-    reason = "the format's transposed convolution has no dilation"
-    return form.unless(lambda case: reason if is_dilated(case) else None)
+def tosa_forms(name: str) -> list[Form]:
+    return [form.named(name) for form in nodes.tosa_forms(_tosa)]
 
 
-_TF, _ONNX = tf(_tf, FLOATS), onnx(_onnx, (*FLOATS, *QUANTIZED))
-_TFLITE, _TOSA = tflite(_tflite, _CONV_2D), nodes.tosa_forms(_tosa)
-
-FORMS_2D = (_TF, _TFLITE, _ONNX, *_TOSA)
-FORMS_3D = (_TF, replace(_TFLITE, types=(F32,)), _ONNX, *_TOSA)
-FORMS_TRANSPOSED = (
-    _TF,
-    _ONNX,
-    *map(_undilated, (tflite(_tflite_transposed, _TRANSPOSE_CONV), *_TOSA)),
-)
+TF, ONNX = tf(_tf, FLOATS), onnx(_onnx, (*FLOATS, *QUANTIZED))
+TFLITE, TFLITE_TRANSPOSED = tflite(_tflite, _CONV_2D), tflite(_tflite_transposed, _TRANSPOSE_CONV)

@@ -103,3 +103,10 @@ def _wide_bias(write: Writer, bias: Value) -> Value:
     """DequantizeLinear does not take 64 bits."""
     scale = write.graph.constant(scale_of(bias.spec), F32)
     return write("Mul", write("Cast", bias, result=F32, to=F32), scale)
+
+
+def tf_product(write: Writer, a: Value, b: Value, transpose_a: bool, transpose_b: bool) -> Value:
+    (output,) = write.case.outputs
+    if len(output.shape) > 2:
+        return write("BatchMatMulV2", a, b, result=output, adj_x=transpose_a, adj_y=transpose_b)
+    return write("MatMul", a, b, result=output, transpose_a=transpose_a, transpose_b=transpose_b)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from verif.core.answer import Expected
+from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.ops.kit.arithmetic.activation import activation_limits, clamped
@@ -18,23 +20,34 @@ Arrangement = Callable[[Case, Array, Array], tuple[Array, Array]]
 """From the input and the weights to two stacks of matrices whose product is the output's sums."""
 
 
-def terms_of(case: Case) -> int:
-    """The number of products in each sum, counting those with padding."""
-    data, weights = case.operands[:2]
-    if "kernel" not in case.attributes:
-        return data.shape[-2 if case.attributes.get("transpose_a") else -1]
-    if "depth_multiplier" in case.attributes:
-        return math.prod(case.attributes["kernel"])
-    return math.prod(weights.shape[1:])
+class Product(Attributes):
+    """The attributes of an operator here, and what follows from them for its sums."""
+
+    @property
+    def channel_axis(self) -> int | None:
+        """The weights' axis of output channels. None if they are a second input, with no bias."""
+        return 0
+
+    def terms(self, call: Call) -> int:
+        """The number of products in each sum, counting those with padding."""
+        return math.prod(call.operands[1].shape[1:])
+
+    def real_terms(self, call: Call) -> float:
+        """How many products of an average sum are not with padding."""
+        return self.terms(call)
 
 
-def sum_scale(case: Case) -> Array:
+def terms_of(call: Call[Product]) -> int:
+    return call.attributes.terms(call)
+
+
+def sum_scale(case: Call) -> Array:
     """What one unit of the integer sum stands for, by output channel; 1 for floats."""
     return np.ravel(scale_of(case.operands[0]) * scale_of(case.operands[1]))
 
 
 def multiply(left: Array, right: Array) -> Array:
-    """Exact in any order: the operands are integers, or on the grid that `operands` draws from."""
+    """Exact in any order: the operands are integers, or on the grid that `values` draws from."""
     if np.isfinite(left).all():
         return np.asarray(left @ right)
     # A BLAS may skip a zero weight, and with it a NaN.
@@ -54,6 +67,9 @@ class DotProduct:
     scale: Callable[[Case], Array] = sum_scale
     add_bias: Callable[[Case, Array, Array], Array] = add_bias
     limits: Callable[[Case], tuple[float, float]] = activation_limits
+
+    def with_weights(self, change: Callable[[Case, Array], Array]) -> "DotProduct":
+        return replace(self, arrange=lambda case, x, w: self.arrange(case, x, change(case, w)))
 
     def sums(self, case: Case, data: Array, weights: Array) -> Array:
         return self.multiply(*self.arrange(case, data, weights)).reshape(case.outputs[0].shape)

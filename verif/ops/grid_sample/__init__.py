@@ -1,6 +1,6 @@
 """Sampling an image at given points (see docs/operators/grid_sample.md)."""
 
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.grid_sample import accuracy, builders, cases, defects, faults, grids
 
 OPERATORS = [

@@ -14,7 +14,7 @@ import numpy as np
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.grid_sample.plan import Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import (
     EXACT,

@@ -1,7 +1,7 @@
 """Where runtimes depart from the specification."""
 
 from verif.core.case import Case
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.grid_sample.plan import plan_of
 
 

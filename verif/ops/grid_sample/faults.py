@@ -14,7 +14,7 @@ from verif.core.fault import Fault, Implementation
 from verif.ops.grid_sample import reference
 from verif.ops.grid_sample.plan import Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import EXACT, Taps
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.rules import accepted
 
 _FIELD = 2**16

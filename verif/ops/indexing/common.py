@@ -6,8 +6,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
-from verif.ops.kit.common_faults import Condition
-from verif.ops.kit.movement.row import Move, running
+from verif.core.fault import Condition
+from verif.ops.kit.movement.faults import Move, running
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_length

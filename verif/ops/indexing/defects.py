@@ -3,7 +3,7 @@
 import math
 
 from verif.core.case import Case
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.indexing.indices import indices_of
 from verif.ops.indexing.scatter import has_repeats, indexed, update_count
 from verif.ops.indexing.strided import layout_of, stated_cuts

@@ -18,9 +18,9 @@ from verif.ops.indexing.indices import (
 )
 from verif.ops.indexing.lookup import Axes, Lookup, range_rules
 from verif.ops.kit.movement.call import Call
-from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import by_type
+from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.nodes.forms import by_type
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer

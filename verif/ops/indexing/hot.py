@@ -18,8 +18,8 @@ from verif.ops.indexing.indices import (
     misread_indices,
     narrow_index,
 )
-from verif.ops.kit import common_faults as common
-from verif.ops.kit.common_faults import Condition
+from verif.ops.kit import faults as common
+from verif.core.fault import Condition
 from verif.ops.kit.movement.axes import misread_axes
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value

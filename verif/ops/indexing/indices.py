@@ -12,11 +12,13 @@ from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing.common import onnx_alone
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, Condition, not_in_tosa
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, not_in_tosa
+from verif.core.fault import Condition
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.faults import misplacing
-from verif.ops.kit.movement.narrow import narrow_lengths
-from verif.ops.kit.movement.row import Move, unfed_count
+from verif.ops.kit.movement.faults import narrow_lengths
+from verif.ops.kit.movement.row import unfed_count
+from verif.ops.kit.movement.faults import Move
 from verif.ops.kit.nodes.lengths import Lengths
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import I32, I64

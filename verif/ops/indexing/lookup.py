@@ -21,7 +21,7 @@ from verif.ops.indexing.indices import (
     wide_in_tosa,
 )
 from verif.ops.kit.movement.call import Call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.row import Rule
 from verif.ops.kit.nodes.forms import Form, tosa

@@ -22,10 +22,11 @@ from verif.ops.indexing.common import (
 )
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import misplacing
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import by_type, fed_attributes, index_type, native
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.movement.nodes import fed_attributes, index_type, native
+from verif.ops.kit.nodes.forms import by_type
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import Amounts

@@ -17,10 +17,10 @@ from verif.ops.indexing.indices import indexing, wide_in_tosa
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE
 from verif.ops.kit.movement.call import Call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.family import cases_of
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.movement.scalars import scalar_edges
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa

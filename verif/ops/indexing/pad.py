@@ -7,7 +7,8 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.data import PATTERNS, Stream, distinct
 from verif.core.dtypes import Array, Arrays
-from verif.core.fault import FLOATS_ONLY, Exemption, Fault
+from verif.core.fault import Exemption, Fault
+from verif.ops.kit.faults import FLOATS_ONLY
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.grid import pairwise
@@ -16,14 +17,14 @@ from verif.ops.indexing import defects, padding
 from verif.ops.indexing.common import has_axes, onnx_alone
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, extended, mode_of
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
-from verif.ops.kit.common_faults import has_exempt_type
+from verif.ops.kit.faults import has_exempt_type
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.family import cases_of
 from verif.ops.kit.movement.faults import WIDER_THAN_A_BYTE, lowest_byte_repeated, misplacing
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import parameter
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.movement.family import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule, unfed_count
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa

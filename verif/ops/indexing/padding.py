@@ -9,11 +9,11 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.ops.indexing.common import onnx_alone, reshaping
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.kit.movement.narrow import narrow_lengths
-from verif.ops.kit.movement.nodes import parameter
-from verif.ops.kit.movement.row import Move
+from verif.ops.kit.movement.faults import narrow_lengths
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.movement.faults import Move
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_length

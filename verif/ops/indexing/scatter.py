@@ -18,7 +18,7 @@ from verif.ops.indexing.indices import (
     tuple_faults,
 )
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
-from verif.ops.kit.common_faults import not_in_tosa
+from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.types import BOOL
 

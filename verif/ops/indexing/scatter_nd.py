@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.core.tensor import Quantization, Shape
 from verif.ops.indexing import defects, scatter
 from verif.ops.indexing.common import CLASSIC_TYPES
@@ -26,10 +26,10 @@ from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.cases import variant
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call
-from verif.ops.kit.movement.edges import TYPES, requantized
+from verif.ops.kit.movement.family import TYPES, requantized
 from verif.ops.kit.movement.family import cases_of, operator_of
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import parameter
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx

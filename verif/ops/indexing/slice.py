@@ -13,13 +13,13 @@ from verif.core.grid import pairwise
 from verif.core.tensor import Shape
 from verif.ops.indexing import defects
 from verif.ops.indexing.common import CLASSIC_TYPES, TO_THE_END, onnx_slice, read_at, reshaping
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.kit.movement.nodes import parameter
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
+from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.movement.family import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by

@@ -12,9 +12,9 @@ from verif.ops.indexing.common import onnx_alone, reshaping
 from verif.ops.indexing.strided import MASKS, Cut, Walk, cuts_of, strided_slice, walk, walk_of
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.cases import with_attributes
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, misreading
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, misreading
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED
-from verif.ops.kit.movement.row import running
+from verif.ops.kit.movement.faults import running
 from verif.ops.kit.shapes import counted_forward
 
 _AXES = onnx_alone("axes")

@@ -6,9 +6,11 @@ from verif.core.case import Case
 from verif.core.graph import Value
 from verif.ops.indexing.common import TO_THE_END, TO_THE_START, has_axes, onnx_slice, tosa_part
 from verif.ops.indexing.strided import MASKS, Cut, cuts_of, layout_of, onnx_walk, walk
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.nodes import by_type, index_type, parameter
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.forms import by_type
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer

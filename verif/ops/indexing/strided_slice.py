@@ -15,8 +15,8 @@ from verif.ops.indexing.strided import MASKS, strided_slice
 from verif.ops.indexing.strided_faults import FAULTS
 from verif.ops.indexing.strided_forms import FORMS, LIMITS
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
+from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.family import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import I64

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from verif.core.case import Case
+from verif.core.defect import Defect
 from verif.core.dtypes import Array
-from verif.core.operator import Defect
 from verif.ops.kit.types import FLOATS
 
 

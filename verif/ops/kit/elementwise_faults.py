@@ -4,7 +4,7 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, Implementation
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 
 _LANES = 8
 

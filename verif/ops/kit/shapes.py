@@ -39,6 +39,12 @@ def broadcast(*shapes: Shape) -> Shape:
     return tuple(max(set(lengths) - {1}, default=1) for lengths in columns)
 
 
+def broadcasts(*shapes: Shape) -> bool:
+    whole = broadcast(*shapes)
+    pairs = (zip(with_rank(shape, len(whole)), whole, strict=True) for shape in shapes)
+    return all(own in (1, length) for pair in pairs for own, length in pair)
+
+
 def with_rank(shape: Shape, rank: int) -> Shape:
     return (1,) * (rank - len(shape)) + shape
 

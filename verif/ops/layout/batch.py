@@ -9,9 +9,10 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.nodes import by_type, fed_attributes, native
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.nodes import fed_attributes, native
+from verif.ops.kit.nodes.forms import by_type
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import Amounts, pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer

@@ -14,11 +14,11 @@ from verif.core.fault import Fault
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
 from verif.ops.kit.arithmetic.faults import WITH_ZERO_POINT
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.kit.movement.narrow import row_length_of_8_bits
+from verif.ops.kit.movement.faults import row_length_of_8_bits
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.layout import batch

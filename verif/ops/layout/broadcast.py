@@ -10,16 +10,17 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats
 from verif.core.formats import OUTSIDE_TOSA
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.common_faults import refusing
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import refusing
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import (
     misplacing,
 )
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import by_type, index_type, native
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.movement.nodes import index_type, native
+from verif.ops.kit.nodes.forms import by_type
+from verif.ops.kit.movement.family import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.shapes import broadcast, random_shape

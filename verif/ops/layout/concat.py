@@ -10,15 +10,15 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import Condition
+from verif.core.fault import Condition
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.family import cases_of
 from verif.ops.kit.movement.faults import misplacing
-from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.faults import LONG_COLUMN
 from verif.ops.kit.movement.nodes import native
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
+from verif.ops.kit.movement.family import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa

@@ -1,6 +1,6 @@
 """Where runtimes depart from the specifications."""
 
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.kit.types import F32, QI8, QU8
 
 REPEATED_AXIS_RUN = Defect(

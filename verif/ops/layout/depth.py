@@ -13,12 +13,13 @@ from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.grid import full_grid
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, refusing
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.narrow import row_length_of_8_bits
-from verif.ops.kit.movement.nodes import by_type, native
+from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.faults import row_length_of_8_bits
+from verif.ops.kit.movement.nodes import native
+from verif.ops.kit.nodes.forms import by_type
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer

@@ -9,10 +9,10 @@ from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.family import cases_of
 from verif.ops.kit.movement.faults import (
     FED_PARAMETER_REFUSED,
@@ -21,9 +21,12 @@ from verif.ops.kit.movement.faults import (
     misplacing,
     misshaping,
 )
-from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.kit.movement.nodes import by_type, index_type, parameter
-from verif.ops.kit.movement.row import Movement, Rule, running
+from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.forms import by_type
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.movement.faults import running
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer

@@ -8,12 +8,13 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, Condition
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
+from verif.core.fault import Condition
 from verif.ops.kit.movement.axes import stated_axis
 from verif.ops.kit.movement.faults import misplacing
-from verif.ops.kit.movement.narrow import narrow_lengths
-from verif.ops.kit.movement.nodes import by_type
-from verif.ops.kit.movement.row import Move, running
+from verif.ops.kit.movement.faults import narrow_lengths
+from verif.ops.kit.nodes.forms import by_type
+from verif.ops.kit.movement.faults import Move, running
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import counted_forward
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16, QU8, U8

@@ -12,11 +12,11 @@ from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.kit.common_faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED, UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED, UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.call import Call, call, case_of
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.nodes import native
 from verif.ops.kit.nodes.forms import Form, builders, onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer

@@ -11,7 +11,8 @@ from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
-from verif.core.operator import FormatAnswer, Operator
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, factor_of, tosa_answer

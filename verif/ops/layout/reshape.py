@@ -10,13 +10,14 @@ from verif.core.fault import Fault, only_formats
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED, refusing
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, refusing
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import misshaping
-from verif.ops.kit.movement.narrow import LONG_COLUMN
-from verif.ops.kit.movement.nodes import index_type, native, parameter
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
+from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.movement.nodes import index_type, native
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.movement.family import keeps_static_shape
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer

@@ -7,12 +7,12 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing, misshaping
-from verif.ops.kit.movement.narrow import narrow_lengths
-from verif.ops.kit.movement.row import Move
+from verif.ops.kit.movement.faults import narrow_lengths
+from verif.ops.kit.movement.faults import Move
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BF16
 

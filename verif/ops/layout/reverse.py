@@ -10,14 +10,16 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, WIDER_THAN_A_BYTE, misplacing
-from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.kit.movement.nodes import by_type, index_type, native, parameter
+from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.nodes import index_type, native
+from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.forms import by_type
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer

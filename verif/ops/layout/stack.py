@@ -11,8 +11,8 @@ from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.edges import TYPES
-from verif.ops.kit.movement.narrow import LONG_COLUMN
+from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.faults import LONG_COLUMN
 from verif.ops.kit.movement.nodes import native
 from verif.ops.kit.movement.row import Movement, Rule
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa

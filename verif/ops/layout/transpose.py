@@ -10,17 +10,18 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.copying_faults import stride_of_16_bits
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import stride_of_16_bits
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing, misshaping
-from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
 from verif.ops.kit.movement.nodes import fed_attributes, index_type, native
-from verif.ops.kit.movement.noncanonical import keeps_static_shape
-from verif.ops.kit.movement.row import Movement, Rule, running
+from verif.ops.kit.movement.family import keeps_static_shape
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.movement.faults import running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer, transpose_version
 from verif.ops.kit.shapes import random_shape

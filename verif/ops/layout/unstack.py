@@ -10,17 +10,18 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.common_faults import UNKNOWN_LENGTH_REFUSED
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, axis_faults, stated_axis
 from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.copying_faults import stride_of_16_bits
-from verif.ops.kit.movement.edges import TYPES
+from verif.ops.kit.movement.faults import stride_of_16_bits
+from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import misplacing, misshaping
-from verif.ops.kit.movement.narrow import LONG_COLUMN, narrow_lengths
-from verif.ops.kit.movement.nodes import by_type
-from verif.ops.kit.movement.row import Movement, Rule, running
+from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
+from verif.ops.kit.nodes.forms import by_type
+from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.kit.movement.faults import running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer

@@ -6,7 +6,7 @@ from functools import partial
 
 from verif.core.answer import Computation
 from verif.core.fault import Fault
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.harmless import Harmless, fitted
 from verif.ops.kit.nodes.forms import Form, builders, types_of
 from verif.ops.kit.rules import acceptance_faults

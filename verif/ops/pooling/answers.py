@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.activation import activated_steps
 from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding, tosa_answer
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic

@@ -9,14 +9,15 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.activation import activated, activation_of
 from verif.ops.kit.arithmetic.faults import limited
 from verif.ops.kit.arithmetic.fixed_point import factor_of, shift_rounding_away, shortened, wrapped
 from verif.ops.kit.arithmetic.quantization import input_step, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
-from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.faults import WIDER_THAN_A_STEP
 from verif.ops.kit.types import F16, F32, QI16, QU8
 from verif.ops.kit.windows.geometry import Axis, gathered, window_of
 from verif.ops.pooling.faults import ACTIVATED_TYPES, reads_padding

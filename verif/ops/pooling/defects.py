@@ -1,7 +1,7 @@
 """Where runtimes depart from the specifications."""
 
 from verif.core.case import Case
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.kit.defects import litert_clamps_infinity, made_finite
 from verif.ops.kit.types import F16, F32, QI8, QU8
 from verif.ops.kit.windows.geometry import is_dilated, leaves_unread, window_of

@@ -8,7 +8,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation, only_formats, only_types
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import activation_faults
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, limited, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED

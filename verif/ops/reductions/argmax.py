@@ -8,11 +8,12 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.fault import FLOATS_ONLY, Fault, only_formats
+from verif.core.fault import Fault, only_formats
+from verif.ops.kit.faults import FLOATS_ONLY
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa

@@ -7,8 +7,8 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Exemption, Fault
-from verif.ops.kit import common_faults as common
-from verif.ops.kit.cases import rank_of
+from verif.ops.kit import faults as common
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.rules import accepted
 from verif.ops.reductions.faults import running
 from verif.ops.reductions.lines import (

@@ -10,7 +10,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.formats import FORMATS
 from verif.core.tensor import Shape, tensor
-from verif.ops.kit.cases import dynamic_word, numbers_word
+from verif.ops.kit.calls import dynamic_word, numbers_word
 from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.rules import breaking
 from verif.ops.kit.shapes import CLASSIC, random_shape

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.types import F16, QI8, QI16, QU8
 from verif.ops.reductions.cases import SCALE_RULE

@@ -7,13 +7,14 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.onnx_ties import onnx_ties
 from verif.ops.kit.arithmetic.steps import store
 from verif.ops.kit.assembly import assembled
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.harmless import WIDER_THAN_A_STEP, Harmless
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.faults import WIDER_THAN_A_STEP
 from verif.ops.kit.types import F16, F32
 from verif.ops.reductions.axis_faults import axis_faults
 from verif.ops.reductions.cases import all_cases, random_cases

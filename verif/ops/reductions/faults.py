@@ -7,7 +7,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation, only_formats
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.faults import SCALED_ONLY
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.elementwise_faults import layout_faults

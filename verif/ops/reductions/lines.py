@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
-from verif.ops.kit.cases import rank_of
+from verif.ops.kit.calls import rank_of
 
 Fold = Callable[[Case, Array], Array]
 """From the lines to one value for each, or to one value for each element."""

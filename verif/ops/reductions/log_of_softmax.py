@@ -10,7 +10,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.operator import ToleratedAnswer
+from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.elementary import exp, log
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.reductions.lines import along_lines

@@ -7,7 +7,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
-from verif.ops.kit.cases import rank_of
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.nodes.forms import Form, Recipe, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer

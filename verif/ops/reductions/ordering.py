@@ -12,7 +12,7 @@ from verif.core.fault import Exemption, Fault, only_types
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, ignores_nan, nan_mode_faults
 from verif.ops.kit.arithmetic.extrema import maximum, maximum_number, minimum, minimum_number
 from verif.ops.kit.arithmetic.steps import load, store
-from verif.ops.kit.common_faults import has_exempt_type
+from verif.ops.kit.faults import has_exempt_type
 from verif.ops.reductions import faults, patterns
 from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import line_count, line_length

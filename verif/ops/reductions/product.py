@@ -10,7 +10,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, only_types
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import precision
 from verif.ops.kit.arithmetic.elementary import expm1, log

@@ -8,7 +8,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import from_float32
 from verif.ops.kit.arithmetic.half_precision import accumulated_in_f16, f16_arithmetic

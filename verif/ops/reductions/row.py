@@ -9,7 +9,8 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault
-from verif.core.operator import Defect, FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
+from verif.core.defect import Defect
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import Form

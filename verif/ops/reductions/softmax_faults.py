@@ -6,8 +6,9 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import FLOATS_ONLY, Exemption, Fault, only_formats, only_types
-from verif.ops.kit import common_faults as common
+from verif.core.fault import Exemption, Fault, only_formats, only_types
+from verif.ops.kit.faults import FLOATS_ONLY
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.types import FLOATS
 from verif.ops.reductions.axis_faults import misread_axes

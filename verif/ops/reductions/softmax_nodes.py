@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 from verif.core.dtypes import DType
 from verif.core.graph import Value
-from verif.ops.kit.cases import rank_of
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer

@@ -10,7 +10,7 @@ from verif.core.fault import Exemption, Fault, only_types
 from verif.ops.kit.arithmetic.faults import SCALED_ONLY, WITH_ZERO_POINT
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, input_step, scale_of, zero_point_of
-from verif.ops.kit.common_faults import has_exempt_type
+from verif.ops.kit.faults import has_exempt_type
 from verif.ops.kit.types import F16, F32, I32
 from verif.ops.reductions.faults import (
     EMPTY_LINE_GIVES_ZERO,

@@ -9,7 +9,7 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
@@ -20,7 +20,7 @@ from verif.ops.kit.arithmetic.fixed_point import (
 )
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.cases import rank_of
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps

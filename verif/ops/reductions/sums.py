@@ -13,7 +13,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
-from verif.core.operator import ToleratedAnswer
+from verif.ops.kit.answers import ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import dot_product, precision
 from verif.ops.kit.arithmetic.half_precision import F16_ROUNDING

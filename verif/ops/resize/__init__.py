@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from verif.core.case import Case
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.resize import answers, builders, flag_cases, onnx_cases, refusals, tosa_cases
 from verif.ops.resize.defaults import OF_IMAGES, OF_ONNX
 from verif.ops.resize.defects import DEFECTS

@@ -5,7 +5,7 @@ import numpy as np
 from verif.core.answer import Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.resize import litert, onnx_answers, tosa

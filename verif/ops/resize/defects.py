@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.resize import litert
 from verif.ops.resize.conventions import plan_of
 from verif.ops.resize.plan import Plan

@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error, within_reach
 from verif.ops.resize.conventions import (
     convention,

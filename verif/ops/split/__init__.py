@@ -1,20 +1,37 @@
-"""Cutting a tensor into parts along one axis (see docs/operators/split.md)."""
+"""split: a tensor cut into parts along one axis (see docs/operators/split.md)."""
 
-from verif.core.operator import Operator
+from verif.core.defect import Defect
+from verif.ops.kit.movement.family import INDEX_TYPES
 from verif.ops.kit.movement.flushing import tosa_flushing
-from verif.ops.split import builders, cases, cut, defects, faults, reference
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import I32
+from verif.ops.split import calls, faults, forms, reference
 
-OPERATORS = [
-    Operator(
-        name="split",
-        cases=cases.all_cases,
-        random_cases=cases.random_cases,
-        operands=cut.operands,
-        reference=reference.primary_answer,
-        builders=builders.BUILDERS,
-        format_answers=[tosa_flushing(reference.parts)],
-        defects=defects.DEFECTS,
-        faults=faults.FAULTS,
-    )
-]
-DEFAULTS = {"split": {"axis": 0}}
+SPLIT = Operator(
+    name="split",
+    operands=[Operand("data")],
+    attributes=reference.Split,
+    parameters={"sizes": INDEX_TYPES, "indices": INDEX_TYPES, "axis": [I32]},
+    infer=reference.infer,
+    reference=reference.primary_answer,
+    format_answers=[tosa_flushing(reference.parts)],
+    forms=forms.FORMS,
+    calls=calls.all_calls,
+    random_calls=calls.random_calls,
+    words=calls.words,
+    tags=calls.form_tags,
+    rules=reference.RULES_WITH_FAULTS,
+    faults=faults.FAULTS,
+    defects=[
+        Defect(
+            "xnnpack_crashes_on_count",
+            "litert-xnnpack",
+            "2.4.1",
+            "a SPLIT whose count is not positive crashes the process, though LiteRT's own kernel "
+            "rejects it",
+            lambda case: case.rule == reference.POSITIVE_COUNT,
+            kind="unsafe",
+        )
+    ],
+)

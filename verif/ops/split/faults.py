@@ -7,10 +7,9 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault, Implementation
-from verif.ops.kit.common_faults import not_in_tosa, refusing
-from verif.ops.kit.movement.copying_faults import movement_faults
-from verif.ops.kit.rules import unchecked
-from verif.ops.split import refusals
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import not_in_tosa, refusing
+from verif.ops.kit.movement.faults import copying_faults, stride_of_16_bits
 from verif.ops.split.reference import (
     INFERRED,
     axis_of,
@@ -79,14 +78,6 @@ def _narrow_length(case: Case, operands: Arrays) -> Arrays:
     return outputs
 
 
-def _unchecked(name: str, explanation: str, rule: str) -> Fault:
-    return unchecked(name, explanation, refusals.RULES[rule].formats, rule)
-
-
-def _has_inner_axis(case: Case) -> bool:
-    return len(case.operands[0].shape) > 1
-
-
 FAULTS = (
     Fault(
         "remainder_in_last_part",
@@ -112,35 +103,35 @@ FAULTS = (
         "sizes_ignored",
         "the sizes are ignored, and the parts are equal",
         _with_lengths(lambda case, length: lengths_by_count(length, len(case.outputs))),
-        lambda case: "count" not in case.attributes,
+        lambda case: not case.attributes.count,
         report="https://github.com/microsoft/onnxruntime/issues/14200",
     ),
     Fault(
         "sizes_read_as_indices",
         "each size is read as the index where a part starts",
         _with_lengths(lambda case, length: lengths_by_indices(length, lengths_of(case)[:-1])),
-        lambda case: "count" not in case.attributes and len(case.outputs) > 2,
+        lambda case: not case.attributes.count and len(case.outputs) > 2,
         report="https://github.com/apache/tvm/issues/2037",
     ),
     Fault(
         "inferred_size_takes_the_rest",
         "a size of -1 runs to the axis's end, whatever sizes follow it",
         _with_lengths(
-            lambda case, length: [length if n == INFERRED else n for n in case.attributes["sizes"]]
+            lambda case, length: [length if n == INFERRED else n for n in case.attributes.sizes]
         ),
-        lambda case: INFERRED in case.attributes.get("sizes", ()),
+        lambda case: INFERRED in (case.attributes.sizes or ()),
     ),
     Fault(
         "default_axis_is_last",
         "an omitted axis is taken as the last, not the first",
         _along_last_axis,
-        lambda case: "axis" not in case.attributes and _has_inner_axis(case),
+        lambda case: "axis" not in case.attributes.stated and rank_of(case) > 1,
     ),
     Fault(
         "negative_axis_is_last",
         "every negative axis is taken as -1",
         _along_last_axis,
-        lambda case: case.attributes.get("axis", 0) < -1,
+        lambda case: case.attributes.axis < -1,
     ),
     Fault(
         "outer_axes_ignored",
@@ -152,7 +143,7 @@ FAULTS = (
         "starts_assume_equal_parts",
         "part k starts at k times the first part's length",
         _with_starts(lambda lengths: [k * lengths[0] for k in range(len(lengths))]),
-        lambda case: "count" not in case.attributes and len(case.outputs) > 2,
+        lambda case: not case.attributes.count and len(case.outputs) > 2,
     ),
     Fault(
         "output_index_of_5_bits",
@@ -179,13 +170,6 @@ FAULTS = (
         lambda case: axis_of(case) in case.operands[0].dynamic,
         not_in_tosa("unknown lengths"),
     ),
-    *movement_faults(parts),
-    _unchecked("axis_unchecked", "an axis out of range is accepted", refusals.AXIS_IN_RANGE),
-    _unchecked(
-        "count_unchecked", "a count that must divide, but does not, is accepted", refusals.DIVIDES
-    ),
-    _unchecked("excess_unchecked", "sizes that overrun the axis are accepted", refusals.NO_EXCESS),
-    _unchecked(
-        "shortfall_unchecked", "sizes that leave a rest are accepted", refusals.NO_SHORTFALL
-    ),
+    *copying_faults(parts),
+    stride_of_16_bits(parts),
 )

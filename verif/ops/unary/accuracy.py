@@ -8,7 +8,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import elementary
 from verif.ops.kit.arithmetic.bounds import Accuracy, precision
 from verif.ops.kit.arithmetic.steps import Arithmetic

@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
-from verif.core.operator import ToleratedAnswer
+from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.elementary import erfc, exp, expm1, tanh
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.harmless import Harmless

@@ -11,7 +11,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.operator import Defect
+from verif.core.defect import Defect
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.types import F16, F32, QI8, QI16
 

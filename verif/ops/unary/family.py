@@ -7,7 +7,7 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.arithmetic.bounds import with_rounded_inputs
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.steps import Arithmetic

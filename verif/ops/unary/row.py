@@ -7,7 +7,7 @@ from typing import Any
 from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.operator import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import Accuracy, no_error
 from verif.ops.kit.harmless import Harmless

@@ -10,7 +10,7 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import Limits, limits_as_stored
 from verif.ops.kit.arithmetic.fixed_point import (

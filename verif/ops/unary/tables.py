@@ -9,7 +9,7 @@ from verif.core.answer import Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
-from verif.core.operator import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
 from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up

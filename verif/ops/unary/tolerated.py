@@ -11,7 +11,7 @@ from verif.core.answer import Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.formats import OUTSIDE_TOSA
-from verif.core.operator import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.int16_table import SEGMENTS
 from verif.ops.kit.arithmetic.steps import Arithmetic, either

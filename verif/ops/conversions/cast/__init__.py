@@ -1,6 +1,7 @@
 """From one type to another, without a scale."""
 
-from verif.core.operator import FormatAnswer, Operator, ToleratedAnswer
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.conversions import defects
 from verif.ops.conversions.cast import cases, faults, forms, reference
 from verif.ops.kit.harmless import fitted

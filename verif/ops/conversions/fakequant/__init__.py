@@ -1,7 +1,7 @@
 """Floats rounded to a quantized type's grid, and left as floats."""
 
 from verif.core.answer import Computation
-from verif.core.operator import Operator
+from verif.ops.kit.operator import Operator
 from verif.ops.conversions.fakequant import cases, faults, forms, reference
 from verif.ops.kit.harmless import fitted
 from verif.ops.kit.nodes.forms import builders

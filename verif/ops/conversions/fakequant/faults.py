@@ -8,7 +8,7 @@ from verif.core.case import Case
 from verif.core.fault import Fault
 from verif.ops.conversions.fakequant.cases import BITS_RULE, RANGE_RULE
 from verif.ops.conversions.fakequant.reference import Grid, Snapping, grid_of, setting
-from verif.ops.kit import common_faults as common
+from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS
 from verif.ops.kit.cases import with_attributes
 from verif.ops.kit.elementwise_faults import layout_faults

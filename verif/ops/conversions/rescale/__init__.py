@@ -3,7 +3,8 @@
 from itertools import chain
 
 from verif.core.answer import Computation
-from verif.core.operator import FormatAnswer, Operator
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.conversions.rescale import cases, data, faults, forms, reference, refusals
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, optimized_answer, tosa_answer
 from verif.ops.kit.harmless import fitted

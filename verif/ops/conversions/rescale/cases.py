@@ -14,7 +14,8 @@ from verif.ops.conversions.kit import conversion, shape_cases
 from verif.ops.conversions.rescale.reference import End
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, quantized
-from verif.ops.kit.cases import numbers_word, variant
+from verif.ops.kit.cases import variant
+from verif.ops.kit.calls import numbers_word
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import I8, I16, I32, I48, QI8, QI16, QU8, U8
 

@@ -1,8 +1,11 @@
 """TFLite's fused activations: the attribute `activation` names a clamp of the result."""
 
+from typing import Literal, get_args
+
 import numpy as np
 
 from verif.core.answer import Expected, Interval
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation
@@ -10,21 +13,23 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import accept
-from verif.ops.kit.common_faults import misreading
+from verif.ops.kit.faults import misreading
 
 Limits = tuple[float, float]
-# In the order of TFLite's ActivationFunctionType.
+Activation = Literal["none", "relu", "relu_n1_to_1", "relu6"]
+"""In the order of TFLite's ActivationFunctionType."""
+ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)[1:]
 _LIMITS = {
     "none": (-np.inf, np.inf),
     "relu": (0.0, np.inf),
     "relu_n1_to_1": (-1.0, 1.0),
     "relu6": (0.0, 6.0),
 }
-ACTIVATIONS = tuple(_LIMITS)[1:]
 
 
-def activation_of(case: Case) -> str:
-    return str(case.attributes.get("activation", "none"))
+def activation_of(call: Call) -> str:
+    """For any operator: most have no such attribute."""
+    return getattr(call.attributes, "activation", "none")
 
 
 def activation_limits(case: Case) -> tuple[float, float]:
@@ -33,7 +38,7 @@ def activation_limits(case: Case) -> tuple[float, float]:
 
 def tflite_activation(case: Case) -> int:
     """For an options table's `fusedActivationFunction`."""
-    return list(_LIMITS).index(activation_of(case))
+    return get_args(Activation).index(activation_of(case))
 
 
 def activated(case: Case, real: Array) -> Array:

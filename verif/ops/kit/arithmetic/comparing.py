@@ -1,19 +1,22 @@
 """What operators that pick the largest or smallest element share: `nan_mode`, and faults."""
 
 from collections.abc import Callable, Collection
+from typing import Literal
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.fault import FLOATS_ONLY, Fault, Implementation, only_formats
-from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, Scope
-from verif.ops.kit.common_faults import misreading
+from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_kernels
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.faults import FLOATS_ONLY, misreading
 
 NO_NAN_RULE = "the format has no such rule for NaN"
-_WITH_SIGN: Scope = ([t for t in DType if t.storage.kind != "u"], "the type has no sign")
+NanMode = Literal["propagate", "ignore"]
+"""The type of the attribute `nan_mode`."""
+_WITH_SIGN = only_kernels([t for t in DType if t.storage.kind != "u"], "the type has no sign")
 
-MISRANKINGS: tuple[tuple[str, str, Scope, Callable[[Array], Array]], ...] = (
+MISRANKINGS: tuple[tuple[str, str, Exemption, Callable[[Array], Array]], ...] = (
     (
         "magnitudes_compared",
         "signs are left out of the comparison",
@@ -37,7 +40,7 @@ MISRANKINGS: tuple[tuple[str, str, Scope, Callable[[Array], Array]], ...] = (
 
 
 def ignores_nan(case: Case) -> bool:
-    return case.attributes.get("nan_mode") == "ignore"
+    return bool(case.attributes.nan_mode == "ignore")
 
 
 def tosa_nan_mode(case: Case) -> str:
@@ -52,7 +55,7 @@ def nan_mode_faults(correct: Implementation, propagating: Collection[str]) -> li
             name,
             explanation,
             misreading(correct, nan_mode=mode),
-            lambda case: case.attributes.get("nan_mode", mode) != mode,
+            lambda case: case.attributes.stated.get("nan_mode", mode) != mode,
             (FLOATS_ONLY, only_formats(formats, NO_NAN_RULE)),
         )
 

@@ -1,12 +1,12 @@
 """Faults of loading and storing numbers, which any operator that computes can have."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from verif.core.dtypes import Array, DType
-from verif.core.fault import Fault, only_types
+from verif.core.fault import Exemption, Fault, only_kernels
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import (
     QUANTIZED,
@@ -15,54 +15,35 @@ from verif.ops.kit.arithmetic.quantization import (
 )
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
+from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QU8, U8
 
 Step = Callable[[TensorSpec, Array], Array]
-Scope = tuple[Collection[DType], str]
-"""The types that can have a fault, and why no other can."""
 
-ANY_TYPE: Scope = (tuple(DType), "")
-QUANTIZED_TYPES: Scope = (QUANTIZED, "only quantized types have a scale")
-ZERO_POINT_TYPES: Scope = ((DType.QI8, DType.QU8), "only 8-bit quantized types have a zero point")
-FLOAT_TYPES: Scope = ((DType.F32, DType.F16, DType.BF16), "it is a fault of floats")
-_UNSIGNED: Scope = ((DType.U8, DType.QU8), "the type is not unsigned")
-_F32: Scope = ((DType.F32,), "it is a fault of f32")
-_I32: Scope = ((DType.I32,), "it is a fault of i32")
-SCALED_ONLY, WITH_ZERO_POINT = only_types(*QUANTIZED_TYPES), only_types(*ZERO_POINT_TYPES)
+QUANTIZED_TYPES = only_kernels(QUANTIZED, "only quantized types have a scale")
+ZERO_POINT_TYPES = only_kernels((QI8, QU8), "only 8-bit quantized types have a zero point")
+FLOAT_TYPES = only_kernels((F32, F16, BF16), "it is a fault of floats")
+F32_KERNELS = only_kernels([F32], "it is a fault of f32")
+_I32_KERNELS = only_kernels([I32], "it is a fault of i32")
+_UNSIGNED_TYPES = only_kernels((U8, QU8), "the type is not unsigned")
 
 
-def scoped(name: str, explanation: str, wrong: Arithmetic, scope: Scope) -> Fault:
-    types, reason = scope
-    exemptions = (only_types(types, reason),)
-    return Fault(name, explanation, wrong.run, lambda case: case.dtype in types, exemptions)
-
-
-def limited(fault: Fault, scope: Scope) -> Fault:
-    types, reason = scope
-    return replace(
-        fault,
-        applies=lambda case: case.dtype in types and fault.applies(case),
-        exemptions=(only_types(types, reason), *fault.exemptions),
-    )
-
-
-def loading_faults(right: Arithmetic) -> dict[str, Fault]:
-    """By name, so that an operator can leave out those that cannot change its result."""
-    return {
-        name: scoped(name, explanation, replace(right, load=_only(scope, step, load)), scope)
+def loading_faults(right: Arithmetic) -> list[Fault]:
+    return [
+        Fault(name, explanation, replace(right, load=_only(scope, step, load)).run).within(scope)
         for name, explanation, scope, step in _LOADING
-    }
+    ]
 
 
-def storing_faults(right: Arithmetic) -> dict[str, Fault]:
-    return {
-        name: scoped(name, explanation, replace(right, store=_only(scope, step, store)), scope)
+def storing_faults(right: Arithmetic) -> list[Fault]:
+    return [
+        Fault(name, explanation, replace(right, store=_only(scope, step, store)).run).within(scope)
         for name, explanation, scope, step in _STORING
-    }
+    ]
 
 
-def _only(scope: Scope, wrong: Step, right: Step) -> Step:
+def _only(scope: Exemption, wrong: Step, right: Step) -> Step:
     """Other operands, such as axes or a condition, are left alone."""
-    return lambda spec, values: (wrong if spec.dtype in scope[0] else right)(spec, values)
+    return lambda spec, values: (right if spec.dtype in scope.types else wrong)(spec, values)
 
 
 def _loaded_as(change: Step) -> Step:
@@ -104,7 +85,7 @@ def _finite(spec: TensorSpec, real: Array) -> Array:
     return np.asarray(np.clip(real, spec.dtype.lowest, spec.dtype.highest))
 
 
-_LOADING: tuple[tuple[str, str, Scope, Step], ...] = (
+_LOADING: tuple[tuple[str, str, Exemption, Step], ...] = (
     (
         "input_zero_point_ignored",
         "an input's zero point is not subtracted",
@@ -120,12 +101,12 @@ _LOADING: tuple[tuple[str, str, Scope, Step], ...] = (
     (
         "unsigned_read_as_signed",
         "an unsigned input is sign-extended",
-        _UNSIGNED,
+        _UNSIGNED_TYPES,
         lambda spec, stored: load(spec, stored.view(np.int8)),
     ),
-    ("f32_read_as_f16", "f32 inputs are narrowed to f16", _F32, _in_type(np.float16)),
-    ("i32_read_as_f32", "i32 goes through a float32 path", _I32, _in_type(np.float32)),
-    ("i32_read_as_i16", "only the low 16 bits of i32 are read", _I32, _in_type(np.int16)),
+    ("f32_read_as_f16", "f32 inputs are narrowed to f16", F32_KERNELS, _in_type(np.float16)),
+    ("i32_read_as_f32", "i32 goes through a float32 path", _I32_KERNELS, _in_type(np.float32)),
+    ("i32_read_as_i16", "only the low 16 bits of i32 are read", _I32_KERNELS, _in_type(np.int16)),
     (
         "nan_read_as_zero",
         "a NaN is read as zero",
@@ -139,7 +120,7 @@ _LOADING: tuple[tuple[str, str, Scope, Step], ...] = (
         _loaded_as(_finite),
     ),
 )
-_STORING: tuple[tuple[str, str, Scope, Step], ...] = (
+_STORING: tuple[tuple[str, str, Exemption, Step], ...] = (
     (
         "output_zero_point_ignored",
         "the output's zero point is not added",

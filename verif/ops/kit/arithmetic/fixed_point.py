@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from verif.core.answer import Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.operator import FormatAnswer
+from verif.core.rule import require
+from verif.ops.kit.answers import FormatAnswer
 
 
 class Factor(NamedTuple):
@@ -30,6 +31,12 @@ def factor_of(real: ArrayLike) -> Factor:
     multiplier = np.floor(fraction * 2**31 + 0.5).astype(np.int64)
     carry = multiplier >> 31
     return Factor(multiplier >> carry, 31 - exponent - carry)
+
+
+def require_factors(*reals: ArrayLike, below: float = 2**15) -> None:
+    """For the factors that a call's scales come to. Smaller ones need a shift past TOSA's 62."""
+    is_held = all(np.all((np.asarray(x) >= 2.0**-32) & (np.asarray(x) < below)) for x in reals)
+    require(is_held, "the scales must not be so far apart that fixed point cannot hold their ratio")
 
 
 def shortened(factor: Factor) -> Factor:

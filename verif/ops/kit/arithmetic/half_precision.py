@@ -9,7 +9,7 @@ from verif.core.answer import Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import OUTSIDE_TOSA
-from verif.core.operator import ToleratedAnswer
+from verif.ops.kit.answers import ToleratedAnswer
 
 F16_ROUNDING = 2.0**-11
 """The largest relative error of one f16 operation."""

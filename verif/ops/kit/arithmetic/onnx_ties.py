@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from verif.core.answer import Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.operator import FormatAnswer
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 
 _FAR = 2.0**20

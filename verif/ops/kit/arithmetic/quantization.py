@@ -6,9 +6,11 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
+from verif.core.rule import Rule
 from verif.core.tensor import Quantization, Shape, TensorSpec
 
 QUANTIZED = (DType.QI8, DType.QU8, DType.QI16)
+NO_ZERO_POINT = Rule("16-bit values have no zero point", ("tflite", "tosa"))
 
 
 def quantized(dtype: DType, shape: Shape, scale: float, zero_point: int = 0) -> TensorSpec:
@@ -25,6 +27,17 @@ def spanning(dtype: DType, shape: Shape, low: float, high: float) -> TensorSpec:
     low, high = min(low, 0), max(high, 0)
     scale = (high - low) / (dtype.highest - dtype.lowest)
     return quantized(dtype, shape, scale, round(dtype.lowest - low / scale))
+
+
+def has_16_bit_zero_point(*specs: TensorSpec) -> bool:
+    return any(spec.dtype is DType.QI16 and zero_point_of(spec).any() for spec in specs)
+
+
+def real_range(spec: TensorSpec) -> tuple[float, float]:
+    """What the ends of a quantized type stand for, in a tensor that has one scale."""
+    ends = (spec.dtype.lowest, spec.dtype.highest)
+    low, high = (float((end - zero_point_of(spec)) * scale_of(spec)) for end in ends)
+    return low, high
 
 
 def scale_of(spec: TensorSpec) -> Array:

@@ -1,1 +1,1 @@
-"""The kit for operators that only move data: a `Movement` row, and `operator_of` it."""
+"""For operators that only move data. `family.movement` makes one."""

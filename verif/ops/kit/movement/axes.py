@@ -1,16 +1,15 @@
 """The one axis that an operator works along, and the ways to misread it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from verif.core.case import Case
-from verif.core.fault import Fault
-from verif.ops.kit.cases import rank_of
-from verif.ops.kit.common_faults import Condition
-from verif.ops.kit.movement.faults import misplacing
-from verif.ops.kit.movement.row import Move
+from verif.core.fault import Condition, Fault
+from verif.core.formats import OUTSIDE_TOSA
+from verif.core.rule import Rule
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.movement.faults import Move, misplacing
 
-AXIS_IN_RANGE = "the axis is out of range"
+AXIS_IN_RANGE = Rule("the axis is out of range", OUTSIDE_TOSA, fault="axis_unchecked")
 
 # From the stated axis and the rank that it counts in to the axis taken.
 _MISREADINGS: tuple[tuple[str, str, Callable[[int, int], int]], ...] = (
@@ -44,10 +43,6 @@ _MISREADINGS: tuple[tuple[str, str, Callable[[int, int], int]], ...] = (
 )
 
 
-def stated_axis(case: Case) -> int:
-    return int(case.attributes.get("axis", 0))
-
-
 def misread_axes(added: int = 0) -> Iterator[tuple[str, str, Callable[[Case], int], Condition]]:
     """Each fault's name, explanation, wrong axis, and whether that differs from the right one.
 
@@ -57,9 +52,9 @@ def misread_axes(added: int = 0) -> Iterator[tuple[str, str, Callable[[Case], in
     def reader(misread: Callable[[int, int], int]) -> tuple[Callable[[Case], int], Condition]:
         def taken(case: Case) -> int:
             rank = rank_of(case) + added
-            return misread(stated_axis(case), rank) % rank
+            return misread(case.attributes.axis, rank) % rank
 
-        return taken, lambda case: taken(case) != stated_axis(case) % (rank_of(case) + added)
+        return taken, lambda case: taken(case) != case.attributes.axis % (rank_of(case) + added)
 
     return ((name, text, *reader(misread)) for name, text, misread in _MISREADINGS)
 
@@ -71,7 +66,7 @@ def axis_faults(move: Move, added: int = 0, fits: Condition = lambda case: True)
         return misplacing(
             name,
             text,
-            lambda case, *data: move(replace(case, attributes={"axis": taken(case)}), *data),
+            lambda case, *data: move(case.with_attributes(axis=taken(case)), *data),
             lambda case: fits(case) and differs(case),
         )
 

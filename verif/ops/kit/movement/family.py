@@ -1,117 +1,171 @@
-"""From a row to an operator."""
+"""The operators that only move data: their shared tables, faults and inference."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from verif.core.answer import Expected
-from verif.core.case import NONCANONICAL, Case
+from verif.core.attributes import Attributes
+from verif.core.call import REFUSAL, Call
+from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
 from verif.core.dtypes import Arrays, DType
-from verif.core.operator import Operator
-from verif.ops.kit import common_faults as common
-from verif.ops.kit.assembly import assembled
-from verif.ops.kit.movement.call import Call, case_of, unknown_lengths
-from verif.ops.kit.movement.copying_faults import copying_faults
-from verif.ops.kit.movement.edges import value_edges
+from verif.core.rule import Rule
+from verif.core.tensor import Quantization, Shape, TensorSpec
+from verif.ops.kit import faults as common
+from verif.ops.kit.movement.faults import Move, copying_faults, running
 from verif.ops.kit.movement.flushing import tosa_flushing
-from verif.ops.kit.movement.row import Movement, running, unfed_count
-from verif.ops.kit.nodes.forms import types_of
-from verif.ops.kit.rules import breaking, unchecked
+from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.operands import Operand, unknown_lengths, with_quantization
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
-_REFUSED_TYPES = (DType.F32, DType.QI8)
-
-
-def operator_of(row: Movement) -> Operator:
-    correct = running(row.move)
-    faults = [
-        *copying_faults(correct),
-        common.address_of_16_bits(correct),
-        common.element_counter_of_16_bits(correct),
-        *row.faults,
-        *(
-            unchecked(rule.fault, f"a model is run though {rule.text}", rule.formats, rule.text)
-            for rule in row.rules
-            if not rule.advisory
-        ),
-    ]
-
-    def reference(case: Case, operands: Arrays) -> list[Expected]:
-        return [Expected(np.array(values)) for values in correct(case, operands)]
-
-    row = replace(row, answers=(*row.answers, tosa_flushing(correct)))
-    return assembled(row, _all_cases, _random_cases, _operands, reference, faults, row.defects)
+TYPES = (F32, F16, BF16, I8, I16, I32, U8, BOOL, QI8, QU8, QI16)
+INDEX_TYPES = (I32, I64)
+_REFUSED_TYPES = (F32, QI8)
 
 
-def cases_of(row: Movement, use: Call, types: Collection[DType], *tags: str) -> Iterator[Case]:
-    """The call in each of these types that the operator has."""
-    bare = case_of(row.name, use, DType.I8, ())
-    zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in bare.operands]
-    shapes = [np.shape(values) for values in running(row.move)(bare, zeros)]
-    for dtype in (each for each in types_of(row.forms) if each in types):
-        case = case_of(row.name, use, dtype, shapes, *tags)
-        yield replace(case, tags=(*case.tags, NONCANONICAL)) if row.is_noncanonical(case) else case
+class Feedable(Attributes):
+    """Of an operator whose models can take integer attributes at run time."""
+
+    fed: tuple[str, ...] | None = None
+    """The attributes that the models take as further inputs, in this order."""
+
+    @property
+    def run_time_inputs(self) -> tuple[str, ...]:
+        return self.fed or ()
 
 
-def _all_cases(row: Movement) -> Iterator[Case]:
-    """A call that is listed twice is one case, with the tags of both.
+@dataclass(frozen=True, kw_only=True)
+class Tables:
+    """Calls in f32, as `call_of` makes them, and the types in which each kind is tested."""
 
-    A call that only some formats have is left out in the types that none of them has.
+    directed: Mapping[str, Sequence[Call]]
+    """By tag; each comes in every type. One should pass 2^16 elements and 2^8 rows."""
+    edges: Call
+    """Comes in every type with extremes, special values and outermost zero points."""
+    classic: Callable[[Shape], Iterable[Call]]
+    """The calls for one of Arm's shapes."""
+    classic_types: Collection[DType] = (F32,)
+    sweep: Callable[[], Iterable[Call]] = tuple
+    """Attribute values in combination."""
+    sweep_types: Collection[DType] = (F32, QI8)
+    further: Callable[[Operator], Iterable[Call]] = lambda operator: ()
+    """Calls that have their types and tags."""
+    refusals: Mapping[Rule, Sequence[Call]] = field(default_factory=dict)
+    """The first of each comes in every type, and the rest in two.
+
+    A call without outputs declares one like its first operand.
     """
-    cases: dict[str, Case] = {}
-    for case in (*_result_cases(row), *row.further_cases(), *_refusal_cases(row)):
-        forms = (f for f in row.forms if f.format in case.meant_for and case.dtype in f.types)
-        if all(form.obstacle(case) for form in forms):
-            continue
-        first = cases.setdefault(case.id, case)
-        assert replace(first, tags=case.tags) == case, f"two cases are named {case.id}"
-        cases[case.id] = replace(first, tags=tuple(dict.fromkeys((*first.tags, *case.tags))))
-    return iter(cases.values())
+    random: Callable[[Stream], Iterable[Call]]
+
+    def calls(self, operator: Operator) -> Iterator[Call]:
+        for shape in CLASSIC:
+            yield from _in_types(operator, self.classic(shape), self.classic_types, "classic")
+        for tag, calls in self.directed.items():
+            yield from _in_types(operator, calls, operator.types, "directed", tag)
+        for call in _in_types(operator, [self.edges], operator.types, "directed"):
+            yield from value_edges(call)
+        yield from _in_types(operator, self.sweep(), self.sweep_types, "sweep")
+        yield from self.further(operator)
+        for rule, (first, *others) in self.refusals.items():
+            types = _REFUSED_TYPES if rule.advisory else operator.types
+            yield from _in_types(operator, [_refusal(first, rule)], types, REFUSAL)
+            for call in others:
+                yield from _in_types(operator, [_refusal(call, rule)], _REFUSED_TYPES, REFUSAL)
+
+    def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
+        return _in_types(operator, self.random(stream), operator.types)
 
 
-def _result_cases(row: Movement) -> Iterator[Case]:
-    for shape in CLASSIC:
-        for use in row.classic(shape):
-            yield from cases_of(row, use, row.classic_types, "classic")
-    for tag, calls in row.directed.items():
-        for use in calls:
-            yield from cases_of(row, use, tuple(DType), "directed", tag)
-    for case in cases_of(row, row.edges, tuple(DType), "directed"):
-        yield from value_edges(case)
-    for use in row.sweep():
-        yield from cases_of(row, use, row.sweep_types, "sweep")
+def movement(
+    name: str,
+    move: Move,
+    shapes: Callable[[Call], Sequence[Shape]],
+    forms: Sequence[Form],
+    tables: Tables,
+    *,
+    operands: Sequence[Operand] = (Operand("data"),),
+    parameters: Sequence[str] = (),
+    is_noncanonical: Callable[[Call], object] = lambda call: False,
+    **own: Any,
+) -> Operator:
+    """`own` extends the operator.
+
+    `shapes` gives those of the outputs, or raises for an illegal call. `parameters` are the
+    attributes that can be fed. A call is noncanonical if TensorFlow's converter drops it, or
+    spells its attributes otherwise.
+    """
+    correct = running(move)
+
+    def infer(call: Call) -> Sequence[TensorSpec]:
+        outputs = [call.output(shape) for shape in shapes(call)]
+        return unknown_lengths(outputs) if _is_dynamic(call) else outputs
+
+    def reference(case: Case, values: Arrays) -> list[Expected]:
+        return [Expected(np.array(each)) for each in correct(case, values)]
+
+    operator = Operator(
+        name=name,
+        operands=operands,
+        parameters=dict.fromkeys(parameters, INDEX_TYPES),
+        infer=infer,
+        reference=reference,
+        forms=forms,
+        calls=tables.calls,
+        random_calls=tables.random_calls,
+        tags=lambda call: (*_form_tags(call), *[NONCANONICAL] * bool(is_noncanonical(call))),
+        rules=list(tables.refusals),
+        faults=[
+            *copying_faults(correct),
+            common.address_of_16_bits(correct),
+            common.element_counter_of_16_bits(correct),
+        ],
+    )
+    return operator.extended(**own).extended(format_answers=[tosa_flushing(correct)])
 
 
-def _refusal_cases(row: Movement) -> Iterator[Case]:
-    types = types_of(row.forms)
-    for rule in row.rules:
-        for use in rule.calls:
-            everywhere = use is rule.calls[0] and not rule.advisory
-            for dtype in (t for t in types if everywhere or t in _REFUSED_TYPES):
-                like = case_of(row.name, use, dtype, ()).operands[0].shape
-                case = case_of(row.name, use, dtype, use.outputs or [like], "refusal")
-                if "tosa" not in rule.formats:  # They must give no second reason to refuse.
-                    case = replace(case, outputs=unknown_lengths(case.outputs))
-                yield breaking(
-                    case,
-                    rule.text,
-                    advisory=rule.advisory,
-                    demanded_by=rule.demanded_by,
-                    tags=case.tags,
-                    meant_for=rule.formats,
-                )
+def value_edges(call: Call) -> Iterator[Call]:
+    """The call again with the type's extremes, special values and outermost zero points."""
+    dtype = call.dtype
+    if dtype is not BOOL:
+        yield call.but(data="extremes").tagged("extremes")
+    if dtype.is_float:
+        yield call.but(data="special").tagged("special")
+    if dtype in (QI8, QU8):
+        for word, end in (("lowest", dtype.lowest), ("highest", dtype.highest)):
+            shifted = with_quantization(call, Quantization((0.25,), (int(end),)))
+            yield shifted.variant(f"zeropoint_{word}").tagged("zero_point")
 
 
-def _random_cases(row: Movement, stream: Stream) -> Iterator[Case]:
-    return (case for use in row.random(stream) for case in cases_of(row, use, tuple(DType)))
+def keeps_static_shape(call: Call) -> bool:
+    """Whether the one operand has the output's shape, and the models state that."""
+    data, *others = call.operands
+    return not (others or data.dynamic) and data.shape == call.outputs[0].shape
 
 
-def _operands(row: Movement, case: Case, stream: Stream) -> Arrays:
-    count = unfed_count(case)
-    fed = zip(case.attributes.get("fed", ()), case.operands[count:], strict=True)
-    return [
-        *row.operands(replace(case, operands=case.operands[:count]), stream),
-        *(np.array(case.attributes[name], spec.dtype.storage) for name, spec in fed),
-    ]
+def _in_types(
+    operator: Operator, calls: Iterable[Call], types: Collection[DType], *tags: str
+) -> Iterator[Call]:
+    for call in calls:
+        tagged = call.but(tags=(*tags, *_form_tags(call), *call.tags))
+        yield from (tagged.in_type(dtype) for dtype in operator.types if dtype in types)
+
+
+def _refusal(call: Call, rule: Rule) -> Call:
+    """Only TOSA needs the outputs' lengths. Elsewhere they would be a second reason to refuse."""
+    outputs = call.outputs or (replace(call.operands[0], dtype=F32, dynamic=(), constant=False),)
+    if _is_dynamic(call) or "tosa" not in rule.formats:
+        outputs = unknown_lengths(outputs)
+    return call.breaking(rule, outputs=outputs, tags=call.tags)
+
+
+def _is_dynamic(call: Call) -> bool:
+    return bool(call.parameters) or any(spec.dynamic for spec in call.operands)
+
+
+def _form_tags(call: Call) -> list[str]:
+    return ["dynamic"] * _is_dynamic(call) + [RUNTIME_PARAMETERS] * bool(call.parameters)

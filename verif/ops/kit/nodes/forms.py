@@ -1,24 +1,23 @@
-"""An operator's builders as a table: for each format and some types, a node or a composition.
+"""An operator's models as a table: for each format and some types, a node or a composition.
 
-A form's `op` is a recipe, or the name of one node that takes all the operands. That node's
-attributes may be functions of the case.
+A form's `op` is a recipe, or the name of one node. That node takes all the tensors and then the
+named `parameters`, and its attributes may be functions of the case.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.formats import BY_NAME
 from verif.core.graph import Graph, Value
-from verif.core.operator import Builder
+from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 
 Recipe = Callable[..., Value | Sequence[Value]]
-"""From a `Writer` and the operands' values to the outputs, which then get the case's specs."""
+"""From a `Writer` and the values of a call's tensors to its outputs, which then get their specs."""
 Obstacle = Callable[[Case], str | None]
-_TITLES = {"tf": "TensorFlow", "tflite": "TFLite", "onnx": "ONNX", "tosa": "TOSA 1.0"}
 _TOSA_RANK = 6
 
 
@@ -28,75 +27,100 @@ class Form:
     types: Collection[DType]
     recipe: Recipe
     obstacle: Obstacle = lambda case: None
+    names: tuple[str, ...] = ()
+    """The format's own names for the operator. A composition of other operators has none."""
 
     def unless(self, obstacle: Obstacle) -> "Form":
         """The same, but not for the cases that `obstacle` gives a reason against."""
         return replace(self, obstacle=lambda case: self.obstacle(case) or obstacle(case))
 
+    def named(self, *names: str) -> "Form":
+        return replace(self, names=names)
 
-def tf(op: str | Recipe, types: Collection[DType], /, **attributes: Any) -> Form:
-    return Form("tf", types, _recipe(op, attributes))
+
+def tf(op: str | Recipe, types: Collection[DType], /, *parameters: str, **attributes: Any) -> Form:
+    return _form("tf", op, types, parameters, attributes)
 
 
-def tflite(op: str | Recipe, versions: Mapping[DType, int], /, **attributes: Any) -> Form:
+def tflite(
+    op: str | Recipe, versions: Mapping[DType, int], /, *parameters: str, **attributes: Any
+) -> Form:
     """`versions` holds the types, and what TFLiteConverter stamps on a named node for each."""
     version = {"version": lambda case: versions[case.dtype]}
-    return Form("tflite", versions, _recipe(op, version | attributes))
+    return _form("tflite", op, versions, parameters, version | attributes)
 
 
-def onnx(op: str | Recipe, types: Collection[DType], /, opset: int = 13, **attributes: Any) -> Form:
+def onnx(
+    op: str | Recipe,
+    types: Collection[DType],
+    /,
+    *parameters: str,
+    opset: int = 13,
+    **attributes: Any,
+) -> Form:
     """Quantized tensors are their stored integers; `quantized_onnx` gives them their meaning."""
+    form = _form("onnx", op, types, parameters, attributes)
 
     def recipe(write: Writer, *operands: Value) -> Value | Sequence[Value]:
         write.require_opset(opset)
-        return _recipe(op, attributes)(write, *operands)
+        return form.recipe(write, *operands)
 
-    return Form("onnx", types, recipe)
+    return replace(form, recipe=recipe)
 
 
-def tosa(op: str | Recipe, types: Collection[DType], /, **attributes: Any) -> Form:
-    return Form("tosa", types, _recipe(op, attributes), _tosa_obstacle)
+def tosa(
+    op: str | Recipe, types: Collection[DType], /, *parameters: str, **attributes: Any
+) -> Form:
+    return _form("tosa", op, types, parameters, attributes).unless(_tosa_obstacle)
+
+
+def by_type(versions: Mapping[int, Collection[DType]]) -> dict[DType, int]:
+    """From the types of each version of a TFLite operator to the version for each type."""
+    return {dtype: version for version, types in versions.items() for dtype in types}
 
 
 def types_of(forms: Sequence[Form]) -> list[DType]:
     return [dtype for dtype in DType if any(dtype in form.types for form in forms)]
 
 
-def builders(forms: Sequence[Form]) -> dict[str, Builder]:
-    """Each case gets its format's first form that has its type and no obstacle."""
-    names = dict.fromkeys(form.format for form in forms)
-    groups = {name: [form for form in forms if form.format == name] for name in names}
-    return {
-        name: Builder(partial(_build, group), partial(_obstacle, group))
-        for name, group in groups.items()
-    }
-
-
-def _obstacle(forms: Sequence[Form], case: Case) -> str | None:
+def obstacle(forms: Sequence[Form], case: Case) -> str | None:
+    """Why none of one format's forms suits the case."""
     reasons = [form.obstacle(case) for form in forms if case.dtype in form.types]
     if not reasons:
-        return f"{_TITLES[forms[0].format]} does not have this operator for {case.dtype}"
+        return f"{BY_NAME[forms[0].format].title} does not have this operator for {case.dtype}"
     return reasons[0] if all(reasons) else None
 
 
-def _build(forms: Sequence[Form], graph: Graph, case: Case) -> list[Value]:
+def write_call(
+    forms: Sequence[Form], graph: Graph, case: Case, operands: Sequence[Value]
+) -> list[Value]:
+    """Adds the call's nodes to a graph, in which any values may be its operands."""
     form = next(f for f in forms if case.dtype in f.types and f.obstacle(case) is None)
-    made = form.recipe(Writer(graph, case, form.format), *graph.operands)
+    count = len(case.tensors)
+    run_time = dict(zip(case.parameters, operands[count:], strict=True))
+    made = form.recipe(Writer(graph, case, form.format, run_time), *operands[:count])
     outputs = [made] if isinstance(made, Value) else list(made)
     for value, spec in zip(outputs, case.outputs, strict=True):
         value.spec = spec
     return outputs
 
 
-def _recipe(op: str | Recipe, attributes: Mapping[str, Any]) -> Recipe:
+def _form(
+    format_name: str,
+    op: str | Recipe,
+    types: Collection[DType],
+    parameters: Sequence[str],
+    attributes: Mapping[str, Any],
+) -> Form:
     if not isinstance(op, str):
-        return op
+        return Form(format_name, types, op)
 
     def single_node(write: Writer, *operands: Value) -> Value:
+        inputs = [*operands, *(parameter(write, name) for name in parameters)]
         settings = {k: v(write.case) if callable(v) else v for k, v in attributes.items()}
-        return write(op, *operands, **settings)
+        return write(op, *inputs, **settings)
 
-    return single_node
+    return Form(format_name, types, single_node, names=(op,))
 
 
 def _tosa_obstacle(case: Case) -> str | None:

@@ -93,3 +93,11 @@ class Lengths:
 
     def _node(self, op: str, inputs: Sequence[Value], shape: Shape, /, **attributes: Any) -> Value:
         return self.write(op, *inputs, result=TensorSpec(self.dtype, shape), **attributes)
+
+
+def parameter(write: Writer, name: str) -> Value:
+    """An integer attribute as a node's operand: the input that carries it, or else a constant."""
+    if name not in write.run_time:
+        return write.integers(getattr(write.attributes, name))
+    value = write.run_time[name]
+    return value if write.format == "tf" else Lengths(write).converted(value)

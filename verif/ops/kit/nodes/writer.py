@@ -1,11 +1,13 @@
 """Adding one format's nodes to a graph, with the defaults that most nodes share."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from verif.core.call import A
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
@@ -14,10 +16,18 @@ from verif.ops.kit.shapes import broadcast, with_rank
 
 
 @dataclass(frozen=True)
-class Writer:
+class Writer(Generic[A]):
+    """For one call. It knows that call's specs and attributes, and nothing else in the graph."""
+
     graph: Graph
-    case: Case
+    case: Case[A]
     format: str
+    run_time: Mapping[str, Value]
+    """The inputs that carry attributes, by their names."""
+
+    @property
+    def attributes(self) -> A:
+        return self.case.attributes
 
     def __call__(
         self,
@@ -36,10 +46,16 @@ class Writer:
             shape = result if isinstance(result, tuple) else broadcast(*(s.shape for s in given))
             like = TensorSpec(result, shape) if isinstance(result, DType) else given[0]
             result = replace(like, shape=shape)
+        return self.several(op, *inputs, results=[result], **attributes)[0]
+
+    def several(
+        self, op: str, /, *inputs: Value | None, results: Sequence[TensorSpec], **attributes: Any
+    ) -> list[Value]:
+        """Add a node with any number of outputs."""
         if self.format == "tf":
-            attributes = {"T": given[0].dtype} | attributes
+            attributes = {"T": next(filter(None, inputs)).spec.dtype} | attributes
         settings = {key: setting for key, setting in attributes.items() if setting is not None}
-        return self.graph.node(op, inputs, result, **settings)
+        return self.graph.multi_node(op, inputs, results, **settings)
 
     def require_opset(self, opset: int) -> None:
         self.graph.opset = max(self.graph.opset, opset)

@@ -4,24 +4,19 @@ ONNX's shape inference stops at zero, as TensorFlow does and as the primary answ
 and its reference implementation do not, and a negative padding cuts elements off the image.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
-from verif.core.operator import FormatAnswer, Operator, ToleratedAnswer
-from verif.ops.kit.cases import with_attributes
-from verif.ops.kit.harmless import Harmless
+from verif.core.fault import Exemption
+from verif.ops.kit.answers import FormatAnswer, Reference, ToleratedAnswer
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.windows.geometry import window_of
 from verif.ops.kit.windows.layout import onnx_window
 
-Reference = Callable[[Case, Arrays], Sequence[Expected]]
-
-NEGATIVE_PADDING_IS_A_READING = Harmless(
-    "same_padding_negative", "ONNX's formula has no floor at zero", formats=("onnx",)
-)
+_IS_A_READING = Exemption("ONNX's formula has no floor at zero", formats=["onnx"])
 _OFFSETS = {"plus1": 1, "plus0": 0, "minus1": -1, "minus2": -2}
 """Of n unread elements, (n + offset) // 2 are cut off the start. ONNX's reference implementation
 has 1 or 0, and ONNX Runtime 0, -1 or -2, by operator and kind of padding.
@@ -30,10 +25,10 @@ has 1 or 0, and ONNX Runtime 0, -1 or -2, by operator and kind of padding.
 
 def with_negative_padding(operator: Operator) -> Operator:
     """With the text's reading as a passing answer, and the other splits as tolerated ones."""
-    return replace(
-        operator,
-        format_answers=(*operator.format_answers, _literal_answer(operator.reference)),
-        tolerated_answers=(*operator.tolerated_answers, *_other_splits(operator.reference)),
+    return operator.extended(
+        format_answers=[_literal_answer(operator.reference)],
+        tolerated_answers=_other_splits(operator.reference),
+        exemptions=[_IS_A_READING.of("same_padding_negative")],
     )
 
 
@@ -79,7 +74,7 @@ def _floored_pads(case: Case) -> tuple[int, ...]:
 
 def _literal_pads(case: Case) -> tuple[int, ...]:
     """The odd element is cut off where it would have been added."""
-    return _pads(case, int(case.attributes["padding"] == "same_lower"))
+    return _pads(case, int(case.attributes.padding == "same_lower"))
 
 
 def _pads(case: Case, offset: int) -> tuple[int, ...]:
@@ -94,4 +89,4 @@ def _pads(case: Case, offset: int) -> tuple[int, ...]:
 def _padded_by(
     pads: tuple[int, ...], reference: Reference, case: Case, operands: Arrays
 ) -> Sequence[Expected]:
-    return reference(with_attributes(case, padding="explicit", pads=pads), operands)
+    return reference(case.with_attributes(padding="explicit", pads=pads), operands)

@@ -9,13 +9,13 @@ from verif.ops.kit.windows.geometry import Axis, Window, window_of, window_over
 Placing = Callable[[Case], Window]
 
 
-def window_faults(placed_by: Callable[[Placing], Implementation]) -> dict[str, Fault]:
-    """By name. `placed_by` makes the operator with the window that it is given for each case."""
+def window_faults(placed_by: Callable[[Placing], Implementation]) -> list[Fault]:
+    """`placed_by` makes the operator with the window that it is given for each case."""
 
     def fault(name: str, explanation: str, wrong: Placing) -> Fault:
         return Fault(name, explanation, placed_by(wrong), lambda c: wrong(c) != window_of(c))
 
-    return {row[0]: fault(*row) for row in _FAULTS}
+    return [fault(*row) for row in _FAULTS]
 
 
 def _each_axis(change: Callable[[Axis], dict[str, int]]) -> Placing:
@@ -37,28 +37,28 @@ def _padded_as(misread: Callable[[Case], dict[str, object]]) -> Placing:
     def wrong(case: Case) -> Window:
         window = window_of(case)
         lengths, places = tuple(a.length for a in window), tuple(a.places for a in window)
-        others = window_over(lengths, {**case.attributes, **misread(case)}, places)
+        others = window_over(lengths, case.attributes.but(**misread(case)), places)
         return tuple(a._replace(before=b.before) for a, b in zip(window, others, strict=True))
 
     return wrong
 
 
 def _ones(case: Case) -> tuple[int, ...]:
-    return (1,) * len(case.attributes["kernel"])
+    return (1,) * len(case.attributes.kernel)
 
 
 def _renamed(padding: str, other: str) -> Placing:
-    return _padded_as(lambda c: {"padding": other} if c.attributes["padding"] == padding else {})
+    return _padded_as(lambda c: {"padding": other} if c.attributes.padding == padding else {})
 
 
 def _pads_in_onnx_order(case: Case) -> dict[str, object]:
-    pads = case.attributes.get("pads", ())
+    pads = case.attributes.pads or ()
     half = len(pads) // 2
-    return {"pads": [n for pair in zip(pads[:half], pads[half:], strict=True) for n in pair]}
+    return {"pads": tuple(n for pair in zip(pads[:half], pads[half:], strict=True) for n in pair)}
 
 
 def _with_negative_same_padding(case: Case) -> Window:
-    is_same = case.attributes["padding"] == "same"
+    is_same = case.attributes.padding == "same"
     return tuple(
         axis._replace(before=-(-axis.overhang // 2)) if is_same and axis.overhang < 0 else axis
         for axis in window_of(case)

@@ -1,24 +1,63 @@
-"""Where a window's taps fall. Tensors are batch, spatial axes, channels.
-
-A case states its window in the attributes `kernel`, `strides`, `dilations` (optional), `padding`
-and, if that is `explicit`, `pads`: before and after for each spatial axis in turn.
-"""
+"""Where a window's taps fall. Tensors are batch, spatial axes, channels."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from verif.core.case import Case
+from verif.core.attributes import Attributes, filled_in
+from verif.core.call import Call
 from verif.core.dtypes import Array
+from verif.core.rule import require
 from verif.core.tensor import Shape, shape_name
+from verif.ops.kit.calls import numbers_word
 
-Attributes = Mapping[str, Any]
 Padding = str | tuple[int, ...]
 """`valid`, `same`, `same_lower`, or explicit pads."""
 OUTSIDE = -1
 """In a table of taps, one that reads padding."""
+
+
+class Sliding(Attributes):
+    """Of an operator that slides a window over an image."""
+
+    kernel: Shape
+    strides: Shape = (1, 1)
+    dilations: Shape = (1, 1)
+    padding: Literal["valid", "same", "same_lower", "explicit"] = filled_in("valid")
+    """`same` puts an odd element of padding after the image, and `same_lower` before it."""
+    pads: Shape | None = None
+    """With explicit padding: before and after, for each spatial axis in turn."""
+
+    @property
+    def is_transposed(self) -> bool:
+        """Whether the window slides over the output, and each placement is an input element."""
+        return False
+
+    @property
+    def is_dilated(self) -> bool:
+        return any(dilation > 1 for dilation in self.dilations)
+
+    def require_axes(self, count: int) -> None:
+        """That it describes a window with that many spatial axes."""
+        lengths = {len(self.kernel), len(self.strides), len(self.dilations)}
+        require(lengths == {count}, f"kernel, strides and dilations must each have {count} numbers")
+        is_explicit = self.padding == "explicit"
+        require(is_explicit == (self.pads is not None), "pads and explicit padding go together")
+        require(
+            not is_explicit or len(self.pads or ()) == 2 * count,
+            f"pads must have {2 * count} numbers",
+        )
+
+    def words(self) -> tuple[str, ...]:
+        """For a case's id."""
+        return (
+            f"k{shape_name(self.kernel)}",
+            f"s{shape_name(self.strides)}",
+            f"d{shape_name(self.dilations)}" if set(self.dilations) - {1} else "",
+            f"pad{numbers_word(self.pads)}" if self.pads else self.padding.replace("_", ""),
+        )
 
 
 class Axis(NamedTuple):
@@ -53,41 +92,20 @@ class Axis(NamedTuple):
 Window = tuple[Axis, ...]
 
 
-def window_attributes(
-    kernel: Shape, strides: Shape, padding: Padding, dilations: Shape | None = None
-) -> dict[str, Any]:
-    return {
-        "kernel": kernel,
-        "strides": strides,
-        **({} if dilations is None else {"dilations": dilations}),
-        **(
-            {"padding": padding}
-            if isinstance(padding, str)
-            else {"padding": "explicit", "pads": padding}
-        ),
-    }
+def padded_by(padding: Padding) -> dict[str, Any]:
+    """The attributes that state it."""
+    if isinstance(padding, str):
+        return {"padding": padding}
+    return {"padding": "explicit", "pads": padding}
 
 
-def window_words(attributes: Attributes) -> tuple[str, ...]:
-    """For a case's id."""
-    dilations = attributes.get("dilations", ())
-    pads = ".".join(map(str, attributes.get("pads", ()))).replace("-", "m")
-    return (
-        f"k{shape_name(attributes['kernel'])}",
-        f"s{shape_name(attributes['strides'])}",
-        f"d{shape_name(dilations)}" if set(dilations) - {1} else "",
-        f"pad{pads}" if pads else attributes["padding"].replace("_", ""),
-    )
-
-
-def window_over(lengths: Shape, attributes: Attributes, counts: Shape | None = None) -> Window:
+def window_over(lengths: Shape, sliding: Sliding, counts: Shape | None = None) -> Window:
     """Without `counts`, as many placements as fit; a count below 1 means that none does."""
-    dilations = attributes.get("dilations", (1,) * len(lengths))
     axes = []
     for index, length in enumerate(lengths):
-        sizes = attributes["kernel"][index], attributes["strides"][index], dilations[index]
+        sizes = sliding.kernel[index], sliding.strides[index], sliding.dilations[index]
         axis = Axis(length, *sizes, before=0, after=0, places=0)
-        before, after = _pads(axis, attributes, index)
+        before, after = _pads(axis, sliding, index)
         count = (
             counts[index] if counts else (length + before + after - axis.span) // axis.stride + 1
         )
@@ -95,25 +113,16 @@ def window_over(lengths: Shape, attributes: Attributes, counts: Shape | None = N
     return tuple(axes)
 
 
-def is_transposed(case: Case) -> bool:
-    """Whether the window slides over the output, and each placement is an input element."""
-    return "output_size" in case.attributes
-
-
-def is_dilated(case: Case) -> bool:
-    return any(dilation > 1 for dilation in case.attributes.get("dilations", ()))
-
-
-def window_of(case: Case) -> Window:
-    lengths, counts = case.operands[0].shape[1:-1], case.outputs[0].shape[1:-1]
-    if is_transposed(case):
+def window_of(call: Call[Sliding]) -> Window:
+    lengths, counts = call.operands[0].shape[1:-1], call.outputs[0].shape[1:-1]
+    if call.attributes.is_transposed:
         lengths, counts = counts, lengths
-    return window_over(lengths, case.attributes, counts)
+    return window_over(lengths, call.attributes, counts)
 
 
-def leaves_unread(case: Case) -> int:
+def leaves_unread(call: Call[Sliding]) -> int:
     """The most elements that lie past the last window of an axis."""
-    return max(-axis.overhang for axis in window_of(case))
+    return max(-axis.overhang for axis in window_of(call))
 
 
 def gathered(values: Array, taps: Sequence[Array], fill: float = 0) -> Array:
@@ -135,12 +144,12 @@ def gathered(values: Array, taps: Sequence[Array], fill: float = 0) -> Array:
     return np.asarray(rows.take(index, axis=1))
 
 
-def _pads(axis: Axis, attributes: Attributes, index: int) -> tuple[int, int]:
-    padding = attributes["padding"]
-    if padding == "valid":
+def _pads(axis: Axis, sliding: Sliding, index: int) -> tuple[int, int]:
+    if sliding.padding == "valid":
         return 0, 0
-    if padding == "explicit":
-        return attributes["pads"][2 * index], attributes["pads"][2 * index + 1]
+    if sliding.padding == "explicit":
+        assert sliding.pads is not None
+        return sliding.pads[2 * index], sliding.pads[2 * index + 1]
     total = max(axis._replace(places=-(-axis.length // axis.stride)).overhang, 0)
     smaller, larger = total // 2, total - total // 2
-    return (smaller, larger) if padding == "same" else (larger, smaller)
+    return (smaller, larger) if sliding.padding == "same" else (larger, smaller)

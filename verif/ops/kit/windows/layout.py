@@ -9,7 +9,7 @@ from verif.core.tensor import Shape
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
-from verif.ops.kit.windows.geometry import is_dilated, window_of
+from verif.ops.kit.windows.geometry import window_of
 
 TFLITE_PADDING = {"same": 0, "valid": 1}
 """The codes of the paddings that TFLite, like TensorFlow, has a name for."""
@@ -51,7 +51,7 @@ def stated_pads(case: Case) -> list[tuple[int, int]]:
 
 def with_named_padding(write: Writer, image: Value) -> tuple[Value, str]:
     """For TensorFlow and TFLite: any other padding is a pad node, and then `valid`."""
-    padding = write.case.attributes["padding"]
+    padding = write.attributes.padding
     if padding in TFLITE_PADDING:
         return image, padding
     amounts = stated_pads(write.case)
@@ -70,15 +70,15 @@ def cropped(write: Writer, image: Value, starts: Shape, lengths: Shape) -> Value
 
 def onnx_window(case: Case) -> dict[str, Any]:
     """The node's attributes, with None for those that have their default value."""
-    window, padding = window_of(case), case.attributes["padding"]
+    window, padding = window_of(case), case.attributes.padding
     strides, dilations = [a.stride for a in window], [a.dilation for a in window]
     pads = [a.before for a in window] + [a.after for a in window]
-    if padding == "same" and is_dilated(case):  # As converters from TensorFlow write it.
+    if padding == "same" and case.attributes.is_dilated:  # As converters from TensorFlow write it.
         padding = "explicit"
     return {
         "kernel_shape": [axis.kernel for axis in window],
         "strides": strides if set(strides) != {1} else None,
-        "dilations": dilations if is_dilated(case) else None,
+        "dilations": dilations if case.attributes.is_dilated else None,
         "auto_pad": _AUTO_PAD.get(padding),
         "pads": pads if padding == "explicit" and any(pads) else None,
     }

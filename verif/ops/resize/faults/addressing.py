@@ -5,7 +5,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, only_formats
-from verif.ops.kit.common_faults import before, first_batch_repeated, tail_dropped
+from verif.ops.kit.faults import before, first_batch_repeated, tail_dropped
 from verif.ops.resize.faults.kit import CORRECT, any_axis, blends, both, fault, planned
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import Positions, Taps, handle_edge, locate

@@ -9,7 +9,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
-from verif.ops.kit.common_faults import Condition
+from verif.core.fault import Condition
 from verif.ops.resize.faults.kit import (
     TOSA_BOUND,
     any_axis,

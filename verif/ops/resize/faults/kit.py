@@ -11,7 +11,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.tensor import Shape
-from verif.ops.kit.common_faults import Condition
+from verif.core.fault import Condition
 from verif.ops.resize.conventions import convention, plan_for
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import Positions, Steps

@@ -3,7 +3,8 @@
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.fault import Exemption, Fault, only_formats, only_types
-from verif.ops.kit.common_faults import Condition, refusing
+from verif.ops.kit.faults import refusing
+from verif.core.fault import Condition
 from verif.ops.kit.rules import accepted
 from verif.ops.resize.conventions import convention
 from verif.ops.resize.faults.kit import ONNX_ONLY, TOSA_ONLY, any_axis, shrinks

@@ -6,10 +6,11 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import FLOATS_ONLY, INTEGERS_ONLY, Exemption, Fault, only_types
+from verif.core.fault import Exemption, Fault, only_types
+from verif.ops.kit.faults import FLOATS_ONLY, INTEGERS_ONLY
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.rounding import rounded_to
-from verif.ops.kit.common_faults import before, float_edge_faults, minimum_saturated
+from verif.ops.kit.faults import before, float_edge_faults, minimum_saturated
 from verif.ops.resize.faults.kit import (
     CORRECT,
     ONNX_ONLY,

@@ -1,0 +1,186 @@
+"""add and sub."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.graph import Value
+from verif.core.rule import require
+from verif.core.tensor import TensorSpec
+from verif.ops.binary import fused
+from verif.ops.binary.aligning import Aligned
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary
+from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
+from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, tosa_node
+from verif.ops.binary.scales import calibrated
+from verif.ops.binary.values import Domain
+from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic import fixed_point
+from verif.ops.kit.arithmetic.activation import activated_steps, tflite_activation
+from verif.ops.kit.arithmetic.bounds import ulps
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
+from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+
+
+class Sum(fused.Fused):
+    pot_scale_int16: bool = False
+    """TFLite's qi16 kernel that shifts one operand down to the scale of the other and the output."""
+
+
+def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int]) -> Operator:
+    compute, scales = fused.with_activation(function), calibrated(function)
+    aligned = Aligned(function, tosa_node(name.upper()))
+
+    def calibrate(call: Call[Sum]) -> Call[Sum]:
+        call = scales.calibrate(call)
+        if call.attributes.pot_scale_int16:
+            _require_shifts(call)
+        elif call.dtype.is_quantized:
+            aligned.require_scales(call)
+        return call
+
+    def emulate(case: Case[Sum], operands: Arrays, rounding: fixed_point.Rounding) -> Array:
+        if not case.attributes.pot_scale_int16:
+            return aligned.emulate(case, operands, rounding)
+        steps = map(centred, case.operands, operands)
+        shifted = map(fixed_point.shift_rounding_away, steps, _shifts(case))
+        return activated_steps(case, function(*shifted))
+
+    def tflite_node(write: Writer[Sum], *operands: Value) -> Value:
+        case = write.case
+        version = 1 if case.attributes.pot_scale_int16 else versions[case.dtype]
+        if name == "sub" and broadcasts_past_rank_4(case):
+            version = max(version, 3)
+        return write(
+            name.upper(),
+            *operands,
+            version=version,
+            options=f"{name.title()}Options",
+            potScaleInt16=case.attributes.pot_scale_int16,
+            fusedActivationFunction=tflite_activation(case),
+        )
+
+    def on_output_scale(case: Case, *reals: Array) -> Array:
+        step = scale_of(case.outputs[0])
+        return np.asarray(function(*(np.rint(real / step) * step for real in reals)))
+
+    return binary(
+        name,
+        compute,
+        (
+            tf(tf_op, (*FLOATS, *INTEGERS)),
+            tflite(tflite_node, versions).named(name.upper()),
+            onnx(name.title(), (*FLOATS, *INTEGERS), opset=14),
+            quantized_onnx(onnx(name.title(), ())),
+            tosa(in_32_bits(aligned.recipe), (*FLOATS, *SIGNED)).named(name.upper()),
+            quantized_tosa(aligned.tosa),
+        ),
+        ulps(0.5),
+        scales=scales,
+        domain=Domain(
+            defined=fused.in_range_before_activation(function),
+            confine=_halved if function is np.add else _ordered,
+        ),
+        pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=_variants),
+        attributes=Sum,
+        calibrate=calibrate,
+        meant_for=lambda c: ["tflite"] if c.attributes.pot_scale_int16 else fused.meant_for(c),
+        computation=Computation.ROUNDED,
+        format_answers=(
+            *fixed_point.litert_answers(emulate),
+            fixed_point.tosa_answer(emulate),
+            _xnnpack_answer(Arithmetic(compute, _xnnpack_error)),
+        ),
+        defects=[fused.CLAMPS_INFINITY],
+        faults=(
+            *fused.fused_faults(compute),
+            mistake(
+                "operands_rounded_first",
+                "each operand is rounded to the output's scale before they are combined",
+                on_output_scale,
+                QUANTIZED_TYPES,
+            ),
+            mistake(
+                "no_guard_bits",
+                "the smaller operand loses the bits below the larger one's last",
+                lambda case, *reals: function(*_without_guard_bits(case.dtype, *reals)),
+                FLOAT_TYPES,
+            ),
+        ),
+        exemptions=[MODULO_256],
+    )
+
+
+def _shifts(call: Call) -> list[int]:
+    ratios = (int(scale_of(call.outputs[0]) / scale_of(spec)) for spec in call.operands)
+    return [ratio.bit_length() - 1 for ratio in ratios]
+
+
+def _require_shifts(call: Call) -> None:
+    is_possible = call.dtype is QI16 and has_power_of_two_scales(*call.operands, *call.outputs)
+    require(is_possible, "pot_scale_int16 needs qi16, with scales that are powers of two")
+    least, most = sorted(_shifts(call))
+    rule = "pot_scale_int16 needs one input on the output's scale, and the other up to 2^14 finer"
+    require(least == 0 and most < 15, rule)
+
+
+def _variants(usual: Mapping[str, Call]) -> Iterator[Call]:
+    yield from fused.activation_calls(usual)
+    call = usual["distinct"]
+    if call.dtype is not QI16:
+        return
+    for word, exponents in (("first", (-14, -11, -11)), ("second", (-11, -12, -11))):
+        left, right, output = (quantized(QI16, call.operands[0].shape, 2.0**e) for e in exponents)
+        yield call.with_attributes(pot_scale_int16=True).variant(
+            f"pot_shift_{word}", operands=(left, right), outputs=(output,), tags=("scales",)
+        )
+
+
+def _halved(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
+    return values >> 1 if spec.dtype in INTEGERS else values
+
+
+def _ordered(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
+    """An unsigned difference must not be negative."""
+    halved = _halved(spec, position, values, stream)
+    return halved | np.uint8(128) if spec.dtype is U8 and position == 0 else halved
+
+
+def _xnnpack_error(case: Case, exact: Array, *reals: Array) -> Array:
+    """Each multiplier is a float32 ratio, rounded to 2^-20 of the larger one's binade."""
+    scales = [scale_of(spec) for spec in case.operands]
+    left, right = (
+        np.abs(real) * (FLOAT32_ROUNDING + 2.0**-21 * max(scales) / scale)
+        for real, scale in zip(reals, scales, strict=True)
+    )
+    return np.asarray(left + right)
+
+
+def _xnnpack_answer(bounded: Arithmetic) -> FormatAnswer:
+    def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+        return bounded.reference(case, operands) if case.dtype in (QI8, QU8) else None
+
+    return FormatAnswer("xnnpack", "tflite", "XNNPACK's multipliers of 21 bits", compute)
+
+
+def _without_guard_bits(dtype: DType, left: Array, right: Array) -> list[Array]:
+    step = dtype.spacing(np.fmax(np.abs(left), np.abs(right)))
+    return [np.trunc(real / step) * step for real in (left, right)]
+
+
+_ADD_VERSIONS = {F32: 1, F16: 6, I16: 5, I32: 1, QI8: 2, QU8: 1, QI16: 3}
+ADD = _sum("add", np.add, "AddV2", _ADD_VERSIONS).extended(exemptions=[COMMUTES])
+SUB = _sum("sub", np.subtract, "Sub", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 5})

@@ -1,0 +1,155 @@
+"""Pairs of shapes, with each kind of data and of scales."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from verif.core.attributes import Attributes
+from verif.core.call import USUAL_DATA, Call
+from verif.core.data import Stream
+from verif.core.dtypes import DType
+from verif.core.rule import Rule
+from verif.core.tensor import Shape, TensorSpec, shape_name
+from verif.ops.binary.scales import FINE_OUTPUT, Scales
+from verif.ops.binary.values import Domain
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
+from verif.ops.kit.types import BOOL, F32, I32
+
+BROADCASTS = Rule(
+    "lengths that differ, with neither 1, do not broadcast",
+    word="refusal",
+    fault="clashing_lengths_accepted",
+)
+RANKS_DIFFER = Rule(
+    "TOSA broadcasts only operands of one rank",
+    ("tosa",),
+    word="refusal",
+    fault="unequal_ranks_accepted",
+    binds_only_models=True,
+)
+_PAIRS: tuple[tuple[Shape, Shape], ...] = (
+    ((), ()),
+    ((3, 7), ()),
+    ((), (3, 7)),
+    ((5, 6), (1, 1)),
+    ((6, 6), (6,)),
+    ((6, 6), (6, 1)),
+    ((7, 1), (1, 7)),
+    ((5,), (2, 3, 5)),
+    ((3, 4, 5), (3, 1, 5)),
+    ((2, 1, 5, 1), (1, 4, 5, 3)),
+    ((2, 1, 3, 1, 2), (3, 1, 2, 2)),
+    ((2, 3, 2, 3, 2), (2, 3, 2, 3, 2)),
+    ((2, 323), (2, 323)),
+    ((0, 3), (3,)),
+    (PAST_COUNTERS, PAST_COUNTERS[1:]),
+)
+_CONSTANTS: tuple[tuple[Shape, Shape, int], ...] = (
+    ((2, 5, 9), (9,), -1),
+    ((2, 19), (), -1),
+    ((5, 9), (5, 9), -2),
+)
+_DYNAMIC: tuple[tuple[Shape, Shape], ...] = (((5, 3), (5, 3)), ((1, 3), (4, 3)))
+_ROOMY: Shape = (23, 25)
+
+Maker = Callable[..., Call]
+Variants = Callable[[Mapping[str, Call]], Iterable[Call]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs:
+    """How an operator's tables differ from those of the rest."""
+
+    classic: Collection[DType] = (F32, I32)
+    """The types in which Arm's shapes are tested."""
+    arrange: Callable[[TensorSpec, TensorSpec], Sequence[TensorSpec]] = lambda *pair: pair
+    """The operands, if they are not just any two tensors that broadcast."""
+    variants: Variants = lambda usual: ()
+    """More calls, from one type's usual ones by the name of their data."""
+
+    def calls(self, scales: Scales, domain: Domain, operator: Operator) -> Iterable[Call]:
+        first: dict[object, Call] = {}
+        for dtype in operator.types:
+            for call in self._of_type(operator, scales, domain, dtype):
+                # An operator that broadcasts less makes one call of several pairs.
+                first.setdefault((call.operands, "".join(call.label)), call)
+        return first.values()
+
+    def random_calls(self, scales: Scales, operator: Operator, stream: Stream) -> Iterator[Call]:
+        shape = random_shape(stream)
+        left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
+        right = right[stream.integer(0, len(right) - 1) :]
+        for dtype in operator.types:
+            yield self._maker(operator, scales, dtype)(left, right, "random").variant("random")
+
+    def _maker(self, operator: Operator, scales: Scales, dtype: DType) -> Maker:
+        attributes: Attributes = operator.attribute_classes[0]()
+
+        def make(
+            left: Shape, right: Shape, tag: str, data: str = USUAL_DATA, scaled: str = ""
+        ) -> Call:
+            first, second, output = scales.table(dtype)[scaled]
+            operands = tuple(self.arrange(first.reshaped(left), second.reshaped(right)))
+            label = (scaled or data.replace(USUAL_DATA, ""),)
+            return Call(dtype, operands, attributes, (output,), data=data, label=label, tags=(tag,))
+
+        return make
+
+    def _of_type(
+        self, operator: Operator, scales: Scales, domain: Domain, dtype: DType
+    ) -> Iterator[Call]:
+        make = self._maker(operator, scales, dtype)
+        if dtype in self.classic:
+            yield from (make(shape, shape, "classic") for shape in CLASSIC)
+        for left, right in _PAIRS:
+            yield make(left, right, "shapes" if left == right else "broadcast")
+        for left, right, position in _CONSTANTS:
+            call = make(left, right, "constant").with_operand(position, constant=True)
+            yield call.variant(f"constant{position % len(call.operands)}")
+        for left, right in _DYNAMIC:
+            call = make(left, right, "dynamic")
+            operands = tuple(replace(spec, dynamic=(0,)) for spec in call.operands)
+            yield call.variant("dynamic0", operands=operands)
+        for word in filter(None, scales.table(dtype)):
+            data = "magnitudes" if word == FINE_OUTPUT else USUAL_DATA
+            yield make(_ROOMY, _ROOMY, "scales", data, word)
+        usual = {call.data: call for call in _with_each_data(make, domain, dtype)}
+        yield from usual.values()
+        yield from self.variants(usual)
+        yield _refusal(usual[USUAL_DATA], (2, 6), (2, 3), BROADCASTS)
+        yield _refusal(usual[USUAL_DATA], (2, 3), (3,), RANKS_DIFFER)
+
+
+def output_of(call: Call, dtype: DType) -> TensorSpec:
+    """A length is unknown if any operand's is."""
+    shape = broadcast(*(spec.shape for spec in call.operands))
+    unknown = {a + len(shape) - len(spec.shape) for spec in call.operands for a in spec.dynamic}
+    return TensorSpec(dtype, shape, dynamic=tuple(sorted(unknown)))
+
+
+def partners_word(call: Call) -> list[str]:
+    """The shapes of the operands but the first input, whose shape starts the id."""
+    others = list(call.operands)
+    others.remove(call.inputs[0])
+    shapes = "_".join(shape_name(spec.shape) for spec in others)
+    return [f"with{shapes}" if len(others) < 3 else f"of{len(call.operands)}"]
+
+
+def _with_each_data(make: Maker, domain: Domain, dtype: DType) -> Iterator[Call]:
+    yield make((15, 17), (15, 17), "shapes")
+    if dtype is BOOL:
+        return
+    yield make(_ROOMY, _ROOMY, "magnitudes", "magnitudes")
+    if domain.amounts(dtype) is None:
+        yield make(_ROOMY, _ROOMY, "close", "close")
+    for data, (lefts, rights) in domain.palettes(dtype).items():
+        table = len(lefts), len(rights)
+        # Undefined pairs are replaced one by one, which needs both operands in full.
+        shapes = ((table[0], 1), (1, table[1])) if dtype.is_quantized else (table, table)
+        yield make(*shapes, data, data)
+
+
+def _refusal(call: Call, shape: Shape, last: Shape, rule: Rule) -> Call:
+    operands = (*(s.reshaped(shape) for s in call.operands[:-1]), call.operands[-1].reshaped(last))
+    output = call.outputs[0].reshaped(broadcast(shape, last))
+    return call.breaking(rule, operands=operands, outputs=(output,))

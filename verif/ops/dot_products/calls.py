@@ -1,0 +1,178 @@
+"""The calls that every operator here has, made from the shapes that it supplies."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from verif.core.call import USUAL_DATA, Call
+from verif.core.data import Stream
+from verif.core.dtypes import DType
+from verif.core.rule import Rule
+from verif.core.tensor import TensorSpec
+from verif.ops.dot_products.reference import Product
+from verif.ops.dot_products.scales import ZeroPoints, bias_type, weight_type, with_scales
+from verif.ops.dot_products.values import BOUNDARY_FACTOR, BOUNDARY_TERMS, HALFWAY_FACTOR
+from verif.ops.kit.arithmetic.activation import (
+    ACTIVATIONS,
+    activation_of,
+)
+from verif.ops.kit.arithmetic.quantization import (
+    scale_of,
+)
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import QI8, QI16, QU8
+
+_ACTIVATIONS = ("none", *ACTIVATIONS)
+_LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
+_LONG_SUM = 65 * 65
+_LONGEST_SUM = 257 * 257
+"""Past a 16-bit counter, and enough to fill 31 bits with products of 8-bit values."""
+
+
+CHANNELS_MATCH = Rule(
+    "the input's channels must be those that the weights expect",
+    word="channels",
+    fault="channel_mismatch_accepted",
+)
+BIAS_PER_CHANNEL = Rule(
+    "the bias must have one value for each output channel",
+    demanded_by=("tf", "tosa"),  # TensorFlow documents an error for `bias_add`.
+    word="short",
+    fault="short_bias_accepted",
+)
+USUAL = "bias perchannel"
+Row = tuple[Call, str]
+"""An f32 call with its output and without a bias, and the options of `in_type`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tables:
+    classic: Callable[[], Iterable[Row]]
+    classic_types: Sequence[DType]
+    directed: Callable[[], Iterable[Row]]
+    """Shapes and attributes, each tested in every type."""
+    sample: Callable[[], Call]
+    """A small one for testing values, whose sums have at most 32 terms."""
+    plain_sums: Callable[[int, int, int], Call]
+    """Sums of a square number of terms, for that many rows of the input and output channels."""
+    drawn: Callable[[Stream], Row]
+    refusals: Callable[[DType], Iterable[Call]]
+
+    def calls(self, operator: Operator) -> Iterator[Call]:
+        classic, directed = list(self.classic()), list(self.directed())
+        for dtype in operator.types:
+            if dtype in self.classic_types:
+                yield from (in_type(dtype, *row).tagged("classic") for row in classic)
+            yield from (in_type(dtype, *row).tagged("directed") for row in directed)
+            yield from _value_calls(self.sample(), dtype)
+            yield from self._long_sums(dtype)
+            yield from self.refusals(dtype)
+            yield from self._boundaries(dtype)
+
+    def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
+        call, options = self.drawn(stream)
+        words = [options, stream.choice(("bias", "")), stream.choice(("perchannel", ""))]
+        if _is_layer(call):
+            words.append(stream.choice(_ACTIVATIONS))
+        for dtype in operator.types:
+            yield in_type(dtype, call, " ".join(words)).variant("random", tags=("random",))
+
+    def _long_sums(self, dtype: DType) -> Iterator[Call]:
+        zero_points = (None if dtype is QI16 else _LOWEST, None, None)
+        sums = {"opposed": _LONG_SUM} | ({"aligned": _LONGEST_SUM} if dtype.is_quantized else {})
+        for data, terms in sums.items():
+            call = _filled(self.plain_sums(terms, 1, 1), data, "long")
+            yield in_type(dtype, call, zero_points=zero_points)
+
+    def _boundaries(self, dtype: DType) -> Iterator[Call]:
+        """16-bit values have a short multiplier in TFLite and TOSA, so they are left out."""
+        call = _filled(self.plain_sums(BOUNDARY_TERMS, 8, 8), "boundaries", "rounding")
+        zero_points = (_MIDDLE + 3, None, _MIDDLE - 5)
+        for options in ("", "perchannel") if dtype in (QI8, QU8) else ():
+            yield in_type(dtype, call, options, zero_points, BOUNDARY_FACTOR)
+
+
+def in_type(
+    dtype: DType,
+    call: Call[Product],
+    options: str = USUAL,
+    zero_points: ZeroPoints = (None, None, None),
+    factor: float | None = None,
+) -> Call:
+    """`options` are words of the id: bias, an activation, perchannel, fed or constant, dynamic."""
+    asked = options.split()
+    (data, weights), (output,) = call.operands, call.outputs
+    dynamic = (0,) if "dynamic" in asked else ()
+    is_constant = "fed" not in asked if _is_layer(call) else "constant" in asked
+    operands = [
+        TensorSpec(dtype, data.shape, dynamic=dynamic),
+        TensorSpec(weight_type(dtype) if _is_layer(call) else dtype, weights.shape),
+    ]
+    if _is_layer(call):
+        call = call.with_attributes(activation=next((a for a in asked if a in ACTIVATIONS), "none"))
+        # A fed qi16 bias would be a 48-bit input in TOSA, and a 64-bit one elsewhere.
+        if "bias" in asked and (is_constant or dtype is not QI16):
+            operands.append(TensorSpec(bias_type(dtype), output.shape[-1:]))
+    call = call.but(
+        dtype=dtype,
+        operands=(operands[0], *(replace(spec, constant=is_constant) for spec in operands[1:])),
+        outputs=(TensorSpec(dtype, output.shape, dynamic=dynamic),),
+    )
+    return (
+        with_scales(call, "perchannel" in asked, zero_points, factor)
+        if dtype.is_quantized
+        else call
+    )
+
+
+def option_words(call: Call[Product]) -> list[str]:
+    data, weights, *bias = call.operands
+    return [
+        "bias" * len(bias),
+        activation_of(call).replace("none", ""),
+        "perchannel" * (scale_of(weights).size > 1),
+        "fed" * (not weights.constant) if _is_layer(call) else "constant" * weights.constant,
+        "dynamic" * bool(data.dynamic),
+    ]
+
+
+def layer_refusals(call: Call, dtype: DType, channels_match: Rule) -> Iterator[Call]:
+    """For an operator with weights and a bias."""
+    *outer, channels = call.operands[0].shape
+    yield (
+        in_type(dtype, call).with_operand(0, shape=(*outer, channels + 2)).breaking(channels_match)
+    )
+    short = (call.outputs[0].shape[-1] - 1,)
+    yield in_type(dtype, call, "bias").with_operand(2, shape=short).breaking(BIAS_PER_CHANNEL)
+
+
+def _is_layer(call: Call[Product]) -> bool:
+    return call.attributes.channel_axis is not None
+
+
+def _filled(call: Call, data: str, tag: str, word: str = "") -> Call:
+    return call.variant(word or data, data=data, tags=(tag,))
+
+
+def _value_calls(sample: Call, dtype: DType) -> Iterator[Call]:
+    for activation in _ACTIVATIONS if _is_layer(sample) else ("none",):
+        yield in_type(dtype, sample.tagged("values"), f"{USUAL} {activation}")
+    if dtype.is_float:
+        yield in_type(dtype, _filled(sample, "special", "special"))
+        for data in ("huge", "tiny", "sparse"):
+            yield in_type(dtype, _filled(sample, data, "extremes"), "")
+        return
+    yield in_type(dtype, _filled(sample, "extremes", "extremes"))
+    for word, factor in (("ties", 0.25), ("coarse", 0.37), ("gain", 2.7)):
+        yield in_type(dtype, _filled(sample, "small", "rounding", word), "bias", factor=factor)
+    if _is_layer(sample):
+        yield in_type(dtype, _filled(sample, "halfway", "rounding"), "bias", factor=HALFWAY_FACTOR)
+        wide = _filled(sample, USUAL_DATA, "extremes", "widebias")
+        yield in_type(dtype, wide, "bias", factor=1.1 * 2.0**-23)
+    if dtype is QI16:
+        return
+    for word, end in (("lowest", _LOWEST), ("highest", _HIGHEST)):
+        call = sample.tagged("zero_point")
+        yield in_type(dtype, call.variant(f"zeropoint_{word}"), zero_points=(end, None, end))
+        if dtype is QU8 or not _is_layer(sample):
+            zero_points = (_MIDDLE - 9, end, None)
+            yield in_type(dtype, call.variant(f"weightzero_{word}"), zero_points=zero_points)

@@ -1,0 +1,201 @@
+"""dynamic_linear: a fully connected layer, on the last axis of an input of any batch size."""
+
+import math
+
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.defect import Defect
+from verif.core.fault import Fault
+from verif.core.graph import Value
+from verif.core.rule import require
+from verif.core.tensor import Shape
+from verif.ops.dot_products import nodes
+from verif.ops.dot_products.answers import fully_connected_answers
+from verif.ops.dot_products.calls import CHANNELS_MATCH, USUAL, Row, Tables, layer_refusals
+from verif.ops.dot_products.family import as_layer, dot_product
+from verif.ops.dot_products.reference import DotProduct, Product
+from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1, unturned
+from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.activation import (
+    Activation,
+    tflite_activation,
+)
+from verif.ops.kit.arithmetic.quantization import (
+    QUANTIZED,
+)
+from verif.ops.kit.calls import call_of
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import (
+    PAST_COUNTERS,
+    random_shape,
+)
+from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.windows.layout import rearranged
+
+
+class Linear(Product):
+    """The weights are by unit and input channel."""
+
+    activation: Activation = "none"
+
+
+def _output_shape(call: Call) -> Shape:
+    rows, weights = (spec.shape for spec in call.operands[:2])
+    require(
+        len(rows) > 1 and len(weights) == 2, "the input needs two axes or more, the weights two"
+    )
+    CHANNELS_MATCH.require(rows[-1] == weights[1])
+    require(min(weights) > 0, "the weights must not be empty")
+    return (*rows[:-1], weights[0])
+
+
+_RIGHT = DotProduct(lambda case, rows, weights: (rows, weights.T))
+_FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 4}
+
+
+def _tf_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
+    return nodes.tf_finished(write, nodes.tf_product(write, rows, weights, False, True), bias)
+
+
+def _tflite_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
+    case = write.case
+    keeps_axes = len(rows.spec.shape) > 2
+    return write(
+        "FULLY_CONNECTED",
+        rows,
+        weights,
+        bias[0] if bias else None,
+        result=case.outputs[0],
+        options="FullyConnectedOptions",
+        version=max(_FULLY_CONNECTED[case.dtype], 5 * keeps_axes),
+        quantizedBiasType=nodes.named_bias_type(case),
+        keepNumDims=keeps_axes,
+        fusedActivationFunction=tflite_activation(case),
+    )
+
+
+def _onnx_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
+    shape = write.case.outputs[0].shape
+    if len(shape) == 2:
+        sums = write("Gemm", *nodes.onnx_reals(write, rows, weights, *bias), result=shape, transB=1)
+    else:
+        reals = nodes.onnx_reals(write, rows, rearranged(write, weights, (1, 0)), *bias)
+        sums = write("MatMul", *reals[:2], result=shape)
+        sums = write("Add", sums, reals[2], result=shape) if bias else sums
+    return nodes.onnx_finished(write, sums)
+
+
+def _tosa_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
+    """A convolution over images of one pixel."""
+    images = [
+        write.reshaped(value, (math.prod(value.spec.shape[:-1]), 1, 1, value.spec.shape[-1]))
+        for value in (rows, weights)
+    ]
+    shape = (images[0].spec.shape[0], 1, 1, weights.spec.shape[0])
+    window = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1]}
+    return nodes.tosa_convolution(write, "CONV2D", (*images, *bias), shape, **window)
+
+
+_FORMS = (
+    tf(_tf_linear, FLOATS),
+    tflite(_tflite_linear, _FULLY_CONNECTED).named("FULLY_CONNECTED"),
+    onnx(_onnx_linear, (*FLOATS, *QUANTIZED)).named("Gemm"),
+    *nodes.tosa_forms(_tosa_linear),
+)
+# The input, the units, and the options.
+_LAYERS: tuple[tuple[Shape, int, str], ...] = (
+    ((1, 1), 1, "dynamic"),
+    ((1, 9), 5, "bias perchannel dynamic"),
+    ((7, 9), 1, "bias relu perchannel dynamic"),
+    ((4, 4), 4, "relu_n1_to_1 perchannel dynamic"),
+    ((3, 1), 6, "bias relu6 dynamic"),
+    ((5, 35), 21, "bias perchannel dynamic"),
+    ((2, 3, 7), 4, "perchannel dynamic"),
+    ((3, 2, 2, 5), 3, "bias relu perchannel dynamic"),
+    ((2, 3), 259, "bias relu_n1_to_1 dynamic"),
+    ((0, 3), 4, "relu6 perchannel dynamic"),
+    ((1, 1), 1, "bias perchannel"),
+    ((1, 9), 5, "bias perchannel"),
+    ((7, 9), 1, "relu"),
+    ((4, 4), 4, "bias relu_n1_to_1 perchannel"),
+    ((3, 1), 6, "bias relu6 perchannel"),
+    ((5, 35), 21, "perchannel"),
+    ((2, 3, 7), 4, "bias"),
+    ((3, 2, 2, 5), 3, "bias relu perchannel"),
+    ((2, 3), 259, "relu_n1_to_1 perchannel"),
+    ((0, 3), 4, "bias relu6 perchannel"),
+    ((3, 8), 5, "bias perchannel fed"),
+    ((PAST_COUNTERS[0], 2), PAST_COUNTERS[1], "bias perchannel"),
+    # ONNX Runtime gives such a layer a kernel for unsigned inputs and signed weights.
+    ((7, 3, 6), 14, "bias perchannel"),
+)
+
+
+def _call(shape: Shape, units: int) -> Call:
+    return call_of(Linear, shape, (units, shape[-1])).with_outputs((*shape[:-1], units))
+
+
+def _drawn(stream: Stream) -> Row:
+    return _call(random_shape(stream, 2), stream.integer(1, 24)), stream.choice(("dynamic", ""))
+
+
+def _words(call: Call) -> list[str]:
+    return [f"to{call.outputs[0].shape[-1]}"]
+
+
+def _is_fused_with_unsigned_input(case: Case) -> bool:
+    rows, _, *bias = case.operands
+    return case.dtype is QI8 and len(rows.shape) > 2 and not rows.dynamic and bool(bias)
+
+
+_TABLES = Tables(
+    classic=lambda: [(_call((14, 19), 5), f"{USUAL} dynamic")],
+    classic_types=[F32],
+    directed=lambda: ((_call(shape, units), options) for shape, units, options in _LAYERS),
+    sample=lambda: _call((24, 14), 11),
+    plain_sums=lambda terms, rows, channels: _call((rows, terms), channels),
+    drawn=_drawn,
+    # At rank 2, TFLite cuts the input into rows of whatever length the weights have.
+    refusals=lambda dtype: layer_refusals(_call((1, 2, 4), 3), dtype, CHANNELS_MATCH),
+)
+_FAULTS = (
+    unknown_length_taken_for_1(_RIGHT),
+    Fault(
+        "weights_not_transposed",
+        "the weights are read by input and then by unit",
+        _RIGHT.with_weights(lambda _, weights: unturned(weights)).run,
+        lambda case: min(case.operands[1].shape) > 1,
+    ),
+    Fault(
+        "outer_axes_flattened",
+        "the output of an input above rank 2 has rank 2",
+        common.after(_RIGHT.run, lambda _, values: values.reshape(-1, values.shape[-1])),
+        lambda case: len(case.operands[0].shape) > 2,
+    ),
+)
+_PRODUCT = dot_product(
+    "dynamic_linear", _RIGHT, _output_shape, _FORMS, _TABLES, _words, fully_connected_answers
+)
+DYNAMIC_LINEAR = as_layer(_PRODUCT, _RIGHT).extended(
+    attributes=Linear,
+    faults=_FAULTS,
+    defects=[
+        Defect(
+            "matmul_narrows_input_to_8_bits",
+            "onnxruntime",
+            "1.32",
+            "the optimizer makes a 16-bit product a MatMulNBits, which narrows its input to 8 bits",
+            lambda case: case.dtype is QI16 and len(case.operands[0].shape) > 2,
+        ),
+        Defect(
+            "product_pairs_saturate",
+            "onnxruntime",
+            "1.32",
+            "without VNNI, the fused QGemm sums each two products in 16 bits, where they saturate",
+            _is_fused_with_unsigned_input,
+            depends_on_processor=True,
+        ),
+    ],
+)

@@ -1,1 +1,0 @@
-"""Known wrong convolutions and matrix products."""

@@ -1,0 +1,282 @@
+"""matmul: the products of two stacks of matrices, whose batch axes broadcast."""
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import product
+
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.defect import Defect
+from verif.core.dtypes import Array
+from verif.core.fault import Fault
+from verif.core.graph import Value
+from verif.core.rule import Rule, require
+from verif.core.tensor import Shape, TensorSpec, shape_name
+from verif.ops.dot_products import nodes
+from verif.ops.dot_products.calls import Row, Tables, in_type
+from verif.ops.dot_products.family import dot_product
+from verif.ops.dot_products.reference import DotProduct, Product, terms_of
+from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1, unturned
+from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.quantization import (
+    QUANTIZED,
+)
+from verif.ops.kit.calls import call_of
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import (
+    CLASSIC,
+    PAST_COUNTERS,
+    broadcast,
+    broadcasts,
+    with_rank,
+)
+from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.windows.layout import rearranged
+
+_INNER_LENGTHS = Rule(
+    "the lengths that are summed over must be equal", word="inner", fault="inner_mismatch_accepted"
+)
+_BATCHES = Rule(
+    "batch lengths that differ, with neither 1, do not broadcast",
+    word="batch",
+    fault="batch_mismatch_accepted",
+)
+
+
+class Matmul(Product):
+    transpose_a: bool = False
+    transpose_b: bool = False
+
+    @property
+    def channel_axis(self) -> None:
+        return None
+
+    def terms(self, call: Call) -> int:
+        return call.operands[0].shape[-2 if self.transpose_a else -1]
+
+
+def _turned(shape: Shape, is_turned: bool) -> Shape:
+    return (*shape[:-2], shape[-1], shape[-2]) if is_turned else shape
+
+
+def _output_shape(call: Call[Matmul]) -> Shape:
+    a, b = (spec.shape for spec in call.operands)
+    require(min(len(a), len(b)) > 1, "each input must have at least two axes")
+    a, b = _turned(a, call.attributes.transpose_a), _turned(b, call.attributes.transpose_b)
+    _INNER_LENGTHS.require(a[-1] == b[-2])
+    _BATCHES.require(broadcasts(a[:-2], b[:-2]))
+    return (*broadcast(a[:-2], b[:-2]), a[-2], b[-1])
+
+
+def _matrices(case: Case[Matmul], a: Array, b: Array) -> tuple[Array, Array]:
+    return (
+        a.mT if case.attributes.transpose_a else a,
+        b.mT if case.attributes.transpose_b else b,
+    )
+
+
+def _upright(write: Writer, *factors: Value) -> list[Value]:
+    """With the case's transposes done."""
+    done = []
+    for value, name in zip(factors, ("transpose_a", "transpose_b"), strict=True):
+        *batch, rows, columns = range(len(value.spec.shape))
+        is_turned = getattr(write.attributes, name)
+        done.append(rearranged(write, value, (*batch, columns, rows)) if is_turned else value)
+    return done
+
+
+def _onnx_matmul(write: Writer, a: Value, b: Value) -> Value:
+    reals = nodes.onnx_reals(write, *_upright(write, a, b))
+    return nodes.onnx_finished(write, write("MatMul", *reals, result=write.case.outputs[0].shape))
+
+
+def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
+    """MATMUL has one batch axis, and does not broadcast it."""
+    (output,) = write.case.outputs
+    stacks = []
+    for value in _upright(write, a, b):
+        *batch, rows, columns = shape = with_rank(value.spec.shape, len(output.shape))
+        wanted = [n if n > 1 else whole for n, whole in zip(batch, output.shape, strict=False)]
+        if wanted != batch:
+            multiples = write.integers(
+                [*(w // n for w, n in zip(wanted, batch, strict=True)), 1, 1]
+            )
+            tiled = (*wanted, rows, columns)
+            value = write("TILE", write.reshaped(value, shape), multiples, result=tiled)
+        stacks.append(write.reshaped(value, (math.prod(wanted), rows, columns)))
+    shape = (math.prod(output.shape[:-2]), *output.shape[-2:])
+    result = TensorSpec(nodes.accumulator_type(write.case), shape)
+    sums = write(
+        "MATMUL", *stacks, *tosa_zero_points(write, *(each.spec for each in stacks)), result=result
+    )
+    if output.dtype is F16:
+        sums = write("CAST", sums, result=F16)
+    return sums
+
+
+_FORMS = (
+    tf(
+        lambda write, a, b: nodes.tf_product(
+            write, a, b, write.attributes.transpose_a, write.attributes.transpose_b
+        ),
+        FLOATS,
+    ).named("MatMul", "BatchMatMulV2"),
+    tflite(
+        "BATCH_MATMUL",
+        {F32: 1, QI8: 2, QI16: 2},
+        result=lambda case: case.outputs[0],
+        options="BatchMatMulOptions",
+        adjX=lambda case: case.attributes.transpose_a,
+        adjY=lambda case: case.attributes.transpose_b,
+    ),
+    onnx(_onnx_matmul, (*FLOATS, *QUANTIZED)).named("MatMul"),
+    *(form.named("MATMUL") for form in nodes.tosa_forms(_tosa_matmul)),
+)
+_ROWS, _COLUMNS = PAST_COUNTERS
+_PAIRS: tuple[tuple[Shape, Shape], ...] = (
+    ((1, 1), (1, 1)),
+    ((1, 9), (9, 5)),
+    ((7, 9), (9, 1)),
+    ((5, 1), (1, 6)),
+    ((2, 3, 4), (4, 5)),
+    ((3, 4), (2, 4, 5)),
+    ((1, 3, 4), (3, 4, 2)),
+    ((2, 1, 3, 4), (1, 3, 4, 2)),
+    ((2, 1, 2, 2, 3), (3, 1, 3, 2)),
+    ((19, 35), (35, 21)),
+    ((0, 3), (3, 4)),
+    ((2, 0), (0, 3)),
+    ((_ROWS, 2), (2, _COLUMNS)),
+)
+_TRANSPOSED_PAIRS: tuple[tuple[Shape, Shape], ...] = (
+    ((4, 4), (4, 4)),
+    ((3, 5), (5, 7)),
+    ((2, 3, 3), (2, 3, 3)),
+    ((2, 1, 2, 5), (3, 5, 4)),
+)
+
+
+def _call(a: Shape, b: Shape, transpose_a: bool = False, transpose_b: bool = False) -> Call:
+    """`a` and `b` are the factors' shapes after their transposes."""
+    stored = _turned(a, transpose_a), _turned(b, transpose_b)
+    call = call_of(Matmul, *stored, transpose_a=transpose_a, transpose_b=transpose_b)
+    return call.with_outputs((*broadcast(a[:-2], b[:-2]), a[-2], b[-1]))
+
+
+def _words(call: Call[Matmul]) -> list[str]:
+    turned = "ta" * call.attributes.transpose_a, "tb" * call.attributes.transpose_b
+    return [f"with{shape_name(call.operands[1].shape)}", *turned]
+
+
+def _classic() -> Iterator[Row]:
+    for shape in CLASSIC:
+        if len(shape) > 1:
+            yield _call(shape, (*shape[:-2], shape[-1], 2 * shape[-2])), ""
+
+
+def _directed() -> Iterator[Row]:
+    yield from ((_call(a, b), "") for a, b in _PAIRS)
+    for (a, b), transposes in product(_TRANSPOSED_PAIRS, product((False, True), repeat=2)):
+        yield _call(a, b, *transposes), ""
+    yield _call((2, 3, 6), (6, 5)), "constant"
+    yield _call((2, 3, 6), (2, 6, 5), transpose_b=True), "constant"
+    yield _call((3, 2, 6), (6, 5)), "dynamic"
+
+
+def _drawn(stream: Stream) -> Row:
+    batch = tuple(stream.integer(1, 3) for _ in range(stream.integer(0, 3)))
+    left, right = (tuple(stream.choice((n, n, 1)) for n in batch) for _ in range(2))
+    rows, terms, columns = stream.integers(3, 1, 24).tolist()
+    transposes = (stream.choice((False, True)) for _ in range(2))
+    return _call((*left, rows, terms), (*right, terms, columns), *transposes), ""
+
+
+_TABLES = Tables(
+    classic=_classic,
+    classic_types=(F32, QI8, QU8),
+    directed=_directed,
+    sample=lambda: _call((2, 12, 14), (2, 14, 11)),
+    plain_sums=lambda terms, rows, channels: _call((rows, terms), (terms, channels)),
+    drawn=_drawn,
+    refusals=lambda dtype: (
+        in_type(dtype, _call((2, 4), (3, 5))).breaking(_INNER_LENGTHS),
+        in_type(dtype, _call((2, 2, 4), (3, 4, 5))).breaking(_BATCHES),
+    ),
+)
+
+
+def _turning(name: str, explanation: str, a: bool, b: bool, only_both: bool = False) -> Fault:
+    def arrange(case: Case, left: Array, right: Array) -> tuple[Array, Array]:
+        return _matrices(case, unturned(left) if a else left, unturned(right) if b else right)
+
+    def applies(case: Case) -> bool:
+        wanted = ("transpose_a",) * (a or only_both) + ("transpose_b",) * b
+        return all(getattr(case.attributes, each) for each in wanted)
+
+    return Fault(name, explanation, DotProduct(arrange).run, applies)
+
+
+def _batching(name: str, explanation: str, spread: Callable[[Array, int], Array]) -> Fault:
+    """`spread` makes the second operand's matrices for that many outputs."""
+
+    def arrange(case: Case, a: Array, b: Array) -> tuple[Array, Array]:
+        batch = case.outputs[0].shape[:-2]
+        stack = spread(b.reshape(math.prod(b.shape[:-2]), *b.shape[-2:]), math.prod(batch))
+        return _matrices(case, a, stack.reshape(*batch, *b.shape[-2:]))
+
+    return Fault(name, explanation, DotProduct(arrange).run, lambda c: _stack_of(c, 1) > 1)
+
+
+def _stack_of(case: Case, operand: int) -> int:
+    return math.prod(case.operands[operand].shape[:-2])
+
+
+_RIGHT = DotProduct(_matrices)
+_FAULTS = (
+    unknown_length_taken_for_1(_RIGHT),
+    _turning("transpose_a_ignored", "the first operand is not transposed", True, False),
+    _turning("transpose_b_ignored", "the second operand is not transposed", False, True),
+    _turning("one_transpose_only", "of two transposes, only the first is done", False, True, True),
+    _batching(
+        "second_operand_not_batched",
+        "every batch reads the second operand's first matrix",
+        lambda stack, count: stack[:1].repeat(count, 0),
+    ),
+    _batching(
+        "batches_flattened",
+        "the batch axes are flattened before they are broadcast",
+        lambda stack, count: stack.repeat(count // len(stack), 0),
+    ),
+    Fault(
+        "broadcast_refused",
+        "operands with unequal batch axes are refused",
+        common.refusing,
+        lambda case: case.operands[0].shape[:-2] != case.operands[1].shape[:-2],
+    ),
+    common.RANK_5_REFUSED,
+)
+MATMUL = dot_product("matmul", _RIGHT, _output_shape, _FORMS, _TABLES, _words).extended(
+    attributes=Matmul,
+    rules=[_INNER_LENGTHS, _BATCHES],
+    faults=_FAULTS,
+    defects=[
+        Defect(
+            "xnnpack_refuses_empty_matrix",
+            "litert-xnnpack",
+            "2.4.1",
+            "an f32 BATCH_MATMUL whose first operand is empty is refused",
+            lambda case: case.dtype is F32 and case.operands[0].size == 0,
+            "gap",
+        ),
+        Defect(
+            "empty_sum_left_unwritten",
+            "onnxruntime",
+            "1.32",
+            "the fused QLinearMatMul gives no zeros for a sum of no terms",
+            lambda case: case.dtype is QU8 and terms_of(case) == 0,
+        ),
+    ],
+)
