@@ -10,16 +10,16 @@ from pathlib import Path
 from type_tables import refreshed_files
 
 from verif.core.case import Case
+from verif.core.defect import Defect
 from verif.core.dtypes import DType
 from verif.core.formats import BY_NAME, FORMATS
-from verif.ops.kit.operator import Operator
-from verif.core.defect import Defect
 from verif.devices import RUNTIMES
 from verif.diagnose.coverage import cells_of
 from verif.diagnose.subject import Planned
 from verif.generate.build import build_case
 from verif.generate.witness import testimony_of, witness
 from verif.ops import family_of, operator_named, operator_names
+from verif.ops.kit.operator import Operator
 from verif.workers import LocalExecutor, Lost, available_cores
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"

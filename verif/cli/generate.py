@@ -4,6 +4,7 @@ import sys
 import time
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from verif.cli.budget import affordable
 from verif.cli.executor import add_executor, executor_from
@@ -17,6 +18,7 @@ from verif.cli.options import (
 )
 from verif.cli.progress import progress
 from verif.core.case import Case
+from verif.core.errors import InputError
 from verif.diagnose.subject import Planned
 from verif.generate.formats import usable_formats
 from verif.generate.pipeline import Summary, generate
@@ -26,9 +28,10 @@ from verif.suite.objections import objection_lines
 
 
 def configure(parser: Parser) -> None:
-    add_selection(parser, op_required=True)
+    add_selection(parser)
     add_suite_output(parser)
     add = parser.add_argument
+    add("--cases", type=Path, metavar="FILE", help="your own cases, in place of the tables'")
     add(
         "--seed",
         type=int,
@@ -49,6 +52,10 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    if not arguments.op and not arguments.cases:
+        raise InputError("--op or --cases is required (see `opverif --help`)")
+    if arguments.cases and arguments.random_shapes:
+        raise InputError("--random-shapes adds to the tables, and cannot go with --cases")
     if arguments.list:
         _, cases, note = _planned(arguments)
         _tell(arguments, note)
@@ -86,6 +93,7 @@ def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
         arguments.seed,
         arguments.random_shapes,
         witnessed=not arguments.no_witness,
+        cases_file=arguments.cases,
     )
     cases = plan(request)
     if selection.budget:

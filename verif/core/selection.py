@@ -11,6 +11,8 @@ from verif.core.formats import FORMATS
 
 ARM_PREFIX = "test_tf_"
 """What Arm's framework generator puts before a case's id."""
+CUSTOM_TAG = "custom"
+"""Tags the cases of a cases file."""
 RANDOM_TAG = "random"
 """The one tag of the cases that `--random-shapes` adds."""
 SMOKE_TAG = "smoke"

@@ -5,8 +5,8 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
 from verif.core.defect import Defect
+from verif.core.dtypes import Array, Arrays
 from verif.core.formats import BY_NAME
 
 

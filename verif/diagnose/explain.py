@@ -137,7 +137,9 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
         # and one counterexample in any type outweighs them.
         if refuses and (not working or evidence.ran_despite(fault, limit)):
             continue
-        sample = list(islice((stored for stored in passes if evidence.reaches(fault, stored)), limit))
+        sample = list(
+            islice((stored for stored in passes if evidence.reaches(fault, stored)), limit)
+        )
         allowed = min(len(hits), len(sample)) // 10
         against = (stored for stored in sample if evidence.contradicts(fault, stored))
         if (count := len(list(islice(against, allowed + 1)))) <= allowed:

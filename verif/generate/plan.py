@@ -1,14 +1,15 @@
-"""Which cases a run covers. Loads no framework and computes no data."""
+"""Which cases a run covers. Loads no framework."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG, Selection
-from verif.ops import table_cases, operator_named, operator_names
+from verif.ops import operator_named, operator_names, table_cases
 from verif.suite.digests import release_tags
 from verif.suite.manifest import DEFAULT_SEED
 
@@ -19,6 +20,8 @@ class Request:
     seed: int = DEFAULT_SEED
     random_shapes: int = 0
     witnessed: bool = True
+    cases_file: Path | None = None
+    """The user's own cases, in place of the tables'."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +39,22 @@ class _Candidate:
 
 
 def plan(request: Request) -> list[Case]:
-    candidates = (
-        _Candidate(case, case.id, case.op, case.dtype, case.tags)
-        for name in request.selection.ops or operator_names()
-        for case in _all_cases(name, request)
-    )
+    cases = _all_cases(request)
+    candidates = (_Candidate(case, case.id, case.op, case.dtype, case.tags) for case in cases)
     return [candidate.case for candidate in request.selection.apply(candidates, release_tags())]
 
 
-def _all_cases(name: str, request: Request) -> Iterator[Case]:
+def _all_cases(request: Request) -> Iterator[Case]:
+    if request.cases_file:
+        from verif.generate.custom.cases_file import read_cases_file  # jsonschema loads slowly.
+
+        yield from read_cases_file(request.cases_file, request.seed)
+        return
+    for name in request.selection.ops or operator_names():
+        yield from _cases_of(name, request)
+
+
+def _cases_of(name: str, request: Request) -> Iterator[Case]:
     operator = operator_named(name)
     yield from table_cases(name)
     for index in range(request.random_shapes):

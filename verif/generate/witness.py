@@ -7,8 +7,8 @@ import numpy as np
 
 from verif.check.judge import Outcome, has_declared_form, judge
 from verif.check.tolerance import Grounds, excuse, untolerated
-from verif.core.errors import NoKernel, Refusal, one_line
 from verif.core.defect import Defect
+from verif.core.errors import NoKernel, Refusal, one_line
 from verif.devices import WITNESSES, Runtime
 from verif.generate.build import BuiltCase
 from verif.ops import operator_named

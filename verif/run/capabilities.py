@@ -10,8 +10,9 @@ from verif.check.examination import Judged
 from verif.check.features import FEATURES
 from verif.check.judge import Status, Verdict
 from verif.core.errors import one_line
+from verif.core.toml_text import table_text, value_text
+from verif.run.appending import append_tables
 from verif.run.candidates import measured_limits, plain_limits
-from verif.run.toml_text import append_tables, table_text, value_text
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
 

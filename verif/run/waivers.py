@@ -11,7 +11,7 @@ from verif.check.examination import Judged, Terms
 from verif.check.judge import Status, Verdict
 from verif.check.waivers import PLACEHOLDER, STALE_WAIVER
 from verif.core.errors import one_line
-from verif.run.toml_text import append_tables
+from verif.run.appending import append_tables
 
 _THREE_DIGITS = Context(prec=3, rounding=ROUND_CEILING)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
-from verif.core.selection import RANDOM_TAG
+from verif.core.selection import CUSTOM_TAG, RANDOM_TAG
 from verif.suite.manifest import ids_digest, tags_digest
 from verif.suite.schema import Document
 
@@ -72,7 +72,7 @@ def shipped_digests() -> Digests:
 
 def release_tags() -> set[str]:
     """A tag of any operator may be excluded, so that one command line serves for all suites."""
-    return {RANDOM_TAG}.union(*(held.tags for held in shipped_digests().values()))
+    return {RANDOM_TAG, CUSTOM_TAG}.union(*(held.tags for held in shipped_digests().values()))
 
 
 def parse_digests(content: bytes, where: object) -> Digests:

@@ -52,11 +52,15 @@ def validate(kind: str, document: Document, where: object) -> None:
         raise InputError(f"{where} breaks the {kind} schema: {one_line(error)}") from error
 
 
-@cache
-def _validator(kind: str) -> Callable[[Document], object]:
+def schema_document(kind: str) -> Document:
     folder = files("verif") / "schemas"
     if not folder.is_dir():  # In a checkout it is a link, of which git on Windows makes a file.
         folder = Path(__file__).parents[2] / "schemas"
-    schema = json.loads((folder / f"{kind}.schema.json").read_bytes())
-    validator: Callable[[Document], object] = fastjsonschema.compile(schema)
+    document: Document = json.loads((folder / f"{kind}.schema.json").read_bytes())
+    return document
+
+
+@cache
+def _validator(kind: str) -> Callable[[Document], object]:
+    validator: Callable[[Document], object] = fastjsonschema.compile(schema_document(kind))
     return validator

@@ -37,7 +37,7 @@ from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16,
 
 class Sum(fused.Fused):
     pot_scale_int16: bool = False
-    """TFLite's qi16 kernel that shifts one operand down to the scale of the other and the output."""
+    """TFLite's qi16 kernel that shifts one operand to the scale of the other and the output."""
 
 
 def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int]) -> Operator:

@@ -105,16 +105,16 @@ def compared(dtype: DType, int16_has_one_scale: bool) -> Mapping[str, Specs]:
     """Unequal scales are small multiples of 1/256, so that every way to compare them is exact."""
     truth = TensorSpec(BOOL, ())
     if not dtype.is_quantized:
-        return {"": (TensorSpec(dtype, ()), TensorSpec(dtype, ()), truth)}
+        return {"": Specs(TensorSpec(dtype, ()), TensorSpec(dtype, ()), truth)}
 
     def pair(first_zero: int, second_zero: int) -> Specs:
         first = quantized(dtype, (), 3 / 64, first_zero)
-        return first, quantized(dtype, (), 1 / 32, second_zero), truth
+        return Specs(first, quantized(dtype, (), 1 / 32, second_zero), truth)
 
     low, high = int(dtype.lowest), int(dtype.highest)
     two = pair(0, 0) if dtype is QI16 else pair(low + 121, low + 140)
-    one, fine = (two[0], two[0], truth), spanning(dtype, (), -0.1, 0.2)
-    found = {"fine_scale": (fine, fine, truth)}
+    one, fine = Specs(two.left, two.left, truth), spanning(dtype, (), -0.1, 0.2)
+    found = {"fine_scale": Specs(fine, fine, truth)}
     if dtype is QI16 and int16_has_one_scale:
         return found | {"": one, "two_scales": two}
     if dtype is not QI16:

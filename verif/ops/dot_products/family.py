@@ -82,7 +82,7 @@ def as_layer(operator: Operator, product: DotProduct) -> Operator:
     (zero_point,) = common.named(operator.faults, "weight_zero_point_ignored")
     return operator.extended(
         operands=_LAYER_OPERANDS,
-        per_axis=("weights", "bias"),
+        freely_quantized=("weights", "bias"),
         tags=lambda call: [RUNTIME_PARAMETERS] * (len(call.inputs) > 1),
         rules=[CHANNELS_MATCH, BIAS_PER_CHANNEL],
         faults=[*layer_faults(product), zero_point.within(_UNSIGNED_WEIGHTS)],

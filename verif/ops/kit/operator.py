@@ -47,8 +47,8 @@ class Operator:
     """Several, if formats state the operator in ways that share no meaning."""
     parameters: Mapping[str, Sequence[DType]] = field(default_factory=dict)
     """The attributes that models can take at run time, with their types, the usual one first."""
-    per_axis: Collection[str] = ()
-    """The operands, or `output`, that may have a scale for each index of an axis."""
+    freely_quantized: Collection[str] = ()
+    """The operands, or `output`, that may have scales along an axis, or in a plain integer type."""
     infer: Callable[[Call], Sequence[TensorSpec]]
     """The outputs' types and shapes. The call's quantization may still be open."""
     calibrate: Callable[[Call], Call] = shared_quantization
@@ -92,8 +92,9 @@ class Operator:
 
     def extended(self, **changes: Any) -> "Operator":
         """Lists of forms, answers, rules, faults and so on grow. Other fields are replaced."""
-        longer = {key: (*getattr(self, key), *changes[key]) for key in _LISTS if key in changes}
-        return replace(self, **(changes | longer))
+        for key in changes.keys() & _LISTS:
+            changes[key] = (*getattr(self, key), *changes[key])
+        return replace(self, **changes)
 
     @cached_property
     def types(self) -> list[DType]:
@@ -140,22 +141,31 @@ class Operator:
             call = call.but(tags=tuple(dict.fromkeys(tags)))
         shape = (call.inputs or call.operands)[0].shape
         words = (self.name, shape_name(shape), call.dtype, *self.words(call), *call.label)
-        own = {"id": "_".join(filter(None, words)), "op": self.name}
-        return Case(
-            **vars(call) | own | {"meant_for": tuple(f for f in call.meant_for if f in formats)}
-        )
+        fields: dict[str, Any] = {"id": "_".join(filter(None, words)), "op": self.name}
+        fields["meant_for"] = tuple(name for name in call.meant_for if name in formats)
+        return Case(**vars(call) | fields)
 
     def completed(self, call: Call) -> Call:
         """With its outputs and all its quantization. An illegal call raises `IllegalCall`."""
-        self._require_operands(call)
-        require_within_limits(call.operands)
-        outputs = tuple(self.infer(call))
-        require_within_limits((*call.operands, *outputs))
+        outputs = self.inferred(call)
         if call.outputs:
             count = len(outputs)
             require(len(call.outputs) == count, f"the number of outputs must be {count}")
             outputs = tuple(map(self._as_stated, outputs, call.outputs))
         return self.calibrate(call.but(outputs=outputs))
+
+    def inferred(self, call: Call) -> tuple[TensorSpec, ...]:
+        _require_type(call.dtype, self.types, "the type")
+        roles = matched(self.operands, len(call.tensors))
+        for operand, spec in zip(roles, call.tensors, strict=True):
+            _require_type(spec.dtype, operand.types_for(call.dtype), f"the type of {operand.name}")
+            self._require_quantization(operand.name, spec)
+        for name, spec in call.parameters.items():
+            _require_type(spec.dtype, self.parameters[name], f"the type of {name}")
+        require_within_limits(call.operands)
+        outputs = tuple(self.infer(call))
+        require_within_limits((*call.operands, *outputs))
+        return outputs
 
     def operand_values(self, case: Case, seed: int) -> Arrays:
         operands = [np.asarray(values) for values in self.fill(case, Stream(seed, case.id))]
@@ -226,24 +236,15 @@ class Operator:
             cases[case.id] = case
         return list(cases.values())
 
-    def _require_operands(self, call: Call) -> None:
-        _require_type(call.dtype, self.types, "the type")
-        for operand, spec in zip(
-            matched(self.operands, len(call.tensors)), call.tensors, strict=True
-        ):
-            _require_type(spec.dtype, operand.types_for(call.dtype), f"the type of {operand.name}")
-            self._require_one_scale(operand.name, spec)
-        for name, spec in call.parameters.items():
-            _require_type(spec.dtype, self.parameters[name], f"the type of {name}")
-
     def _as_stated(self, inferred: TensorSpec, stated: TensorSpec) -> TensorSpec:
         _require_type(stated.dtype, [inferred.dtype], "the output's type")
-        self._require_one_scale("output", stated)
+        self._require_quantization("output", stated)
         return replace(inferred, quantization=stated.quantization or inferred.quantization)
 
-    def _require_one_scale(self, name: str, spec: TensorSpec) -> None:
-        if spec.quantization and spec.quantization.axis is not None:
-            require(name in self.per_axis, f"{name} must have one scale, not one along an axis")
+    def _require_quantization(self, name: str, spec: TensorSpec) -> None:
+        if spec.quantization and name not in self.freely_quantized:
+            require(spec.dtype.is_quantized, f"{name} is {spec.dtype}, and so has no quantization")
+            require(spec.quantization.axis is None, f"{name} must have one scale, and no axis")
 
     def _computation(self, case: Case) -> Computation:
         kind = self.computation

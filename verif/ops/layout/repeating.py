@@ -8,9 +8,7 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.kit.movement.faults import narrow_lengths
-from verif.ops.kit.movement.faults import Move
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, misplacing, narrow_lengths
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_rank
 

@@ -1,0 +1,47 @@
+"""Reading a cases file."""
+
+from pathlib import Path
+
+from verif.core.case import Case
+from verif.core.errors import InputError, one_line
+from verif.core.limits import TOML_SIZE_LIMIT, parse_toml
+from verif.generate.custom.entries import blaming, case_of_entry
+from verif.generate.custom.validation import in_lower_case, require_schema
+from verif.suite.schema import Document, schema_document
+
+GIVEN_BYTES_LIMIT = 2**29
+"""Of all the values that one file gives, which are held until its suite is written."""
+
+
+def read_cases_file(path: Path, seed: int) -> list[Case]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(TOML_SIZE_LIMIT + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with blaming(str(path)):
+        return _cases(in_lower_case(parse_toml(content)), path.parent, seed)
+
+
+def _cases(document: Document, folder: Path, seed: int) -> list[Case]:
+    schema = schema_document("cases")
+    # Entries are validated one by one, so that each error can name its operator.
+    listed = schema["properties"]["cases"] | {"items": {"type": "object"}}
+    require_schema(schema | {"properties": {"cases": listed}}, document)
+    of_entry = {"definitions": schema["definitions"], "$ref": "#/definitions/entry"}
+    cases: dict[str, tuple[int, Document, Case]] = {}
+    given = 0
+    for number, entry in enumerate(document["cases"], 1):
+        with blaming(f"entry {number} ({one_line(entry.get('op', 'no op'), 60)})"):
+            require_schema(of_entry, entry)
+            case = case_of_entry(entry, folder, seed)
+            # Some file systems ignore letter case.
+            earlier, same, _ = cases.setdefault(case.id.lower(), (number, entry, case))
+            if earlier != number and ("id" in entry or "id" in same):
+                raise InputError(f"entry {earlier} has the id {case.id} too")
+            given += sum(values.nbytes for values in case.values.values())
+            if given > GIVEN_BYTES_LIMIT:
+                raise InputError(
+                    f"the file's values are past the limit of {GIVEN_BYTES_LIMIT} bytes"
+                )
+    return [case for _, _, case in cases.values()]

@@ -1,0 +1,170 @@
+"""From one entry of a cases file to a case, and back."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from verif.core.attributes import Attributes
+from verif.core.call import USUAL_DATA, Call
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.core.errors import InputError, spelt_as_known
+from verif.core.formats import FORMATS
+from verif.core.rule import IllegalCall, require
+from verif.core.selection import CUSTOM_TAG
+from verif.core.tensor import Shape, TensorSpec, shape_name
+from verif.generate.custom import tensors
+from verif.generate.custom.attributes import parse_attributes
+from verif.ops import operator_named
+from verif.ops.kit.operands import matched
+from verif.ops.kit.operator import Operator
+from verif.suite.schema import Document
+
+_ID_LENGTH = 130
+"""Before its hash."""
+
+
+def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
+    """The entry must fit the schema. Its files are looked for in `folder`."""
+    operator = operator_named(entry["op"])
+    try:
+        call = _with_outputs(operator, _call(operator, entry, folder), entry.get("outputs", ()))
+        require(call.inputs, "at least one input must not be a constant")
+        case = operator.case_of(call.tagged(CUSTOM_TAG))
+        case = case.but(id=entry.get("id") or _id(case, call))
+        reasons = [operator.obstacle(case, name) for name in FORMATS]
+        if all(reasons):
+            each = "; ".join(f"{name}: {why}" for name, why in zip(FORMATS, reasons, strict=True))
+            raise InputError(f"no format has a model of this call ({each})")
+        if case.values or case.data != USUAL_DATA:
+            operator.check_values(case, operator.operand_values(case, seed))
+    except IllegalCall as error:
+        raise InputError(f"the call breaks a rule: {error}") from error
+    return case
+
+
+def entry_of(op: str, call: Call) -> Document:
+    """All that the call states, but for its values."""
+    entry = {
+        "op": op,
+        "dtype": call.dtype,
+        "inputs": [_tensor_entry(spec, is_input=True) for spec in call.operands],
+        "attributes": dict(sorted(call.attributes.stated.items())),
+        "outputs": [_tensor_entry(spec, is_input=False) for spec in call.outputs],
+        "data": call.data,
+    }
+    plain: Document = json.loads(json.dumps(entry))
+    return plain
+
+
+@cache
+def data_patterns(op: str, dtype: DType) -> set[str]:
+    cases = operator_named(op).cases()
+    return {USUAL_DATA, *(c.data for c in cases if c.dtype is dtype and not c.expects_refusal)}
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def _call(operator: Operator, entry: Document, folder: Path) -> Call:
+    dtype, inputs = DType(entry["dtype"]), list(entry["inputs"])
+    require(dtype in operator.types, f"the type must be one of {', '.join(operator.types)}")
+    attributes = parse_attributes(operator.attribute_classes, entry.get("attributes", {}))
+    carried = _carried(operator, attributes)
+    values, shapes = {}, []
+    for position, stated in enumerate(inputs):
+        with blaming(f"inputs[{position}]"):
+            if (given := tensors.given_values(stated, folder)) is not None:
+                values[position] = given
+            elif "shape" not in stated:
+                raise InputError("give a shape, values or a file")
+            shapes.append(tuple(map(int, stated["shape"])) if given is None else given.shape)
+    # The inputs that only carry attributes may be left out.
+    carried_shapes = [each.shape for each in carried.values()]
+    count = len(inputs) - len(carried)
+    least = sum(operand.count != "optional" for operand in operator.operands)
+    if count < least or shapes[count:] != carried_shapes:
+        count, inputs, shapes = len(inputs), inputs + [{}] * len(carried), shapes + carried_shapes
+    types = [operand.types_for(dtype)[0] for operand in matched(operator.operands, count)]
+    types += [operator.parameters[name][0] for name in carried]
+
+    specs = []
+    for position, (stated, usual, shape) in enumerate(zip(inputs, types, shapes, strict=True)):
+        with blaming(f"inputs[{position}]"):
+            specs.append(tensors.spec_of(stated, usual, shape))
+            if position in values:
+                values[position] = tensors.stored(values[position], specs[-1].dtype)
+    for position, (name, value) in enumerate(carried.items(), count):
+        spec = specs[position]
+        require(spec == TensorSpec(spec.dtype, spec.shape), f"the input for {name} must be plain")
+        is_same = np.array_equal(values.pop(position, value), value)
+        require(is_same, f"the input for {name} must have that attribute's value")
+    data = entry.get("data", USUAL_DATA)
+    if data != USUAL_DATA:
+        data = spelt_as_known("data", data, data_patterns(operator.name, dtype))
+    return Call(dtype, tuple(specs), attributes, data=data, values=values)
+
+
+def _carried(operator: Operator, attributes: Attributes) -> dict[str, Array]:
+    """The values of the attributes that the models take as inputs."""
+    names = attributes.run_time_inputs
+    known = ", ".join(operator.parameters)
+    require(set(names) <= set(operator.parameters), f"only {known} can be given at run time")
+    require(len(set(names)) == len(names), "an attribute can be given at run time only once")
+    for name in names:
+        require(getattr(attributes, name, None) is not None, f"{name} must be stated to be fed")
+    return {name: np.array(getattr(attributes, name)) for name in names}
+
+
+def _with_outputs(operator: Operator, call: Call, outputs: Sequence[Document]) -> Call:
+    """A stated type can decide the rest, as in a conversion, so the operator sees it first."""
+    if not outputs:
+        return call
+    if all("dtype" in stated for stated in outputs):
+        call = call.but(outputs=tuple(TensorSpec(DType(each["dtype"]), ()) for each in outputs))
+    inferred = operator.inferred(call)
+    require(len(outputs) == len(inferred), f"the number of outputs must be {len(inferred)}")
+    specs = []
+    for index, (stated, spec) in enumerate(zip(outputs, inferred, strict=True)):
+        with blaming(f"outputs[{index}]"):
+            _require_shape(stated, spec.shape)
+            specs.append(tensors.spec_of(stated, spec.dtype, spec.shape))
+    return call.but(outputs=tuple(specs))
+
+
+def _require_shape(stated: Document, shape: Shape) -> None:
+    if tuple(stated.get("shape", shape)) != shape:
+        raise InputError(f"its shape is {shape_name(shape)}, not {shape_name(stated['shape'])}")
+
+
+def _id(case: Case, call: Call) -> str:
+    """The operator's words, and a hash of the call as it was stated."""
+    digest = hashlib.sha256(json.dumps(entry_of(case.op, call)).encode())
+    for position, values in sorted(call.values.items()):
+        digest.update(f"{position}:".encode() + values.tobytes())
+    words = re.sub(r"[^A-Za-z0-9_.-]", "", case.id)[:_ID_LENGTH]
+    return f"{words}_{digest.hexdigest()[:10]}"
+
+
+def _tensor_entry(spec: TensorSpec, is_input: bool) -> Document:
+    entry: Document = {"shape": spec.shape, "dtype": spec.dtype}
+    if quantization := spec.quantization:
+        entry["quantization"] = {"scale": quantization.scale, "zero_point": quantization.zero_point}
+        if quantization.axis is not None:
+            entry["quantization"]["axis"] = quantization.axis
+    if spec.constant:
+        entry["constant"] = True
+    if spec.dynamic and is_input:
+        entry["dynamic"] = spec.dynamic
+    return entry

@@ -1,0 +1,106 @@
+"""One tensor of an entry: its spec, and any values that the user gives."""
+
+from pathlib import Path
+
+import numpy as np
+
+from verif.core.dtypes import Array, DType
+from verif.core.errors import InputError
+from verif.core.tensor import Quantization, Shape, TensorSpec, shape_name
+from verif.ops.kit.operands import ELEMENT_LIMIT
+from verif.suite import npy
+from verif.suite.schema import Document
+
+_FILE_SIZE_LIMIT = 8 * ELEMENT_LIMIT + 4096
+
+
+def given_values(stated: Document, folder: Path) -> Array | None:
+    """In the stated shape, and in whatever type they came."""
+    if "values" in stated and "file" in stated:
+        raise InputError("give values or a file, not both")
+    if "file" in stated:
+        values = _loaded(folder / stated["file"])
+    elif "values" in stated:
+        values = _listed(stated["values"])
+    else:
+        return None
+    shape = tuple(map(int, stated["shape"])) if "shape" in stated else values.shape
+    is_flat = values.ndim <= 1 and values.size == np.prod(shape, dtype=object)
+    if values.shape != shape and not is_flat:
+        raise InputError(f"its values are {shape_name(values.shape)}, not {shape_name(shape)}")
+    return values.reshape(shape)
+
+
+def spec_of(stated: Document, dtype: DType, shape: Shape) -> TensorSpec:
+    """`dtype` is the type if none is stated."""
+    dtype = DType(stated.get("dtype", dtype))
+    dynamic = sorted({_axis(each, shape, "dynamic") for each in stated.get("dynamic", ())})
+    is_constant = stated.get("constant", False)
+    if is_constant and dynamic:
+        raise InputError("a constant has no dynamic axis")
+    quantization = None
+    if "quantization" in stated:
+        quantization = _quantization(stated["quantization"], dtype, shape)
+    return TensorSpec(dtype, shape, quantization, tuple(dynamic), is_constant)
+
+
+def stored(values: Array, dtype: DType) -> Array:
+    """Reals are rounded to a float type. Nothing else may change."""
+    kind = values.dtype.kind
+    if values.size == 0 or (dtype.is_float and values.dtype.newbyteorder("<") == dtype.storage):
+        return values.astype(dtype.storage)
+    if dtype.is_float and kind in "iuf":
+        rounded = dtype.from_real(values)
+        if (np.isfinite(dtype.to_real(rounded)) != np.isfinite(values)).any():
+            raise InputError(f"a value is too large for {dtype}")
+        return rounded
+    if kind not in ("b" if dtype is DType.BOOL else "iu"):
+        wanted = "numbers" if dtype.is_float else "booleans" if dtype is DType.BOOL else "integers"
+        which = ", as they are stored" * dtype.is_quantized
+        raise InputError(f"the values of {dtype} must be {wanted}{which}")
+    if not dtype.lowest <= int(values.min()) <= int(values.max()) <= dtype.highest:
+        raise InputError(f"the values of {dtype} must lie from {dtype.lowest} to {dtype.highest}")
+    return values.astype(dtype.storage)
+
+
+def _loaded(path: Path) -> Array:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_FILE_SIZE_LIMIT + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    if len(content) > _FILE_SIZE_LIMIT:
+        raise InputError(f"{path} is past the limit of {ELEMENT_LIMIT:,} elements")
+    return npy.load(content, path)
+
+
+def _listed(nested: object) -> Array:
+    leaves = np.array(nested, object)
+    kinds = {type(leaf) for leaf in leaves.ravel()}
+    if not (kinds <= {int, float} or kinds == {bool}):
+        raise InputError("values must be all numbers or all booleans, in lists of equal lengths")
+    return np.array(nested)
+
+
+def _axis(axis: int, shape: Shape, what: str) -> int:
+    if not -len(shape) <= axis < len(shape):
+        raise InputError(f"{what} names axis {axis} of a tensor with {len(shape)} axes")
+    return int(axis) % len(shape)
+
+
+def _quantization(stated: Document, dtype: DType, shape: Shape) -> Quantization:
+    if dtype.is_float or dtype is DType.BOOL:
+        raise InputError(f"{dtype} has no quantization")
+    scales = DType.F32.from_real(np.atleast_1d(stated["scale"]))
+    if not (np.isfinite(scales) & (scales >= DType.F32.smallest_normal)).all():
+        raise InputError("a scale must be positive, and a normal float32")
+    zero_points = [int(each) for each in np.array(stated.get("zero_point", 0), object, ndmin=1)]
+    if len(zero_points) not in (1, len(scales)):
+        raise InputError("there must be one zero point, or one for each scale")
+    if not dtype.lowest <= min(zero_points) <= max(zero_points) <= dtype.highest:
+        raise InputError(f"a zero point of {dtype} must lie from {dtype.lowest} to {dtype.highest}")
+    axis = _axis(stated["axis"], shape, "quantization") if "axis" in stated else None
+    if len(scales) != (1 if axis is None else shape[axis]):
+        raise InputError("there must be one scale, or an axis and a scale for each of its indices")
+    zero_points *= len(scales) // len(zero_points)
+    return Quantization(tuple(scales.tolist()), tuple(zero_points), axis)
