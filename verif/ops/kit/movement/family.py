@@ -1,7 +1,7 @@
 """The operators that only move data: their shared tables, faults and inference."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,17 @@ class Feedable(Attributes):
         return self.fed or ()
 
 
+@dataclass(frozen=True)
+class Refused:
+    """Calls that break a rule. One without outputs declares an output like its first operand."""
+
+    rule: Rule
+    call: Call
+    """Comes in every type, unless the rule is advisory."""
+    also: Sequence[Call] = ()
+    """These come in two types."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Tables:
     """Calls in f32, as `call_of` makes them, and the types in which each kind is tested."""
@@ -55,12 +66,15 @@ class Tables:
     sweep_types: Collection[DType] = (F32, QI8)
     further: Callable[[Operator], Iterable[Call]] = lambda operator: ()
     """Calls that have their types and tags."""
-    refusals: Mapping[Rule, Sequence[Call]] = field(default_factory=dict)
-    """The first of each comes in every type, and the rest in two.
-
-    A call without outputs declares one like its first operand.
-    """
+    refusals: Sequence[Refused] | Mapping[Rule, Sequence[Call]] = ()
+    """Write `Refused` rows. A mapping stands for `Refused(rule, first, also=rest)`."""
     random: Callable[[Stream], Iterable[Call]]
+
+    @property
+    def refused(self) -> Sequence[Refused]:
+        if isinstance(self.refusals, Mapping):
+            return [Refused(rule, first, rest) for rule, (first, *rest) in self.refusals.items()]
+        return self.refusals
 
     def calls(self, operator: Operator) -> Iterator[Call]:
         for shape in CLASSIC:
@@ -71,11 +85,11 @@ class Tables:
             yield from value_edges(call)
         yield from _in_types(operator, self.sweep(), self.sweep_types, "sweep")
         yield from self.further(operator)
-        for rule, (first, *others) in self.refusals.items():
-            types = _REFUSED_TYPES if rule.advisory else operator.types
-            yield from _in_types(operator, [_refusal(first, rule)], types, REFUSAL)
-            for call in others:
-                yield from _in_types(operator, [_refusal(call, rule)], _REFUSED_TYPES, REFUSAL)
+        for row in self.refused:
+            types = _REFUSED_TYPES if row.rule.advisory else operator.types
+            yield from _in_types(operator, [_refusal(row.call, row.rule)], types, REFUSAL)
+            others = (_refusal(call, row.rule) for call in row.also)
+            yield from _in_types(operator, others, _REFUSED_TYPES, REFUSAL)
 
     def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
         return _in_types(operator, self.random(stream), operator.types)
@@ -118,7 +132,7 @@ def movement(
         calls=tables.calls,
         random_calls=tables.random_calls,
         tags=lambda call: (*_form_tags(call), *[NONCANONICAL] * bool(is_noncanonical(call))),
-        rules=list(tables.refusals),
+        rules=[row.rule for row in tables.refused],
         faults=[
             *copying_faults(correct),
             common.address_of_16_bits(correct),
