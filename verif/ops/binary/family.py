@@ -48,7 +48,7 @@ def binary(
     """`own` extends the operator."""
     if accuracy is not no_error:
         accuracy = with_rounded_inputs(compute, accuracy)
-    right = Arithmetic(compute, accuracy, refine)
+    right = Arithmetic(compute, accuracy, refine, is_elementwise=True)
     gives_truth = scales.usual(F32).output.dtype is BOOL
 
     def infer(call: Call) -> list[TensorSpec]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, between
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.slabs import in_slabs
 
 Accuracy = Callable[..., ArrayLike]
 """From the case, the exact result and the operands' real values to the distance allowed."""
@@ -76,6 +78,10 @@ def from_float32(accuracy: Accuracy) -> Accuracy:
 
 def no_further_than(distance: ArrayLike, exact: Array, dtype: DType) -> Expected:
     """Accept the floats within `distance` of `exact`, and the nearest one in any case."""
+    return in_slabs(partial(_no_further_than, dtype), distance, exact)
+
+
+def _no_further_than(dtype: DType, distance: Array, exact: Array) -> Expected:
     margin = np.where(np.isfinite(exact), distance, 0.0)
     low, high = exact - margin, exact + margin
     low_step, high_step = dtype.spacing(low), dtype.spacing(high)

@@ -10,7 +10,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer
-from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.slabs import in_slabs
 
 _FAR = 2.0**20
 _FLOAT64_NOISE = 2.0**-30
@@ -52,22 +53,26 @@ def has_power_of_two_scales(*specs: TensorSpec) -> bool:
 
 
 def _to_even(spec: TensorSpec, usual: Expected, real: Array, is_exact: ArrayLike) -> Expected:
-    steps = np.nan_to_num(np.clip(real / scale_of(spec), -_FAR, _FAR))
-    half = np.floor(steps) + 0.5
-    is_tie = np.abs(steps - half) <= _FLOAT64_NOISE
-    fits_float32 = DType.F32.from_real(real) == real
-    is_fixed = fits_float32 & np.asarray(is_exact) & has_power_of_two_scales(spec)
-    even = saturated(spec, np.rint(np.where(is_tie & ~is_fixed, half, steps)))
-    values = np.where(is_tie | is_fixed, even, usual.values)
-    first, *others = (
-        Interval(np.where(is_fixed, even, lower), np.where(is_fixed, even, upper))
-        for lower, upper in usual.accepted
-    )
-    with_values = Interval(
-        np.where(is_tie, np.minimum(first.lower, values), first.lower),
-        np.where(is_tie, np.maximum(first.upper, values), first.upper),
-    )
-    return Expected(values, (with_values, *others))
+    def slab(
+        real: Array, is_exact: Array, scale: Array, zero_point: Array, nearest: Array, *ends: Array
+    ) -> Expected:
+        steps = np.nan_to_num(np.clip(real / scale, -_FAR, _FAR))
+        half = np.floor(steps) + 0.5
+        is_tie = np.abs(steps - half) <= _FLOAT64_NOISE
+        is_fixed = (DType.F32.from_real(real) == real) & is_exact
+        unclamped = np.rint(np.where(is_tie & ~is_fixed, half, steps)) + zero_point
+        even = np.clip(unclamped, spec.dtype.lowest, spec.dtype.highest).astype(spec.dtype.storage)
+        values = np.where(is_tie | is_fixed, even, nearest)
+        lower, upper, *others = (np.where(is_fixed, even, end) for end in ends)
+        with_values = Interval(
+            np.where(is_tie, np.minimum(lower, values), lower),
+            np.where(is_tie, np.maximum(upper, values), upper),
+        )
+        return Expected(values, (with_values, *map(Interval, others[::2], others[1::2])))
+
+    is_exact = np.asarray(is_exact) & has_power_of_two_scales(spec)
+    ends = (end for interval in usual.accepted for end in interval)
+    return in_slabs(slab, real, is_exact, scale_of(spec), zero_point_of(spec), usual.values, *ends)
 
 
 def _differ(own: Expected, usual: Expected) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.bounds import Accuracy, no_error, no_further_than
-from verif.ops.kit.arithmetic.quantization import centred, on_stored_scale, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.quantization import centred, scale_of, zero_point_of
+from verif.ops.kit.slabs import Result, in_slabs
 
 
 def load(spec: TensorSpec, stored: Array) -> Array:
@@ -26,8 +28,7 @@ def load(spec: TensorSpec, stored: Array) -> Array:
 def store(spec: TensorSpec, real: Array) -> Array:
     """Rounds once. An integer result that leaves its type wraps; a quantized one saturates."""
     if spec.quantization:
-        steps = np.nan_to_num(np.clip(real / scale_of(spec), -(2**20), 2**20))
-        return spec.dtype.from_real(DType.I32.from_real(steps) + zero_point_of(spec))
+        return in_slabs(partial(_quantized, spec.dtype), real, scale_of(spec), zero_point_of(spec))
     return spec.dtype.from_real(real) if spec.dtype.is_float else real.astype(spec.dtype.storage)
 
 
@@ -37,11 +38,21 @@ def accept(spec: TensorSpec, exact: Array, distance: ArrayLike) -> Expected:
         return no_further_than(distance, exact, spec.dtype)
     if not spec.quantization:
         return Expected(store(spec, exact))
-    position = np.clip(on_stored_scale(spec, exact), -(2**20), 2**20)
-    # Float32 rounds the scale's reciprocal, the product, and the sum with the zero point.
-    roundings = 3 * FLOAT32_ROUNDING * (np.abs(position) + np.abs(zero_point_of(spec)))
-    error = np.where(np.isfinite(exact), distance, 0.0) / scale_of(spec) + roundings
-    return Expected(store(spec, exact), within(position, error, spec.dtype).intervals)
+
+    def on_scale(exact: Array, distance: Array, scale: Array, zero_point: Array) -> Expected:
+        position = np.clip(exact / scale + zero_point, -(2**20), 2**20)
+        # Float32 rounds the scale's reciprocal, the product, and the sum with the zero point.
+        roundings = 3 * FLOAT32_ROUNDING * (np.abs(position) + np.abs(zero_point))
+        error = np.where(np.isfinite(exact), distance, 0.0) / scale + roundings
+        nearest = _quantized(spec.dtype, exact, scale, zero_point)
+        return Expected(nearest, within(position, error, spec.dtype).intervals)
+
+    return in_slabs(on_scale, exact, distance, scale_of(spec), zero_point_of(spec))
+
+
+def _quantized(dtype: DType, real: Array, scale: Array, zero_point: Array) -> Array:
+    steps = np.nan_to_num(np.clip(real / scale, -(2**20), 2**20))
+    return dtype.from_real(DType.I32.from_real(steps) + zero_point)
 
 
 @dataclass(frozen=True)
@@ -55,25 +66,41 @@ class Arithmetic:
     """From the case, what `accuracy` accepts and the real operands to what special values need."""
     load: Callable[[TensorSpec, Array], Array] = load
     store: Callable[[TensorSpec, Array], Array] = store
+    is_elementwise: bool = False
+    """Whether no step goes by axes, so that a large tensor can be worked on in slabs."""
 
     def run(self, case: Case, operands: Arrays) -> list[Array]:
         (exact,) = self.real_results(case, operands)
         return [np.asarray(self.store(case.outputs[0], exact))]
 
     def real_results(self, case: Case, operands: Arrays) -> list[Array]:
-        return [np.asarray(self.compute(case, *self.loaded(case, operands)))]
+        return [self._over(self._exact, case, operands)]
 
     def loaded(self, case: Case, operands: Arrays) -> list[Array]:
         return [self.load(*pair) for pair in zip(case.operands, operands, strict=True)]
 
     def reference(self, case: Case, operands: Arrays) -> list[Expected]:
+        return [self._over(self._with_flushing, case, operands)]
+
+    def _over(self, step: Callable[[Case, Arrays], Result], case: Case, operands: Arrays) -> Result:
+        if self.is_elementwise and not any(
+            spec.quantization and spec.quantization.axis is not None
+            for spec in (*case.operands, *case.outputs)
+        ):
+            return in_slabs(lambda *slabs: step(case, slabs), *operands)
+        return step(case, operands)
+
+    def _exact(self, case: Case, operands: Arrays) -> Array:
+        return np.asarray(self.compute(case, *self.loaded(case, operands)))
+
+    def _with_flushing(self, case: Case, operands: Arrays) -> Expected:
         reals = self.loaded(case, operands)
         flushed = [flushed_to_zero(s.dtype, x) for s, x in zip(case.operands, reals, strict=True)]
         with np.errstate(all="ignore"):
             expected = self._expected(case, reals)
             if any(a is not b for a, b in zip(reals, flushed, strict=True)):
                 expected = either(expected, self._expected(case, flushed))
-        return [expected]
+        return expected
 
     def _expected(self, case: Case, reals: Arrays) -> Expected:
         exact = np.asarray(self.compute(case, *reals))

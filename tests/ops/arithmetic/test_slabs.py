@@ -1,0 +1,51 @@
+"""Working in slabs changes no answer."""
+
+import numpy as np
+import pytest
+
+from tests.ops.support import accepts, cases_of
+from verif.core.answer import Expected
+from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
+from verif.core.tensor import Quantization, TensorSpec
+from verif.ops import operator_named
+from verif.ops.kit import slabs
+from verif.ops.kit.arithmetic.steps import accept
+
+
+@pytest.fixture
+def short_slabs(monkeypatch):
+    monkeypatch.setattr(slabs, "SLAB", 4)
+
+
+def test_operands_broadcast_across_slabs(short_slabs):
+    tens, units = np.array([[10], [20], [30]]), np.array([1, 2, 3])
+    total = slabs.in_slabs(lambda *terms: sum(terms), tens, units, 100)
+    assert total.tolist() == [[111, 112, 113], [121, 122, 123], [131, 132, 133]]
+
+
+def test_an_interval_of_one_slab_admits_nothing_in_another(short_slabs):
+    values = np.arange(9, dtype=np.int32)
+    expected = slabs.in_slabs(lambda x: Expected(x).also(x == 5, x + 1, x + 1), values)
+    assert all(accepts(expected, values, DType.I32))
+    assert accepts(expected, values + 1, DType.I32) == [at == 5 for at in range(9)]
+
+
+def test_each_channel_keeps_its_scale(short_slabs):
+    spec = TensorSpec(DType.QI8, (2, 3), Quantization((1.0, 0.5), (0, 10), axis=0))
+    assert accept(spec, np.full((2, 3), 4.0), 0.0).values.tolist() == [[4] * 3, [18] * 3]
+
+
+@pytest.mark.parametrize("case_id", ["add_23x25_qi8_with23x25_ties", "sub_7x1_f16_with1x7"])
+def test_a_case_has_the_same_answers_in_slabs(case_id, monkeypatch):
+    op = case_id.partition("_")[0]
+    operator, case = operator_named(op), cases_of(op)[case_id]
+    operands = operator.operand_values(case, 1)
+
+    def stored():
+        outputs = (answer.outputs[0] for answer in operator.answers(case, operands, FORMATS))
+        return [(each.values.tobytes(), np.array(each.accepted).tobytes()) for each in outputs]
+
+    whole = stored()
+    monkeypatch.setattr(slabs, "SLAB", 20)
+    assert stored() == whole
