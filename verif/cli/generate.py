@@ -19,10 +19,12 @@ from verif.cli.options import (
 from verif.cli.progress import progress
 from verif.core.case import Case
 from verif.core.errors import InputError
+from verif.core.selection import Selection
 from verif.diagnose.subject import Planned
 from verif.generate.formats import usable_formats
 from verif.generate.pipeline import Summary, generate
 from verif.generate.plan import Request, plan
+from verif.ops import names_for, operator_named, operator_names
 from verif.suite.manifest import DEFAULT_SEED
 from verif.suite.objections import objection_lines
 
@@ -48,14 +50,23 @@ def configure(parser: Parser) -> None:
     add_executor(parser)
     add("--no-witness", action="store_true", help="do not execute the models")
     add("--list", action="store_true", help="print the selected case ids and write nothing")
+    add("--describe", action="store_true", help="print how to state a call of the operator")
     add_quiet(parser)
 
 
 def execute(arguments: Namespace) -> int:
+    if arguments.describe and (arguments.cases or not arguments.op):
+        raise InputError("--describe goes with --op, and not with --cases")
     if not arguments.op and not arguments.cases:
         raise InputError("--op or --cases is required (see `opverif --help`)")
     if arguments.cases and arguments.random_shapes:
         raise InputError("--random-shapes adds to the tables, and cannot go with --cases")
+    if arguments.describe:
+        from verif.generate.custom.describe import description  # jsonschema loads slowly.
+
+        names = _selection(arguments).ops or operator_names()
+        print("\n".join(description(operator_named(name)) for name in names), end="")
+        return 0
     if arguments.list:
         _, cases, note = _planned(arguments)
         _tell(arguments, note)
@@ -86,7 +97,7 @@ def warn_of_objections(summary: Summary) -> None:
 
 def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
     """Also gives the note on a format that was left out."""
-    selection = selection_from(arguments)
+    selection = _selection(arguments)
     formats, note = usable_formats(selection.formats, must_be_installed=not arguments.list)
     request = Request(
         replace(selection, formats=formats),
@@ -101,6 +112,13 @@ def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
         kept = affordable(arguments, selection, subjects)
         cases = [case for case in cases if case.id in kept]
     return request, cases, note
+
+
+def _selection(arguments: Namespace) -> Selection:
+    """With our names for the operators that were named as a format does."""
+    selection = selection_from(arguments)
+    names = (name for word in selection.ops for name in names_for(word))
+    return replace(selection, ops=tuple(dict.fromkeys(names)))
 
 
 def _tell(arguments: Namespace, note: str | None) -> None:

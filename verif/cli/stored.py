@@ -1,6 +1,8 @@
 """The arguments of every command that takes a suite."""
 
 from argparse import Namespace
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from verif.cli.options import Parser, add_selection, selection_from
@@ -19,7 +21,17 @@ def open_selected(
     """`selection` replaces the one that the arguments state."""
     selection = selection or selection_from(arguments)
     suite = open_suite(arguments.suite)
+    held = {manifest["op"].lower() for manifest in suite.manifests.values()}
+    ops = (op for word in selection.ops for op in ([word] if word in held else _meant(word, held)))
+    selection = replace(selection, ops=tuple(dict.fromkeys(ops)))
     return suite, selection, within_budget(arguments, selection, suite.select(selection))
+
+
+def _meant(word: str, held: Collection[str]) -> list[str]:
+    """The suite's operators that a format calls so. Without any, selecting will say so."""
+    from verif.ops import aliases
+
+    return [name for name in aliases().get(word, ()) if name.lower() in held] or [word]
 
 
 def within_budget(

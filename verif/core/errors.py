@@ -24,11 +24,14 @@ class NoKernel(Refusal):
     """A device rejected a model only because it does not implement it."""
 
 
-def require_known(kind: str, name: str, known: Collection[str]) -> None:
-    """Raise an error that suggests the nearest name unless `name` is known."""
-    if name in known:
+def require_known(kind: str, name: str, known: Collection[str], also: Collection[str] = ()) -> None:
+    """Raise an error that suggests the nearest name unless `name` is known.
+
+    `also` are further spellings, which the error does not list.
+    """
+    if name in known or name in also:
         return
-    nearest = difflib.get_close_matches(name, known, n=1)
+    nearest = difflib.get_close_matches(name, [*known, *also], n=1)
     hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(sorted(known))}"
     raise InputError(f"unknown {kind} {name!r}: {hint}")
 

@@ -1,4 +1,4 @@
-"""What a builder writes on: a list of one format's native nodes, ready to be serialized."""
+"""What a form writes on: a list of one format's native nodes, ready to be serialized."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,11 +24,20 @@ class Value:
 
 
 @dataclass(frozen=True)
+class Custom:
+    """Marks a node of an operator that its format does not define."""
+
+    domain: str
+    version: int = 1
+
+
+@dataclass(frozen=True)
 class Node:
     op: str
     inputs: tuple[Value | None, ...]
     outputs: tuple[Value, ...]
     attributes: Mapping[str, Any]
+    custom: Custom | None = None
 
 
 class Graph:
@@ -70,6 +79,7 @@ class Graph:
         op: str,
         inputs: Sequence[Value | None],
         results: Sequence[TensorSpec],
+        custom: Custom | None = None,
         /,
         **attributes: Any,
     ) -> list[Value]:
@@ -77,7 +87,7 @@ class Graph:
             Value(f"value_{len(self.nodes)}_{index}", replace(spec, constant=False))
             for index, spec in enumerate(results)
         ]
-        self.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes))
+        self.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes, custom))
         return outputs
 
     def finish(self, outputs: Sequence[Value]) -> None:

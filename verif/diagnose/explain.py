@@ -17,7 +17,7 @@ from verif.diagnose.evidence import Evidence
 from verif.diagnose.findings import Diagnosis, Finding, Pattern
 from verif.diagnose.resemblance import Resemblance
 from verif.diagnose.traits import shared_traits
-from verif.ops import family_of, operator_named
+from verif.ops import is_known, operator_named
 from verif.suite.read import StoredCase
 
 _SCREENED = 12
@@ -57,7 +57,7 @@ def diagnose(
         # One fault can fail the sharper cases and be tolerated in the rest, so all are evidence.
         differences = list({pair[0].id: pair for pair in (*failures, *tolerated)}.values())
         evidence = Evidence(differences, judged, outcome_of, terms)
-        faults = operator_named(op).catalogue if family_of(op) else ()
+        faults = operator_named(op).catalogue if is_known(op) else ()
         ties = list(_explanations(evidence, faults))
         for is_tolerated, group in ((False, failures), (True, [] if terms.strict else tolerated)):
             if not group:

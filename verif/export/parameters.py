@@ -7,7 +7,7 @@ from verif.core.answer import Answer
 from verif.core.case import Case, output_name
 from verif.core.tensor import TensorSpec
 from verif.export.layout import LeftOut
-from verif.ops import family_of, operator_named, typed
+from verif.ops import is_known, operator_named, typed
 from verif.suite.case_file import operand_names
 from verif.suite.read import StoredCase
 
@@ -48,7 +48,7 @@ def _entries(case: Case) -> Iterator[tuple[str, Any]]:
         yield name, value
         if isinstance(value, tuple) and any(isinstance(row, tuple) for row in value):
             yield f"{name}.lengths", tuple(len(_flat(row)) for row in value)
-    if family_of(case.op):
+    if is_known(case.op):
         yield from operator_named(case.op).integer_parameters(typed(case)).items()
 
 

@@ -6,25 +6,15 @@ tensor. Quantized tensors are their stored integers.
 
 from typing import Any
 
-from onnx import TensorProto, ValueInfoProto, helper
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper
 
 from verif.core.dtypes import Array, DType
-from verif.core.graph import Graph, Value
+from verif.core.graph import Graph, Node, Value
 
 
 def serialize(graph: Graph) -> bytes:
-    nodes = [
-        helper.make_node(
-            node.op,
-            ["" if value is None else value.name for value in node.inputs],
-            [value.name for value in node.outputs],
-            name=f"node_{index}",
-            **{key: _attribute(setting) for key, setting in node.attributes.items()},
-        )
-        for index, node in enumerate(graph.nodes)
-    ]
     body = helper.make_graph(
-        nodes,
+        [_node(f"node_{index}", node) for index, node in enumerate(graph.nodes)],
         "main",
         [_declaration(value) for value in graph.inputs],
         [_declaration(value) for value in graph.outputs],
@@ -33,10 +23,25 @@ def serialize(graph: Graph) -> bytes:
     opsets = [helper.make_opsetid("", graph.opset)]
     # The oldest container that knows the operator set: the default moves with each onnx release.
     ir_version = helper.find_min_ir_version_for(opsets)
+    domains = {node.custom.domain: node.custom.version for node in graph.nodes if node.custom}
+    opsets += [helper.make_opsetid(*each) for each in domains.items()]
     model = helper.make_model(
         body, opset_imports=opsets, ir_version=ir_version, producer_name="opverif"
     )
     return bytes(model.SerializeToString())
+
+
+def _node(name: str, node: Node) -> NodeProto:
+    made = helper.make_node(
+        node.op,
+        ["" if value is None else value.name for value in node.inputs],
+        [value.name for value in node.outputs],
+        name=name,
+        domain=node.custom.domain if node.custom else None,
+    )
+    settings = sorted(node.attributes.items())
+    made.attribute.extend(helper.make_attribute(key, _attribute(each)) for key, each in settings)
+    return made
 
 
 def _type(dtype: DType) -> int:

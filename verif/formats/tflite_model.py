@@ -2,7 +2,8 @@
 
 A node's op is a BuiltinOperator name. Its attributes are `version` (default 1), `options` (the name
 of its options table, if any) and that table's fields as the schema's Python classes spell them. A
-DType becomes a TensorType.
+DType becomes a TensorType. A custom node's op is its custom code, and its attributes become a
+FlexBuffer map.
 """
 
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
 
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
@@ -85,13 +87,16 @@ def packed(model: Any) -> bytes:
     return bytes(builder.Output())
 
 
-def _code_key(node: Node) -> tuple[str, int]:
-    return node.op, node.attributes.get("version", 1)
+def _code_key(node: Node) -> tuple[str, int, str | None]:
+    if node.custom:
+        return "CUSTOM", node.custom.version, node.op
+    return node.op, node.attributes.get("version", 1), None
 
 
-def _operator_code(op: str, version: int) -> Any:
+def _operator_code(op: str, version: int, custom_code: str | None) -> Any:
     code = schema.OperatorCodeT()
     code.builtinCode = getattr(schema.BuiltinOperator, op)
+    code.customCode = custom_code
     code.deprecatedBuiltinCode = min(code.builtinCode, 127)
     code.version = version
     return code
@@ -126,6 +131,9 @@ def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
     operator.opcodeIndex = code_index
     operator.inputs = [-1 if value is None else index[value] for value in node.inputs]
     operator.outputs = [index[value] for value in node.outputs]
+    if node.custom:
+        operator.customOptions = list(flexbuffers.Dumps(dict(node.attributes)))
+        return operator
     fields = {key: setting for key, setting in node.attributes.items() if key != "version"}
     if table := fields.pop("options", None):
         fields = {k: _type(v) if isinstance(v, DType) else v for k, v in fields.items()}

@@ -2,14 +2,16 @@
 
 A node's op is an Op name, and its attributes come in the specification's order. Enumerations are
 given by name, and a DType becomes TOSA's. Integers are signless, so u8 is stored as INT8.
+A custom node is a CUSTOM, with its attributes as a JSON object in `implementation_attrs`.
 """
 
+import json
 from typing import Any
 
 from tosa_tools import tosa_serializer as tosa
 
 from verif.core.dtypes import DType, signless
-from verif.core.graph import Graph, Value
+from verif.core.graph import Graph, Node, Value
 
 _ENUMERATIONS = {
     "mode": tosa.ResizeMode,
@@ -32,10 +34,10 @@ def serialize(graph: Graph) -> bytes:
             _declare(block, value)
         _add_operator(
             block,
-            node.op,
+            "CUSTOM" if node.custom else node.op,
             [value.name for value in node.inputs if value is not None],
             [value.name for value in node.outputs],
-            [_attribute(key, setting) for key, setting in node.attributes.items()],
+            _settings(node),
         )
     for value in graph.outputs:
         block.addOutput(value.name)
@@ -54,6 +56,12 @@ def _declare(block: Any, value: Value) -> None:
     if data is not None:
         data = signless(spec.dtype.to_native(data))
     block.addTensor(value.name, spec.shape, _type(spec.dtype), data)
+
+
+def _settings(node: Node) -> list[Any]:
+    if node.custom:
+        return [node.op, node.custom.domain, list(json.dumps(dict(node.attributes)).encode())]
+    return [_attribute(key, setting) for key, setting in node.attributes.items()]
 
 
 def _attribute(key: str, setting: Any) -> Any:

@@ -17,7 +17,7 @@ _SHARED_IN_EVERY_INTEGER = {"IDENTITY", "LOGICAL_LEFT_SHIFT", "LOGICAL_RIGHT_SHI
 
 def required_profiles(graph: Graph) -> list[str]:
     """Profiles first, then extensions. Empty if either profile will do."""
-    needed = {name for node in graph.nodes for name in _of_node(node)}
+    needed = {name for node in graph.nodes if not node.custom for name in _of_node(node)}
     return sorted(needed, key=lambda name: (name.startswith("EXT"), name))
 
 

@@ -1,6 +1,6 @@
 """Building one case in memory: data, answers and models."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,8 @@ class BuiltCase:
     no_model: dict[str, str]
     defaults: dict[str, Any]
     tosa_profiles: list[str] | None
+    custom: Collection[str] = ()
+    """The formats whose model has a custom node."""
 
 
 def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
@@ -35,4 +37,5 @@ def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
     no_model = {name: reason for name, reason in obstacles.items() if reason is not None}
     profiles = required_profiles(graphs["tosa"]) if "tosa" in graphs else None
     defaults = case.attributes.defaults(case)
-    return BuiltCase(case, operands, answers, models, no_model, defaults, profiles)
+    custom = [name for name, graph in graphs.items() if any(node.custom for node in graph.nodes)]
+    return BuiltCase(case, operands, answers, models, no_model, defaults, profiles, custom)

@@ -93,7 +93,9 @@ def generate(
         drafts = {op: stack.enter_context(open_draft(out / op)) for op in entries}
         if not may_drop:
             ids = {case.id for case in cases}
-            successor = Successor(request.selection, request.seed, request.random_shapes, ids)
+            successor = Successor(
+                request.selection, request.seed, request.random_shapes, ids, request.cases_file_name
+            )
             require_nothing_dropped([out / op for op in drafts], successor)
         parents = {op: draft.folder for op, draft in drafts.items() if direct}
         products = _products(request, cases, parents, executor)
@@ -118,6 +120,7 @@ def generate(
                     request.random_shapes,
                     versions,
                     entries[op],
+                    request.cases_file_name,
                 )
                 | sharding
             )

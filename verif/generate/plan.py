@@ -7,6 +7,7 @@ from pathlib import Path
 
 from verif.core.case import Case
 from verif.core.data import Stream
+from verif.core.errors import one_line
 from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG, Selection
 from verif.ops import operator_named, operator_names, table_cases
@@ -22,6 +23,11 @@ class Request:
     witnessed: bool = True
     cases_file: Path | None = None
     """The user's own cases, in place of the tables'."""
+
+    @property
+    def cases_file_name(self) -> str | None:
+        """As a manifest records it: without the folder, which would tie a suite to one machine."""
+        return one_line(self.cases_file.name) if self.cases_file else None
 
 
 @dataclass(frozen=True)

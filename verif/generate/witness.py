@@ -26,6 +26,8 @@ def witness(built: BuiltCase, format_name: str) -> Testimony:
 
 
 def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
+    if runtime.format in built.custom:  # Its refusal would confirm nothing.
+        return Testimony(runtime.name, "no_kernel", "the model has a custom node")
     case, operator = built.case, operator_named(built.case.op)
     defects = [d for d in operator.defects if runtime.has(d) and d.applies(case)]
     for defect in defects:

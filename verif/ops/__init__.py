@@ -1,29 +1,64 @@
 """The operators. Each package here but the kit is a family, whose modules define operators."""
 
 import pkgutil
+from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 
 from verif.core.case import Case
-from verif.core.errors import InputError, listing, spelt_as_known
+from verif.core.errors import InputError, VerifError, listing, require_known, spelt_as_known
 from verif.core.selection import SMOKE_TAG
 from verif.ops.kit.operator import Operator
+from verif.ops.plugins import operators_in, plugin_operators
 
 
 def operator_names() -> list[str]:
-    return sorted(name for family in _families() for name in _operators(family))
+    return sorted((*_built_in_names(), *_plugins()))
 
 
 def operator_named(name: str) -> Operator:
+    """By our name for it, in any letter case."""
+    if name in _plugins():
+        return _plugins()[name]
     if family := family_of(name):
         return _operators(family)[name]
     return operator_named(spelt_as_known("operator", name, operator_names()))
 
 
+def is_known(name: str) -> bool:
+    return name in _plugins() or family_of(name) is not None
+
+
+def names_for(word: str) -> list[str]:
+    """The operator of that name or else those that a format calls so, in any letter case."""
+    if is_known(word):
+        return [word]
+    require_known("operator", word.lower(), operator_names(), also=aliases())
+    return aliases()[word.lower()]
+
+
+@cache
+def aliases() -> dict[str, list[str]]:
+    """The operators that each name in lower case stands for. Our own names mean only ours."""
+    meanings = defaultdict[str, list[str]](list)
+    for name in operator_names():
+        for alias in {each.lower() for form in operator_named(name).forms for each in form.names}:
+            meanings[alias].append(name)
+    return dict(meanings) | {name.lower(): [name] for name in operator_names()}
+
+
+def built_in(name: str) -> Operator:
+    """Loads no plug-in, so a plug-in can call it. Its tables' calls are tagged with `smoke`."""
+    name = name if family_of(name) else spelt_as_known("operator", name, _built_in_names())
+    operator = _operators(family_of(name) or "")[name]
+    return replace(operator, calls=lambda _: _with_smoke(operator))
+
+
 def family_of(name: str) -> str | None:
-    """None for an unknown operator."""
+    """None for an operator that is not built in."""
     return next((family for family in _likeliest_first(name) if name in _operators(family)), None)
 
 
@@ -39,7 +74,10 @@ def smoke_list(family: str, name: str) -> Traversable:
 
 def table_cases(name: str) -> list[Case]:
     """The cases of the operator's tables, with `smoke` on those that its list names."""
-    operator = operator_named(name)
+    return _with_smoke(operator_named(name))
+
+
+def _with_smoke(operator: Operator) -> list[Case]:
     file, cases = smoke_list(family_of(operator.name) or "", operator.name), operator.cases()
     chosen = set(file.read_text().split()) if file.is_file() else set()
     if stale := chosen.difference(case.id for case in cases):
@@ -48,6 +86,15 @@ def table_cases(name: str) -> list[Case]:
             f"run `make smoke OP={operator.name}`"
         )
     return [case.tagged(SMOKE_TAG) if case.id in chosen else case for case in cases]
+
+
+def _built_in_names() -> list[str]:
+    return [name for family in _families() for name in _operators(family)]
+
+
+@cache
+def _plugins() -> dict[str, Operator]:
+    return plugin_operators(_built_in_names)
 
 
 @cache
@@ -68,9 +115,9 @@ def _operators(family: str) -> dict[str, Operator]:
     """Every `Operator` that the package, or a module in it, gives a public name."""
     package = import_module(f"{__name__}.{family}")
     inner = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
-    return {
-        value.name: value
-        for module in (package, *(import_module(each.name) for each in inner))
-        for key, value in vars(module).items()
-        if isinstance(value, Operator) and not key.startswith("_")
-    }
+    modules = (package, *(import_module(each.name) for each in inner))
+    found: dict[str, Operator] = {}
+    for operator in (each for module in modules for each in operators_in(module)):
+        if found.setdefault(operator.name, operator) is not operator:
+            raise VerifError(f"the family {family} has two operators named {operator.name}")
+    return found

@@ -31,6 +31,7 @@ def make_manifest(
     random_shapes: int,
     provenance: Mapping[str, str],
     cases: Iterable[Document],
+    cases_file: str | None = None,
 ) -> Document:
     entries = sorted(cases, key=lambda entry: entry["id"])
     return {
@@ -48,6 +49,7 @@ def make_manifest(
             "shard": selection.shard,
             **({"budget": selection.budget} if selection.budget else {}),
             "random_shapes": random_shapes,
+            **({"cases_file": cases_file} if cases_file else {}),
         },
         "provenance": dict(provenance),
         "digest": digest(entries),
@@ -60,6 +62,7 @@ def narrowing_options(manifest: Document) -> list[str]:
     """The options that kept some of the operator's cases out, in brief. `--format` apart."""
     selection = recorded_selection(manifest)
     values = {
+        "--cases": manifest["selection"].get("cases_file"),
         "--dtype": ",".join(selection.dtypes),
         "--tag": ",".join(selection.tags),
         "--exclude-tag": ",".join(selection.excluded_tags),

@@ -62,7 +62,9 @@ def _successor(manifests: Collection[Document]) -> Successor:
     except InputError as error:
         raise InputError(f"the --filter that the shards record is {error}") from error
     ids = {entry["id"] for manifest in manifests for entry in manifest["cases"]}
-    return Successor(selection, first["seed"], first["selection"]["random_shapes"], ids)
+    options = first["selection"]
+    shapes, cases_file = options["random_shapes"], options.get("cases_file")
+    return Successor(selection, first["seed"], shapes, ids, cases_file)
 
 
 def _joined(parts: Sequence[Document]) -> Document:

@@ -19,10 +19,11 @@ class Successor:
     seed: int
     random_shapes: int
     ids: Collection[str]
+    cases_file: str | None = None
 
 
 def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> None:
-    """Only what the options leave out counts, not what a new release or seed no longer has."""
+    """Only what the options leave out counts, not what a new release, seed or edit has lost."""
     held = cases = models = 0
     losing = []
     for folder in folders:
@@ -48,6 +49,8 @@ def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> 
 
 def _is_left_out(stored: StoredCase, manifest: Document, successor: Successor) -> bool:
     earlier, selection = manifest["selection"], successor.selection
+    if earlier.get("cases_file") != successor.cases_file:
+        return True
     if not replace(selection, ops=()).matches(stored):
         return True
     if RANDOM_TAG in stored.tags and successor.random_shapes < earlier["random_shapes"]:

@@ -21,7 +21,7 @@ from verif.core.selection import CUSTOM_TAG
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.generate.custom import tensors
 from verif.generate.custom.attributes import parse_attributes
-from verif.ops import operator_named
+from verif.ops import names_for, operator_named
 from verif.ops.kit.operands import matched
 from verif.ops.kit.operator import Operator
 from verif.suite.schema import Document
@@ -32,12 +32,15 @@ _ID_LENGTH = 130
 
 def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
     """The entry must fit the schema. Its files are looked for in `folder`."""
-    operator = operator_named(entry["op"])
+    first, *others = names = names_for(entry["op"])
+    if others:
+        raise InputError(f"{entry['op']} can be {' or '.join(names)}: name one of those")
+    operator = operator_named(first)
     try:
         call = _with_outputs(operator, _call(operator, entry, folder), entry.get("outputs", ()))
         require(call.inputs, "at least one input must not be a constant")
         case = operator.case_of(call.tagged(CUSTOM_TAG))
-        case = case.but(id=entry.get("id") or _id(case, call))
+        case = case.but(id=_stated_id(case.op, entry["id"]) if "id" in entry else _id(case, call))
         reasons = [operator.obstacle(case, name) for name in FORMATS]
         if all(reasons):
             each = "; ".join(f"{name}: {why}" for name, why in zip(FORMATS, reasons, strict=True))
@@ -146,6 +149,13 @@ def _with_outputs(operator: Operator, call: Call, outputs: Sequence[Document]) -
 def _require_shape(stated: Document, shape: Shape) -> None:
     if tuple(stated.get("shape", shape)) != shape:
         raise InputError(f"its shape is {shape_name(shape)}, not {shape_name(stated['shape'])}")
+
+
+def _stated_id(op: str, stated: str) -> str:
+    """It names a folder beside the manifest, and results of all operators share one folder."""
+    if not re.fullmatch(rf"{op}_[A-Za-z0-9_.-]*[A-Za-z0-9]", stated):
+        raise InputError(f"id must be {op}_ and then letters, digits, dots, hyphens or underscores")
+    return stated
 
 
 def _id(case: Case, call: Call) -> str:

@@ -1,5 +1,6 @@
 """One tensor of an entry: its spec, and any values that the user gives."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError
 from verif.core.tensor import Quantization, Shape, TensorSpec, shape_name
-from verif.ops.kit.operands import ELEMENT_LIMIT
+from verif.ops.kit.operands import ELEMENT_LIMIT, require_within_limits
 from verif.suite import npy
 from verif.suite.schema import Document
 
@@ -25,7 +26,8 @@ def given_values(stated: Document, folder: Path) -> Array | None:
     else:
         return None
     shape = tuple(map(int, stated["shape"])) if "shape" in stated else values.shape
-    is_flat = values.ndim <= 1 and values.size == np.prod(shape, dtype=object)
+    require_within_limits([TensorSpec(DType.F32, shape)])
+    is_flat = values.ndim <= 1 and values.size == math.prod(shape)
     if values.shape != shape and not is_flat:
         raise InputError(f"its values are {shape_name(values.shape)}, not {shape_name(shape)}")
     return values.reshape(shape)

@@ -32,7 +32,7 @@ def require_schema(schema: Document, document: Any, *place: str) -> None:
 
 def in_lower_case(value: Any) -> Any:
     """With every key, and every type's name, as we spell them."""
-    if isinstance(value, list) and value and isinstance(value[0], dict):
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
         return [in_lower_case(each) for each in value]
     if not isinstance(value, dict):
         return value
@@ -66,6 +66,8 @@ def _message(error: ValidationError, place: str) -> str:
     if error.validator == "type":
         names = [rule] if isinstance(rule, str) else rule
         return f"{place} must be {' or '.join(map(_TOML_TYPES.__getitem__, names))}, not {typed}"
+    if error.validator == "pattern":
+        return f"{place} may only have letters, digits, dots, hyphens and underscores"
     if error.validator in ("maxItems", "maxLength"):
         return f"{place} is longer than the limit of {rule}"
     return f"{place}: {one_line(error.message, 200)}"

@@ -74,7 +74,7 @@ class Operator:
 
     # Its tests.
     calls: Callable[["Operator"], Iterable[Call]]
-    random_calls: Callable[["Operator", Stream], Iterable[Call]]
+    random_calls: Callable[["Operator", Stream], Iterable[Call]] = lambda operator, stream: ()
     """Those for one shape drawn from the stream."""
     fill: Callable[[Case, Stream], Arrays] = fill_operands
     """Values for the case's tensors. The usual pattern must suit any legal call."""
@@ -111,6 +111,11 @@ class Operator:
                 exemptions = (*faults[name].exemptions, exemption)
                 faults[name] = replace(faults[name], exemptions=exemptions)
         return [faults[name] for name in possible]
+
+    def names_in(self, format_name: str) -> list[str]:
+        """What the format calls the operator."""
+        forms = (form for form in self.forms if form.format == format_name)
+        return list(dict.fromkeys(name for form in forms for name in form.names))
 
     @property
     def attribute_classes(self) -> tuple[type[Attributes], ...]:

@@ -11,7 +11,7 @@ from typing import Any
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.formats import BY_NAME
-from verif.core.graph import Graph, Value
+from verif.core.graph import Custom, Graph, Value
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 
@@ -29,6 +29,7 @@ class Form:
     obstacle: Obstacle = lambda case: None
     names: tuple[str, ...] = ()
     """The format's own names for the operator. A composition of other operators has none."""
+    is_custom: bool = False
 
     def unless(self, obstacle: Obstacle) -> "Form":
         """The same, but not for the cases that `obstacle` gives a reason against."""
@@ -72,6 +73,33 @@ def tosa(
     op: str | Recipe, types: Collection[DType], /, *parameters: str, **attributes: Any
 ) -> Form:
     return _form("tosa", op, types, parameters, attributes).unless(_tosa_obstacle)
+
+
+def custom(
+    format_name: str,
+    op: str,
+    types: Collection[DType],
+    /,
+    *,
+    domain: str,
+    version: int = 1,
+    opset: int = 13,
+    **attributes: Any,
+) -> Form:
+    """One node of an operator that the format does not define. `opset` is ONNX's own.
+
+    It has the attributes that the call states, and these. Its inputs are all of the call's.
+    """
+
+    def recipe(write: Writer, *operands: Value) -> list[Value]:
+        case, inputs = write.case, [*operands, *write.run_time.values()]
+        own = {key: each(case) if callable(each) else each for key, each in attributes.items()}
+        settings = {key: v for key, v in (case.attributes.stated | own).items() if v is not None}
+        write.require_opset(opset)
+        return write.graph.multi_node(op, inputs, case.outputs, Custom(domain, version), **settings)
+
+    form = Form(format_name, types, recipe, names=(op,), is_custom=True)
+    return form.unless(_tosa_obstacle) if format_name == "tosa" else form
 
 
 def by_type(versions: Mapping[int, Collection[DType]]) -> dict[DType, int]:
