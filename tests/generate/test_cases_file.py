@@ -133,7 +133,7 @@ def test_an_input_that_carries_an_attribute_may_be_left_out(file):
         ("op = ", "not TOML"),
         (ADD, "entry 1 (add): inputs is missing"),
         (PAIR + PAIR.replace("[3]", "[4]"), "entry 2 (add): the call breaks a rule: lengths that"),
-        (PAIR.replace("add", "adn"), "did you mean 'addn'?"),
+        (PAIR.replace("add", "ad"), "did you mean 'add'?"),
         (PAIR.replace("add", "Conv"), "Conv can be conv2d or conv3d or depthwise_conv2d"),
         (PAIR.replace("f32", "float"), "dtype must be one of f32,"),
         (PAIR.replace("f32", "bool"), "the type must be one of f32, f16,"),
