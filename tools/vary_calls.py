@@ -157,6 +157,8 @@ def _any_tensor(entry, stream):
 def _drawn(schema, old, stream, names):
     if "enum" in schema:
         return stream.choice(schema["enum"])
+    if isinstance(schema["type"], list):
+        schema = schema | {"type": "array" if isinstance(old, list) else "number"}
     if schema["type"] == "array":
         if old and stream.integer(0, 3):
             at = stream.integer(0, len(old) - 1)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Float32 = Annotated[float, "float32"]
 """A real that models hold in float32. A user's value is rounded to that."""
+Float32s = Annotated[float | tuple[float, ...], "float32"]
+"""One such real, or a list of them."""
 REQUIRED: Any = object()
 
 

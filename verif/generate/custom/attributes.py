@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from verif.core.attributes import REQUIRED, Attributes, Float32
+from verif.core.attributes import REQUIRED, Attributes, Float32, Float32s
 from verif.core.dtypes import DType
 from verif.core.errors import InputError
 from verif.generate.custom.validation import require_schema
@@ -52,6 +52,8 @@ def schema_of(hint: Any) -> Document:
         items, *more = get_args(hint)
         least, most = (0, _LONGEST_LIST) if more == [...] else (1 + len(more),) * 2
         return {"type": "array", "items": schema_of(items), "minItems": least, "maxItems": most}
+    if hint == Float32s:
+        return schema_of(tuple[Float32, ...]) | {"type": ["number", "array"]}
     return _SIMPLE[hint]
 
 
@@ -62,7 +64,7 @@ def type_words(hint: Any) -> str:
         items, *more = get_args(hint)
         rest = ["..."] if more == [...] else map(type_words, more)
         return f"[{', '.join([type_words(items), *rest])}]"
-    return str(schema_of(hint)["type"])
+    return "number | [number, ...]" if hint == Float32s else str(schema_of(hint)["type"])
 
 
 def _spelt(hint: Any, value: Any) -> Any:
@@ -74,6 +76,8 @@ def _spelt(hint: Any, value: Any) -> Any:
 
 def _typed(hint: Any, value: Any, name: str) -> Any:
     """JSON Schema does not tell 1 from 1.0, and has no word for infinities."""
+    if hint == Float32s and isinstance(value, list):
+        hint = tuple[Float32, ...]
     if get_origin(hint) is tuple:
         return tuple(_typed(get_args(hint)[0], each, name) for each in value)
     if get_origin(hint) is Literal:

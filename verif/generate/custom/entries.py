@@ -38,7 +38,9 @@ def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
     operator = operator_named(first)
     try:
         call = _with_outputs(operator, _call(operator, entry, folder), entry.get("outputs", ()))
-        require(call.inputs, "at least one input must not be a constant")
+        # Converters fold a call on constants away, except where the tables have one: on weights.
+        is_kept = call.inputs or any(not each.inputs for each in operator.cases())
+        require(is_kept, "at least one input must not be a constant")
         case = operator.case_of(call.tagged(CUSTOM_TAG))
         case = case.but(id=_stated_id(case.op, entry["id"]) if "id" in entry else _id(case, call))
         reasons = [operator.obstacle(case, name) for name in FORMATS]
