@@ -19,7 +19,8 @@ F32 = DType.F32
 def measured(expected, got, computation=Computation.ROUNDED):
     spec = tensor(F32, expected.values.shape)
     answer = Answer("exact", "", (), (expected,), computation)
-    return accuracy_of(Case("op_1", "op", F32, (), (spec,)), [F32.from_real(got)], answer)
+    case = Case(F32, (), outputs=(spec,), id="op_1", op="op")
+    return accuracy_of(case, [F32.from_real(got)], answer)
 
 
 def test_errors_are_signed_ulps_of_the_expected_value():

@@ -15,7 +15,7 @@ from verif.core.dtypes import DType
 from verif.core.errors import InputError, Refusal
 from verif.core.tensor import tensor
 from verif.diagnose.resemblance import Failure, Resemblance
-from verif.ops import operator_named
+from verif.ops import operator_named, typed
 from verif.suite.read import open_suite
 
 
@@ -159,10 +159,10 @@ def test_right_values_pass_and_a_fault_is_diagnosed(small_suite, results, report
     for stored in cases:
         save(results / stored.id, np.load(results / stored.id / "output_0.npy"), form)
     assert not report()["failed"]
-    fault = next(f for f in operator_named("resize").faults if f.name == "half_pixel_ignored")
+    fault = next(f for f in operator_named("resize").catalogue if f.name == "half_pixel_ignored")
     for stored in cases:
-        if fault.reaches(stored.case):
-            save(results / stored.id, *fault.outcome(stored.case, stored.operands()), form)
+        if fault.reaches(case := typed(stored.case)):
+            save(results / stored.id, *fault.outcome(case, stored.operands()), form)
     (finding,) = report()["diagnosis"]
     names = [finding["fault"], *(other["fault"] for other in finding["indistinguishable"])]
     assert fault.name in names and set(finding["cases"]) == {CASE, INTEGER_CASE}

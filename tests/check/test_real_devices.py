@@ -1,7 +1,6 @@
 """`check` on what LiteRT really returns."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -9,7 +8,7 @@ from tests.support import generate_here, read_json, write_outcome
 from verif.core.errors import NoKernel, Refusal
 from verif.devices import RUNTIMES
 from verif.formats import serialize
-from verif.ops import operator_named
+from verif.ops import operator_named, table_cases
 from verif.suite.read import open_suite
 
 RESIZE = operator_named("resize")
@@ -18,7 +17,7 @@ RESIZE = operator_named("resize")
 @pytest.fixture(scope="module")
 def tflite_suite(tmp_path_factory):
     """The smoke cases and a part of the classic grid. `.ci/suites` runs both devices on all."""
-    smoke = (re.escape(case.id) for case in RESIZE.cases() if "smoke" in case.tags)
+    smoke = (re.escape(case.id) for case in table_cases("resize") if "smoke" in case.tags)
     pattern = rf"_(1x4x4x4|3x1x1x7)_|^({'|'.join(smoke)})$"
     out = tmp_path_factory.mktemp("tflite")
     return generate_here(out, pattern, tags=("classic", "directed"), witnessed=False)
@@ -62,8 +61,8 @@ def test_a_flipped_half_pixel_flag_fails_in_every_type(tmp_path, cli):
     suite = generate_here(tmp_path / "out", r"_1x4x4x4_.*_bilinear_align0_half._scale[23]$")
 
     def flipped(stored):
-        flag = {"half_pixel": not stored.case.attributes["half_pixel"]}
-        case = replace(stored.case, attributes=stored.case.attributes | flag)
+        case = RESIZE.typed(stored.case)
+        case = case.with_attributes(half_pixel=not case.attributes.half_pixel)
         return stored, serialize("tflite", RESIZE.graph(case, stored.operands(), "tflite"))
 
     models = map(flipped, open_suite(suite).select())

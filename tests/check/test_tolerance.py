@@ -7,6 +7,7 @@ from verif.check.tolerance import Grounds, OwnTolerance, excuse
 from verif.core.answer import Answer, Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.rule import Rule
 from verif.core.tensor import tensor
 
 MOVED, EXACT, ROUNDED, APPROXIMATED = Computation
@@ -18,7 +19,7 @@ RAMP = np.arange(-100, 100)
 def excused(dtype, computation, right, got, format_name="onnx", operand=None, own=(), lesser=None):
     right, got = dtype.from_real(right), dtype.from_real(got)
     spec = tensor(dtype, right.shape)
-    case = Case("op_1", "op", dtype, (spec,), (spec,))
+    case = Case(dtype, (spec,), outputs=(spec,), id="op_1", op="op")
 
     def answer(values, *fields):
         return Answer("name", "the format is silent", (), (Expected(values),), computation, *fields)
@@ -126,6 +127,6 @@ def test_a_vendors_own_tolerance(dtype, terms, inside, beyond, format_name):
     [((), set()), (("tosa",), {"tosa", None}), (("onnx", "tosa"), {"onnx", "tosa", None})],
 )
 def test_running_an_illegal_model_fails_where_a_refusal_is_demanded(demanded_by, failing):
-    case = Case("op_1", "op", F32, (), (), rule="no", demanded_by=demanded_by)
+    case = Case(F32, (), id="op_1", op="op", rule=Rule("no", demanded_by=demanded_by))
     views = ("tflite", "onnx", "tosa", None)
     assert {view for view in views if not excuse(case, [], Grounds(view, [], []))} == failing

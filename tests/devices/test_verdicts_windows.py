@@ -94,7 +94,7 @@ def test_smoke_fails_a_conv2d_that_truncates(format_name, truncate):
         case
         for case in cases_of("conv2d").values()
         if case.dtype == "qi8" and "smoke" in case.tags
-        if case.attributes == plain | {"activation": "none"}
+        if case.attributes.stated == plain | {"activation": "none"}
     ]
     assert cases
     for case in cases:

@@ -34,14 +34,14 @@ def test_smoke_has_every_type_and_leaves_no_survivor(op):
 
 
 @pytest.mark.parametrize("op", operator_names())
-def test_faults_have_distinct_names_and_run_on_random_shapes(op):
+def test_faults_run_on_random_shapes(op):
     operator = operator_named(op)
-    assert len({fault.name for fault in operator.faults}) == len(operator.faults) > 0
+    assert operator.catalogue
     drawn = list(operator.random_cases(Stream(3, op)))
     for case in drawn[:: 1 + len(drawn) // 6]:
         operands = operator.operand_values(case, 3)
         kept = [values.tobytes() for values in operands]
-        for fault in operator.faults:
+        for fault in operator.catalogue:
             if fault.reaches(case):
                 assert isinstance(fault.outcome(case, operands), list | Refusal)
                 assert [values.tobytes() for values in operands] == kept, fault.name

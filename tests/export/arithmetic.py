@@ -3,12 +3,13 @@
 import numpy as np
 
 from verif.core.answer import Expected, within
+from verif.core.attributes import Attributes
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.operator import Builder
-from verif.ops.kit.operator import Operator
-from verif.ops.kit.answers import FormatAnswer
 from verif.core.tensor import tensor
+from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.nodes.forms import onnx, tosa
+from verif.ops.kit.operator import Operator
 
 F32, F16 = DType.F32, DType.F16
 ADD = "sums_64_f32_rounded_once"
@@ -16,11 +17,24 @@ EXP = "sums_64_f32_exp"
 NARROW = "sums_64_f32_narrowed"
 COMPARE = "sums_scalar_f32_greater"
 ROW, WEIGHTS, SCALAR = tensor(F32, (64,)), tensor(F32, (64,), constant=True), tensor(F32, ())
+
+
+class Sums(Attributes):
+    node: str
+
+
 CASES = [
-    Case(ADD, "sums", F32, (ROW, WEIGHTS), (ROW,), {"node": "Add"}),
-    Case(EXP, "sums", F32, (ROW,), (ROW,), {"node": "Exp"}),
-    Case(NARROW, "sums", F32, (ROW,), (tensor(F16, (64,)),), {"node": "Cast"}),
-    Case(COMPARE, "sums", F32, (SCALAR, SCALAR), (tensor(DType.BOOL, ()),), {"node": "Greater"}),
+    Case(F32, (ROW, WEIGHTS), Sums(node="Add"), (ROW,), id=ADD, op="sums"),
+    Case(F32, (ROW,), Sums(node="Exp"), (ROW,), id=EXP, op="sums"),
+    Case(F32, (ROW,), Sums(node="Cast"), (tensor(F16, (64,)),), id=NARROW, op="sums"),
+    Case(
+        F32,
+        (SCALAR, SCALAR),
+        Sums(node="Greater"),
+        (tensor(DType.BOOL, ()),),
+        id=COMPARE,
+        op="sums",
+    ),
 ]
 
 
@@ -35,17 +49,25 @@ def loose_exp(case, operands):
     return [within(exact, exact * 2.0**-20, F32)] if case.id == EXP else None
 
 
-def build_tosa(graph, case):
-    return [graph.node(case.attributes["node"].upper(), graph.operands, case.outputs[0])]
+def in_tosa(write, *operands):
+    return write(write.attributes.node.upper(), *operands)
 
 
-def build_onnx(graph, case):
-    settings = {"to": F16} if case.id == NARROW else {}
-    return [graph.node(case.attributes["node"], graph.operands, case.outputs[0], **settings)]
+def in_onnx(write, *operands):
+    return write(write.attributes.node, *operands, to=F16 if write.case.id == NARROW else None)
 
 
-BUILDERS = {"tosa": Builder(build_tosa), "onnx": Builder(build_onnx)}
-FURTHER = [FormatAnswer(f"{name}_exp", name, "a wider bound", loose_exp) for name in BUILDERS]
+FORMS = [tosa(in_tosa, [F32]), onnx(in_onnx, [F32])]
 OPERATOR = Operator(
-    "sums", lambda: CASES, lambda stream: [], reference, BUILDERS, format_answers=FURTHER
+    name="sums",
+    operands=[],
+    attributes=Sums,
+    infer=lambda call: call.outputs,
+    reference=reference,
+    format_answers=[
+        FormatAnswer(f"{form.format}_exp", form.format, "a wider bound", loose_exp)
+        for form in FORMS
+    ],
+    forms=FORMS,
+    calls=lambda operator: [],
 )

@@ -1,13 +1,14 @@
 """Cases of no real operator, with everything that a layout must be able to hold."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 
 from verif.core.answer import Answer, Expected, Interval
+from verif.core.attributes import Untyped
 from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.rule import Rule
 from verif.core.tensor import Quantization, TensorSpec, tensor
 from verif.suite.case_file import case_files
 from verif.suite.read import StoredCase
@@ -41,7 +42,7 @@ def mixed(root, case_id="mixed_2_qi8_a.b-c"):
     weights = TensorSpec(DType.QI8, (2, 1), Quantization((0.5, 0.25), (-1, 3), 0), constant=True)
     operands = (tensor(DType.QI8, (2,)), weights, tensor(DType.F32, (0, 3)), tensor(DType.F16, ()))
     outputs = (tensor(DType.I48, ()), tensor(DType.BOOL, (2,)), tensor(DType.F16, (0,)))
-    case = Case(case_id, "mixed", DType.QI8, operands, outputs, ATTRIBUTES)
+    case = Case(DType.QI8, operands, Untyped(ATTRIBUTES), outputs, id=case_id, op="mixed")
     values = [
         np.int8([-128, 127]),
         np.int8([[1], [-2]]),
@@ -73,7 +74,8 @@ def bounded(root, dtype):
     lower, upper = (marks[side] for side in np.triu_indices(marks.size))
     third, elsewhere = np.arange(lower.size) % 3 == 0, np.resize(marks, lower.size)
     expected = Expected(lower, (Interval(lower, upper),)).also(third, elsewhere, elsewhere)
-    case = Case(f"bounded_1_{dtype}", "bounded", dtype, (), (tensor(dtype, lower.shape),))
+    outputs = (tensor(dtype, lower.shape),)
+    case = Case(dtype, (), outputs=outputs, id=f"bounded_1_{dtype}", op="bounded")
     answers = [answer("exact", expected), answer("other", Expected(elsewhere))]
     return stored_case(root, case, [], answers)
 
@@ -81,8 +83,9 @@ def bounded(root, dtype):
 def refusal(root, advisory, demanded_by=("onnx",)):
     outputs = (tensor(DType.I8, (1,)),)
     case_id = f"refusing_1_i8_{advisory}"
-    case = Case(case_id, "refusing", DType.I8, (), outputs, rule="no", advisory=advisory)
-    return stored_case(root, replace(case, demanded_by=demanded_by), [], [])
+    rule = Rule("no", demanded_by=demanded_by, advisory=advisory)
+    case = Case(DType.I8, (), outputs=outputs, id=case_id, op="refusing", rule=rule)
+    return stored_case(root, case, [], [])
 
 
 def write(folder, files):

@@ -50,7 +50,7 @@ def test_type_numbers_are_tensorflows_own(tf):
 
 
 def converted(tf, case):
-    attributes, shape = case.attributes, case.operands[0].shape
+    attributes, shape = case.attributes.stated, case.operands[0].shape
     nearest = attributes["mode"] == "nearest"
     op = tf.raw_ops.ResizeNearestNeighbor if nearest else tf.raw_ops.ResizeBilinear
 

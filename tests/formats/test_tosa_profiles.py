@@ -39,7 +39,7 @@ def graphs():
         operator = operator_named(op)
         for case in cases_of(op).values():
             types = [spec.dtype for spec in (*case.operands[:3], case.outputs[0])]
-            kind = (op, *types, case.attributes.get("rounding"))
+            kind = (op, *types, case.attributes.stated.get("rounding"))
             if kind in tried or case.expects_refusal or case.elements > 5000:
                 continue
             if operator.obstacle(case, "tosa"):

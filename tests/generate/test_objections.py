@@ -152,7 +152,7 @@ def test_our_own_error_is_not_blamed_on_a_runtime(suite, small_suite, monkeypatc
 
 
 def case_of(op, number=0):
-    return Case(f"{op}_{number}", op, DType.F32, (), ())
+    return Case(DType.F32, (), id=f"{op}_{number}", op=op)
 
 
 def test_a_runtime_that_keeps_hanging_is_given_up():

@@ -24,7 +24,7 @@ every_operator = pytest.mark.parametrize("op", operator_names())
 
 @every_operator
 def test_ids_are_unique_and_start_with_operator_shape_and_type(op):
-    cases = list(operator_named(op).cases())
+    cases = operator_named(op).cases()
     # Some file systems ignore letter case.
     assert len({case.id.lower() for case in cases}) == len(cases)
     for case in cases:

@@ -3,7 +3,7 @@
 import pytest
 
 from tools import choose_smoke
-from verif.ops import operator_named
+from verif.ops import operator_named, table_cases
 
 OP = "logical_not"
 
@@ -19,7 +19,7 @@ def smoke_list(tmp_path, monkeypatch):
 
 
 def tagged():
-    return sorted(case.id for case in operator_named(OP).cases() if "smoke" in case.tags)
+    return sorted(case.id for case in table_cases(OP) if "smoke" in case.tags)
 
 
 def test_an_absent_list_tags_nothing_until_it_is_chosen(smoke_list):

@@ -10,11 +10,11 @@ from verif.core.formats import FORMATS
 from verif.core.selection import Selection
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
-from verif.ops import operator_named
+from verif.ops import table_cases
 from verif.suite.read import open_suite
 
 OP = "logical_not"
-SMOKE = {case.id for case in operator_named(OP).cases() if "smoke" in case.tags}
+SMOKE = {case.id for case in table_cases(OP) if "smoke" in case.tags}
 
 
 def write_default(out):

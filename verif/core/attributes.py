@@ -54,19 +54,20 @@ class Attributes(_Declared):
 
     A value is a boolean, a finite number, a string or a tuple of such. None leaves it unstated.
     Models leave out what is unstated, so a default and the same value stated are two tests.
-
-    This class itself takes any names: it holds the attributes of a case that was read from disk.
     """
 
     def __init__(self, /, **given: Any) -> None:
-        self.stated = {name: value for name, value in given.items() if value is not None}
+        stated = {name: value for name, value in given.items() if value is not None}
         for name, field in self.fields().items():
             if field.is_filled_in:
-                self.stated.setdefault(name, field.default)
-        if type(self) is not Attributes:
-            if not self.takes(self.stated):
-                raise TypeError(f"{type(self).__name__} cannot be made of {self.stated}")
-            vars(self).update(self.stated)
+                stated.setdefault(name, field.default)
+        if not self.takes(stated):
+            raise TypeError(f"{type(self).__name__} cannot be made of {stated}")
+        vars(self).update(stated, _stated=stated)
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return cast(dict[str, Any], vars(self)["_stated"])
 
     @classmethod
     @cache
@@ -113,3 +114,11 @@ class Attributes(_Declared):
 
 class NoAttributes(Attributes):
     """Of an operator that has none."""
+
+
+class Untyped(dict[str, Any], Attributes):  # type: ignore[misc]
+    """Of a case that was read from disk. The checker and users' devices know no operator."""
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        return self

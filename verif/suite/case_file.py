@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any
 
 from verif.core.answer import Answer, Computation, Expected, Interval
-from verif.core.attributes import Attributes
+from verif.core.attributes import Untyped
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import FORMATS, MODEL_FILES
@@ -79,9 +79,7 @@ def parse_case(document: Document) -> Case:
         dtype=DType(document["dtype"]),
         operands=tuple(operands),
         outputs=tuple(map(_parse_spec, document["outputs"])),
-        attributes=Attributes(
-            **{key: frozen(each) for key, each in document["attributes"].items()}
-        ),
+        attributes=Untyped({key: frozen(each) for key, each in document["attributes"].items()}),
         tags=tuple(document["tags"]),
         data=document["data"],
         rule=_parse_rule(document) if "rule" in document else None,
