@@ -7,7 +7,7 @@ from typing import Literal
 
 from verif.core.call import Call
 from verif.core.dtypes import DType
-from verif.core.rule import require
+from verif.core.rule import Rule, require
 from verif.core.tensor import Quantization, TensorSpec, tensor
 
 ELEMENT_LIMIT = 12_000_000
@@ -25,6 +25,8 @@ class Operand:
     """Those that it may have in a call of a given type, the usual one first."""
     count: Literal["one", "optional", "one or more"] = "one"
     """Only the last operands can be optional, and only the very last repeated."""
+    type_rule: Rule | None = None
+    """The rule that any other type breaks, if a refusal case tests it."""
 
     def types_for(self, dtype: DType) -> Sequence[DType]:
         return self.types(dtype) if callable(self.types) else self.types

@@ -163,7 +163,10 @@ class Operator:
         _require_type(call.dtype, self.types, "the type")
         roles = matched(self.operands, len(call.tensors))
         for operand, spec in zip(roles, call.tensors, strict=True):
-            _require_type(spec.dtype, operand.types_for(call.dtype), f"the type of {operand.name}")
+            allowed = operand.types_for(call.dtype)
+            if operand.type_rule:
+                operand.type_rule.require(spec.dtype in allowed)
+            _require_type(spec.dtype, allowed, f"the type of {operand.name}")
             self._require_quantization(operand.name, spec)
         for name, spec in call.parameters.items():
             _require_type(spec.dtype, self.parameters[name], f"the type of {name}")
