@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from tests.ops.catalogue import faulty
+from tests.ops.grid_sample.support import sample_case
 from tests.ops.support import primary
 from verif.core.dtypes import DType
-from verif.ops.grid_sample.cases import Method, sample_case
+from verif.ops.grid_sample.calls import Method
 
 ROW = [1, 2, 4, 8, 16]
 

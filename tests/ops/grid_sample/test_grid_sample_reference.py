@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 
 from tests.ops.grid_sample import scalar
+from tests.ops.grid_sample.support import sample_case
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, format_answer, primary, run_on
 from verif.core.data import Stream
 from verif.core.dtypes import DType
-from verif.ops.grid_sample.cases import METHODS, Method, sample_case
-from verif.ops.grid_sample.grids import operands
-from verif.ops.grid_sample.plan import ONNX_ATTRIBUTES
+from verif.ops.grid_sample import GRID_SAMPLE
+from verif.ops.grid_sample.attributes import GridSample
+from verif.ops.grid_sample.calls import METHODS, Method
+from verif.ops.grid_sample.grids import fill
+from verif.ops.kit.calls import call_of
 
 F32, F16 = DType.F32, DType.F16
 every_method = pytest.mark.parametrize("method", METHODS, ids=lambda m: "-".join(map(str, m)))
@@ -31,11 +34,8 @@ def test_onnx_node_tests_are_reproduced():
     assert len(tests) >= 18
     for test in tests:
         image, grid = test.inputs
-        method = Method(*map(test.attributes.get, ONNX_ATTRIBUTES))
-        omitted = tuple(name for name in ONNX_ATTRIBUTES if name not in test.attributes)
-        case = sample_case(
-            image.shape, grid.shape[1:-1], method, F32, "inside", opset=test.opset, omitted=omitted
-        )
+        call = call_of(GridSample, image.shape, grid.shape, **test.attributes, opset=test.opset)
+        case = GRID_SAMPLE.case_of(call)
         (expected,) = primary(case, image, grid)
         # Some were typed in, grid and result, to four decimal places.
         np.testing.assert_allclose(expected.values, test.outputs[0], atol=1e-4, err_msg=test.name)
@@ -65,7 +65,7 @@ def test_values_that_some_runtime_gets_wrong(image, method, x, value):
 )
 def test_values_equal_rational_arithmetic(method, shape, size):
     case = sample_case(shape, size, method, F32, "mixed")
-    image, grid = operands(case, Stream(1, case.id))
+    image, grid = fill(case, Stream(1, case.id))
     exact = scalar.sample(image, grid, method, Fraction)
     np.testing.assert_allclose(primary(case, image, grid)[0].values, exact, rtol=2**-24, atol=1e-13)
 
@@ -74,7 +74,7 @@ def test_values_equal_rational_arithmetic(method, shape, size):
 @pytest.mark.parametrize("dtype", [F32, F16])
 def test_float32_implementations_are_accepted(method, dtype):
     case = sample_case((1, 2, 5, 301), (7, 9), method, dtype, "mixed")
-    image, grid = operands(case, Stream(2, case.id))
+    image, grid = fill(case, Stream(2, case.id))
     (expected,) = primary(case, image, grid)
     for folded in (False, True):
         assert all(accepts(expected, scalar.sample(image, grid, method, np.float32, folded), dtype))
@@ -84,7 +84,7 @@ def test_float32_implementations_are_accepted(method, dtype):
 def test_cubic_volume_equals_two_passes_of_onnx_runtime(method):
     depth, points = 3, 40
     case = sample_case((1, 1, depth, 4, 5), (1, 1, points), method, F32, "mixed")
-    volume, grid = operands(case, Stream(3, case.id))
+    volume, grid = fill(case, Stream(3, case.id))
     planes = sample_case((1, depth, 4, 5), (1, points), method, F32, "inside")
     (columns,) = run_on("onnxruntime-unoptimized", planes, volume, grid[..., :2])
     # Each point's column becomes a one-row image of its own.
@@ -147,3 +147,21 @@ def test_an_infinite_edge_pixel_does_not_cancel_itself():
 def test_nearest_keeps_the_sign_of_a_pixel_but_padding_may_be_either_zero():
     expected = answer([-0.0, 0.0], Method("nearest"), -0.5, 0.5, 3)
     assert accepts(expected, [0.0, -0.0, -0.0], F32) == [False, False, True]
+
+
+def test_an_inexact_coordinate_may_reach_an_infinity_or_miss_it():
+    # The true coordinate is 3e-8 past pixel 1. In float32 it is on that pixel.
+    expected = answer([1, 2, np.inf], Method("linear", "zeros", 1), 3e-8, -0.9)
+    assert expected.values.ravel()[0] == np.inf
+    assert accepts(expected, [2, 2], F32) == [True, False]
+
+
+@pytest.mark.parametrize("method", [Method("cubic", "border"), Method("linear", "reflection")])
+def test_slabs_change_no_result(method, monkeypatch):
+    case = sample_case((5, 2, 4, 5), (3, 4), method, F32, "mixed", data="special")
+    operands = fill(case, Stream(4, case.id))
+    (whole,) = primary(case, *operands)
+    for size in (80, 400):  # Parts of a batch, and two batches at a time.
+        monkeypatch.setattr("verif.ops.grid_sample.accuracy.SLAB", size)
+        (parts,) = primary(case, *operands)
+        np.testing.assert_array_equal(parts.accepted, whole.accepted)

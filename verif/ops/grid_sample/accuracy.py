@@ -3,19 +3,18 @@
 docs/operators/grid_sample.md derives each term.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import compress, product
+from typing import NamedTuple
 
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.kit.answers import FormatAnswer
-from verif.ops.grid_sample.plan import Axis, Plan, plan_of
+from verif.ops.grid_sample.attributes import TAPS, Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import (
     EXACT,
     REACH,
@@ -30,16 +29,30 @@ from verif.ops.grid_sample.reference import (
     unnormalize,
     weigh,
 )
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.half_precision import F16_ROUNDING, accumulation_error, f16_arithmetic
-from verif.ops.kit.arithmetic.interpolation import subnormal_sizes
+from verif.ops.kit.arithmetic.interpolation import (
+    CUBIC_GAIN,
+    near_non_finite_pixels,
+    subnormal_sizes,
+)
+from verif.ops.kit.slabs import SLAB, in_slabs
 
 # For one axis: the roundings of weights and sums, and the largest sum of the weights' magnitudes.
 _ROUNDINGS = {"linear": 5, "cubic": 52}
-_GAIN = {"linear": 1.0, "cubic": 1.375}
+_GAIN = {"linear": 1.0, "cubic": CUBIC_GAIN}
 
 _LARGEST_F16_DRIFT = 2.0**-5
 """In pixels. On a long axis, float16 cannot tell one pixel from the next, which is no near miss."""
 _ROUND_FIRST = replace(EXACT, pad_point=lambda plan, axis, at: at)
+
+
+class Points(NamedTuple):
+    """Coordinates along one axis and their errors, as (batch, point)."""
+
+    axis: Axis
+    at: Array
+    slack: Array
 
 
 def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
@@ -118,14 +131,13 @@ def _in_f16(case: Case, operands: Arrays) -> list[Expected] | None:
     return [_nearest(case, operands, EXACT, in_f16=True)]
 
 
-def _points(case: Case, plan: Plan, grid: Array, in_f16: bool) -> list[tuple[Axis, Array, Array]]:
-    """Each axis with its coordinates and their errors."""
-    grid_type = case.operands[1].dtype
+def _points(case: Case, plan: Plan, grid: Array, in_f16: bool) -> list[Points]:
+    grid_type, points = case.operands[1].dtype, []
     in_f16 = in_f16 and grid_type is DType.F16
-    return [
-        (axis, unnormalize(axis, values), coordinate_error(plan, axis, values, grid_type, in_f16))
-        for axis, values in zip(plan.axes, components(grid), strict=True)
-    ]
+    for axis, values in zip(plan.axes, components(grid), strict=True):
+        error = partial(coordinate_error, plan, axis, grid_type=grid_type, in_f16=in_f16)
+        points.append(Points(axis, unnormalize(axis, values), in_slabs(error, values)))
+    return points
 
 
 def _nearest(case: Case, operands: Arrays, steps: Steps, in_f16: bool = False) -> Expected:
@@ -148,42 +160,50 @@ def _nearest(case: Case, operands: Arrays, steps: Steps, in_f16: bool = False) -
 
 def _blended(case: Case, operands: Arrays, steps: Steps, in_f16: bool = False) -> Expected:
     plan, dtype, (image, grid) = plan_of(case), case.dtype, operands
-    shape, rank = case.outputs[0].shape, len(plan.axes)
     pixels = load(plan, dtype.to_real(image))
-    finite = np.where(np.isfinite(pixels), pixels, 0.0)
-    points = _points(case, plan, grid, in_f16)
-    taps = [steps.taps(plan, axis, at) for axis, at, _ in points]
-    windows = [_window(steps, plan, *point) for point in points]
+    non_finite = ~np.isfinite(pixels)
+    finite = np.where(non_finite, 0.0, pixels)
+    sizes, subnormal = np.abs(finite), subnormal_sizes(dtype, finite)
+    has_subnormals, has_non_finite = subnormal.any(), non_finite.any()
 
-    roundings = _ROUNDINGS[plan.kernel] * rank * _GAIN[plan.kernel] ** (rank - 1)
-    second_order = (4 * np.sum([slack for *_, slack in points], axis=0)[..., None]) ** 2
-    peak = _peak(np.abs(finite), windows)
-    error = peak * (roundings * FLOAT32_ROUNDING + second_order)
-    error += _drift(steps, plan, finite, points, taps) + roundings * DType.F32.smallest_normal
-    subnormal = subnormal_sizes(dtype, finite)
-    if subnormal.any():
-        error += blend(subnormal, [Taps(each.indices, np.abs(each.weights)) for each in taps])
+    all_points = _points(case, plan, grid, in_f16)
+    shape = (*all_points[0].at.shape, pixels.shape[-1])
+    exact, error, peak = (np.empty(shape) for _ in range(3))
+    near_non_finite = np.zeros(shape, bool)
+    for slab in _slabs(*shape):
+        batches, points = slab[0], [Points(a, at[slab], slack[slab]) for a, at, slack in all_points]
+        taps = [steps.taps(plan, axis, at) for axis, at, _ in points]
+        windows = [_window(steps, plan, *each) for each in points]
+        exact[slab], peak[slab] = blend(pixels[batches], taps), _peak(sizes[batches], windows)
+        error[slab] = _error(steps, plan, finite[batches], points, taps, peak[slab])
+        if has_subnormals:
+            magnitudes = [Taps(each.indices, np.abs(each.weights)) for each in taps]
+            error[slab] += blend(subnormal[batches], magnitudes)
+        if has_non_finite:
+            near_non_finite[slab] = _peak(non_finite[batches], windows)
 
-    exact, error = steps.sample(plan, image, grid, shape), store(plan, error, shape)
     if in_f16:
-        terms = math.prod(len(each.weights) for each in taps)
-        error += accumulation_error(exact, store(plan, peak, shape), terms)
-    expected = within(exact, error, dtype)
-    if np.isfinite(pixels).all():
-        return expected
-    # Correct implementations compute 0 * inf and inf - inf here.
-    nan = dtype.from_real(np.nan)
-    return expected.also(store(plan, _peak(~np.isfinite(pixels), windows), shape), nan, nan)
+        error += accumulation_error(exact, peak, TAPS[plan.kernel] ** len(plan.axes))
+    stored = partial(store, plan, shape=case.outputs[0].shape)
+    expected = in_slabs(partial(within, dtype=dtype), stored(exact), stored(error))
+    is_inexact = np.any([each.slack > 0 for each in all_points], axis=0)[..., None]
+    return near_non_finite_pixels(
+        expected, dtype, stored(near_non_finite), stored(near_non_finite & is_inexact)
+    )
 
 
-def _drift(
-    steps: Steps,
-    plan: Plan,
-    pixels: Array,
-    points: Sequence[tuple[Axis, Array, Array]],
-    taps: Sequence[Taps],
+def _slabs(batch: int, points: int, channels: int) -> Iterator[tuple[slice, slice]]:
+    """Runs of batches and of points, for which the taps and temporaries stay small."""
+    run = max(SLAB // 8 // max(channels, 1), 1)
+    batches = max(run // max(points, 1), 1)
+    for first, at in product(range(0, batch, batches), range(0, points, run)):
+        yield slice(first, first + batches), slice(at, at + run)
+
+
+def _error(
+    steps: Steps, plan: Plan, pixels: Array, points: list[Points], taps: list[Taps], peak: Array
 ) -> Array:
-    """The change in the result when each coordinate in turn is off by its whole error."""
+    """Of the arithmetic, and of each coordinate in turn being off by its whole slack."""
     centre = blend(pixels, taps)
     drift = np.zeros(centre.shape)
     for index, (axis, at, slack) in enumerate(points):
@@ -191,7 +211,11 @@ def _drift(
             moved = (steps.taps(plan, axis, at + sign * slack) for sign in (-1, 1))
             results = [blend(pixels, [*taps[:index], each, *taps[index + 1 :]]) for each in moved]
             drift += np.abs(np.array(results) - centre).max(axis=0)
-    return drift
+    rank = len(plan.axes)
+    roundings = _ROUNDINGS[plan.kernel] * rank * _GAIN[plan.kernel] ** (rank - 1)
+    second_order = (4 * np.sum([each.slack for each in points], axis=0)[..., None]) ** 2
+    relative = roundings * FLOAT32_ROUNDING + second_order
+    return np.asarray(peak * relative + (drift + roundings * DType.F32.smallest_normal))
 
 
 def _window(steps: Steps, plan: Plan, axis: Axis, at: Array, slack: Array) -> list[Array]:
@@ -215,7 +239,7 @@ def _peak(sizes: Array, windows: Sequence[Sequence[Array]]) -> Array:
     return np.asarray(reduce(np.maximum, (pick(sizes, indices) for indices in product(*windows))))
 
 
-FURTHER_ANSWERS = (
+FORMAT_ANSWERS = (
     FormatAnswer(
         "onnx_round_first",
         "onnx",

@@ -10,12 +10,11 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Fault, Implementation
+from verif.core.fault import Condition, Fault, Implementation
 from verif.ops.grid_sample import reference
-from verif.ops.grid_sample.plan import Axis, Plan, plan_of
+from verif.ops.grid_sample.attributes import KERNELS, Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import EXACT, Taps
 from verif.ops.kit import faults as common
-from verif.ops.kit.rules import accepted
 
 _FIELD = 2**16
 _CHANNEL_BLOCK = 64
@@ -41,30 +40,25 @@ def _moving(change: Callable[[Array], Array]) -> Implementation:
     return _replacing(unnormalize=lambda axis, grid: change(reference.unnormalize(axis, grid)))
 
 
-def _using(*kernels: str, padding: str | None = None) -> Callable[[Case], bool]:
+def _using(*kernels: str, padding: str | None = None) -> Condition:
     """Whether a case has one of any kernels named, and any padding named."""
-
-    def applies(case: Case) -> bool:
-        plan = plan_of(case)
-        return (not kernels or plan.kernel in kernels) and padding in (None, plan.padding)
-
-    return applies
+    return lambda case: (
+        case.attributes.kernel in (kernels or KERNELS)
+        and padding in (None, case.attributes.padding_mode)
+    )
 
 
-def _omits(attribute: str) -> Callable[[Case], bool]:
-    return lambda case: attribute not in case.attributes
+def _wrong_default(attribute: str, value: object) -> Fault:
+    return Fault(
+        f"{attribute}_defaults_to_{value}",
+        f"an omitted {attribute} is taken as {value}",
+        _misreading(**{attribute: value}),
+        lambda case: attribute not in case.attributes.stated,
+    )
 
 
 def _is_volume(case: Case) -> bool:
     return len(case.operands[0].shape) == 5
-
-
-def _is_aligned(case: Case) -> bool:
-    return bool(case.attributes.get("align_corners"))
-
-
-def _channels(case: Case) -> int:
-    return case.operands[0].shape[-1 if plan_of(case).channels_last else 1]
 
 
 def _in_float16(axis: Axis, grid: Array) -> Array:
@@ -116,46 +110,37 @@ def _first_points(plan: Plan, result: Array, shape: tuple[int, ...]) -> Array:
 
 def _float_edges() -> list[Fault]:
     """Only nearest moves data, and so must keep subnormals and the sign of zero."""
-    faults = common.float_edge_faults(_correct)
-    moved = [faults.pop(name) for name in ("negative_zero_lost", "subnormals_flushed")]
-    return [*faults.values(), *(replace(each, applies=_using("nearest")) for each in moved)]
+    faults, of_moves = common.float_edge_faults(_correct), "negative_zero_lost subnormals_flushed"
+    moved = (replace(each, applies=_using("nearest")) for each in common.named(faults, of_moves))
+    return [*common.without(faults, of_moves), *moved]
 
 
 _ties_away = _replacing(round=lambda at: np.trunc(at + np.copysign(0.5, at)))
 
-_ATTRIBUTES = (
+FAULTS = (
+    # Attributes.
     Fault(
         "new_mode_names_run_as_nearest",
         "opset 20's linear and cubic are not known, and run as nearest",
         _misreading(mode="nearest"),
-        lambda case: case.attributes.get("mode") in ("linear", "cubic"),
+        lambda case: case.attributes.stated.get("mode") in ("linear", "cubic"),
         report="https://github.com/onnx/onnx-tensorrt/pull/1060",
     ),
     Fault(
         "align_corners_ignored",
         "align_corners is ignored",
         _misreading(align_corners=None),
-        _is_aligned,
+        lambda case: case.attributes.align_corners,
     ),
     Fault(
         "padding_mode_ignored",
         "padding_mode is ignored",
         _misreading(padding_mode=None),
-        lambda case: plan_of(case).padding != "zeros",
+        lambda case: case.attributes.padding_mode != "zeros",
     ),
-    *(
-        Fault(
-            f"{attribute}_defaults_to_{value}",
-            f"an omitted {attribute} is taken as {value}",
-            _misreading(**{attribute: value}),
-            _omits(attribute),
-        )
-        for attribute, value in (
-            ("mode", "nearest"),
-            ("padding_mode", "border"),
-            ("align_corners", 1),
-        )
-    ),
+    _wrong_default("mode", "nearest"),
+    _wrong_default("padding_mode", "border"),
+    _wrong_default("align_corners", 1),
     Fault(
         "volumes_refused",
         "the input is assumed to have four axes",
@@ -163,9 +148,7 @@ _ATTRIBUTES = (
         _is_volume,
         report="https://github.com/apache/tvm/issues/19688",
     ),
-)
-
-_KERNELS = (
+    # Kernels.
     Fault(
         "ties_away_from_zero", "nearest rounds a tie away from zero", _ties_away, _using("nearest")
     ),
@@ -173,7 +156,7 @@ _KERNELS = (
         "volume_ties_away_from_zero",
         "nearest rounds a tie away from zero in volumes, though to even in images",
         _ties_away,
-        lambda case: _is_volume(case) and plan_of(case).kernel == "nearest",
+        lambda case: _is_volume(case) and case.attributes.kernel == "nearest",
         report="https://github.com/pytorch/pytorch/pull/97000",
     ),
     Fault(
@@ -194,9 +177,7 @@ _KERNELS = (
         _replacing(weigh=partial(reference.weigh, a=-0.5)),
         _using("cubic"),
     ),
-)
-
-_PADDING = (
+    # Padding.
     Fault(
         "outside_point_not_blended",
         "a point past the end pixels is zero, even if some of its taps are inside",
@@ -221,7 +202,7 @@ _PADDING = (
         "mirror_ignores_align_corners",
         "a point is always reflected at the centres of the end pixels",
         _replacing(pad_point=lambda plan, axis, at: reference.reflect(Axis(axis.length, True), at)),
-        lambda case: plan_of(case).padding == "reflection" and not _is_aligned(case),
+        lambda case: _using(padding="reflection")(case) and not case.attributes.align_corners,
     ),
     Fault(
         "reflection_period_of_zero",
@@ -238,9 +219,7 @@ _PADDING = (
         _masked_by_weight,
         lambda case: case.data == "special" and _using("linear", "cubic", padding="zeros")(case),
     ),
-)
-
-_HARDWARE = (
+    # Narrow fields, addressing and special values.
     Fault(
         "coordinate_in_float16",
         "coordinates are computed in float16",
@@ -285,30 +264,17 @@ _HARDWARE = (
         "layout_ignored",
         "a channels-last image is read as channels-first",
         _replacing(load=_as_channels_first),
-        lambda case: plan_of(case).channels_last,
+        lambda case: case.attributes.channels_last,
     ),
     Fault(
         "channel_tail_dropped",
         f"channels are done in blocks of {_CHANNEL_BLOCK}, and a partial last one is left zero",
         _replacing(load=_whole_channel_blocks),
-        lambda case: _channels(case) > _CHANNEL_BLOCK,
+        lambda case: (
+            case.operands[0].shape[-1 if case.attributes.channels_last else 1] > _CHANNEL_BLOCK
+        ),
     ),
     common.tail_dropped(_correct, 16),
     common.first_batch_repeated(_correct),
     *_float_edges(),
 )
-
-_REFUSALS = (
-    accepted(
-        "names_unchecked",
-        "an unknown mode or padding_mode is accepted",
-        lambda case: str(case.rule).startswith(("mode ", "padding_mode ")),
-    ),
-    accepted(
-        "grid_unchecked",
-        "a grid of the wrong shape or type is accepted",
-        lambda case: str(case.rule).startswith("the grid"),
-    ),
-)
-
-FAULTS = (*_ATTRIBUTES, *_KERNELS, *_PADDING, *_HARDWARE, *_REFUSALS)

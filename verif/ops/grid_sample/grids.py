@@ -6,25 +6,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from verif.core.case import Case
-from verif.core.data import PATTERNS, Stream, extremes
-from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.grid_sample.plan import Axis, plan_of
+from verif.core.data import Stream
+from verif.core.dtypes import Array, Arrays
+from verif.ops.grid_sample.attributes import Axis, GridSample, grid_limit, plan_of
+from verif.ops.kit.arithmetic.interpolation import fill_image
 
 Draw = Callable[[Axis, int, Stream], Array]
 """Some grid values for one axis."""
 
 
-def operands(case: Case, stream: Stream) -> Arrays:
-    (image, grid), plan = case.operands, plan_of(case)
-    if case.data == "extremes" and plan.kernel != "nearest" and case.dtype is DType.F32:
-        # A correct float32 blend subtracts and overshoots, which overflows at the type's very ends.
-        pixels = extremes(image, stream, headroom=8)
-    else:
-        pixels = PATTERNS[case.data](image, stream)
+def fill(case: Case[GridSample], stream: Stream) -> Arrays:
+    grid, plan = case.operands[1], plan_of(case)
+    image = fill_image(case, stream, is_blended=plan.kernel != "nearest")
     if case.expects_refusal and not case.advisory:
-        return [pixels, grid.dtype.from_real(stream.uniform(grid.size, -1, 1)).reshape(grid.shape)]
-    points = _points(case.attributes["grid"], plan.axes, grid.size // len(plan.axes), stream)
-    return [pixels, grid.dtype.from_real(points).reshape(grid.shape)]
+        points = stream.uniform(grid.size, -1, 1)
+    else:
+        points = _points(case.attributes.grid, plan.axes, grid.size // len(plan.axes), stream)
+    if not case.expects_refusal:
+        limits = np.array([min(grid_limit(plan, a), grid.dtype.highest) for a in plan.axes[::-1]])
+        points = np.clip(points, -limits, limits)
+    return [image, grid.dtype.from_real(points).reshape(grid.shape)]
 
 
 def _points(kind: str, axes: tuple[Axis, ...], count: int, stream: Stream) -> Array:
@@ -102,30 +103,21 @@ def _dyadic(axis: Axis, count: int, stream: Stream) -> Array:
 
 def _mixed(axis: Axis, count: int, stream: Stream) -> Array:
     kinds = (_ties, _ties, _centres, _near_ties, _borders, _just_outside, _far)
-    share = -(-count // len(kinds))
-    return _each_of(np.concatenate([kind(axis, share, stream) for kind in kinds]), count, stream)
+    each = -(-count // len(kinds))
+    return _each_of(np.concatenate([kind(axis, each, stream) for kind in kinds]), count, stream)
 
 
 def _non_finite(axis: Axis, count: int, stream: Stream) -> Array:
     return _each_of([np.nan, np.inf, -np.inf], count, stream)
 
 
-KINDS: dict[str, Draw] = {
-    "inside": _inside,
-    "spread": _spread,
-    "centres": _centres,
-    "ties": _ties,
-    "near_ties": _near_ties,
-    "borders": _borders,
-    "just_outside": _just_outside,
-    "far": _far,
-    "wrapping": _wrapping,
-    "huge": _huge,
-    "vast": _vast,
-    "dyadic": _dyadic,
-    "mixed": _mixed,
-    "non_finite": _non_finite,
-}
+# fmt: off
+_DRAWS: tuple[Draw, ...] = (
+    _inside, _spread, _centres, _ties, _near_ties, _borders, _just_outside, _far, _wrapping, _huge,
+    _vast, _dyadic, _mixed, _non_finite,
+)
+# fmt: on
+KINDS = {draw.__name__.removeprefix("_"): draw for draw in _DRAWS}
 
 
 def _pixel(axis: Axis) -> float:

@@ -4,6 +4,7 @@ Between `load` and `store` an image is (batch, *lengths, channel), a grid is one
 array per axis, and a result is (batch, point, channel).
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -13,7 +14,7 @@ import numpy as np
 
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
-from verif.ops.grid_sample.plan import Axis, Plan
+from verif.ops.grid_sample.attributes import Axis, Plan
 from verif.ops.kit.arithmetic.interpolation import cubic_weights
 
 CUBIC_COEFFICIENT = -0.75
@@ -36,7 +37,7 @@ def load(plan: Plan, image: Array) -> Array:
 
 def components(grid: Array) -> list[Array]:
     """The grid's values for each axis, outermost first."""
-    points = grid.astype(np.float64).reshape(len(grid), -1, grid.shape[-1])
+    points = grid.astype(np.float64).reshape(len(grid), math.prod(grid.shape[1:-1]), grid.shape[-1])
     return list(np.moveaxis(points, -1, 0)[::-1])
 
 
@@ -62,10 +63,6 @@ def pad_point(plan: Plan, axis: Axis, at: Array) -> Array:
     if plan.padding == "reflection":
         return reflect(axis, at)
     return np.asarray(np.clip(at, -REACH, axis.length - 1 + REACH))
-
-
-def round_to_even(at: Array) -> Array:
-    return np.asarray(np.rint(at))
 
 
 def weigh(plan: Plan, at: Array, a: float = CUBIC_COEFFICIENT) -> Taps:
@@ -124,10 +121,9 @@ class Steps:
     components: Callable[[Array], list[Array]] = components
     unnormalize: Callable[[Axis, Array], Array] = unnormalize
     pad_point: Callable[[Plan, Axis, Array], Array] = pad_point
-    round: Callable[[Array], Array] = round_to_even
+    round: Callable[[Array], Array] = np.rint
     weigh: Callable[[Plan, Array], Taps] = weigh
     pad_taps: Callable[[Plan, Axis, Array], Array] = pad_taps
-    blend: Callable[[Array, Sequence[Taps]], Array] = blend
     store: Callable[[Plan, Array, Shape], Array] = store
 
     def nearest(self, plan: Plan, axis: Axis, at: Array) -> Array:
@@ -148,7 +144,7 @@ class Steps:
         if plan.kernel == "nearest":
             result = pick(pixels, [self.nearest(plan, axis, at) for axis, at in points])
         else:
-            result = self.blend(pixels, [self.taps(plan, axis, at) for axis, at in points])
+            result = blend(pixels, [self.taps(plan, axis, at) for axis, at in points])
         return self.store(plan, result, shape)
 
 

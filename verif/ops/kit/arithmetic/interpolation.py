@@ -2,7 +2,16 @@
 
 import numpy as np
 
+from verif.core.answer import Expected
+from verif.core.case import Case
+from verif.core.data import PATTERNS, Stream, extremes
 from verif.core.dtypes import Array, DType
+from verif.core.rule import require
+
+CUBIC_GAIN = 1.375
+"""The largest sum of the magnitudes of one axis's weights, at the usual coefficient."""
+_HEADROOM = 8
+"""A correct float32 blend subtracts and overshoots, which overflows at the type's very ends."""
 
 
 def cubic_weights(t: Array, a: float) -> Array:
@@ -14,3 +23,33 @@ def cubic_weights(t: Array, a: float) -> Array:
 def subnormal_sizes(dtype: DType, finite: Array) -> Array:
     """What is lost of each pixel if subnormals are read as zeros."""
     return np.asarray(np.abs(finite) * (np.abs(finite) < dtype.smallest_normal))
+
+
+def near_non_finite_pixels(expected: Expected, dtype: DType, near: Array, loose: Array) -> Expected:
+    """`near` marks the results that have a NaN or an infinity among their taps.
+
+    Correct implementations compute 0 * inf and inf - inf there. `loose` marks those of them whose
+    coordinates are inexact, so that such a tap may be missed, or get a weight of either sign.
+    """
+    if not near.any():
+        return expected
+    nan, low, high = (dtype.from_real(each) for each in (np.nan, -np.inf, np.inf))
+    return expected.also(near, nan, nan).also(loose, low, high)
+
+
+def fill_image(case: Case, stream: Stream, is_blended: bool) -> Array:
+    if case.data == "extremes" and is_blended and _can_overflow(case.dtype):
+        return extremes(case.operands[0], stream, _HEADROOM)
+    return PATTERNS[case.data](case.operands[0], stream)
+
+
+def require_headroom(dtype: DType, image: Array) -> None:
+    """Of an image that is blended."""
+    if _can_overflow(dtype):
+        sizes, limit = np.abs(dtype.to_real(image)), dtype.highest / _HEADROOM
+        fits = sizes[np.isfinite(sizes)].max(initial=0) <= limit
+        require(fits, f"a finite pixel must be at most {limit:.3g} in size, or a blend overflows")
+
+
+def _can_overflow(dtype: DType) -> bool:
+    return dtype.highest * _HEADROOM > DType.F32.highest
