@@ -5,24 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
-from verif.core.call import Call
+from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.rule import require
-from verif.core.tensor import TensorSpec
 from verif.ops.binary import fused
 from verif.ops.binary.aligning import Aligned
 from verif.ops.binary.calls import Pairs
 from verif.ops.binary.family import binary
-from verif.ops.binary.faults import COMMUTES, MODULO_256, mistake
+from verif.ops.binary.faults import COMMUTES, MODULO_256, formula_fault
 from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, tosa_node
 from verif.ops.binary.scales import calibrated
 from verif.ops.binary.values import Domain
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import fixed_point
-from verif.ops.kit.arithmetic.activation import activated_steps, tflite_activation
+from verif.ops.kit.arithmetic.activation import activated_steps, require_limits, tflite_activation
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
@@ -31,6 +30,7 @@ from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
@@ -41,16 +41,18 @@ class Sum(fused.Fused):
 
 
 def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int]) -> Operator:
-    compute, scales = fused.with_activation(function), calibrated(function)
-    aligned = Aligned(function, tosa_node(name.upper()))
+    compute, aligned = fused.with_activation(function), Aligned(function, tosa_node(name.upper()))
+
+    def require_kernels(call: Call[Sum]) -> None:
+        require_limits(call)
+        (_require_shifts if call.attributes.pot_scale_int16 else aligned.require_scales)(call)
+
+    scales = calibrated(function, require_kernels)
 
     def calibrate(call: Call[Sum]) -> Call[Sum]:
-        call = scales.calibrate(call)
-        if call.attributes.pot_scale_int16:
-            _require_shifts(call)
-        elif call.dtype.is_quantized:
-            aligned.require_scales(call)
-        return call
+        return scales.calibrate(
+            _with_powers_of_two(call) if call.attributes.pot_scale_int16 else call
+        )
 
     def emulate(case: Case[Sum], operands: Arrays, rounding: fixed_point.Rounding) -> Array:
         if not case.attributes.pot_scale_int16:
@@ -91,7 +93,7 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
         ulps(0.5),
         scales=scales,
         domain=Domain(
-            defined=fused.in_range_before_activation(function),
+            defined=fused.fits_before_activation(function),
             confine=_halved if function is np.add else _ordered,
         ),
         pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=_variants),
@@ -107,13 +109,13 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
         defects=[fused.CLAMPS_INFINITY],
         faults=(
             *fused.fused_faults(compute),
-            mistake(
+            formula_fault(
                 "operands_rounded_first",
                 "each operand is rounded to the output's scale before they are combined",
                 on_output_scale,
                 QUANTIZED_TYPES,
             ),
-            mistake(
+            formula_fault(
                 "no_guard_bits",
                 "the smaller operand loses the bits below the larger one's last",
                 lambda case, *reals: function(*_without_guard_bits(case.dtype, *reals)),
@@ -129,9 +131,20 @@ def _shifts(call: Call) -> list[int]:
     return [ratio.bit_length() - 1 for ratio in ratios]
 
 
+def _with_powers_of_two(call: Call) -> Call:
+    """An input whose scale is open has the output's, and the output that of the coarser input."""
+    require(call.dtype is QI16, "pot_scale_int16 needs qi16")
+    stated = [
+        float(scale_of(spec)) for spec in (*call.operands, *call.outputs) if spec.quantization
+    ]
+    usual = quantized(QI16, (), max(stated, default=2.0**-11))
+    left, right, output = (or_else(spec, usual) for spec in (*call.operands, *call.outputs))
+    return call.but(operands=(left, right), outputs=(output,))
+
+
 def _require_shifts(call: Call) -> None:
-    is_possible = call.dtype is QI16 and has_power_of_two_scales(*call.operands, *call.outputs)
-    require(is_possible, "pot_scale_int16 needs qi16, with scales that are powers of two")
+    is_possible = has_power_of_two_scales(*call.operands, *call.outputs)
+    require(is_possible, "pot_scale_int16 needs scales that are powers of two")
     least, most = sorted(_shifts(call))
     rule = "pot_scale_int16 needs one input on the output's scale, and the other up to 2^14 finer"
     require(least == 0 and most < 15, rule)
@@ -139,7 +152,7 @@ def _require_shifts(call: Call) -> None:
 
 def _variants(usual: Mapping[str, Call]) -> Iterator[Call]:
     yield from fused.activation_calls(usual)
-    call = usual["distinct"]
+    call = usual[USUAL_DATA]
     if call.dtype is not QI16:
         return
     for word, exponents in (("first", (-14, -11, -11)), ("second", (-11, -12, -11))):
@@ -149,14 +162,14 @@ def _variants(usual: Mapping[str, Call]) -> Iterator[Call]:
         )
 
 
-def _halved(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
-    return values >> 1 if spec.dtype in INTEGERS else values
+def _halved(case: Case, position: int, values: Array, stream: Stream) -> Array:
+    return values >> 1 if case.dtype in INTEGERS else values
 
 
-def _ordered(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
+def _ordered(case: Case, position: int, values: Array, stream: Stream) -> Array:
     """An unsigned difference must not be negative."""
-    halved = _halved(spec, position, values, stream)
-    return halved | np.uint8(128) if spec.dtype is U8 and position == 0 else halved
+    halved = _halved(case, position, values, stream)
+    return halved | np.uint8(128) if case.dtype is U8 and position == 0 else halved
 
 
 def _xnnpack_error(case: Case, exact: Array, *reals: Array) -> Array:

@@ -29,11 +29,11 @@ class Aligned:
     """The power of the common scale that the combination has."""
 
     def emulate(self, case: Case, operands: Arrays, rounding: Rounding) -> Array:
-        steps = [centred(*pair) for pair in zip(case.operands, operands, strict=True)]
-        spare = self._spare_bits(case)
-        fine = map(rounding, (each << spare for each in steps), _input_factors(case))
-        factor = factor_of(self._output_ratio(case))
-        return activated_steps(case, rounding(self.combine(*fine), factor))
+        steps = (each << self._spare_bits(case) for each in map(centred, case.operands, operands))
+        combined = np.asarray(self.combine(*map(rounding, steps, _input_factors(case))))
+        if case.outputs[0].dtype is BOOL:
+            return combined
+        return activated_steps(case, rounding(combined, factor_of(self._output_ratio(case))))
 
     def tosa(self, write: Writer, output: TensorSpec, *operands: Value) -> Value:
         case, spare = write.case, self._spare_bits(write.case)
@@ -50,7 +50,8 @@ class Aligned:
     def require_scales(self, call: Call) -> None:
         """LiteRT's kernel only ever scales down."""
         require_factors(*(scale_of(spec) / _common_scale(call) for spec in call.operands))
-        require_factors(self._output_ratio(call), below=1)
+        if call.outputs[0].dtype is not BOOL:
+            require_factors(self._output_ratio(call), below=1)
 
     def _spare_bits(self, case: Call) -> int:
         """As many as keep the combination within 32 bits."""

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from verif.core.attributes import Attributes
 from verif.core.call import USUAL_DATA, Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.core.rule import Rule
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.binary.scales import FINE_OUTPUT, Scales
 from verif.ops.binary.values import Domain
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, broadcasts, random_shape
 from verif.ops.kit.types import BOOL, F32, I32
 
 BROADCASTS = Rule(
@@ -50,10 +50,7 @@ _CONSTANTS: tuple[tuple[Shape, Shape, int], ...] = (
     ((5, 9), (5, 9), -2),
 )
 _DYNAMIC: tuple[tuple[Shape, Shape], ...] = (((5, 3), (5, 3)), ((1, 3), (4, 3)))
-_ROOMY: Shape = (23, 25)
-
-Maker = Callable[..., Call]
-Variants = Callable[[Mapping[str, Call]], Iterable[Call]]
+_MANY_PAIRS: Shape = (23, 25)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,26 +61,24 @@ class Pairs:
     """The types in which Arm's shapes are tested."""
     arrange: Callable[[TensorSpec, TensorSpec], Sequence[TensorSpec]] = lambda *pair: pair
     """The operands, if they are not just any two tensors that broadcast."""
-    variants: Variants = lambda usual: ()
+    variants: Callable[[Mapping[str, Call]], Iterable[Call]] = lambda usual: ()
     """More calls, from one type's usual ones by the name of their data."""
 
-    def calls(self, scales: Scales, domain: Domain, operator: Operator) -> Iterable[Call]:
-        first: dict[object, Call] = {}
+    def calls(self, scales: Scales, domain: Domain, operator: Operator) -> Iterator[Call]:
         for dtype in operator.types:
-            for call in self._of_type(operator, scales, domain, dtype):
-                # An operator that broadcasts less makes one call of several pairs.
-                first.setdefault((call.operands, "".join(call.label)), call)
-        return first.values()
+            yield from self._of_type(operator, scales, domain, dtype)
 
     def random_calls(self, scales: Scales, operator: Operator, stream: Stream) -> Iterator[Call]:
         shape = random_shape(stream)
         left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
         right = right[stream.integer(0, len(right) - 1) :]
         for dtype in operator.types:
-            yield self._maker(operator, scales, dtype)(left, right, "random").variant("random")
+            yield self._call_writer(operator, scales, dtype)(left, right, "random").variant(
+                "random"
+            )
 
-    def _maker(self, operator: Operator, scales: Scales, dtype: DType) -> Maker:
-        attributes: Attributes = operator.attribute_classes[0]()
+    def _call_writer(self, operator: Operator, scales: Scales, dtype: DType) -> Callable[..., Call]:
+        attributes = operator.attribute_classes[0]()
 
         def make(
             left: Shape, right: Shape, tag: str, data: str = USUAL_DATA, scaled: str = ""
@@ -98,7 +93,7 @@ class Pairs:
     def _of_type(
         self, operator: Operator, scales: Scales, domain: Domain, dtype: DType
     ) -> Iterator[Call]:
-        make = self._maker(operator, scales, dtype)
+        make = self._call_writer(operator, scales, dtype)
         if dtype in self.classic:
             yield from (make(shape, shape, "classic") for shape in CLASSIC)
         for left, right in _PAIRS:
@@ -112,16 +107,20 @@ class Pairs:
             yield call.variant("dynamic0", operands=operands)
         for word in filter(None, scales.table(dtype)):
             data = "magnitudes" if word == FINE_OUTPUT else USUAL_DATA
-            yield make(_ROOMY, _ROOMY, "scales", data, word)
+            yield make(_MANY_PAIRS, _MANY_PAIRS, "scales", data, word)
         usual = {call.data: call for call in _with_each_data(make, domain, dtype)}
         yield from usual.values()
         yield from self.variants(usual)
-        yield _refusal(usual[USUAL_DATA], (2, 6), (2, 3), BROADCASTS)
-        yield _refusal(usual[USUAL_DATA], (2, 3), (3,), RANKS_DIFFER)
+        if (undefined := domain.undefined) and dtype.is_float:
+            formats = tuple(name for name in FORMATS if name != undefined.format)
+            yield usual["special"].variant(undefined.tag, meant_for=formats).tagged(undefined.tag)
+        yield _refusal(operator, usual[USUAL_DATA], (2, 6), (2, 3), BROADCASTS)
+        yield _refusal(operator, usual[USUAL_DATA], (2, 3), (3,), RANKS_DIFFER)
 
 
 def output_of(call: Call, dtype: DType) -> TensorSpec:
     """A length is unknown if any operand's is."""
+    BROADCASTS.require(broadcasts(*(spec.shape for spec in call.operands)))
     shape = broadcast(*(spec.shape for spec in call.operands))
     unknown = {a + len(shape) - len(spec.shape) for spec in call.operands for a in spec.dynamic}
     return TensorSpec(dtype, shape, dynamic=tuple(sorted(unknown)))
@@ -130,18 +129,18 @@ def output_of(call: Call, dtype: DType) -> TensorSpec:
 def partners_word(call: Call) -> list[str]:
     """The shapes of the operands but the first input, whose shape starts the id."""
     others = list(call.operands)
-    others.remove(call.inputs[0])
+    others.remove((call.inputs or call.operands)[0])
     shapes = "_".join(shape_name(spec.shape) for spec in others)
     return [f"with{shapes}" if len(others) < 3 else f"of{len(call.operands)}"]
 
 
-def _with_each_data(make: Maker, domain: Domain, dtype: DType) -> Iterator[Call]:
+def _with_each_data(make: Callable[..., Call], domain: Domain, dtype: DType) -> Iterator[Call]:
     yield make((15, 17), (15, 17), "shapes")
     if dtype is BOOL:
         return
-    yield make(_ROOMY, _ROOMY, "magnitudes", "magnitudes")
+    yield make(_MANY_PAIRS, _MANY_PAIRS, "magnitudes", "magnitudes")
     if domain.amounts(dtype) is None:
-        yield make(_ROOMY, _ROOMY, "close", "close")
+        yield make(_MANY_PAIRS, _MANY_PAIRS, "close", "close")
     for data, (lefts, rights) in domain.palettes(dtype).items():
         table = len(lefts), len(rights)
         # Undefined pairs are replaced one by one, which needs both operands in full.
@@ -149,7 +148,7 @@ def _with_each_data(make: Maker, domain: Domain, dtype: DType) -> Iterator[Call]
         yield make(*shapes, data, data)
 
 
-def _refusal(call: Call, shape: Shape, last: Shape, rule: Rule) -> Call:
+def _refusal(operator: Operator, call: Call, shape: Shape, last: Shape, rule: Rule) -> Call:
     operands = (*(s.reshaped(shape) for s in call.operands[:-1]), call.operands[-1].reshaped(last))
     output = call.outputs[0].reshaped(broadcast(shape, last))
-    return call.breaking(rule, operands=operands, outputs=(output,))
+    return call.breaking(rule, operands=operands, outputs=(output,)).tagged(*operator.tags(call))

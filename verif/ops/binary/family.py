@@ -5,14 +5,12 @@ from functools import partial
 from typing import Any
 
 from verif.core.answer import Computation, Expected
-from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.tensor import TensorSpec
 from verif.ops.binary.calls import BROADCASTS, RANKS_DIFFER, Pairs, output_of, partners_word
 from verif.ops.binary.faults import pairing_faults
 from verif.ops.binary.scales import SHARED, Scales
-from verif.ops.binary.values import Domain
+from verif.ops.binary.values import Domain, OfReals
 from verif.ops.kit.arithmetic.bounds import Accuracy, no_error, with_rounded_inputs
 from verif.ops.kit.arithmetic.faults import loading_faults, storing_faults
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
@@ -21,21 +19,18 @@ from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.shapes import broadcasts
-from verif.ops.kit.types import BOOL, F32
+from verif.ops.kit.types import BOOL
 
-Compute = Callable[..., Array]
-"""From the case and the operands' real values to the exact result."""
 _ANY_VALUES, _ANY_PAIRS = Domain(), Pairs()
 
 
-def of_values(function: Callable[..., Array]) -> Compute:
+def of_values(function: Callable[..., Array]) -> OfReals:
     return lambda case, *reals: function(*reals)
 
 
 def binary(
     name: str,
-    compute: Compute,
+    compute: OfReals,
     forms: Sequence[Form],
     accuracy: Accuracy = no_error,
     *,
@@ -43,22 +38,20 @@ def binary(
     scales: Scales = SHARED,
     domain: Domain = _ANY_VALUES,
     pairs: Pairs = _ANY_PAIRS,
+    is_comparison: bool = False,
     **own: Any,
 ) -> Operator:
-    """`own` extends the operator."""
+    """`compute` gives the exact result, and `own` extends the operator."""
     if accuracy is not no_error:
         accuracy = with_rounded_inputs(compute, accuracy)
     right = Arithmetic(compute, accuracy, refine, is_elementwise=True)
-    gives_truth = scales.usual(F32).output.dtype is BOOL
-
-    def infer(call: Call) -> list[TensorSpec]:
-        BROADCASTS.require(broadcasts(*(spec.shape for spec in call.operands)))
-        return [output_of(call, BOOL if gives_truth else call.dtype)]
+    if undefined := domain.undefined:
+        forms = [f.unless(undefined.obstacle) if f.format == undefined.format else f for f in forms]
 
     operator = Operator(
         name=name,
         operands=[Operand("left"), Operand("right")],
-        infer=infer,
+        infer=lambda call: [output_of(call, BOOL if is_comparison else call.dtype)],
         calibrate=scales.calibrate,
         check_values=partial(domain.check, compute),
         reference=right.reference,
@@ -72,7 +65,7 @@ def binary(
         rules=[BROADCASTS, RANKS_DIFFER],
         faults=[
             *loading_faults(right),
-            *([] if gives_truth else storing_faults(right)),
+            *([] if is_comparison else storing_faults(right)),
             *layout_faults(right.run),
             *pairing_faults(right),
         ],

@@ -1,4 +1,4 @@
-"""Faults in pairing the operands' elements, and reasons that several rows give against faults."""
+"""Faults in pairing the operands' elements, and exemptions that several operators share."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,25 +7,32 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault, Implementation, only_kernels
+from verif.core.fault import Exemption, Fault, Implementation
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.binary.values import OfReals
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.types import INTEGERS, U8
+from verif.ops.kit.types import U8
 
-INTEGER_TYPES = only_kernels(INTEGERS, "it is a fault of plain integers")
 _PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
 SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
-ROUNDINGS = "result_floored result_truncated result_wraps result_chopped second_scale_ignored"
 
 COMMUTES = Exemption("the operands may be taken in either order", _PLAIN).of(SWAPS)
 MODULO_256 = Exemption("the low 8 bits are the same either way", [U8]).of("unsigned_read_as_signed")
+PASSES_ON = Exemption("the result is an operand, on its own scale").of(
+    "result_floored result_truncated result_wraps result_chopped second_scale_ignored"
+)
+WITHIN_BOUND = Exemption("the bound is wider than one rounding").of("result_chopped")
 
 
-def mistake(name: str, explanation: str, wrong: Callable[..., Array], *scope: Exemption) -> Fault:
-    """`wrong` takes the case and the operands' real values. It knows of no attribute."""
-    return Fault(name, explanation, Arithmetic(wrong).run, lambda c: not c.attributes.stated, scope)
+def formula_fault(name: str, explanation: str, wrong: OfReals, *scope: Exemption) -> Fault:
+    """A kernel that computes `wrong`, where every attribute has its default."""
+
+    def applies(case: Case) -> bool:
+        return bool(case.attributes.stated.items() <= case.attributes.defaults(case).items())
+
+    return Fault(name, explanation, Arithmetic(wrong).run, applies, scope)
 
 
 def pairing_faults(right: Arithmetic) -> list[Fault]:

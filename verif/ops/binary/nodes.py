@@ -1,11 +1,12 @@
-"""Recipes that several rows share."""
+"""Recipes that several operators share."""
 
-from typing import Any
+from collections.abc import Collection
 
 from verif.core.case import Case
+from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.binary.calls import RANKS_DIFFER
-from verif.ops.kit.nodes.forms import Recipe
+from verif.ops.kit.nodes.forms import Form, Recipe, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import I8, I16, I32
@@ -16,8 +17,12 @@ def ranked(write: Writer, *operands: Value) -> list[Value]:
     return list(operands) if write.case.rule == RANKS_DIFFER else write.of_equal_rank(*operands)
 
 
-def tosa_node(op: str, **attributes: Any) -> Recipe:
-    return lambda write, *operands: write(op, *ranked(write, *operands), **attributes)
+def tosa_node(op: str) -> Recipe:
+    return lambda write, *operands: write(op, *ranked(write, *operands))
+
+
+def tosa_form(op: str, types: Collection[DType]) -> Form:
+    return tosa(tosa_node(op), types).named(op)
 
 
 def ranked_product(write: Writer, *operands: Value) -> Value:

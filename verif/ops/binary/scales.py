@@ -2,24 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from verif.core.call import Call
 from verif.core.dtypes import Array, DType
+from verif.core.rule import require
 from verif.core.tensor import TensorSpec, tensor
 from verif.ops.kit.arithmetic.quantization import (
     NO_ZERO_POINT,
     has_16_bit_zero_point,
     quantized,
     real_range,
+    scale_of,
     spanning,
     with_power_of_two,
 )
 from verif.ops.kit.operands import or_else, shared_quantization
-from verif.ops.kit.types import BOOL, QI16
+from verif.ops.kit.types import BOOL, QI8, QI16
 
 
 class Specs(NamedTuple):
@@ -33,9 +35,6 @@ class Scales:
     table: Callable[[DType], Mapping[str, Specs]]
     """Those that are tested, by a word for the id. Most take the one under the empty word."""
     calibrate: Callable[[Call], Call]
-
-    def usual(self, dtype: DType) -> Specs:
-        return self.table(dtype)[""]
 
 
 Span = tuple[float, float]
@@ -53,15 +52,22 @@ _ONE_SIDED_SPANS: dict[str, tuple[Span, Span]] = {
 FINE_OUTPUT = "fine_output"
 
 
-def calibrated(function: Callable[[Array, Array], Array], second_of_8_bits: bool = False) -> Scales:
-    """Each tensor has its own scale. The output's leaves the furthest results to saturate."""
+def calibrated(
+    function: Callable[[Array, Array], Array],
+    require_kernels: Callable[[Call], None],
+    has_slope: bool = False,
+) -> Scales:
+    """Each tensor has its own scale. The output's leaves the furthest results to saturate.
+
+    `require_kernels` rejects the scales that fixed-point kernels cannot work with.
+    """
 
     def output(dtype: DType, left: Span, right: Span, reach: float = 0.8) -> TensorSpec:
         corners = function(np.array([*left, 0.0])[:, None], np.array([*right, 0.0]))
         return spanning(dtype, (), reach * corners.min(), reach * corners.max() or 1.0)
 
     def specs(dtype: DType, left: Span, right: Span, reach: float = 0.8) -> Specs:
-        second = DType.QI8 if second_of_8_bits and dtype is QI16 else dtype
+        second = QI8 if has_slope and dtype is QI16 else dtype
         inputs = spanning(dtype, (), *left), spanning(second, (), *right)
         return Specs(*inputs, output(dtype, left, right, reach))
 
@@ -77,12 +83,12 @@ def calibrated(function: Callable[[Array, Array], Array], second_of_8_bits: bool
     def calibrate(call: Call) -> Call:
         if not call.dtype.is_quantized:
             return call
-        left, right = map(or_else, call.operands, table(call.dtype)[""])
-        (result,) = call.outputs
-        if not result.quantization:
-            result = or_else(result, output(call.dtype, real_range(left), real_range(right)))
-        NO_ZERO_POINT.require(not has_16_bit_zero_point(left, right, result))
-        return call.but(operands=(left, right), outputs=(result,))
+        left, right = _inputs(call, table(call.dtype)[""], are_alike=not has_slope)
+        result = or_else(call.outputs[0], output(call.dtype, real_range(left), real_range(right)))
+        NO_ZERO_POINT.require(not has_16_bit_zero_point(result))
+        call = call.but(operands=(left, right), outputs=(result,))
+        require_kernels(call)
+        return call
 
     return Scales(table, calibrate)
 
@@ -100,8 +106,18 @@ SHARED = Scales(_shared, shared_quantization)
 """For operators that pass an operand on as it is."""
 
 
+def compared(require_kernels: Callable[[Call], None], int16_has_one_scale: bool) -> Scales:
+    def calibrate(call: Call) -> Call:
+        if call.dtype.is_quantized:
+            call = call.but(operands=_inputs(call, _compared(int16_has_one_scale, call.dtype)[""]))
+            require_kernels(call)
+        return call
+
+    return Scales(partial(_compared, int16_has_one_scale), calibrate)
+
+
 @cache
-def compared(dtype: DType, int16_has_one_scale: bool) -> Mapping[str, Specs]:
+def _compared(int16_has_one_scale: bool, dtype: DType) -> Mapping[str, Specs]:
     """Unequal scales are small multiples of 1/256, so that every way to compare them is exact."""
     truth = TensorSpec(BOOL, ())
     if not dtype.is_quantized:
@@ -120,3 +136,16 @@ def compared(dtype: DType, int16_has_one_scale: bool) -> Mapping[str, Specs]:
     if dtype is not QI16:
         found |= {"zeropoints_lowest": pair(low, low), "zeropoints_highest": pair(high, high)}
     return found | {"": two, "one_scale": one}
+
+
+def _inputs(call: Call, usual: Specs, are_alike: bool = True) -> tuple[TensorSpec, TensorSpec]:
+    """If only one of two inputs that are alike states its quantization, the other takes that."""
+    left, right = call.operands
+    if are_alike:
+        left, right = or_else(left, right), or_else(right, left)
+    left, right = or_else(left, usual.left), or_else(right, usual.right)
+    NO_ZERO_POINT.require(not has_16_bit_zero_point(left, right))
+    # Then no product of real values overflows or underflows in float32.
+    is_moderate = all(2.0**-32 <= scale_of(spec) <= 2.0**15 for spec in (left, right))
+    require(is_moderate, "an input's scale must lie from 2^-32 to 2^15")
+    return left, right

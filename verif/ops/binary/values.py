@@ -1,7 +1,7 @@
-"""The operands' values, by the name of a case's data."""
+"""The operands' values, by the name of a case's data, and which of them are defined."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -15,34 +15,57 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import centred, saturated
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.palettes import edge_values, every_value, special_values
-from verif.ops.kit.types import BOOL, F32, width
+from verif.ops.kit.shapes import broadcast
+from verif.ops.kit.slabs import in_slabs
+from verif.ops.kit.types import BOOL, F16, F32, INTEGERS, width
 
-MULTIPLES = "multiples"
-SHORTCUTS = {"two": 2.0, "three": 3.0, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0}
-"""Data whose second operand is one number, for which compilers have a kernel of its own."""
-_EXPONENTS = {F32: 30, DType.F16: 7}
+OfReals = Callable[..., Array]
+"""An elementwise function of the case and the operands' real values."""
+_EXPONENTS = {F32: 30, F16: 7}
 
 
-def in_range(case: Case, exact: Array, *reals: Array) -> Array:
-    """No format says what an integer overflow gives. Most patterns keep floats finite too."""
+def fits(case: Case, exact: Array) -> Array:
+    """No format says what an integer overflow gives."""
     dtype = case.outputs[0].dtype
-    if dtype.is_quantized or (dtype.is_float and (case.data == "special" or case.values)):
-        return np.asarray(True)
-    return np.asarray((exact >= dtype.lowest) & (exact <= dtype.highest))
+    return _is_in_range(dtype, exact) if dtype in INTEGERS else np.asarray(True)
+
+
+@dataclass(frozen=True)
+class Undefined:
+    """Pairs of floats that have a result in every format but one."""
+
+    format: str
+    marks: OfReals
+    reason: str
+    tag: str = "whole_domain"
+    """Of the cases whose pattern keeps these pairs. Any other replaces them."""
+
+    def obstacle(self, case: Case) -> str | None:
+        if self.tag in case.tags:
+            return self.reason
+        if not (case.values and case.dtype.is_float):
+            return None
+        # No pair from the usual pattern is worse than (1, -1).
+        usual = case.dtype.from_real([1, -1])
+        operands = [case.values.get(position, usual[position]) for position in (0, 1)]
+        return self.reason if _evaluated(self.marks, case, operands).any() else None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Domain:
-    """The operands for which an operator is defined."""
+    """The operands for which an operator is defined, and how data stays among them."""
 
-    defined: Callable[..., Array] = in_range
-    """From the case, the exact result and the real operands to the pairs that may be tested."""
+    defined: OfReals | None = None
+    """Marks the legal pairs. By default they are those whose result `fits`."""
     rule: str = "an integer result must fit its type"
     """What `defined` asks, for a user whose values it rejects."""
-    confine: Callable[[TensorSpec, int, Array, Stream], Array] = lambda spec, at, values, _: values
+    undefined: Undefined | None = None
+    confine: Callable[[Case, int, Array, Stream], Array] = lambda case, at, values, _: values
     """Changes the random values of the operand at a position, so that any pair is defined."""
     amounts: Callable[[DType], Array | None] = lambda dtype: None
     """All the values of the second operand, where it counts something."""
+    patterns: Mapping[str, Callable[[Case, Arrays, Stream], Arrays]] = field(default_factory=dict)
+    """The operator's own, each of which changes the usual values."""
 
     def palettes(self, dtype: DType) -> dict[str, tuple[Array, Array]]:
         """For data that pairs each value of one list with each of another."""
@@ -52,32 +75,34 @@ class Domain:
             for data, values in _lists(dtype).items()
         }
 
-    def fill(self, compute: Callable[..., Array], case: Case, stream: Stream) -> Arrays:
+    def fill(self, compute: OfReals, case: Case, stream: Stream) -> Arrays:
         values = [np.asarray(self._values(case, at, stream)) for at in range(len(case.operands))]
-        if case.data in SHORTCUTS:
-            number = case.dtype.from_real(SHORTCUTS[case.data])
-            return [values[0], np.full(values[1].shape, number)]
-        if case.data == USUAL_DATA:
-            return values
-        has_one_shape = len({spec.shape for spec in case.operands}) == 1
-        is_free = case.dtype.is_quantized and case.data != "close"
-        require(has_one_shape or is_free, f"{case.data} data needs operands of one shape")
         if case.data == "close":
+            require_one_shape(case)
             values[-1] = _next_to(case.dtype, values[-2], stream).astype(values[-1].dtype)
-        if case.data == MULTIPLES:
-            values = _multiples(case.operands[0], stream)
-        kept = self._defined(compute, case, values)
-        return values if kept.all() else [np.where(kept, x, np.ones_like(x)) for x in values]
+        elif case.data in self.patterns:
+            values = list(self.patterns[case.data](case, values, stream))
+        if case.data == USUAL_DATA or case.dtype.is_quantized:
+            return values
+        kept = self._is_legal(compute, case, values)
+        if case.outputs[0].dtype.is_float and case.data != "special":
+            kept = kept & _is_in_range(case.dtype, _evaluated(compute, case, values))
+        if self.undefined and case.dtype.is_float and self.undefined.tag not in case.tags:
+            kept = kept & ~_evaluated(self.undefined.marks, case, values)
+        if kept.all():
+            return values
+        require_one_shape(case)
+        return [np.where(kept, each, np.ones_like(each)) for each in values]
 
-    def check(self, compute: Callable[..., Array], case: Case, operands: Arrays) -> None:
-        require(self._defined(compute, case, operands).all(), self.rule)
+    def check(self, compute: OfReals, case: Case, operands: Arrays) -> None:
+        require(self._is_legal(compute, case, operands).all(), self.rule)
+        if (pairs := self.undefined) and case.dtype.is_float and not pairs.obstacle(case):
+            rule = f"the values of both inputs must be given, since {pairs.reason}"
+            require(not _evaluated(pairs.marks, case, operands).any(), rule)
 
-    def _defined(self, compute: Callable[..., Array], case: Case, operands: Arrays) -> Array:
-        if case.dtype.is_quantized:
-            return np.asarray(True)
-        reals = [load(spec, stored) for spec, stored in zip(case.operands, operands, strict=True)]
-        with np.errstate(all="ignore"):
-            return self.defined(case, compute(case, *reals), *reals)
+    def _is_legal(self, compute: OfReals, case: Case, operands: Arrays) -> Array:
+        defined = self.defined or (lambda case, *reals: fits(case, compute(case, *reals)))
+        return _evaluated(defined, case, operands)
 
     def _values(self, case: Case, position: int, stream: Stream) -> Array:
         spec = case.operands[position]
@@ -97,7 +122,25 @@ class Domain:
             values = np.asarray(amounts[values % len(amounts)])
         elif case.data == "magnitudes":
             return _spread(spec, values, stream)
-        return values if case.data == "close" else self.confine(spec, position, values, stream)
+        return values if case.data == "close" else self.confine(case, position, values, stream)
+
+
+def require_one_shape(case: Case) -> None:
+    shapes = {spec.shape for spec in case.operands}
+    require(len(shapes) == 1, f"{case.data} data needs inputs of one shape")
+
+
+def _evaluated(function: OfReals, case: Case, operands: Arrays) -> Array:
+    def slab(*stored: Array) -> Array:
+        result = function(case, *map(load, case.operands, stored))
+        return np.broadcast_to(result, broadcast(*(each.shape for each in stored)))
+
+    with np.errstate(all="ignore"):
+        return in_slabs(slab, *operands)
+
+
+def _is_in_range(dtype: DType, exact: Array) -> Array:
+    return np.asarray((exact >= dtype.lowest) & (exact <= dtype.highest))
 
 
 @cache
@@ -133,12 +176,3 @@ def _next_to(dtype: DType, values: Array, stream: Stream) -> Array:
     if dtype.is_float:
         moved = np.where(turn // (4 * width(dtype)) % 2, -moved, moved)
     return np.where(np.isfinite(moved), moved, values)
-
-
-def _multiples(spec: TensorSpec, stream: Stream) -> list[Array]:
-    """The first is in turn a multiple of the second and next to one, with every pair of signs."""
-    dtype = spec.dtype
-    reach = 2 ** ((dtype.fraction_bits if dtype.is_float else width(dtype) - 1) // 2)
-    factors, divisors = (stream.integers(spec.size, -reach, reach) for _ in range(2))
-    dividends = factors * divisors + np.resize([0, 1, 0, -1], spec.size)
-    return [dtype.from_real(each).reshape(spec.shape) for each in (dividends, divisors)]

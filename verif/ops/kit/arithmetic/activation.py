@@ -9,6 +9,7 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault, Implementation
+from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
@@ -57,6 +58,13 @@ def limits_as_stored(limits: Limits, spec: TensorSpec) -> Array:
         return spec.dtype.from_real(limits)
     steps = np.array(limits, np.float32) / np.float32(scale_of(spec))
     return saturated(spec, rounded_away(steps))
+
+
+def require_limits(call: Call) -> None:
+    """For a call with a quantized output. LiteRT holds the limits in 32 bits before it clamps."""
+    ends = (abs(end) for end in _LIMITS[activation_of(call)] if np.isfinite(end))
+    fits = max(ends, default=0) / scale_of(call.outputs[0]) < 2**30
+    require(fits, "the output's scale must not be so fine that the activation's limits overflow")
 
 
 def activated_steps(case: Case, steps: Array) -> Array:

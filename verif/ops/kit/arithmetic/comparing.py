@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, Implementation, only_formats, only_kernels
@@ -39,7 +40,7 @@ MISRANKINGS: tuple[tuple[str, str, Exemption, Callable[[Array], Array]], ...] = 
 """Each fault's name, explanation and scope, and what its comparator sees of stored values."""
 
 
-def ignores_nan(case: Case) -> bool:
+def ignores_nan(case: Call) -> bool:
     return bool(case.attributes.nan_mode == "ignore")
 
 

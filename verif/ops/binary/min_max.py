@@ -5,17 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from verif.core.answer import Expected
+from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.fault import Fault, only_formats
-from verif.ops.kit.faults import FLOATS_ONLY
+from verif.core.fault import Exemption, Fault, only_formats
+from verif.core.formats import FORMATS
 from verif.core.graph import Value
-from verif.ops.kit.answers import FormatAnswer
-from verif.ops.binary.faults import ROUNDINGS, SWAPS, mistake
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary, of_values
+from verif.ops.binary.faults import PASSES_ON, SWAPS, formula_fault
 from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
 from verif.ops.binary.ordering import ordering_faults
-from verif.ops.binary.row import Binary, of_values
-from verif.ops.kit.arithmetic.comparing import ignores_nan, tosa_nan_mode
+from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan, tosa_nan_mode
 from verif.ops.kit.arithmetic.extrema import (
     Extremum,
     maximum,
@@ -25,43 +28,47 @@ from verif.ops.kit.arithmetic.extrema import (
 )
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
-from verif.ops.kit.cases import variant
-from verif.ops.kit.faults import misreading
-from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, I8, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
 _VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
 
 
-def _ignoring_nan(usual: Mapping[str, Case]) -> Iterator[Case]:
+class Extreme(Attributes):
+    nan_mode: NanMode = "propagate"
+    """With `ignore`, which only TOSA has, a NaN loses to a number."""
+
+
+def _ignoring_nan(usual: Mapping[str, Call]) -> Iterator[Call]:
     if "special" in usual:
-        attributes = {"nan_mode": "ignore"}
-        yield variant(usual["special"], "ignorenan", attributes=attributes, meant_for=("tosa",))
+        yield usual["special"].with_attributes(nan_mode="ignore").variant("ignorenan")
 
 
-def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) -> Binary:
+def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) -> Operator:
     def compute(case: Case, left: Array, right: Array) -> Array:
         return np.asarray((ignoring if ignores_nan(case) else propagating)(left, right))
 
     def either_operand(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-        if case.data != "special":
+        if not any(np.isnan(each).any() for each in operands):
             return None
         (nan,), (number,) = (
-            Arithmetic(of_values(f)).reference(case, operands) for f in (propagating, ignoring)
+            Arithmetic(of_values(f), is_elementwise=True).reference(case, operands)
+            for f in (propagating, ignoring)
         )
         return [either(nan, number)]
 
-    def tosa_node(write: Writer, *operands: Value) -> Value:
+    def tosa_extremum(write: Writer, *operands: Value) -> Value:
         return write(title.upper(), *ranked(write, *operands), nan_mode=tosa_nan_mode(write.case))
 
     def chosen(is_less: Array, left: Array, right: Array) -> Array:
         return np.where(is_less == (name == "min"), left, right)
 
-    widened = in_32_bits(tosa_node)
-    return Binary(
+    widened = in_32_bits(tosa_extremum)
+    return binary(
         name,
         compute,
         (
@@ -73,16 +80,20 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
             ),
             onnx(name.title(), (*FLOATS, *INTEGERS)),
             quantized_onnx(onnx(name.title(), ())),
-            tosa(widened, (*FLOATS, *SIGNED)),
+            tosa(widened, (*FLOATS, *SIGNED)).named(title.upper()),
             quantized_tosa(lambda write, output, *operands: widened(write, *operands)),
         ),
-        variants=_ignoring_nan,
-        answers=(
+        attributes=Extreme,
+        meant_for=lambda call: ["tosa"] if ignores_nan(call) else FORMATS,
+        pairs=Pairs(variants=_ignoring_nan),
+        format_answers=(
             FormatAnswer("litert", "tflite", "either operand, where one is a NaN", either_operand),
         ),
         faults=(
             *ordering_faults(lambda a, b, left, right: chosen(a < b, left, right)),
-            mistake("nan_dropped", "a NaN loses to a number", of_values(ignoring), FLOAT_TYPES),
+            formula_fault(
+                "nan_dropped", "a NaN loses to a number", of_values(ignoring), FLOAT_TYPES
+            ),
             Fault(
                 "nan_mode_ignored",
                 "a NaN is passed on though the model says to ignore it",
@@ -91,15 +102,15 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
                 (FLOATS_ONLY, only_formats(["tosa"], "only TOSA has a NaN mode")),
             ),
         ),
-        harmless=(
-            Harmless(SWAPS, "the operands may be taken in either order"),
-            Harmless(ROUNDINGS, "the result is an operand, on its own scale"),
-            Harmless("nan_dropped", "TFLite does not say which operand wins", formats=["tflite"]),
+        exemptions=(
+            PASSES_ON,
+            Exemption("the operands may be taken in either order").of(SWAPS),
+            Exemption("TFLite does not say which operand wins", formats=["tflite"]).of(
+                "nan_dropped"
+            ),
         ),
     )
 
 
-ROWS = (
-    _extremum("min", "Minimum", minimum, minimum_number),
-    _extremum("max", "Maximum", maximum, maximum_number),
-)
+MIN = _extremum("min", "Minimum", minimum, minimum_number)
+MAX = _extremum("max", "Maximum", maximum, maximum_number)

@@ -1,4 +1,4 @@
-"""floor_div."""
+"""floor_div: the quotient, rounded down."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
@@ -6,25 +6,29 @@ from functools import reduce
 import numpy as np
 
 from verif.core.answer import Expected
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Exemption
 from verif.core.graph import Value
-from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
-from verif.core.tensor import TensorSpec
-from verif.ops.binary.faults import mistake
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary, of_values
+from verif.ops.binary.faults import formula_fault
 from verif.ops.binary.nodes import in_32_bits, ranked, ranked_product
-from verif.ops.binary.row import Binary, in_range, of_values
-from verif.ops.binary.values import MULTIPLES
+from verif.ops.binary.values import Domain, Undefined, require_one_shape
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.cases import variant
-from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED, width
+
+_BY_ZERO = Undefined(
+    "tflite", lambda case, left, right: right == 0, "LiteRT refuses a zero divisor", "by_zero"
+)
 
 
 def _floor_div(left: Array, right: Array) -> Array:
@@ -62,31 +66,33 @@ def _after_reciprocal(case: Case, expected: Expected, left: Array, right: Array)
 
 
 def _by_reciprocal(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-    product = Arithmetic(of_values(_floor_div), refine=_after_reciprocal)
+    product = Arithmetic(of_values(_floor_div), refine=_after_reciprocal, is_elementwise=True)
     return product.reference(case, operands) if case.dtype.is_float else None
 
 
-def _divisors(spec: TensorSpec, position: int, values: Array, stream: Stream) -> Array:
+def _divisors(case: Case, position: int, values: Array, stream: Stream) -> Array:
     """Shorter than the dividends, and neither 0 nor the -1 that overflows the lowest of them."""
     if position == 0:
         return values
-    if spec.dtype.is_float:
-        return spec.dtype.from_real(np.where(values == 0, 1, values) / 8)
-    shifts = stream.integers(spec.size, 1, width(spec.dtype) - 3).reshape(spec.shape)
+    if case.dtype.is_float:
+        return np.where(values / 8 == 0, 1 / 8, values / 8)
+    shifts = stream.integers(values.size, 1, width(case.dtype) - 3).reshape(values.shape)
     short = values >> shifts
     return np.where((short == 0) | (short == -1), -3, short).astype(values.dtype)
 
 
-def _is_defined(case: Case, exact: Array, left: Array, right: Array) -> Array:
-    return np.asarray(in_range(case, exact) & ((right != 0) | ("by_zero" in case.tags)))
+def _multiples(case: Case, usual: Arrays, stream: Stream) -> Arrays:
+    """The first is in turn a multiple of the second and next to one, with every pair of signs."""
+    require_one_shape(case)
+    dtype, spec = case.dtype, case.operands[0]
+    reach = 2 ** ((dtype.fraction_bits if dtype.is_float else width(dtype) - 1) // 2)
+    factors, divisors = (stream.integers(spec.size, -reach, reach) for _ in range(2))
+    dividends = factors * divisors + np.resize([0, 1, 0, -1], spec.size)
+    return [dtype.from_real(each).reshape(spec.shape) for each in (dividends, divisors)]
 
 
-def _variants(usual: Mapping[str, Case]) -> Iterator[Case]:
-    yield variant(usual["close"], MULTIPLES, data=MULTIPLES, tags=(MULTIPLES,))
-    if "special" in usual:
-        # LiteRT refuses a zero divisor, even of floats.
-        formats = ("tf", "onnx", "tosa")
-        yield variant(usual["special"], "by_zero", tags=("special", "by_zero"), meant_for=formats)
+def _variants(usual: Mapping[str, Call]) -> Iterator[Call]:
+    yield usual["close"].variant("multiples", data="multiples", tags=("multiples",))
 
 
 def _onnx_integers(write: Writer, left: Value, right: Value) -> Value:
@@ -111,66 +117,68 @@ def _tosa_floats(write: Writer, left: Value, right: Value) -> Value:
     return write("FLOOR", ranked_product(write, left, write("RECIPROCAL", right)))
 
 
-ROWS = (
-    Binary(
-        "floor_div",
-        of_values(_floor_div),
-        (
-            tf("FloorDiv", (*FLOATS, *SIGNED)),
-            tflite("FLOOR_DIV", {F32: 2, I8: 3, I16: 3, I32: 1}),
-            onnx(lambda write, *pair: write("Floor", write("Div", *pair)), FLOATS),
-            onnx(_onnx_integers, SIGNED, opset=14),
-            tosa(_tosa_floats, FLOATS),
-            tosa(in_32_bits(_tosa_integers), SIGNED),
-        ),
-        refine=_after_division,
-        variants=_variants,
-        confine=_divisors,
-        defined=_is_defined,
-        answers=(
-            FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True),
-        ),
-        tolerated=(
-            ToleratedAnswer(
-                "by_reciprocal",
-                ("onnx",),
-                "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it",
-                _by_reciprocal,
-            ),
-        ),
-        faults=(
-            mistake(
-                "quotient_truncated",
-                "the quotient is rounded toward zero",
-                lambda case, left, right: np.trunc(left / right),
-            ),
-            mistake(
-                "quotient_rounded",
-                "the quotient is rounded to the nearest whole number",
-                lambda case, left, right: np.rint(left / right),
-            ),
-            mistake(
-                "remainder_never_negative",
-                "the division is Euclidean, so a negative divisor rounds the quotient up",
-                lambda case, left, right: np.sign(right) * _floor_div(left, np.abs(right)),
-            ),
-            mistake(
-                "whole_quotient_lowered",
-                "1 is taken from every negative quotient, even a whole one",
-                lambda case, left, right: np.trunc(left / right) - (left / right < 0),
-            ),
-            mistake(
-                "divided_by_reciprocal",
-                "the dividend is multiplied by a float32 reciprocal, which can fall short",
-                lambda case, x, y: np.floor(rounded_to(F32, x * rounded_to(F32, 1 / y))),
-            ),
-            mistake(
-                "floor_through_i16",
-                "the floor is taken in a saturating 16-bit integer",
-                lambda case, left, right: np.clip(_floor_div(left, right), -(2**15), 2**15 - 1),
-                FLOAT_TYPES,
-            ),
-        ),
-        harmless=(Harmless("divided_by_reciprocal", "TOSA divides so", (F32,), ["tosa"]),),
+FLOOR_DIV = binary(
+    "floor_div",
+    of_values(_floor_div),
+    (
+        tf("FloorDiv", (*FLOATS, *SIGNED)),
+        tflite("FLOOR_DIV", {F32: 2, I8: 3, I16: 3, I32: 1}),
+        onnx(lambda write, *pair: write("Floor", write("Div", *pair)), FLOATS),
+        onnx(_onnx_integers, SIGNED, opset=14),
+        tosa(_tosa_floats, FLOATS),
+        tosa(in_32_bits(_tosa_integers), SIGNED),
     ),
+    refine=_after_division,
+    domain=Domain(
+        rule="an integer divisor must not be 0, and the quotient must fit its type",
+        undefined=_BY_ZERO,
+        confine=_divisors,
+        patterns={"multiples": _multiples},
+    ),
+    pairs=Pairs(variants=_variants),
+    format_answers=(
+        FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True),
+    ),
+    tolerated_answers=(
+        ToleratedAnswer(
+            "by_reciprocal",
+            ("onnx",),
+            "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it",
+            _by_reciprocal,
+        ),
+    ),
+    faults=(
+        formula_fault(
+            "quotient_truncated",
+            "the quotient is rounded toward zero",
+            lambda case, left, right: np.trunc(left / right),
+        ),
+        formula_fault(
+            "quotient_rounded",
+            "the quotient is rounded to the nearest whole number",
+            lambda case, left, right: np.rint(left / right),
+        ),
+        formula_fault(
+            "remainder_never_negative",
+            "the division is Euclidean, so a negative divisor rounds the quotient up",
+            lambda case, left, right: np.sign(right) * _floor_div(left, np.abs(right)),
+        ),
+        formula_fault(
+            "whole_quotient_lowered",
+            "1 is taken from every negative quotient, even a whole one",
+            lambda case, left, right: np.trunc(left / right) - (left / right < 0),
+        ),
+        formula_fault(
+            "divided_by_reciprocal",
+            "the dividend is multiplied by a float32 reciprocal, which can fall short",
+            lambda case, x, y: np.floor(rounded_to(F32, x * rounded_to(F32, 1 / y))),
+        ),
+        formula_fault(
+            "floor_through_i16",
+            "the floor is taken in a saturating 16-bit integer",
+            lambda case, left, right: np.clip(_floor_div(left, right), -(2**15), 2**15 - 1),
+            FLOAT_TYPES,
+        ),
+    ),
+    exemptions=[Exemption("TOSA divides so", [F32], ["tosa"]).of("divided_by_reciprocal")],
 )

@@ -1,4 +1,4 @@
-"""The square of the operands' difference."""
+"""squared_difference: the square of the operands' difference."""
 
 import numpy as np
 
@@ -7,10 +7,12 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.ops.binary.aligning import Aligned
-from verif.ops.binary.faults import COMMUTES, mistake
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary, of_values
+from verif.ops.binary.faults import COMMUTES, formula_fault
 from verif.ops.binary.nodes import ranked, ranked_product
-from verif.ops.binary.row import Binary, in_range, of_values
 from verif.ops.binary.scales import calibrated
+from verif.ops.binary.values import Domain, fits
 from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
@@ -52,40 +54,39 @@ def _tosa_squared_difference(write: Writer, left: Value, right: Value) -> Value:
 
 
 _SQUARED = Aligned(_squared_difference, _tosa_squared_difference, degree=2)
-ROWS = (
-    Binary(
-        "squared_difference",
-        of_values(_squared_difference),
-        (
-            tf("SquaredDifference", (*FLOATS, I32)),
-            tflite("SQUARED_DIFFERENCE", {F32: 1, I32: 1, QI8: 2}),
-            onnx(_onnx_squared_difference, (*FLOATS, I32)),
-            quantized_onnx(onnx(_onnx_squared_difference, ()), (QI8,)),
-            tosa(_tosa_squared_difference, (*FLOATS, I32)),
-            quantized_tosa(_SQUARED.tosa, (QI8,)),
-        ),
-        _two_roundings,
-        computation=Computation.ROUNDED,
-        classic=(F32, I32, QI8),
-        scales=calibrated(_squared_difference),
-        confine=lambda spec, at, values, _: values >> 17 if spec.dtype is I32 else values,
-        defined=lambda case, exact, left, right: in_range(
-            case, _squared_difference(left * 1.0, right)
-        ),
-        answers=(*litert_answers(_SQUARED.emulate), tosa_answer(_SQUARED.emulate)),
-        faults=(
-            mistake(
-                "difference_not_squared",
-                "the result is the absolute difference",
-                lambda case, left, right: np.abs(left - right),
-            ),
-            mistake(
-                "square_expanded",
-                "the result is a*a - 2*a*b + b*b, whose terms are rounded before they cancel",
-                _expanded_square,
-                FLOAT_TYPES,
-            ),
-        ),
-        harmless=(COMMUTES,),
+SQUARED_DIFFERENCE = binary(
+    "squared_difference",
+    of_values(_squared_difference),
+    (
+        tf("SquaredDifference", (*FLOATS, I32)),
+        tflite("SQUARED_DIFFERENCE", {F32: 1, I32: 1, QI8: 2}),
+        onnx(_onnx_squared_difference, (*FLOATS, I32)),
+        quantized_onnx(onnx(_onnx_squared_difference, ()), (QI8,)),
+        tosa(_tosa_squared_difference, (*FLOATS, I32)),
+        quantized_tosa(_SQUARED.tosa, (QI8,)),
     ),
+    _two_roundings,
+    scales=calibrated(_squared_difference, _SQUARED.require_scales),
+    domain=Domain(
+        # In float64, since the square can overflow int64.
+        defined=lambda case, left, right: fits(case, _squared_difference(left * 1.0, right)),
+        confine=lambda case, at, values, _: values >> 17 if case.dtype is I32 else values,
+    ),
+    pairs=Pairs(classic=(F32, I32, QI8)),
+    computation=Computation.ROUNDED,
+    format_answers=(*litert_answers(_SQUARED.emulate), tosa_answer(_SQUARED.emulate)),
+    faults=(
+        formula_fault(
+            "difference_not_squared",
+            "the result is the absolute difference",
+            lambda case, left, right: np.abs(left - right),
+        ),
+        formula_fault(
+            "square_expanded",
+            "the result is a*a - 2*a*b + b*b, whose terms are rounded before they cancel",
+            _expanded_square,
+            FLOAT_TYPES,
+        ),
+    ),
+    exemptions=[COMMUTES],
 )

@@ -6,12 +6,12 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Fault
-from verif.ops.binary.faults import mistake
+from verif.core.fault import Fault, only_kernels
+from verif.ops.binary.faults import formula_fault
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.types import SIGNED
 
-_SIGNED = (SIGNED, "it is a fault of signed integers")
+_SIGNED = only_kernels(SIGNED, "it is a fault of signed integers")
 ORDER_ONLY = "signed_compared_as_unsigned difference_wraps"
 
 
@@ -30,25 +30,25 @@ def ordering_faults(decide: Callable[[Array, Array, Array, Array], Array]) -> li
         return decide((left - right).astype(case.dtype.storage), np.asarray(0), left, right)
 
     return [
-        mistake(
+        formula_fault(
             "negative_floats_reversed",
             "floats are compared as signed integers",
             seeing(float_bits),
             FLOAT_TYPES,
         ),
-        mistake(
+        formula_fault(
             "lowest_bit_not_compared",
             "the last bit of a float's fraction is not compared",
             seeing(_without_last_bit),
             FLOAT_TYPES,
         ),
-        mistake(
+        formula_fault(
             "signed_compared_as_unsigned",
             "signed integers are compared as unsigned",
             seeing(lambda case, real: real.astype(np.uint64)),
             _SIGNED,
         ),
-        mistake(
+        formula_fault(
             "difference_wraps",
             "the order is read from the sign of a difference, which overflows",
             by_difference,

@@ -6,23 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from verif.core.answer import Computation, Expected
+from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
+from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
-from verif.core.defect import Defect
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.binary.cases import with_operands
-from verif.ops.binary.family import operator_of
-from verif.ops.binary.faults import MODULO_256, ROUNDINGS, mistake
-from verif.ops.binary.nodes import tosa_node
-from verif.ops.binary.row import Binary, of_values
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary, of_values
+from verif.ops.binary.faults import MODULO_256, PASSES_ON, formula_fault
+from verif.ops.binary.nodes import tosa_form
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
-from verif.ops.kit.faults import first_batch_repeated, float_edge_faults
-from verif.ops.kit.harmless import Harmless
+from verif.ops.kit.faults import first_batch_repeated, float_edge_faults, named
 from verif.ops.kit.movement.flushing import tosa_flushing
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import broadcast
 from verif.ops.kit.types import BOOL, FLOATS, INTEGERS
 
@@ -48,13 +48,12 @@ def _arrange(left: TensorSpec, right: TensorSpec) -> Sequence[TensorSpec]:
     return TensorSpec(BOOL, left.shape), right, left.reshaped(broadcast(left.shape, right.shape))
 
 
-def _three_ways(usual: Mapping[str, Case]) -> Iterator[Case]:
-    case = replace(usual["distinct"], tags=("broadcast",))
+def _three_ways(usual: Mapping[str, Call]) -> Iterator[Call]:
+    call = usual[USUAL_DATA]
     for shapes in _TRIPLES:
-        yield with_operands(case, list(map(TensorSpec.reshaped, case.operands, shapes)))
-    condition, *choices = case.operands
-    constant = replace(case, tags=("constant",))
-    yield with_operands(constant, [replace(condition, constant=True), *choices], "constant0")
+        operands = tuple(map(TensorSpec.reshaped, call.operands, shapes))
+        yield call.but(operands=operands, tags=("broadcast",))
+    yield call.with_operand(0, constant=True).variant("constant0", tags=("constant",))
 
 
 def _tflite_select(write: Writer, *operands: Value) -> Value:
@@ -64,18 +63,30 @@ def _tflite_select(write: Writer, *operands: Value) -> Value:
     return write("SELECT", *operands, version=3 if len(operands[0].spec.shape) == 5 else 1)
 
 
-_ROW = Binary(
+SELECT = binary(
     "select",
     of_values(np.where),
     (
         tf("SelectV2", _TYPES, T=lambda case: case.dtype),
-        tflite(_tflite_select, dict.fromkeys(_TYPES, 1)),
+        tflite(_tflite_select, dict.fromkeys(_TYPES, 1)).named("SELECT", "SELECT_V2"),
         onnx("Where", _TYPES, opset=16),
-        tosa(tosa_node("SELECT"), _TYPES),
+        tosa_form("SELECT", _TYPES),
     ),
-    arrange=_arrange,
+    operands=[Operand("condition", [BOOL]), Operand("if_true"), Operand("if_false")],
+    reference=lambda case, operands: list(map(Expected, _chosen(case, operands))),
     computation=Computation.MOVED,
-    variants=_three_ways,
+    pairs=Pairs(arrange=_arrange, variants=_three_ways),
+    faults=(
+        replace(first_batch_repeated(_chosen), applies=_has_batches),
+        formula_fault(
+            "choices_blended",
+            "the result is c*x + (1-c)*y, so a NaN or infinity that was not chosen leaks",
+            lambda case, condition, x, y: condition * x + ~condition * y,
+            FLOAT_TYPES,
+        ),
+        *named(float_edge_faults(_chosen), "negative_zero_lost subnormals_flushed"),
+    ),
+    exemptions=(MODULO_256, PASSES_ON),
     defects=(
         Defect(
             "where_loses_negative_zero",
@@ -86,26 +97,6 @@ _ROW = Binary(
             "tolerated",
         ),
     ),
-    faults=(
-        replace(first_batch_repeated(_chosen), applies=_has_batches),
-        mistake(
-            "choices_blended",
-            "the result is c*x + (1-c)*y, so a NaN or infinity that was not chosen leaks",
-            lambda case, condition, x, y: condition * x + ~condition * y,
-            FLOAT_TYPES,
-        ),
-        *(
-            float_edge_faults(_chosen)[name]
-            for name in ("negative_zero_lost", "subnormals_flushed")
-        ),
-    ),
-    harmless=(
-        MODULO_256,
-        Harmless(ROUNDINGS, "the result is an operand, on its own scale"),
-    ),
 )
-OPERATOR = replace(
-    operator_of(_ROW),
-    reference=lambda case, operands: list(map(Expected, _chosen(case, operands))),
-    format_answers=(tosa_flushing(_chosen),),
-)
+# Nothing is quantized anew, so the family's answer for ties in ONNX does not apply.
+SELECT = replace(SELECT, format_answers=[tosa_flushing(_chosen)])

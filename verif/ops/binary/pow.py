@@ -1,0 +1,142 @@
+"""pow: C's function for floats, and whole powers of integers."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from verif.core.answer import Computation
+from verif.core.call import USUAL_DATA, Call
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array, Arrays
+from verif.core.fault import Exemption, only_kernels
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary, of_values
+from verif.ops.binary.faults import WITHIN_BOUND, formula_fault
+from verif.ops.binary.nodes import tosa_form
+from verif.ops.binary.values import Domain, Undefined, fits
+from verif.ops.kit.arithmetic.elementary import expm1, log, power
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.types import F32, FLOATS, I32, INTEGERS
+
+_SHORTCUTS = {"two": 2.0, "three": 3.0, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0}
+"""Patterns whose exponent is one number, for which compilers have a kernel of its own."""
+
+
+def _pow(bases: Array, exponents: Array) -> Array:
+    if bases.dtype.kind == "f":
+        return power(bases, exponents)
+    return np.asarray(bases ** np.abs(exponents))
+
+
+def _pow_error(case: Case, exact: Array, bases: Array, exponents: Array) -> Array:
+    """TOSA's rule, which allows exp(y * log(x)). A negative base has the error of its size."""
+    dtype = case.dtype
+    if not dtype.is_float:
+        return np.asarray(0.0)
+    unit, size = 2.0**-dtype.fraction_bits, np.abs(exact)
+    product = exponents * log(np.abs(bases))
+    of_product = unit * np.maximum(5.5 * np.abs(product), 0.55 * np.abs(exponents))
+    roundings = (3 if dtype is F32 else 1) + 2 * np.abs(product + of_product)
+    error = size * expm1(of_product) + unit * roundings * np.maximum(size, dtype.smallest_normal)
+    is_exact = ~np.isfinite(product) | (exponents == 0) | (size == 0)
+    return np.where(is_exact, 0.0, np.fmin(error, 1e300))
+
+
+def _pow_operands(case: Case, position: int, values: Array, stream: Stream) -> Array:
+    if case.dtype is I32:
+        return np.asarray(values % 10 if position else values % 21 - 10)
+    if position:
+        return case.dtype.from_real(values / 2)
+    return case.dtype.from_real(np.abs(values) + 0.125)
+
+
+def _is_legal(case: Case, bases: Array, exponents: Array) -> Array:
+    if case.dtype.is_float:
+        return np.asarray(True)
+    # In float64, since the power can overflow int64.
+    return np.asarray(fits(case, power(bases * 1.0, exponents)) & (exponents >= 0))
+
+
+def _is_open_in_tosa(case: Case, bases: Array, exponents: Array) -> Array:
+    # A TOSA device may read a subnormal as zero, and 0 to a power needs that to be positive.
+    tiny = case.dtype.smallest_normal
+    is_positive = (bases >= tiny) | ((bases >= 0) & (exponents >= tiny))
+    return np.asarray(~(is_positive & np.isfinite(bases) & np.isfinite(exponents)))
+
+
+def _one_exponent(case: Case, usual: Arrays, stream: Stream) -> Arrays:
+    bases, exponents = usual
+    return [bases, np.full(exponents.shape, case.dtype.from_real(_SHORTCUTS[case.data]))]
+
+
+def _shortcut_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
+    call = usual[USUAL_DATA].with_operand(1, shape=(), constant=True)
+    for data in _SHORTCUTS if call.dtype.is_float else ("two", "three"):
+        yield call.variant(data, data=data, tags=("constant",))
+
+
+POW = binary(
+    "pow",
+    of_values(_pow),
+    (
+        tf("Pow", (*FLOATS, I32)),
+        tflite("POW", {F32: 1, I32: 1}),
+        onnx("Pow", (*FLOATS, I32), opset=15),
+        tosa_form("POW", FLOATS),
+    ),
+    _pow_error,
+    operands=[Operand("base"), Operand("exponent")],
+    domain=Domain(
+        defined=_is_legal,
+        rule="an integer exponent must not be negative, and the power must fit its type",
+        undefined=Undefined(
+            "tosa",
+            _is_open_in_tosa,
+            "TOSA's POW needs finite values, and a base above 0, or of 0 with an exponent above 0",
+        ),
+        confine=_pow_operands,
+        amounts=lambda dtype: np.arange(32, dtype=dtype.storage) if dtype is I32 else None,
+        patterns=dict.fromkeys(_SHORTCUTS, _one_exponent),
+    ),
+    pairs=Pairs(variants=_shortcut_calls),
+    computation=Computation.ROUNDED,
+    faults=(
+        formula_fault(
+            "exponent_truncated",
+            "the exponent's fraction is dropped",
+            lambda case, bases, exponents: _pow(bases, np.trunc(exponents)),
+            FLOAT_TYPES,
+        ),
+        formula_fault(
+            "exponent_unsigned",
+            "a negative exponent is taken as positive",
+            lambda case, bases, exponents: _pow(bases, np.abs(exponents)),
+            FLOAT_TYPES,
+        ),
+        formula_fault(
+            "base_unsigned",
+            "the base's sign is lost",
+            lambda case, bases, exponents: _pow(np.abs(bases), exponents),
+        ),
+        formula_fault(
+            "zero_to_the_zero",
+            "0 to the power 0 is 0",
+            lambda case, x, y: np.where((x == 0) & (y == 0), 0, _pow(x, y)),
+        ),
+        formula_fault(
+            "power_through_f32",
+            "an integer power is rounded to float32",
+            lambda case, *pair: _pow(*pair).astype(np.float32).astype(np.int64),
+            only_kernels(INTEGERS, "it is a fault of plain integers"),
+        ),
+    ),
+    exemptions=(
+        WITHIN_BOUND,
+        Exemption("TOSA leaves the result open", formats=["tosa"]).of(
+            "nan_read_as_zero infinity_saturated base_unsigned zero_to_the_zero"
+        ),
+    ),
+)

@@ -1,0 +1,144 @@
+"""left_shift and right_shift."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from verif.core.attributes import Attributes
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.dtypes import Array
+from verif.core.fault import Fault, only_formats, only_kernels, only_types
+from verif.core.formats import FORMATS
+from verif.core.graph import Value
+from verif.ops.binary.calls import Pairs
+from verif.ops.binary.family import binary, of_values
+from verif.ops.binary.faults import MODULO_256, formula_fault
+from verif.ops.binary.nodes import ranked, tosa_form
+from verif.ops.binary.values import Domain, OfReals
+from verif.ops.kit.arithmetic.fixed_point import shift_rounding_away
+from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import INTEGERS, SIGNED, U8, width
+
+_NO_SIGN = "only signed integers have a sign"
+
+
+class RightShift(Attributes):
+    round: bool = False
+    """Adds the last bit that leaves. Only TOSA has it, for signed types."""
+
+
+def _shift(
+    name: str, compute: OfReals, forms: Sequence[Form], pairs: Pairs, *faults: Fault
+) -> Operator:
+    def short_amount(case: Case, values: Array, amounts: Array) -> Array:
+        return compute(case, values, amounts % (width(case.dtype) // 2))
+
+    def rotated(case: Case, values: Array, amounts: Array) -> Array:
+        bits = width(case.dtype)
+        unsigned = values & (2**bits - 1)
+        up = amounts if name == "left_shift" else (bits - amounts) % bits
+        return np.asarray(unsigned << up | unsigned >> (bits - up))
+
+    direction = name.removesuffix("_shift").upper()
+    return binary(
+        name,
+        compute,
+        (
+            tf(name.title().replace("_", ""), INTEGERS),
+            onnx("BitShift", (U8,), direction=direction),
+            *forms,
+        ),
+        domain=Domain(
+            defined=lambda case, values, amounts: (amounts >= 0) & (amounts < width(case.dtype)),
+            rule="an amount must be at least 0, and less than the type's width",
+            amounts=lambda dtype: np.arange(width(dtype)).astype(dtype.storage),
+        ),
+        pairs=pairs,
+        faults=(
+            *faults,
+            formula_fault("amount_one_bit_short", "the amount's highest bit is lost", short_amount),
+            formula_fault(
+                "bits_rotated", "bits that leave at one end come in at the other", rotated
+            ),
+            formula_fault(
+                "shift_by_zero_moves",
+                "an amount of 0 shifts by 1",
+                lambda case, values, amounts: compute(case, values, np.maximum(amounts, 1)),
+            ),
+        ),
+    )
+
+
+def _right_shift(case: Case[RightShift], values: Array, amounts: Array) -> Array:
+    half = (1 << amounts) >> 1 if case.attributes.round else 0
+    return np.asarray((values + half) >> amounts)
+
+
+def _cannot_round(case: Case[RightShift]) -> str | None:
+    return "TOSA rounds only a signed shift" if case.attributes.round else None
+
+
+def _tosa_right_shift(write: Writer[RightShift], *operands: Value) -> Value:
+    return write("ARITHMETIC_RIGHT_SHIFT", *ranked(write, *operands), round=write.attributes.round)
+
+
+def _rounding_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
+    for call in usual.values():
+        if call.dtype in SIGNED and call.data != "magnitudes":
+            yield call.with_attributes(round=True).variant("round")
+
+
+def _rounding_fault(name: str, explanation: str, wrong: OfReals) -> Fault:
+    in_tosa = only_formats(["tosa"], "only TOSA has a shift that rounds")
+    fault = Fault(name, explanation, Arithmetic(wrong).run, lambda case: case.attributes.round)
+    return fault.within(in_tosa, only_types(SIGNED, _NO_SIGN))
+
+
+def _saturating_shift(case: Case, values: Array, amounts: Array) -> Array:
+    return np.asarray(np.clip(values << amounts, case.dtype.lowest, case.dtype.highest))
+
+
+LEFT_SHIFT = _shift(
+    "left_shift",
+    of_values(np.left_shift),
+    [tosa_form("LOGICAL_LEFT_SHIFT", INTEGERS)],
+    Pairs(classic=SIGNED),
+    formula_fault(
+        "shift_saturates", "a value that loses bits is clamped to the type", _saturating_shift
+    ),
+).extended(exemptions=[MODULO_256])
+RIGHT_SHIFT = _shift(
+    "right_shift",
+    _right_shift,
+    (
+        tflite("RIGHT_SHIFT", dict.fromkeys(INTEGERS, 1)),
+        tosa(_tosa_right_shift, SIGNED).named("ARITHMETIC_RIGHT_SHIFT"),
+        tosa_form("LOGICAL_RIGHT_SHIFT", (U8,)).unless(_cannot_round),
+    ),
+    Pairs(classic=SIGNED, variants=_rounding_calls),
+    formula_fault(
+        "sign_not_extended",
+        "zeros are shifted into a negative value",
+        lambda case, values, amounts: (values & (2 ** width(case.dtype) - 1)) >> amounts,
+        only_kernels(SIGNED, _NO_SIGN),
+    ),
+    formula_fault(
+        "shift_truncates",
+        "a negative value is divided, and so rounded toward zero",
+        lambda case, values, amounts: np.sign(values) * (np.abs(values) >> amounts),
+        only_kernels(SIGNED, _NO_SIGN),
+    ),
+    formula_fault(
+        "shift_always_rounds",
+        "the last bit that leaves is added to the result",
+        lambda case, *pair: _right_shift(case.with_attributes(round=True), *pair),
+    ),
+    _rounding_fault("round_ignored", "the shift does not round", of_values(np.right_shift)),
+    _rounding_fault("ties_rounded_away", "negative ties go down", of_values(shift_rounding_away)),
+).extended(
+    attributes=RightShift, meant_for=lambda call: ["tosa"] if call.attributes.round else FORMATS
+)
