@@ -1,16 +1,15 @@
 """Wrong implementations of center_crop_pad."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.fault import Exemption, Fault, Implementation, only_types
-from verif.ops.center_crop_pad import refusals
 from verif.ops.center_crop_pad.reference import (
     Offset,
+    axes_of,
     centred,
     crop_start,
     crops,
@@ -18,17 +17,16 @@ from verif.ops.center_crop_pad.reference import (
     pad_before,
     pads,
     place,
-    resolve_axes,
 )
 from verif.ops.kit.faults import not_in_tosa, refusing
-from verif.ops.kit.movement.faults import movement_faults
-from verif.ops.kit.nodes.slicing import tflite_obstacle
-from verif.ops.kit.rules import unchecked
+from verif.ops.kit.movement.faults import copying_faults, stride_of_16_bits
+from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS
 
 _FIELD = 2**16
 _NEEDS_PAD = Exemption(
     "TFLite's PAD does not take this type",
-    lambda dtype, format_name: format_name == "tflite" and bool(tflite_obstacle("PAD", dtype)),
+    frozenset(DType).difference(TFLITE_VERSIONS["PAD"]),
+    ["tflite"],
 )
 
 
@@ -65,14 +63,10 @@ def _with_axes(axes: Callable[[Case], list[int]]) -> Implementation:
 
     def run(case: Case, operands: Arrays) -> Arrays:
         wrong = axes(case)
-        misread = {"axes": wrong, "shape": case.attributes["shape"][-len(wrong) :]}
-        return centred(replace(case, attributes=misread), operands)
+        misread = case.with_attributes(axes=wrong, shape=case.attributes.shape[-len(wrong) :])
+        return centred(misread, operands)
 
     return run
-
-
-def _axes(case: Case) -> list[int]:
-    return resolve_axes(case.attributes.get("axes"), len(case.operands[0].shape))
 
 
 def _odd_padding_lost(case: Case, operands: Arrays) -> Arrays:
@@ -153,44 +147,35 @@ FAULTS = (
     Fault(
         "axes_ignored",
         "axes is ignored, and shape applies to the first axes",
-        _with_axes(lambda case: list(range(len(_axes(case))))),
-        lambda case: "axes" in case.attributes,
+        _with_axes(lambda case: list(range(len(axes_of(case))))),
+        lambda case: case.attributes.axes,
     ),
     Fault(
         "axes_sorted",
         "axes is sorted, but shape is left in its order",
-        _with_axes(lambda case: sorted(_axes(case))),
-        lambda case: _axes(case) != sorted(_axes(case)),
+        _with_axes(lambda case: sorted(axes_of(case))),
+        lambda case: axes_of(case) != sorted(axes_of(case)),
     ),
     Fault(
         "default_axes_are_last_two",
         "without axes, only the last two axes change",
         _with_axes(lambda case: [-2, -1]),
-        lambda case: "axes" not in case.attributes and len(case.operands[0].shape) > 2,
+        lambda case: not case.attributes.axes and len(case.operands[0].shape) > 2,
     ),
     Fault(
         "negative_axes_read_as_unsigned",
         "a negative axis is read as unsigned, and so changes no axis",
-        _with_axes(lambda case: [axis % _FIELD for axis in case.attributes["axes"]]),
-        lambda case: min(case.attributes.get("axes", (0,))) < 0,
+        _with_axes(lambda case: [axis % _FIELD for axis in case.attributes.axes]),
+        lambda case: min(case.attributes.axes or [0]) < 0,
     ),
     Fault(
         "fed_shape_refused",
         "a shape that is not a constant is refused",
         refusing,
-        lambda case: "fed" in case.attributes,
+        lambda case: case.parameters,
         # A model that learns its shape at run time must be able to pad.
         (*not_in_tosa("run-time shapes"), _NEEDS_PAD),
     ),
-    *movement_faults(centred),
-    unchecked(
-        "axes_unchecked", "an axis out of range is accepted", ["onnx"], refusals.AXES_IN_RANGE
-    ),
-    unchecked(
-        "shape_length_unchecked",
-        "a shape with too few or too many lengths is accepted",
-        ["onnx"],
-        refusals.LENGTH_FOR_EACH_GIVEN_AXIS,
-        refusals.LENGTH_FOR_EVERY_AXIS,
-    ),
+    *copying_faults(centred),
+    stride_of_16_bits(centred),
 )
