@@ -1,32 +1,31 @@
-"""From quantized integers to floats."""
+"""dequantize: from quantized integers to floats."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
+from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays
-from verif.core.fault import Fault
+from verif.core.fault import Exemption, Fault, only_kernels
 from verif.core.formats import OUTSIDE_TOSA
-from verif.ops.kit.operator import Operator
+from verif.ops.conversions import linear, linear_calls, linear_forms
+from verif.ops.conversions.common import converted, target_of
+from verif.ops.conversions.linear_faults import linear_faults
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
-from verif.ops.conversions import defects, linear_cases, linear_forms
-from verif.ops.conversions.linear_faults import PER_AXIS_FAULTS, ZERO_POINT_FAULTS, linear_faults
-from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.bounds import from_float32
-from verif.ops.kit.arithmetic.faults import limited, loading_faults
+from verif.ops.kit.arithmetic.faults import loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, centred, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing, rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
-from verif.ops.kit.harmless import Harmless, fitted
-from verif.ops.kit.nodes.forms import builders
+from verif.ops.kit.faults import after, minimum_saturated, named
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.palettes import every_value
-from verif.ops.kit.rules import acceptance_faults
-from verif.ops.kit.types import F16, F32, I32, QI8, QI16
+from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16
 
 
 def _one_product(case: Case, exact: Array, real: Array) -> Array:
@@ -44,7 +43,7 @@ _RIGHT = Arithmetic(lambda case, real: real, from_float32(_one_product))
 
 
 def _optimized(case: Case, operands: Arrays) -> list[Expected] | None:
-    if "axis" in case.attributes or not zero_point_of(case.operands[0]):
+    if case.attributes.axis is not None or not zero_point_of(case.operands[0]):
         return None
     return replace(_RIGHT, accuracy=_two_products).reference(case, operands)
 
@@ -53,7 +52,7 @@ def _scaled_apart(case: Case, operands: Arrays) -> list[Expected] | None:
     """In the output's type, and with the scale rounded to it too."""
     if not np.any(zero_point_of(case.operands[0])):
         return None
-    rounding = 2.0 ** -case.outputs[0].dtype.fraction_bits
+    rounding = 2.0 ** -target_of(case).fraction_bits
 
     def accuracy(case: Case, exact: Array, real: Array) -> Array:
         return np.asarray(_two_products(case, exact, real) * rounding / FLOAT32_ROUNDING)
@@ -62,15 +61,15 @@ def _scaled_apart(case: Case, operands: Arrays) -> list[Expected] | None:
 
 
 def _tosa_f16(case: Case, operands: Arrays) -> list[Expected] | None:
-    if case.outputs[0].dtype is not F16:
+    if target_of(case) is not F16:
         return None
     (nearest,), (real,) = _RIGHT.reference(case, operands), _RIGHT.loaded(case, operands)
     return [as_tosa_narrows(nearest, F16, rounded_to(F32, real))]
 
 
-def _operands(case: Case, stream: Stream) -> Arrays:
+def _fill(case: Case, stream: Stream) -> Arrays:
     if case.data == "every":
-        return [every_value(case.dtype).reshape(case.operands[0].shape)]
+        return [np.resize(every_value(case.dtype), case.operands[0].shape)]
     return fill_operands(case, stream)
 
 
@@ -82,45 +81,45 @@ def _faults() -> Iterator[Fault]:
 
     def chopped(case: Case, operands: Arrays) -> Arrays:
         (real,) = _RIGHT.loaded(case, operands)
-        return [store(case.outputs[0], on_spacing(np.trunc, case.outputs[0].dtype, real))]
+        return [store(case.outputs[0], on_spacing(np.trunc, target_of(case), real))]
 
-    loading = loading_faults(_RIGHT)
     yield from linear_faults(_RIGHT.run)
-    yield from (loading[name] for name in ("centred_input_of_8_bits", "unsigned_read_as_signed"))
-    yield from acceptance_faults([linear_cases.ZERO_POINT_RULE])
-    yield common.minimum_saturated(_RIGHT.run)
+    yield from named(loading_faults(_RIGHT), "centred_input_of_8_bits unsigned_read_as_signed")
+    yield minimum_saturated(_RIGHT.run)
     yield Fault("multiplied_in_f16", "the product is formed in f16", in_f16)
     yield Fault("result_chopped", "floats are rounded toward zero", chopped)
-    yield limited(
-        Fault(
-            "overflow_saturated",
-            "a result past the largest f16 stays finite",
-            common.after(_RIGHT.run, lambda dtype, x: np.clip(x, dtype.lowest, dtype.highest)),
-            lambda case: case.outputs[0].dtype is F16,
-        ),
-        (QUANTIZED, "an i32 is tested only to f32"),
-    )
+    yield Fault(
+        "overflow_saturated",
+        "a result past the largest f16 stays finite",
+        after(_RIGHT.run, lambda dtype, x: np.clip(x, dtype.lowest, dtype.highest)),
+        lambda case: target_of(case) is F16,
+    ).within(only_kernels(QUANTIZED, "an i32 is tested only to f32"))
 
 
-_NO_ZERO_POINT = "the type has no zero point"
-_HARMLESS = (
-    Harmless(f"{ZERO_POINT_FAULTS} zero_point_of_8_bits", _NO_ZERO_POINT, (I32,)),
-    Harmless(
-        f"{ZERO_POINT_FAULTS} zero_point_of_8_bits", _NO_ZERO_POINT, (QI16,), ("tflite", "tosa")
+_OF_ZERO_POINTS = (
+    "zero_point_ignored zero_point_negated first_zero_point_for_all zero_point_of_8_bits"
+)
+_EXEMPTIONS = (
+    Exemption("the type has no zero point", [I32]).of(_OF_ZERO_POINTS),
+    Exemption("the type has no zero point", [QI16], ["tflite", "tosa"]).of(_OF_ZERO_POINTS),
+    Exemption("an i32 may be rounded to float32 first", [I32]).of(
+        "minimum_saturated result_chopped"
     ),
-    Harmless("minimum_saturated result_chopped", "an i32 may be rounded to float32 first", (I32,)),
-    Harmless("zero_point_of_8_bits", "a signed byte holds it", (QI8,)),
-    Harmless(PER_AXIS_FAULTS, "TFLite has one scale for 16 bits", (QI16,), ("tflite",)),
-    Harmless("overflow_saturated", "TFLite dequantizes only to f32", formats=("tflite",)),
+    Exemption("a signed byte holds it", [QI8]).of("zero_point_of_8_bits"),
+    Exemption("TFLite has one scale for 16 bits", [QI16], ["tflite"]).of(
+        "first_scale_for_all axis_taken_as_first axis_taken_as_last channel_index_of_8_bits"
+    ),
+    Exemption("TFLite dequantizes only to f32", formats=["tflite"]).of("overflow_saturated"),
 )
 DEQUANTIZE = Operator(
     name="dequantize",
-    cases=linear_cases.dequantize_cases,
-    random_cases=partial(linear_cases.random_cases, "dequantize"),
-    operands=_operands,
+    operands=[Operand("input")],
+    attributes=linear.Linear,
+    freely_quantized=["input"],
+    infer=lambda call: converted(call, FLOATS),
+    calibrate=linear.calibrate,
     reference=_RIGHT.reference,
-    builders=builders(linear_forms.DEQUANTIZE),
-    computation=lambda case: Computation.ROUNDED,
+    computation=Computation.ROUNDED,
     format_answers=(
         FormatAnswer(
             "litert_optimized",
@@ -138,6 +137,23 @@ DEQUANTIZE = Operator(
             _scaled_apart,
         ),
     ),
-    defects=defects.OF_DEQUANTIZE,
-    faults=fitted(_faults(), (*QUANTIZED, I32), _HARMLESS),
+    forms=linear_forms.DEQUANTIZE,
+    meant_for=linear.meant_for,
+    calls=linear_calls.dequantize_calls,
+    random_calls=linear_calls.random_calls,
+    fill=_fill,
+    words=linear_calls.words,
+    rules=[linear.AXIS_IN_RANGE, linear.SCALE_PER_INDEX, linear.TFLITE_ZERO_POINT],
+    faults=list(_faults()),
+    exemptions=_EXEMPTIONS,
+    defects=[
+        Defect(
+            "dequantized_constant_as_output",
+            "litert-xnnpack",
+            "2.4.1",
+            "a model whose output is a dequantized qi8 constant fails to run",
+            lambda case: case.dtype is QI8 and not case.inputs,
+            kind="gap",
+        )
+    ],
 )

@@ -9,33 +9,25 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault, Implementation
 from verif.core.tensor import Quantization, Shape
-from verif.ops.conversions.linear_cases import AXIS_RULE, LENGTH_RULE, stored_spec
+from verif.ops.conversions.linear import stored_spec, with_stored
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.rules import acceptance_faults
 
 Misreading = Callable[[Quantization, Shape], Quantization]
-PER_AXIS_FAULTS = (
-    "first_scale_for_all axis_taken_as_first axis_taken_as_last channel_index_of_8_bits"
-)
-ZERO_POINT_FAULTS = "zero_point_ignored zero_point_negated first_zero_point_for_all"
 
 
 def linear_faults(correct: Implementation) -> Iterator[Fault]:
     for name, explanation, misread in _MISREADINGS:
         yield _misreading(correct, name, explanation, misread)
     yield from layout_faults(correct)
-    yield from acceptance_faults((AXIS_RULE, LENGTH_RULE))
 
 
 def _misreading(correct: Implementation, name: str, explanation: str, misread: Misreading) -> Fault:
     def as_read(case: Case) -> Case:
         spec = stored_spec(case)
         assert spec.quantization
-        wrong = (replace(spec, quantization=misread(spec.quantization, spec.shape)),)
-        is_input = spec is case.operands[0]
-        return replace(case, operands=wrong) if is_input else replace(case, outputs=wrong)
+        return with_stored(case, misread(spec.quantization, spec.shape))
 
     def run(case: Case, operands: Arrays) -> Arrays:
         return correct(as_read(case), operands)

@@ -1,62 +1,49 @@
 """The models of quantize and dequantize."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.conversions.linear_cases import real_type, stored_spec
+from verif.ops.conversions.common import float_constant
+from verif.ops.conversions.linear import Linear, real_type, stored_spec
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
-from verif.ops.kit.nodes.forms import Recipe, onnx, tflite
+from verif.ops.kit.nodes.forms import onnx, tflite
 from verif.ops.kit.nodes.requantizing import linear_parameters, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import with_rank
 from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
 
 _OPSET_WITH_F16 = 19
 
 
-def is_per_axis(case: Case) -> bool:
-    return "axis" in case.attributes
-
-
-def float_constant(write: Writer, values: Array, like: Value) -> Value:
-    """In f32, with the rank of `like`."""
-    return write.graph.constant(values.reshape(with_rank(values.shape, len(like.spec.shape))), F32)
-
-
-def _onnx(op: str) -> Recipe:
-    def recipe(write: Writer, value: Value) -> Value:
-        case, stored = write.case, stored_spec(write.case)
-        if real_type(case) is F16:
-            write.require_opset(_OPSET_WITH_F16)
-        scale, zero = linear_parameters(write, stored, real_type(case))
-        if not case.attributes.get("omit_defaults"):
-            return write(op, value, scale, zero, result=stored, axis=case.attributes.get("axis"))
-        is_needed = op == "QuantizeLinear" and stored.dtype is not QU8  # It names the type.
-        return write(op, value, scale, *[zero] * is_needed, result=stored)
-
-    return recipe
+def _onnx(op: str, write: Writer[Linear], value: Value) -> Value:
+    stored, real = stored_spec(write.case), real_type(write.case)
+    if real is F16:
+        write.require_opset(_OPSET_WITH_F16)
+    scale, zero = linear_parameters(write, stored, real)
+    if not write.attributes.omit_defaults:
+        return write(op, value, scale, zero, result=stored, axis=write.attributes.axis)
+    is_needed = op == "QuantizeLinear" and stored.dtype is not QU8  # It names the type.
+    return write(op, value, scale, *[zero] * is_needed, result=stored)
 
 
 def tflite_quantize(write: Writer, value: Value) -> Value:
     (output,) = write.case.outputs
-    version = 3 if is_per_axis(write.case) else 2 if output.dtype is QI16 else 1
+    version = 3 if scale_of(output).ndim else 2 if output.dtype is QI16 else 1
     return write("QUANTIZE", value, result=output, version=version)
 
 
-def _tflite_dequantize(write: Writer, value: Value) -> Value:
-    version = {QU8: 1, QI8: 5 if is_per_axis(write.case) else 2, QI16: 3}[write.case.dtype]
+def _tflite_dequantize(write: Writer[Linear], value: Value) -> Value:
+    version = {QU8: 1, QI8: 2 if write.attributes.axis is None else 5, QI16: 3}[write.case.dtype]
     return write("DEQUANTIZE", value, result=F32, version=version)
 
 
-def _tflite_dequantize_obstacle(case: Case) -> str | None:
+def _tflite_dequantize_obstacle(case: Case[Linear]) -> str | None:
     if real_type(case) is not F32:
         return "TFLite dequantizes only to f32"
-    if is_per_axis(case) and case.dtype is QI16:
+    if case.attributes.axis is not None and case.dtype is QI16:
         return "TFLite dequantizes only 8 bits along an axis"
     return None
 
@@ -70,7 +57,7 @@ def _tosa_quantize(write: Writer, output: TensorSpec, value: Value) -> Value:
 
 
 def _tosa_dequantize(write: Writer, output: TensorSpec, value: Value) -> Value:
-    steps = write("CAST", value, result=replace(output, dtype=F32))
+    steps = write("CAST", value, result=F32)
     if np.any(zero := zero_point_of(value.spec)):
         steps = write("SUB", steps, float_constant(write, zero, steps))
     real = write.product(steps, float_constant(write, scale_of(value.spec), steps))
@@ -82,12 +69,14 @@ def _constant_obstacle(case: Case) -> str | None:
 
 
 QUANTIZE = (
-    tflite(tflite_quantize, {F32: 1}),
-    onnx(_onnx("QuantizeLinear"), FLOATS),
+    tflite(tflite_quantize, {F32: 1}).named("QUANTIZE"),
+    onnx(partial(_onnx, "QuantizeLinear"), FLOATS).named("QuantizeLinear"),
     quantized_tosa(_tosa_quantize, FLOATS),
 )
 DEQUANTIZE = (
-    tflite(_tflite_dequantize, dict.fromkeys(QUANTIZED, 1)).unless(_tflite_dequantize_obstacle),
-    onnx(_onnx("DequantizeLinear"), (*QUANTIZED, I32)),
+    tflite(_tflite_dequantize, dict.fromkeys(QUANTIZED, 1))
+    .named("DEQUANTIZE")
+    .unless(_tflite_dequantize_obstacle),
+    onnx(partial(_onnx, "DequantizeLinear"), (*QUANTIZED, I32)).named("DequantizeLinear"),
     quantized_tosa(_tosa_dequantize, (*QUANTIZED, I32)).unless(_constant_obstacle),
 )

@@ -1,33 +1,66 @@
-"""From floats to quantized integers."""
+"""quantize: from floats to quantized integers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from verif.core.answer import Computation, Expected
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
-from verif.core.dtypes import Array, Arrays
-from verif.core.fault import Fault
-from verif.ops.kit.operator import Operator
-from verif.ops.kit.answers import FormatAnswer
+from verif.core.defect import Defect
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Exemption, Fault
+from verif.core.rule import require
 from verif.core.tensor import TensorSpec
-from verif.ops.conversions import defects, linear_cases, linear_forms
-from verif.ops.conversions.kit import with_neighbours
+from verif.ops.conversions import linear, linear_calls, linear_forms
+from verif.ops.conversions.common import converted, require_no_nan, target_of, with_neighbours
+from verif.ops.conversions.linear import (
+    Quantize,
+    tosa_adds_nothing,
+    with_stored,
+)
 from verif.ops.conversions.linear_faults import linear_faults
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.fixed_point import wrapped
-from verif.ops.kit.arithmetic.onnx_ties import onnx_ties
-from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
+from verif.ops.kit.arithmetic.quantization import (
+    QUANTIZED,
+    centred,
+    saturated,
+    scale_of,
+    zero_point_of,
+)
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.harmless import Harmless, fitted
-from verif.ops.kit.nodes.forms import builders
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.palettes import every_value, special_values
-from verif.ops.kit.types import F16, FLOATS
+from verif.ops.kit.types import F16, QI16
 
 _NEAREST = Arithmetic(lambda case, real: real)
 _FAR = 2.0**40
+
+
+def _calibrate(call: Call[Quantize]) -> Call:
+    """Under any other scale, float32 rounds the quotient, and that makes and breaks ties."""
+    calibrated = linear.calibrate(call)
+    if call.attributes.ties and not call.outputs[0].quantization:
+        usual = calibrated.outputs[0].quantization
+        assert usual
+        calibrated = with_stored(calibrated, replace(usual, scale=(0.25,) * len(usual.scale)))
+    is_exact = has_power_of_two_scales(*calibrated.outputs)
+    require(is_exact or not call.attributes.ties, "with ties, a scale must be a power of two")
+    return calibrated
+
+
+def _meant_for(call: Call[Quantize]) -> Collection[str]:
+    formats = set(linear.meant_for(call))
+    if call.attributes.ties == "even":
+        return formats & ({"onnx", "tosa"} if tosa_adds_nothing(call) else {"onnx"})
+    return formats & {"tflite"} if call.attributes.ties == "away" else formats
 
 
 def _steps(case: Case, operands: Arrays) -> Array:
@@ -41,7 +74,7 @@ def _rounded(rounding: Rounding, case: Case, operands: Arrays) -> list[Array]:
 
 
 def _tie_rule(case: Case) -> Rounding:
-    return ROUNDINGS[case.attributes.get("ties", "away")]
+    return ROUNDINGS[case.attributes.ties or "away"]
 
 
 def _run(case: Case, operands: Arrays) -> list[Array]:
@@ -49,18 +82,25 @@ def _run(case: Case, operands: Arrays) -> list[Array]:
 
 
 def _reference(case: Case, operands: Arrays) -> list[Expected]:
-    if "ties" in case.attributes:
+    if case.attributes.ties:
         return [Expected(_run(case, operands)[0])]
     return _NEAREST.reference(case, operands)
 
 
 def _computation(case: Case) -> Computation:
     """ONNX and TOSA state their ties to even, and a case of them rounds nothing else."""
-    return Computation.EXACT if case.attributes.get("ties") == "even" else Computation.ROUNDED
+    return Computation.EXACT if case.attributes.ties == "even" else Computation.ROUNDED
 
 
 def _ties_to_even(case: Case, operands: Arrays) -> list[Expected] | None:
-    return [Expected(_rounded(np.rint, case, operands)[0])] if case.data == "ties" else None
+    """Where there are ties, and multiplying by the scale's reciprocal is exact."""
+    if has_power_of_two_scales(*case.outputs) and (_steps(case, operands) % 1 == 0.5).any():
+        return [Expected(_rounded(np.rint, case, operands)[0])]
+    return None
+
+
+def _tosa_ties(case: Case, operands: Arrays) -> list[Expected] | None:
+    return _ties_to_even(case, operands) if tosa_adds_nothing(case) else None
 
 
 def _divided_in_its_type(rounding: Rounding, case: Case, operands: Arrays) -> list[Expected]:
@@ -85,13 +125,14 @@ _ANSWERS = (
     FormatAnswer("xnnpack", "tflite", "XNNPACK's ties to even", _ties_to_even, True),
     onnx_ties(_reference, _NEAREST.real_results, lambda case, operands: True),
     FormatAnswer("onnx_f16", "onnx", "the division is rounded to f16", _onnx_f16),
-    FormatAnswer("tosa", "tosa", "CAST's ties to even", _ties_to_even, True),
+    FormatAnswer("tosa", "tosa", "CAST's ties to even", _tosa_ties, True),
 )
 
 
-def _operands(case: Case, stream: Stream) -> Arrays:
+def _fill(case: Case, stream: Stream) -> Arrays:
     (output,), real = case.outputs, case.dtype
     if case.data == "ties":
+        require(case.attributes.axis is None, "the data `ties` needs one scale")
         halves = np.concatenate([np.arange(-10, 10), stream.integers(12, -120, 120)]) + 0.5
         values = with_neighbours(real.from_real(halves * scale_of(output)))
     elif case.data in ("edges", "every_input"):
@@ -100,7 +141,7 @@ def _operands(case: Case, stream: Stream) -> Arrays:
     else:
         reals = _drawn_steps(case.data, output, stream) * scale_of(output)
         values = real.from_real(np.clip(reals, real.lowest, real.highest))
-    return [values.reshape(output.shape)]
+    return [np.resize(values, output.shape)]
 
 
 def _drawn_steps(pattern: str, output: TensorSpec, stream: Stream) -> Array:
@@ -109,18 +150,32 @@ def _drawn_steps(pattern: str, output: TensorSpec, stream: Stream) -> Array:
 
     dtype = output.dtype
     if pattern == "every":
-        return centred(output, every_value(dtype).reshape(output.shape)) + uniform(-0.49, 0.49)
-    if pattern == "saturating":  # Either sign of each power of two from 64 up, and a little more.
-        powers = np.outer(np.ldexp(1.0, np.arange(6, 6 + output.size // 2)), (1, -1))
-        return np.asarray(powers.reshape(output.shape) + uniform(-3, 3))
+        return centred(output, np.resize(every_value(dtype), output.shape)) + uniform(-0.49, 0.49)
+    if pattern == "saturating":  # Either sign of each power of two from 2^6 to 2^29, and a bit.
+        powers = np.outer(np.ldexp(1.0, np.arange(6, 30)), (1, -1))
+        return np.asarray(np.resize(powers, output.shape) + uniform(-3, 3))
     margin = (dtype.highest - dtype.lowest) / 16
     return uniform(dtype.lowest - margin, dtype.highest + margin) - zero_point_of(output)
 
 
-def _faults() -> Iterator[Fault]:
-    def rounding(name: str, explanation: str, wrong: Rounding, report: str | None = None) -> Fault:
-        return Fault(name, explanation, partial(_rounded, wrong), report=report)
+_WRONG_ROUNDINGS: tuple[tuple[str, str, Rounding], ...] = (
+    ("ties_away", "a tie goes away from zero", ROUNDINGS["away"]),
+    ("ties_up", "a tie goes up", ROUNDINGS["up"]),
+    ("result_truncated", "the quotient is rounded toward zero", np.trunc),
+    ("result_floored", "the quotient is rounded down", np.floor),
+    (
+        "half_added_in_float32",
+        "a half is added in float32, which carries the number just below a half up to 1",
+        lambda x: np.trunc(x.astype("f4") + np.copysign(0.5, x).astype("f4")),
+    ),
+)
+_REPORTS = {
+    "ties_away": "https://github.com/sonos/tract/pull/2850",
+    "result_truncated": "https://github.com/microsoft/onnxruntime/pull/32452",
+}
 
+
+def _faults() -> Iterator[Fault]:
     def storing(name: str, explanation: str, wrong: Callable[[TensorSpec, Array], Array]) -> Fault:
         def run(case: Case, operands: Arrays) -> Arrays:
             return [wrong(case.outputs[0], _tie_rule(case)(_steps(case, operands)))]
@@ -135,25 +190,8 @@ def _faults() -> Iterator[Fault]:
         return _rounded(lambda steps: _tie_rule(case)(steps + zero) - zero, case, operands)
 
     yield from linear_faults(_run)
-    yield rounding(
-        "ties_away",
-        "a tie goes away from zero",
-        ROUNDINGS["away"],
-        "https://github.com/sonos/tract/pull/2850",
-    )
-    yield rounding("ties_up", "a tie goes up", ROUNDINGS["up"])
-    yield rounding(
-        "result_truncated",
-        "the quotient is rounded toward zero",
-        np.trunc,
-        "https://github.com/microsoft/onnxruntime/pull/32452",
-    )
-    yield rounding("result_floored", "the quotient is rounded down", np.floor)
-    yield rounding(
-        "half_added_in_float32",
-        "a half is added in float32, which carries the number just below a half up to 1",
-        lambda x: np.trunc(x.astype("f4") + np.copysign(0.5, x).astype("f4")),
-    )
+    for name, explanation, wrong in _WRONG_ROUNDINGS:
+        yield Fault(name, explanation, partial(_rounded, wrong), report=_REPORTS.get(name))
     yield storing(
         "quotient_of_16_bits",
         "the quotient wraps at 16 bits before it is clamped",
@@ -188,20 +226,52 @@ def _faults() -> Iterator[Fault]:
     yield Fault("f32_read_as_f16", "f32 inputs are narrowed to f16", narrowed)
 
 
-_HARMLESS = (
-    Harmless("ties_away", "it is LiteRT's rule", formats=("tflite",)),
-    Harmless("zero_point_added_first", "the model does so", formats=("tosa",)),
-    Harmless("f32_read_as_f16 scale_of_16_bits", "f16 has fewer bits than that", (F16,)),
-)
+def _overflows_before_clamping(device: str, targets: Collection[DType]) -> list[Defect]:
+    def has_far_values(case: Case) -> bool:
+        return bool(case.data == "edges" or case.values) and target_of(case) in targets
+
+    defect = Defect(
+        "quantize_overflows_i32",
+        device,
+        "2.4.1",
+        "a quotient is made an i32 before it is clamped, so one past 2^31 can end at the wrong end",
+        has_far_values,
+        elements=lambda x, got, right: abs(x) > 2**16,
+    )
+    under_a_small_scale = replace(
+        defect,
+        applies=lambda case: has_far_values(case) and scale_of(case.outputs[0]).min() <= 2**-15,
+        elements=lambda x, got, right: np.isin(abs(got - right), (2**8 - 1, 2**16 - 1)),
+    )
+    return [defect, under_a_small_scale]
+
+
 QUANTIZE = Operator(
     name="quantize",
-    cases=linear_cases.quantize_cases,
-    random_cases=partial(linear_cases.random_cases, "quantize"),
-    operands=_operands,
+    operands=[Operand("input")],
+    attributes=Quantize,
+    freely_quantized=["output"],
+    infer=lambda call: converted(call, QUANTIZED),
+    calibrate=_calibrate,
+    check_values=lambda case, operands: require_no_nan(operands[0]),
     reference=_reference,
-    builders=builders(linear_forms.QUANTIZE),
     computation=_computation,
     format_answers=_ANSWERS,
-    defects=defects.OF_QUANTIZE,
-    faults=fitted(_faults(), FLOATS, _HARMLESS),
+    forms=linear_forms.QUANTIZE,
+    meant_for=_meant_for,
+    calls=linear_calls.quantize_calls,
+    random_calls=linear_calls.random_calls,
+    fill=_fill,
+    words=linear_calls.words,
+    rules=[linear.AXIS_IN_RANGE, linear.SCALE_PER_INDEX],
+    faults=list(_faults()),
+    exemptions=[
+        Exemption("it is LiteRT's rule", formats=["tflite"]).of("ties_away"),
+        Exemption("the model does so", formats=["tosa"]).of("zero_point_added_first"),
+        Exemption("f16 has fewer bits than that", [F16]).of("f32_read_as_f16 scale_of_16_bits"),
+    ],
+    defects=[
+        *_overflows_before_clamping("litert", QUANTIZED),
+        *_overflows_before_clamping("litert-xnnpack", [QI16]),
+    ],
 )

@@ -1,44 +1,51 @@
 """Faults of each kind of conversion."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.fault import Exemption, Fault
-from verif.ops.conversions.cast.cases import SHAPE_RULE
-from verif.ops.conversions.cast.forms import TYPES, is_in_tosa
-from verif.ops.conversions.cast.reference import Cast, is_integer, pair_of, rounds_to_float
+from verif.core.fault import Exemption, Fault, only_types
+from verif.core.formats import OUTSIDE_TOSA
+from verif.ops.conversions.cast.forms import is_in_tosa
+from verif.ops.conversions.cast.reference import (
+    TYPES,
+    Steps,
+    is_float_to_integer,
+    is_integer,
+    pair_of,
+    rounds_to_float,
+)
+from verif.ops.conversions.common import target_of
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding, on_spacing
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.rules import acceptance_faults
-from verif.ops.kit.types import BF16, BOOL, F16, F32, I32, I64, U8, width
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8, width
 
+Step = Callable[[Array], Array]
 Pairs = Callable[[DType, DType], object]
-_TRUNCATING = ("tf", "tflite", "onnx")
-_FLOAT_TYPES = (F32, F16, BF16)
-HARMLESS = (
-    Harmless("fraction_rounded", "it is TOSA's rule", formats=("tosa",)),
-    Harmless("fraction_cut_off", "it is the format's rule", formats=_TRUNCATING),
-    Harmless("overflow_wraps", "the format leaves that open", formats=_TRUNCATING),
-    Harmless("result_chopped", "TOSA allows it between floats", _FLOAT_TYPES, ("tosa",)),
-    Harmless("float_ties_away", "TOSA lets a tie go either way", formats=("tosa",)),
+EXEMPTIONS = (
+    Exemption("it is TOSA's rule", formats=["tosa"]).of("fraction_rounded"),
+    Exemption("it is the format's rule", formats=OUTSIDE_TOSA).of("fraction_cut_off"),
+    Exemption("the format leaves that open", formats=OUTSIDE_TOSA).of("overflow_wraps"),
+    Exemption("TOSA allows it between floats", [F32, F16, BF16], ["tosa"]).of("result_chopped"),
+    Exemption("TOSA lets a tie go either way", formats=["tosa"]).of("float_ties_away"),
 )
 
 
 def _fault(name: str, explanation: str, pairs: Pairs, **steps: Any) -> Fault:
-    def has_no_such_pair(source: DType, format_name: str) -> bool:
-        targets = (t for t in TYPES if format_name != "tosa" or is_in_tosa(source, t))
-        return not any(pairs(source, target) for target in targets if target is not source)
-
-    exemption = Exemption("no cast from this type has such a step", has_no_such_pair)
-    return Fault(name, explanation, Cast(**steps).run, lambda c: pairs(*pair_of(c)), (exemption,))
+    """`pairs` picks the sources and targets that have the step."""
+    having = [pair for pair in permutations(TYPES, 2) if pairs(*pair)]
+    reason = "no cast from this type has such a step"
+    anywhere = only_types((source for source, _ in having), reason)
+    in_tosa = only_types((pair[0] for pair in having if is_in_tosa(*pair)), reason)
+    exemptions = anywhere, replace(in_tosa, formats=["tosa"])
+    return Fault(name, explanation, Steps(**steps).run, lambda c: pairs(*pair_of(c)), exemptions)
 
 
 def all_faults() -> Iterator[Fault]:
@@ -46,8 +53,7 @@ def all_faults() -> Iterator[Fault]:
     yield from _to_integers()
     yield from _to_floats()
     yield from _to_booleans()
-    yield from layout_faults(Cast().run)
-    yield from acceptance_faults([SHAPE_RULE])
+    yield from layout_faults(Steps().run)
 
 
 def _reading() -> Iterator[Fault]:
@@ -92,17 +98,14 @@ def _reading() -> Iterator[Fault]:
 
 
 def _to_integers() -> Iterator[Fault]:
-    def from_float(source: DType, target: DType) -> bool:
-        return source.is_float and is_integer(target)
-
     def rounding(name: str, explanation: str, wrong: Rounding) -> Fault:
         def convert(case: Case, real: Array) -> Array:
-            return case.outputs[0].dtype.from_real(wrong(np.clip(real, -(2.0**63), 2.0**63)))
+            return target_of(case).from_real(wrong(np.clip(real, -(2.0**63), 2.0**63)))
 
-        return _fault(name, explanation, from_float, float_to_integer=convert)
+        return _fault(name, explanation, is_float_to_integer, float_to_integer=convert)
 
     def wrapping(case: Case, real: Array) -> Array:
-        return I64.from_real(np.rint(real)).astype(case.outputs[0].dtype.storage)
+        return I64.from_real(np.rint(real)).astype(target_of(case).storage)
 
     yield rounding(
         "fraction_rounded", "a float goes to the nearest integer, not toward zero", np.rint
@@ -116,15 +119,18 @@ def _to_integers() -> Iterator[Fault]:
     )
     yield rounding("integer_ties_up", "a float is rounded with ties up", ROUNDINGS["up"])
     overflow = _fault(
-        "overflow_wraps", "a float out of range wraps", from_float, float_to_integer=wrapping
+        "overflow_wraps",
+        "a float out of range wraps",
+        is_float_to_integer,
+        float_to_integer=wrapping,
     )
-    yield replace(overflow, applies=lambda case: "rounding" in case.attributes)
+    yield replace(overflow, applies=lambda case: case.attributes.rounding)
     yield _fault(
         "minimum_not_reached",
         "a float is clamped one step above the integer's minimum",
-        from_float,
+        is_float_to_integer,
         float_to_integer=lambda c, x: np.maximum(
-            Cast().float_to_integer(c, x), int(c.outputs[0].dtype.lowest) + 1
+            Steps().float_to_integer(c, x), int(target_of(c).lowest) + 1
         ),
     )
     yield _fault(
@@ -193,44 +199,30 @@ def _with_leading_one(real: Array) -> Array:
 
 
 def _to_booleans() -> Iterator[Fault]:
-    def testing(
-        name: str,
-        explanation: str,
-        test: Callable[[Array], Array],
-        sources: Callable[[DType], object],
-    ) -> Fault:
-        return _fault(name, explanation, lambda s, t: t is BOOL and sources(s), to_bool=test)
+    def testing(name: str, explanation: str, test: Step, sources: Collection[DType]) -> Fault:
+        return _fault(name, explanation, lambda s, t: t is BOOL and s in sources, to_bool=test)
 
+    floats, wide = (F32, F16, BF16), (I16, I32, I64)
+    signed, integers = (*floats, I8, *wide), (I8, U8, *wide)
     yield testing(
-        "only_positive_is_true",
-        "a negative value becomes false",
-        lambda x: x > 0,
-        lambda s: s.lowest < 0,
+        "only_positive_is_true", "a negative value becomes false", lambda x: x > 0, signed
     )
     yield testing(
-        "lowest_bit_tested",
-        "only the lowest bit decides a boolean",
-        lambda x: x % 2 != 0,
-        is_integer,
+        "lowest_bit_tested", "only the lowest bit decides a boolean", lambda x: x % 2 != 0, integers
     )
     yield testing(
-        "low_byte_tested",
-        "only the low 8 bits decide a boolean",
-        lambda x: x % 2**8 != 0,
-        lambda s: is_integer(s) and width(s) > 8,
+        "low_byte_tested", "only the low 8 bits decide a boolean", lambda x: x % 2**8 != 0, wide
     )
     yield testing(
         "fraction_is_false",
         "a float is made whole before it is tested",
         lambda x: np.trunc(x) != 0,
-        lambda s: s.is_float,
+        floats,
     )
     yield testing(
         "negative_zero_is_true",
         "any set bit makes a float true",
         lambda x: (x != 0) | np.signbit(x),
-        lambda s: s.is_float,
+        floats,
     )
-    yield testing(
-        "nan_is_false", "a NaN becomes false", lambda x: np.abs(x) > 0, lambda s: s.is_float
-    )
+    yield testing("nan_is_false", "a NaN becomes false", lambda x: np.abs(x) > 0, floats)

@@ -2,19 +2,79 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from verif.core.answer import Computation, Expected
+from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.rule import Rule, require
+from verif.core.tensor import TensorSpec
+from verif.ops.conversions.common import converted, require_no_nan, target_of
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows
 from verif.ops.kit.arithmetic.steps import load
-from verif.ops.kit.types import BF16, BOOL, width
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8, width
+
+USUAL_TARGETS = {
+    F32: F16,
+    F16: F32,
+    BF16: F32,
+    I8: I16,
+    I16: I8,
+    I32: I8,
+    I64: I32,
+    U8: F16,
+    BOOL: I8,
+}
+TYPES = (F32, F16, BF16, I8, I16, I32, U8, I64, BOOL)
+SAME_SHAPE = Rule(
+    "the output has the input's shape",
+    ("tosa",),
+    word="transposed",
+    fault="transposed_accepted",
+    types=[F32, I8],
+    binds_only_models=True,
+)
 
 
-def pair_of(case: Case) -> tuple[DType, DType]:
-    return case.dtype, case.outputs[0].dtype
+class Cast(Attributes):
+    rounding: Literal["even"] | None = None
+    """TOSA's float to integer, which also saturates. Without it, values must be in range."""
+    as_dequantize: bool = False
+    """The node is TFLite's DEQUANTIZE, as for f16 weights."""
+
+
+def infer(call: Call[Cast]) -> list[TensorSpec]:
+    outputs = converted(call, TYPES if call.outputs else [USUAL_TARGETS[call.dtype]])
+    source, target = call.dtype, outputs[0].dtype
+    if call.attributes.rounding:
+        require(is_float_to_integer(source, target), "rounding is only for a float to an integer")
+    if call.attributes.as_dequantize:
+        require((source, target) == (F16, F32), "as_dequantize is only for f16 to f32")
+    return outputs
+
+
+def check_values(case: Case[Cast], operands: Arrays) -> None:
+    if is_float_to_integer(*pair_of(case)):
+        real, target = case.dtype.to_real(operands[0]), target_of(case)
+        require_no_nan(real)
+        text = f"the values must be in the range of {target}, unless rounding is even"
+        require(case.attributes.rounding or is_in_range(real, target).all(), text)
+
+
+def is_in_range(real: Array, dtype: DType) -> Array:
+    return np.asarray((real >= dtype.lowest) & (real <= dtype.highest) & (real < 2.0**63))
+
+
+def pair_of(call: Call) -> tuple[DType, DType]:
+    return call.dtype, target_of(call)
+
+
+def is_float_to_integer(source: DType, target: DType) -> bool:
+    return source.is_float and is_integer(target)
 
 
 def is_integer(dtype: DType) -> bool:
@@ -31,12 +91,12 @@ def rounds_to_float(source: DType, target: DType) -> bool:
 
 
 def _as_stated(case: Case, real: Array) -> Array:
-    whole = np.rint(real) if case.attributes.get("rounding") == "even" else np.trunc(real)
-    return case.outputs[0].dtype.from_real(whole)
+    whole = np.rint(real) if case.attributes.rounding == "even" else np.trunc(real)
+    return target_of(case).from_real(whole)
 
 
 @dataclass(frozen=True)
-class Cast:
+class Steps:
     """A fault is a copy with one step replaced. Values are float64, or int64 if they are whole."""
 
     read: Callable[[Array], Array] = lambda values: values
@@ -52,7 +112,7 @@ class Cast:
             if target is BOOL:
                 result = self.to_bool(values)
             elif target.is_float:
-                result = self.to_float(target, values.astype(np.float64))
+                result = self.to_float(target, _widened(values))
             elif source.is_float:
                 result = self.float_to_integer(case, values)
             else:
@@ -65,10 +125,23 @@ def _loaded(case: Case, operands: Arrays) -> Array:
     return values.astype(np.int64) if case.dtype is BOOL else values
 
 
+def excess_bits(integers: Array) -> Array:
+    """How many low bits of each float64 has no room for."""
+    return np.asarray(np.maximum(np.frexp(integers)[1] - 53, 0))
+
+
+def _widened(values: Array) -> Array:
+    """In float64. A long i64 is rounded to odd, which no later rounding can tell from exact."""
+    if values.dtype.kind == "i":
+        lost = excess_bits(values)
+        values = (values >> lost | (values >> lost << lost != values)) << lost
+    return np.asarray(values, np.float64)
+
+
 def reference(case: Case, operands: Arrays) -> list[Expected]:
     source, target = pair_of(case)
-    expected = Expected(Cast().run(case, operands)[0])
-    real = _loaded(case, operands).astype(np.float64)
+    expected = Expected(Steps().run(case, operands)[0])
+    real = _widened(_loaded(case, operands))
     if source.is_float and not is_integer(target):
         return [_with_flushing(case, expected, real)]
     if target is BF16:  # Rounding to float32 first can make a tie of what was none.
@@ -79,7 +152,7 @@ def reference(case: Case, operands: Arrays) -> list[Expected]:
 
 def computation(case: Case) -> Computation:
     """A cast to a float hands its value on, so it has no excuse for losing a NaN or an infinity."""
-    return Computation.MOVED if case.outputs[0].dtype.is_float else Computation.EXACT
+    return Computation.MOVED if target_of(case).is_float else Computation.EXACT
 
 
 def _with_flushing(case: Case, expected: Expected, real: Array) -> Expected:
@@ -97,17 +170,16 @@ def rounded_otherwise(case: Case, operands: Arrays) -> list[Expected] | None:
         return None
     (nearest,) = reference(case, operands)
     with np.errstate(invalid="ignore"):  # Some NaNs are signalling.
-        either = as_tosa_narrows(nearest, target, _loaded(case, operands).astype(np.float64))
+        either = as_tosa_narrows(nearest, target, _widened(_loaded(case, operands)))
     return None if either is nearest else [either]
 
 
 def by_tosa_rules(case: Case, operands: Arrays) -> list[Expected] | None:
     """None where they give the primary answer."""
     source, target = pair_of(case)
-    real = _loaded(case, operands).astype(np.float64)
-    if source.is_float and is_integer(target):
-        is_stated = "rounding" in case.attributes
-        return None if is_stated else [Expected(target.from_real(np.rint(real)))]
+    real = _widened(_loaded(case, operands))
+    if is_float_to_integer(source, target):
+        return None if case.attributes.rounding else [Expected(target.from_real(np.rint(real)))]
     if is_narrowing_float(source, target):
         (expected,) = reference(case, operands)
         return [as_tosa_narrows(expected, target, real)]

@@ -5,23 +5,17 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.fault import Fault
-from verif.ops.conversions.fakequant.cases import BITS_RULE, RANGE_RULE
-from verif.ops.conversions.fakequant.reference import Grid, Snapping, grid_of, setting
-from verif.ops.kit import faults as common
+from verif.core.fault import Exemption, Fault
+from verif.ops.conversions.fakequant.reference import Grid, Snapping, grid_of
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS
-from verif.ops.kit.cases import with_attributes
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.harmless import Harmless
-from verif.ops.kit.rules import acceptance_faults
+from verif.ops.kit.faults import before
 
 _RUN = Snapping().run
-HARMLESS = (
-    Harmless("ties_to_even", "it is ONNX's rule", formats=("onnx",)),
-    Harmless(
-        "narrow_range_ignored narrow_range_at_the_top first_range_for_all range_stretched_to_zero",
-        "LiteRT has no kernel for such a case",
-        formats=("tflite",),
+EXEMPTIONS = (
+    Exemption("it is ONNX's rule", formats=["onnx"]).of("ties_to_even"),
+    Exemption("LiteRT has no kernel for such a case", formats=["tflite"]).of(
+        "narrow_range_ignored narrow_range_at_the_top first_range_for_all range_stretched_to_zero"
     ),
 )
 
@@ -40,10 +34,9 @@ def all_faults() -> Iterator[Fault]:
     yield Fault(
         "f32_read_as_f16",
         "f32 inputs are narrowed to f16",
-        common.before(_RUN, lambda dtype, x: dtype.from_real(x.astype(np.float16))),
+        before(_RUN, lambda dtype, x: dtype.from_real(x.astype(np.float16))),
     )
     yield from layout_faults(_RUN)
-    yield from acceptance_faults((BITS_RULE, RANGE_RULE))
 
 
 def _on_grid(name: str, explanation: str, wrong: Callable[[Case], Grid]) -> Fault:
@@ -54,21 +47,21 @@ def _on_grid(name: str, explanation: str, wrong: Callable[[Case], Grid]) -> Faul
 
 
 def _reading(case: Case, **attributes: object) -> Grid:
-    return grid_of(with_attributes(case, **attributes))
+    return grid_of(case.with_attributes(**attributes))
 
 
 def _unnudged(case: Case) -> Grid:
     scale = grid_of(case).scale
-    return Grid(scale, setting(case, "min") / scale, setting(case, "max") / scale)
+    return Grid(scale, case.attributes.min / scale, case.attributes.max / scale)
 
 
 def _stretched(case: Case) -> Grid:
-    low, high = np.minimum(setting(case, "min"), 0), np.maximum(setting(case, "max"), 0)
+    low, high = np.minimum(case.attributes.min, 0), np.maximum(case.attributes.max, 0)
     return _reading(case, min=low, max=high)
 
 
 def _short_at_the_top(case: Case) -> Grid:
-    if not setting(case, "narrow_range"):
+    if not case.attributes.narrow_range:
         return grid_of(case)
     scale, first, last = grid_of(case)
     return Grid(scale, first - 1, last - 1)
@@ -84,7 +77,7 @@ _GRIDS: tuple[tuple[str, str, Callable[[Case], Grid]], ...] = (
     (
         "num_bits_in_whole_bytes",
         "`num_bits` is rounded up to 8 or 16",
-        lambda case: _reading(case, num_bits=-(-setting(case, "num_bits") // 8) * 8),
+        lambda case: _reading(case, num_bits=-(-case.attributes.num_bits // 8) * 8),
     ),
     (
         "narrow_range_ignored",

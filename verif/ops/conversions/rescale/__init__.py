@@ -1,23 +1,22 @@
-"""From one integer scale to another."""
-
-from itertools import chain
+"""rescale: from one integer scale to another."""
 
 from verif.core.answer import Computation
-from verif.ops.kit.operator import Operator
+from verif.core.attributes import NoAttributes
+from verif.ops.conversions.rescale import calls, data, faults, forms, reference, rules
 from verif.ops.kit.answers import FormatAnswer
-from verif.ops.conversions.rescale import cases, data, faults, forms, reference, refusals
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, optimized_answer, tosa_answer
-from verif.ops.kit.harmless import fitted
-from verif.ops.kit.nodes.forms import builders, types_of
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.operator import Operator
 
 RESCALE = Operator(
     name="rescale",
-    cases=lambda: chain(cases.all_cases(), refusals.refusal_cases()),
-    random_cases=cases.random_cases,
-    operands=data.operands,
+    operands=[Operand("input")],
+    attributes=(reference.Rescale, NoAttributes),
+    infer=rules.infer,
+    calibrate=rules.calibrate,
+    check_values=rules.check_values,
     reference=reference.reference,
-    builders=builders(forms.FORMS),
-    computation=lambda case: Computation.ROUNDED if case.dtype.is_quantized else Computation.EXACT,
+    computation=Computation.ROUNDED,
     format_answers=(
         *litert_answers(reference.emulate),
         optimized_answer(reference.emulate),
@@ -25,6 +24,14 @@ RESCALE = Operator(
         reference.ONNX_TIES,
         tosa_answer(reference.emulate),
     ),
-    faults=fitted(faults.all_faults(), types_of(forms.FORMS), faults.HARMLESS),
     integer_parameters=reference.integer_parameters,
+    forms=forms.FORMS,
+    meant_for=forms.meant_for,
+    calls=calls.all_calls,
+    random_calls=calls.random_calls,
+    fill=data.fill,
+    words=calls.words,
+    rules=[*calls.REFUSALS, rules.QI16_ZERO_POINT],
+    faults=list(faults.all_faults()),
+    exemptions=faults.EXEMPTIONS,
 )

@@ -13,7 +13,7 @@ REPORTED_VALUE = 7984
 _HALVES = 12
 
 
-def operands(case: Case, stream: Stream) -> Arrays:
+def fill(case: Case, stream: Stream) -> Arrays:
     (spec,), (source, _) = case.operands, ends_of(case)
     if case.expects_refusal:
         return [np.ones(spec.shape, spec.dtype.storage)]
@@ -21,7 +21,7 @@ def operands(case: Case, stream: Stream) -> Arrays:
         low, high = source.limits
         centred = np.resize(np.arange(low, high + 1), spec.shape) - source.zero_point
     elif case.data == "reported":
-        centred = np.outer((1, -1), REPORTED_VALUE + np.arange(-2, 3))
+        centred = np.resize(np.outer((1, -1), REPORTED_VALUE + np.arange(-2, 3)), spec.shape)
     else:
         centred = _drawn(case, stream)
     reach = _reach(case)
@@ -30,7 +30,7 @@ def operands(case: Case, stream: Stream) -> Arrays:
 
 def _reach(case: Case) -> Array:
     multiplier, shift = factor_for(case)
-    if case.attributes.get("scale32", True):
+    if case.dtype.is_quantized or case.attributes.scale32:
         return np.asarray(np.int64(1) << (shift - 1))
     largest = np.ldexp(2.0**31 - 2**17, shift) / np.maximum(multiplier, 1)
     return np.asarray(np.minimum(largest, 2**47)).astype(np.int64)
@@ -51,7 +51,8 @@ def _drawn(case: Case, stream: Stream) -> Array:
         return np.rint(anywhere).astype(np.int64)
     halves = np.floor(np.fmod(uniform(-1, 1) * most * ratio, _HALVES)) + 0.5
     near_ties = np.clip(halves / ratio + np.rint(uniform(-1, 1)), least, most)
-    row, column = np.indices(spec.shape)
+    length = spec.shape[-1] if spec.shape else 1
+    row, column = np.divmod(np.arange(spec.size).reshape(spec.shape), length)
     edges = source.read(edge_values(spec.dtype)) - source.zero_point
-    kinds = [anywhere, near_ties, edges[(row // 3 * spec.shape[1] + column) % len(edges)]]
+    kinds = [anywhere, near_ties, edges[(row // 3 * length + column) % len(edges)]]
     return np.asarray(np.rint(np.choose(row % 3, kinds)).astype(np.int64))

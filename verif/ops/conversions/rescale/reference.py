@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Expected, within
+from verif.core.attributes import Attributes, filled_in
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import TensorSpec
@@ -18,14 +20,32 @@ from verif.ops.kit.arithmetic.fixed_point import (
     round_twice,
 )
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
-from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 
 _BETWEEN_SCALES = Arithmetic(lambda case, real: real)
 
 
+class Rescale(Attributes):
+    """For plain integers: TOSA's RESCALE. A call between quantized types has no attributes."""
+
+    multiplier: tuple[int, ...]
+    """One, or one for each index of the last axis. So is `shift`."""
+    shift: tuple[int, ...]
+    scale32: bool | None = None
+    """The multiplier has 32 bits, not 16. Unless stated, it has for all types but i48."""
+    rounding: Literal["single", "double", "inexact"] = filled_in("single")
+    per_channel: bool | None = None
+    """Unless stated, whether there are several multipliers."""
+    input_zero_point: int = filled_in(0)
+    output_zero_point: int = filled_in(0)
+    input_unsigned: bool | None = None
+    """A u8 always is. There is no u16 type: an unsigned i16 holds its bits."""
+    output_unsigned: bool | None = None
+
+
 class End(NamedTuple):
-    """The input or the output. There is no u16 type: i16 holds its bits."""
+    """The input or the output."""
 
     dtype: DType
     is_unsigned: bool
@@ -44,34 +64,44 @@ class End(NamedTuple):
         return np.asarray(np.clip(values, *self.limits)).astype(self.dtype.storage)
 
 
-def ends_of(case: Case) -> tuple[End, End]:
-    def end(side: str, spec: TensorSpec) -> End:
-        is_unsigned = case.attributes.get(f"{side}_unsigned", spec.dtype.storage.kind == "u")
-        zero_point = case.attributes.get(f"{side}_zero_point", int(zero_point_of(spec)))
-        return End(spec.dtype, is_unsigned, zero_point)
+def ends_of(call: Call) -> tuple[End, End]:
+    (source,), (output,), stated = call.operands, call.outputs, call.attributes
+    if call.dtype.is_quantized:
+        return _quantized_end(source), _quantized_end(output)
+    return (
+        End(source.dtype, stated.input_unsigned, stated.input_zero_point),
+        End(output.dtype, stated.output_unsigned, stated.output_zero_point),
+    )
 
-    return end("input", case.operands[0]), end("output", case.outputs[0])
+
+def _quantized_end(spec: TensorSpec) -> End:
+    return End(spec.dtype, spec.dtype is DType.QU8, spec.stored_zero)
 
 
-def ratio_of(case: Case) -> float:
-    """Of a quantized case's scales."""
-    return float(scale_of(case.operands[0]) / scale_of(case.outputs[0]))
+def ratio_of(call: Call) -> float:
+    """Of a quantized call's scales."""
+    return float(scale_of(call.operands[0]) / scale_of(call.outputs[0]))
 
 
 def factor_for(case: Case) -> Factor:
     """It broadcasts over the last axis."""
     if case.dtype.is_quantized:
         return factor_of(ratio_of(case))
-    numbers = (np.array(case.attributes[name], np.int64) for name in ("multiplier", "shift"))
-    return Factor(*(each if case.attributes["per_channel"] else each[0] for each in numbers))
+    stated = case.attributes
+    numbers = np.array([stated.multiplier, stated.shift], np.int64)
+    return Factor(*(numbers if stated.per_channel else numbers[:, 0]))
+
+
+def rounding_of(call: Call) -> str:
+    return "single" if call.dtype.is_quantized else call.attributes.rounding
 
 
 def _as_stated(case: Case) -> Rounding:
-    return round_twice if case.attributes.get("rounding") == "double" else round_once
+    return round_twice if rounding_of(case) == "double" else round_once
 
 
 @dataclass(frozen=True)
-class Rescale:
+class Steps:
     """A fault is a copy with one step replaced."""
 
     ends: Callable[[Case], tuple[End, End]] = ends_of
@@ -87,17 +117,17 @@ class Rescale:
 
 
 def emulate(case: Case, operands: Arrays, rounding: Rounding) -> Array:
-    return Rescale(rounding=lambda _: rounding).run(case, operands)[0]
+    return Steps(rounding=lambda _: rounding).run(case, operands)[0]
 
 
 def reference(case: Case, operands: Arrays) -> list[Expected]:
     if case.dtype.is_quantized:
         return _BETWEEN_SCALES.reference(case, operands)
-    (values,) = Rescale().run(case, operands)
-    if case.attributes["rounding"] != "inexact":
+    (values,) = Steps().run(case, operands)
+    if case.attributes.rounding != "inexact":
         return [Expected(values)]
     (source, output), factor = ends_of(case), factor_for(case)
-    steps = Rescale().centre(source, operands[0]) * np.ldexp(factor.multiplier, -factor.shift)
+    steps = Steps().centre(source, operands[0]) * np.ldexp(factor.multiplier, -factor.shift)
     exact = steps + output.zero_point
     error = FLOAT32_ROUNDING * (3 * np.abs(steps) + np.abs(exact))
     return [Expected(values, within(exact, error, output.dtype).intervals)]
@@ -117,7 +147,7 @@ def xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
     if not 2**-8 <= ratio_of(case) <= 2**7:
         return None
     short = Factor(np.asarray(round(2**8 * float(np.float32(ratio_of(case))))), np.asarray(8))
-    return [Expected(Rescale(factor=lambda _: short).run(case, operands)[0])]
+    return [Expected(Steps(factor=lambda _: short).run(case, operands)[0])]
 
 
 def integer_parameters(case: Case) -> dict[str, int]:

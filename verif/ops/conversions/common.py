@@ -1,0 +1,59 @@
+"""What the conversions share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from verif.core.call import Call
+from verif.core.dtypes import Array, DType
+from verif.core.graph import Value
+from verif.core.rule import require
+from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import PAST_COUNTERS, with_rank
+from verif.ops.kit.types import F32
+
+_SHAPES: tuple[Shape, ...] = ((), (3, 37), (2, 3, 1, 2, 5), (300, 2), (2, 300), PAST_COUNTERS)
+
+
+def converted(call: Call, targets: Sequence[DType]) -> list[TensorSpec]:
+    """The input's shape in the type that the call states, or else in the first of `targets`."""
+    target = call.outputs[0].dtype if call.outputs else targets[0]
+    require(target in targets, f"the output's type must be one of {', '.join(targets)}")
+    return [replace(call.operands[0], dtype=target, quantization=None, constant=False)]
+
+
+def target_of(call: Call) -> DType:
+    return call.outputs[0].dtype
+
+
+def require_scales(scales: ArrayLike) -> None:
+    """So that no step in float32 overflows or is subnormal, as the bounds assume."""
+    is_held = (np.asarray(scales) >= 2.0**-64) & (np.asarray(scales) <= 2.0**64)
+    require(is_held.all(), "a scale must lie from 2^-64 to 2^64")
+
+
+def require_no_nan(real: Array) -> None:
+    require(not np.isnan(real).any(), "no value may be NaN, for which no result is defined")
+
+
+def float_constant(write: Writer, values: Array, like: Value) -> Value:
+    """In f32, with the rank of `like`."""
+    return write.graph.constant(values.reshape(with_rank(values.shape, len(like.spec.shape))), F32)
+
+
+def shape_calls(call_for: Callable[[Shape], Call]) -> Iterator[Call]:
+    """For the faults of `layout_faults`."""
+    for shape in (*_SHAPES, (0, 3)):
+        yield call_for(shape).tagged("shape")
+    yield call_for((3, 5)).with_dynamic(0).variant("dynamic").tagged("shape")
+
+
+def with_neighbours(values: Array) -> Array:
+    """Stored floats, each followed by the one just nearer to zero and the one just further."""
+    bits = values.view(f"u{values.itemsize}").astype(np.int64)
+    is_zero = bits % 2 ** (8 * values.itemsize - 1) == 0
+    around = np.stack([bits, np.where(is_zero, bits, bits - 1), bits + 1], -1)
+    return np.asarray(around.astype(f"u{values.itemsize}").view(values.dtype).ravel())
