@@ -1,83 +1,116 @@
-"""The patterns that fill the input. A case's `data` names one."""
+"""The inputs that a function takes, and the patterns that fill them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from verif.core.call import USUAL_DATA
 from verif.core.case import Case
 from verif.core.data import Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.kit.arithmetic.quantization import zero_point_of
-from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.palettes import edge_values, every_value
-from verif.ops.unary.row import Unary
+from verif.ops.kit.shapes import PAST_COUNTERS
+from verif.ops.kit.types import BOOL, I32, QI16, width
+from verif.ops.unary.function import Function, applied
 
-# Distances from a hard spot, in places of the type.
-_PLACES = (1, 2, 3, *(4**power for power in range(1, 11)))
-_NUDGES = (0, *_PLACES, *(-places for places in _PLACES))
+# Distances from a hard point, in ulps.
+_ULPS = (1, 2, 3, *(4**power for power in range(1, 11)))
+_NUDGES = (0, *_ULPS, *(-ulps for ulps in _ULPS))
 _PER_EXPONENT = 4
-_SWEEP = (32, 64)
-# Long enough to put each value both in a vector and in the tail after it.
-_PLANTED = (21,)
+_PLANTED = {"infinities": (np.inf, -np.inf), "nan": (np.nan, -np.nan)}
 
 
-def value_patterns(row: Unary, dtype: DType) -> Iterator[tuple[str, Shape]]:
-    """The directed patterns of an unquantized type, each with the shape that it fills."""
-    if dtype is not DType.BOOL:
-        yield "edges", edge_values(dtype).shape
-    if dtype.is_float:
-        yield "exponents", (2, len(_exponents(dtype)), _PER_EXPONENT)
-        yield "spots", (2, len(row.spots) + 1, len(_NUDGES))
-        yield "infinities", _PLANTED
-        yield "nan", _PLANTED
+@dataclass(frozen=True)
+class Domain:
+    function: Function
+    span: tuple[float, float]
+    hard_points: Sequence[float]
 
+    @property
+    def is_positive(self) -> bool:
+        return self.span[0] == 0
 
-def range_pattern(dtype: DType) -> tuple[str, Shape]:
-    """A small pattern that crosses the whole range of a quantized type."""
-    return ("every", (16, 16)) if dtype.storage.itemsize == 1 else ("sweep", _SWEEP)
+    def shapes(self, dtype: DType) -> dict[str, Shape]:
+        """The type's patterns, each with the shape that just holds it."""
+        shapes: dict[str, Shape] = {}
+        if dtype is not BOOL and width(dtype) <= 16:
+            shapes["every"] = (16, 16) if width(dtype) == 8 else PAST_COUNTERS
+        if dtype is QI16:
+            shapes["sweep"] = (32, 64)
+        if dtype.is_float:
+            shapes[USUAL_DATA] = (37, 29)
+        if dtype is not BOOL and not dtype.is_quantized:
+            shapes["edges"] = edge_values(dtype).shape
+        if dtype.is_float:
+            shapes["exponents"] = (2, len(_exponents(dtype)), _PER_EXPONENT)
+            shapes["spots"] = (2, len(self.hard_points) + 1, len(_NUDGES))
+            # Long enough to put each value both in a vector and in the tail after it.
+            shapes |= dict.fromkeys(_PLANTED, (21,))
+        return shapes
 
+    def fill(self, case: Case, stream: Stream) -> Arrays:
+        (spec,) = case.operands
+        if case.data == USUAL_DATA:
+            values = self._distinct(spec, stream)
+        else:
+            least = spec.reshaped(self.shapes(spec.dtype)[case.data])
+            require(spec.size >= least.size, f"{case.data} data needs {least.size:,} elements")
+            values = np.resize(self._pattern(case.data, least, stream), spec.shape)
+        if spec.quantization and self.is_positive:
+            first = spec.stored_zero + 1
+            count = int(spec.dtype.highest) + 1 - first
+            values = np.asarray((values.astype(int) - first) % count + first, values.dtype)
+        while (overflows := self._overflows(case, values)).any():
+            values = np.where(overflows, values >> 1, values)
+        return [values]
 
-def operands(row: Unary, case: Case, stream: Stream) -> Arrays:
-    spec = case.operands[0]
-    values = _PATTERNS[case.data](row, spec, stream).reshape(spec.shape)
-    if spec.quantization and row.span[0] == 0:
-        return [_made_positive(spec, values)]
-    return [_without_overflow(row, spec, values) if spec.dtype is DType.I32 else values]
+    def check(self, case: Case, operands: Arrays) -> None:
+        (spec,), (values,) = case.operands, operands
+        require(not self._overflows(case, values).any(), "an i32 result must fit its type")
+        if spec.quantization and self.is_positive:
+            require((values >= spec.stored_zero).all(), "a quantized input must not be negative")
 
+    def _overflows(self, case: Case, values: Array) -> Array:
+        """No format says what an overflow of i32 gives."""
+        if case.dtype is not I32:
+            return np.asarray(False)
+        results = applied(self.function)(case, values.astype(np.int64))
+        return np.asarray((results < I32.lowest) | (results > I32.highest))
 
-def _made_positive(spec: TensorSpec, values: Array) -> Array:
-    first = int(zero_point_of(spec)) + 1
-    count = int(spec.dtype.highest) + 1 - first
-    return np.asarray((values.astype(int) - first) % count + first, values.dtype)
+    def _distinct(self, spec: TensorSpec, stream: Stream) -> Array:
+        values, (low, high) = distinct(spec, stream), self.span
+        if not spec.dtype.is_float:
+            return values
+        reals = spec.dtype.to_real(values)
+        return spec.dtype.from_real((high + low) / 2 + reals * (high - low) / 16)
 
-
-def _without_overflow(row: Unary, spec: TensorSpec, values: Array) -> Array:
-    """No format says what an overflow of i32 gives."""
-    while (overflows := row.function(load(spec, values)) > spec.dtype.highest).any():
-        values = np.where(overflows, values >> 1, values)
-    return values
-
-
-def _distinct(row: Unary, spec: TensorSpec, stream: Stream) -> Array:
-    values = distinct(spec, stream)
-    if not spec.dtype.is_float:
+    def _pattern(self, data: str, spec: TensorSpec, stream: Stream) -> Array:
+        match data:
+            case "every":
+                palette = every_value(spec.dtype)
+                return np.asarray(palette[stream.permutation(spec.size) % len(palette)])
+            case "sweep":
+                return _sweep(spec, stream)
+            case "edges":
+                return edge_values(spec.dtype)
+            case "exponents":
+                return _all_exponents(spec, stream)
+            case "spots":
+                return _around([1, *self.hard_points], spec.dtype)
+        values = self._distinct(spec, stream)
+        values[1::2] = np.resize(_PLANTED[data], spec.size // 2)
         return values
-    low, high = row.span
-    return spec.dtype.from_real((high + low) / 2 + spec.dtype.to_real(values) * (high - low) / 16)
 
 
-def _every(row: Unary, spec: TensorSpec, stream: Stream) -> Array:
-    palette = every_value(spec.dtype)
-    return np.asarray(palette[stream.permutation(spec.size) % len(palette)])
-
-
-def _sweep(row: Unary, spec: TensorSpec, stream: Stream) -> Array:
+def _sweep(spec: TensorSpec, stream: Stream) -> Array:
     """One value from each of equal slices of the range, with its ends and those around zero."""
     low, high = int(spec.dtype.lowest), int(spec.dtype.highest)
-    width = (high + 1 - low) // spec.size
-    values = low + width * np.arange(spec.size) + stream.integers(spec.size, 0, width - 1)
+    step = (high + 1 - low) // spec.size
+    values = low + step * np.arange(spec.size) + stream.integers(spec.size, 0, step - 1)
     middle = spec.size // 2
     values[[0, middle - 1, middle, middle + 1, -1]] = low, -1, 0, 1, high
     return np.asarray(values, spec.dtype.storage)
@@ -87,40 +120,19 @@ def _exponents(dtype: DType) -> range:
     return range(math.frexp(dtype.smallest_normal)[1], math.frexp(dtype.highest)[1] + 1)
 
 
-def _all_exponents(row: Unary, spec: TensorSpec, stream: Stream) -> Array:
+def _all_exponents(spec: TensorSpec, stream: Stream) -> Array:
     """With either sign, and a significand from each quarter of their range."""
     unit = 2**spec.dtype.fraction_bits
-    width = unit // _PER_EXPONENT
-    within = stream.integers(spec.size, 0, width - 1).reshape(spec.shape)
-    fractions = (unit + width * np.arange(_PER_EXPONENT) + within) / (2 * unit)
+    quarter = unit // _PER_EXPONENT
+    within = stream.integers(spec.size, 0, quarter - 1).reshape(spec.shape)
+    fractions = (unit + quarter * np.arange(_PER_EXPONENT) + within) / (2 * unit)
     sizes = np.ldexp(fractions, np.array(_exponents(spec.dtype))[:, None])
     return spec.dtype.from_real([sizes[0], -sizes[1]])
 
 
-def _around_spots(row: Unary, spec: TensorSpec, stream: Stream) -> Array:
-    dtype, as_bits = spec.dtype, f"<i{spec.dtype.storage.itemsize}"
+def _around(points: Sequence[float], dtype: DType) -> Array:
+    as_bits = f"<i{dtype.storage.itemsize}"
     limits = dtype.from_real([dtype.smallest_normal, dtype.highest]).view(as_bits)
-    centres = dtype.from_real([1, *row.spots]).view(as_bits)
+    centres = dtype.from_real(points).view(as_bits)
     sizes = np.clip(centres[:, None] + np.array(_NUDGES), *limits).astype(as_bits)
     return np.stack([sizes.view(dtype.storage), -sizes.view(dtype.storage)])
-
-
-def _planting(*planted: float) -> Callable[[Unary, TensorSpec, Stream], Array]:
-    def pattern(row: Unary, spec: TensorSpec, stream: Stream) -> Array:
-        values = _distinct(row, spec, stream)
-        values[1::2] = np.resize(planted, spec.size // 2)
-        return values
-
-    return pattern
-
-
-_PATTERNS: dict[str, Callable[[Unary, TensorSpec, Stream], Array]] = {
-    "distinct": _distinct,
-    "every": _every,
-    "sweep": _sweep,
-    "edges": lambda row, spec, stream: edge_values(spec.dtype),
-    "exponents": _all_exponents,
-    "spots": _around_spots,
-    "infinities": _planting(np.inf, -np.inf),
-    "nan": _planting(np.nan, -np.nan),
-}

@@ -1,0 +1,189 @@
+"""gelu: the input, times the normal distribution's function of it."""
+
+import math
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from verif.core.answer import Computation, Expected
+from verif.core.attributes import Attributes
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Exemption
+from verif.core.formats import OUTSIDE_TOSA
+from verif.core.graph import Value
+from verif.core.rule import Rule
+from verif.core.tensor import TensorSpec
+from verif.ops.kit.answers import ToleratedAnswer
+from verif.ops.kit.arithmetic.elementary import erfc, exp, tanh
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.unary import faults
+from verif.ops.unary.accuracy import bounded_by, epsilon, nan_from_zero_times_infinity
+from verif.ops.unary.calls import Variants
+from verif.ops.unary.defects import ORDINARY, XNNPACK, tolerated, with_data
+from verif.ops.unary.erf import PAST_5_ULPS, erf_bound
+from verif.ops.unary.family import like_input, unary
+from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
+from verif.ops.unary.nodes import apply
+from verif.ops.unary.sigmoid_tanh import sigmoid, tanh_bound
+from verif.ops.unary.tables import tabulated
+
+_ROOT_HALF, _ROOT_2_OVER_PI, _CUBIC = math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715
+_VERSIONS = {F32: 1, F16: 3, QI8: 2, QU8: 2, QI16: 1}
+_KNOWN_FORM = Rule(
+    "approximate is none or tanh", ("onnx",), word="sigmoid", fault="sigmoid_accepted", types=[F32]
+)
+
+
+class Gelu(Attributes):
+    approximate: Literal["none", "tanh"] = "none"
+    """With `tanh`, the tanh of a cubic stands in for the error function."""
+
+
+def _is_tanh(case: Case[Gelu]) -> bool:
+    return case.attributes.approximate == "tanh"
+
+
+def _infer(call: Call[Gelu]) -> list[TensorSpec]:
+    _KNOWN_FORM.require(call.attributes.approximate in ("none", "tanh"))
+    return like_input(call)
+
+
+def _tanh_argument(x: Array, cubic: float = _CUBIC) -> Array:
+    return np.asarray(_ROOT_2_OVER_PI * (x + cubic * x * x * x))
+
+
+def _gelu(x: Array, approximate: str) -> Array:
+    """The gate is computed without cancellation."""
+    gate = sigmoid(2 * _tanh_argument(x)) if approximate == "tanh" else erfc(-x * _ROOT_HALF) / 2
+    return np.where(x == -np.inf, -0.0, x * gate)
+
+
+def _bound(dtype: DType, exact: Array, x: Array, approximate: str) -> Array:
+    """Of x/2 (1 + f(t)). The argument t has seven roundings for tanh, and two for erf."""
+    inner = 2 * exact / x - 1
+    if approximate == "tanh":
+        t, roundings, bound = _tanh_argument(x), 7, tanh_bound
+        slope = 1 - inner * inner
+    else:
+        t, roundings, bound = x * _ROOT_HALF, 2, erf_bound
+        slope = exp(-x * x / 2) * 2 / math.sqrt(math.pi)
+    moved = slope * np.abs(t) * roundings * epsilon(dtype) / 2
+    in_sum = bound(dtype, inner, t) + moved + dtype.spacing(1 + inner) / 2
+    return np.asarray(np.abs(x) / 2 * in_sum + dtype.spacing(exact))
+
+
+def _gate_left_open(case: Case[Gelu], operands: Arrays) -> list[Expected] | None:
+    (x,) = operands
+    if not np.isneginf(x).any():
+        return None
+    (expected,) = GELU.reference(case, operands)
+    return [expected.also(np.isneginf(x), x, x)]
+
+
+def _nodes(write: Writer[Gelu], x: Value) -> Value:
+    if _is_tanh(write.case):
+        cube = apply(write, "Mul", apply(write, "Mul", x, x), x)
+        argument = apply(write, "Add", apply(write, "Mul", cube, _CUBIC), x)
+        op, factor = "Tanh", _ROOT_2_OVER_PI
+    else:
+        argument, op, factor = x, "Erf", _ROOT_HALF
+    scaled = apply(write, "Mul", argument, factor)
+    inner = write(op.upper() if write.format == "tosa" else op, scaled)
+    return apply(write, "Mul", apply(write, "Mul", x, 0.5), apply(write, "Add", inner, 1))
+
+
+def _is_f32_erf(case: Case[Gelu]) -> bool:
+    return with_data(ORDINARY)(case) and not _is_tanh(case)
+
+
+GELU: Operator = unary(
+    "gelu",
+    _gelu,
+    (
+        tf(_nodes, FLOATS),
+        tflite("GELU", _VERSIONS, options="GeluOptions", approximate=_is_tanh),
+        onnx("Gelu", FLOATS, opset=20, approximate=lambda c: c.attributes.stated.get("approximate")),
+        tosa(_nodes, FLOATS),
+    ),
+    bounded_by(_bound),
+    computation=Computation.APPROXIMATED,
+    span=(-5, 5),
+    hard_points=(2**-12, 0.7518, 2.7, 3.5236156, 4.1637197, 5.5, 10, 13.2, 40.3, 2**43, 2**127),
+    attributes=Gelu,
+    infer=_infer,
+    variants=Variants(Gelu(), [Gelu(approximate="tanh")], brief=[Gelu(approximate="none")]),
+    kernels=tabulated(_gelu, lambda x, exact: 2 * epsilon(F32) * np.abs(x)),
+    refine=nan_from_zero_times_infinity,
+    refusals={_KNOWN_FORM: lambda call: call.with_attributes(approximate="sigmoid")},
+    tolerated_answers=[
+        ToleratedAnswer(
+            "minus_infinity_kept",
+            OUTSIDE_TOSA,
+            "minus infinity is kept, where the formula is infinity times zero",
+            _gate_left_open,
+        )
+    ],
+    faults=(
+        computing(
+            "always_tanh",
+            "the tanh form is run for the exact one",
+            lambda x, **_: _gelu(x, "tanh"),
+            applies=lambda case: not _is_tanh(case),
+        ),
+        computing(
+            "never_tanh",
+            "the exact form is run for the tanh one",
+            lambda x, **_: _gelu(x, "none"),
+            applies=_is_tanh,
+        ),
+        computing(
+            "by_sigmoid", "x sigmoid(1.702 x) stands in", lambda x, **_: x * sigmoid(1.702 * x)
+        ),
+        computing(
+            "cubic_dropped",
+            "the tanh form lacks its cubic term",
+            lambda x, **_: x / 2 * (1 + tanh(_tanh_argument(x, 0))),
+            applies=_is_tanh,
+        ),
+        computing(
+            "cubic_of_3_digits",
+            "the cubic term's factor is 0.0447",
+            lambda x, **_: x / 2 * (1 + tanh(_tanh_argument(x, 0.0447))),
+            F32_ONLY,
+            applies=_is_tanh,
+        ),
+        computing(
+            "relu_too_early",
+            "inputs past 2 on either side are rectified",
+            lambda x, **form: np.where(np.abs(x) > 2, np.maximum(x, 0), _gelu(x, **form)),
+        ),
+        faults.wrapped_input(_gelu, 128),
+        faults.interpolated(_gelu, 0.5),
+        faults.short_result(_gelu, 19),
+    ),
+    exemptions=(
+        WIDE_BOUND,
+        Exemption("the forms differ by less than the bound", [F16]).of("always_tanh never_tanh"),
+    ),
+    defects=(
+        replace(PAST_5_ULPS, applies=_is_f32_erf),
+        tolerated(
+            "gelu_tail_is_inexact",
+            XNNPACK,
+            "an f32 GELU from -5 to -3.5 is, rarely, outside an erf's 5 ulps",
+            _is_f32_erf,
+        ),
+        tolerated(
+            "gelu_keeps_minus_infinity",
+            XNNPACK,
+            "the tanh form of an f16 GELU gives minus infinity for minus infinity",
+            lambda case: with_data("every infinities", F16)(case) and _is_tanh(case),
+        ),
+    ),
+)

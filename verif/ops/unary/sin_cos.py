@@ -1,0 +1,112 @@
+"""sin and cos."""
+
+import math
+
+import numpy as np
+
+from verif.core.answer import Computation, Expected, Interval
+from verif.core.case import Case
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Exemption, Fault
+from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import F16, F32
+from verif.ops.unary import faults
+from verif.ops.unary.accuracy import Bound, bounded_by, epsilon, exp_bound, only_in_tosa
+from verif.ops.unary.defects import XNNPACK, bug, with_data
+from verif.ops.unary.family import unary
+from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
+from verif.ops.unary.function import Function
+from verif.ops.unary.nodes import float_nodes
+
+_QUARTER_TURNS = (0.5, 1, 2, 3, 4, 5, 8, 21, 64, 163, 226, 512)
+_LARGE_ANGLE = bug(
+    "large_angle_is_no_sine",
+    XNNPACK,
+    "an f32 sine or cosine of more than 2^24 can be far outside [-1, 1], or NaN",
+    with_data("edges exponents"),
+    lambda x, got, right: abs(x) > 2**24,
+)
+
+
+def _bound(dtype: DType, exact: Array, x: Array) -> Array:
+    """As for EXP, but the rounding of an angle moves the result by as much, whatever its size."""
+    moved = np.minimum(2 * epsilon(dtype) * np.abs(x), 2)
+    return np.asarray(moved + exp_bound(dtype, exact, np.zeros(())))
+
+
+def _tosa_sin_bound(dtype: DType, exact: Array, x: Array) -> Array:
+    distance = 2 * math.sqrt(epsilon(dtype)) * np.abs(x)
+    return np.asarray(np.maximum(distance, math.pi * dtype.smallest_normal))
+
+
+def _tosa_cos_bound(dtype: DType, exact: Array, x: Array) -> Array:
+    return np.asarray(math.sqrt(epsilon(dtype)) * (1 + np.abs(x)))
+
+
+def _never_past_1(case: Case, expected: Expected, x: Array) -> Expected:
+    """The bound of a large angle lets the result be any sine, but nothing else."""
+    top = 1 + 4 * epsilon(case.dtype)
+    clipped = (Interval(*(np.clip(end, -top, top) for end in ends)) for ends in expected.accepted)
+    return Expected(expected.values, tuple(clipped))
+
+
+def _faults(function: Function) -> list[Fault]:
+    def reduced(x: Array, period: float) -> Array:
+        return np.asarray(x - np.rint(x / period) * period)
+
+    def with_period(period: float) -> Function:
+        return lambda x: function(reduced(x, period))
+
+    def one_turn_removed(x: Array) -> Array:
+        angle = x - np.sign(x) * math.tau * (np.abs(x) > math.pi)
+        return function(np.clip(angle, -math.pi, math.pi))
+
+    def short_series(x: Array) -> Array:
+        angle = reduced(x, math.tau)
+        odd, even = angle * polynomial(-angle * angle, [1, 1 / 6]), 1 - angle * angle / 2
+        return np.where(np.abs(angle) < math.pi / 2, odd if function is sin else even, function(x))
+
+    return [
+        computing("period_of_6.25", "2π has five bits", with_period(6.25), F32_ONLY),
+        computing("period_of_6", "whole turns are taken as 6", with_period(6)),
+        computing("half_turn_sign_lost", "the period is π", with_period(math.pi)),
+        computing(
+            "one_turn_removed", "range reduction takes off one turn at most", one_turn_removed
+        ),
+        computing("series_of_two_terms", "two terms cover a quarter turn", short_series, F32_ONLY),
+        faults.clamped_input(function, 256, F32_ONLY),
+        faults.wrapped_input(function, 128, F32_ONLY),
+        faults.interpolated(function, 1),
+        faults.short_result(function, 8),
+        computing(
+            "pi_of_4_decimals", "range reduction takes π as 3.1416", with_period(6.2832), F32_ONLY
+        ),
+        computing("gain_of_1_percent", "results are 1% too small", lambda x: 0.99 * function(x)),
+    ]
+
+
+def _periodic(name: str, function: Function, tosa_bound: Bound) -> Operator:
+    return unary(
+        name,
+        function,
+        float_nodes(name.capitalize(), {F32: 1, F16: 2}),
+        bounded_by(_bound),
+        computation=Computation.APPROXIMATED,
+        hard_points=[quarters * math.pi / 2 for quarters in _QUARTER_TURNS],
+        refine=_never_past_1,
+        format_answers=[only_in_tosa(function, tosa_bound)],
+        faults=_faults(function),
+        exemptions=(
+            WIDE_BOUND,
+            Exemption("no result is above 1").of("overflow_saturated"),
+            Exemption("TOSA's bound is wider", formats=["tosa"]).of("pi_of_4_decimals"),
+        ),
+        defects=[_LARGE_ANGLE],
+    )
+
+
+SIN = _periodic("sin", sin, _tosa_sin_bound).extended(
+    exemptions=[Exemption("TOSA's bound is wider", [F16], ["tosa"]).of("gain_of_1_percent")]
+)
+COS = _periodic("cos", cos, _tosa_cos_bound)
