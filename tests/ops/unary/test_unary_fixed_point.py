@@ -1,13 +1,10 @@
 """The emulated integer kernels, against the real ones on every input."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from tests.ops.support import accepts, cases_of, format_answer, run_on
-from verif.core.case import Case
-from verif.ops.kit.arithmetic.quantization import quantized
+from tests.ops.unary.stating import case_of
 from verif.ops.kit.palettes import every_value
 from verif.ops.kit.types import QI8, QI16, QU8
 
@@ -15,9 +12,8 @@ from verif.ops.kit.types import QI8, QI16, QU8
 def with_every_value(op, dtype, source, output, **attributes):
     x = every_value(dtype)
     if op in ("log", "rsqrt"):
-        x = x[x > source[1]]
-    specs = [(quantized(dtype, x.shape, *parameters),) for parameters in (source, output)]
-    return Case(op, op, dtype, *specs, attributes), x
+        x = x[x >= source[1]]
+    return case_of(op, dtype, x.shape, source, output, **attributes), x
 
 
 def assert_fits(answer, device, case, x):
@@ -72,9 +68,6 @@ def test_an_entry_on_a_rounding_boundary_may_be_either_and_no_other():
 
 
 def test_tosas_16_bit_table_is_a_line_between_exact_entries():
-    case, _ = with_every_value("exp", QI16, (2**-7, 0), (2**-10, 0))
-    case = replace(
-        case, operands=(case.operands[0].reshaped((3,)),), outputs=(case.outputs[0].reshaped((3,)),)
-    )
+    case = case_of("exp", QI16, (3,), (2**-7, 0), (2**-10, 0))
     # 1024 e is 2783.5..., and the middle of 1024 and 2784 is far above 1024 e^0.5.
     assert format_answer("tosa", case, [0, 64, 128])[0].values.tolist() == [1024, 1904, 2784]

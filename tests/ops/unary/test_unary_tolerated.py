@@ -60,6 +60,6 @@ def test_a_device_nearer_than_litert_is_tolerated_and_a_further_one_fails(case_i
 
 def test_only_tosa_demands_a_refusal():
     refusals = [c for op in ("sigmoid", "gelu") for c in cases_of(op).values() if c.rule]
-    demanded = {case.id: case.demanded_by for case in refusals if case.demanded_by}
-    assert demanded == {f"{op}_2x3_f32_transposed": ("tosa",) for op in ("sigmoid", "gelu")}
+    demanded = {(c.id, name) for c in refusals for name in c.meant_for if c.must_be_refused(name)}
+    assert demanded == {(f"{op}_2x3_f32_transposed", "tosa") for op in ("sigmoid", "gelu")}
     assert len(refusals) > len(demanded)

@@ -7,19 +7,17 @@ import pytest
 
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, primary
-from verif.core.case import Case
+from tests.ops.unary.stating import case_of
 from verif.core.dtypes import DType
-from verif.core.tensor import TensorSpec
-from verif.ops import operator_named, unary
+from verif.ops import family_of, operator_named, operator_names
 from verif.ops.kit.types import F16, F32, I8, I16, I32
 
 NAN, INF, EPS = math.nan, math.inf, 2.0**-23
-NAMES = [operator.name for operator in unary.OPERATORS]
+NAMES = [name for name in operator_names() if family_of(name) == "unary"]
 
 
 def expected_of(op, dtype, x, **attributes):
-    spec = TensorSpec(dtype, np.shape(x))
-    return primary(Case(op, op, dtype, (spec,), (spec,), attributes), x)[0]
+    return primary(case_of(op, dtype, np.shape(x), **attributes), x)[0]
 
 
 @pytest.mark.parametrize(
@@ -99,9 +97,8 @@ def test_a_bound_ends_at_the_last_float_within_its_distance(op, x, exact, distan
     ],
 )
 def test_a_loose_rule_of_tosa_binds_no_other_format(op, dtype, x, loose, too_far):
-    spec = TensorSpec(dtype, (2,))
     built = operator_named(op).answers(
-        Case(op, op, dtype, (spec,), (spec,)), [dtype.from_real([x, x])], ["onnx", "tosa"]
+        case_of(op, dtype, (2,)), [dtype.from_real([x, x])], ["onnx", "tosa"]
     )
     verdicts = {a.formats: accepts(a.outputs[0], [loose, too_far], dtype) for a in built}
     assert verdicts == {("onnx",): [False, False], ("tosa",): [True, False]}
@@ -164,4 +161,4 @@ def test_f32_inputs_have_every_exponent_with_either_sign():
 def test_each_attribute_value_occurs_in_each_type(op, name, values):
     cases = [case for case in cases_of(op).values() if not case.expects_refusal]
     for dtype in {case.dtype for case in cases}:
-        assert {case.attributes.get(name) for case in cases if case.dtype is dtype} == values
+        assert {case.attributes.stated.get(name) for case in cases if case.dtype is dtype} == values

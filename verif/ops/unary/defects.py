@@ -38,5 +38,7 @@ def bug(
 def with_data(patterns: str, dtype: DType = DType.F32) -> Applies:
     """Spaces separate the patterns. A user's own values may be like any of them."""
     return lambda case: (
-        case.dtype is dtype and not case.rule and (case.data in patterns.split() or bool(case.values))
+        case.dtype is dtype
+        and not case.rule
+        and (case.data in patterns.split() or bool(case.values))
     )

@@ -56,7 +56,10 @@ EXP = unary(
             F32_ONLY,
         ),
         computing(
-            "underflows_early", "inputs below -80 give zero", lambda x: exp(x) * ~(x < -80), F32_ONLY
+            "underflows_early",
+            "inputs below -80 give zero",
+            lambda x: exp(x) * ~(x < -80),
+            F32_ONLY,
         ),
         faults.clamped_input(exp, 8),
         faults.clamped_input(exp, 88, F32_ONLY),

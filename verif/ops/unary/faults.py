@@ -54,7 +54,9 @@ def common_faults(right: Arithmetic) -> list[Fault]:
         reading(
             "table_index_one_low",
             "a table is read one entry too low",
-            lambda dtype, x: np.maximum(x.astype(int) - (128 if dtype is QI16 else 1), dtype.lowest),
+            lambda dtype, x: np.maximum(
+                x.astype(int) - (128 if dtype is QI16 else 1), dtype.lowest
+            ),
         ),
         reading(
             "table_end_wraps",
@@ -62,7 +64,9 @@ def common_faults(right: Arithmetic) -> list[Fault]:
             lambda dtype, x: np.where(x == dtype.highest, dtype.lowest, x),
         ),
         reading(
-            "lowest_input_bit_dropped", "the input's lowest bit is not read", lambda _, x: x >> 1 << 1
+            "lowest_input_bit_dropped",
+            "the input's lowest bit is not read",
+            lambda _, x: x >> 1 << 1,
         ),
         reading(
             "table_not_interpolated",

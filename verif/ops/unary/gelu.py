@@ -108,7 +108,9 @@ GELU: Operator = unary(
     (
         tf(_nodes, FLOATS),
         tflite("GELU", _VERSIONS, options="GeluOptions", approximate=_is_tanh),
-        onnx("Gelu", FLOATS, opset=20, approximate=lambda c: c.attributes.stated.get("approximate")),
+        onnx(
+            "Gelu", FLOATS, opset=20, approximate=lambda c: c.attributes.stated.get("approximate")
+        ),
         tosa(_nodes, FLOATS),
     ),
     bounded_by(_bound),

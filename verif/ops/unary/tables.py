@@ -58,8 +58,9 @@ def tabulated(
             return own
         tables = _interpolated if case.dtype is QI16 else _direct
         with np.errstate(all="ignore"):
-            nearest, *limits = tables(partial(in_float32, case), case, operands[0])
-        return [Expected(nearest, () if np.array_equal(*limits) else (Interval(*limits),))]
+            nearest, lower, upper = tables(partial(in_float32, case), case, operands[0])
+        intervals = () if np.array_equal(lower, upper) else (Interval(lower, upper),)
+        return [Expected(nearest, intervals)]
 
     how = "or its fixed point with double rounding" if fixed_point else "built in float32"
     source = f"LiteRT's table, {how}"
@@ -84,7 +85,8 @@ def table_error(table: FormatAnswer, right: Arithmetic) -> ToleratedAnswer:
         if case.dtype is not QI16:
             return None
         source, output = (
-            TensorSpec(QI16, (2**16,), spec.quantization) for spec in (*case.operands, *case.outputs)
+            TensorSpec(QI16, (2**16,), spec.quantization)
+            for spec in (*case.operands, *case.outputs)
         )
         whole = Case(QI16, (source,), case.attributes, (output,), id="", op=case.op)
         errors = worst_errors(whole)[(operands[0].astype(np.int32) + 2**15) // _BETWEEN_ENTRIES]
