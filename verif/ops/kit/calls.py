@@ -20,8 +20,13 @@ def call_of(kind: type[A], /, *operands: Shape | TensorSpec, **attributes: Any) 
     return Call(DType.F32, tuple(specs), kind(**attributes))
 
 
+def input_shape(call: Call) -> Shape:
+    """That of the first operand."""
+    return call.operands[0].shape
+
+
 def rank_of(call: Call) -> int:
-    return len(call.operands[0].shape)
+    return len(input_shape(call))
 
 
 def usual_words(call: Call) -> Iterator[str]:

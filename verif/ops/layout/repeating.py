@@ -1,10 +1,12 @@
 """What tile, broadcastto and fill share."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Fault
+from verif.core.fault import Condition, Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
@@ -35,15 +37,20 @@ def repeated_axes(case: Case) -> list[int]:
     return [axis for axis, multiple in enumerate(_multiples(case)) if multiple > 1]
 
 
-def _written_up_to(move: Move, case: Case, data: Array, copies: dict[int, int]) -> Array:
-    """Only so many copies along each of these axes; the rest is left zero."""
-    result = np.array(move(case, data))
-    for axis, count in copies.items():
-        np.moveaxis(result, axis, 0)[source_shape(case)[axis] * count :] = 0
-    return result
-
-
 def repeating_faults(move: Move) -> list[Fault]:
+    def cut_short(
+        name: str, text: str, copies: Callable[[Case], dict[int, int]], applies: Condition
+    ) -> Fault:
+        """Only so many copies are written along each of these axes; the rest is left zero."""
+
+        def wrong(case: Case, data: Array) -> Array:
+            result = np.array(move(case, data))
+            for axis, count in copies(case).items():
+                np.moveaxis(result, axis, 0)[source_shape(case)[axis] * count :] = 0
+            return result
+
+        return misplacing(name, text, wrong, applies)
+
     return [
         misplacing(
             "whole_input_repeated",
@@ -51,31 +58,22 @@ def repeating_faults(move: Move) -> list[Fault]:
             lambda case, data: data,
             repeated_axes,
         ),
-        misplacing(
+        cut_short(
             "only_one_axis_repeated",
             "only the innermost axis that grows is filled",
-            lambda case, data: _written_up_to(
-                move, case, data, dict.fromkeys(repeated_axes(case)[:-1], 1)
-            ),
+            lambda case: dict.fromkeys(repeated_axes(case)[:-1], 1),
             lambda case: len(repeated_axes(case)) > 1,
         ),
-        misplacing(
+        cut_short(
             "copies_by_doubling",
             "copies are made by doubling, and those past the last power of two are left zero",
-            lambda case, data: _written_up_to(
-                move,
-                case,
-                data,
-                {at: 2 ** (n.bit_length() - 1) for at, n in enumerate(_multiples(case)) if n},
-            ),
+            lambda c: {at: 2 ** (n.bit_length() - 1) for at, n in enumerate(_multiples(c)) if n},
             lambda case: any(n.bit_count() > 1 for n in _multiples(case)),
         ),
-        misplacing(
+        cut_short(
             "copy_counter_of_8_bits",
             "only the first 256 copies along an axis are written",
-            lambda case, data: _written_up_to(
-                move, case, data, dict.fromkeys(repeated_axes(case), 2**8)
-            ),
+            lambda case: dict.fromkeys(repeated_axes(case), 2**8),
             lambda case: max(_multiples(case), default=0) > 2**8,
         ),
         *narrow_lengths(move),

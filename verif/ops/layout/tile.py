@@ -10,14 +10,21 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
-from verif.core.fault import only_formats
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
-from verif.ops.kit.calls import call_of
-from verif.ops.kit.movement.family import TYPES, Feedable, Tables, keeps_static_shape, movement
+from verif.ops.kit.calls import call_of, input_shape
+from verif.ops.kit.faults import not_in_tosa
+from verif.ops.kit.movement.family import (
+    TYPES,
+    Feedable,
+    Refused,
+    Tables,
+    keeps_static_shape,
+    movement,
+)
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, misshaping
-from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.movement.nodes import index_type, tosa_scalar
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
@@ -32,13 +39,14 @@ _NOT_NEGATIVE = Rule("a multiple is negative", ("tf", "tosa"), fault="negative_m
 
 class Tile(Feedable):
     multiples: tuple[int, ...]
+    """How often the input is repeated along each axis."""
 
 
 _call = partial(call_of, Tile)
 
 
 def _shapes(call: Call[Tile]) -> list[Shape]:
-    shape, multiples = call.operands[0].shape, call.attributes.multiples
+    shape, multiples = input_shape(call), call.attributes.multiples
     _ONE_PER_AXIS.require(len(multiples) == len(shape))
     _NOT_NEGATIVE.require(min(multiples, default=0) >= 0)
     return [tuple(length * times for length, times in zip(shape, multiples, strict=True))]
@@ -83,13 +91,14 @@ _TABLES = Tables(
     classic_types=(F32, I32),
     random=_random,
     sweep=_sweep,
-    refusals={
-        _ONE_PER_AXIS: [
+    refusals=[
+        Refused(
+            _ONE_PER_AXIS,
             _call((2, 3), multiples=(2, 2, 2)).with_outputs((4, 6)),
-            _call((2, 3), multiples=(2,)).with_outputs((2, 6)),
-        ],
-        _NOT_NEGATIVE: [_call((2, 3), multiples=(1, -2)).with_outputs((2, 6))],
-    },
+            also=[_call((2, 3), multiples=(2,)).with_outputs((2, 6))],
+        ),
+        Refused(_NOT_NEGATIVE, _call((2, 3), multiples=(1, -2)).with_outputs((2, 6))),
+    ],
 )
 TILE = movement(
     "tile",
@@ -99,7 +108,7 @@ TILE = movement(
         tf("Tile", TYPES, "multiples", Tmultiples=index_type),
         tflite("TILE", _VERSIONS, "multiples"),
         onnx("Tile", TYPES, "multiples"),
-        tosa("TILE", TYPES, "multiples"),
+        tosa("TILE", TYPES, "multiples").unless(tosa_scalar),
     ],
     _TABLES,
     attributes=Tile,
@@ -127,7 +136,7 @@ TILE = movement(
                 n or m for n, m in zip(case.outputs[0].shape, source_shape(case), strict=True)
             ),
             lambda case: 0 in case.attributes.multiples,
-            only_formats(OUTSIDE_TOSA, "TOSA 1.0 has no empty tensors"),
+            *not_in_tosa("empty tensors"),
         ),
     ],
 )

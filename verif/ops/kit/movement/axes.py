@@ -1,15 +1,18 @@
 """The one axis that an operator works along, and the ways to misread it."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from verif.core.case import Case
 from verif.core.fault import Condition, Fault
-from verif.core.formats import OUTSIDE_TOSA
+from verif.core.formats import FORMATS, OUTSIDE_TOSA
 from verif.core.rule import Rule
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.faults import Move, misplacing
 
 AXIS_IN_RANGE = Rule("the axis is out of range", OUTSIDE_TOSA, fault="axis_unchecked")
+AXIS_IN_EVERY_FORMAT = replace(AXIS_IN_RANGE, formats=FORMATS)
+AXIS_AS_TF_DEMANDS = replace(AXIS_IN_RANGE, demanded_by=("tf",))
 
 # From the stated axis and the rank that it counts in to the axis taken.
 _MISREADINGS: tuple[tuple[str, str, Callable[[int, int], int]], ...] = (
@@ -41,6 +44,12 @@ _MISREADINGS: tuple[tuple[str, str, Callable[[int, int], int]], ...] = (
         lambda axis, rank: (0, 3, 1, 2)[axis] if rank == 4 else axis,
     ),
 )
+
+
+def checked_axis(axis: int, rank: int) -> int:
+    """Counted from the front."""
+    AXIS_IN_RANGE.require(-rank <= axis < rank)
+    return axis % rank
 
 
 def misread_axes(added: int = 0) -> Iterator[tuple[str, str, Callable[[Case], int], Condition]]:

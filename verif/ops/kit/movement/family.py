@@ -78,21 +78,21 @@ class Tables:
 
     def calls(self, operator: Operator) -> Iterator[Call]:
         for shape in CLASSIC:
-            yield from _in_types(operator, self.classic(shape), self.classic_types, "classic")
+            yield from in_types(operator, self.classic(shape), self.classic_types, "classic")
         for tag, calls in self.directed.items():
-            yield from _in_types(operator, calls, operator.types, "directed", tag)
-        for call in _in_types(operator, [self.edges], operator.types, "directed"):
+            yield from in_types(operator, calls, operator.types, "directed", tag)
+        for call in in_types(operator, [self.edges], operator.types, "directed"):
             yield from value_edges(call)
-        yield from _in_types(operator, self.sweep(), self.sweep_types, "sweep")
+        yield from in_types(operator, self.sweep(), self.sweep_types, "sweep")
         yield from self.further(operator)
         for row in self.refused:
             types = _REFUSED_TYPES if row.rule.advisory else operator.types
-            yield from _in_types(operator, [_refusal(row.call, row.rule)], types, REFUSAL)
+            yield from in_types(operator, [_refusal(row.call, row.rule)], types, REFUSAL)
             others = (_refusal(call, row.rule) for call in row.also)
-            yield from _in_types(operator, others, _REFUSED_TYPES, REFUSAL)
+            yield from in_types(operator, others, _REFUSED_TYPES, REFUSAL)
 
     def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
-        return _in_types(operator, self.random(stream), operator.types)
+        return in_types(operator, self.random(stream), operator.types)
 
 
 def movement(
@@ -131,7 +131,7 @@ def movement(
         forms=forms,
         calls=tables.calls,
         random_calls=tables.random_calls,
-        tags=lambda call: (*_form_tags(call), *[NONCANONICAL] * bool(is_noncanonical(call))),
+        tags=lambda call: (*form_tags(call), *[NONCANONICAL] * bool(is_noncanonical(call))),
         rules=[row.rule for row in tables.refused],
         faults=[
             *copying_faults(correct),
@@ -161,11 +161,12 @@ def keeps_static_shape(call: Call) -> bool:
     return not (others or data.dynamic) and data.shape == call.outputs[0].shape
 
 
-def _in_types(
+def in_types(
     operator: Operator, calls: Iterable[Call], types: Collection[DType], *tags: str
 ) -> Iterator[Call]:
+    """Calls in f32, tagged, in each of these types that the operator has."""
     for call in calls:
-        tagged = call.but(tags=(*tags, *_form_tags(call), *call.tags))
+        tagged = call.but(tags=(*tags, *form_tags(call), *call.tags))
         yield from (tagged.in_type(dtype) for dtype in operator.types if dtype in types)
 
 
@@ -181,5 +182,5 @@ def _is_dynamic(call: Call) -> bool:
     return bool(call.parameters) or any(spec.dynamic for spec in call.operands)
 
 
-def _form_tags(call: Call) -> list[str]:
+def form_tags(call: Call) -> list[str]:
     return ["dynamic"] * _is_dynamic(call) + [RUNTIME_PARAMETERS] * bool(call.parameters)

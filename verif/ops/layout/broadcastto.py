@@ -1,0 +1,147 @@
+"""broadcastto: axes of length 1, and new leading axes, grow to a given shape."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array
+from verif.core.fault import Fault, only_formats
+from verif.core.formats import OUTSIDE_TOSA
+from verif.core.rule import Rule, require
+from verif.core.tensor import Shape
+from verif.ops.kit.calls import call_of, input_shape, rank_of
+from verif.ops.kit.faults import refusing
+from verif.ops.kit.movement.family import (
+    TYPES,
+    Feedable,
+    Refused,
+    Tables,
+    keeps_static_shape,
+    movement,
+)
+from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
+from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
+from verif.ops.kit.shapes import broadcast, broadcasts, random_shape
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
+from verif.ops.layout.repeating import repeating_faults, tosa_broadcast
+
+_VERSIONS = by_type({2: (F32, I32, U8, BOOL, QU8), 3: (I8, I16, QI8, QI16)})
+_BOTH_WAYS_IN_ONNX = "only ONNX broadcasts the target to the input"
+_LENGTHS_FIT = Rule(
+    "a length is neither 1 nor the target's", OUTSIDE_TOSA, fault="lengths_unchecked"
+)
+_ONLY_GROWS = Rule(
+    "the target is smaller than the input",
+    ("tf", "tflite"),
+    fault="shrinking_unchecked",
+    binds_only_models=True,  # ONNX broadcasts both ways, and so has a model of such a call.
+)
+
+
+class BroadcastTo(Feedable):
+    shape: tuple[int, ...]
+    """The target, aligned with the input at the last axis."""
+
+
+_call = partial(call_of, BroadcastTo)
+
+
+def _shapes(call: Call[BroadcastTo]) -> list[Shape]:
+    require(min(call.attributes.shape, default=0) >= 0, "no length may be negative")
+    _LENGTHS_FIT.require(broadcasts(input_shape(call), call.attributes.shape))
+    return [broadcast(input_shape(call), call.attributes.shape)]
+
+
+def broadcast_to(case: Case[BroadcastTo], data: Array) -> Array:
+    return np.broadcast_to(data, case.outputs[0].shape)
+
+
+def _both_ways(case: Case[BroadcastTo]) -> str | None:
+    is_target = case.expects_refusal or case.outputs[0].shape == case.attributes.shape
+    return None if is_target else _BOTH_WAYS_IN_ONNX
+
+
+def _aligned_left(case: Case[BroadcastTo], data: Array) -> Array:
+    target = case.outputs[0].shape
+    data = data.reshape(data.shape + (1,) * (len(target) - data.ndim))
+    return np.asarray(data[np.ix_(*map(np.mod, map(np.arange, target), data.shape))])
+
+
+def _sweep() -> Iterator[Call]:
+    target = (2, 3, 4, 5)
+    for rank in range(5):
+        for source in product(*((1, length) for length in target[4 - rank :])):
+            yield _call(source, shape=target)
+    yield _call((3, 1), shape=(1, 3, 1))
+    yield _call((2, 3, 4), shape=(4,))
+    yield _call((3, 1), shape=(2, 3, 4)).at_run_time(I64, fed=("shape",))
+
+
+def _random(stream: Stream) -> Iterator[Call]:
+    target = random_shape(stream)
+    kept = target[stream.integer(0, len(target) - 1) :]
+    yield _call(tuple(stream.choice((1, length)) for length in kept), shape=target)
+
+
+_TABLES = Tables(
+    directed={
+        "ranks": [_call((5,), shape=(5, 5)), _call((3, 1, 19), shape=(2, 3, 5, 19))],
+        "multiples": [_call((19, 1), shape=(19, 260))],
+        "scalar": [_call((), shape=(3, 7))],
+        "both_ways": [_call((3, 1), shape=(2, 1, 4))],
+        "rank_5": [_call((2, 1, 3, 1, 2), shape=(2, 3, 3, 2, 2))],
+        "empty": [_call((3, 1), shape=(3, 0))],
+        "long": [_call(LONG_COLUMN, shape=(LONG_COLUMN[0], 2))],
+        "dynamic": [_call((3, 1), shape=(2, 3, 4)).with_dynamic(0, 1).at_run_time(fed=("shape",))],
+    },
+    edges=_call((6, 1, 7), shape=(6, 2, 7)),
+    classic=lambda shape: [_call((*shape[:-2], 1, *shape[-1:])[-len(shape) :], shape=shape)],
+    classic_types=(F32, I32, BOOL),
+    random=_random,
+    sweep=_sweep,
+    refusals=[
+        Refused(
+            _LENGTHS_FIT,
+            _call((3, 2), shape=(3, 4)),
+            also=[_call((3, 4), shape=(3, 2)).at_run_time(fed=("shape",))],
+        ),
+        Refused(_ONLY_GROWS, _call((3, 4), shape=(3, 1)), also=[_call((1, 4), shape=(4,))]),
+    ],
+)
+BROADCAST_TO = movement(
+    "broadcastto",
+    broadcast_to,
+    _shapes,
+    [
+        tf("BroadcastTo", TYPES, "shape", Tidx=index_type).unless(_both_ways),
+        tflite("BROADCAST_TO", _VERSIONS, "shape").unless(_both_ways),
+        onnx("Expand", TYPES, "shape"),
+        tosa(tosa_broadcast, TYPES).unless(_both_ways),
+    ],
+    _TABLES,
+    attributes=BroadcastTo,
+    parameters=["shape"],
+    is_noncanonical=keeps_static_shape,
+    faults=[
+        *repeating_faults(broadcast_to),
+        misplacing(
+            "axes_aligned_left",
+            "an input of lower rank gets its new axes at the end",
+            _aligned_left,
+            lambda case: 0 < rank_of(case) < len(case.outputs[0].shape) and case.outputs[0].size,
+        ),
+        Fault(
+            "broadcast_one_way_only",
+            "a target with a length of 1 or a lower rank, which the input overrides, is refused",
+            refusing,
+            _both_ways,
+            (only_formats(("onnx",), _BOTH_WAYS_IN_ONNX),),
+        ),
+    ],
+)
