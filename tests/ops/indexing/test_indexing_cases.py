@@ -6,7 +6,7 @@ import pytest
 from tests.ops.movement import results_of
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.indexing.strided import MASKS
+from verif.ops.indexing.strided_slice.reference import MASKS
 
 
 def small_cases(op):
@@ -28,19 +28,19 @@ def small_cases(op):
     ],
 )
 def test_each_attribute_value_occurs(op, name, values):
-    assert {case.attributes.get(name) for case in results_of(op)} == values
+    assert {case.attributes.stated.get(name) for case in results_of(op)} == values
 
 
 def test_each_mask_occurs_in_every_type():
     cases = results_of("strided_slice")
     for mask in MASKS:
-        assert {c.dtype for c in cases if mask in c.attributes} == {c.dtype for c in cases}
+        assert {c.dtype for c in cases if getattr(c.attributes, mask)} == {c.dtype for c in cases}
 
 
 def test_scatter_sums_are_exact_in_the_type_in_any_order():
     summed = set()
     for case, (updates, indices, *_) in small_cases("scatter_nd"):
-        dtype, shape = case.dtype, case.attributes["shape"]
+        dtype, shape = case.dtype, case.attributes.shape
         where = tuple(np.moveaxis(indices, -1, 0))
         counts = np.zeros(shape)
         np.add.at(counts, where, 1)
@@ -61,7 +61,7 @@ def test_scatter_sums_are_exact_in_the_type_in_any_order():
 
 def test_gather_indices_reach_both_ends_and_are_negative_only_in_onnx():
     for case, (data, indices) in small_cases("gather"):
-        length = data.shape[case.attributes.get("axis", 0)]
+        length = data.shape[case.attributes.axis]
         assert ((-length <= indices) & (indices < length)).all(), case.id
         if indices.size > 1 and case.data != "ascending":
             assert {0, length - 1} <= set((indices % length).flat), case.id
@@ -75,5 +75,5 @@ def test_gather_indices_reach_both_ends_and_are_negative_only_in_onnx():
 def test_one_hot_values_differ_and_ambiguous_indices_are_declared():
     for case, (on, off, indices, *_) in small_cases("one_hot"):
         assert on.tobytes() != off.tobytes(), case.id
-        is_ambiguous = ((indices < 0) & (indices >= -case.attributes["depth"])).any()
-        assert is_ambiguous == ("negative" in case.attributes), case.id
+        is_ambiguous = ((indices < 0) & (indices >= -case.attributes.depth)).any()
+        assert is_ambiguous == (case.attributes.negative is not None), case.id

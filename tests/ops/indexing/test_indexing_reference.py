@@ -7,19 +7,25 @@ from hypothesis import strategies as st
 
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, primary, quick
+from verif.core.call import Call
 from verif.core.dtypes import DType
 from verif.core.tensor import TensorSpec
+from verif.ops import operator_named
 from verif.ops.indexing.strided_slice import subscript
-from verif.ops.kit.movement.call import call, case_of
 
 F32 = DType.F32
 
 
 def expected(op, *operands, dtype=F32, **attributes):
-    shapes = [np.shape(each) for each in operands]
-    if op in ("gather", "gather_nd", "scatter_nd", "one_hot"):
-        shapes[-1] = TensorSpec(DType.I64, shapes[-1])
-    return primary(case_of(op, call(*shapes, **attributes), dtype, ()), *operands)[0]
+    operator, specs = operator_named(op), [TensorSpec(dtype, np.shape(each)) for each in operands]
+    if operator.operands[-1].name == "indices":
+        specs[-1] = TensorSpec(DType.I64, specs[-1].shape)
+    values = {at: np.asarray(operands[at], spec.dtype.storage) for at, spec in enumerate(specs)}
+    call = Call(dtype, tuple(specs), operator.attributes(**attributes), values=values)
+    case = operator.case_of(call)
+    (made,) = primary(case, *operands)
+    assert made.values.shape == case.outputs[0].shape
+    return made
 
 
 def result(op, *operands, **options):
@@ -86,7 +92,7 @@ def test_strided_slice_is_numpy_subscripting(entries, extras, random):
     key = [*entries, *extras]
     random.shuffle(key)
     data = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
-    made = expected("strided_slice", data, **subscript(data.shape, tuple(key)).attributes)
+    made = expected("strided_slice", data, **subscript(data.shape, tuple(key)).attributes.stated)
     np.testing.assert_array_equal(made.values, data[tuple(key)], strict=True)
 
 

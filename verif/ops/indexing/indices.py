@@ -1,33 +1,47 @@
 """An operand of indices, always the last: its values, its nodes, and the ways to misread it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
-from verif.core.data import PATTERNS, Stream, distinct
-from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault
+from verif.core.data import Stream
+from verif.core.dtypes import Array
+from verif.core.fault import Condition, Fault
 from verif.core.graph import Value
+from verif.core.rule import Rule
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing.common import onnx_alone
+from verif.ops.kit.calls import call_of, usual_words
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, not_in_tosa
-from verif.core.fault import Condition
-from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.faults import misplacing
-from verif.ops.kit.movement.faults import narrow_lengths
-from verif.ops.kit.movement.row import unfed_count
-from verif.ops.kit.movement.faults import Move
-from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.movement.family import INDEX_TYPES, TYPES, Refused
+from verif.ops.kit.movement.faults import Move, misplacing, narrow_lengths
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import I32, I64
+from verif.ops.kit.operands import Operand
+from verif.ops.kit.types import BOOL, F32, I32, I64
 
 Indexed = Callable[[Case], Shape]
 """The lengths of the axes that one index, or one tuple of them, addresses."""
+INDICES = Operand("indices", INDEX_TYPES)
+TOSA_TYPES = tuple(dtype for dtype in TYPES if dtype is not BOOL)
+"""Those of GATHER and SCATTER."""
+ONNX_COUNTS_BACK = "only ONNX counts a negative index from the end"
+IN_RANGE = Rule("an index is out of range")
+_NOT_NEGATIVE = Rule(
+    "an index is negative",
+    ("tflite",),
+    fault="negative_index_unchecked",
+    binds_only_models=True,  # The call is ONNX's.
+)
 
 
 def indexing(
+    kind: type[Attributes],
     data: Shape,
     indices: Shape,
     pattern: str = "distinct",
@@ -35,23 +49,44 @@ def indexing(
     wide: bool = False,
     constant: bool = False,
     dynamic: tuple[int, ...] = (),
-    **attributes: object,
+    **attributes: Any,
 ) -> Call:
     """`wide` indices are i64. `dynamic` names axes of both the data and the indices."""
     spec = TensorSpec(I64 if wide else I32, indices, dynamic=dynamic, constant=constant)
-    use = call(data, spec, **attributes)
-    return use.but(data=pattern, dynamic=dynamic, word="i64" * wide)
+    call = call_of(kind, TensorSpec(F32, data, dynamic=dynamic), spec, **attributes)
+    return call.but(data=pattern)
 
 
-def indices_of(case: Case) -> TensorSpec:
-    return case.operands[unfed_count(case) - 1]
+def range_refusals(call: Call, strict: tuple[str, ...]) -> Iterator[Refused]:
+    """The formats that are not `strict` leave an index out of range to the device.
+
+    Of the others, only ONNX calls it an error.
+    """
+    checked = Rule(IN_RANGE.text, strict, demanded_by=("onnx",), fault="index_unchecked")
+    yield Refused(checked, call.but(data="above"), also=[call.but(data="below")])
+    lenient = tuple(name for name in ("tf", "onnx") if name not in strict)
+    yield Refused(Rule(IN_RANGE.text, lenient, advisory=True), call.but(data="above"))
+    yield Refused(_NOT_NEGATIVE, call.but(data="negative"))
 
 
-def drawn(spec: TensorSpec, lengths: Shape, pattern: str, stream: Stream) -> Array:
+def has_i64(call: Call) -> bool:
+    return call.tensors[-1].dtype is I64
+
+
+def words(call: Call) -> list[str]:
+    return [*usual_words(call), "i64" * has_i64(call)]
+
+
+def given_indices(call: Call) -> Array | None:
+    return call.values.get(len(call.tensors) - 1)
+
+
+def drawn(case: Case, lengths: Shape, stream: Stream) -> Array:
     """The last and the first position come first, and none comes again before all have come.
 
     The patterns are listed in docs/operators/indexing.md.
     """
+    spec, pattern = case.tensors[-1], case.data
     count, room = spec.size // len(lengths), math.prod(lengths)
     if not count:
         return np.zeros(spec.shape, spec.dtype.storage)
@@ -71,13 +106,9 @@ def drawn(spec: TensorSpec, lengths: Shape, pattern: str, stream: Stream) -> Arr
     return tuples.reshape(spec.shape).astype(spec.dtype.storage)
 
 
-def data_and_indices(indexed: Indexed) -> Callable[[Case, Stream], Arrays]:
-    def operands(case: Case, stream: Stream) -> Arrays:
-        data, indices = case.operands
-        filled = PATTERNS.get(case.data, distinct)(data, stream)
-        return [filled, drawn(indices, indexed(case), case.data, stream)]
-
-    return operands
+def require_in_range(indices: Array, lengths: Shape) -> None:
+    tuples = indices.reshape(-1, len(lengths))
+    IN_RANGE.require(((tuples >= np.negative(lengths)) & (tuples < lengths)).all())
 
 
 def flat_positions(indices: Array, lengths: Shape) -> Array:
@@ -87,17 +118,13 @@ def flat_positions(indices: Array, lengths: Shape) -> Array:
 
 
 def has_negative(case: Case) -> str | None:
-    is_onnx = case.data == "negative" and not case.expects_refusal
-    return "only ONNX counts a negative index from the end" if is_onnx else None
+    given = given_indices(case)
+    is_negative = case.data == "negative" if given is None else (given < 0).any()
+    return ONNX_COUNTS_BACK if is_negative and not case.expects_refusal else None
 
 
-def wide_in_tosa(case: Case) -> str | None:
-    return "TOSA 1.0 has no i64" if indices_of(case).dtype is I64 else None
-
-
-def for_lengths(write: Writer, indices: Value) -> Value:
-    """Cast to i64 in ONNX and to i32 in TFLite, for a node that takes only that."""
-    return Lengths(write).converted(indices)
+def i64_in_tosa(case: Case) -> str | None:
+    return "TOSA 1.0 has no i64" if has_i64(case) else None
 
 
 def tosa_positions(write: Writer, indices: Value, lengths: Shape, batches: int) -> Value:
@@ -106,7 +133,7 @@ def tosa_positions(write: Writer, indices: Value, lengths: Shape, batches: int) 
     if len(lengths) > 1:
         strides = [[math.prod(lengths[axis + 1 :]) for axis in range(len(lengths))]]
         tuples = write.reshaped(indices, (count, len(lengths)))
-        terms = write.product(tuples, write.graph.constant(strides, DType.I32))
+        terms = write.product(tuples, write.graph.constant(strides, I32))
         indices = write("REDUCE_SUM", terms, result=(count, 1), axis=1)
     return write.reshaped(indices, (batches, count // batches))
 
@@ -117,26 +144,17 @@ def misread_indices(
     text: str,
     read: Callable[[Case, Array], Array],
     applies: Condition = lambda case: True,
-    *exemptions: Exemption,
 ) -> Fault:
-    def wrong(case: Case, *operands: Array) -> Array | Arrays:
+    def wrong(case: Case, *operands: Array) -> Any:
         *data, indices = operands
         return move(case, *data, np.reshape(read(case, indices.astype(np.int64)), indices.shape))
 
-    return misplacing(
-        name, text, wrong, lambda case: indices_of(case).size and applies(case), *exemptions
-    )
+    return misplacing(name, text, wrong, lambda case: case.tensors[-1].size and applies(case))
 
 
-def narrow_index(move: Move, bits: int, applies: Condition, *exemptions: Exemption) -> Fault:
-    return misread_indices(
-        move,
-        f"index_of_{bits}_bits",
-        f"an index is cut to {bits} bits",
-        lambda case, indices: np.fmod(indices, 2**bits),
-        applies,
-        *exemptions,
-    )
+def narrow_index(move: Move, bits: int, applies: Condition) -> Fault:
+    name, text = f"index_of_{bits}_bits", f"an index is cut to {bits} bits"
+    return misread_indices(move, name, text, lambda _, x: np.fmod(x, 2**bits), applies)
 
 
 def index_faults(
@@ -153,41 +171,32 @@ def index_faults(
         each = tuples(case, indices)
         return np.asarray(each[np.lexsort(each.T[::-1])])
 
-    def words(case: Case, indices: Array) -> Array:
-        return np.ravel(indices).view(np.int32)[: indices.size]
-
+    fault = partial(misread_indices, move)
     return [
         narrow_index(move, 8, lambda case: max(indexed(case)) > 2**8),
         narrow_index(move, 16, lambda case: max(indexed(case)) > 2**16),
         *narrow_lengths(move),
-        misread_indices(move, "indices_from_1", "indices count from 1", lambda _, x: x - 1),
-        misread_indices(
-            move, "last_position_lost", "indices are clamped one short of the end", last_lost
-        ),
-        misread_indices(move, "indices_sorted", "the indices are taken in sorted order", in_order),
-        misread_indices(
-            move,
+        fault("indices_from_1", "indices count from 1", lambda _, x: x - 1),
+        fault("last_position_lost", "indices are clamped one short of the end", last_lost),
+        fault("indices_sorted", "the indices are taken in sorted order", in_order),
+        fault(
             "index_list_wraps_at_256",
             "the 257th index and those after it are read from the start of the list",
             lambda case, x: np.resize(tuples(case, x)[: 2**8], x.size),
-            lambda case: indices_of(case).size > 2**8 * len(indexed(case)),
+            lambda case: case.tensors[-1].size > 2**8 * len(indexed(case)),
         ),
-        misread_indices(
-            move,
+        fault(
             "i64_indices_read_as_i32",
             "each half of an i64 index is read as an index",
-            words,
-            lambda case: indices_of(case).dtype is I64,
-            *not_in_tosa("i64"),
-        ),
-        misread_indices(
-            move,
+            lambda _, x: np.ravel(x).view(np.int32)[: x.size],
+            has_i64,
+        ).within(*not_in_tosa("i64")),
+        fault(
             "negative_index_is_0",
             "a negative index is clamped to 0, not counted from the end",
             lambda _, x: np.maximum(x, 0),
             is_negative,
-            onnx_alone("indices that count from the end"),
-        ),
+        ).within(onnx_alone("indices that count from the end")),
         UNKNOWN_LENGTH_REFUSED,
     ]
 

@@ -1,31 +1,45 @@
 """What pad and mirrorpad share: each output position on an axis has one source position."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Exemption, Fault
+from verif.core.fault import Fault
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
-from verif.ops.indexing.common import onnx_alone, reshaping
+from verif.core.rule import Rule, require
+from verif.ops.indexing.common import onnx_alone, require_distinct_axes
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
-from verif.ops.kit.movement.faults import narrow_lengths
+from verif.ops.kit.movement.family import Feedable
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing, narrow_lengths, running
 from verif.ops.kit.nodes.lengths import parameter
-from verif.ops.kit.movement.faults import Move
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import with_length
+from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
+from verif.ops.kit.shapes import padded_shape, with_length
 from verif.ops.kit.types import BF16
 
+PARAMETERS = ("pads", "axes")
+ONE_PAIR_PER_AXIS = Rule(
+    "there is not one pair of amounts for each axis", OUTSIDE_TOSA, fault="amount_count_unchecked"
+)
 Source = Callable[[Array, int], Array]
 """From positions relative to the input's start, and its length, to the positions that are read.
 
 The length itself stands for the constant value.
 """
-Padder = Callable[..., Array]
-"""A `Move` that takes the amounts for every axis after the case."""
+
+
+class Padding(Feedable):
+    pads: tuple[tuple[int, int], ...]
+    """For each axis, the elements added before and after."""
+    axes: tuple[int, ...] | None = None
+    """ONNX only: the axis of each pair of pads."""
 
 
 def _reflected(index: Array, length: int) -> Array:
@@ -46,19 +60,30 @@ SOURCES: dict[str, Source] = {
 }
 
 
-def mode_of(case: Case) -> str:
-    return str(case.attributes.get("mode", "constant"))
+def checked_amounts(call: Call[Padding]) -> Amounts:
+    pads, axes, rank = call.attributes.pads, call.attributes.axes, rank_of(call)
+    ONE_PAIR_PER_AXIS.require(len(pads) == (rank if axes is None else len(axes)))
+    require(pads, "there must be an axis to pad")
+    require_distinct_axes(axes or (), rank)
+    return amounts_of(call)
 
 
-def amounts_of(case: Case, axes: Sequence[int] | None = None) -> list[tuple[int, int]]:
-    rank = len(case.operands[0].shape)
-    axes = axes or case.attributes.get("axes", range(rank))
-    named = dict(zip((axis % rank for axis in axes), case.attributes["pads"], strict=True))
+def amounts_of(call: Call[Padding]) -> list[tuple[int, int]]:
+    """For every axis of the data."""
+    rank = rank_of(call)
+    axes = call.attributes.axes or range(rank)
+    named = dict(zip((axis % rank for axis in axes), call.attributes.pads, strict=True))
     return [named.get(axis, (0, 0)) for axis in range(rank)]
 
 
+def padded(case: Case, data: Array, value: Array | None = None) -> Array:
+    filler = case.operands[0].stored_zero if value is None else value
+    return extended(data, amounts_of(case), SOURCES[case.attributes.mode], filler)
+
+
 def extended(data: Array, amounts: Amounts, source: Source, value: Array | int = 0) -> Array:
-    for axis, (before, after) in enumerate(amounts):
+    # Axes that shrink come first, so that no step is larger than both the input and the output.
+    for axis, (before, after) in sorted(enumerate(amounts), key=lambda each: sum(each[1])):
         if before or after:
             length = data.shape[axis]
             slab = np.full(with_length(data.shape, axis, 1), value, data.dtype)
@@ -69,116 +94,117 @@ def extended(data: Array, amounts: Amounts, source: Source, value: Array | int =
 
 def onnx_pad(write: Writer, data: Value, value: Value | None = None) -> Value:
     """ONNX lists every axis's first amount, and then every axis's second."""
-    case = write.case
-    if "pads" in case.attributes.get("fed", ()):
+    own = write.attributes
+    if "pads" in write.run_time:
         sides = write.transposed(parameter(write, "pads"), (1, 0))
         pads = write.reshape(sides, (sides.spec.size,))
     else:
-        pads = write.integers(np.ravel(case.attributes["pads"], "F"))
+        pads = write.integers(np.ravel(own.pads, "F"))
     optional: list[Value | None] = [] if value is None else [value]
-    if "axes" in case.attributes:
+    if own.axes:
         write.require_opset(18)
         optional = [value, parameter(write, "axes")]
-    if mode_of(case) == "wrap":
+    if own.mode == "wrap":
         write.require_opset(19)
-    if case.dtype is BF16:  # ONNX Runtime has no kernel before then.
+    if write.case.dtype is BF16:  # ONNX Runtime has no kernel before then.
         write.require_opset(21)
-    return write("Pad", data, pads, *optional, result=data.spec, mode=case.attributes.get("mode"))
+    return write("Pad", data, pads, *optional, result=data.spec, mode=own.stated.get("mode"))
 
 
-def moving(padder: Padder) -> Move:
-    return lambda case, *operands: padder(case, amounts_of(case), *operands)
-
-
-def misread_amounts(
-    padder: Padder, name: str, text: str, read: Callable[[Case], Amounts], *exemptions: Exemption
-) -> Fault:
-    return reshaping(
+def misread_source(name: str, text: str, source: Source, *modes: str) -> Fault:
+    """In those modes, the padding comes from other positions."""
+    return misplacing(
         name,
         text,
-        lambda case, *operands: padder(case, read(case), *operands),
-        lambda case: case.operands[0].size and list(read(case)) != amounts_of(case),
-        *exemptions,
+        lambda case, data, *_: extended(
+            data, amounts_of(case), source, case.operands[0].stored_zero
+        ),
+        lambda case: case.operands[0].size and case.attributes.mode in modes,
     )
+
+
+def misread_amounts(name: str, text: str, read: Callable[[Case], Amounts]) -> Fault:
+    def move(case: Case, *operands: Array) -> Array:
+        return padded(case.with_attributes(pads=read(case), axes=None), *operands)
+
+    def applies(case: Case) -> object:
+        data, amounts = case.operands[0], list(read(case))
+        # On other axes the same amounts can make a vast output.
+        fits = math.prod(max(n, 1) for n in padded_shape(data.shape, amounts)) <= CASE_ELEMENT_LIMIT
+        return data.size and fits and amounts != amounts_of(case)
+
+    return Fault(name, text, running(move), applies)
 
 
 def _paired(numbers: Array) -> Amounts:
     return [(before, after) for before, after in numbers.reshape(-1, 2).tolist()]
 
 
-def amount_faults(padder: Padder) -> list[Fault]:
-    def placing(name: str, text: str, start: Callable[[Array], Array]) -> Fault:
-        """The output has its right shape, but the input starts elsewhere in it."""
+def _placing(name: str, text: str, start: Callable[[Array, Array], Array | Sequence[int]]) -> Fault:
+    """The output has its right shape. `start` maps the amounts to where the input starts in it."""
 
-        def read(case: Case) -> Amounts:
-            sides = np.array(amounts_of(case))
-            before = start(sides)
-            return _paired(np.stack([before, sides.sum(1) - before], 1))
+    def read(case: Case) -> Amounts:
+        before, after = np.transpose(amounts_of(case))
+        first = np.array(start(before, after))
+        return _paired(np.stack([first, before + after - first], 1))
 
-        return misread_amounts(padder, name, text, read)
+    return misread_amounts(name, text, read)
 
-    def along(name: str, text: str, axes: Callable[[Sequence[int]], Sequence[int]]) -> Fault:
-        def read(case: Case) -> Amounts:
-            stated = case.attributes.get("axes")
-            return amounts_of(case, stated and axes(stated))
 
-        return misread_amounts(padder, name, text, read, onnx_alone("axes"))
+def _misread_axes(name: str, text: str, axes: Callable[[Sequence[int]], Sequence[int]]) -> Fault:
+    def read(case: Case[Padding]) -> Amounts:
+        stated = case.attributes.axes
+        return amounts_of(case.with_attributes(axes=stated and axes(stated)))
 
-    def corners_left_zero(case: Case, data: Array, *value: Array) -> Array:
-        amounts = amounts_of(case)
-        outside = [
-            extended(np.zeros(length, np.int8), [pair], SOURCES["constant"], 1)
-            for length, pair in zip(data.shape, amounts, strict=True)
-        ]
-        result = padder(case, amounts, data, *value)
-        return np.where(sum(np.ix_(*outside)) > 1, np.zeros_like(result), result)
+    return misread_amounts(name, text, read).within(onnx_alone("axes"))
 
-    def position(sides: Array) -> Array:
-        return np.arange(len(sides))
 
-    return [
-        placing("sides_swapped", "the amounts before and after are swapped", lambda s: s[:, 1]),
-        placing("padding_centred", "an axis's total is split evenly", lambda s: s.sum(1) // 2),
-        placing("padding_all_after", "the input starts at the origin", lambda s: s[:, 0] * 0),
-        placing(
-            "amount_of_8_bits", "the amount before wraps at 256", lambda s: np.fmod(s[:, 0], 256)
-        ),
-        placing(
-            "batch_offset_ignored",
-            "the first axis is padded only at its end",
-            lambda s: s[:, 0] * (position(s) > 0),
-        ),
-        placing(
-            "channel_offset_ignored",
-            "the last axis is padded only at its end",
-            lambda s: s[:, 0] * (position(s) < len(s) - 1),
-        ),
-        placing(
-            "only_four_offsets_read",
-            "axes before the last four are padded only at their ends",
-            lambda s: s[:, 0] * (position(s) >= len(s) - 4),
-        ),
-        misread_amounts(
-            padder,
-            "amounts_in_reverse_order",
-            "the amounts are read innermost axis first",
-            lambda case: amounts_of(case)[::-1],
-        ),
-        misread_amounts(
-            padder,
-            "amounts_in_other_layout",
-            "a list of all first amounts and then all second ones is read as pairs",
-            lambda case: _paired(np.ravel(amounts_of(case), "F")),
-        ),
-        along("axes_ignored", "pair k applies to axis k", lambda axes: range(len(axes))),
-        along("axes_sorted", "axes is sorted, but the amounts are not", sorted),
-        misplacing(
-            "corners_left_zero",
-            "what lies outside the input on two axes at once is never written",
-            corners_left_zero,
-            lambda case: sum(max(pair) > 0 for pair in amounts_of(case)) > 1,
-        ),
-        *narrow_lengths(moving(padder)),
-        UNKNOWN_LENGTH_REFUSED,
-        FED_PARAMETER_REFUSED,
+def _corners_left_zero(case: Case, data: Array, *value: Array) -> Array:
+    outside = [
+        extended(np.zeros(length, np.int8), [pair], SOURCES["constant"], 1)
+        for length, pair in zip(data.shape, amounts_of(case), strict=True)
     ]
+    result = padded(case, data, *value)
+    return np.where(sum(np.ix_(*outside)) > 1, np.zeros_like(result), result)
+
+
+FAULTS = [
+    _placing("sides_swapped", "the amounts before and after are swapped", lambda _, after: after),
+    _placing("padding_centred", "an axis's total is split evenly", lambda b, a: (b + a) // 2),
+    _placing("padding_all_after", "the input starts at the origin", lambda b, _: b * 0),
+    _placing("amount_of_8_bits", "the amount before wraps at 256", lambda b, _: np.fmod(b, 256)),
+    _placing(
+        "batch_offset_ignored", "the first axis is padded only at its end", lambda b, _: [0, *b[1:]]
+    ),
+    _placing(
+        "channel_offset_ignored",
+        "the last axis is padded only at its end",
+        lambda b, _: [*b[:-1], 0],
+    ),
+    _placing(
+        "only_four_offsets_read",
+        "axes before the last four are padded only at their ends",
+        lambda b, _: [0] * (len(b) - 4) + list(b[-4:]),
+    ),
+    misread_amounts(
+        "amounts_in_reverse_order",
+        "the amounts are read innermost axis first",
+        lambda case: amounts_of(case)[::-1],
+    ),
+    misread_amounts(
+        "amounts_in_other_layout",
+        "a list of all first amounts and then all second ones is read as pairs",
+        lambda case: _paired(np.ravel(amounts_of(case), "F")),
+    ),
+    _misread_axes("axes_ignored", "pair k applies to axis k", lambda axes: range(len(axes))),
+    _misread_axes("axes_sorted", "axes is sorted, but the amounts are not", sorted),
+    misplacing(
+        "corners_left_zero",
+        "what lies outside the input on two axes at once is never written",
+        _corners_left_zero,
+        lambda case: sum(max(pair) > 0 for pair in amounts_of(case)) > 1,
+    ),
+    *narrow_lengths(padded),
+    UNKNOWN_LENGTH_REFUSED,
+    FED_PARAMETER_REFUSED,
+]

@@ -1,58 +1,60 @@
 """Wrong implementations of strided_slice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Exemption, Fault
-from verif.ops.indexing.common import onnx_alone, reshaping
-from verif.ops.indexing.strided import MASKS, Cut, Walk, cuts_of, strided_slice, walk, walk_of
+from verif.core.fault import Fault
+from verif.ops.indexing.common import has_axes, onnx_alone
+from verif.ops.indexing.strided_slice.reference import (
+    MASKS,
+    StridedSlice,
+    Subscript,
+    Walk,
+    by_axis,
+    strided_slice,
+    walk,
+    walk_of,
+)
 from verif.ops.kit.arithmetic.fixed_point import wrapped
-from verif.ops.kit.cases import with_attributes
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, misreading
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED
-from verif.ops.kit.movement.faults import running
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, narrow_lengths, running
 from verif.ops.kit.shapes import counted_forward
 
-_AXES = onnx_alone("axes")
 
-
-def _walking(name: str, text: str, wrong: Walk, *exemptions: Exemption) -> Fault:
+def _walking(name: str, text: str, wrong: Walk) -> Fault:
     """`wrong` departs from `walk`. Where it does not, the case's own walk stands."""
 
-    def steps(case: Case, cut: Cut, length: int) -> range:
-        taken = wrong(cut, length)
-        return walk_of(case)(cut, length) if taken == walk(cut, length) else taken
+    def steps(case: Case, entry: Subscript, length: int) -> range:
+        taken = wrong(entry, length)
+        return walk_of(case)(entry, length) if taken == walk(entry, length) else taken
 
-    return reshaping(
-        name,
-        text,
-        lambda case, data: strided_slice(case, data, partial(steps, case)),
-        lambda case: (
-            case.operands[0].size and any(wrong(*pair) != walk(*pair) for pair in cuts_of(case))
-        ),
-        *exemptions,
-    )
+    def applies(case: Case) -> object:
+        return case.operands[0].size and any(wrong(*pair) != walk(*pair) for pair in by_axis(case))
+
+    run = running(lambda case, data: strided_slice(case, data, partial(steps, case)))
+    return Fault(name, text, run, applies)
 
 
 def _limits(name: str, text: str, read: Callable[[int, int], int], *which: str) -> Fault:
     """`read` maps each of these limits that is not open, given the axis's length."""
 
-    def wrong(cut: Cut, length: int) -> range:
+    def wrong(entry: Subscript, length: int) -> range:
         begin, end = (
             read(limit, length) if key in which and limit is not None else limit
-            for key, limit in (("begin", cut.begin), ("end", cut.end))
+            for key, limit in (("begin", entry.begin), ("end", entry.end))
         )
-        return walk(cut._replace(begin=begin, end=end), length)
+        return walk(entry._replace(begin=begin, end=end), length)
 
     return _walking(name, text, wrong)
 
 
 def _stepping(name: str, text: str, change: Callable[[range], range]) -> Fault:
-    return _walking(name, text, lambda cut, length: change(walk(cut, length)))
+    return _walking(name, text, lambda entry, length: change(walk(entry, length)))
 
 
 def _restrided(steps: range, stride: int) -> range:
@@ -64,53 +66,46 @@ def _signed(number: int, bits: int) -> int:
     return int(wrapped(np.array(number), bits))
 
 
-def _open_end_is_minus_1(cut: Cut, length: int) -> range:
-    return walk(cut._replace(end=-1) if cut.end is None and cut.stride < 0 else cut, length)
+def _open_end_is_minus_1(entry: Subscript, length: int) -> range:
+    return walk(entry._replace(end=-1) if entry.end is None and entry.stride < 0 else entry, length)
 
 
-def _clamped_as_forwards(cut: Cut, length: int) -> range:
-    steps = walk(cut, length)
-    is_past = cut.begin is not None and cut.begin >= length and cut.stride < 0
+def _clamped_as_forwards(entry: Subscript, length: int) -> range:
+    steps = walk(entry, length)
+    is_past = entry.begin is not None and entry.begin >= length and entry.stride < 0
     return range(length, steps.stop, steps.step) if is_past else steps
 
 
-def _shrink_uses_end(cut: Cut, length: int) -> range:
-    is_empty = cut.shrinks and not walk(cut._replace(shrinks=False), length)
-    return range(1) if is_empty else walk(cut, length)
+def _shrink_uses_end(entry: Subscript, length: int) -> range:
+    is_empty = entry.shrinks and not walk(entry._replace(shrinks=False), length)
+    return range(1) if is_empty else walk(entry, length)
 
 
-def _reading_as(case: Case, data: Array, **attributes: object) -> Array:
-    return strided_slice(with_attributes(case, **attributes), data)
+def _ellipsis_of_one_axis(case: Case[StridedSlice], data: Array) -> Array:
+    own, bit = case.attributes, case.attributes.ellipsis_mask
+    opened = case.with_attributes(begin_mask=own.begin_mask | bit, end_mask=own.end_mask | bit)
+    return strided_slice(opened.with_attributes(ellipsis_mask=0), data)
 
 
-def _ellipsis_of_one_axis(case: Case, data: Array) -> Array:
-    bit = case.attributes["ellipsis_mask"]
-    opened = {name: case.attributes.get(name, 0) | bit for name in ("begin_mask", "end_mask")}
-    return _reading_as(case, data, ellipsis_mask=0, **opened)
+def _axes_read(name: str, text: str, read: Callable[[Sequence[int]], Sequence[int]]) -> Fault:
+    def move(case: Case, data: Array) -> Array:
+        return strided_slice(case.with_attributes(axes=read(case.attributes.axes)), data)
 
-
-def _axes_read(name: str, text: str, axes: Callable[[list[int]], list[int]]) -> Fault:
-    return reshaping(
-        name,
-        text,
-        lambda case, data: _reading_as(case, data, axes=axes(list(case.attributes["axes"]))),
-        lambda case: "axes" in case.attributes,
-        _AXES,
-    )
+    return Fault(name, text, running(move), has_axes).within(onnx_alone("axes"))
 
 
 def _mask_ignored(mask: str) -> Fault:
     run = misreading(running(strided_slice), **{mask: None})
-    return Fault(f"{mask}_ignored", f"{mask} is ignored", run, lambda case: mask in case.attributes)
+    return Fault(f"{mask}_ignored", f"{mask} is ignored", run, attrgetter(f"attributes.{mask}"))
 
 
 FAULTS = [
     *map(_mask_ignored, MASKS),
-    reshaping(
+    Fault(
         "ellipsis_of_one_axis",
         "an ellipsis always stands for one axis",
-        _ellipsis_of_one_axis,
-        lambda case: "ellipsis_mask" in case.attributes,
+        running(_ellipsis_of_one_axis),
+        lambda case: case.attributes.ellipsis_mask,
     ),
     _limits("negative_begin_is_0", "a negative begin is 0", lambda n, _: max(n, 0), "begin"),
     _limits(
@@ -185,15 +180,15 @@ FAULTS = [
         "a shrunk axis goes from begin to end, so index -1, whose end is 0, reads element 0",
         _shrink_uses_end,
     ),
-    _axes_read("axes_ignored", "entry k applies to axis k", lambda axes: list(range(len(axes)))),
+    _axes_read("axes_ignored", "entry k applies to axis k", lambda axes: range(len(axes))),
     _axes_read("axes_sorted", "axes is sorted, but the limits are not", sorted),
-    reshaping(
+    Fault(
         "backward_begin_not_clamped_to_0",
         "going backwards from before the axis reads nothing, as in NumPy",
-        partial(strided_slice, steps=walk),
-        lambda case: "axes" in case.attributes,
-        onnx_alone("that clamp"),
-    ),
+        running(partial(strided_slice, steps=walk)),
+        has_axes,
+    ).within(onnx_alone("that clamp")),
     UNKNOWN_LENGTH_REFUSED,
     FED_PARAMETER_REFUSED,
+    *narrow_lengths(strided_slice),
 ]

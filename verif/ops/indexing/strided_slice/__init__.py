@@ -1,30 +1,29 @@
-"""strided_slice: its cases, written as NumPy's subscripts."""
+"""strided_slice: NumPy's subscripts, in which its cases are also written."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from numpy import s_
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
+from verif.core.defect import Defect
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape
-from verif.ops.indexing import defects
-from verif.ops.indexing.common import CLASSIC_TYPES
-from verif.ops.indexing.strided import MASKS, strided_slice
-from verif.ops.indexing.strided_faults import FAULTS
-from verif.ops.indexing.strided_forms import FORMS, LIMITS
-from verif.ops.kit.movement.call import Call, call
-from verif.ops.kit.movement.faults import LONG_COLUMN, narrow_lengths
-from verif.ops.kit.movement.family import keeps_static_shape
-from verif.ops.kit.movement.row import Movement, Rule
+from verif.ops.indexing.common import CLASSIC_TYPES, has_axes
+from verif.ops.indexing.strided_slice import faults, forms, reference
+from verif.ops.indexing.strided_slice.reference import LIMITS, MASKS, StridedSlice
+from verif.ops.kit.calls import call_of
+from verif.ops.kit.defects import in_both_literts
+from verif.ops.kit.movement.family import Refused, Tables, keeps_static_shape, movement
+from verif.ops.kit.movement.faults import LONG_COLUMN
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import I64
 
 _HIGHEST, _LOWEST = 2**31 - 1, -(2**31)
 _DECOY = 1
 """Stands wherever a mask says that the number is ignored, so that using it shows."""
-_NATIVE = ("tf", "tflite")
 
 
 def subscript(shape: Shape, key: Any, axes: tuple[int, ...] | None = None) -> Call:
@@ -43,18 +42,18 @@ def subscript(shape: Shape, key: Any, axes: tuple[int, ...] | None = None) -> Ca
             limits.append((_DECOY, _DECOY + 1, 1))
             masks["new_axis_mask" if entry is None else "ellipsis_mask"] |= 1 << at
     columns = dict(zip(LIMITS, zip(*limits, strict=True), strict=True))
-    return call(shape, **columns, **{name: bits or None for name, bits in masks.items()}, axes=axes)
+    stated = {name: bits or None for name, bits in masks.items()}
+    return call_of(StridedSlice, shape, **columns, **stated, axes=axes)
 
 
-def _is_noncanonical(case: Case) -> bool:
+def _is_noncanonical(call: Call[StridedSlice]) -> bool:
     """Where lengths and limits are known, the converter writes one entry for each axis."""
-    attributes, data = case.attributes, case.operands[0]
-    if attributes.keys() & {"axes", "fed"} or data.dynamic:
+    own, data = call.attributes, call.operands[0]
+    if has_axes(call) or call.parameters or data.dynamic:
         return False
-    is_short = len(attributes["begin"]) < len(data.shape)
-    has_shorthand = bool(attributes.keys() & {"ellipsis_mask", "new_axis_mask"})
-    is_copy = keeps_static_shape(case) and set(attributes["strides"]) == {1}
-    return is_short or has_shorthand or is_copy
+    is_short = len(own.begin) < len(data.shape)
+    is_copy = keeps_static_shape(call) and set(own.strides) == {1}
+    return is_short or is_copy or bool(own.ellipsis_mask or own.new_axis_mask)
 
 
 def _sweep() -> Iterator[Call]:
@@ -75,10 +74,10 @@ def _sweep() -> Iterator[Call]:
         s_[0:3, 0:4, 4:_HIGHEST:-1],
     )
     yield from (subscript((3, 4, 5), key) for key in keys)
-    yield subscript((3, 4), s_[2:0:-1, 1:4:2]).but(fed=LIMITS, fed_type=I64)
-    yield subscript((3, 4), s_[-1, ::-2]).but(fed=("begin",))
+    yield subscript((3, 4), s_[2:0:-1, 1:4:2]).at_run_time(I64, fed=LIMITS)
+    yield subscript((3, 4), s_[-1, ::-2]).at_run_time(fed=("begin",))
     yield subscript((3, 4, 5), s_[1:3], axes=(-2,))
-    yield subscript((3, 4, 5), s_[1:9:2, 0:2], axes=(2, 0)).but(fed=(*LIMITS, "axes"))
+    yield subscript((3, 4, 5), s_[1:9:2, 0:2], axes=(2, 0)).at_run_time(fed=(*LIMITS, "axes"))
 
 
 def _random(stream: Stream) -> Iterator[Call]:
@@ -98,14 +97,8 @@ def _classic(shape: Shape) -> Iterator[Call]:
     yield subscript(shape, tuple(s_[length // 4 : length : stride] for length, stride in pairs))
 
 
-def _refused(key: Any) -> Call:
-    return subscript((4, 5), key)
-
-
-STRIDED_SLICE = Movement(
-    "strided_slice",
-    strided_slice,
-    forms=FORMS,
+_ZERO_STRIDE = subscript((4, 5), s_[0:4, 0:5:0])
+_TABLES = Tables(
     directed={
         "limits": [subscript((5, 6, 8), s_[-7:-1, 65538:-65538:-1, -2:0:-4])],
         "masks": [
@@ -121,29 +114,59 @@ STRIDED_SLICE = Movement(
         "axes": [subscript((6, 7, 5), s_[-9:-9:-1, 1:6:2], axes=(1, -3))],
         "empty": [subscript((3, 4), s_[2:1, 0:4:2])],
         "long": [subscript(LONG_COLUMN, key) for key in (s_[-2:0:-1], s_[-2:0:-1, 0:1])],
-        "dynamic": [subscript((4, 7), s_[1:9, -1:-9:-2]).but(dynamic=(0, 1), fed=LIMITS)],
+        "dynamic": [
+            subscript((4, 7), s_[1:9, -1:-9:-2]).with_dynamic(0, 1).at_run_time(fed=LIMITS)
+        ],
     },
     edges=subscript((6, 10), s_[0:6, ::-1]),
     classic=_classic,
     classic_types=CLASSIC_TYPES,
     random=_random,
     sweep=_sweep,
-    is_noncanonical=_is_noncanonical,
-    rules=[
-        Rule(
-            "zero_stride_unchecked",
-            "a stride is 0",
-            [_refused(s_[0:4, 0:5:0]), _refused(s_[0:4, 0:5:0]).but(fed=LIMITS)],
-            (*_NATIVE, "onnx"),
+    refusals=[
+        Refused(reference.NO_ZERO_STRIDE, _ZERO_STRIDE, [_ZERO_STRIDE.at_run_time(fed=LIMITS)]),
+        Refused(
+            reference.SHRINKS_INSIDE,
+            subscript((4, 5), s_[0:4, 5]).with_outputs((4,)),
+            also=[subscript((4, 5), s_[0:4, -6]).with_outputs((4,))],
         ),
-        Rule(
-            "shrink_index_unchecked",
-            "the index of a shrunk axis is out of range",
-            [_refused(s_[0:4, index]).but(outputs=((4,),)) for index in (5, -6)],
-            ("tf",),
-        ),
-        Rule("ellipses_unchecked", "there are two ellipses", [_refused((..., ...))], ("tf",)),
+        Refused(reference.ONE_ELLIPSIS, subscript((4, 5), (..., ...))),
     ],
-    faults=[*FAULTS, *narrow_lengths(strided_slice)],
-    defects=defects.OF_STRIDED_SLICE,
+)
+
+
+def _has_entry_after_empty_ellipsis(case: Case[StridedSlice]) -> bool:
+    count, ellipsis = len(case.attributes.begin), case.attributes.ellipsis_mask
+    return 0 < ellipsis < 1 << count - 1 and len(reference.expanded(case)) < count
+
+
+def _goes_backwards_to_highest(case: Case[StridedSlice]) -> bool:
+    entries = reference.stated_entries(case.attributes)
+    return any(entry.stride < 0 and entry.end == _HIGHEST for entry in entries)
+
+
+STRIDED_SLICE = movement(
+    "strided_slice",
+    reference.strided_slice,
+    reference.infer,
+    forms.FORMS,
+    _TABLES,
+    attributes=StridedSlice,
+    parameters=[*LIMITS, "axes"],
+    is_noncanonical=_is_noncanonical,
+    faults=faults.FAULTS,
+    defects=[
+        *in_both_literts(
+            "empty_ellipsis_takes_an_axis",
+            "an ellipsis that stands for no axis takes one, so the entries after it are misplaced",
+            _has_entry_after_empty_ellipsis,
+        ),
+        Defect(
+            "highest_end_is_open",
+            "onnxruntime-unoptimized",
+            "1.32",
+            "going backwards, an end of 2^31 - 1 is taken as open instead of being clamped",
+            _goes_backwards_to_highest,
+        ),
+    ],
 )
