@@ -25,6 +25,8 @@ def sample_of(op):
     chosen = {}
     legal = (case for case in cases_of(op).values() if not case.rule and case.elements < 5000)
     for case in sorted(legal, key=lambda case: (case.elements < 30, case.elements)):
+        if any(spec.dynamic and not spec.shape for spec in case.operands):
+            continue  # pad and one_hot released scalars with dynamic axes, which no user may state.
         binding = tuple((spec.constant, bool(spec.dynamic)) for spec in case.operands[:4])
         for trait in (case.dtype, case.data, binding, case.meant_for, *case.attributes.stated):
             chosen.setdefault(trait, case)
