@@ -1,5 +1,6 @@
 """The formats' own arithmetic. Integer sums are scaled bit for bit as LiteRT and TOSA do it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.ops.dot_products.reference import DotProduct, sum_scale, terms_of
+from verif.ops.dot_products.reference import DotProduct, sum_factor, sum_scale, terms_of
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.activation import activated_steps, stored_limits
 from verif.ops.kit.arithmetic.fixed_point import (
@@ -24,63 +25,67 @@ from verif.ops.kit.arithmetic.fixed_point import (
 )
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
-from verif.ops.kit.arithmetic.quantization import scale_of
-from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import F32, QI16
-from verif.ops.kit.windows.geometry import Sliding, window_of
+
+LitertAnswers = Callable[[DotProduct, type], Sequence[FormatAnswer]]
+"""For the precision in which the input's scale is multiplied by the weights'."""
+_LONGEST_SHIFT = 62
 
 
-def output_factor(case: Case) -> Factor:
+def output_factor(case: Case, precision: type = np.float64) -> Factor:
     """As LiteRT's kernels work it out, and as the TOSA model's RESCALE has it."""
-    factor = factor_of(sum_scale(case) / scale_of(case.outputs[0]))
+    multiplier, shift = factor_of(sum_factor(case, precision))
+    # Past the longest shift, every 32-bit sum rounds to zero.
+    factor = Factor(multiplier * (shift <= _LONGEST_SHIFT), np.minimum(shift, _LONGEST_SHIFT))
     return shortened(factor) if case.dtype is QI16 else factor
 
 
-def integer_parameters(case: Case) -> dict[str, int | tuple[int, ...]]:
-    """What hardware would be programmed with, beyond the attributes."""
-    if case.expects_refusal:
+def integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
+    if case.expects_refusal or not case.dtype.is_quantized:
         return {}
-    numbers: dict[str, ArrayLike] = {}
-    if isinstance(case.attributes, Sliding):
-        numbers["window.pads"] = [(axis.before, axis.after) for axis in window_of(case)]
-    if case.dtype.is_quantized:
-        numbers["tosa.multiplier"], numbers["tosa.shift"] = output_factor(case)
-        numbers["activation.limits"] = stored_limits(case)
-    return {name: tuple(np.ravel(each).astype(int).tolist()) for name, each in numbers.items()}
+    names = "tosa.multiplier", "tosa.shift", "activation.limits"
+    numbers = *output_factor(case), stored_limits(case)
+    return {name: tuple(each.tolist()) for name, each in zip(names, numbers, strict=True)}
 
 
-def fixed_point(product: DotProduct, case: Case, operands: Arrays, rounding: Rounding) -> Array:
+def fixed_point(
+    product: DotProduct,
+    case: Case,
+    operands: Arrays,
+    rounding: Rounding,
+    precision: type = np.float64,
+) -> Array:
     if case.dtype is QI16:  # Both builds of LiteRT round a 64-bit sum once.
         rounding = round_once
-    return activated_steps(
-        case, rounding(product.accumulators(case, operands), output_factor(case))
-    )
+    factor = output_factor(case, precision)
+    return activated_steps(case, rounding(product.accumulators(case, operands), factor))
 
 
-def fixed_point_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
-    emulate = partial(fixed_point, product)
-    return (*litert_answers(emulate), optimized_answer(emulate), tosa_answer(emulate))
+def fixed_point_answers(product: DotProduct, precision: type) -> list[FormatAnswer]:
+    emulate = partial(fixed_point, product, precision=precision)
+    return [*litert_answers(emulate), optimized_answer(emulate)]
 
 
-def fully_connected_answers(product: DotProduct) -> tuple[FormatAnswer, ...]:
-    """Its reference kernels scale in float64, and its other kernels in fixed point."""
+def integer_answers(product: DotProduct, litert: LitertAnswers) -> list[FormatAnswer]:
+    """With one weight scale, LiteRT's kernels and releases differ on the precision."""
 
-    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-        if not case.dtype.is_quantized:
-            return None
-        steps = product.accumulators(case, operands) * (sum_scale(case) / scale_of(case.outputs[0]))
-        nearest = rounded_away(steps)
-        return [Expected(activated_steps(case, nearest.astype(np.int64)))]
+    def where_it_differs(usual: FormatAnswer, own: FormatAnswer) -> FormatAnswer:
+        def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+            scales = sum_scale(case)
+            if len(scales) > 1 or scales == scales.astype(np.float32):
+                return None
+            if (narrow := own.compute(case, operands)) is None:
+                return None
+            (wide,) = usual.compute(case, operands) or ()
+            return None if np.array_equal(narrow[0].accepted, wide.accepted) else narrow
 
-    double, single, *others = fixed_point_answers(product)
-    source = "LiteRT's reference kernel, which scales in float64"
-    return (
-        FormatAnswer("litert", "tflite", source, compute, emulates_witness=True),
-        replace(double, name="litert_double", emulates_witness=False),
-        replace(single, emulates_witness=False),
-        *others,
-    )
+        source = f"{own.source}, and a float32 product of scales"
+        return replace(own, name=f"{own.name}_f32", source=source, compute=compute)
+
+    in_float64 = litert(product, np.float64)
+    in_float32 = map(where_it_differs, in_float64, litert(product, np.float32))
+    return [*in_float64, *in_float32, tosa_answer(partial(fixed_point, product))]
 
 
 def onnx_answer(product: DotProduct) -> FormatAnswer:

@@ -11,13 +11,8 @@ from verif.core.tensor import TensorSpec
 from verif.ops.dot_products.reference import Product
 from verif.ops.dot_products.scales import ZeroPoints, bias_type, weight_type, with_scales
 from verif.ops.dot_products.values import BOUNDARY_FACTOR, BOUNDARY_TERMS, HALFWAY_FACTOR
-from verif.ops.kit.arithmetic.activation import (
-    ACTIVATIONS,
-    activation_of,
-)
-from verif.ops.kit.arithmetic.quantization import (
-    scale_of,
-)
+from verif.ops.kit.arithmetic.activation import ACTIVATIONS, activation_of
+from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import QI8, QI16, QU8
 

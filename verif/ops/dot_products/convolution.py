@@ -10,39 +10,16 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.rule import Rule, require
-from verif.core.tensor import Shape
+from verif.core.tensor import Shape, TensorSpec
 from verif.ops.dot_products.calls import CHANNELS_MATCH
-from verif.ops.dot_products.reference import Product
-from verif.ops.kit.arithmetic.activation import (
-    Activation,
-)
-from verif.ops.kit.arithmetic.quantization import (
-    NO_ZERO_POINT,
-)
+from verif.ops.dot_products.reference import Multiply, Product
+from verif.ops.kit.arithmetic.activation import Activation
+from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT
 from verif.ops.kit.types import QI16
-from verif.ops.kit.windows.geometry import (
-    OUTSIDE,
-    Axis,
-    Sliding,
-    Window,
-    gathered,
-    window_of,
-    window_over,
-)
+from verif.ops.kit.windows import rules
+from verif.ops.kit.windows.gathering import Windows
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Sliding, Window, window_of, window_over
 
-_WITH_WINDOW_RULES = ("tf", "tflite", "tosa")
-POSITIVE_STRIDE = Rule(
-    "a stride must be at least 1", _WITH_WINDOW_RULES, word="stride0", fault="zero_stride_accepted"
-)
-POSITIVE_DILATION = Rule(
-    "a dilation must be at least 1",
-    _WITH_WINDOW_RULES,
-    word="dilation0",
-    fault="zero_dilation_accepted",
-)
-NO_CROPPING = Rule(
-    "padding must not be negative", word="negative", fault="negative_padding_accepted"
-)
 ENDS_EXACTLY = Rule(
     "the last window must end exactly where the padded input does",
     ("tosa",),
@@ -62,9 +39,6 @@ class Convolution(Sliding, Product):
 
     def weights_shape(self, channels: int, outputs: int) -> Shape:
         return (outputs, *self.kernel, channels)
-
-    def output_lengths(self, image: Shape) -> Shape:
-        return tuple(axis.places for axis in window_over(image, self))
 
     def real_terms(self, call: Call) -> float:
         read = math.prod(float((taps_of(call, axis) != OUTSIDE).sum()) for axis in window_of(call))
@@ -102,28 +76,27 @@ class Transposed(Convolution):
     def is_transposed(self) -> bool:
         return True
 
-    def output_lengths(self, image: Shape) -> Shape:
-        return self.output_size
 
-
-def output_shape(rank: int, call: Call[Convolution]) -> Shape:
+def infer(rank: int, call: Call[Convolution]) -> TensorSpec:
     """For `rank` spatial axes."""
-    window, (image, weights, *_) = call.attributes, (spec.shape for spec in call.operands)
-    require(len(image) == len(weights) == rank + 2, f"input and weights must have {rank + 2} axes")
-    require(min(image[1:] + weights) > 0, "only the batch may be empty")
-    window.require_axes(rank)
-    require(window.kernel == weights[1:-1], "the kernel must have the weights' spatial lengths")
-    POSITIVE_STRIDE.require(min(window.strides) > 0)
-    POSITIVE_DILATION.require(min(window.dilations) > 0)
-    NO_CROPPING.require(min(window.pads or [0]) >= 0)
-    outputs = weights[window.channel_axis or 0]
-    CHANNELS_MATCH.require(weights == window.weights_shape(image[-1], outputs))
-    lengths = window.output_lengths(image[1:-1])
-    if window.is_transposed:
-        fits = len(lengths) == rank and Convolution.output_lengths(window, lengths) == image[1:-1]
+    sliding, image, weights = call.attributes, call.operands[0], call.operands[1].shape
+    rules.require_sliding(call, rank)
+    require(len(weights) == rank + 2, f"the weights must have {rank + 2} axes")
+    require(min(weights) > 0, "the weights must not be empty")
+    require(sliding.kernel == weights[1:-1], "the kernel must have the weights' spatial lengths")
+    channels = weights[sliding.channel_axis or 0]
+    CHANNELS_MATCH.require(weights == sliding.weights_shape(image.shape[-1], channels))
+    if isinstance(sliding, Transposed):
+        lengths, dynamic = sliding.output_size, {0}
+        require(len(lengths) == rank and min(lengths) > 0, "output_size must be a height and width")
+        window = window_over(lengths, sliding)
+        fits = tuple(axis.places for axis in window) == image.shape[1:-1]
         require(fits, "a convolution over output_size must give the input's height and width")
-    require(min(lengths) > 0, "the kernel must fit in the padded input")
-    return (image[0], *lengths, outputs)
+    else:
+        window = window_over(image.shape[1:-1], sliding)
+        lengths, dynamic = tuple(axis.places for axis in window), set(range(rank + 1))
+    rules.require_fitting(call, window)
+    return call.output((image.shape[0], *lengths, channels), sorted(dynamic & set(image.dynamic)))
 
 
 def spread_taps(axis: Axis) -> Array:
@@ -137,24 +110,25 @@ def taps_of(case: Call[Sliding], axis: Axis) -> Array:
     return spread_taps(axis) if case.attributes.is_transposed else axis.taps()
 
 
-def zero_padded(case: Case, image: Array, taps: Sequence[Array]) -> Array:
-    return gathered(image, taps)
-
-
 @dataclass(frozen=True)
 class Patches:
     """For any number of spatial axes. A fault is a copy with one step replaced."""
 
     window: Callable[[Case], Window] = window_of
     taps: Callable[[Case, Axis], Array] = taps_of
-    gather: Callable[[Case, Array, Sequence[Array]], Array] = zero_padded
+    gather: Callable[[Case, Array, Sequence[Array]], Windows] = lambda _, x, taps: Windows(x, taps)
 
-    def __call__(self, case: Case, image: Array, weights: Array) -> tuple[Array, Array]:
-        patches = self.gather(case, image, [self.taps(case, axis) for axis in self.window(case)])
-        *places, taps, channels = patches.shape
-        rows = math.prod(places)
-        if not isinstance(case.attributes, Depthwise):
-            return patches.reshape(rows, taps * channels), weights.reshape(len(weights), -1).T
-        # One small product for each output position and input channel.
-        left = patches.reshape(rows, 1, taps, channels).transpose(0, 3, 1, 2)
-        return left, weights.reshape(taps, channels, -1).swapaxes(0, 1)
+    def __call__(self, case: Case, multiply: Multiply, image: Array, weights: Array) -> Array:
+        def fold(patches: Array) -> Array:
+            *places, taps, channels = patches.shape
+            if isinstance(case.attributes, Depthwise):
+                # One small product for each output position and input channel.
+                left = patches.reshape(-1, 1, taps, channels).transpose(0, 3, 1, 2)
+                right = weights.reshape(taps, channels, -1).swapaxes(0, 1)
+            else:
+                left = patches.reshape(-1, taps * channels)
+                right = weights.reshape(-1, taps * channels).T
+            return multiply(left, right).reshape(*places, case.outputs[0].shape[-1])
+
+        tables = [self.taps(case, axis) for axis in self.window(case)]
+        return self.gather(case, image, tables).folded(fold)

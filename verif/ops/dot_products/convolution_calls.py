@@ -14,16 +14,10 @@ from verif.ops.dot_products import convolution
 from verif.ops.dot_products.calls import CHANNELS_MATCH, USUAL, Row, Tables, in_type, layer_refusals
 from verif.ops.dot_products.convolution import Convolution, Depthwise, Transposed
 from verif.ops.kit.calls import call_of
-from verif.ops.kit.shapes import (
-    CLASSIC,
-    CLASSIC_RANK_5,
-    PAST_COUNTERS,
-)
+from verif.ops.kit.shapes import CLASSIC, CLASSIC_RANK_5, PAST_COUNTERS
 from verif.ops.kit.types import F32, QI8, QI16, QU8
-from verif.ops.kit.windows.geometry import (
-    Padding,
-    padded_by,
-)
+from verif.ops.kit.windows import rules
+from verif.ops.kit.windows.geometry import Padding, padded_by, window_over
 
 
 class _Layer(NamedTuple):
@@ -38,61 +32,60 @@ class _Layer(NamedTuple):
     dilations: Shape | None = None
 
 
-# Each row is a `_Layer`.
-_PLANES: tuple[tuple[Any, ...], ...] = (
-    ((1, 1, 1, 3), 2, (1, 1), (1, 1), "valid", ""),
-    ((2, 1, 9, 2), 4, (1, 3), (1, 2), "same", "bias perchannel"),
-    ((1, 9, 1, 1), 3, (4, 1), (2, 1), "valid", "bias relu perchannel"),
-    ((2, 2, 3, 4), 4, (5, 5), (1, 1), "same", "relu_n1_to_1 perchannel"),
-    ((1, 4, 5, 5), 1, (4, 5), (1, 1), "valid", "bias relu6"),
-    ((2, 6, 6, 2), 6, (3, 3), (1, 1), "same", "bias perchannel"),
-    ((1, 6, 6, 3), 3, (3, 3), (2, 2), "same", "perchannel"),
-    ((2, 7, 7, 3), 2, (3, 3), (2, 2), "same", "bias relu perchannel"),
-    ((1, 8, 6, 2), 4, (3, 3), (2, 2), "valid", "bias relu_n1_to_1"),
-    ((2, 6, 8, 1), 3, (2, 2), (2, 2), "valid", "relu6 perchannel"),
-    ((1, 5, 6, 4), 4, (2, 4), (1, 1), "same", "bias perchannel"),
-    ((2, 8, 9, 5), 1, (3, 4), (2, 3), "same", "bias perchannel"),
-    ((1, 8, 9, 2), 6, (3, 4), (2, 3), "same_lower", "relu"),
-    ((2, 5, 4, 3), 3, (2, 2), (1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
-    ((1, 8, 12, 3), 2, (1, 2), (4, 4), "same", "bias relu6 perchannel"),
-    ((2, 11, 17, 2), 4, (2, 3), (5, 7), "valid", "perchannel"),
-    ((1, 5, 7, 1), 3, (3, 2), (1, 1), (2, 0, 1, 1), "bias"),
-    ((2, 7, 6, 4), 4, (3, 3), (2, 2), (1, 1, 1, 1), "bias relu perchannel"),
-    ((1, 6, 7, 5), 1, (2, 3), (3, 2), (0, 1, 2, 0), "relu_n1_to_1 perchannel"),
-    ((2, 10, 12, 2), 6, (9, 11), (1, 1), "same", "bias relu6 perchannel"),
-    ((1, 7, 8, 3), 3, (3, 2), (1, 1), "same", "bias", (2, 3)),
-    ((2, 9, 7, 3), 2, (3, 3), (2, 2), "valid", "perchannel", (2, 1)),
-    ((1, 8, 10, 2), 4, (2, 3), (2, 2), "same", "bias relu perchannel", (3, 2)),
-    ((2, 6, 5, 1), 3, (2, 2), (1, 2), (0, 1, 3, 2), "bias relu_n1_to_1 perchannel", (1, 4)),
-    ((1, 5, 5, 4), 4, (2, 2), (1, 1), "same_lower", "relu6", (2, 2)),
-    ((2, 3, 21, 5), 1, (1, 3), (1, 1), "same", "bias perchannel", (1, 18)),
-    ((1, 2, 35, 2), 6, (2, 17), (1, 17), "valid", "bias perchannel"),
+_PLANES = (
+    _Layer((1, 1, 1, 3), 2, (1, 1), (1, 1), "valid", ""),
+    _Layer((2, 1, 9, 2), 4, (1, 3), (1, 2), "same", "bias perchannel"),
+    _Layer((1, 9, 1, 1), 3, (4, 1), (2, 1), "valid", "bias relu perchannel"),
+    _Layer((2, 2, 3, 4), 4, (5, 5), (1, 1), "same", "relu_n1_to_1 perchannel"),
+    _Layer((1, 4, 5, 5), 1, (4, 5), (1, 1), "valid", "bias relu6"),
+    _Layer((2, 6, 6, 2), 6, (3, 3), (1, 1), "same", "bias perchannel"),
+    _Layer((1, 6, 6, 3), 3, (3, 3), (2, 2), "same", "perchannel"),
+    _Layer((2, 7, 7, 3), 2, (3, 3), (2, 2), "same", "bias relu perchannel"),
+    _Layer((1, 8, 6, 2), 4, (3, 3), (2, 2), "valid", "bias relu_n1_to_1"),
+    _Layer((2, 6, 8, 1), 3, (2, 2), (2, 2), "valid", "relu6 perchannel"),
+    _Layer((1, 5, 6, 4), 4, (2, 4), (1, 1), "same", "bias perchannel"),
+    _Layer((2, 8, 9, 5), 1, (3, 4), (2, 3), "same", "bias perchannel"),
+    _Layer((1, 8, 9, 2), 6, (3, 4), (2, 3), "same_lower", "relu"),
+    _Layer((2, 5, 4, 3), 3, (2, 2), (1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
+    _Layer((1, 8, 12, 3), 2, (1, 2), (4, 4), "same", "bias relu6 perchannel"),
+    _Layer((2, 11, 17, 2), 4, (2, 3), (5, 7), "valid", "perchannel"),
+    _Layer((1, 5, 7, 1), 3, (3, 2), (1, 1), (2, 0, 1, 1), "bias"),
+    _Layer((2, 7, 6, 4), 4, (3, 3), (2, 2), (1, 1, 1, 1), "bias relu perchannel"),
+    _Layer((1, 6, 7, 5), 1, (2, 3), (3, 2), (0, 1, 2, 0), "relu_n1_to_1 perchannel"),
+    _Layer((2, 10, 12, 2), 6, (9, 11), (1, 1), "same", "bias relu6 perchannel"),
+    _Layer((1, 7, 8, 3), 3, (3, 2), (1, 1), "same", "bias", (2, 3)),
+    _Layer((2, 9, 7, 3), 2, (3, 3), (2, 2), "valid", "perchannel", (2, 1)),
+    _Layer((1, 8, 10, 2), 4, (2, 3), (2, 2), "same", "bias relu perchannel", (3, 2)),
+    _Layer((2, 6, 5, 1), 3, (2, 2), (1, 2), (0, 1, 3, 2), "bias relu_n1_to_1 perchannel", (1, 4)),
+    _Layer((1, 5, 5, 4), 4, (2, 2), (1, 1), "same_lower", "relu6", (2, 2)),
+    _Layer((2, 3, 21, 5), 1, (1, 3), (1, 1), "same", "bias perchannel", (1, 18)),
+    _Layer((1, 2, 35, 2), 6, (2, 17), (1, 17), "valid", "bias perchannel"),
 )
-_VOLUMES: tuple[tuple[Any, ...], ...] = (
-    ((1, 1, 1, 1, 3), 2, (1, 1, 1), (1, 1, 1), "valid", ""),
-    ((2, 1, 4, 9, 2), 4, (1, 3, 3), (1, 1, 2), "same", "bias perchannel"),
-    ((1, 9, 1, 5, 1), 3, (4, 1, 2), (2, 1, 2), "valid", "bias relu perchannel"),
-    ((2, 6, 2, 3, 4), 4, (3, 5, 5), (3, 1, 1), "same", "relu_n1_to_1 perchannel"),
-    ((1, 4, 1, 5, 5), 1, (4, 1, 5), (1, 1, 1), "valid", "bias relu6"),
-    ((2, 6, 6, 4, 2), 6, (3, 3, 3), (1, 1, 1), "same", "bias perchannel"),
-    ((1, 5, 6, 6, 3), 3, (2, 3, 3), (2, 2, 2), "same", "perchannel"),
-    ((2, 7, 6, 7, 3), 2, (3, 3, 3), (2, 3, 2), "same", "bias relu perchannel"),
-    ((1, 8, 6, 1, 2), 4, (3, 3, 1), (2, 2, 1), "valid", "bias relu_n1_to_1"),
-    ((2, 4, 6, 8, 1), 3, (3, 2, 2), (1, 2, 2), "valid", "relu6 perchannel"),
-    ((1, 5, 5, 6, 4), 4, (2, 2, 4), (1, 2, 1), "same", "bias perchannel"),
-    ((2, 8, 9, 6, 5), 1, (3, 4, 3), (2, 3, 3), "same", "bias perchannel"),
-    ((1, 1, 8, 9, 2), 6, (1, 3, 4), (1, 2, 3), "same_lower", "relu"),
-    ((2, 5, 4, 4, 3), 3, (2, 3, 2), (1, 1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
-    ((1, 8, 12, 5, 3), 2, (1, 2, 2), (4, 4, 2), "same", "bias relu6 perchannel"),
-    ((2, 6, 11, 17, 2), 4, (3, 2, 3), (3, 5, 7), "valid", "perchannel"),
-    ((1, 5, 1, 7, 1), 3, (3, 1, 2), (1, 1, 1), (2, 0, 0, 0, 1, 1), "bias"),
-    ((2, 7, 6, 4, 4), 4, (3, 3, 3), (2, 2, 1), (1, 1, 1, 1, 1, 2), "bias relu perchannel"),
-    ((1, 5, 6, 7, 5), 1, (2, 2, 3), (2, 3, 2), (1, 0, 0, 1, 2, 0), "relu_n1_to_1 perchannel"),
-    ((2, 10, 6, 12, 2), 6, (9, 3, 11), (1, 3, 1), "same", "bias relu6 perchannel"),
-    ((1, 7, 8, 1, 3), 3, (3, 2, 1), (1, 1, 1), "same", "bias", (2, 3, 1)),
-    ((2, 4, 9, 7, 3), 2, (3, 3, 3), (1, 2, 2), "valid", "perchannel", (1, 2, 1)),
-    ((1, 8, 5, 10, 2), 4, (2, 2, 3), (2, 2, 2), "same", "bias relu perchannel", (3, 1, 2)),
-    (
+_VOLUMES = (
+    _Layer((1, 1, 1, 1, 3), 2, (1, 1, 1), (1, 1, 1), "valid", ""),
+    _Layer((2, 1, 4, 9, 2), 4, (1, 3, 3), (1, 1, 2), "same", "bias perchannel"),
+    _Layer((1, 9, 1, 5, 1), 3, (4, 1, 2), (2, 1, 2), "valid", "bias relu perchannel"),
+    _Layer((2, 6, 2, 3, 4), 4, (3, 5, 5), (3, 1, 1), "same", "relu_n1_to_1 perchannel"),
+    _Layer((1, 4, 1, 5, 5), 1, (4, 1, 5), (1, 1, 1), "valid", "bias relu6"),
+    _Layer((2, 6, 6, 4, 2), 6, (3, 3, 3), (1, 1, 1), "same", "bias perchannel"),
+    _Layer((1, 5, 6, 6, 3), 3, (2, 3, 3), (2, 2, 2), "same", "perchannel"),
+    _Layer((2, 7, 6, 7, 3), 2, (3, 3, 3), (2, 3, 2), "same", "bias relu perchannel"),
+    _Layer((1, 8, 6, 1, 2), 4, (3, 3, 1), (2, 2, 1), "valid", "bias relu_n1_to_1"),
+    _Layer((2, 4, 6, 8, 1), 3, (3, 2, 2), (1, 2, 2), "valid", "relu6 perchannel"),
+    _Layer((1, 5, 5, 6, 4), 4, (2, 2, 4), (1, 2, 1), "same", "bias perchannel"),
+    _Layer((2, 8, 9, 6, 5), 1, (3, 4, 3), (2, 3, 3), "same", "bias perchannel"),
+    _Layer((1, 1, 8, 9, 2), 6, (1, 3, 4), (1, 2, 3), "same_lower", "relu"),
+    _Layer((2, 5, 4, 4, 3), 3, (2, 3, 2), (1, 1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
+    _Layer((1, 8, 12, 5, 3), 2, (1, 2, 2), (4, 4, 2), "same", "bias relu6 perchannel"),
+    _Layer((2, 6, 11, 17, 2), 4, (3, 2, 3), (3, 5, 7), "valid", "perchannel"),
+    _Layer((1, 5, 1, 7, 1), 3, (3, 1, 2), (1, 1, 1), (2, 0, 0, 0, 1, 1), "bias"),
+    _Layer((2, 7, 6, 4, 4), 4, (3, 3, 3), (2, 2, 1), (1, 1, 1, 1, 1, 2), "bias relu perchannel"),
+    _Layer((1, 5, 6, 7, 5), 1, (2, 2, 3), (2, 3, 2), (1, 0, 0, 1, 2, 0), "relu_n1_to_1 perchannel"),
+    _Layer((2, 10, 6, 12, 2), 6, (9, 3, 11), (1, 3, 1), "same", "bias relu6 perchannel"),
+    _Layer((1, 7, 8, 1, 3), 3, (3, 2, 1), (1, 1, 1), "same", "bias", (2, 3, 1)),
+    _Layer((2, 4, 9, 7, 3), 2, (3, 3, 3), (1, 2, 2), "valid", "perchannel", (1, 2, 1)),
+    _Layer((1, 8, 5, 10, 2), 4, (2, 2, 3), (2, 2, 2), "same", "bias relu perchannel", (3, 1, 2)),
+    _Layer(
         (2, 6, 5, 6, 1),
         3,
         (2, 2, 3),
@@ -101,15 +94,13 @@ _VOLUMES: tuple[tuple[Any, ...], ...] = (
         "bias relu_n1_to_1 perchannel",
         (1, 4, 1),
     ),
-    ((1, 1, 5, 5, 4), 4, (1, 2, 2), (1, 1, 1), "same_lower", "relu6", (1, 2, 2)),
-    ((2, 3, 4, 21, 5), 1, (1, 3, 3), (1, 1, 1), "same", "bias perchannel", (1, 1, 18)),
-    ((1, 2, 35, 5, 2), 6, (2, 17, 2), (1, 17, 2), "valid", "bias perchannel"),
+    _Layer((1, 1, 5, 5, 4), 4, (1, 2, 2), (1, 1, 1), "same_lower", "relu6", (1, 2, 2)),
+    _Layer((2, 3, 4, 21, 5), 1, (1, 3, 3), (1, 1, 1), "same", "bias perchannel", (1, 1, 18)),
+    _Layer((1, 2, 35, 5, 2), 6, (2, 17, 2), (1, 17, 2), "valid", "bias perchannel"),
 )
 _CLASSIC_KERNELS = {2: ((1, 1), (3, 3), (5, 5)), 3: ((1, 1, 1), (2, 3, 3), (3, 5, 5))}
 _CLASSIC_SIZES = (5000, 10000)
 """Each of Arm's shapes and kernels has one of its settings, and one more below each size."""
-
-
 _CLASSIC_ACTIVATIONS = ("none", "none", "relu", "relu_n1_to_1", "relu6")
 
 
@@ -150,7 +141,7 @@ class Convolutions:
         }
         window = self.kind(**stated)
         weights = window.weights_shape(channels, layer.width)
-        places = Convolution.output_lengths(window, lengths)
+        places = [axis.places for axis in window_over(lengths, window)]
         source, target = (places, lengths) if self.transposed else (lengths, places)
         call = call_of(self.kind, (batch, *source, channels), weights, **stated)
         return call.with_outputs((batch, *target, weights[window.channel_axis or 0]))
@@ -194,7 +185,7 @@ class Convolutions:
                     found += 1
 
     def _directed(self) -> Iterator[_Layer]:
-        yield from (_Layer(*row) for row in (_PLANES if self.rank == 2 else _VOLUMES))
+        yield from _PLANES if self.rank == 2 else _VOLUMES
         dense = not self.depthwise
         yield self._plain((1, 3, 4, 19), 21 if dense else 1, (2, 2))
         # The layers for which devices have kernels of their own.
@@ -245,14 +236,14 @@ class Convolutions:
         demanding = ("tosa",) if self.depthwise else ("tf", "tosa")
         yield from layer_refusals(single, dtype, replace(CHANNELS_MATCH, demanded_by=demanding))
         valid, zeros = in_type(dtype, single), (0,) * self.rank
-        yield valid.with_attributes(strides=zeros).breaking(convolution.POSITIVE_STRIDE)
+        yield valid.with_attributes(strides=zeros).breaking(rules.POSITIVE_STRIDE)
         if dtype is QI16:
             shifted = in_type(dtype, single, zero_points=(2**15 + 5, None, None))
             yield shifted.breaking(convolution.SYMMETRIC_16_BITS)
         if not self.transposed:
-            yield valid.with_attributes(dilations=zeros).breaking(convolution.POSITIVE_DILATION)
+            yield valid.with_attributes(dilations=zeros).breaking(rules.POSITIVE_DILATION)
             pads = (0, 0) * (self.rank - 1) + (-1, 0)
             cut = self._plain((1, 2, 3, 3), 4, (2, 2))._replace(padding=pads)
-            yield in_type(dtype, self._call(cut)).breaking(convolution.NO_CROPPING)
+            yield in_type(dtype, self._call(cut)).breaking(rules.NO_CROPPING)
             ragged = self._plain((1, 5, 5, 3), 4, (2, 2), "valid", stride=2)
             yield in_type(dtype, self._call(ragged)).breaking(convolution.ENDS_EXACTLY)

@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.tensor import shape_name
 from verif.ops.dot_products import convolution
+from verif.ops.dot_products.answers import integer_parameters
 from verif.ops.dot_products.calls import BIAS_PER_CHANNEL
 from verif.ops.dot_products.convolution_calls import Convolutions
 from verif.ops.dot_products.convolution_faults import OF_ANY, OF_FORWARD, RIGHT
@@ -17,25 +18,25 @@ from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import QI16
 from verif.ops.kit.windows import auto_pad
-from verif.ops.kit.windows.geometry import (
-    Sliding,
-    leaves_unread,
-)
+from verif.ops.kit.windows.geometry import Sliding, leaves_unread
+from verif.ops.kit.windows.layout import window_parameters
+from verif.ops.kit.windows.rules import NO_CROPPING, POSITIVE_DILATION, POSITIVE_STRIDE
 
 
 def convolving(
     name: str, kind: type[convolution.Convolution], forms: Sequence[Form], rank: int = 2
 ) -> Operator:
-    shape, tables = partial(convolution.output_shape, rank), Convolutions(name, kind, rank).tables()
-    operator = as_layer(dot_product(name, RIGHT, shape, forms, tables, _words), RIGHT).extended(
+    infer, tables = partial(convolution.infer, rank), Convolutions(name, kind, rank).tables()
+    operator = as_layer(dot_product(name, RIGHT, infer, forms, tables, _words), RIGHT).extended(
         attributes=kind,
-        rules=[convolution.POSITIVE_STRIDE, convolution.SYMMETRIC_16_BITS],
+        integer_parameters=lambda case: window_parameters(case) | integer_parameters(case),
+        rules=[POSITIVE_STRIDE, convolution.SYMMETRIC_16_BITS],
         faults=OF_ANY,
     )
     if kind is convolution.Transposed:
         return operator
     return auto_pad.with_negative_padding(operator).extended(
-        rules=[convolution.POSITIVE_DILATION, convolution.NO_CROPPING, convolution.ENDS_EXACTLY],
+        rules=[POSITIVE_DILATION, NO_CROPPING, convolution.ENDS_EXACTLY],
         faults=[*OF_FORWARD, unknown_length_taken_for_1(RIGHT)],
         defects=_OF_AUTO_PAD,
     )
@@ -44,11 +45,7 @@ def convolving(
 def _words(call: Call[Sliding]) -> tuple[str, ...]:
     shape = call.outputs[0].shape
     target = shape[1:] if call.attributes.is_transposed else shape[-1:]
-    window = call.attributes
-    if call.rule in (convolution.POSITIVE_STRIDE, convolution.POSITIVE_DILATION):
-        ones = (1,) * len(window.kernel)  # Their ids name the legal window that they spoil.
-        window = window.but(strides=ones, dilations=ones)
-    return f"to{shape_name(target)}", *window.words()
+    return f"to{shape_name(target)}", *call.attributes.words()
 
 
 def _is_shifted_by_ort(case: Case) -> bool:

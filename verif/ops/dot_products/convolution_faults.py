@@ -12,7 +12,8 @@ from verif.ops.dot_products.reference import DotProduct
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.arithmetic.quantization import zero_point_of
 from verif.ops.kit.windows.faults import window_faults
-from verif.ops.kit.windows.geometry import OUTSIDE, Axis, gathered, window_of
+from verif.ops.kit.windows.gathering import Windows
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, window_of
 
 RIGHT = DotProduct(Patches())
 
@@ -44,16 +45,16 @@ def _has_taps(case: Case) -> bool:
     return any(length > 1 for length in case.attributes.kernel)
 
 
-def _padded_with_stored_zero(case: Case, image: Array, taps: Sequence[Array]) -> Array:
-    return gathered(image, taps, -float(zero_point_of(case.operands[0])))
+def _padded_with_stored_zero(case: Case, image: Array, taps: Sequence[Array]) -> Windows:
+    return Windows(image, taps, -float(zero_point_of(case.operands[0])))
 
 
-def _channels_in_eights(case: Case, image: Array, taps: Sequence[Array]) -> Array:
+def _channels_in_eights(case: Case, image: Array, taps: Sequence[Array]) -> Windows:
     channels = image.shape[-1]
-    return gathered(np.where(np.arange(channels) < channels // 8 * 8, image, 0), taps)
+    return Windows(np.where(np.arange(channels) < channels // 8 * 8, image, 0), taps)
 
 
-def _rows_run_on(case: Case, image: Array, taps: Sequence[Array]) -> Array:
+def _rows_run_on(case: Case, image: Array, taps: Sequence[Array]) -> Windows:
     """The image gets margins that hold what precedes and follows each row in memory."""
     axis = window_of(case)[-1]
     first = -axis.before
@@ -62,7 +63,7 @@ def _rows_run_on(case: Case, image: Array, taps: Sequence[Array]) -> Array:
     index = np.arange(0, len(pixels), axis.length)[:, None] + columns
     widened = pixels.take(index, axis=0, mode="clip")
     widened = widened.reshape(*image.shape[:-2], len(columns), image.shape[-1])
-    return gathered(widened, [*taps[:-1], axis.positions() - first])
+    return Windows(widened, [*taps[:-1], axis.positions() - first])
 
 
 def _edge_only(case: Case, axis: Axis) -> Array:

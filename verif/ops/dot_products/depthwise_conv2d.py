@@ -2,22 +2,55 @@
 
 from verif.core.defect import Defect
 from verif.core.fault import Fault
+from verif.core.graph import Value
 from verif.ops.dot_products import convolution_forms as forms
-from verif.ops.dot_products.convolution import (
-    Depthwise,
-)
+from verif.ops.dot_products.convolution import Depthwise
 from verif.ops.dot_products.convolution_family import SHORT_BIAS, convolving
-from verif.ops.dot_products.convolution_faults import (
-    misreading_weights,
-)
+from verif.ops.dot_products.convolution_faults import misreading_weights
 from verif.ops.kit import faults as common
-from verif.ops.kit.types import F16
+from verif.ops.kit.nodes.forms import tf
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.types import F16, FLOATS
+from verif.ops.kit.windows import layout
+
+
+def _by_channel(write: Writer[Depthwise], weights: Value) -> Value:
+    """By row, column, input channel and multiplier."""
+    (_, *kernel, channels), multiplier = weights.spec.shape, write.attributes.depth_multiplier
+    shape = (*kernel, channels // multiplier, multiplier)
+    if weights.data is None:
+        return write.reshaped(weights, shape)
+    spec = weights.spec
+    return write.graph.constant(weights.data.reshape(shape), spec.dtype, spec.quantization)
+
+
+def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+    filters = _by_channel(write, weights)
+    return forms.tf_convolution(write, "DepthwiseConv2dNative", image, filters, bias=bias)
+
+
+def _tflite(write: Writer[Depthwise], *operands: Value) -> Value:
+    return forms.tflite_convolution(
+        write,
+        "DEPTHWISE_CONV_2D",
+        operands,
+        options="DepthwiseConv2DOptions",
+        version=max(forms.TFLITE_VERSIONS[write.case.dtype], 1 + write.attributes.is_dilated),
+        depthMultiplier=write.attributes.depth_multiplier,
+    )
+
+
+def _onnx(write: Writer[Depthwise], image: Value, weights: Value, *bias: Value) -> Value:
+    group = weights.spec.shape[-1] // write.attributes.depth_multiplier
+    filters = layout.rearranged(write, weights, (3, 0, 1, 2))
+    return forms.onnx_convolution(write, "Conv", image, filters, *bias, group=group)
+
 
 _FORMS = (
-    forms.TF.named("DepthwiseConv2dNative"),
-    forms.TFLITE.named("DEPTHWISE_CONV_2D"),
-    forms.ONNX.named("Conv"),
-    *forms.tosa_forms("DEPTHWISE_CONV2D"),
+    tf(_tf, FLOATS).named("DepthwiseConv2dNative"),
+    forms.tflite_form(_tflite, "DEPTHWISE_CONV_2D"),
+    forms.onnx_form(_onnx, "Conv"),
+    *forms.tosa_forms("DEPTHWISE_CONV2D", _by_channel),
 )
 _FAULTS = (
     misreading_weights(

@@ -1,36 +1,35 @@
 """dynamic_linear: a fully connected layer, on the last axis of an input of any batch size."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
+
+from verif.core.answer import Expected
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
+from verif.core.dtypes import Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import require
-from verif.core.tensor import Shape
+from verif.core.tensor import Shape, TensorSpec
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.answers import fully_connected_answers
+from verif.ops.dot_products.answers import fixed_point_answers
 from verif.ops.dot_products.calls import CHANNELS_MATCH, USUAL, Row, Tables, layer_refusals
 from verif.ops.dot_products.family import as_layer, dot_product
-from verif.ops.dot_products.reference import DotProduct, Product
+from verif.ops.dot_products.reference import DotProduct, Product, sum_factor
 from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1, unturned
 from verif.ops.kit import faults as common
-from verif.ops.kit.arithmetic.activation import (
-    Activation,
-    tflite_activation,
-)
-from verif.ops.kit.arithmetic.quantization import (
-    QUANTIZED,
-)
+from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic.activation import Activation, activated_steps, tflite_activation
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import (
-    PAST_COUNTERS,
-    random_shape,
-)
+from verif.ops.kit.shapes import PAST_COUNTERS, random_shape
 from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
@@ -41,17 +40,35 @@ class Linear(Product):
     activation: Activation = "none"
 
 
-def _output_shape(call: Call) -> Shape:
-    rows, weights = (spec.shape for spec in call.operands[:2])
-    require(
-        len(rows) > 1 and len(weights) == 2, "the input needs two axes or more, the weights two"
-    )
-    CHANNELS_MATCH.require(rows[-1] == weights[1])
-    require(min(weights) > 0, "the weights must not be empty")
-    return (*rows[:-1], weights[0])
+def _infer(call: Call) -> TensorSpec:
+    rows, weights = call.operands[0], call.operands[1].shape
+    require(len(rows.shape) > 1, "the input must have at least two axes")
+    require(len(weights) == 2 and min(weights) > 0, "the weights must be a matrix, and not empty")
+    *outer, channels = rows.shape
+    CHANNELS_MATCH.require(channels == weights[1])
+    return call.output((*outer, weights[0]), [axis for axis in rows.dynamic if axis < len(outer)])
 
 
-_RIGHT = DotProduct(lambda case, rows, weights: (rows, weights.T))
+def _litert_answers(product: DotProduct, precision: type) -> list[FormatAnswer]:
+    """Its reference kernels scale in float64, and its other kernels in fixed point."""
+
+    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+        if not case.dtype.is_quantized:
+            return None
+        steps = rounded_away(product.accumulators(case, operands) * sum_factor(case, precision))
+        return [Expected(activated_steps(case, steps.astype(np.int64)))]
+
+    double, single, optimized = fixed_point_answers(product, precision)
+    source = "LiteRT's reference kernel, which scales in float64"
+    return [
+        FormatAnswer("litert", "tflite", source, compute, emulates_witness=True),
+        replace(double, name="litert_double", emulates_witness=False),
+        replace(single, emulates_witness=False),
+        optimized,
+    ]
+
+
+_RIGHT = DotProduct(lambda case, multiply, rows, weights: multiply(rows, weights.T))
 _FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 4}
 
 
@@ -100,7 +117,9 @@ def _tosa_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Va
 
 _FORMS = (
     tf(_tf_linear, FLOATS),
-    tflite(_tflite_linear, _FULLY_CONNECTED).named("FULLY_CONNECTED"),
+    tflite(_tflite_linear, _FULLY_CONNECTED)
+    .named("FULLY_CONNECTED")
+    .unless(nodes.tflite_weights_obstacle),
     onnx(_onnx_linear, (*FLOATS, *QUANTIZED)).named("Gemm"),
     *nodes.tosa_forms(_tosa_linear),
 )
@@ -175,9 +194,7 @@ _FAULTS = (
         lambda case: len(case.operands[0].shape) > 2,
     ),
 )
-_PRODUCT = dot_product(
-    "dynamic_linear", _RIGHT, _output_shape, _FORMS, _TABLES, _words, fully_connected_answers
-)
+_PRODUCT = dot_product("dynamic_linear", _RIGHT, _infer, _FORMS, _TABLES, _words, _litert_answers)
 DYNAMIC_LINEAR = as_layer(_PRODUCT, _RIGHT).extended(
     attributes=Linear,
     faults=_FAULTS,

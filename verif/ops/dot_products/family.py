@@ -8,30 +8,29 @@ from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.defect import Defect
 from verif.core.fault import only_kernels
 from verif.core.rule import require
-from verif.core.tensor import Shape, TensorSpec
+from verif.core.tensor import TensorSpec
 from verif.ops.dot_products.answers import (
+    LitertAnswers,
     f16_answer,
     fixed_point_answers,
+    integer_answers,
     integer_parameters,
     onnx_answer,
 )
 from verif.ops.dot_products.calls import BIAS_PER_CHANNEL, CHANNELS_MATCH, Tables, option_words
 from verif.ops.dot_products.layer_faults import layer_faults
-from verif.ops.dot_products.reference import DotProduct, sum_scale
+from verif.ops.dot_products.reference import DotProduct, sum_factor, terms_of
 from verif.ops.dot_products.scales import bias_type, calibrate, weight_type
 from verif.ops.dot_products.sum_faults import product_faults
 from verif.ops.dot_products.values import fill
 from verif.ops.kit import faults as common
-from verif.ops.kit.answers import FormatAnswer
-from verif.ops.kit.arithmetic.quantization import (
-    scale_of,
-)
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import QI16, QU8
 
+_MOST_PRODUCTS = 2**35
 _UNSIGNED_WEIGHTS = only_kernels([QU8], "its zero point is 0")
 _LAYER_OPERANDS = (
     Operand("input"),
@@ -43,29 +42,31 @@ _LAYER_OPERANDS = (
 def dot_product(
     name: str,
     product: DotProduct,
-    shape: Callable[[Call], Shape],
+    output_of: Callable[[Call], TensorSpec],
     forms: Sequence[Form],
     tables: Tables,
     words: Callable[[Call], Iterable[str]],
-    fixed_point: Callable[[DotProduct], Sequence[FormatAnswer]] = fixed_point_answers,
+    litert: LitertAnswers = fixed_point_answers,
 ) -> Operator:
-    """`shape` gives the output's, or raises for an illegal call."""
-
     def infer(call: Call) -> list[TensorSpec]:
-        result, (data, *others) = shape(call), call.operands
-        is_batch = data.dynamic in ((), (0,)) and not any(spec.dynamic for spec in others)
-        require(is_batch, "only the first length of the first input may be dynamic")
-        BIAS_PER_CHANNEL.require(all(bias.shape == result[-1:] for bias in others[1:]))
-        return [call.output(result, data.dynamic)]
+        output, (_, *others) = output_of(call), call.operands
+        is_layer = call.attributes.channel_axis is not None
+        is_known = not any(spec.dynamic for spec in others)
+        require(is_known or not is_layer, "the weights and the bias must have no dynamic axis")
+        BIAS_PER_CHANNEL.require(all(bias.shape == output.shape[-1:] for bias in others[1:]))
+        rule = f"the sums together may have at most {_MOST_PRODUCTS:,} products"
+        require(terms_of(call) * output.size <= _MOST_PRODUCTS, rule)
+        return [output]
 
     return Operator(
         name=name,
         operands=[Operand("a"), Operand("b")],
         infer=infer,
         calibrate=calibrate,
+        check_values=product.check_values,
         reference=product.reference,
         computation=Computation.APPROXIMATED,
-        format_answers=(*fixed_point(product), onnx_answer(product)),
+        format_answers=(*integer_answers(product, litert), onnx_answer(product)),
         tolerated_answers=[f16_answer(product)],
         integer_parameters=integer_parameters,
         forms=forms,
@@ -83,7 +84,7 @@ def as_layer(operator: Operator, product: DotProduct) -> Operator:
     return operator.extended(
         operands=_LAYER_OPERANDS,
         freely_quantized=("weights", "bias"),
-        tags=lambda call: [RUNTIME_PARAMETERS] * (len(call.inputs) > 1),
+        tags=lambda call: [RUNTIME_PARAMETERS for spec in call.operands[1:] if not spec.constant],
         rules=[CHANNELS_MATCH, BIAS_PER_CHANNEL],
         faults=[*layer_faults(product), zero_point.within(_UNSIGNED_WEIGHTS)],
         defects=[litert_clamps_infinity(lambda case: case.data == "special"), _BIAS_SATURATES],
@@ -91,10 +92,8 @@ def as_layer(operator: Operator, product: DotProduct) -> Operator:
 
 
 def _has_bias_past_32_bits(case: Case) -> bool:
-    return case.dtype is QI16 and (
-        case.data in ("aligned", "opposed")
-        or sum_scale(case).min() < scale_of(case.outputs[0]) / 2**20
-    )
+    is_large = case.data in ("aligned", "opposed") or sum_factor(case).min() < 2**-20
+    return case.dtype is QI16 and is_large
 
 
 _BIAS_SATURATES = Defect(

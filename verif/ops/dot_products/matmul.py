@@ -16,23 +16,16 @@ from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.calls import Row, Tables, in_type
 from verif.ops.dot_products.family import dot_product
-from verif.ops.dot_products.reference import DotProduct, Product, terms_of
+from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
 from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1, unturned
 from verif.ops.kit import faults as common
-from verif.ops.kit.arithmetic.quantization import (
-    QUANTIZED,
-)
+from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.shapes import (
-    CLASSIC,
-    PAST_COUNTERS,
-    broadcast,
-    broadcasts,
-    with_rank,
-)
+from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, broadcasts, with_rank
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
@@ -48,7 +41,9 @@ _BATCHES = Rule(
 
 class Matmul(Product):
     transpose_a: bool = False
+    """The first input is stored with its last two axes exchanged."""
     transpose_b: bool = False
+    """The second one is."""
 
     @property
     def channel_axis(self) -> None:
@@ -62,20 +57,27 @@ def _turned(shape: Shape, is_turned: bool) -> Shape:
     return (*shape[:-2], shape[-1], shape[-2]) if is_turned else shape
 
 
-def _output_shape(call: Call[Matmul]) -> Shape:
-    a, b = (spec.shape for spec in call.operands)
-    require(min(len(a), len(b)) > 1, "each input must have at least two axes")
-    a, b = _turned(a, call.attributes.transpose_a), _turned(b, call.attributes.transpose_b)
+def _infer(call: Call[Matmul]) -> TensorSpec:
+    def upright(first: Shape, second: Shape) -> tuple[Shape, Shape]:
+        turns = call.attributes
+        return _turned(first, turns.transpose_a), _turned(second, turns.transpose_b)
+
+    left, right = call.operands
+    require(min(len(left.shape), len(right.shape)) > 1, "each input must have at least two axes")
+    a, b = upright(left.shape, right.shape)
     _INNER_LENGTHS.require(a[-1] == b[-2])
     _BATCHES.require(broadcasts(a[:-2], b[:-2]))
-    return (*broadcast(a[:-2], b[:-2]), a[-2], b[-1])
-
-
-def _matrices(case: Case[Matmul], a: Array, b: Array) -> tuple[Array, Array]:
-    return (
-        a.mT if case.attributes.transpose_a else a,
-        b.mT if case.attributes.transpose_b else b,
+    shape = (*broadcast(a[:-2], b[:-2]), a[-2], b[-1])
+    a, b = (
+        with_rank(each, len(shape)) for each in upright(left.declared_shape, right.declared_shape)
     )
+    sources = *map(min, a[:-2], b[:-2]), a[-2], b[-1]
+    return call.output(shape, [axis for axis, length in enumerate(sources) if length < 0])
+
+
+def _contract(case: Case[Matmul], multiply: Multiply, a: Array, b: Array) -> Array:
+    turns = case.attributes
+    return multiply(a.mT if turns.transpose_a else a, b.mT if turns.transpose_b else b)
 
 
 def _upright(write: Writer, *factors: Value) -> list[Value]:
@@ -117,13 +119,18 @@ def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
     return sums
 
 
+def _tiling_obstacle(case: Case) -> str | None:
+    batch = math.prod(case.outputs[0].shape[:-2])
+    is_large = any(batch * math.prod(s.shape[-2:]) > CASE_ELEMENT_LIMIT for s in case.operands)
+    return "TOSA does not broadcast, and the tiled inputs would be too large" if is_large else None
+
+
+def _tf_matmul(write: Writer[Matmul], a: Value, b: Value) -> Value:
+    return nodes.tf_product(write, a, b, write.attributes.transpose_a, write.attributes.transpose_b)
+
+
 _FORMS = (
-    tf(
-        lambda write, a, b: nodes.tf_product(
-            write, a, b, write.attributes.transpose_a, write.attributes.transpose_b
-        ),
-        FLOATS,
-    ).named("MatMul", "BatchMatMulV2"),
+    tf(_tf_matmul, FLOATS).named("MatMul", "BatchMatMulV2"),
     tflite(
         "BATCH_MATMUL",
         {F32: 1, QI8: 2, QI16: 2},
@@ -131,9 +138,11 @@ _FORMS = (
         options="BatchMatMulOptions",
         adjX=lambda case: case.attributes.transpose_a,
         adjY=lambda case: case.attributes.transpose_b,
+    ).unless(
+        lambda case: "BATCH_MATMUL stops at rank 5" if len(case.outputs[0].shape) > 5 else None
     ),
     onnx(_onnx_matmul, (*FLOATS, *QUANTIZED)).named("MatMul"),
-    *(form.named("MATMUL") for form in nodes.tosa_forms(_tosa_matmul)),
+    *nodes.tosa_forms(_tosa_matmul, "MATMUL", obstacle=_tiling_obstacle),
 )
 _ROWS, _COLUMNS = PAST_COUNTERS
 _PAIRS: tuple[tuple[Shape, Shape], ...] = (
@@ -209,32 +218,32 @@ _TABLES = Tables(
 
 
 def _turning(name: str, explanation: str, a: bool, b: bool, only_both: bool = False) -> Fault:
-    def arrange(case: Case, left: Array, right: Array) -> tuple[Array, Array]:
-        return _matrices(case, unturned(left) if a else left, unturned(right) if b else right)
+    def contract(case: Case, multiply: Multiply, x: Array, y: Array) -> Array:
+        return _contract(case, multiply, unturned(x) if a else x, unturned(y) if b else y)
 
     def applies(case: Case) -> bool:
         wanted = ("transpose_a",) * (a or only_both) + ("transpose_b",) * b
         return all(getattr(case.attributes, each) for each in wanted)
 
-    return Fault(name, explanation, DotProduct(arrange).run, applies)
+    return Fault(name, explanation, DotProduct(contract).run, applies)
 
 
 def _batching(name: str, explanation: str, spread: Callable[[Array, int], Array]) -> Fault:
     """`spread` makes the second operand's matrices for that many outputs."""
 
-    def arrange(case: Case, a: Array, b: Array) -> tuple[Array, Array]:
+    def contract(case: Case, multiply: Multiply, a: Array, b: Array) -> Array:
         batch = case.outputs[0].shape[:-2]
         stack = spread(b.reshape(math.prod(b.shape[:-2]), *b.shape[-2:]), math.prod(batch))
-        return _matrices(case, a, stack.reshape(*batch, *b.shape[-2:]))
+        return _contract(case, multiply, a, stack.reshape(*batch, *b.shape[-2:]))
 
-    return Fault(name, explanation, DotProduct(arrange).run, lambda c: _stack_of(c, 1) > 1)
+    return Fault(name, explanation, DotProduct(contract).run, lambda c: _stack_of(c, 1) > 1)
 
 
 def _stack_of(case: Case, operand: int) -> int:
     return math.prod(case.operands[operand].shape[:-2])
 
 
-_RIGHT = DotProduct(_matrices)
+_RIGHT = DotProduct(_contract)
 _FAULTS = (
     unknown_length_taken_for_1(_RIGHT),
     _turning("transpose_a_ignored", "the first operand is not transposed", True, False),
@@ -258,7 +267,7 @@ _FAULTS = (
     ),
     common.RANK_5_REFUSED,
 )
-MATMUL = dot_product("matmul", _RIGHT, _output_shape, _FORMS, _TABLES, _words).extended(
+MATMUL = dot_product("matmul", _RIGHT, _infer, _FORMS, _TABLES, _words).extended(
     attributes=Matmul,
     rules=[_INNER_LENGTHS, _BATCHES],
     faults=_FAULTS,

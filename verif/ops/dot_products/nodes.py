@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
-from verif.core.graph import Value
+from verif.core.graph import Graph, Value
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.dot_products.answers import output_factor
 from verif.ops.dot_products.reference import sum_scale
 from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.nodes.clamping import with_activation
-from verif.ops.kit.nodes.forms import Form, tosa
+from verif.ops.kit.nodes.forms import Form, Obstacle, tosa
 from verif.ops.kit.nodes.requantizing import (
     dequantize_linear,
     quantize_linear,
@@ -23,7 +22,7 @@ from verif.ops.kit.nodes.requantizing import (
 )
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, I32, I48, I64, QI16
+from verif.ops.kit.types import F32, FLOATS, I32, I48, I64, QI8, QI16, QU8
 
 
 def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
@@ -65,7 +64,9 @@ def onnx_finished(write: Writer, sums: Value) -> Value:
     return quantize_linear(write, real, output.reshaped(real.spec.shape))
 
 
-def tosa_forms(sums: Callable[..., Value]) -> tuple[Form, Form]:
+def tosa_forms(
+    sums: Callable[..., Value], *names: str, obstacle: Obstacle = lambda case: None
+) -> list[Form]:
     """For floats and for quantized types. `sums` takes the writer and the signed operands."""
 
     def finished(write: Writer, output: TensorSpec, *operands: Value) -> Value:
@@ -74,10 +75,24 @@ def tosa_forms(sums: Callable[..., Value]) -> tuple[Form, Form]:
             value = rescale(write.graph, value, output_factor(write.case), output)
         return write.reshaped(with_activation(write, value), output.shape)
 
-    return (
-        tosa(lambda write, *operands: finished(write, write.case.outputs[0], *operands), FLOATS),
-        quantized_tosa(finished),
-    )
+    floats = tosa(lambda write, *values: finished(write, write.case.outputs[0], *values), FLOATS)
+    both = floats, quantized_tosa(finished).unless(_wide_input_obstacle)
+    return [form.named(*names).unless(obstacle) for form in both]
+
+
+def _wide_input_obstacle(case: Case) -> str | None:
+    is_wide = any(spec.dtype is I64 for spec in case.inputs)
+    return "TOSA has no i64, so the bias must be a constant" if is_wide else None
+
+
+def tflite_weights_obstacle(case: Case) -> str | None:
+    """By TFLite's quantization specification, for a layer."""
+    weights = case.operands[1]
+    if weights.dtype is QU8 and scale_of(weights).size > 1:
+        return "TFLite's unsigned weights have one scale"
+    if weights.dtype is QI8 and (weights.stored_zero or np.any(case.values.get(1, 0) == -128)):
+        return "TFLite's signed weights lie from -127 to 127, and have no zero point"
+    return None
 
 
 def accumulator_type(case: Case) -> DType:
@@ -92,11 +107,19 @@ def tosa_convolution(
     accumulator = accumulator_type(write.case)
     dtype = write.case.dtype if write.case.dtype.is_float else accumulator
     bias = given[0] if given else write.graph.constant([0], dtype)
-    bias.spec = replace(bias.spec, dtype=dtype)
-    node = partial(
-        write, op, image, weights, bias, *tosa_zero_points(write, image.spec, weights.spec)
-    )
-    return node(result=TensorSpec(dtype, shape), **window, local_bound=True, acc_type=accumulator)
+    if bias.spec.dtype is I64:
+        bias = _in_48_bits(write.graph, bias)
+    operands = image, weights, bias, *tosa_zero_points(write, image.spec, weights.spec)
+    result = TensorSpec(dtype, shape)
+    return write(op, *operands, result=result, **window, local_bound=True, acc_type=accumulator)
+
+
+def _in_48_bits(graph: Graph, bias: Value) -> Value:
+    """TOSA has no i64, so one i48 constant takes its place for every node that reads it."""
+    position = [each.name for each in graph.constants].index(bias.name)
+    if graph.constants[position] is bias:
+        graph.constants[position] = replace(bias, spec=replace(bias.spec, dtype=I48))
+    return graph.constants[position]
 
 
 def _wide_bias(write: Writer, bias: Value) -> Value:

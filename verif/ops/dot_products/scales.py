@@ -9,11 +9,9 @@ from verif.core.call import Call
 from verif.core.dtypes import DType
 from verif.core.rule import require
 from verif.core.tensor import Quantization, TensorSpec
-from verif.ops.dot_products.reference import Product, sum_scale
-from verif.ops.dot_products.values import drawn_ranges
-from verif.ops.kit.arithmetic.activation import (
-    activation_of,
-)
+from verif.ops.dot_products.reference import Product, sum_factor, sum_scale
+from verif.ops.dot_products.values import drawn_ranges, usual_sum
+from verif.ops.kit.arithmetic.activation import activation_of
 from verif.ops.kit.arithmetic.fixed_point import require_factors
 from verif.ops.kit.arithmetic.quantization import (
     NO_ZERO_POINT,
@@ -31,9 +29,8 @@ from verif.ops.kit.types import I32, I64, QI8, QI16, QU8
 _CHANNEL_SCALES = (1.0, 0.61, 0.83, 0.23, 1.37, 0.47, 0.71)
 _OUTPUT_RANGE = (-6.1, 7.3)
 """Wide enough to hold both limits of relu6."""
-_SPREAD = 2.2
-"""The standard deviations of a sum that fit in the output."""
-
+_BIAS_SCALE_TOLERANCE = 1e-4
+"""Relative. Converters work the scale out before they round the other two to float32."""
 
 ZeroPoints = tuple[int | None, int | None, int | None]
 """For the input, the weights and the output, as steps above the type's minimum."""
@@ -50,22 +47,24 @@ def bias_type(dtype: DType) -> DType:
 def calibrate(call: Call[Product]) -> Call[Product]:
     if not call.dtype.is_quantized:
         return call
+    for spec in (*call.operands[:2], *call.outputs):
+        is_moderate = scale_of(spec).min() >= 2**-60 and scale_of(spec).max() <= 2**30
+        require(is_moderate, "a scale must lie from 2^-60 to 2^30")
+    if given := call.operands[1].quantization:
+        axis = call.attributes.channel_axis
+        require(given.axis in (None, axis), f"the weights' scales must lie along axis {axis}")
+        require(len(set(given.zero_point)) == 1, "the weights must have one zero point")
     if not all(spec.quantization for spec in (*call.operands, *call.outputs)):
         call = with_scales(call)
-    (data, weights, *bias), (output,) = call.operands, call.outputs
-    NO_ZERO_POINT.require(not has_16_bit_zero_point(data, weights, output))
-    axis = call.attributes.channel_axis
-    if axis is not None and weights.dtype is QI8:
-        require(not zero_point_of(weights).any(), "signed weights must have no zero point")
-    if weights.quantization and weights.quantization.axis is not None:
-        is_possible = weights.dtype is QI8 and weights.quantization.axis == axis
-        require(is_possible, f"only qi8 weights may have several scales, along their axis {axis}")
-    for spec in bias:
-        scales = np.ravel(scale_of(spec))
-        fits = len(scales) == len(sum_scale(call)) and np.allclose(scales, sum_scale(call), 1e-6, 0)
+    NO_ZERO_POINT.require(not has_16_bit_zero_point(*call.operands, *call.outputs))
+    for bias in call.operands[2:]:
+        scales, wanted = np.ravel(scale_of(bias)), sum_scale(call)
+        fits = len(scales) == len(wanted) and np.allclose(scales, wanted, _BIAS_SCALE_TOLERANCE, 0)
         rule = "the bias must have the input's scale times the weights', and no zero point"
-        require(fits and not zero_point_of(spec).any(), rule)
-    require_factors(sum_scale(call) / scale_of(output), below=2**13)
+        require(fits and not zero_point_of(bias).any(), rule)
+    # A channel of nearly zero weights has a tiny factor, which 32-bit sums may take for zero.
+    least = 0 if call.dtype is QI16 else 2**-32
+    require_factors(np.maximum(sum_factor(call), least), below=2**7)
     return call
 
 
@@ -91,22 +90,25 @@ def with_scales(
     )
     given = given_data, given_weights, given_output
     data, weights, output = map(or_else, given, map(_with_zero_point, usual, zero_points))
-    reach = _reach(call.attributes.real_terms(call), *drawn_ranges(data, weights, call.data))
+    reach = usual_sum(call, drawn_ranges(data, weights, call.data))
 
+    top = _size_of(output) if given_output.quantization else zoom * _OUTPUT_RANGE[1]
     if factor:
         data, output = _with_scales(data, [0.25]), _with_scales(output, [0.0625])
         weights = _with_scales(weights, [factor / 4] * (channels if per_channel else 1), axis)
     elif not given_weights.quantization:
-        top = _size_of(output) if given_output.quantization else zoom * _OUTPUT_RANGE[1]
         scale = top / reach / float(scale_of(data))
         if not per_channel:  # LiteRT's releases differ on rounding the product of these to float32.
             data = or_else(given_data, _with_scales(data, [_short(float(scale_of(data)))]))
             scale = _short(scale)
         scales = scale * np.resize(_CHANNEL_SCALES, channels if per_channel else 1)
         weights = _with_scales(weights, scales.tolist(), axis)
-    elif activation_of(call) in ("none", "relu"):
-        top = reach * float(scale_of(data) * scale_of(weights).max())
-        output = or_else(given_output, spanning(dtype, (), -0.84 * top, top))
+    elif not given_data.quantization:
+        data = _with_scales(data, [top / reach / float(scale_of(weights).max())])
+    else:
+        largest = reach * float(scale_of(data) * scale_of(weights).max())
+        if largest < top or activation_of(call) in ("none", "relu"):
+            output = or_else(given_output, spanning(dtype, (), -0.84 * largest, largest))
     products = np.ravel(scale_of(data) * scale_of(weights)).tolist()
     bias = [or_else(spec, _with_scales(quantized(spec.dtype, (), 1), products, 0)) for spec in bias]
     return call.but(operands=(data, weights, *bias), outputs=(output,))
@@ -120,18 +122,6 @@ def _short(scale: float) -> float:
     """With 12 bits, so that the product of two is exact in float32."""
     fraction, exponent = math.frexp(scale)
     return math.ldexp(int(fraction * 2**12) | 1, exponent - 12)
-
-
-def _reach(terms: float, data: tuple[int, int], weights: tuple[int, int]) -> float:
-    """How large sums get, when each factor is uniform in its range."""
-    (data_mean, data_square), (weight_mean, weight_square) = (
-        ((low + high) / 2, (low * low + low * high + high * high) / 3)
-        for low, high in (data, weights)
-    )
-    mean = data_mean * weight_mean
-    variance = data_square * weight_square - mean * mean
-    terms = max(terms, 1)
-    return 1.3 * terms * abs(mean) + _SPREAD * math.sqrt(terms * variance)
 
 
 def _with_zero_point(spec: TensorSpec, above_minimum: int | None) -> TensorSpec:

@@ -9,7 +9,14 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault, only_kernels
 from verif.ops.dot_products.answers import fixed_point, output_factor
-from verif.ops.dot_products.reference import DotProduct, multiply, sum_scale, terms_of
+from verif.ops.dot_products.reference import (
+    DotProduct,
+    Multiply,
+    multiply,
+    products_of,
+    sum_scale,
+    terms_of,
+)
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.activation import activated_steps
@@ -45,7 +52,7 @@ def unknown_length_taken_for_1(right: DotProduct) -> Fault:
         "unknown_length_taken_for_1",
         "a length that the model leaves unknown stays at 1",
         common.after(right.run, lambda _, values: values[:1]),
-        lambda case: case.operands[0].dynamic and case.operands[0].shape[0] > 1,
+        lambda case: 0 in case.outputs[0].dynamic and case.outputs[0].shape[0] > 1,
         common.not_in_tosa("unknown lengths"),
     )
 
@@ -61,13 +68,18 @@ def short_multiplier(right: DotProduct, name: str, explanation: str) -> Fault:
 
 
 def _summing_faults(right: DotProduct) -> list[Fault]:
-    def fault(
-        name: str, explanation: str, wrong: Callable[[Array, Array], Array], above: int = 0
-    ) -> Fault:
+    def fault(name: str, explanation: str, wrong: Multiply, above: int = 0) -> Fault:
         run = replace(right, multiply=wrong).run
         return Fault(name, explanation, run, lambda case: terms_of(case) > above)
 
-    def first(count: Callable[[int], int]) -> Callable[[Array, Array], Array]:
+    def termwise(name: str, explanation: str, wrong: Multiply) -> Fault:
+        """It holds every product at once, so it is not replayed on a large layer."""
+        run = replace(right, multiply=wrong).run
+        return Fault(
+            name, explanation, run, lambda case: terms_of(case) > 0 and products_of(case) <= 2**26
+        )
+
+    def first(count: Callable[[int], int]) -> Multiply:
         def wrong(a: Array, b: Array) -> Array:
             kept = count(a.shape[-1])
             return multiply(a[..., :kept], b[..., :kept, :])
@@ -78,6 +90,12 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
         name, explanation = f"accumulator_of_{bits}_bits", f"a sum wraps at {bits} bits"
         return fault(name, explanation, lambda a, b: wrapped(a @ b, bits))
 
+    saturated = termwise("pairs_saturated", "each two products are summed in 16 bits", _in_pairs)
+    in_f16 = termwise("summed_in_f16", "the running sum is an f16", _summed_in_f16)
+    in_tf32 = fault("factors_of_19_bits", "f32 factors keep 10 fraction bits, as in TF32", _tf32)
+    skipping = termwise(
+        "zero_weights_skipped", "a zero weight hides a NaN or an infinity", _nonzero
+    )
     return [
         fault("last_term_dropped", "a sum stops one term early", first(lambda n: n - 1)),
         fault(
@@ -95,18 +113,10 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
         fault("accumulator_not_cleared", "a sum starts from the one before it", _carried_over),
         *(accumulator(bits).within(_BYTES) for bits in (16, 24, 31)),
         *(accumulator(bits).within(WORDS) for bits in (32, 36)),
-        fault(
-            "pairs_saturated", "each two products are summed in 16 bits", _saturated_pairs
-        ).within(_BYTES),
-        fault("summed_in_f16", "the running sum is an f16", _summed_in_f16).within(
-            numbers.FLOAT_TYPES
-        ),
-        fault("factors_of_19_bits", "f32 factors keep 10 fraction bits, as in TF32", _tf32).within(
-            numbers.F32_KERNELS
-        ),
-        fault("zero_weights_skipped", "a zero weight hides a NaN or an infinity", _skipping).within(
-            numbers.FLOAT_TYPES
-        ),
+        saturated.within(_BYTES),
+        in_f16.within(numbers.FLOAT_TYPES),
+        in_tf32.within(numbers.F32_KERNELS),
+        skipping.within(numbers.FLOAT_TYPES),
     ]
 
 
@@ -153,7 +163,7 @@ def _carried_over(a: Array, b: Array) -> Array:
     return np.asarray(np.cumsum(sums, axis=-1 if sums.shape[-1] > 1 else 0))
 
 
-def _saturated_pairs(a: Array, b: Array) -> Array:
+def _in_pairs(a: Array, b: Array) -> Array:
     products = _products(a, b, np.int32)
     pairs = products[..., ::2, :]
     pairs[..., : a.shape[-1] // 2, :] += products[..., 1::2, :]
@@ -169,7 +179,7 @@ def _tf32(a: Array, b: Array) -> Array:
     return multiply(to_top_bits(np.trunc, 11, a), to_top_bits(np.trunc, 11, b))
 
 
-def _skipping(a: Array, b: Array) -> Array:
+def _nonzero(a: Array, b: Array) -> Array:
     if np.isfinite(a).all():
         return multiply(a, b)
     return np.asarray(np.where(b[..., None, :, :] == 0, 0, _products(a, b, np.float64)).sum(-2))

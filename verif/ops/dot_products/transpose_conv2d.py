@@ -1,6 +1,7 @@
 """transpose_conv2d: each input element adds a window to the output."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,31 +9,93 @@ from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
+from verif.core.graph import Value
 from verif.ops.dot_products import convolution_forms as forms
-from verif.ops.dot_products.convolution import (
-    POSITIVE_STRIDE,
-    Transposed,
-    taps_of,
-)
+from verif.ops.dot_products import nodes
+from verif.ops.dot_products.convolution import Transposed, taps_of
 from verif.ops.dot_products.convolution_family import NO_DILATION, SHORT_BIAS, convolving
-from verif.ops.dot_products.convolution_faults import (
-    OF_ANY,
-    OF_DENSE,
-    mistapping,
-)
+from verif.ops.dot_products.convolution_faults import OF_ANY, OF_DENSE, mistapping
 from verif.ops.kit import faults as common
-from verif.ops.kit.nodes.forms import Form
-from verif.ops.kit.types import QI16
-from verif.ops.kit.windows.geometry import (
-    OUTSIDE,
-    Axis,
-)
+from verif.ops.kit.arithmetic.activation import tflite_activation
+from verif.ops.kit.nodes.forms import tf
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import padded_shape
+from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.windows import layout
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, window_of
+from verif.ops.kit.windows.rules import POSITIVE_STRIDE
 
 _UNDILATED = "the format's transposed convolution has no dilation"
+_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 2}
 
 
-def _undilated(form: Form) -> Form:
-    return form.unless(lambda case: _UNDILATED if case.attributes.is_dilated else None)
+def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+    shape = write.integers(write.case.outputs[0].shape)
+    filters = layout.rearranged(write, weights, (1, 2, 0, 3))
+    return forms.tf_convolution(write, "Conv2DBackpropInput", shape, filters, image, bias=bias)
+
+
+def _tflite(write: Writer[Transposed], image: Value, weights: Value, *bias: Value) -> Value:
+    """A padding that TFLite has no name for is cut off a `valid` result."""
+    case = write.case
+    (output,), padding = case.outputs, str(case.attributes.padding)
+    shape = output.shape
+    if padding not in layout.TFLITE_PADDING:
+        padding, shape = "valid", padded_shape(shape, layout.stated_pads(case))
+    whole = write(
+        "TRANSPOSE_CONV",
+        write.integers(shape),
+        weights,
+        image,
+        *bias,
+        result=output.reshaped(shape),
+        options="TransposeConvOptions",
+        quantizedBiasType=nodes.named_bias_type(case),
+        version=4 if tflite_activation(case) else 3 if bias else _VERSIONS[case.dtype],
+        **forms.tflite_options(case, padding),
+    )
+    starts = tuple(axis.before for axis in window_of(case))
+    return layout.cropped(write, whole, starts, output.shape[1:-1])
+
+
+def _onnx(write: Writer[Transposed], image: Value, weights: Value, *bias: Value) -> Value:
+    """`auto_pad` implies one output size, so another is reached by `pads` and `output_padding`."""
+    window, is_same = window_of(write.case), write.attributes.padding.startswith("same")
+    is_implied = all(a.length == a.places * a.stride and a.overhang >= 0 for a in window)
+    settings: dict[str, Any] = {}
+    if not (is_same and is_implied):
+        unreached = [axis.after - axis.overhang for axis in window]
+        settings["output_padding"] = unreached if any(unreached) else None
+    if is_same and not is_implied:
+        pads = [axis.before for axis in window] + [axis.after for axis in window]
+        settings |= {"auto_pad": None, "pads": pads}
+    filters = layout.rearranged(write, weights, (3, 0, 1, 2))
+    return forms.onnx_convolution(write, "ConvTranspose", image, filters, *bias, **settings)
+
+
+def _tosa(write: Writer[Transposed], *operands: Value) -> Value:
+    out_pad = [-n for axis in window_of(write.case) for n in (axis.before, axis.overhang)]
+    window = {"out_pad": out_pad, "stride": list(write.attributes.strides)}
+    shape = write.case.outputs[0].shape
+    return nodes.tosa_convolution(write, "TRANSPOSE_CONV2D", operands, shape, **window)
+
+
+def _dilation_obstacle(case: Case) -> str | None:
+    return _UNDILATED if case.attributes.is_dilated else None
+
+
+def _tosa_obstacle(case: Case) -> str | None:
+    is_wide = any(max(axis.before, axis.overhang) >= axis.kernel for axis in window_of(case))
+    wide = "TOSA cuts less than a kernel's length off the output" if is_wide else None
+    return _dilation_obstacle(case) or wide or layout.tosa_window_obstacle(case)
+
+
+_FORMS = (
+    tf(_tf, FLOATS).named("Conv2DBackpropInput"),
+    forms.tflite_form(_tflite, "TRANSPOSE_CONV").unless(_dilation_obstacle),
+    forms.onnx_form(_onnx, "ConvTranspose"),
+    *nodes.tosa_forms(_tosa, "TRANSPOSE_CONV2D", obstacle=_tosa_obstacle),
+)
 
 
 def _undivided(case: Case, axis: Axis) -> Array:
@@ -51,12 +114,6 @@ def _unreached_repeats(case: Case, axis: Axis) -> Array:
     return np.asarray(taps_of(case, axis)[np.minimum(np.arange(axis.length), reached - 1)])
 
 
-_FORMS = (
-    forms.TF.named("Conv2DBackpropInput"),
-    _undilated(forms.TFLITE_TRANSPOSED.named("TRANSPOSE_CONV")),
-    forms.ONNX.named("ConvTranspose"),
-    *map(_undilated, forms.tosa_forms("TRANSPOSE_CONV2D")),
-)
 (_ODD_PADDING,) = common.named(OF_ANY, "odd_padding_at_start")
 _FAULTS = (
     replace(_ODD_PADDING, report="https://github.com/microsoft/onnxruntime/issues/9370"),

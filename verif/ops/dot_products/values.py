@@ -1,4 +1,4 @@
-"""Data whose sums are exact in float64, whatever order a BLAS adds them in.
+"""Operands. Floats lie on one grid, so that a single product of matrices sums them exactly.
 
 Besides `distinct`, `extremes` and `special`, the patterns are:
 
@@ -10,17 +10,20 @@ Besides `distinct`, `extremes` and `special`, the patterns are:
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream, extremes, special
 from verif.core.dtypes import Array, Arrays
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
-from verif.ops.dot_products.reference import terms_of
-from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+from verif.ops.dot_products.reference import Product, sum_factor, sum_limit, terms_of
+from verif.ops.kit.arithmetic.quantization import real_range, saturated, scale_of
 
+Range = tuple[int, int]
 HALFWAY_SUM, HALFWAY_FACTOR = 7984, 1583594044 / 2**40
 """Their product is 11.4991, which double rounding makes 12."""
 BOUNDARY_TERMS, _BOUNDARY_WEIGHT = 16, 119
@@ -35,23 +38,25 @@ _SIGNS = {"aligned": 1, "opposed": -1}
 _LARGE = 0.6
 """Of its range, the least that a factor of an aligned product has."""
 _EXACT_BITS = 50
+_SPREAD = 2.2
+"""The standard deviations of a sum that fit in the output."""
 
 
 def fill(case: Case, stream: Stream) -> Arrays:
     if case.data == "boundaries":
-        require(len(case.operands) == 2, "boundaries data needs a call without a bias")
+        is_possible = len(case.operands) == 2 and case.operands[0].size
+        require(is_possible, "boundaries data needs an input that is not empty, and no bias")
         return _boundaries(case, stream)
     return (_floats if case.dtype.is_float else _integers)(case, stream)
 
 
-def drawn_ranges(data: TensorSpec, weights: TensorSpec, pattern: str) -> list[tuple[int, int]]:
+def drawn_ranges(data: TensorSpec, weights: TensorSpec, pattern: str) -> list[Range]:
     """For quantized operands, the least and the greatest value, less the zero point."""
     if pattern in _NEAR_ZERO:
         return [(-_NEAR_ZERO[pattern], _NEAR_ZERO[pattern])] * 2
     ranges = []
     for spec in (data, weights):
-        assert spec.quantization is not None
-        zero = spec.quantization.zero_point[0]
+        zero = spec.stored_zero
         is_symmetric = spec is weights and spec.dtype.lowest == -128 and zero == 0
         low, high = int(spec.dtype.lowest) + is_symmetric - zero, int(spec.dtype.highest) - zero
         if pattern in _SIGNS:
@@ -61,10 +66,29 @@ def drawn_ranges(data: TensorSpec, weights: TensorSpec, pattern: str) -> list[tu
     return ranges
 
 
+def usual_sum(call: Call[Product], ranges: Sequence[Range]) -> float:
+    """How large sums get, when each factor is uniform in its range."""
+    mean = math.prod((low + high) / 2 for low, high in ranges)
+    square = math.prod((low * low + low * high + high * high) / 3 for low, high in ranges)
+    terms = max(call.attributes.real_terms(call), 1)
+    return 1.3 * terms * abs(mean) + _SPREAD * math.sqrt(terms * (square - mean * mean))
+
+
+def _narrowed(case: Case, ranges: Sequence[Range]) -> list[Range]:
+    """Where given scales would saturate most results, or a sum could overflow."""
+    (output,) = case.outputs
+    fitting = max(map(abs, real_range(output))) / float(scale_of(output))
+    excess = usual_sum(case, ranges) * float(np.median(sum_factor(case))) / fitting
+    largest = terms_of(case) * math.prod(max(-low, high) for low, high in ranges)
+    divisor = math.sqrt(max(excess if excess > 2 else 1, 2 * largest / sum_limit(case).min()))
+    return [(math.floor(low / divisor), math.ceil(high / divisor)) for low, high in ranges]
+
+
 def _integers(case: Case, stream: Stream) -> Arrays:
     data, weights, *bias = case.operands
-    values = []
-    for spec, ends in zip((data, weights), drawn_ranges(data, weights, case.data), strict=True):
+    values, ranges = [], drawn_ranges(data, weights, case.data)
+    ranges = _narrowed(case, ranges) if case.data == USUAL_DATA else ranges
+    for spec, ends in zip((data, weights), ranges, strict=True):
         if case.data == "extremes":
             values.append(np.maximum(extremes(spec, stream), saturated(spec, np.array(ends[0]))))
         else:
@@ -72,6 +96,7 @@ def _integers(case: Case, stream: Stream) -> Arrays:
     (output,) = case.outputs
     for spec in bias:
         reach = (output.dtype.highest - output.dtype.lowest) / 8 * scale_of(output) / scale_of(spec)
+        reach = np.minimum(reach, sum_limit(case) / 4)
         sizes = HALFWAY_SUM if case.data == "halfway" else reach * stream.uniform(spec.size, 0.1, 1)
         values.append(spec.dtype.from_real(sizes * np.resize((1, -1), spec.size)))
     return values
@@ -93,7 +118,7 @@ def _boundaries(case: Case, stream: Stream) -> Arrays:
 
 def _floats(case: Case, stream: Stream) -> Arrays:
     data, weights, *bias = case.operands
-    dtype, terms = case.dtype, terms_of(case)
+    dtype, terms = case.dtype, max(terms_of(case), 1)
     bits = min(dtype.fraction_bits + 1, (_EXACT_BITS - terms.bit_length()) // 2)
 
     def draw(spec: TensorSpec, limit: float) -> Array:

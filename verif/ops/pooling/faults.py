@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,16 +11,15 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault, Implementation, only_formats, only_types
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import activation_faults
-from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, limited, loading_faults
+from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.types import F32
-from verif.ops.kit.windows.faults import window_faults
-from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, gathered, window_of
+from verif.ops.kit.windows.faults import Placing, misplacing, window_faults
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Window, window_of
 from verif.ops.kit.windows.layout import channels_first_shape
-from verif.ops.pooling.forms import drops_a_window
-from verif.ops.pooling.reference import TAPS, Pooling, window_size
+from verif.ops.pooling.reference import TAPS, Pooling, drops_a_window, window_size
 
 _NOT_FOR_IMAGES = "element_counter_of_16_bits scalar_refused rank_5_refused empty_tensor_refused"
 _ONNX_ONLY = only_formats(("onnx",), "only ONNX dilates a pooling window")
@@ -31,18 +31,18 @@ def reads_padding(case: Case) -> bool:
 
 
 def shared_faults(right: Pooling) -> Iterator[Fault]:
-    for name, fault in window_faults(lambda window: replace(right, window=window).run).items():
-        yield replace(fault, exemptions=(_ONNX_ONLY,)) if "dilation" in name else fault
+    for fault in window_faults(partial(_placed_by, right)):
+        yield fault.within(_ONNX_ONLY) if "dilation" in fault.name else fault
     yield from _placing(right)
     yield from _reading(right)
-    yield from (f for f in layout_faults(right.run) if f.name not in _NOT_FOR_IMAGES.split())
+    yield from common.without(layout_faults(right.run), _NOT_FOR_IMAGES)
     yield from activation_faults(right.run, ACTIVATED_TYPES)
-    yield from loading_faults(right.arithmetic).values()
+    yield from loading_faults(right.arithmetic)
     yield common.minimum_saturated(right.run)
 
 
-def padded_with(right: Pooling, fill: Callable[[Case], float]) -> Implementation:
-    return replace(right, neutral=fill).run
+def _placed_by(right: Pooling, window: Placing) -> Implementation:
+    return replace(right, window=window).run
 
 
 def _resized(right: Pooling, places: Callable[[Case, Window], list[int]]) -> Implementation:
@@ -81,27 +81,18 @@ def _placing(right: Pooling) -> Iterator[Fault]:
         lambda case: any(drops_a_window(case)),
         report="https://github.com/pytorch/pytorch/issues/45357",
     )
-    for name, explanation, wrong in (
-        ("kernel_transposed", "the kernel's height and width are exchanged", turned),
-        ("stride_is_kernel", "windows always lie side by side", tiled),
-    ):
-        yield Fault(
-            name,
-            explanation,
-            replace(right, window=wrong).run,
-            lambda case, wrong=wrong: wrong(case) != window_of(case),  # type: ignore[misc]
-        )
+    placed_by = partial(_placed_by, right)
+    explanation = "the kernel's height and width are exchanged"
+    yield misplacing(placed_by, "kernel_transposed", explanation, turned)
+    yield misplacing(placed_by, "stride_is_kernel", "windows always lie side by side", tiled)
 
 
 def _reading(right: Pooling) -> Iterator[Fault]:
     def tapping(name: str, explanation: str, taps: Callable[[Axis], Array]) -> Fault:
-        def gather(case: Case, image: Array, window: Window, fill: float) -> Array:
-            return gathered(image, [taps(axis) for axis in window], fill)
-
         def applies(case: Case) -> bool:
             return any((taps(axis) != axis.taps()).any() for axis in window_of(case))
 
-        return Fault(name, explanation, replace(right, gather=gather).run, applies)
+        return Fault(name, explanation, replace(right, taps=taps).run, applies)
 
     def skipping(name: str, explanation: str, skipped: slice) -> Fault:
         def fold(case: Case, windows: Array) -> Array:
@@ -142,15 +133,12 @@ def _reading(right: Pooling) -> Iterator[Fault]:
         replace(right, fold=carried).run,
         lambda case: case.outputs[0].shape[2] > 1,
     )
-    yield limited(
-        Fault(
-            "padding_is_stored_zero",
-            "a tap outside the input reads a stored 0",
-            padded_with(right, lambda case: float(load(case.operands[0], np.zeros(())))),
-            reads_padding,
-        ),
-        ZERO_POINT_TYPES,
-    )
+    yield Fault(
+        "padding_is_stored_zero",
+        "a tap outside the input reads a stored 0",
+        replace(right, neutral=lambda case: float(load(case.operands[0], np.zeros(())))).run,
+        reads_padding,
+    ).within(ZERO_POINT_TYPES)
     yield Fault(
         "channels_taken_for_planes",
         "the input is read as if its channels came before its rows",

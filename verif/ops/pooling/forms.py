@@ -1,18 +1,20 @@
 """The models. Padding that a format's own node cannot state is a pad node before it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from verif.core.case import Case
+from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.nodes.clamping import with_activation
-from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import Form, Obstacle, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
 from verif.ops.kit.nodes.slicing import Amounts, pad_at
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
@@ -20,22 +22,12 @@ from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
-from verif.ops.kit.windows.geometry import is_dilated, window_of, window_over
-from verif.ops.pooling.reference import accumulator_of, counts_padding
+from verif.ops.kit.windows.geometry import window_of, window_over
+from verif.ops.pooling.reference import accumulator_of, counts_padding, drops_a_window
 
 _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
 _OPSET_WITH_DILATED_AVERAGE = 19
 _OPSET_THAT_DROPS_A_WINDOW = 22
-
-
-def drops_a_window(case: Case) -> tuple[bool, ...]:
-    """On each axis, whether rounding the count up would start a window past the input."""
-    is_ceiled = bool(case.attributes.get("ceil_mode"))
-    return tuple(is_ceiled and axis.overhang < axis.after for axis in window_of(case))
-
-
-def integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
-    return {"window.pads": tuple(np.ravel(layout.stated_pads(case)[1:-1]).tolist())}
 
 
 def _padded_spec(spec: TensorSpec, amounts: Amounts) -> TensorSpec:
@@ -46,8 +38,8 @@ def _after_counted_padding(case: Case) -> Case:
     """What is left to do once a pad node has added the zeros that count."""
     if not counts_padding(case) or not np.any(amounts := layout.stated_pads(case)):
         return case
-    attributes = {**case.attributes, "padding": "explicit", "pads": (0, 0, 0, 0)}
-    return replace(case, operands=(_padded_spec(case.operands[0], amounts),), attributes=attributes)
+    unpadded = case.with_attributes(padding="explicit", pads=(0, 0, 0, 0))
+    return unpadded.but(operands=(_padded_spec(case.operands[0], amounts),))
 
 
 def _with_counted_padding(write: Writer, image: Value) -> tuple[Writer, Value]:
@@ -60,11 +52,11 @@ def _with_counted_padding(write: Writer, image: Value) -> tuple[Writer, Value]:
 
 def _padding_name(case: Case) -> str | None:
     """`same` or `valid`, if either places the same windows."""
-    if case.attributes["padding"] in layout.TFLITE_PADDING:
-        return str(case.attributes["padding"])
+    if case.attributes.padding in layout.TFLITE_PADDING and not case.attributes.ceil_mode:
+        return str(case.attributes.padding)
     placed = [(axis.before, axis.places) for axis in window_of(case)]
     for name in ("valid", "same"):
-        named = window_over(case.operands[0].shape[1:-1], {**case.attributes, "padding": name})
+        named = window_over(case.operands[0].shape[1:-1], case.attributes.but(padding=name))
         if [(axis.before, axis.places) for axis in named] == placed:
             return name
     return None
@@ -75,7 +67,7 @@ def _reached_pads(case: Case) -> Amounts:
 
 
 def _dilation_obstacle(case: Case) -> str | None:
-    return "only ONNX dilates a pooling window" if is_dilated(case) else None
+    return "only ONNX dilates a pooling window" if case.attributes.is_dilated else None
 
 
 def _named_padding_obstacle(case: Case) -> str | None:
@@ -91,8 +83,8 @@ def _tf(op: str, write: Writer, image: Value) -> Value:
         op,
         image,
         result=case.outputs[0],
-        ksize=(1, *case.attributes["kernel"], 1),
-        strides=(1, *case.attributes["strides"], 1),
+        ksize=(1, *case.attributes.kernel, 1),
+        strides=(1, *case.attributes.strides, 1),
         padding=(name or "explicit").upper(),
         explicit_paddings=None if name else np.ravel(_reached_pads(case)).tolist(),
     )
@@ -104,7 +96,7 @@ def _tflite(op: str, write: Writer, image: Value) -> Value:
     case, name = write.case, _padding_name(write.case)
     if name is None:
         image, name = _tflite_padded_with_lowest(write, image), "valid"
-    (height, width), (down, across) = case.attributes["kernel"], case.attributes["strides"]
+    (height, width), (down, across) = case.attributes.kernel, case.attributes.strides
     return write(
         op,
         image,
@@ -130,14 +122,16 @@ def _tflite_padded_with_lowest(write: Writer, image: Value) -> Value:
 
 def _onnx(op: str, write: Writer, image: Value) -> Value:
     case, (output,) = write.case, write.case.outputs
-    if is_dilated(case) and op == "AveragePool":
+    if case.attributes.is_dilated and op == "AveragePool":
         write.require_opset(_OPSET_WITH_DILATED_AVERAGE)
     if any(drops_a_window(case)):
         write.require_opset(_OPSET_THAT_DROPS_A_WINDOW)
-    flags = ("ceil_mode", "count_include_pad")
-    settings = {name: int(case.attributes[name]) for name in flags if name in case.attributes}
+    stated, flags = case.attributes.stated, ("ceil_mode", "count_include_pad")
+    settings = {name: int(stated[name]) for name in flags if name in stated}
     settings |= layout.onnx_window(case)
-    if case.attributes.get("is_global") and case.dtype not in (I8, U8):
+    if case.attributes.ceil_mode and case.attributes.padding == "valid":
+        del settings["auto_pad"]  # With VALID, ONNX's formula rounds nothing up.
+    if case.attributes.is_global and case.dtype not in (I8, U8):
         op, settings = f"Global{op}", {}
     shape = layout.channels_first_shape(output.shape)
     real = dequantize_linear(write, layout.channels_first(write, image))
@@ -150,8 +144,8 @@ def _onnx(op: str, write: Writer, image: Value) -> Value:
 def _tosa(op: str, write: Writer, output: TensorSpec, image: Value) -> Value:
     write, image = _with_counted_padding(write, image)
     image, pad = layout.tosa_fitted(write, image)
-    case, stated = write.case, write.case.attributes
-    node = partial(write, kernel=list(stated["kernel"]), stride=list(stated["strides"]), pad=pad)
+    case, pool = write.case, write.attributes
+    node = partial(write, kernel=list(pool.kernel), stride=list(pool.strides), pad=pad)
     if op == "MAX_POOL2D":
         mode = tosa_nan_mode(case)
         return with_activation(write, node(op, image, result=output, nan_mode=mode))
@@ -160,31 +154,29 @@ def _tosa(op: str, write: Writer, output: TensorSpec, image: Value) -> Value:
     return with_activation(write, node(op, image, *zero_points, result=output, acc_type=summed_in))
 
 
-def _tosa_plain(op: str, write: Writer, image: Value) -> Value:
-    return _tosa(op, write, write.case.outputs[0], image)
+def _tosa_forms(op: str, *plain_types: DType) -> Iterator[Form]:
+    plain = tosa(lambda write, image: _tosa(op, write, write.case.outputs[0], image), plain_types)
+    for form in (plain, quantized_tosa(partial(_tosa, op))):
+        yield form.named(op).unless(_dilation_obstacle).unless(layout.tosa_window_obstacle)
 
 
-def _undilated(*forms: Form) -> list[Form]:
-    return [form.unless(_dilation_obstacle) for form in forms]
+def _forms(
+    tf_op: str, tflite_op: str, onnx_op: str, types: Sequence[DType], obstacle: Obstacle
+) -> Iterator[Form]:
+    """`obstacle` is that of TensorFlow and TFLite."""
+    for form in (
+        tf(partial(_tf, tf_op), types).named(tf_op),
+        tflite(partial(_tflite, tflite_op), _TFLITE_VERSIONS).named(tflite_op),
+    ):
+        yield form.unless(obstacle).unless(_dilation_obstacle)
+    yield onnx(partial(_onnx, onnx_op), (*types, *QUANTIZED)).named(onnx_op, f"Global{onnx_op}")
 
 
 OF_AVERAGE = (
-    *_undilated(
-        tf(partial(_tf, "AvgPool"), FLOATS).unless(_named_padding_obstacle),
-        tflite(partial(_tflite, "AVERAGE_POOL_2D"), _TFLITE_VERSIONS).unless(
-            _named_padding_obstacle
-        ),
-        tosa(partial(_tosa_plain, "AVG_POOL2D"), FLOATS),
-        quantized_tosa(partial(_tosa, "AVG_POOL2D")),
-    ),
-    onnx(partial(_onnx, "AveragePool"), (*FLOATS, *QUANTIZED)),
+    *_forms("AvgPool", "AVERAGE_POOL_2D", "AveragePool", FLOATS, _named_padding_obstacle),
+    *_tosa_forms("AVG_POOL2D", *FLOATS),
 )
 OF_MAXIMUM = (
-    *_undilated(
-        tf(partial(_tf, "MaxPool"), (*FLOATS, I8, U8)),
-        tflite(partial(_tflite, "MAX_POOL_2D"), _TFLITE_VERSIONS),
-        tosa(partial(_tosa_plain, "MAX_POOL2D"), (*FLOATS, I8)),
-        quantized_tosa(partial(_tosa, "MAX_POOL2D")),
-    ),
-    onnx(partial(_onnx, "MaxPool"), (*FLOATS, I8, U8, *QUANTIZED)),
+    *_forms("MaxPool", "MAX_POOL_2D", "MaxPool", (*FLOATS, I8, U8), lambda case: None),
+    *_tosa_forms("MAX_POOL2D", *FLOATS, I8),
 )

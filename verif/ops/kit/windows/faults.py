@@ -7,15 +7,16 @@ from verif.core.fault import Fault, Implementation
 from verif.ops.kit.windows.geometry import Axis, Window, window_of, window_over
 
 Placing = Callable[[Case], Window]
+PlacedBy = Callable[[Placing], Implementation]
+"""Makes the operator with the window that it is given for each case."""
 
 
-def window_faults(placed_by: Callable[[Placing], Implementation]) -> list[Fault]:
-    """`placed_by` makes the operator with the window that it is given for each case."""
+def window_faults(placed_by: PlacedBy) -> list[Fault]:
+    return [misplacing(placed_by, *row) for row in _FAULTS]
 
-    def fault(name: str, explanation: str, wrong: Placing) -> Fault:
-        return Fault(name, explanation, placed_by(wrong), lambda c: wrong(c) != window_of(c))
 
-    return [fault(*row) for row in _FAULTS]
+def misplacing(placed_by: PlacedBy, name: str, explanation: str, wrong: Placing) -> Fault:
+    return Fault(name, explanation, placed_by(wrong), lambda case: wrong(case) != window_of(case))
 
 
 def _each_axis(change: Callable[[Axis], dict[str, int]]) -> Placing:

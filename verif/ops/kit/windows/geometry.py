@@ -1,7 +1,5 @@
 """Where a window's taps fall. Tensors are batch, spatial axes, channels."""
 
-import math
-from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +7,6 @@ import numpy as np
 from verif.core.attributes import Attributes, filled_in
 from verif.core.call import Call
 from verif.core.dtypes import Array
-from verif.core.rule import require
 from verif.core.tensor import Shape, shape_name
 from verif.ops.kit.calls import numbers_word
 
@@ -23,8 +20,10 @@ class Sliding(Attributes):
     """Of an operator that slides a window over an image."""
 
     kernel: Shape
+    """The number of taps on each spatial axis, outermost first."""
     strides: Shape = (1, 1)
     dilations: Shape = (1, 1)
+    """The distance between taps."""
     padding: Literal["valid", "same", "same_lower", "explicit"] = filled_in("valid")
     """`same` puts an odd element of padding after the image, and `same_lower` before it."""
     pads: Shape | None = None
@@ -39,23 +38,12 @@ class Sliding(Attributes):
     def is_dilated(self) -> bool:
         return any(dilation > 1 for dilation in self.dilations)
 
-    def require_axes(self, count: int) -> None:
-        """That it describes a window with that many spatial axes."""
-        lengths = {len(self.kernel), len(self.strides), len(self.dilations)}
-        require(lengths == {count}, f"kernel, strides and dilations must each have {count} numbers")
-        is_explicit = self.padding == "explicit"
-        require(is_explicit == (self.pads is not None), "pads and explicit padding go together")
-        require(
-            not is_explicit or len(self.pads or ()) == 2 * count,
-            f"pads must have {2 * count} numbers",
-        )
-
     def words(self) -> tuple[str, ...]:
-        """For a case's id."""
+        """For a case's id. A refusal of a step of 0 is named for the window that it spoils."""
         return (
             f"k{shape_name(self.kernel)}",
-            f"s{shape_name(self.strides)}",
-            f"d{shape_name(self.dilations)}" if set(self.dilations) - {1} else "",
+            f"s{shape_name(tuple(n or 1 for n in self.strides))}",
+            f"d{shape_name(self.dilations)}" if self.is_dilated else "",
             f"pad{numbers_word(self.pads)}" if self.pads else self.padding.replace("_", ""),
         )
 
@@ -123,25 +111,6 @@ def window_of(call: Call[Sliding]) -> Window:
 def leaves_unread(call: Call[Sliding]) -> int:
     """The most elements that lie past the last window of an axis."""
     return max(-axis.overhang for axis in window_of(call))
-
-
-def gathered(values: Array, taps: Sequence[Array], fill: float = 0) -> Array:
-    """By batch, output position on each axis, tap (all axes' in row-major order) and channel.
-
-    `taps` has a table for each spatial axis, by output position and tap.
-    """
-    batch, *lengths, channels = values.shape
-    pixels, rank = math.prod(lengths), len(lengths)
-    index = np.zeros((), np.int64)
-    for axis, (length, table) in enumerate(zip(lengths, taps, strict=True)):
-        shape = [1] * (2 * rank)
-        shape[axis], shape[rank + axis] = table.shape
-        # So far below zero that no other axis brings the index back.
-        index = index * length + np.where(table == OUTSIDE, -pixels, table).reshape(shape)
-    index = np.maximum(index, OUTSIDE).reshape(*index.shape[:rank], -1)
-    padding = np.full((batch, 1, channels), fill, values.dtype)
-    rows = np.concatenate([values.reshape(batch, pixels, channels), padding], axis=1)
-    return np.asarray(rows.take(index, axis=1))
 
 
 def _pads(axis: Axis, sliding: Sliding, index: int) -> tuple[int, int]:

@@ -14,6 +14,8 @@ from verif.ops.kit.windows.geometry import window_of
 TFLITE_PADDING = {"same": 0, "valid": 1}
 """The codes of the paddings that TFLite, like TensorFlow, has a name for."""
 _AUTO_PAD = {"same": "SAME_UPPER", "same_lower": "SAME_LOWER", "valid": "VALID"}
+_TOSA_LEVEL = 8192
+"""Level 8K's MAX_KERNEL and MAX_STRIDE."""
 
 
 def rearranged(write: Writer, value: Value, order: tuple[int, ...]) -> Value:
@@ -27,7 +29,8 @@ def rearranged(write: Writer, value: Value, order: tuple[int, ...]) -> Value:
         moved = value.data.transpose(order).copy()
         return write.graph.constant(moved, value.spec.dtype, quantization)
     result = write.transposed(value, order)
-    result.spec = replace(result.spec, quantization=quantization)
+    dynamic = tuple(sorted(map(order.index, value.spec.dynamic)))
+    result.spec = replace(result.spec, quantization=quantization, dynamic=dynamic)
     return result
 
 
@@ -47,6 +50,10 @@ def channels_first_shape(shape: Shape) -> Shape:
 def stated_pads(case: Case) -> list[tuple[int, int]]:
     """For every axis of the tensor."""
     return [(0, 0), *((axis.before, axis.after) for axis in window_of(case)), (0, 0)]
+
+
+def window_parameters(case: Case) -> dict[str, tuple[int, ...]]:
+    return {"window.pads": tuple(n for axis in window_of(case) for n in (axis.before, axis.after))}
 
 
 def with_named_padding(write: Writer, image: Value) -> tuple[Value, str]:
@@ -84,6 +91,15 @@ def onnx_window(case: Case) -> dict[str, Any]:
     }
 
 
+def tosa_window_obstacle(case: Case) -> str | None:
+    for axis in window_of(case):
+        if max(axis.kernel * axis.dilation, axis.stride, axis.before, axis.overhang) > _TOSA_LEVEL:
+            return f"TOSA's level 8K stops at kernels, strides and padding of {_TOSA_LEVEL}"
+        if axis.length + axis.overhang < 1:
+            return "TOSA's windows must end past the leading padding"
+    return None
+
+
 def tosa_fitted(write: Writer, image: Value) -> tuple[Value, list[int]]:
     """The image and its `pad`, such that the last window ends exactly where they do.
 
@@ -91,7 +107,7 @@ def tosa_fitted(write: Writer, image: Value) -> tuple[Value, list[int]]:
     """
     window = window_of(write.case)
     if write.case.expects_refusal:
-        return image, [amount for axis in window for amount in (axis.before, axis.after)]
+        return image, list(window_parameters(write.case)["window.pads"])
     read = tuple(axis.length + min(axis.overhang, 0) for axis in window)
     pad = [amount for axis in window for amount in (axis.before, max(axis.overhang, 0))]
     return cropped(write, image, (0,) * len(window), read), pad

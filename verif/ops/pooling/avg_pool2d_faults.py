@@ -6,38 +6,35 @@ from typing import Any
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.fault import Fault
+from verif.core.fault import Condition, Exemption, Fault
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.activation import activated, activation_of
-from verif.ops.kit.arithmetic.faults import limited
 from verif.ops.kit.arithmetic.fixed_point import factor_of, shift_rounding_away, shortened, wrapped
 from verif.ops.kit.arithmetic.quantization import input_step, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
-from verif.ops.kit.harmless import Harmless
 from verif.ops.kit.faults import WIDER_THAN_A_STEP
 from verif.ops.kit.types import F16, F32, QI16, QU8
-from verif.ops.kit.windows.geometry import Axis, gathered, window_of
+from verif.ops.kit.windows.geometry import Axis, window_of
 from verif.ops.pooling.faults import ACTIVATED_TYPES, reads_padding
 from verif.ops.pooling.reference import AVERAGE, TAPS, counts_padding, window_size
 
-HARMLESS = (
-    Harmless("result_wraps", "an average stays in range", formats=("tflite",)),
-    Harmless("result_wraps", "an average stays in range", (QI16,), ("tosa",)),
-    Harmless("result_chopped", WIDER_THAN_A_STEP, (F32,)),
-    Harmless("result_chopped", WIDER_THAN_A_STEP, formats=("tosa",)),
-    Harmless("reciprocal_of_16_bits", "TOSA's bound allows it at any length", (F16,), ("tosa",)),
-    Harmless("ties_to_even", "QuantizeLinear rounds so", formats=("onnx",)),
-    Harmless("ties_away", "it is the format's own rounding", formats=("tflite", "tosa")),
-    Harmless("ties_up", "LiteRT rounds unsigned ties up", (QU8,), ("tflite",)),
+EXEMPTIONS = (
+    Exemption("an average stays in range", formats=["tflite"]).of("result_wraps"),
+    Exemption("an average stays in range", [QI16], ["tosa"]).of("result_wraps"),
+    Exemption(WIDER_THAN_A_STEP, [F32]).of("result_chopped"),
+    Exemption(WIDER_THAN_A_STEP, formats=["tosa"]).of("result_chopped"),
+    Exemption("TOSA's bound allows it at any length", [F16], ["tosa"]).of("reciprocal_of_16_bits"),
+    Exemption("QuantizeLinear rounds so", formats=["onnx"]).of("ties_to_even"),
+    Exemption("it is the format's own rounding", formats=["tflite", "tosa"]).of("ties_away"),
+    Exemption("LiteRT rounds unsigned ties up", [QU8], ["tflite"]).of("ties_up"),
 )
 
 
-def _fault(
-    name: str, explanation: str, applies: Callable[[Case], object] = lambda case: True, **steps: Any
-) -> Fault:
+def _fault(name: str, explanation: str, applies: Condition = lambda _: True, **steps: Any) -> Fault:
     return Fault(name, explanation, replace(AVERAGE, **steps).run, applies)
 
 
@@ -45,7 +42,7 @@ def average_faults() -> Iterator[Fault]:
     yield from _counting()
     yield from _summing()
     yield from _dividing()
-    yield from numbers.storing_faults(AVERAGE.arithmetic).values()
+    yield from numbers.storing_faults(AVERAGE.arithmetic)
     yield Fault(
         "activation_before_pooling",
         "the fused activation clamps the input",
@@ -56,11 +53,11 @@ def average_faults() -> Iterator[Fault]:
 
 
 def _counting() -> Iterator[Fault]:
-    def with_overhang(case: Case, axis: Axis) -> Array:
+    def with_overhang(case: Call, axis: Axis) -> Array:
         whole = np.full(axis.places, axis.kernel)
         return whole if counts_padding(case) else AVERAGE.count(case, axis)
 
-    def with_trailing(case: Case, axis: Axis) -> Array:
+    def with_trailing(case: Call, axis: Axis) -> Array:
         return AVERAGE.count(case, axis._replace(length=axis.length + max(axis.overhang, 0)))
 
     yield Fault(
@@ -92,9 +89,7 @@ def _counting() -> Iterator[Fault]:
         "edge_repeated",
         "padding repeats the image's edge, and counts",
         reads_padding,
-        gather=lambda case, image, window, fill: gathered(
-            image, [np.clip(axis.positions(), 0, axis.length - 1) for axis in window]
-        ),
+        taps=lambda axis: np.clip(axis.positions(), 0, axis.length - 1),
         divide=lambda case, sums, counts: sums / window_size(case),
     )
 
@@ -113,25 +108,19 @@ def _summing() -> Iterator[Fault]:
         return np.asarray((sums + (counts - 1) * offset) / counts)
 
     for bits in (16, 20, 24):
-        wrapping = _fault(
+        yield _fault(
             f"accumulator_of_{bits}_bits",
             f"the sum wraps at {bits} bits",
             lambda case: window_size(case) > 1,
             fold=in_bits(bits),
-        )
-        yield limited(wrapping, numbers.QUANTIZED_TYPES)
-    yield limited(
-        _fault("accumulator_of_f16", "each partial sum is rounded to f16", fold=in_f16),
-        numbers.FLOAT_TYPES,
-    )
-    yield limited(
-        _fault(
-            "zero_point_subtracted_once",
-            "the input's zero point is taken from the sum once, not once for each element",
-            divide=offset_once,
-        ),
-        numbers.ZERO_POINT_TYPES,
-    )
+        ).within(numbers.QUANTIZED_TYPES)
+    summed_in_f16 = _fault("accumulator_of_f16", "each partial sum is rounded to f16", fold=in_f16)
+    yield summed_in_f16.within(numbers.FLOAT_TYPES)
+    yield _fault(
+        "zero_point_subtracted_once",
+        "the input's zero point is taken from the sum once, not once for each element",
+        divide=offset_once,
+    ).within(numbers.ZERO_POINT_TYPES)
 
 
 def _dividing() -> Iterator[Fault]:
@@ -150,13 +139,12 @@ def _dividing() -> Iterator[Fault]:
         return np.asarray(steps * output_step)
 
     def row_by_row(case: Case, taps: Array) -> Array:
-        height, width = case.attributes["kernel"]
+        height, width = case.attributes.kernel
         rows = taps.reshape(*taps.shape[:TAPS], height, width, -1).sum(TAPS + 1)
-        return np.asarray(
-            np.rint(rows / input_step(case) / width).sum(TAPS) * width * input_step(case)
-        )
+        step = input_step(case)
+        return np.asarray(np.rint(rows / step / width).sum(TAPS) * width * step)
 
-    yield _fault("division_omitted", "the sum is not divided", is_average=False)
+    yield _fault("division_omitted", "the sum is not divided", divide=None)
     yield _fault(
         "divided_by_power_of_two",
         "the division is a shift",
@@ -186,4 +174,4 @@ def _dividing() -> Iterator[Fault]:
         _fault("ties_up", "a tie goes up", divide=rounding_by(lambda x: np.floor(x + 0.5))),
         _fault("rows_rounded_first", "each row's average is rounded", fold=row_by_row),
     ):
-        yield limited(fault, numbers.QUANTIZED_TYPES)
+        yield fault.within(numbers.QUANTIZED_TYPES)

@@ -1,4 +1,4 @@
-"""Input images. Floats lie on a grid, so that a float64 sum is exact in any order."""
+"""Input images."""
 
 from collections.abc import Callable
 
@@ -7,33 +7,34 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.dtypes import Array, Arrays
+from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import saturated
 from verif.ops.kit.palettes import edge_values
 from verif.ops.kit.types import F32
-from verif.ops.pooling.reference import window_size
+from verif.ops.pooling.reference import Average, window_size
 
 _REACH = 12
 _GRID = 2**19
 _BANDS = ((0.9, 1.0), (0.0, 0.1), (0.3, 0.42), (0.5, 0.6), (0.76, 0.86), (0.1, 0.3))
-"""Shares of the range. Three are wholly negative, and two are past relu6's limit."""
+"""Fractions of the range. Three are wholly negative, and two are past relu6's limit."""
 
 
-def operands(is_average: bool, case: Case, stream: Stream) -> Arrays:
+def fill(case: Case, stream: Stream) -> Arrays:
     (spec,) = case.operands
     if case.data == "extremes":
         return fill_operands(case, stream)
     if case.data == "plateaus":
-        return [_plateaus(is_average, case)]
+        return [_plateaus(case)]
     return [_PATTERNS[case.data](spec, stream)]
 
 
 def _between(spec: TensorSpec, stream: Stream, low: Array | float, high: Array | float) -> Array:
     dtype = spec.dtype
-    shares = low + (high - low) * stream.uniform(spec.size).reshape(spec.shape)
+    fractions = low + (high - low) * stream.uniform(spec.size).reshape(spec.shape)
     if dtype.is_float:
-        return dtype.from_real(np.rint((2 * shares - 1) * _REACH * _GRID) / _GRID)
-    return dtype.from_real(dtype.lowest + shares * (dtype.highest - dtype.lowest))
+        return dtype.from_real(np.rint((2 * fractions - 1) * _REACH * _GRID) / _GRID)
+    return dtype.from_real(dtype.lowest + fractions * (dtype.highest - dtype.lowest))
 
 
 def _anywhere(spec: TensorSpec, stream: Stream) -> Array:
@@ -67,10 +68,12 @@ def _boundaries(spec: TensorSpec, stream: Stream) -> Array:
     return saturated(spec, np.broadcast_to(steps, spec.shape))
 
 
-def _plateaus(is_average: bool, case: Case) -> Array:
+def _plateaus(case: Case) -> Array:
     """Each channel is one of the type's edge values throughout."""
     levels = edge_values(case.dtype)
-    if is_average and case.dtype is F32:  # Whether the sum may overflow is left open.
+    if (
+        isinstance(case.attributes, Average) and case.dtype is F32
+    ):  # Whether the sum may overflow is left open.
         levels = np.clip(levels, *np.array([F32.lowest, F32.highest], "f4") / window_size(case))
     shape = case.operands[0].shape
     return np.broadcast_to(np.resize(levels, shape[-1]), shape).copy()
@@ -80,6 +83,7 @@ def _planted(spec: TensorSpec, stream: Stream, first: float, second: float) -> A
     """Channel c has `first` at its c-th pixel. The last channel has `second` next to it."""
     values = _anywhere(spec, stream).reshape(-1, spec.shape[-1])
     np.fill_diagonal(values, first)
+    require(len(values) >= max(spec.shape[-1] - 1, 1), "this data needs a pixel for each channel")
     values[spec.shape[-1] - 2, -1] = second
     return values.reshape(spec.shape)
 

@@ -1,0 +1,201 @@
+"""Windows, values and refusals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from verif.core.call import USUAL_DATA, Call
+from verif.core.data import Stream
+from verif.core.dtypes import DType
+from verif.core.grid import pairwise
+from verif.core.rule import Rule
+from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.arithmetic.activation import ACTIVATIONS
+from verif.ops.kit.arithmetic.quantization import quantized, scale_of
+from verif.ops.kit.calls import numbers_word
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8, U8
+from verif.ops.kit.windows.geometry import Padding, padded_by
+from verif.ops.pooling import rules
+from verif.ops.pooling.reference import Average, Maximum
+
+_BOUNDARY_SCALE = 2 / (1 + 2**-17)
+"""Puts an odd mean just past a half step. A 16-bit multiplier for six taps falls short of that."""
+
+
+@dataclass(frozen=True)
+class PoolCalls:
+    """Makes the calls of one operator in one type."""
+
+    is_average: bool
+    dtype: DType
+
+    def __call__(
+        self,
+        tag: str,
+        shape: Shape,
+        kernel: Shape,
+        strides: Shape = (1, 1),
+        padding: Padding = "valid",
+        *,
+        dilations: Shape | None = None,
+        data: str = USUAL_DATA,
+        zero_points: tuple[int, int] | None = None,
+        **others: Any,
+    ) -> Call:
+        """`zero_points` are the input's and the output's."""
+        kind = Average if self.is_average else Maximum
+        window: dict[str, Any] = {"kernel": kernel, "strides": strides, "dilations": dilations}
+        pool = kind(**window, **padded_by(padding), **others)
+        call = Call(self.dtype, (TensorSpec(self.dtype, shape),), pool, data=data, tags=(tag,))
+        if zero_points:
+            image, output = (rules.usual_tensor(self.dtype, shape, zero) for zero in zero_points)
+            word = "zp" + numbers_word(zero_points).replace(".", "to")
+            call = call.variant(word, operands=(image,), outputs=(output,))
+        return call if data == USUAL_DATA else call.variant(data)
+
+
+def table_calls(operator: Operator) -> Iterator[Call]:
+    is_average, pairs = operator.attributes is Average, ((1, 1), (1, 2), (2, 1), (2, 2))
+    shapes = [shape for shape in CLASSIC if len(shape) == 4 and shape[1] > 1]
+    choices = {"shape": shapes, "kernel": pairs, "strides": pairs, "padding": ("same", "valid")}
+    for row in pairwise({**choices, "dtype": (F32, QI8, QU8, QI16)}):
+        yield PoolCalls(is_average, row.pop("dtype"))("classic", **row)
+    for dtype in operator.types:
+        make = PoolCalls(is_average, dtype)
+        for calls in (_windows, _large_windows, _values, _refusals):
+            yield from calls(make)
+        if dtype.is_quantized and is_average:
+            yield from _quantized_averages(make)
+
+
+def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
+    shape = (stream.integer(1, 3), *(stream.integer(5, 20) for _ in range(3)))
+    for dtype in operator.types:
+        make = PoolCalls(operator.attributes is Average, dtype)
+        kernel, strides = ((stream.integer(1, n), stream.integer(1, n)) for n in (5, 3))
+        pads = tuple(stream.integer(0, length - 1) for length in kernel for _ in range(2))
+        paddings: tuple[Padding, ...] = ("same", "valid", "same_lower", pads, pads)
+        padding = stream.choice(paddings)
+        options: dict[str, Any] = {
+            "ceil_mode": stream.choice((False, True)) if padding is pads else None,
+            "count_include_pad": stream.choice((False, True)) if make.is_average else None,
+        }
+        yield make("random", shape, kernel, strides, padding, **options).variant("random")
+
+
+def _windows(make: PoolCalls) -> Iterator[Call]:
+    yield make("window", (1, 1, 1, 1), (1, 1))
+    yield make("window", (2, 7, 8, 19), (3, 3), (2, 2), "same")
+    yield make("window", (1, 8, 11, 3), (2, 3), (3, 2))
+    yield make("window", (1, 3, 2, 2), (5, 6), (1, 1), "same")
+    yield make("window", (1, 8, 17, 1), (2, 1), (5, 6), "same")
+    yield make("window", (1, 10, 11, 2), (9, 10), (1, 1), "same")
+    yield make("window", (1, 2, 300, 1), (2, 3), (1, 1), "same")
+    yield make("window", (1, 300, 1, 1), (3, 1))
+    yield make("window", (1, 2, 2, 259), (2, 2))
+    for counted in (False, True) if make.is_average else (None,):
+        padded = partial(make, "padding", count_include_pad=counted)
+        yield padded((1, 5, 6, 2), (2, 4), (1, 2), "same_lower")
+        yield padded((2, 6, 7, 3), (3, 4), (2, 1), (2, 1, 0, 3))
+        ceiled = partial(make, ceil_mode=True, count_include_pad=counted)
+        yield ceiled("ceil_mode", (1, 5, 7, 2), (2, 2), (2, 2), (0, 0, 0, 0))
+        yield ceiled("ceil_mode", (1, 6, 6, 2), (3, 3), (2, 2), (1, 1, 1, 1))
+        yield ceiled("ceil_mode", (1, 6, 5, 2), (1, 2), (2, 2), (0, 0, 1, 1))
+        yield ceiled("dilation", (1, 8, 9, 2), (3, 2), (2, 1), (1, 1, 1, 0), dilations=(2, 3))
+    yield make("ceil_mode", (1, 6, 6, 2), (3, 3), (2, 2), (1, 1, 1, 1), ceil_mode=False)
+    yield make("dilation", (1, 6, 7, 2), (2, 3), (1, 2), "same", dilations=(2, 2))
+    yield make("global", (2, 7, 7, 9), (7, 7), is_global=True)
+    yield make("dynamic", (3, 4, 5, 2), (2, 2)).with_dynamic(0).variant("dynamic")
+
+
+def _large_windows(make: PoolCalls) -> Iterator[Call]:
+    yield make("taps", (1, 4, 5, 20), (4, 5), data="needles")
+    yield make("long", (1, 19, 17, 6), (19, 17), data="needles")
+    if make.is_average:
+        yield make("long", (1, 15, 14, 6), (15, 14), data="bands")
+        yield make("long", (1, 33, 35, 3), (33, 35), data="bands")
+    longest = partial(make, "long", (1, *PAST_COUNTERS, 1), PAST_COUNTERS)
+    if not make.is_average:
+        yield longest(data="needles")
+    elif make.dtype in (QI8, QU8):
+        yield longest(data="bands", zero_points=(int(make.dtype.lowest),) * 2)
+    else:
+        yield longest(data="bands")
+    if make.is_average and make.dtype is F16:  # TOSA's bound hides the loss of a finite element.
+        yield longest(data="infinite_end")
+
+
+def _values(make: PoolCalls) -> Iterator[Call]:
+    dtype, small = make.dtype, ((1, 3, 3, 9), (2, 2), (1, 1), "same")
+    yield make("signs", (1, 4, 5, 6), (3, 3), (1, 1), "same", data="bands")
+    yield make("signs", (1, 4, 4, 6), (3, 3), (2, 2), (1, 1, 1, 1), data="bands")
+    yield make("extremes", (1, 2, 3, 28), (2, 2), data="plateaus")
+    if not make.is_average:
+        yield make("ties", *small, data="neighbours")
+    if not (dtype.is_float and make.is_average):
+        yield make("extremes", *small, data="extremes")
+    if dtype is F32 or dtype.is_quantized:
+        for name in ACTIVATIONS:
+            yield make("activation", (1, 3, 4, 6), (2, 2), data="bands", activation=name)
+        yield make("activation", *small, activation="relu")
+    if dtype in (QI8, QU8):
+        for end in (int(dtype.lowest), int(dtype.highest)):
+            counted = make.is_average or None
+            yield make("zero_point", *small, zero_points=(end, end), count_include_pad=counted)
+    if not dtype.is_float:
+        return
+    yield make("special", *small, data="infinities")
+    yield make("special", (1, 2, 2, 2), (2, 2), data="bottomless")
+    if make.is_average:
+        yield make("special", *small, data="nan")
+    else:
+        for mode in ("propagate", "ignore"):
+            yield make("special", *small, data="nan", nan_mode=mode)
+    if make.is_average and dtype is F16:
+        yield make("accumulator", *small, accumulator="f16")
+
+
+def _quantized_averages(make: PoolCalls) -> Iterator[Call]:
+    window = (1, 6, 7, 8), (2, 3), (1, 1), "same"
+    yield make("ties", *window, zero_points=(0, 0), ties="away")
+    if make.dtype is not QI16:
+        yield make("ties", *window, ties="away")
+        middle = int(make.dtype.lowest) + 128
+        moved = middle - 100, middle + 90
+        yield make("zero_point", *window, zero_points=moved)
+    yield _rescaled(make("quantization", *window), 0.3)
+    yield make("ties", (1, 6, 7, 8), (1, 2), ties="even")
+    if make.dtype is not QI16:
+        call = make("rounding", (1, 2, 3, 32), (2, 3), data="boundaries")
+        yield _rescaled(call, _BOUNDARY_SCALE)
+
+
+def _rescaled(call: Call, ratio: float) -> Call:
+    image = rules.usual_tensor(call.dtype, call.operands[0].shape)
+    output = quantized(call.dtype, (), ratio * float(scale_of(image)), image.stored_zero)
+    return call.variant("rescaled", operands=(image,), outputs=(output,))
+
+
+def _refusals(make: PoolCalls) -> Iterator[Call]:
+    def breaking(rule: Rule, call: Call, output: Shape) -> Call:
+        zero = call.outputs[0].stored_zero if call.outputs else None
+        shapes = call.operands[0].shape, output
+        image, result = (rules.usual_tensor(call.dtype, shape, zero) for shape in shapes)
+        return call.breaking(rule, operands=(image,), outputs=(result,))
+
+    # One window, so that the declared shapes fit whatever the strides are.
+    small, single = partial(make, "", (1, 2, 2, 3)), (1, 1, 1, 3)
+    yield breaking(rules.POSITIVE_STRIDE, small((2, 2), (0, 0)), single)
+    cut = make("", (1, 2, 3, 3), (2, 2), padding=(0, 0, -1, 0))
+    yield breaking(rules.NO_CROPPING, cut, single)
+    yield breaking(rules.POSITIVE_KERNEL, small((2, 0)), (1, 1, 3, 3))
+    if make.dtype is U8:  # TOSA, whose rules the others are, has no such type.
+        return
+    yield breaking(rules.NARROW_PADDING, small((2, 2), padding=(0, 0, 2, 0)), (1, 1, 3, 3))
+    yield breaking(rules.ENDS_EXACTLY, make("", (1, 5, 5, 3), (2, 2), (2, 2)), (1, 2, 2, 3))
+    yield breaking(rules.ONE_PER_WINDOW, small((2, 2)), (1, 2, 1, 3))
+    if make.dtype is QI16 and make.is_average:
+        yield breaking(rules.SYMMETRIC_16_BITS, small((2, 2), zero_points=(5, 5)), single)

@@ -1,0 +1,120 @@
+"""max_pool2d: the largest element of each window of an image."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from verif.core.answer import Computation, Expected
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.defect import Defect
+from verif.core.dtypes import Array, Arrays
+from verif.core.fault import Exemption, Fault
+from verif.core.formats import FORMATS, OUTSIDE_TOSA
+from verif.ops.kit.arithmetic.activation import clamped
+from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, has_16_bit_zero_point
+from verif.ops.kit.arithmetic.steps import Arithmetic, store
+from verif.ops.kit.defects import made_finite
+from verif.ops.kit.operands import shared_quantization, with_quantization
+from verif.ops.kit.types import F32, QU8, U8
+from verif.ops.pooling import forms
+from verif.ops.pooling.family import pooling
+from verif.ops.pooling.faults import reads_padding
+from verif.ops.pooling.reference import MAXIMUM, TAPS, Maximum
+from verif.ops.pooling.rules import usual_tensor
+
+
+def _calibrate(call: Call) -> Call:
+    specs = (*call.operands, *call.outputs)
+    NO_ZERO_POINT.require(not has_16_bit_zero_point(*specs))
+    if any(spec.quantization for spec in specs):
+        return shared_quantization(call)
+    return with_quantization(call, usual_tensor(call.dtype, ()).quantization)
+
+
+def _reference(case: Case, operands: Arrays) -> list[Expected]:
+    (expected,) = Arithmetic(MAXIMUM.folded).reference(case, operands)
+    return [clamped(case, expected)]
+
+
+def _folding(name: str, explanation: str, fold: Callable[[Case, Array], Array]) -> Fault:
+    return Fault(name, explanation, replace(MAXIMUM, fold=fold).run)
+
+
+def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Fault:
+    """`key` takes stored values."""
+
+    def fold(case: Case, taps: Array) -> Array:
+        keys = key(store(case.operands[0], taps)).astype(np.float64)
+        winners = np.where(taps == -np.inf, -np.inf, keys).argmax(TAPS, keepdims=True)
+        return np.take_along_axis(taps, winners, TAPS).squeeze(TAPS)
+
+    return _folding(name, explanation, fold)
+
+
+def _faults() -> Iterator[Fault]:
+    yield _ranking("comparison_reversed", "the smallest is chosen", lambda x: -1.0 * x)
+    for name, explanation, scope, key in MISRANKINGS:
+        yield _ranking(name, explanation, key).within(scope)
+    yield _ranking(
+        "lowest_bit_not_compared",
+        "values that differ only in their last bit count as equal, and the first wins",
+        lambda x: (x.view(f"u{x.itemsize}") >> 1 << 1).view(x.dtype),
+    )
+    yield _folding(
+        "starts_from_zero",
+        "the largest value so far starts at zero",
+        lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), 0),
+    )
+    yield _folding(
+        "starts_from_lowest_finite",
+        "the largest value so far starts at the lowest finite value, not at -inf",
+        lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), case.dtype.lowest),
+    ).within(FLOAT_TYPES)
+    yield Fault(
+        "padding_is_zero",
+        "padding holds zeros, which beat negative values",
+        replace(MAXIMUM, neutral=lambda case: 0.0).run,
+        reads_padding,
+    )
+    yield from nan_mode_faults(MAXIMUM.run, ["tosa"])
+
+
+def _may_be_all_minus_infinity(case: Case) -> bool:
+    return case.data == "bottomless" or bool(np.isneginf(case.values.get(0, 0)).any())
+
+
+def _starts_finite(device: str, versions: str, applies: Callable[[Case], bool]) -> Defect:
+    reason = "a window's maximum starts from the lowest finite value, not from -inf"
+    name = "pooled_maximum_starts_finite"
+    return Defect(name, device, versions, reason, applies, elements=made_finite)
+
+
+MAX_POOL2D = pooling(
+    "max_pool2d",
+    MAXIMUM,
+    attributes=Maximum,
+    calibrate=_calibrate,
+    meant_for=lambda call: ["tosa"] if "nan_mode" in call.attributes.stated else FORMATS,
+    reference=_reference,
+    computation=Computation.EXACT,
+    forms=forms.OF_MAXIMUM,
+).extended(
+    faults=_faults(),
+    exemptions=[
+        Exemption("zero is the type's minimum", [U8]).of("starts_from_zero padding_is_zero"),
+        Exemption("a stored 0 is the type's minimum", [QU8]).of("padding_is_stored_zero"),
+        Exemption(NO_NAN_RULE, formats=OUTSIDE_TOSA).of("nan_read_as_zero"),
+    ],
+    defects=[
+        _starts_finite("tensorflow", "2.20", _may_be_all_minus_infinity),
+        _starts_finite(
+            "onnxruntime-unoptimized",
+            "1.32",
+            lambda case: case.dtype is F32 and _may_be_all_minus_infinity(case),
+        ),
+    ],
+)
