@@ -5,17 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.ops.reductions.support import case_of
 from tests.ops.support import cases_of, format_answer, primary, run_on
 from verif.ops import operator_named
 from verif.ops.kit.arithmetic import gemmlowp
 from verif.ops.kit.arithmetic.quantization import quantized, scale_of
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.types import I32, QI8, QI16, QU8
-from verif.ops.reductions import ROWS
-from verif.ops.reductions.cases import case_of
 from verif.ops.reductions.lines import to_lines
-
-ROW = {row.name: row for row in ROWS}
 
 
 @pytest.mark.parametrize(
@@ -27,7 +24,7 @@ ROW = {row.name: row for row in ROWS}
     ],
 )
 def test_litert_answer_is_bit_exact(op, dtype):
-    usual = case_of(ROW[op], dtype, (3000, 7), (1,), "")
+    usual = case_of(op, dtype, (3000, 7), (1,))
     spec = usual.operands[0]
     stretches = (1, 0.013, 0.37, 2.58, 5.2, 31) if "softmax" in op else (1,)
     for stretch in stretches:
@@ -51,7 +48,7 @@ def test_gemmlowp_functions_are_close_to_the_mathematics():
 
 def test_a_mean_worked_by_hand():
     case = replace(
-        case_of(ROW["reduce_mean"], QI8, (3,), (0,), ""),
+        case_of("reduce_mean", QI8, (3,), (0,)),
         operands=(quantized(QI8, (3,), 0.5, -10),),
         outputs=(quantized(QI8, (), 0.25, 3),),
     )

@@ -9,18 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.ops.onnx_nodes import node_tests
+from tests.ops.reductions.support import case_of
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick
 from verif.core.dtypes import DType
 from verif.ops.kit.types import BOOL, F16, F32, I32
-from verif.ops.reductions import ROWS
-from verif.ops.reductions.cases import case_of
 
-ROW = {row.name: row for row in ROWS}
 NAN, INF = math.nan, math.inf
 
 
 def expected_of(op, dtype, values, axes=(-1,), **further):
-    case = case_of(ROW[op], dtype, np.shape(values), axes, "", **further)
+    case = case_of(op, dtype, np.shape(values), axes, **further)
     return primary(case, values)[0]
 
 
@@ -48,8 +46,9 @@ def test_onnx_node_tests_pass(op, op_type, prefix):
             axes = axes if axes or settings.get("noop_with_empty_axes") else None
         else:
             axes = (settings.get("axis", 0 if op == "argmax" else -1),)
-        keep, last = bool(settings.get("keepdims", 1)), bool(settings.get("select_last_index"))
-        expected = expected_of(name, dtype, data, axes, keep=keep, select_last=last)
+        further = {"select_last": True} if settings.get("select_last_index") else {}
+        keep = bool(settings.get("keepdims", 1))
+        expected = expected_of(name, dtype, data, axes, keep=keep, **further)
         assert expected.values.shape == test.outputs[0].shape, test.name
         assert all(accepts(expected, test.outputs[0], I32 if op == "argmax" else dtype)), test.name
 
@@ -117,7 +116,7 @@ def test_bounds_end_where_the_page_says(op, line, exact, units):
 
 def test_only_a_format_that_accumulates_in_f16_may_lose_small_terms():
     line = [2048, 1, 1, 1, 1]
-    case = case_of(ROW["reduce_sum"], F16, (5,), (0,), "")
+    case = case_of("reduce_sum", F16, (5,), (0,))
     assert accepts(primary(case, line)[0], 2052, F16) == [True]
     assert accepts(primary(case, line)[0], 2048, F16) == [False]
     assert accepts(format_answer("tosa_f16", case, line)[0], 2048, F16) == [True]
@@ -133,7 +132,7 @@ def test_only_a_format_that_accumulates_in_f16_may_lose_small_terms():
     ],
 )
 def test_only_tosas_last_cast_may_round_toward_zero(op, line, nearest, chopped, too_low):
-    case = case_of(ROW[op], F16, (len(line),), (0,), "")
+    case = case_of(op, F16, (len(line),), (0,))
     (exact,), (in_tosa,) = primary(case, line), format_answer("tosa_f16", case, line)
     for expected, wanted in ((exact, [True, False, False]), (in_tosa, [True, True, False])):
         tried = (np.full(expected.values.shape, each) for each in (nearest, chopped, too_low))
@@ -145,14 +144,14 @@ def test_only_tosas_last_cast_may_round_toward_zero(op, line, nearest, chopped, 
     [("reduce_sum", 0, 3), ("reduce_mean", 0, 3 / 512), ("reduce_product", 1, 3)],
 )
 def test_exact_steps_earn_tensorflows_f16_no_margin(op, filler, right):
-    case, line = case_of(ROW[op], F16, (512,), (0,), ""), [3] + [filler] * 511
+    case, line = case_of(op, F16, (512,), (0,)), [3] + [filler] * 511
     (expected,) = format_answer("tf_f16", case, line)
     assert accepts(expected, right, F16) + accepts(expected, 1.003 * right, F16) == [True, False]
 
 
 def test_each_attribute_value_occurs():
     def values(op, name, dtype=F32):
-        return {c.attributes.get(name) for c in cases_of(op).values() if c.dtype is dtype}
+        return {c.attributes.stated.get(name) for c in cases_of(op).values() if c.dtype is dtype}
 
     for op in ("reduce_sum", "reduce_mean", "reduce_product", "reduce_max", "reduce_min"):
         assert {None, (), (-3,), (1, 2), (2, 1), (-1, 0, 2)} <= values(op, "axes")

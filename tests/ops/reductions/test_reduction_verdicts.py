@@ -52,7 +52,7 @@ def test_rounding_every_step_to_f16_fails_only_where_a_sum_overflows(op):
         case.id: status(case, "onnx", IN_THE_INPUTS_TYPE[op])
         for case in cases_of(op).values()
         if case.dtype is F16 and case.operands[0].size and not case.expects_refusal
-        if "beta" not in case.attributes
+        if "beta" not in case.attributes.stated
     }
     overflowing = ["reduce_mean_24x3_f16_axes1_keep0_level"] if op == "reduce_mean" else []
     assert [name for name in statuses if statuses[name] == "fail"] == overflowing
@@ -117,9 +117,9 @@ def test_a_tosa_device_may_flush_subnormals(op):
 
 
 def test_only_a_tosa_model_must_be_refused():
-    assert named("reduce_sum_3x4_f32_axes2_keep1_refused").demanded_by == ("tosa",)
-    assert named("reduce_product_3x4_i32_axes2_keep1_refused").demanded_by == ()
-    assert named("reduce_max_3x4_qi8_axes1_keep0_refused").demanded_by == ()
+    assert named("reduce_sum_3x4_f32_axes2_keep1_refused").rule.demanded_by == ("tosa",)
+    assert named("reduce_product_3x4_i32_axes2_keep1_refused").rule.demanded_by == ()
+    assert named("reduce_max_3x4_qi8_axes1_keep0_refused").rule.demanded_by == ()
 
 
 def test_forms_that_a_device_may_decline_are_tagged():

@@ -1,26 +1,35 @@
-"""Faults in walking along a line, and in writing the results."""
+"""Faults in reading the axes, in walking along a line, and in writing the results."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array
-from verif.core.fault import Exemption, Fault, Implementation, only_formats
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Condition, Fault, Implementation
 from verif.ops.kit import faults as common
-from verif.ops.kit.arithmetic.faults import SCALED_ONLY
+from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.rules import accepted
-from verif.ops.reductions.cases import SCALE_RULE
-from verif.ops.reductions.lines import Fold, along_lines, line_count, line_length
-from verif.ops.reductions.row import Kind, Reduction
-
-_LANES = 8
-_OF_OUTPUTS = (
-    "tail_past_16_dropped first_batch_repeated row_counter_of_8_bits written_column_major "
-    "last_vector_stale unknown_length_refused rank_5_refused empty_tensor_refused"
+from verif.ops.reductions.lines import (
+    Axes,
+    Fold,
+    Reduce,
+    Reducing,
+    along_lines,
+    ascending,
+    axes_of,
+    from_lines,
+    line_count,
+    line_length,
+    matrix_shape,
+    moved_last,
+    stated_axes,
 )
+
+LANES = 8
 EMPTY_LINE_GIVES_ZERO = Fault(
     "empty_line_gives_zero",
     "a reduction over no elements leaves zero bits, not its neutral value",
@@ -28,19 +37,12 @@ EMPTY_LINE_GIVES_ZERO = Fault(
     lambda case: not line_length(case),
     common.not_in_tosa("empty tensors"),
 )
-QUANTIZATION_UNCHECKED = accepted(
-    "quantization_unchecked",
-    "an output with another scale than the prescribed one is accepted",
-    lambda case: case.rule == SCALE_RULE,
-    SCALED_ONLY,
-    only_formats(("tflite",), "the rule is TFLite's"),
-)
 SINGLE_ELEMENT_COPIED = Fault(
     "single_element_copied",
     "a line of one element is copied, without going to the output's scale",
     lambda case, operands: [operands[0].reshape(case.outputs[0].shape)],
-    lambda case: case.dtype.is_quantized and line_length(case) == 1,
-    (SCALED_ONLY,),
+    lambda case: line_length(case) == 1,
+    (QUANTIZED_TYPES,),
 )
 
 
@@ -49,38 +51,96 @@ def running(fold: Fold) -> Implementation:
 
 
 def wrong_fold(
+    name: str, explanation: str, fold: Fold, applies: Condition = lambda case: True
+) -> Fault:
+    return Fault(name, explanation, running(fold), lambda c: c.operands[0].size and applies(c))
+
+
+def misread_axes(
+    fold: Fold,
     name: str,
     explanation: str,
-    fold: Fold,
-    applies: Callable[[Case], object] = lambda case: True,
-    *exemptions: Exemption,
+    misread: Callable[[Axes, int], Axes],
+    applies: Condition = lambda case: True,
 ) -> Fault:
+    """`misread` takes the stated axes and the rank. The results fill the declared output."""
+
+    def taken(case: Case) -> Axes:
+        return ascending(misread(stated_axes(case), rank_of(case)), rank_of(case))
+
+    def run(case: Case, operands: Arrays) -> Arrays:
+        # An `axis` cannot state every set of axes, so the wrong ones are merged into a last one.
+        order = moved_last(taken(case), rank_of(case))
+        moved = operands[0].transpose(order)
+        lines = moved.reshape(-1, math.prod(operands[0].shape[axis] for axis in taken(case)))
+        last = {"axes": (1,)} if isinstance(case.attributes, Reduce) else {"axis": 1}
+        merged = case.with_operand(0, shape=lines.shape).with_attributes(**last)
+        (values,) = running(fold)(merged, [lines, *operands[1:]])
+        if not isinstance(case.attributes, Reducing):
+            values = values.reshape(moved.shape).transpose(np.argsort(order))
+        return [np.resize(values, case.outputs[0].shape)]
+
     def reaches(case: Case) -> object:
-        return case.operands[0].size and applies(case)
+        return case.operands[0].size and applies(case) and taken(case) != axes_of(case)
 
-    return Fault(name, explanation, running(fold), reaches, exemptions)
+    return Fault(name, explanation, run, reaches)
 
 
-def walking_faults(row: Reduction) -> Iterator[Fault]:
+def carried_over(fold: Fold, combine: np.ufunc) -> Fault:
+    return wrong_fold(
+        "accumulator_not_cleared",
+        "each line starts from the result of the one before",
+        lambda case, lines: combine.accumulate(fold(case, lines)),
+        lambda case: line_count(case) > 1,
+    )
+
+
+def first_counted_twice(fold: Fold) -> Fault:
+    return wrong_fold(
+        "first_counted_twice",
+        "the accumulator starts from the first element, and then takes it again",
+        lambda case, lines: fold(case, np.hstack([lines[:, :1], lines])),
+    )
+
+
+def generic_faults(kind: type, fold: Fold, neutral: Callable[[DType], float]) -> Iterator[Fault]:
+    """`kind` is the class of the operator's attributes."""
+    yield from _walking_faults(fold, neutral)
+    yield from _axis_faults(fold)
+    if issubclass(kind, Reducing):
+        yield from _reducing_faults(running(fold))
+    if issubclass(kind, Reduce):
+        yield from _list_faults(fold)
+    yield from common.without(
+        layout_faults(running(fold)),
+        "element_counter_of_16_bits column_counter_of_8_bits scalar_refused",
+    )
+
+
+def _walking_faults(fold: Fold, neutral: Callable[[DType], float]) -> Iterator[Fault]:
     def skipping(name: str, explanation: str, skipped: Callable[[int], slice]) -> Fault:
-        def fold(case: Case, lines: Array) -> Array:
+        def wrong(case: Case, lines: Array) -> Array:
             seen = lines.copy()
-            seen[:, skipped(lines.shape[1])] = row.neutral(case.dtype)
-            return row.fold(case, seen)
+            seen[:, skipped(lines.shape[1])] = neutral(case.dtype)
+            return fold(case, seen)
 
         def applies(case: Case) -> bool:
             length = line_length(case)
             return 0 < len(range(length)[skipped(length)]) < length
 
-        return wrong_fold(name, explanation, fold, applies)
+        return wrong_fold(name, explanation, wrong, applies)
+
+    def narrow_counter(bits: int) -> Fault:
+        explanation = f"only the first {2**bits:,} elements of a line are read"
+        return skipping(f"line_counter_of_{bits}_bits", explanation, lambda n: slice(2**bits, None))
 
     def padding(name: str, explanation: str, pad: Callable[[Array, int], Array]) -> Fault:
-        def fold(case: Case, lines: Array) -> Array:
+        def wrong(case: Case, lines: Array) -> Array:
             length = lines.shape[1]
-            results = row.fold(case, np.hstack([lines, pad(lines, -length % _LANES)]))
-            return results[:, :length] if row.kind is Kind.NORMALIZES else results
+            results = fold(case, np.hstack([lines, pad(lines, -length % LANES)]))
+            return results[:, :length] if results.ndim == 2 else results
 
-        return wrong_fold(name, explanation, fold, lambda case: line_length(case) % _LANES)
+        return wrong_fold(name, explanation, wrong, lambda case: line_length(case) % LANES)
 
     yield skipping("first_skipped", "a line's first element is skipped", lambda n: slice(1))
     yield skipping("last_skipped", "a line's last element is skipped", lambda n: slice(-1, None))
@@ -91,43 +151,104 @@ def walking_faults(row: Reduction) -> Iterator[Fault]:
     )
     yield skipping(
         "lane_not_combined",
-        f"the last of {_LANES} lanes is left out when they are combined",
-        lambda n: slice(_LANES - 1, None, _LANES),
+        f"the last of {LANES} lanes is left out when they are combined",
+        lambda n: slice(LANES - 1, None, LANES),
     )
-    for bits in (8, 16):
-        yield skipping(
-            f"line_counter_of_{bits}_bits",
-            f"only the first {2**bits:,} elements of a line are read",
-            lambda n, bits=bits: slice(2**bits, None),  # type: ignore[misc]
-        )
+    yield from map(narrow_counter, (8, 16))
     yield padding(
         "line_padded_with_zeros",
-        f"a line is filled up to a multiple of {_LANES} with zeros, which then count",
+        f"a line is filled up to a multiple of {LANES} with zeros, which then count",
         lambda lines, count: np.zeros((len(lines), count), lines.dtype),
     )
     yield padding(
         "line_read_past_its_end",
-        f"a line is read up to a multiple of {_LANES}, into the next line",
+        f"a line is read up to a multiple of {LANES}, into the next line",
         lambda lines, count: np.roll(lines, -1, 0)[:, np.arange(count) % lines.shape[1]],
     )
 
 
-def carried_over(row: Reduction, combine: np.ufunc) -> Fault:
-    return wrong_fold(
-        "accumulator_not_cleared",
-        "each line starts from the result of the one before",
-        lambda case, lines: combine.accumulate(row.fold(case, lines)),
-        lambda case: line_count(case) > 1,
+def _axis_faults(fold: Fold) -> Iterator[Fault]:
+    def contiguous(case: Case, operands: Arrays) -> Arrays:
+        moved = from_lines(case, operands[0].reshape(matrix_shape(case)))
+        return running(fold)(case, [moved, *operands[1:]])
+
+    yield misread_axes(
+        fold,
+        "negative_axis_as_absolute",
+        "an axis loses its sign",
+        lambda axes, rank: tuple(map(abs, axes)),
+    )
+    yield misread_axes(
+        fold,
+        "axes_numbered_from_the_end",
+        "axis 0 is taken for the innermost",
+        lambda axes, rank: tuple(-1 - axis for axis in axes),
+    )
+    yield Fault(
+        "lines_taken_as_contiguous",
+        "a line's elements are read side by side, whatever their stride",
+        contiguous,
+        lambda case: min(axes_of(case), default=rank_of(case)) < rank_of(case) - len(axes_of(case)),
     )
 
 
-def first_counted_twice(row: Reduction) -> Fault:
-    return wrong_fold(
-        "first_counted_twice",
-        "the accumulator starts from the first element, and then takes it again",
-        lambda case, lines: row.fold(case, np.hstack([lines[:, :1], lines])),
+def _reducing_faults(right: Implementation) -> Iterator[Fault]:
+    yield Fault(
+        "keep_dims_ignored",
+        "reduced axes are always removed",
+        common.misreading(right, keep_dims=False),
+        lambda case: case.attributes.keep_dims,
+    )
+    yield Fault(
+        "keep_dims_defaults_to_false",
+        "ONNX's omitted `keepdims` is taken for 0",
+        common.misreading(right, keep_dims=False),
+        lambda case: case.attributes.keep_dims and case.attributes.omit_defaults,
+    )
+    yield Fault(
+        "dims_always_kept",
+        "reduced axes are never removed",
+        common.misreading(right, keep_dims=True),
+        lambda case: not case.attributes.keep_dims,
+    )
+    yield Fault(
+        "fed_axes_refused",
+        "axes that are not constant are refused",
+        common.refusing,
+        lambda case: case.attributes.fed,
+        common.not_in_tosa("fed axes"),
     )
 
 
-def output_faults(row: Reduction) -> Iterator[Fault]:
-    return (f for f in layout_faults(running(row.fold)) if f.name in _OF_OUTPUTS.split())
+def _list_faults(fold: Fold) -> Iterator[Fault]:
+    def fault(name: str, explanation: str, misread: Callable[[Axes, int], Axes]) -> Fault:
+        return misread_axes(
+            fold, name, explanation, misread, lambda c: c.attributes.axes is not None
+        )
+
+    yield fault("only_first_axis", "only the first axis is reduced", lambda axes, _: axes[:1])
+    yield fault("only_two_axes", "at most two axes are reduced", lambda axes, _: axes[:2])
+    yield fault(
+        "axes_taken_as_adjacent",
+        "the axes are merged into one run from the lowest",
+        lambda axes, rank: tuple(min(a % rank for a in axes) + i for i in range(len(axes))),
+    )
+    yield fault(
+        "axes_taken_as_sorted",
+        "the list is scanned once in order, so an axis below an earlier one is missed",
+        lambda axes, rank: tuple(
+            axis for i, axis in enumerate(axes) if all(a % rank < axis % rank for a in axes[:i])
+        ),
+    )
+    yield fault(
+        "no_axes_taken_for_all",
+        "an empty list of axes reduces everything",
+        lambda axes, rank: axes or tuple(range(rank)),
+    ).within(*common.not_in_tosa("reduction over no axes"))
+    yield misread_axes(
+        fold,
+        "omitted_axes_taken_for_none",
+        "without a list of axes, ONNX's reduction does nothing",
+        lambda axes, rank: (),
+        lambda case: case.attributes.axes is None,
+    )

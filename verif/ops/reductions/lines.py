@@ -1,69 +1,98 @@
 """A tensor as a matrix of lines. A line holds the elements that differ only on the reduced axes."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 import numpy as np
 
+from verif.core.attributes import Attributes, filled_in
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import rank_of
 
+Axes = tuple[int, ...]
 Fold = Callable[[Case, Array], Array]
 """From the lines to one value for each, or to one value for each element."""
 
 
-def stated_axes(attributes: Mapping[str, Any], rank: int) -> tuple[int, ...]:
-    """As the case gives them: in any order, and perhaps negative."""
-    if "axes" in attributes:
-        return tuple(attributes["axes"])
-    if "axis" not in attributes:
-        return tuple(range(rank))
-    if is_flattening(attributes):
-        return tuple(range(attributes["axis"] % rank, rank))
-    return (attributes["axis"],)
+class AlongAxes(Attributes):
+    def stated_axes(self, rank: int) -> Axes:
+        """As the call gives them: in any order, and perhaps negative."""
+        raise NotImplementedError
 
 
-def is_flattening(attributes: Mapping[str, Any]) -> bool:
-    """Before opset 13, ONNX normalizes over the axis and all later ones."""
-    return bool(attributes.get("opset", 13) < 13)
+class Reducing(AlongAxes):
+    """Of an operator that gives one value for each line."""
+
+    keep_dims: bool = filled_in(False)
+    """Reduced axes stay, with length 1."""
+    fed: bool = False
+    """The models take the axes as an input."""
+    omit_defaults: bool = False
+    """Each model leaves out the attributes that equal its format's default."""
 
 
-def reduced_axes(attributes: Mapping[str, Any], rank: int) -> tuple[int, ...]:
-    return tuple(sorted({axis % rank for axis in stated_axes(attributes, rank) if rank}))
+class Reduce(Reducing):
+    axes: Axes | None = None
+    """In any order; negative counts from the end. Unstated means all, and empty means none."""
+    opset: Literal[18] | None = None
+    """The ONNX model has at least this opset, and so takes the axes as a tensor."""
+
+    def stated_axes(self, rank: int) -> Axes:
+        return tuple(range(rank)) if self.axes is None else self.axes
+
+    def defaults(self, call: Call) -> dict[str, Any]:
+        return {"axes": tuple(range(rank_of(call)))} | super().defaults(call)
+
+    @property
+    def run_time_inputs(self) -> tuple[str, ...]:
+        return ("axes",) if self.fed else ()
 
 
-def output_shape(attributes: Mapping[str, Any], shape: Shape) -> Shape:
-    if "keep_dims" not in attributes:
-        return shape
-    axes = reduced_axes(attributes, len(shape))
-    if attributes["keep_dims"]:
-        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
-    return tuple(length for axis, length in enumerate(shape) if axis not in axes)
+def stated_axes(call: Call[AlongAxes]) -> Axes:
+    return call.attributes.stated_axes(rank_of(call))
 
 
-def axes_of(case: Case) -> tuple[int, ...]:
-    return reduced_axes(case.attributes, rank_of(case))
+def ascending(axes: Iterable[int], rank: int) -> Axes:
+    """Each once, and counted from the front."""
+    return tuple(sorted({axis % rank for axis in axes if rank}))
 
 
-def line_length(case: Case) -> int:
-    return math.prod(case.operands[0].shape[axis] for axis in axes_of(case))
+def axes_of(call: Call) -> Axes:
+    return ascending(stated_axes(call), rank_of(call))
 
 
-def line_count(case: Case) -> int:
-    axes = axes_of(case)
-    return math.prod(n for axis, n in enumerate(case.operands[0].shape) if axis not in axes)
+def reduced_shape(call: Call, keep_dims: bool) -> Shape:
+    axes, lengths = axes_of(call), enumerate(call.operands[0].shape)
+    return tuple(1 if axis in axes else n for axis, n in lengths if keep_dims or axis not in axes)
 
 
-def to_lines(case: Case, values: Array) -> Array:
-    return values.transpose(_order(case)).reshape(line_count(case), line_length(case))
+def line_length(call: Call) -> int:
+    return math.prod(call.operands[0].shape[axis] for axis in axes_of(call))
 
 
-def from_lines(case: Case, lines: Array) -> Array:
-    order, shape = _order(case), case.operands[0].shape
+def line_count(call: Call) -> int:
+    return math.prod(reduced_shape(call, False))
+
+
+def matrix_shape(call: Call) -> tuple[int, int]:
+    return line_count(call), line_length(call)
+
+
+def to_lines(call: Call, values: Array) -> Array:
+    return values.transpose(moved_last(axes_of(call), values.ndim)).reshape(matrix_shape(call))
+
+
+def from_lines(call: Call, lines: Array) -> Array:
+    order, shape = moved_last(axes_of(call), rank_of(call)), call.operands[0].shape
     return lines.reshape([shape[axis] for axis in order]).transpose(np.argsort(order)).copy()
+
+
+def moved_last(axes: Axes, rank: int) -> list[int]:
+    return [*(axis for axis in range(rank) if axis not in axes), *axes]
 
 
 def along_lines(fold: Fold) -> Callable[..., Array]:
@@ -73,11 +102,6 @@ def along_lines(fold: Fold) -> Callable[..., Array]:
         results = fold(case, to_lines(case, values))
         if results.ndim == 2:
             return from_lines(case, results)
-        return results.reshape(output_shape(case.attributes, values.shape))
+        return results.reshape(reduced_shape(case, case.attributes.keep_dims))
 
     return compute
-
-
-def _order(case: Case) -> list[int]:
-    axes = axes_of(case)
-    return [*(axis for axis in range(rank_of(case)) if axis not in axes), *axes]

@@ -7,93 +7,82 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
-from verif.ops.kit.calls import rank_of
-from verif.ops.kit.nodes.forms import Form, Recipe, onnx, tf, tflite, tosa
-from verif.ops.kit.nodes.tosa_arithmetic import computed_in
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_length
-from verif.ops.kit.types import F16, F32, I32, I64
-from verif.ops.reductions.lines import axes_of, stated_axes
+from verif.ops.reductions.lines import Axes, Reduce, axes_of, stated_axes
 
 _AXES_AS_INPUT = 18
 """The ONNX opset from which every reduction takes its axes as an input."""
 
 
 def tf_reduce(op: str, types: Collection[DType]) -> Form:
-    def recipe(write: Writer, data: Value, fed: Value | None = None) -> Value:
-        keep = unless_default(write.case, write.case.attributes["keep_dims"], False)
+    def recipe(write: Writer[Reduce], data: Value) -> Value:
+        axes, keep = _axes(write), unless_default(write, write.attributes.keep_dims, False)
         dtype = None if data.spec.dtype is DType.BOOL else data.spec.dtype
-        return write(op, data, fed or _axes(write), result=(), T=dtype, Tidx=I32, keep_dims=keep)
+        return write(op, data, axes, result=(), T=dtype, Tidx=axes.spec.dtype, keep_dims=keep)
 
-    return tf(recipe, types)
+    return tf(recipe, types).named(op)
 
 
 def tflite_reduce(op: str, versions: Mapping[DType, int]) -> Form:
-    def recipe(write: Writer, data: Value, fed: Value | None = None) -> Value:
-        case = write.case
-        options = {"options": "ReducerOptions", "keepDims": case.attributes["keep_dims"]}
-        axes = fed or _axes(write)
-        return write(op, data, axes, result=(), version=versions[case.dtype], **options)
+    def recipe(write: Writer[Reduce], data: Value) -> Value:
+        version = versions[write.case.dtype]
+        options = {"options": "ReducerOptions", "keepDims": write.attributes.keep_dims}
+        return write(op, data, _axes(write), result=(), version=version, **options)
 
-    return tflite(recipe, versions)
+    return tflite(recipe, versions).named(op)
 
 
 def onnx_reduce(op: str, types: Collection[DType], opset: int = 13) -> Form:
-    def recipe(write: Writer, data: Value, fed: Value | None = None) -> Value:
-        case = write.case
-        axes = case.attributes.get("axes")
-        write.require_opset(
-            _AXES_AS_INPUT if fed or axes == () else case.attributes.get("opset", 0)
-        )
+    def recipe(write: Writer[Reduce], data: Value) -> Value:
+        axes = write.attributes.axes
+        if write.attributes.opset or write.attributes.fed or axes == ():
+            write.require_opset(_AXES_AS_INPUT)
         settings: dict[str, Any] = {
-            "result": case.outputs[0].shape,
-            "keepdims": unless_default(case, int(case.attributes["keep_dims"]), 1),
+            "result": write.case.outputs[0].shape,
+            "keepdims": unless_default(write, int(write.attributes.keep_dims), 1),
         }
         if axes is None or (write.graph.opset < _AXES_AS_INPUT and op != "ReduceSum"):
             return write(op, data, axes=axes, **settings)
-        given = write("Cast", fed, result=I64, to=I64) if fed else _axes(write)
-        return write(op, data, given, noop_with_empty_axes=None if axes else 1, **settings)
+        return write(op, data, _axes(write), noop_with_empty_axes=None if axes else 1, **settings)
 
-    return onnx(recipe, types, opset)
+    return onnx(recipe, types, opset=opset).named(op)
 
 
 def tosa_reduce(op: str, types: Collection[DType]) -> Form:
-    def recipe(write: Writer, data: Value) -> Value:
-        return write.reshaped(axis_by_axis(write, op, data), write.case.outputs[0].shape)
-
-    return tosa(recipe, types).unless(tosa_obstacle)
+    form = tosa(lambda write, data: tosa_reduced(write, op, data), types)
+    return form.named(op).unless(tosa_obstacle)
 
 
 def tosa_obstacle(case: Case) -> str | None:
-    if case.attributes.get("fed"):
+    if case.parameters:
         return "TOSA takes an axis only as an attribute"
     return None if axes_of(case) else "TOSA has no reduction over no axes"
 
 
-def axis_by_axis(write: Writer, op: str, value: Value) -> Value:
+def tosa_reduced(write: Writer, op: str, value: Value) -> Value:
     """TOSA reduces one axis at a time, and keeps it."""
     case = write.case
+    mode = tosa_nan_mode(case) if op in ("REDUCE_MAX", "REDUCE_MIN") else None
     for axis, stated in zip(axes_of(case), tosa_axes(case), strict=True):
         shape = with_length(value.spec.shape, axis, 1)
-        mode = tosa_nan_mode(case) if op in ("REDUCE_MAX", "REDUCE_MIN") else None
         value = write(op, value, result=shape, axis=stated, nan_mode=mode)
-    return value
+    return write.reshaped(value, case.outputs[0].shape)
 
 
-def tosa_axes(case: Case) -> tuple[int, ...]:
+def tosa_axes(case: Case) -> Axes:
     """TOSA has no negative axes. A bad one stays as it is."""
-    return stated_axes(case.attributes, rank_of(case)) if case.expects_refusal else axes_of(case)
+    return stated_axes(case) if case.expects_refusal else axes_of(case)
 
 
-def in_float32(recipe: Recipe) -> Recipe:
-    """For a TOSA composition, which would otherwise round each of its steps to f16."""
-    return computed_in(F32, (F16,), recipe)
-
-
-def unless_default(case: Case, setting: Any, default: Any) -> Any:
+def unless_default(write: Writer, setting: Any, default: Any) -> Any:
     """None, which leaves the attribute out, if the case asks for that and it changes nothing."""
-    return None if case.attributes.get("omit_defaults") and setting == default else setting
+    return None if write.attributes.omit_defaults and setting == default else setting
 
 
-def _axes(write: Writer) -> Value:
-    return write.integers(stated_axes(write.case.attributes, rank_of(write.case)))
+def _axes(write: Writer[Reduce]) -> Value:
+    if write.attributes.fed:
+        return parameter(write, "axes")
+    return write.integers(stated_axes(write.case))

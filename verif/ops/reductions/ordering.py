@@ -1,29 +1,33 @@
-"""What the operators that pick an element share: their data, cases and faults of comparing."""
+"""What the operators that pick an element share: their rules, data, calls and faults."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
-from verif.core.dtypes import Array, DType
-from verif.core.fault import Exemption, Fault, only_types
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Fault
+from verif.core.formats import FORMATS
+from verif.core.rule import require
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, ignores_nan, nan_mode_faults
 from verif.ops.kit.arithmetic.extrema import maximum, maximum_number, minimum, minimum_number
 from verif.ops.kit.arithmetic.steps import load, store
-from verif.ops.kit.faults import has_exempt_type
-from verif.ops.reductions import faults, patterns
-from verif.ops.reductions.cases import case_of
-from verif.ops.reductions.lines import line_count, line_length
-from verif.ops.reductions.row import Pattern, Reduction
+from verif.ops.kit.operator import Operator
+from verif.ops.reductions import patterns
+from verif.ops.reductions.calls import call_along
+from verif.ops.reductions.faults import running, wrong_fold
+from verif.ops.reductions.lines import Fold, matrix_shape
+from verif.ops.reductions.patterns import Pattern
 
 UP, DOWN = 1, -1
 """The direction in which the wanted element lies."""
 
 
 def best(direction: int, case: Case, lines: Array) -> Array:
-    is_ignoring = ignores_nan(case)
+    is_ignoring = ignores_nan(case) and case.dtype.is_float
     picks = {UP: (maximum, maximum_number), DOWN: (minimum, minimum_number)}[direction]
     initial = np.nan if is_ignoring else worst(direction, case.dtype)
     return picks[is_ignoring].reduce(lines, 1, initial=initial)
@@ -35,6 +39,18 @@ def worst(direction: int, dtype: DType) -> float:
     return dtype.lowest if direction == UP else dtype.highest
 
 
+def formats_for_nan(call: Call, propagating: Collection[str]) -> set[str]:
+    """Those that have the rule for NaN that the call states, if it states one."""
+    if "nan_mode" not in call.attributes.stated:
+        return set(FORMATS)
+    return set(propagating) if call.attributes.nan_mode == "propagate" else {"tosa"}
+
+
+def require_nan_mode(case: Case, operands: Arrays) -> None:
+    is_settled = "nan_mode" in case.attributes.stated or not np.isnan(operands[0]).any()
+    require(is_settled, "an input with a NaN needs nan_mode, as most formats have no rule for it")
+
+
 def patterns_toward(direction: int) -> dict[str, Pattern]:
     def band(low: float, high: float) -> Pattern:
         return patterns.band(low, high) if direction == UP else patterns.band(1 - high, 1 - low)
@@ -43,71 +59,65 @@ def patterns_toward(direction: int) -> dict[str, Pattern]:
         end = case.dtype.lowest if direction == UP else case.dtype.highest
         return load(case.operands[0], patterns.constant(end)(case, stream))
 
-    def infinities(case: Case) -> list[Array]:
+    def special(case: Case, stream: Stream) -> Array:
         groups = (np.inf,), (-np.inf,), (case.dtype.highest, np.inf), (np.inf, np.inf)
-        return [direction * np.array(group) for group in groups]
+        signed = [direction * np.array(group) for group in groups]
+        return patterns.planted(patterns.ANYWHERE, signed)(case, stream)
 
-    nans = patterns.groups_of((np.nan,), (np.nan, np.inf, -np.inf), (np.nan,) * 11, ())
+    nans = (np.nan,), (np.nan, np.inf, -np.inf), (np.nan,) * 11, ()
     return {
         "distinct": patterns.ANYWHERE,
         "needle": patterns.needle(band(0.1, 0.8), band(0.85, 1)),
         "onesign": patterns.ONE_SIGN,
         "close": _close,
-        "extremes": patterns.planted(worst_finite, patterns.edges),
-        "special": patterns.planted(patterns.ANYWHERE, infinities),
+        "extremes": patterns.planted(worst_finite),
+        "special": special,
         "infinite": patterns.constant(-direction * np.inf),
         "nan": patterns.planted(patterns.ONE_SIGN, nans),
     }
 
 
-def value_cases(row: Reduction, dtype: DType, nan_formats: tuple[str, ...]) -> Iterator[Case]:
-    case = partial(case_of, row, dtype)
-    yield case((6, 13), (1,), "signs", "onesign")
-    yield case((12, 21), (1,), "ties", "close")
-    yield case((48, 3), (1,), "extremes", "extremes")
+def value_calls(operator: Operator, dtype: DType) -> Iterator[Call]:
+    call = partial(call_along, operator, dtype)
+    yield call((6, 13), (1,), "signs", "onesign")
+    yield call((12, 21), (1,), "ties", "close")
+    yield call((48, 3), (1,), "extremes", "extremes")
     if dtype.is_float:
-        yield case((20, 5), (1,), "special", "special")
-        yield case((2, 3), (1,), "special", "infinite")
-        for mode, formats in (("propagate", nan_formats), ("ignore", ("tosa",))):
-            yield case((44, 11), (1,), "special", "nan", nan_mode=mode, meant_for=formats)
+        yield call((20, 5), (1,), "special", "special")
+        yield call((2, 3), (1,), "special", "infinite")
+        yield call((44, 11), (1,), "special", "nan", nan_mode="propagate")
+        yield call((44, 11), (1,), "special", "nan", nan_mode="ignore")
 
 
-def comparing_faults(
-    row: Reduction, direction: int, nan_formats: tuple[str, ...]
-) -> Iterator[Fault]:
-    def ranking_by(
-        name: str, explanation: str, key: Callable[[Case, Array], Array], *exempt: Exemption
-    ) -> Fault:
-        def fold(case: Case, lines: Array) -> Array:
+def comparing_faults(fold: Fold, direction: int, propagating: Collection[str]) -> Iterator[Fault]:
+    def ranking_by(name: str, explanation: str, key: Fold) -> Fault:
+        def wrong(case: Case, lines: Array) -> Array:
             keys = direction * key(case, lines).astype(np.float64)
             is_best = keys == keys.max(1, keepdims=True)
-            return row.fold(case, np.where(is_best, lines, row.neutral(case.dtype)))
+            return fold(case, np.where(is_best, lines, worst(direction, case.dtype)))
 
-        def applies(case: Case) -> bool:
-            return case.data != "nan" and not has_exempt_type(case, *exempt)
-
-        return faults.wrong_fold(name, explanation, fold, applies, *exempt)
+        return wrong_fold(name, explanation, wrong, lambda c: "nan_mode" not in c.attributes.stated)
 
     def seen(key: Callable[[Array], Array], case: Case, lines: Array) -> Array:
         return key(store(case.operands[0], lines))
 
     yield ranking_by("comparison_reversed", "the wrong end is chosen", lambda _, lines: -lines)
     for name, explanation, scope, key in MISRANKINGS:
-        yield ranking_by(name, explanation, partial(seen, key), only_types(*scope))
-    yield faults.wrong_fold(
+        yield ranking_by(name, explanation, partial(seen, key)).within(scope)
+    yield wrong_fold(
         "starts_from_zero",
         "the best value so far starts at zero",
-        lambda case, lines: row.fold(case, np.where(direction * lines < 0, 0, lines)),
+        lambda case, lines: fold(case, np.where(direction * lines < 0, 0, lines)),
     )
-    yield from nan_mode_faults(faults.running(row.fold), nan_formats)
+    yield from nan_mode_faults(running(fold), propagating)
 
 
 def _close(case: Case, stream: Stream) -> Array:
     """Neighbouring values of the type, each several times. Every third float line is near 0."""
-    spec, size = case.operands[0], (line_count(case), line_length(case))
-    steps = stream.integers(spec.size, 0, 3).reshape(size)
+    spec = case.operands[0]
+    steps = stream.integers(spec.size, 0, 3).reshape(matrix_shape(case))
     if not case.dtype.is_float:
         return load(spec, int(case.dtype.highest) - 9 + steps)
     near_one = 1 + steps * 2.0**-case.dtype.fraction_bits
     zeros = np.array([-1.0, -1.0, -0.0, 0.0])[steps]
-    return np.asarray(np.choose(np.arange(size[0])[:, None] % 3, [near_one, -near_one, zeros]))
+    return np.asarray(np.choose(np.arange(len(steps))[:, None] % 3, [near_one, -near_one, zeros]))
