@@ -4,13 +4,13 @@ from itertools import product
 
 import pytest
 
+from tests.ops.resize.support import tosa_case
 from tests.ops.support import cases_of, primary, run_on
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.resize.tosa import Ratio, ratios_of
-from verif.ops.resize.tosa_cases import tosa_case
 
 TRANSFORM, POLICY = "coordinate_transformation_mode", "keep_aspect_ratio_policy"
 VALUES = {
@@ -62,12 +62,12 @@ INTERACTING = [
 def rows(op):
     return [
         {
-            **case.attributes,
+            **case.attributes.stated,
             "dtype": case.dtype,
-            "by": "scales" if "scales" in case.attributes else "sizes",
-            "fed": "run_time" in case.attributes,
-            "has_axes": "axes" in case.attributes,
-            "channels_last": case.attributes.get("layout", "").endswith("C"),
+            "by": "scales" if "scales" in case.attributes.stated else "sizes",
+            "fed": "run_time" in case.attributes.stated,
+            "has_axes": "axes" in case.attributes.stated,
+            "channels_last": case.attributes.stated.get("layout", "").endswith("C"),
         }
         for case in cases_of(op).values()
         if "onnx" in case.tags
@@ -134,7 +134,7 @@ def test_raw_accumulator():
 )
 def test_tosa_refuses_for_the_stated_reason(name, words):
     (case,) = (c for c in cases_of("resize").values() if c.id.endswith(f"_tosa_{name}_refused"))
-    operands = operator_named("resize").operands(case, Stream(0, ""))
+    operands = operator_named("resize").fill(case, Stream(0, ""))
     assert words in str(run_on("tosa", case, *operands))
 
 

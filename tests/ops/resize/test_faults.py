@@ -3,15 +3,14 @@
 import numpy as np
 import pytest
 
+from tests.ops.resize.support import flag_case, onnx_case, tosa_case
 from tests.ops.support import cases_of, primary
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.resize.conventions import Method
-from verif.ops.resize.faults.kit import CORRECT
-from verif.ops.resize.flag_cases import flag_case
-from verif.ops.resize.onnx_case import onnx_case
+from verif.ops.resize.calls.tosa import KEPT
+from verif.ops.resize.flags import Method
+from verif.ops.resize.reference import EXACT
 from verif.ops.resize.tosa import Ratio
-from verif.ops.resize.tosa_cases import KEPT, tosa_case
 
 
 def with_fault(name, case, image):
@@ -107,5 +106,5 @@ def test_steps_without_a_fault_give_the_primary_values(op):
     small = [c for c in cases_of(op).values() if not c.expects_refusal and c.elements < 2000]
     for case in small[::19]:
         operands = operator_named(op).operand_values(case, 0)
-        (values,) = CORRECT.run(case, operands)
+        (values,) = EXACT.run(case, operands)
         assert values.tobytes() == primary(case, *operands)[0].values.tobytes(), case.id

@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.ops.resize.support import flag_case
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick, run_on
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.ops import operator_named
-from verif.ops.resize.conventions import METHODS, Method
-from verif.ops.resize.flag_cases import flag_case
+from verif.ops.resize.flags import METHODS, Method
 
 F32, QI8, QU8, QI16 = DType.F32, DType.QI8, DType.QU8, DType.QI16
 NAN, INF = np.nan, np.inf
@@ -208,7 +209,7 @@ def test_the_classic_grid_is_complete():
 
     def formats(suffix):
         case = cases_of("resize")[f"resize_1x4x4x4_f32_{suffix}"]
-        return [name for name in operator.builders if operator.obstacle(case, name) is None]
+        return [name for name in FORMATS if operator.obstacle(case, name) is None]
 
     assert formats("bilinear_align0_half1_scale3") == ["tf", "tflite", "onnx", "tosa"]
     assert formats("nearest_align1_half1_scale2") == ["tflite", "tosa"]

@@ -7,14 +7,17 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from tests.ops.onnx_nodes import node_tests
+from tests.ops.resize.support import onnx_case
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick, run_on
 from verif.check.judge import judge
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.generate.build import build_case
 from verif.ops import operator_named
-from verif.ops.resize.onnx_case import onnx_case
-from verif.ops.resize.onnx_cases import CROP, KERNELS, TRANSFORMS
+from verif.ops.resize.calls.onnx import KERNELS, TRANSFORMS, onnx_call
+from verif.ops.resize.convention import plan_of
+from verif.ops.resize.onnx import CROP
 
 F32 = DType.F32
 
@@ -40,7 +43,8 @@ def test_node_tests(node):
 
 
 def line(values, dtype=F32, transform=None, size=None, scale=None, roi=None, **attributes):
-    return onnx_case(
+    """No rule is checked, so that the reference is also tried where ONNX's result is disputed."""
+    call = onnx_call(
         dtype,
         (1, 1, 1, len(values)),
         coordinate_transformation_mode=transform,
@@ -49,6 +53,8 @@ def line(values, dtype=F32, transform=None, size=None, scale=None, roi=None, **a
         roi=roi and (0, 0, 0, roi[0], 1, 1, 1, roi[1]),
         **attributes,
     )
+    whole = call.with_outputs(plan_of(call).output_shape(call.operands[0].shape))
+    return Case(**vars(whole), id="line", op="resize")
 
 
 LINEAR, FLOOR = {"mode": "linear"}, {"nearest_mode": "floor"}
@@ -135,8 +141,10 @@ def test_integer_cubic_saturates():
 @given(
     st.integers(2, 400),
     st.integers(1, 400),
-    st.sampled_from([k for k in KERNELS if k["mode"] != "linear" or not k["exclude_outside"]]),
-    st.sampled_from(TRANSFORMS[:-1]),
+    st.sampled_from(
+        [k for k in KERNELS.values() if k["mode"] != "linear" or "exclude_outside" not in k]
+    ),
+    st.sampled_from([name for name in TRANSFORMS if name != CROP]),
 )
 def test_onnx_runtime_stays_inside_the_bound(length, count, kernel, transform):
     settings = {"sizes": (1, 1, 5, count), "coordinate_transformation_mode": transform}
@@ -149,7 +157,7 @@ def test_onnx_runtime_stays_inside_the_bound(length, count, kernel, transform):
 
 def axis_by_axis(case, values):
     """Resize is separable, so ONNX Runtime's float32 2-D kernels can do one axis at a time."""
-    given, rank = dict(case.attributes), values.ndim
+    given, rank = dict(case.attributes.stated), values.ndim
     listed = [axis % rank for axis in given.pop("axes", range(rank))]
     for name in ("layout", "run_time", "opset"):
         given.pop(name, None)
@@ -176,11 +184,14 @@ def test_cases_without_a_kernel_match_a_decomposition(op):
         if "onnx" not in case.tags or not (case.dtype is DType.BF16 or gap.applies(case)):
             continue
         # Splitting a region or a common scale by axis would repeat the reference's own logic.
-        if case.attributes.keys() & {"roi", "keep_aspect_ratio_policy"} or case.data != "distinct":
+        if (
+            case.attributes.stated.keys() & {"roi", "keep_aspect_ratio_policy"}
+            or case.data != "distinct"
+        ):
             continue
         if {"same_length", "long"} & set(case.tags):
             continue
-        operands = operator.operands(case, Stream(1, case.id))
+        operands = operator.fill(case, Stream(1, case.id))
         real = axis_by_axis(case, case.dtype.to_real(operands[0]))
         (answer,) = operator.reference(case, operands)
         assert all(accepts(answer, case.dtype.from_real(real), case.dtype)), case.id
@@ -210,9 +221,9 @@ def test_a_cropped_cubic_volume_reproduces_a_ramp():
 
 def test_no_case_has_a_disputed_output_length():
     for case in [*cases_of("resize").values(), *cases_of("resize3d").values()]:
-        if "scales" in case.attributes and not case.expects_refusal:
+        if "scales" in case.attributes.stated and not case.expects_refusal:
             shape = case.operands[0].shape
-            axes = case.attributes.get("axes", range(len(shape)))
-            for axis, scale in zip(axes, case.attributes["scales"], strict=True):
+            axes = case.attributes.stated.get("axes", range(len(shape)))
+            for axis, scale in zip(axes, case.attributes.stated["scales"], strict=True):
                 in_float32 = int(np.float32(scale) * np.float32(shape[axis]))
                 assert case.outputs[0].shape[axis] == in_float32, case.id

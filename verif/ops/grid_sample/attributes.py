@@ -12,15 +12,13 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.interpolation import require_headroom
+from verif.ops.kit.arithmetic.interpolation import FARTHEST, require_headroom
 
 KERNELS = ("linear", "nearest", "cubic")
 TAPS = {"nearest": 1, "linear": 2, "cubic": 4}
 """Along one axis."""
 PADDINGS = ("zeros", "border", "reflection")
 ONNX_ATTRIBUTES = ("mode", "padding_mode", "align_corners")
-_FARTHEST = 2**19
-"""In pixels. Up to here, float32 places a point to well within half a pixel."""
 _MOST_PRODUCTS = 2**28
 
 # fmt: off
@@ -169,13 +167,13 @@ def check_values(case: Case[GridSample], operands: Arrays) -> None:
 
 def grid_limit(plan: Plan, axis: Axis) -> float:
     """The largest grid value that has a result. It is a power of two."""
-    farthest = _FARTHEST if plan.padding == "reflection" else 2.0**125  # Short of overflow.
+    farthest = FARTHEST if plan.padding == "reflection" else 2.0**125  # Short of overflow.
     return math.ldexp(farthest, 1 - axis.span.bit_length())
 
 
 def _require_computable(plan: Plan, output: TensorSpec) -> None:
     for axis in plan.axes:
-        require(0 < axis.length <= _FARTHEST, f"a spatial axis must have 1 to {_FARTHEST:,} pixels")
+        require(0 < axis.length <= FARTHEST, f"a spatial axis must have 1 to {FARTHEST:,} pixels")
     taps = TAPS[plan.kernel]
     if (plan.kernel, plan.padding) == ("cubic", "border"):
         taps *= 2  # Each axis has two readings.

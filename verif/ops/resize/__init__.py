@@ -1,55 +1,73 @@
-"""Resizing of images and volumes (see docs/operators/resize.md)."""
+"""resize and resize3d: images and volumes at another size (see docs/operators/resize.md)."""
 
 from collections.abc import Iterator
 from functools import partial
 
-from verif.core.case import Case
+from verif.core.call import Call
+from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case
+from verif.core.dtypes import Arrays
+from verif.ops.kit.arithmetic.interpolation import fill_image, require_headroom
+from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.resize import answers, builders, flag_cases, onnx_cases, refusals, tosa_cases
-from verif.ops.resize.defaults import OF_IMAGES, OF_ONNX
+from verif.ops.kit.types import I32
+from verif.ops.resize import answers, calls, faults, flags, forms, onnx, tosa
+from verif.ops.resize.convention import Convention
 from verif.ops.resize.defects import DEFECTS
-from verif.ops.resize.faults import IMAGE_FAULTS, VOLUME_FAULTS
-from verif.ops.resize.operands import operands
-from verif.ops.resize.registers import integer_parameters
 
 
-def _image_cases() -> Iterator[Case]:
-    yield from flag_cases.all_cases()
-    yield from onnx_cases.image_cases()
-    yield from tosa_cases.all_cases()
-    yield from refusals.image_refusals()
-    yield from flag_cases.fine_ratios()
+def _check_values(case: Case[Convention], operands: Arrays) -> None:
+    if case.attributes.blends:
+        require_headroom(case.dtype, operands[0])
 
 
-def _volume_cases() -> Iterator[Case]:
-    yield from onnx_cases.volume_cases()
-    yield from refusals.volume_refusals()
+def _tags(call: Call[Convention]) -> Iterator[str]:
+    own, image = call.attributes, call.operands[0]
+    if not isinstance(own, flags.FlagResize):
+        yield "onnx" if isinstance(own, onnx.OnnxResize) else "tosa"
+    elif own.method.both_flags:
+        yield NONCANONICAL  # TensorFlow forbids both flags, so no working model converts to them.
+    if image.quantization and image.stored_zero in (image.dtype.lowest, image.dtype.highest):
+        yield "zero_point"
+    if own.run_time_inputs:
+        yield from ("runtime", RUNTIME_PARAMETERS)
+    if image.dynamic:
+        yield "dynamic"
 
 
-_operator = partial(
+_resize = partial(
     Operator,
-    operands=operands,
+    operands=[Operand("input")],
+    infer=lambda call: [call.attributes.infer(call)],
+    check_values=_check_values,
     reference=answers.primary_answer,
     computation=answers.computation,
     format_answers=answers.FORMAT_ANSWERS,
     tolerated_answers=answers.TOLERATED_ANSWERS,
+    fill=lambda case, stream: [fill_image(case, stream, case.attributes.blends)],
+    # A refusal's label is its whole name.
+    words=lambda call: () if call.rule else call.attributes.words(call),
+    tags=_tags,
     defects=DEFECTS,
 )
-OPERATORS = [
-    _operator(
-        "resize",
-        _image_cases,
-        flag_cases.random_cases,
-        builders=builders.BUILDERS,
-        faults=IMAGE_FAULTS,
-        integer_parameters=integer_parameters,
-    ),
-    _operator(
-        "resize3d",
-        _volume_cases,
-        onnx_cases.random_volumes,
-        builders={"onnx": builders.BUILDERS["onnx"]},
-        faults=VOLUME_FAULTS,
-    ),
-]
-DEFAULTS = {"resize": OF_IMAGES, "resize3d": OF_ONNX}
+RESIZE = _resize(
+    name="resize",
+    attributes=(flags.FlagResize, onnx.OnnxResize, tosa.TosaResize),
+    parameters={"size": [I32], **forms.ONNX_PARAMETERS},
+    integer_parameters=forms.integer_parameters,
+    forms=forms.IMAGE_FORMS,
+    calls=calls.image_calls,
+    random_calls=calls.flags.random_calls,
+    rules=[onnx.POSITIVE_SCALE, flags.NOT_BOTH_FLAGS, tosa.DOWNSCALE],
+    faults=faults.IMAGE_FAULTS,
+    exemptions=[faults.ONLY_NEAREST],
+)
+RESIZE3D = _resize(
+    name="resize3d",
+    attributes=onnx.VolumeResize,
+    parameters=forms.ONNX_PARAMETERS,
+    forms=forms.VOLUME_FORMS,
+    calls=calls.volume_calls,
+    random_calls=calls.onnx.random_volumes,
+    rules=[onnx.POSITIVE_SCALE],
+    faults=faults.VOLUME_FAULTS,
+)

@@ -4,7 +4,7 @@ docs/operators/resize.md derives each term.
 """
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Expected, Interval, within
 from verif.core.dtypes import Array, DType
-from verif.ops.kit.arithmetic.interpolation import subnormal_sizes
+from verif.ops.kit.arithmetic.interpolation import near_non_finite_pixels, subnormal_sizes
+from verif.ops.kit.slabs import in_slabs
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import (
     EXACT,
@@ -53,19 +54,12 @@ def answer_for(plan: Plan, dtype: DType, image: Array, extra_error: float = 0) -
 
 
 def accept_blend(plan: Plan, blended: Blended, dtype: DType) -> Expected:
-    return _extrapolated(plan, _interpolated(plan, blended, dtype), dtype)
-
-
-def _interpolated(plan: Plan, blended: Blended, dtype: DType) -> Expected:
-    expected = within(blended.exact, blended.error, dtype)
-    if not blended.near_non_finite.any():
-        return expected
-    # Correct implementations compute 0 * inf and inf - inf here.
-    nan = dtype.from_real(np.nan)
-    expected = expected.also(blended.near_non_finite, nan, nan)
-    if plan.is_exact_in_float32:
-        return expected
-    return expected.also(blended.near_non_finite, dtype.from_real(-np.inf), dtype.from_real(np.inf))
+    expected = in_slabs(partial(within, dtype=dtype), blended.exact, blended.error)
+    near = blended.near_non_finite
+    if near.any():
+        loose = near & (not plan.is_exact_in_float32)
+        expected = near_non_finite_pixels(expected, dtype, near, loose)
+    return _extrapolated(plan, expected, dtype)
 
 
 def coordinate_error(axis: Axis) -> Array:
@@ -101,7 +95,7 @@ def blend_with_error(plan: Plan, dtype: DType, image: Array, weight_error: float
             error += blend_all(shift, [plan.axes[o] for o in others], [sizes[o] for o in others])
 
     near_non_finite = ~np.isfinite(peak)
-    peak[near_non_finite] = np.abs(finite).max()
+    peak[near_non_finite] = np.abs(finite).max(initial=0)
     roundings = _arithmetic_roundings(plan, sizes)
     cross_terms = math.prod(1 + drift for drift in drifts) - 1 - sum(drifts)
     error += peak * (roundings * FLOAT32_ROUNDING + cross_terms)

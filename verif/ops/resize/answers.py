@@ -2,22 +2,24 @@
 
 import numpy as np
 
-from verif.core.answer import Computation, Expected, within
+from verif.core.answer import Computation, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
 from verif.ops.kit.movement.flushing import tosa_flushing
+from verif.ops.kit.slabs import in_slabs
 from verif.ops.resize import litert, onnx_answers, tosa
 from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error
-from verif.ops.resize.conventions import convention, method_of, plan_of
+from verif.ops.resize.convention import plan_of
+from verif.ops.resize.flags import method_of
 from verif.ops.resize.reference import EXACT
 
 
 def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
     plan = plan_of(case)
     # What only TOSA can state has integer coordinates, so nothing but a float blend may vary.
-    only_tosa = convention(case.attributes) == "tosa" and method_of(case) is None
+    only_tosa = isinstance(case.attributes, tosa.TosaResize) and method_of(case) is None
     if only_tosa and plan.kernel == "nearest":
         return [Expected(EXACT.pick(plan, operands[0]))]
     if tosa.returns_accumulator(case):
@@ -49,7 +51,7 @@ def _xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
     if plan.is_exact_in_float32:
         return None
     blended = blend_with_error(plan, case.dtype, operands[0], weight_error=2.0**-12)
-    return [within(blended.exact, blended.error, case.dtype)]
+    return [accept_blend(plan, blended, case.dtype)]
 
 
 def _in_f16(case: Case, operands: Arrays) -> list[Expected] | None:
@@ -82,7 +84,8 @@ def _tosa(case: Case, operands: Arrays) -> list[Expected]:
     multiplier, shift = tosa.divider(ratios, dtype)
     bias = 128 if dtype.plain is DType.U8 else 0
     total = tosa.accumulate(plan, ratios, image.astype(np.int64) - bias)
-    return [Expected(dtype.from_real(((total * multiplier + 2 ** (shift - 1)) >> shift) + bias))]
+    scaled = ((total * multiplier + 2 ** (shift - 1)) >> shift) + bias
+    return [Expected(in_slabs(dtype.from_real, scaled))]
 
 
 FORMAT_ANSWERS = (

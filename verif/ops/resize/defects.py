@@ -1,22 +1,20 @@
 """Where runtimes depart from the specifications."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from verif.core.case import Case
-from verif.core.dtypes import DType
 from verif.core.defect import Defect
+from verif.core.dtypes import DType
 from verif.ops.resize import litert
-from verif.ops.resize.conventions import plan_of
+from verif.ops.resize.convention import plan_of
+from verif.ops.resize.flags import NOT_BOTH_FLAGS
+from verif.ops.resize.onnx import OnnxResize
 from verif.ops.resize.plan import Plan
 
 
-def _when(condition: Callable[[Case, Plan], object]) -> Callable[[Case], bool]:
-    """A condition on result cases."""
-    return lambda case: not case.expects_refusal and bool(condition(case, plan_of(case)))
-
-
 def _filters(case: Case, plan: Plan) -> bool:
-    return bool(case.attributes.get("antialias")) and plan.kernel != "nearest"
+    return bool(case.attributes.stated.get("antialias")) and plan.kernel != "nearest"
 
 
 def _filters_u8(case: Case, plan: Plan) -> bool:
@@ -50,8 +48,16 @@ def _has_no_kernel(case: Case, plan: Plan) -> bool:
     return excludes or not (images or channels_last or volumes)
 
 
-def _ort(name: str, reason: str, condition: Callable[[Case, Plan], object]) -> Defect:
-    return Defect(f"ort_{name}", "onnxruntime-unoptimized", "1.32", reason, _when(condition))
+def _ort(
+    name: str,
+    reason: str,
+    condition: Callable[[Case, Plan], object],
+    kind: Literal["bug", "gap", "tolerated"] = "bug",
+) -> Defect:
+    def applies(case: Case) -> bool:
+        return not case.expects_refusal and bool(condition(case, plan_of(case)))
+
+    return Defect(f"ort_{name}", "onnxruntime-unoptimized", "1.32", reason, applies, kind)
 
 
 DEFECTS = (
@@ -64,38 +70,33 @@ DEFECTS = (
         lambda case: litert.uses_fixed_point(case) and litert.reads_past_input(case),
         kind="unsafe",
     ),
-    Defect(
-        "ort_no_resize_kernel",
-        "onnxruntime-unoptimized",
-        "1.32",
+    _ort(
+        "no_resize_kernel",
         "no kernel for linear over these axes, linear exclude_outside without antialias, cubic "
         "on anything but channels-first images, or integer cubic without antialias",
-        _when(_has_no_kernel),
+        _has_no_kernel,
         kind="gap",
     ),
-    Defect(
-        "ort_coarse_integer_weights",
-        "onnxruntime-unoptimized",
-        "1.32",
+    _ort(
+        "coarse_integer_weights",
         "8-bit channels-last linear cuts its weights to 10 bits and then truncates the sum, so a "
         "result can be neither of the integers around the true value",
-        _when(_has_coarse_weights),
+        _has_coarse_weights,
         kind="tolerated",
     ),
-    Defect(
-        "ort_antialias_rounds_between_axes",
-        "onnxruntime-unoptimized",
-        "1.32",
+    _ort(
+        "antialias_rounds_between_axes",
         "uint8 antialias rounds after each axis, which adds up three roundings in a volume",
-        _when(lambda case, plan: _filters_u8(case, plan) and len(plan.axes) > 2),
+        lambda case, plan: _filters_u8(case, plan) and len(plan.axes) > 2,
         kind="tolerated",
     ),
     _ort(
         "policy_ignores_negative_axes",
         "with keep_aspect_ratio_policy, axes counted from the back are not resized",
         lambda case, plan: (
-            case.attributes.get("keep_aspect_ratio_policy", "stretch") != "stretch"
-            and min(case.attributes.get("axes", (0,))) < 0
+            isinstance(own := case.attributes, OnnxResize)
+            and own.keeps_aspect
+            and min(own.axes or [0]) < 0
         ),
     ),
     _ort(
@@ -129,9 +130,7 @@ DEFECTS = (
         "2.4.1",
         "bilinear with both flags set runs, though LiteRT's own kernel rejects it",
         lambda case: (
-            case.expects_refusal
-            and case.attributes.get("align_corners", False)
-            and case.dtype in (DType.F32, DType.QI8, DType.QU8)
+            case.rule == NOT_BOTH_FLAGS and case.dtype in (DType.F32, DType.QI8, DType.QU8)
         ),
         kind="tolerated",
     ),

@@ -4,7 +4,8 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.ops.resize.conventions import Method, method_of, plan_of
+from verif.ops.resize.convention import plan_of
+from verif.ops.resize.flags import Method, method_of
 from verif.ops.resize.plan import Axis
 from verif.ops.resize.reference import EXACT, Taps, blend_all, pick_all
 
@@ -12,8 +13,9 @@ _ONE = 1024
 
 
 def uses_fixed_point(case: Case) -> bool:
-    blends = case.attributes.get("mode") == "bilinear" and not case.expects_refusal
-    return blends and case.dtype in (DType.QI8, DType.QI16)
+    if case.dtype not in (DType.QI8, DType.QI16) or case.expects_refusal:
+        return False
+    return case.attributes.blends and method_of(case) is not None
 
 
 def reads_past_input(case: Case) -> bool:
@@ -32,9 +34,8 @@ def fixed_point_bilinear(case: Case, image: Array) -> Array:
 
 def fixed_point_nearest(case: Case, image: Array) -> Array | None:
     """The optimized 8-bit kernel, whose step has 16 fraction bits; None where that is exact."""
-    if case.dtype not in (DType.QI8, DType.QU8) or method_of(case) != Method(
-        "nearest", False, False
-    ):
+    is_plain = method_of(case) == Method("nearest", False, False)
+    if case.dtype not in (DType.QI8, DType.QU8) or not is_plain:
         return None
     plan, taps = plan_of(case), []
     for axis in plan.axes:
@@ -49,7 +50,8 @@ def fixed_point_nearest(case: Case, image: Array) -> Array | None:
 
 def _taps(case: Case, axis: Axis) -> Taps:
     step = (2 * _ONE * axis.step + 1) // 2
-    start = step // 2 - _ONE // 2 if case.attributes["half_pixel"] else 0
+    method = method_of(case)
+    start = step // 2 - _ONE // 2 if method and method.half_pixel else 0
     position = start + step * np.arange(axis.count)
     lower = np.maximum(position // _ONE, 0)
     upper = np.minimum(-(-position // _ONE), axis.length - 1)

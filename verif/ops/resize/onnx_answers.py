@@ -10,20 +10,14 @@ from verif.core.answer import Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.arithmetic.interpolation import CUBIC_GAIN
 from verif.ops.resize.accuracy import accept_blend, answer_for, blend_with_error, within_reach
-from verif.ops.resize.conventions import (
-    convention,
-    fractional_length_plan,
-    length_ratio_plan,
-    plan_for,
-    plan_of,
-)
+from verif.ops.resize.convention import plan_for, plan_of
+from verif.ops.resize.onnx import OnnxResize, length_ratio_plan
 from verif.ops.resize.plan import Axis, Plan
 
 _EITHER_INTEGER = 0.5
 """This much more than rounding to nearest reaches the integer on either side."""
-_CUBIC_GAIN = 1.375
-"""The largest sum of the magnitudes of one axis's weights."""
 
 
 def _read_as(plan: Plan, case: Case, image: Array) -> list[Expected] | None:
@@ -41,7 +35,7 @@ def _either_integer(case: Case, operands: Arrays) -> list[Expected] | None:
 
 def _unchanged(case: Case, operands: Arrays) -> list[Expected] | None:
     plan = plan_of(case)
-    if convention(case.attributes) != "onnx" or plan.extrapolation is not None:
+    if not isinstance(case.attributes, OnnxResize) or plan.extrapolation is not None:
         return None
     axes = tuple(
         Axis.copied(axis.index, axis.length) if axis.count == axis.length else axis
@@ -60,23 +54,24 @@ def _zero_weights(case: Case, operands: Arrays) -> list[Expected] | None:
 
 
 def _fractional_length(case: Case, operands: Arrays) -> list[Expected] | None:
-    if convention(case.attributes) != "onnx":
+    if not isinstance(case.attributes, OnnxResize):
         return None
-    return _read_as(fractional_length_plan(case), case, operands[0])
+    plan = case.attributes.plan(case.operands[0].shape, fractional_lengths=True)
+    return _read_as(plan, case, operands[0])
 
 
 def _opset_10(transform: str, rounding: str, case: Case, operands: Arrays) -> list[Expected] | None:
-    if case.attributes.get("opset") != 10 or plan_of(case).kernel != "nearest":
+    own = case.attributes
+    if not isinstance(own, OnnxResize) or own.opset != 10 or own.blends:
         return None
-    stated = {"coordinate_transformation_mode": transform, "nearest_mode": rounding}
-    plan = plan_for(case.operands[0].shape, {**case.attributes, **stated})
-    return _read_as(plan, case, operands[0])
+    reading = own.but(coordinate_transformation_mode=transform, nearest_mode=rounding)
+    return _read_as(plan_for(case.operands[0].shape, reading), case, operands[0])
 
 
 def _length_ratio(case: Case, operands: Arrays) -> list[Expected] | None:
     # This transform exists only because the scale is not that ratio.
-    is_symmetric = case.attributes.get("coordinate_transformation_mode") == "half_pixel_symmetric"
-    if convention(case.attributes) != "onnx" or is_symmetric:
+    is_symmetric = case.attributes.transform == "half_pixel_symmetric"
+    if not isinstance(case.attributes, OnnxResize) or is_symmetric:
         return None
     return _read_as(length_ratio_plan(case), case, operands[0])
 
@@ -85,7 +80,7 @@ def _fixed_point(case: Case, operands: Arrays) -> list[Expected] | None:
     plan = plan_of(case)
     if plan.kernel == "nearest" or case.dtype.storage.itemsize > 1:
         return None
-    gain = _CUBIC_GAIN if plan.kernel == "cubic" else 1
+    gain = CUBIC_GAIN if plan.kernel == "cubic" else 1
     between_axes = sum(0.5 * gain**later for later in range(1, len(plan.axes)))
     if plan.is_exact_in_float32 and between_axes <= _EITHER_INTEGER:
         return None

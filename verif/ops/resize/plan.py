@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
+from verif.core.tensor import Shape
+
 HALF = Fraction(1, 2)
 
 
@@ -56,6 +58,16 @@ class Plan:
     @property
     def is_antialiased(self) -> bool:
         return any(axis.stretch != 1 for axis in self.axes)
+
+    @property
+    def is_plain_image(self) -> bool:
+        """Whether this is nearest or bilinear over the axes of NHWC's H and W, and no more."""
+        is_plain = self.kernel != "cubic" and not self.is_antialiased and self.extrapolation is None
+        return is_plain and [axis.index for axis in self.axes] == [1, 2]
+
+    def output_shape(self, shape: Shape) -> Shape:
+        counts = {axis.index: axis.count for axis in self.axes}
+        return tuple(counts.get(index, length) for index, length in enumerate(shape))
 
 
 def is_power_of_two(ratio: Fraction) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.arithmetic.interpolation import cubic_weights
-from verif.ops.resize.conventions import plan_of
+from verif.ops.resize.convention import plan_of
 from verif.ops.resize.plan import Axis, Plan
 
 _ROUNDS_UP: dict[str, Callable[[Array], Array]] = {
@@ -117,7 +117,7 @@ def blend_image(dtype: DType, image: Array, axes: Sequence[Axis], taps: Sequence
 def store(case: Case, blended: Array) -> Array:
     """TOSA's integer accumulator is the blend times both of the scale's numerators."""
     result = case.outputs[0].dtype
-    gain = 1 if result is case.dtype else math.prod(case.attributes["scale"][::2])
+    gain = 1 if result is case.dtype else math.prod(case.attributes.scale[::2])
     return result.from_real(blended * gain)
 
 

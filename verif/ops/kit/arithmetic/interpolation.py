@@ -10,6 +10,8 @@ from verif.core.rule import require
 
 CUBIC_GAIN = 1.375
 """The largest sum of the magnitudes of one axis's weights, at the usual coefficient."""
+FARTHEST = 2**19
+"""In pixels. Up to here, float32 places a point to well within half a pixel."""
 _HEADROOM = 8
 """A correct float32 blend subtracts and overshoots, which overflows at the type's very ends."""
 
@@ -31,8 +33,6 @@ def near_non_finite_pixels(expected: Expected, dtype: DType, near: Array, loose:
     Correct implementations compute 0 * inf and inf - inf there. `loose` marks those of them whose
     coordinates are inexact, so that such a tap may be missed, or get a weight of either sign.
     """
-    if not near.any():
-        return expected
     nan, low, high = (dtype.from_real(each) for each in (np.nan, -np.inf, np.inf))
     return expected.also(near, nan, nan).also(loose, low, high)
 

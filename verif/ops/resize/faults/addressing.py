@@ -1,16 +1,18 @@
 """Faults in finding elements: narrow indices, strides, line buffers and tiles."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Arrays
 from verif.core.fault import Fault, only_formats
-from verif.ops.kit.faults import before, first_batch_repeated, tail_dropped
-from verif.ops.resize.faults.kit import CORRECT, any_axis, blends, both, fault, planned
+from verif.ops.kit.faults import address_of_16_bits, first_batch_repeated, tail_dropped
+from verif.ops.resize.convention import plan_of
+from verif.ops.resize.faults.kit import any_axis, blends, both, fault
 from verif.ops.resize.plan import Axis, Plan
-from verif.ops.resize.reference import Positions, Taps, handle_edge, locate
+from verif.ops.resize.reference import EXACT, Positions, Taps, handle_edge, locate
 
-_ADDRESSES = 2**16
 _CHANNEL_BLOCK = 64
 
 
@@ -48,7 +50,7 @@ def _line_buffer(width: int) -> Fault:
     return fault(
         f"line_buffer_holds_{width}",
         f"the line buffer holds {width} columns, and later ones repeat the last",
-        lambda case: planned(case).axes[-1].length > width,
+        lambda case: plan_of(case).axes[-1].length > width,
         edge=edge,
     )
 
@@ -81,34 +83,30 @@ def _phase_restarted(size: int) -> Fault:
     )
 
 
-def _narrow_address(dtype: DType, image: Array) -> Array:
-    return np.resize(image.reshape(-1)[:_ADDRESSES], image.shape)
-
-
 def _row_stride_from_height(case: Case, operands: Arrays) -> Arrays:
-    *_, rows, columns = planned(case).axes
+    *_, rows, columns = plan_of(case).axes
     image = operands[0]
     addresses = np.arange(rows.length)[:, None] * rows.length + np.arange(columns.length)
     planes = np.moveaxis(image, (rows.index, columns.index), (-2, -1))
     read = planes.reshape(*planes.shape[:-2], -1).take(addresses, axis=-1, mode="wrap")
-    return CORRECT.run(case, [np.moveaxis(read, (-2, -1), (rows.index, columns.index))])
+    return EXACT.run(case, [np.moveaxis(read, (-2, -1), (rows.index, columns.index))])
 
 
 def _as_channels_last(case: Case, operands: Arrays) -> Arrays:
     batch, channels, *lengths = operands[0].shape
     image = np.moveaxis(operands[0].reshape(batch, *lengths, channels), -1, 1)
-    (result,) = CORRECT.run(case, [image])
+    (result,) = EXACT.run(case, [image])
     return [np.moveaxis(result, 1, -1).reshape(result.shape)]
 
 
 def _channels(case: Case) -> int:
-    layout = case.attributes.get("layout")
+    layout = case.attributes.layout
     return case.operands[0].shape[layout.index("C")] if layout else 0
 
 
 def _first_channel_block(case: Case, operands: Arrays) -> Arrays:
     channels = np.arange(_channels(case)) % _CHANNEL_BLOCK
-    return CORRECT.run(case, [operands[0].take(channels, case.attributes["layout"].index("C"))])
+    return EXACT.run(case, [operands[0].take(channels, case.attributes.layout.index("C"))])
 
 
 FAULTS = [
@@ -117,25 +115,20 @@ FAULTS = [
     *map(_line_buffer, (128, 2048)),
     *map(_tile_seam, (16, 256)),
     _phase_restarted(64),
-    *(tail_dropped(CORRECT.run, width) for width in (4, 16, 64)),
-    first_batch_repeated(CORRECT.run),
-    Fault(
-        "address_wraps_at_16_bits",
-        "an input element's offset has 16 bits, and wraps",
-        before(CORRECT.run, _narrow_address),
-        lambda case: case.operands[0].size > _ADDRESSES,
-    ),
+    *(tail_dropped(EXACT.run, width) for width in (4, 16, 64)),
+    first_batch_repeated(EXACT.run),
+    replace(address_of_16_bits(EXACT.run), name="address_wraps_at_16_bits"),
     Fault(
         "row_stride_is_height",
         "the input's row stride is its height instead of its width",
         _row_stride_from_height,
-        lambda case: len({axis.length for axis in planned(case).axes[-2:]}) > 1,
+        lambda case: len({axis.length for axis in plan_of(case).axes[-2:]}) > 1,
     ),
     Fault(
         "channels_first_read_as_last",
         "a channels-first tensor is read and written as channels-last",
         _as_channels_last,
-        lambda case: _channels(case) > 1 and case.attributes["layout"][1] == "C",
+        lambda case: _channels(case) > 1 and case.attributes.layout[1] == "C",
         (only_formats(["onnx"], "only ONNX has channels first"),),
     ),
     Fault(

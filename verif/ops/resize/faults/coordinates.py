@@ -8,7 +8,9 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.fault import Fault
+from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
+    Planner,
     any_axis,
     blends,
     both,
@@ -17,12 +19,13 @@ from verif.ops.resize.faults.kit import (
     fault,
     is_cubic,
     is_linear,
+    misread,
     moves,
     onnx_fault,
     picks,
-    planned,
     positions,
     reading,
+    states,
     transformed,
     uses,
     with_axes,
@@ -34,20 +37,15 @@ _HALF_PIXELS = uses("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric")
 _has_single_output = any_axis(lambda axis: axis.count == 1 < axis.length)
 
 
-def _half_pixel_ignored(case: Case) -> Plan:
-    if "half_pixel" in case.attributes:
-        return planned(case, half_pixel=False)
-    return transformed("asymmetric")(case)
-
-
-def _align_corners_ignored(case: Case) -> Plan:
-    if "align_corners" in case.attributes:
-        return planned(case, align_corners=False)
-    return transformed("asymmetric")(case)
+def _ignoring(flag: str) -> Planner:
+    """With both flags set, the other one stays."""
+    return lambda case: (
+        misread(case, **{flag: False}) if states(flag)(case) else transformed("asymmetric")(case)
+    )
 
 
 def _innermost_asymmetric(case: Case) -> Plan:
-    return with_axes(case, replace(planned(case).axes[-1], start=Fraction(0)))
+    return with_axes(case, replace(plan_of(case).axes[-1], start=Fraction(0)))
 
 
 def _single_output_at(coordinate: Fraction, axis: Axis) -> Axis:
@@ -55,7 +53,7 @@ def _single_output_at(coordinate: Fraction, axis: Axis) -> Axis:
 
 
 def _step_shared(case: Case) -> Plan:
-    *_, rows, columns = planned(case).axes
+    *_, rows, columns = plan_of(case).axes
     return with_axes(case, replace(columns, start=rows.start, step=rows.step))
 
 
@@ -92,17 +90,17 @@ def _next_element(plan: Plan, axis: Axis, at: Positions) -> Taps:
 
 
 def _rounds(case: Case, *roundings: str) -> bool:
-    return picks(case) and planned(case).rounding in roundings
+    return picks(case) and plan_of(case).rounding in roundings
 
 
 def _is_whole_upscale(case: Case) -> bool:
-    return all(axis.count % axis.length == 0 for axis in planned(case).axes)
+    return all(axis.count % axis.length == 0 for axis in plan_of(case).axes)
 
 
 def _repeating(case: Case) -> Plan:
     axes = (
         replace(axis, start=Fraction(0), step=Fraction(axis.length, axis.count))
-        for axis in planned(case).axes
+        for axis in plan_of(case).axes
     )
     return replace(with_axes(case, *axes), rounding="floor")
 
@@ -115,14 +113,14 @@ FAULTS = [
     fault(
         "half_pixel_ignored",
         "half_pixel is ignored",
-        lambda case: case.attributes.get("half_pixel") or _HALF_PIXELS(case),
-        plan=_half_pixel_ignored,
+        lambda case: states("half_pixel")(case) or _HALF_PIXELS(case),
+        plan=_ignoring("half_pixel"),
     ),
     fault(
         "half_pixel_ignored_by_nearest",
         "half_pixel is ignored in nearest mode only",
-        both(picks, lambda case: case.attributes.get("half_pixel") or _HALF_PIXELS(case)),
-        plan=_half_pixel_ignored,
+        both(picks, lambda case: states("half_pixel")(case) or _HALF_PIXELS(case)),
+        plan=_ignoring("half_pixel"),
     ),
     fault(
         "half_pixel_ignored_on_width",
@@ -145,8 +143,8 @@ FAULTS = [
     fault(
         "align_corners_ignored",
         "align_corners is ignored",
-        lambda case: case.attributes.get("align_corners") or uses("align_corners")(case),
-        plan=_align_corners_ignored,
+        lambda case: states("align_corners")(case) or uses("align_corners")(case),
+        plan=_ignoring("align_corners"),
     ),
     fault(
         "align_corners_divides_by_zero",
@@ -181,7 +179,7 @@ FAULTS = [
     fault(
         "width_uses_step_of_height",
         "both axes use the height's scale",
-        lambda case: len({axis.step for axis in planned(case).axes[-2:]}) > 1,
+        lambda case: len({axis.step for axis in plan_of(case).axes[-2:]}) > 1,
         plan=_step_shared,
     ),
     fault(
@@ -197,8 +195,8 @@ FAULTS = [
         "a negative coordinate is truncated instead of floored, so the edge is extrapolated",
         lambda case: (
             is_linear(case)
-            and not planned(case).is_antialiased
-            and any(axis.start < 0 for axis in planned(case).axes)
+            and not plan_of(case).is_antialiased
+            and any(axis.start < 0 for axis in plan_of(case).axes)
         ),
         weigh=_truncating,
         report="llvm/llvm-project/pull/193821",
@@ -242,9 +240,7 @@ FAULTS = [
     onnx_fault(
         "nearest_mode_defaults_to_floor",
         "an omitted nearest_mode is taken as floor",
-        lambda case: (
-            picks(case) and "opset" in case.attributes and "nearest_mode" not in case.attributes
-        ),
+        lambda case: picks(case) and states("opset")(case) and not states("nearest_mode")(case),
         plan=reading(nearest_mode="floor"),
     ),
     fault(

@@ -9,38 +9,37 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Fault, only_types
+from verif.core.fault import Fault, only_formats, only_types
 from verif.ops.kit.arithmetic.fixed_point import wrapped
-from verif.ops.resize import tosa_builder
+from verif.ops.kit.types import I8, I16, QI8, QI16, QU8
+from verif.ops.resize.convention import Convention, plan_of
 from verif.ops.resize.faults.kit import (
-    CORRECT,
-    TOSA_ONLY,
     blends,
     both,
     fault,
     of_type,
     onnx_fault,
-    planned,
     with_axes,
 )
+from verif.ops.resize.forms import tosa_obstacle
 from verif.ops.resize.plan import Plan
-from verif.ops.resize.reference import store
+from verif.ops.resize.reference import EXACT, store
 from verif.ops.resize.tosa import Ratio, ratios_of, returns_accumulator
 
-_WITH_ZERO_POINT = (DType.QI8, DType.QU8)
+_WITH_ZERO_POINT = (QI8, QU8)
 
 
 def _misread_ratio(name: str, explanation: str, misread: Callable[[Ratio], Ratio]) -> Fault:
     """It acts on every case that has a TOSA model, and in any format: compilers lower to TOSA."""
 
     def applies(case: Case) -> bool:
-        if case.attributes.get("layout") != "NHWC" or tosa_builder.obstacle(case):
+        if tosa_obstacle(case):
             return False
         return any(misread(ratio) != ratio for ratio in ratios_of(case))
 
     def plan(case: Case) -> Plan:
         axes = []
-        for axis, ratio in zip(planned(case).axes, ratios_of(case), strict=True):
+        for axis, ratio in zip(plan_of(case).axes, ratios_of(case), strict=True):
             n, d, offset, _ = misread(ratio)
             shift = Fraction(offset, n) - Fraction(ratio.offset, ratio.n)
             axes.append(replace(axis, start=axis.start + shift, step=Fraction(d, n)))
@@ -55,8 +54,8 @@ def _narrow_accumulator(bits: int, *types: DType) -> Fault:
     def gain(case: Case) -> int:
         return math.prod(ratio.n for ratio in ratios_of(case))
 
-    def can_wrap(case: Case) -> bool:
-        is_bilinear = case.attributes.get("mode") == "bilinear"
+    def can_wrap(case: Case[Convention]) -> bool:
+        is_bilinear = case.attributes.mode == "bilinear"
         return is_bilinear and gain(case) * -case.dtype.lowest > 2 ** (bits - 1)
 
     def narrow_store(case: Case, blended: Array) -> Array:
@@ -78,17 +77,15 @@ def _in_lowest_terms(case: Case, blended: Array) -> Array:
 
 def _zero_point_fault(name: str, explanation: str, change: Callable[[Array, int], Array]) -> Fault:
     def run(case: Case, operands: Arrays) -> Arrays:
-        quantization = case.operands[0].quantization
-        assert quantization is not None
-        values = case.dtype.to_real(CORRECT.run(case, operands)[0])
-        return [case.dtype.from_real(change(values, quantization.zero_point[0]))]
+        values = case.dtype.to_real(EXACT.run(case, operands)[0])
+        return [case.dtype.from_real(change(values, case.operands[0].stored_zero))]
 
     only = only_types(_WITH_ZERO_POINT, "only 8-bit quantized types have a zero point")
     return Fault(name, explanation, run, of_type(*_WITH_ZERO_POINT), (only,))
 
 
 def _outer_axes_copied(case: Case) -> Plan:
-    outer = planned(case).axes[:-2]
+    outer = plan_of(case).axes[:-2]
     return with_axes(case, *(replace(a, start=Fraction(0), step=Fraction(1)) for a in outer))
 
 
@@ -104,14 +101,14 @@ FAULTS = [
         "TOSA's scale numerator is held in 8 bits",
         lambda r: r._replace(n=(r.n - 1) % 2**8 + 1),
     ),
-    _narrow_accumulator(24, DType.I8, DType.QI8),
-    _narrow_accumulator(32, DType.I16, DType.QI16),
+    _narrow_accumulator(24, I8, QI8),
+    _narrow_accumulator(32, I16, QI16),
     fault(
         "scale_reduced_to_lowest_terms",
         "TOSA's scale is reduced to lowest terms, which shrinks the accumulator",
         returns_accumulator,
-        TOSA_ONLY,
-        only_types([DType.I8, DType.I16], "only i8 and i16 return an accumulator"),
+        only_formats(["tosa"], "only TOSA has these parameters"),
+        only_types([I8, I16], "only i8 and i16 return an accumulator"),
         store=_in_lowest_terms,
     ),
     _zero_point_fault(
@@ -132,7 +129,7 @@ FAULTS = [
     onnx_fault(
         "only_two_axes_blended",
         "only the last two resized axes are blended, and any others are copied by index",
-        both(blends, lambda case: len(planned(case).axes) > 2),
+        both(blends, lambda case: len(plan_of(case).axes) > 2),
         plan=_outer_axes_copied,
     ),
 ]

@@ -7,10 +7,12 @@ from fractions import Fraction
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, DType
-from verif.core.fault import Exemption, Fault
-from verif.core.fault import Condition
+from verif.core.dtypes import Array
+from verif.core.fault import Condition, Exemption, Fault
+from verif.ops.kit.types import BF16, F16, I8, QI8, QU8, U8
+from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
+    QUANTIZED,
     TOSA_BOUND,
     any_axis,
     blends,
@@ -24,7 +26,6 @@ from verif.ops.resize.faults.kit import (
     moves,
     onnx_fault,
     picks,
-    planned,
     positions,
     reading,
     shrinks,
@@ -35,22 +36,13 @@ from verif.ops.resize.reference import Positions, Taps, handle_edge, locate, wei
 
 _excludes = both(blends, states("exclude_outside"))
 _TAP_LIMIT = 8
-_TOSA_16_BIT_BOUND = Exemption(
-    "TOSA's bound of 20 ulp accepts it",
-    lambda dtype, format_name: dtype in (DType.F16, DType.BF16) and format_name == "tosa",
-)
+_TOSA_16_BIT_BOUND = Exemption("TOSA's bound of 20 ulp accepts it", [F16, BF16], ["tosa"])
 _BELOW_HALF_A_STEP = Exemption(
     "it moves an 8-bit blend by less than half a step, and ONNX accepts either integer",
-    lambda dtype, format_name: dtype.storage.itemsize == 1 and format_name == "onnx",
+    [I8, U8, QI8, QU8],
+    ["onnx"],
 )
-_FLAGS_NEVER_PICK_OUTSIDE = Exemption(
-    "these models are stated by flags, under which nearest has no negative index",
-    lambda dtype, format_name: (
-        format_name in ("tf", "tflite")
-        or dtype.is_quantized
-        or (dtype, format_name) == (DType.U8, "tosa")
-    ),
-)
+_BY_FLAGS = "these models are stated by flags, under which nearest has no negative index"
 
 
 def _narrow_weights(bits: int, *exemptions: Exemption, reached: Condition = is_linear) -> Fault:
@@ -104,7 +96,7 @@ def _point_clamped(axis: Axis) -> Positions:
 
 
 def _starts_outside(case: Case) -> bool:
-    return is_cubic(case) or any(axis.start < 0 for axis in planned(case).axes)
+    return is_cubic(case) or any(axis.start < 0 for axis in plan_of(case).axes)
 
 
 FAULTS = [
@@ -140,7 +132,7 @@ FAULTS = [
     onnx_fault(
         "cubic_coefficient_defaults_to_half",
         "an omitted cubic_coeff_a is taken as -0.5",
-        lambda case: is_cubic(case) and "cubic_coeff_a" not in case.attributes,
+        lambda case: is_cubic(case) and "cubic_coeff_a" not in case.attributes.stated,
         plan=reading(cubic_coeff_a=-0.5),
     ),
     onnx_fault(
@@ -149,7 +141,7 @@ FAULTS = [
     fault(
         "antialias_forced",
         "a downscale is antialiased although that is off",
-        lambda case: blends(case) and not case.attributes.get("antialias") and shrinks(case),
+        lambda case: blends(case) and not states("antialias")(case) and shrinks(case),
         plan=_stretched(lambda axis: max(Fraction(axis.length, axis.count), Fraction(1))),
     ),
     onnx_fault(
@@ -180,7 +172,7 @@ FAULTS = [
         "exclude_outside_not_normalized",
         "cubic's exclude_outside drops taps without rescaling the other weights",
         # In linear mode, this is edge_reads_zero.
-        lambda case: is_cubic(case) and _excludes(case) and not case.attributes.get("antialias"),
+        lambda case: is_cubic(case) and _excludes(case) and not states("antialias")(case),
         normalize=lambda plan, axis, taps: taps,
     ),
     onnx_fault(
@@ -192,7 +184,7 @@ FAULTS = [
     onnx_fault(
         "cubic_point_clamped",
         "cubic clamps the coordinate to the image instead of each tap",
-        lambda case: is_cubic(case) and planned(case).extrapolation is None,
+        lambda case: is_cubic(case) and plan_of(case).extrapolation is None,
         locate=_point_clamped,
     ),
     fault("edge_reads_zero", "a tap past the edge reads zero", blends, edge=_zero_padded),
@@ -218,7 +210,9 @@ FAULTS = [
         "nearest_floor_not_clamped",
         "nearest does not clamp a negative coordinate that it rounds down",
         both(picks, _starts_outside),
-        _FLAGS_NEVER_PICK_OUTSIDE,
+        Exemption(_BY_FLAGS, formats=["tf", "tflite"]),
+        Exemption(_BY_FLAGS, QUANTIZED),
+        Exemption(_BY_FLAGS, [U8], ["tosa"]),
         edge=_redirected(lambda indices, length: np.where(indices < 0, length - 1, indices)),
         report="iree-org/iree/issues/24264",
     ),

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from verif.core.case import Case
-from verif.ops.resize.conventions import length_ratio_plan
+from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
     any_axis,
     both,
@@ -13,46 +13,30 @@ from verif.ops.resize.faults.kit import (
     crops,
     each_axis,
     fault,
+    misread,
     onnx_fault,
-    planned,
     reading,
     states,
-    transform_of,
     with_axes,
 )
+from verif.ops.resize.onnx import CROP, POLICY, OnnxResize, length_ratio_plan
 from verif.ops.resize.plan import Axis, Plan
 from verif.ops.resize.reference import is_outside
 
-_POLICY = "keep_aspect_ratio_policy"
 _OPPOSITE = {"not_larger": "not_smaller", "not_smaller": "not_larger"}
 
 
-def _listed_axes(case: Case) -> list[int]:
-    rank = len(case.operands[0].shape)
-    return [index % rank for index in case.attributes.get("axes", range(rank))]
+def _listed_axes(case: Case[OnnxResize]) -> list[int]:
+    return case.attributes.listed_axes(len(case.operands[0].shape))
 
 
 def _length_rounded_up(axis: Axis) -> Axis:
     return replace(axis, count=math.ceil(axis.length / axis.step))
 
 
-def _has_fractional_length(case: Case) -> bool:
-    if "scales" not in case.attributes:
-        return False
-    pairs = zip(_listed_axes(case), case.attributes["scales"], strict=True)
+def _has_fractional_length(case: Case[OnnxResize]) -> bool:
+    pairs = zip(_listed_axes(case), case.attributes.scales or (), strict=True)
     return any(case.operands[0].shape[index] * scale % 1 for index, scale in pairs)
-
-
-def _steps_by_scale(case: Case) -> bool:
-    return transform_of(case) not in ("align_corners", "tf_crop_and_resize")
-
-
-def _keeps_aspect(case: Case) -> bool:
-    return case.attributes.get(_POLICY) in _OPPOSITE
-
-
-def _counts_from_back(case: Case) -> bool:
-    return bool(min(case.attributes.get("axes", (0,))) < 0)
 
 
 def _copied(axis: Axis) -> Axis:
@@ -60,50 +44,53 @@ def _copied(axis: Axis) -> Axis:
 
 
 def _single_output_at_start(case: Case) -> Plan:
-    starts = dict(zip(_listed_axes(case), case.attributes["roi"], strict=False))
-    axes = [axis for axis in planned(case).axes if axis.count == 1 and axis.index in starts]
+    starts = dict(zip(_listed_axes(case), case.attributes.roi, strict=False))
+    axes = [axis for axis in plan_of(case).axes if axis.count == 1 and axis.index in starts]
     return with_axes(
         case, *(replace(a, start=Fraction(starts[a.index]) * (a.length - 1)) for a in axes)
     )
 
 
 def _region_ascending(case: Case) -> Plan:
-    roi = case.attributes["roi"]
+    roi = case.attributes.roi
     starts, ends = roi[: len(roi) // 2], roi[len(roi) // 2 :]
-    return planned(case, roi=(*map(min, starts, ends), *map(max, starts, ends)))
+    return misread(case, roi=(*map(min, starts, ends), *map(max, starts, ends)))
 
 
+_fractional = both(states("scales"), _has_fractional_length)
+_keeps_aspect = both(states(POLICY), lambda case: case.attributes.keeps_aspect)
+_counts_from_back = both(states("axes"), lambda case: min(case.attributes.axes) < 0)
 FAULTS = [
     onnx_fault(
         "scale_replaced_by_ratio",
         "coordinates use output length over input length instead of the given scale",
-        _has_fractional_length,
+        _fractional,
         plan=length_ratio_plan,
         report="Tencent/ncnn/issues/6836",
     ),
     onnx_fault(
         "output_length_rounded_up",
         "input length times scale is rounded up instead of down",
-        both(_has_fractional_length, _steps_by_scale),
+        both(_fractional, lambda case: case.attributes.transform not in ("align_corners", CROP)),
         plan=each_axis(_length_rounded_up),
     ),
     onnx_fault(
         "aspect_policy_ignored",
         "keep_aspect_ratio_policy is ignored",
         _keeps_aspect,
-        plan=reading(**{_POLICY: None}),
+        plan=reading(**{POLICY: None}),
     ),
     onnx_fault(
         "aspect_policies_swapped",
         "not_larger and not_smaller are swapped",
         _keeps_aspect,
-        plan=lambda case: planned(case, **{_POLICY: _OPPOSITE[case.attributes[_POLICY]]}),
+        plan=lambda case: misread(case, **{POLICY: _OPPOSITE[case.attributes.stated[POLICY]]}),
     ),
     onnx_fault(
         "axes_order_ignored",
         "axes are taken in ascending order, whatever order they are listed in",
-        lambda case: _listed_axes(case) != sorted(_listed_axes(case)),
-        plan=lambda case: planned(case, axes=tuple(sorted(_listed_axes(case)))),
+        both(states("axes"), lambda case: _listed_axes(case) != sorted(_listed_axes(case))),
+        plan=lambda case: misread(case, axes=tuple(sorted(_listed_axes(case)))),
     ),
     onnx_fault(
         "negative_axes_skipped",

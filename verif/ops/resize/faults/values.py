@@ -1,19 +1,27 @@
 """Faults of arithmetic: rounding, narrow sums, signedness and the ends of each type."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault, only_types
-from verif.ops.kit.faults import FLOATS_ONLY, INTEGERS_ONLY
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.rounding import rounded_to
-from verif.ops.kit.faults import before, float_edge_faults, minimum_saturated
+from verif.ops.kit.faults import (
+    FLOATS_ONLY,
+    INTEGERS_ONLY,
+    before,
+    float_edge_faults,
+    minimum_saturated,
+)
+from verif.ops.kit.types import BF16, F16, F32, I8, I16, QI8, QI16, QU8, U8
+from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
-    CORRECT,
     ONNX_ONLY,
+    QUANTIZED,
     TOSA_BOUND,
     blends,
     both,
@@ -22,20 +30,20 @@ from verif.ops.resize.faults.kit import (
     is_linear,
     of_type,
     picks,
-    planned,
 )
 from verif.ops.resize.plan import Axis
-from verif.ops.resize.reference import Taps, along, blend, blend_all
+from verif.ops.resize.reference import EXACT, Taps, along, blend, blend_all
 from verif.ops.resize.tosa import returns_accumulator
 
 Blend = Callable[[DType, Array, Sequence[Axis], Sequence[Taps]], Array]
 
-_UNSIGNED = (DType.U8, DType.QU8)
-_SIGNED = (DType.I8, DType.QI8, DType.I16, DType.QI16)
-_FINER_THAN_FLOAT16 = (DType.F32, DType.I16, DType.QI16)
+_UNSIGNED = (U8, QU8)
+_SIGNED = (I8, QI8, I16, QI16)
+_FINER_THAN_FLOAT16 = (F32, I16, QI16)
 _EITHER_INTEGER = Exemption(
     "ONNX states no rounding, so the integer on either side passes",
-    lambda dtype, format_name: format_name == "onnx" and not dtype.is_float,
+    (*_UNSIGNED, *_SIGNED),
+    ["onnx"],
 )
 
 
@@ -82,57 +90,44 @@ def _wrapping_store(case: Case, blended: Array) -> Array:
 def _half_added_if_odd(case: Case, blended: Array) -> Array:
     """The rule for a tie, applied to every value."""
     bits = blended.astype(np.float32).view(np.uint32)
-    return np.asarray((bits + (bits >> 1 & 0x8000)) >> 16, DType.BF16.storage)
+    return np.asarray((bits + (bits >> 1 & 0x8000)) >> 16, BF16.storage)
 
 
 def _through_float16(dtype: DType, image: Array) -> Array:
-    return dtype.from_real(rounded_to(DType.F16, dtype.to_real(image)))
+    return dtype.from_real(rounded_to(F16, dtype.to_real(image)))
 
 
 def _zero_weight_read(case: Case, operands: Arrays) -> Arrays:
-    plan, values = planned(case), case.dtype.to_real(operands[0])
+    plan, values = plan_of(case), case.dtype.to_real(operands[0])
     for axis in plan.axes:
         values = values + 0 * np.roll(values, -1, axis.index)
-    return CORRECT.run(case, [case.dtype.from_real(values)])
+    return EXACT.run(case, [case.dtype.from_real(values)])
 
 
-def _holds(*patterns: str) -> Callable[[Case], bool]:
-    return lambda case: case.data in patterns
-
-
-def _float_edges() -> list[Fault]:
-    """Each is reached only by data that holds such values."""
-    patterns = {"subnormals_flushed": "extremes"}
-    return [
-        Fault(
-            name,
-            each.explanation,
-            each.run,
-            both(each.applies, _holds(patterns.get(name, "special"))),
-            each.exemptions,
-        )
-        for name, each in float_edge_faults(CORRECT.run).items()
-    ]
+def _in_data_that_shows_it(fault: Fault) -> Fault:
+    pattern = "extremes" if fault.name == "subnormals_flushed" else "special"
+    return replace(fault, applies=both(fault.applies, lambda case: case.data == pattern))
 
 
 FAULTS = [
     fault(
         "even_bfloat16_truncated",
         "a bf16 blend is rounded only if its last kept bit is odd, and is otherwise truncated",
-        both(blends, of_type(DType.BF16)),
-        only_types([DType.BF16], "it is a fault of the conversion to bf16"),
+        both(blends, of_type(BF16)),
+        only_types([BF16], "it is a fault of the conversion to bf16"),
         TOSA_BOUND,
         store=_half_added_if_odd,
     ),
     fault(
         "rounded_between_axes",
         "the blend is rounded to the element's type after each axis",
-        both(blends, lambda case: case.dtype is not DType.F32),
-        Exemption("the bound allows for float32's rounding", lambda dtype, _: dtype is DType.F32),
+        both(blends, lambda case: case.dtype is not F32),
+        Exemption("the bound allows for float32's rounding", [F32]),
         TOSA_BOUND,
         Exemption(
             "it moves a bilinear blend by at most half a step, and ONNX accepts either integer",
-            lambda dtype, format_name: dtype.is_quantized and format_name == "onnx",
+            QUANTIZED,
+            ["onnx"],
         ),
         blend=_between_axes(rounded_to),
     ),
@@ -156,7 +151,7 @@ FAULTS = [
         "difference_wraps",
         "the difference of two neighbours is held in the element's width, and wraps",
         lambda case: (
-            is_linear(case) and not case.dtype.is_float and not planned(case).is_antialiased
+            is_linear(case) and not case.dtype.is_float and not plan_of(case).is_antialiased
         ),
         INTEGERS_ONLY,
         blend=_narrow_difference,
@@ -180,19 +175,19 @@ FAULTS = [
     Fault(
         "elements_pass_through_float16",
         "elements are converted to float16 on the way in",
-        before(CORRECT.run, _through_float16),
-        of_type(*_FINER_THAN_FLOAT16, DType.BF16),
-        (only_types((*_FINER_THAN_FLOAT16, DType.BF16), "float16 holds every value of the type"),),
+        before(EXACT.run, _through_float16),
+        of_type(*_FINER_THAN_FLOAT16, BF16),
+        (only_types((*_FINER_THAN_FLOAT16, BF16), "float16 holds every value of the type"),),
     ),
     Fault(
         "nearest_multiplies_by_zero",
         "nearest runs as a blend, so a NaN or an infinity leaks through a zero weight",
         _zero_weight_read,
-        both(picks, _holds("special")),
+        lambda case: picks(case) and case.data == "special",
         (FLOATS_ONLY,),
     ),
-    minimum_saturated(CORRECT.run),
-    *_float_edges(),
+    minimum_saturated(EXACT.run),
+    *map(_in_data_that_shows_it, float_edge_faults(EXACT.run)),
 ]
 # Volumes have only ONNX models, where this is no fault.
 IMAGE_FAULTS = [

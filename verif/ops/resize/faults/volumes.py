@@ -9,8 +9,8 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault
+from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
-    CORRECT,
     Planner,
     blends,
     both,
@@ -18,14 +18,13 @@ from verif.ops.resize.faults.kit import (
     fault,
     is_antialiased,
     is_cubic,
-    planned,
     reading,
     transformed,
     uses,
     with_axes,
 )
 from verif.ops.resize.plan import Axis, Plan
-from verif.ops.resize.reference import Positions, Taps, weigh
+from verif.ops.resize.reference import EXACT, Positions, Taps, weigh
 
 
 def _depth(plan: Plan) -> Axis:
@@ -43,26 +42,26 @@ def _depth_kernel(kernel: str) -> Callable[[Plan, Axis, Positions], Taps]:
 
 
 def _depth_uses_height(case: Case) -> Plan:
-    depth, height, _ = planned(case).axes[-3:]
+    depth, height, _ = plan_of(case).axes[-3:]
     return with_axes(case, replace(depth, start=height.start, step=height.step))
 
 
 def _depth_copied(case: Case) -> Plan:
-    return with_axes(case, replace(_depth(planned(case)), start=Fraction(0), step=Fraction(1)))
+    return with_axes(case, replace(_depth(plan_of(case)), start=Fraction(0), step=Fraction(1)))
 
 
 def _slice_stride_from_output(case: Case, operands: Arrays) -> Arrays:
-    depth, height, width = axes = planned(case).axes[-3:]
+    depth, height, width = axes = plan_of(case).axes[-3:]
     spatial = [axis.index for axis in axes]
     volumes = np.moveaxis(operands[0], spatial, (-3, -2, -1))
     starts = np.arange(depth.length)[:, None] * height.count * width.count
     addresses = starts + np.arange(height.length * width.length)
     read = volumes.reshape(*volumes.shape[:-3], -1).take(addresses, axis=-1, mode="wrap")
-    return CORRECT.run(case, [np.moveaxis(read.reshape(volumes.shape), (-3, -2, -1), spatial)])
+    return EXACT.run(case, [np.moveaxis(read.reshape(volumes.shape), (-3, -2, -1), spatial)])
 
 
 def _has_depth(case: Case) -> bool:
-    return _depth(planned(case)).length > 1
+    return _depth(plan_of(case)).length > 1
 
 
 FAULTS = [

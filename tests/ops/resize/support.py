@@ -1,0 +1,16 @@
+from verif.ops.resize import RESIZE, RESIZE3D
+from verif.ops.resize.calls.flags import flag_call
+from verif.ops.resize.calls.onnx import onnx_call
+from verif.ops.resize.calls.tosa import tosa_call
+
+
+def flag_case(*arguments):
+    return RESIZE.case_of(flag_call(*arguments))
+
+
+def onnx_case(dtype, shape, **attributes):
+    return (RESIZE3D if len(shape) == 5 else RESIZE).case_of(onnx_call(dtype, shape, **attributes))
+
+
+def tosa_case(*arguments):
+    return RESIZE.case_of(tosa_call(*arguments))

@@ -1,0 +1,197 @@
+"""Calls given by TensorFlow's two flags and an output size."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from verif.core.call import REFUSAL, USUAL_DATA, Call
+from verif.core.data import Stream
+from verif.core.dtypes import DType
+from verif.core.tensor import Quantization, Shape, tensor
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import BF16, F16, F32, I8, I16, QI8, QI16, QU8, U8
+from verif.ops.resize.calls.variants import at_run_time, with_unknown_lengths
+from verif.ops.resize.flags import GRID, METHODS, NOT_BOTH_FLAGS, FlagResize, Method
+
+CLASSIC_TYPES = (F32, QU8, QI8, QI16)
+TYPES = (*CLASSIC_TYPES, F16)
+PLAIN_TYPES = (BF16, I8, U8, I16)
+"""Types that TFLite lacks. They get a sample of the directed cases."""
+
+CLASSIC_SHAPES = [
+    (1, 4, 4, 4),
+    (1, 8, 4, 17),
+    (1, 4, 8, 19),
+    (1, 32, 32, 8),
+    (1, 7, 7, 9),
+    (1, 7, 7, 479),
+    (3, 1, 1, 7),
+]
+
+# Tag: (input shape, output size), each in every method and type.
+DIRECTED: dict[str, list[tuple[Shape, Shape]]] = {
+    "downscale": [
+        ((1, 8, 8, 3), (4, 4)),
+        ((1, 9, 12, 2), (3, 4)),
+        ((1, 31, 47, 1), (2, 3)),  # Just inside TOSA's limit of 1/16.
+        ((1, 32, 48, 1), (2, 3)),  # Exactly on it.
+    ],
+    "ratio": [
+        ((1, 5, 7, 3), (8, 11)),
+        ((1, 7, 5, 2), (17, 3)),
+        ((1, 13, 11, 1), (10, 16)),
+        ((1, 4, 6, 2), (4, 9)),
+        ((1, 6, 4, 2), (9, 4)),
+        ((1, 3, 4, 2), (6, 12)),
+    ],
+    "unit": [
+        ((1, 1, 5, 3), (4, 8)),
+        ((1, 5, 1, 3), (8, 4)),
+        ((1, 6, 5, 2), (1, 1)),
+        ((1, 4, 7, 2), (1, 12)),
+        ((1, 7, 4, 2), (12, 1)),
+        ((1, 1, 6, 2), (1, 9)),
+    ],
+    "ties": [
+        ((1, 4, 4, 2), (2, 16)),
+        ((1, 4, 4, 2), (16, 2)),
+        ((1, 5, 9, 1), (9, 5)),
+        ((1, 9, 3, 2), (5, 9)),
+        ((1, 14, 2, 1), (46, 41)),  # Ties that float32 misses.
+        ((1, 14, 14, 1), (23, 2)),
+    ],
+    "long": [
+        ((1, 2, 300, 1), (3, 523)),
+        ((1, 300, 2, 1), (523, 3)),
+        ((1, 1, 4099, 1), (1, 1021)),
+        ((1, 4099, 1, 1), (1021, 1)),
+        ((1, 1, 4500, 1), (1, 300)),
+        ((1, 4500, 1, 1), (300, 1)),
+        ((1, 1, 2051, 1), (1, 4102)),
+        ((1, 2051, 1, 1), (4102, 1)),
+    ],
+    "steep": [((1, 2, 3, 1), (3, 415)), ((1, 3, 2, 1), (415, 3))],
+    "batch": [((2, 3, 5, 2), (7, 4)), ((3, 5, 3, 4), (4, 8))],
+}
+# The few of those that types which TFLite lacks get, in the methods without half_pixel.
+SAMPLED = [
+    ("ratio", (1, 13, 11, 1), (10, 16)),
+    ("ratio", (1, 3, 4, 2), (6, 12)),
+    ("unit", (1, 6, 5, 2), (1, 1)),
+    ("ties", (1, 5, 9, 1), (9, 5)),
+]
+CHANNEL_COUNTS = (7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 257)
+NCHW = [((2, 3, 5, 7), (8, 4)), ((1, 2, 4, 6), (8, 12)), ((1, 17, 3, 2), (2, 5))]
+EXTREMES = [((1, 4, 6, 3), (8, 12)), ((1, 5, 4, 3), (7, 9))]
+TILES = ((1, 35, 67, 1), (67, 131))
+LARGE = ((3, 112, 112, 2), (9, 11))  # More input elements than 16 bits can address.
+
+# A blend's weights are in units of both ratios' denominators, whose product here passes 2**16.
+FINE_RATIOS = [
+    (Method("bilinear", False, True), (131, 137), (QI16, I16, QI8, I8)),
+    (Method("bilinear", False, False), (251, 281), (QI16,)),
+    (Method("bilinear", True, False), (251, 281), (QI16,)),
+]
+
+
+def all_calls() -> Iterator[Call]:
+    yield from _classic()
+    for method, dtype in product(METHODS, TYPES):
+        yield from _directed(method, dtype)
+    for dtype in PLAIN_TYPES:
+        yield from _sampled(dtype)
+    for dtype in (F16, *PLAIN_TYPES):
+        both = Method("bilinear", True, True)
+        yield _refused(flag_call((1, 3, 4, 2), (5, 7), both, dtype, "directed"))
+    for method, size, types in FINE_RATIOS:
+        for dtype in types:
+            tags = ("directed", "fine_ratio", "extremes")
+            yield flag_call((1, 2, 2, 1), size, method, dtype, *tags, data="extremes")
+
+
+def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
+    height, width, *size = (stream.integer(1, 32) for _ in range(4))
+    shape = (stream.integer(1, 3), height, width, stream.integer(1, 9))
+    for method, dtype in product(METHODS, TYPES):
+        yield flag_call(shape, tuple(size), method, dtype)
+
+
+def flag_call(
+    shape: Shape,
+    size: Shape,
+    method: Method,
+    dtype: DType,
+    *tags: str,
+    layout: str = "NHWC",
+    data: str = USUAL_DATA,
+) -> Call[FlagResize]:
+    stated: dict[str, Any] = {**method._asdict(), "size": size, "layout": layout}
+    return Call(dtype, (tensor(dtype, shape),), FlagResize(**stated), data=data, tags=tags)
+
+
+def _classic() -> Iterator[Call]:
+    for shape, dtype, method, scale in product(CLASSIC_SHAPES, CLASSIC_TYPES, GRID, (1, 2, 3)):
+        call = flag_call(shape, (shape[1] * scale, shape[2] * scale), method, dtype, "classic")
+        if method in METHODS:
+            yield call
+        if method.both_flags:
+            yield _refused(call)
+
+
+def _refused(call: Call[FlagResize]) -> Call:
+    """With nearest the call is legal, and only TensorFlow's model breaks the rule."""
+    own, (batch, *_, channels) = call.attributes, call.operands[0].shape
+    named = call.but(label=tuple(own.words(call))).with_outputs((batch, *own.size, channels))
+    rule = replace(NOT_BOTH_FLAGS, binds_only_models=not own.blends)
+    return named.breaking(rule, tags=(*call.tags, REFUSAL))
+
+
+def _sampled(dtype: DType) -> Iterator[Call]:
+    for method in METHODS:
+        if method.half_pixel and not method.align_corners:
+            yield from (call for call in _directed(method, dtype) if "nchw" not in call.tags)
+        elif not method.both_flags:
+            for tag, shape, size in SAMPLED:
+                yield flag_call(shape, size, method, dtype, "directed", tag)
+
+
+def _directed(method: Method, dtype: DType) -> Iterator[Call]:
+    for tag, geometries in DIRECTED.items():
+        for shape, size in geometries:
+            yield flag_call(shape, size, method, dtype, "directed", tag)
+    if method.half_pixel and not method.align_corners:
+        for channels in CHANNEL_COUNTS:
+            yield flag_call((1, 2, 3, channels), (3, 4), method, dtype, "directed", "channels")
+        yield flag_call(*TILES, method, dtype, "directed", "tiles")
+        if method.mode == "nearest":
+            yield flag_call(*LARGE, method, dtype, "directed", "large")
+    if not method.both_flags:
+        for shape, size in NCHW:
+            yield flag_call(shape, size, method, dtype, "directed", "nchw", layout="NCHW")
+    for shape, size in EXTREMES:
+        yield flag_call(shape, size, method, dtype, "directed", "extremes", data="extremes")
+    if method.half_pixel != method.align_corners:
+        yield from _open_ended(method, dtype)
+    if dtype in (QI8, QU8):
+        at_end = Quantization((0.25,), (-128 if dtype is QI8 else 255,))
+        call = flag_call((1, 3, 4, 2), (5, 7), method, dtype, "directed")
+        yield call.with_operand(0, quantization=at_end).variant("zeropoint")
+    if dtype.is_float:
+        # Ratios of 2 and 1 leave no doubt about which elements a NaN or an infinity reaches.
+        for size in ((17, 13) if method.align_corners else (18, 14), (9, 7)):
+            yield flag_call(
+                (1, 9, 7, 2), size, method, dtype, "directed", "special", data="special"
+            )
+
+
+def _open_ended(method: Method, dtype: DType) -> Iterator[Call]:
+    """Models that leave something to run time, each used for two cases."""
+    for shape, size in (((1, 3, 5, 2), (7, 4)), ((1, 3, 5, 2), (2, 9))):
+        yield at_run_time(flag_call(shape, size, method, dtype, "directed"), "size")
+    for batch in (1, 3):
+        call = flag_call((batch, 4, 3, 2), (6, 5), method, dtype, "directed")
+        yield with_unknown_lengths(call, "N")
+    for shape, size in (((2, 3, 4, 2), (5, 3)), ((1, 6, 2, 2), (4, 7))):
+        call = at_run_time(flag_call(shape, size, method, dtype, "directed"), "size")
+        yield with_unknown_lengths(call, "NHW")
