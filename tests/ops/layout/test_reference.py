@@ -10,11 +10,13 @@ from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.kit.movement.call import call, case_of
+from verif.ops.kit.calls import call_of
 
 
 def result(op, *operands, dtype=DType.F32, **attributes):
-    case = case_of(op, call(*map(np.shape, operands), **attributes), dtype, ())
+    operator = operator_named(op)
+    call = call_of(operator.attributes, *map(np.shape, operands), **attributes)
+    case = operator.case_of(call.in_type(dtype))
     outputs = [expected.values for expected in primary(case, *operands)]
     return outputs if op == "unstack" else outputs[0]
 
@@ -111,7 +113,7 @@ def test_the_depth_operators_follow_the_documented_formula():
 
 
 def test_every_permutation_up_to_rank_4_occurs_in_each_element_width():
-    seen = {(c.dtype.storage.itemsize, c.attributes.get("perm")) for c in results_of("transpose")}
+    seen = {(c.dtype.storage.itemsize, c.attributes.perm) for c in results_of("transpose")}
     orders = [order for rank in range(1, 5) for order in permutations(range(rank))]
     assert seen >= set(product((1, 2, 4), orders))
 
@@ -120,13 +122,15 @@ def test_every_permutation_up_to_rank_4_occurs_in_each_element_width():
     ("op", "added"), [("concat", 0), ("unstack", 0), ("stack", 1), ("expand_dims", 1)]
 )
 def test_every_axis_of_every_rank_occurs(op, added):
-    seen = {(len(c.operands[0].shape) + added, c.attributes.get("axis")) for c in results_of(op)}
+    seen = {
+        (len(c.operands[0].shape) + added, c.attributes.stated.get("axis")) for c in results_of(op)
+    }
     assert seen >= {(rank, axis) for rank in range(1, 6) for axis in range(-rank, rank)}
 
 
 def test_every_mode_occurs_in_both_layouts():
     seen = {
-        (c.attributes["layout"], c.attributes.get("mode")) for c in results_of("depth_to_space")
+        (c.attributes.layout, c.attributes.stated.get("mode")) for c in results_of("depth_to_space")
     }
     assert seen == set(product(("NHWC", "NCHW"), (None, "DCR", "CRD")))
 

@@ -17,6 +17,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import call_of, input_shape, usual_words
 from verif.ops.kit.faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED, UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import TYPES, form_tags, in_types
+from verif.ops.kit.movement.nodes import within_tflite_quantization
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -82,7 +83,7 @@ def measuring(
         attributes=attributes,
         infer=lambda call: [TensorSpec(output_type(call), result(call).shape)],
         reference=lambda case, operands: [Expected(result(case))],
-        forms=forms,
+        forms=within_tflite_quantization(forms),
         calls=calls,
         random_calls=random_calls,
         words=words,

@@ -39,7 +39,7 @@ from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else, shared_quantization
-from verif.ops.kit.types import F32, QI8, QI16, QU8
+from verif.ops.kit.types import QI8, QI16, QU8
 from verif.ops.layout.joining import tosa_concat
 
 ARITHMETIC = Arithmetic(
@@ -53,14 +53,14 @@ def is_rescaled(call: Call) -> bool:
 
 
 def calibrate(call: Call) -> Call:
-    """Where stated quantizations differ, an open one spans the inputs that state theirs."""
-    if len({spec.quantization for spec in (*call.operands, *call.outputs)} - {None}) <= 1:
+    """If stated quantizations differ, an open output spans the inputs. Open inputs copy it."""
+    stated = [spec for spec in (*call.operands, *call.outputs) if spec.quantization]
+    if len({spec.quantization for spec in stated}) <= 1:
         return shared_quantization(call)
-    lows, highs = zip(*(real_range(s) for s in call.operands if s.quantization), strict=True)
-    largest = max(-min(lows), max(highs))
-    require(largest < F32.highest, "the inputs' real values must be finite in float32")
-    whole = spanning(call.dtype, (), min(lows), max(highs))
-    output = or_else(call.outputs[0], whole)
+    ends = [end for spec in stated for end in real_range(spec)]
+    # Kernels hold real values, and the reciprocal of a scale, in float32.
+    require(max(map(abs, ends)) < 2.0**126, "a rescaled tensor's range must stay below 2^126")
+    output = or_else(call.outputs[0], spanning(call.dtype, (), min(ends), max(ends)))
     inputs = tuple(or_else(spec, output) for spec in call.operands)
     require_factors(*(scale_of(spec) / scale_of(output) for spec in inputs))
     return call.but(operands=inputs, outputs=(output,))

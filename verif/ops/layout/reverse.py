@@ -15,6 +15,7 @@ from verif.core.graph import Value
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.axes import AXIS_IN_EVERY_FORMAT, checked_axis
 from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
@@ -96,6 +97,14 @@ def _tosa(write: Writer[Reverse], data: Value) -> Value:
     for axis in _axes(write.case):
         data = write("REVERSE", data, axis=axis)
     return data
+
+
+def _overruns(case: Case[Reverse]) -> bool:
+    """Whether a node's input has no elements, though its axes up to the reversed ones do."""
+    shape, axes = input_shape(case), _axes(case)
+    if not axes or 0 not in shape:
+        return False
+    return shape.index(0) > (max(axes) if _are_adjacent(case) else min(axes))
 
 
 def _flipping(name: str, text: str, axes: Callable[[Case], Sequence[int]]) -> Fault:
@@ -221,4 +230,11 @@ REVERSE = movement(
         UNKNOWN_LENGTH_REFUSED,
         FED_PARAMETER_REFUSED,
     ],
+    defects=in_both_literts(
+        "reverse_overruns_empty_tensor",
+        "REVERSE_V2 takes inner axes without elements for one element, and so reads and writes "
+        "past its buffers",
+        _overruns,
+        "unsafe",
+    ),
 )

@@ -16,6 +16,7 @@ from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import (
     TYPES,
@@ -230,6 +231,12 @@ TRANSPOSE = movement(
             "TRANSPOSE checks that each entry of perm is in range, but not that none is repeated",
             lambda case: len(set(_perm(case))) < len(_perm(case)),
             kind="tolerated",
-        )
+        ),
+        *in_both_literts(
+            "scalar_transpose_out_of_bounds",
+            "TRANSPOSE of a scalar indexes its strides at -1, and crashes or leaves garbage",
+            lambda case: rank_of(case) == 0,
+            "unsafe",
+        ),
     ],
 )

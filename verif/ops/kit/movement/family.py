@@ -17,6 +17,7 @@ from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.kit import faults as common
 from verif.ops.kit.movement.faults import Move, copying_faults, running
 from verif.ops.kit.movement.flushing import tosa_flushing
+from verif.ops.kit.movement.nodes import within_tflite_quantization
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand, unknown_lengths, with_quantization
 from verif.ops.kit.operator import Operator
@@ -66,15 +67,8 @@ class Tables:
     sweep_types: Collection[DType] = (F32, QI8)
     further: Callable[[Operator], Iterable[Call]] = lambda operator: ()
     """Calls that have their types and tags."""
-    refusals: Sequence[Refused] | Mapping[Rule, Sequence[Call]] = ()
-    """Write `Refused` rows. A mapping stands for `Refused(rule, first, also=rest)`."""
+    refusals: Sequence[Refused] = ()
     random: Callable[[Stream], Iterable[Call]]
-
-    @property
-    def refused(self) -> Sequence[Refused]:
-        if isinstance(self.refusals, Mapping):
-            return [Refused(rule, first, rest) for rule, (first, *rest) in self.refusals.items()]
-        return self.refusals
 
     def calls(self, operator: Operator) -> Iterator[Call]:
         for shape in CLASSIC:
@@ -85,7 +79,7 @@ class Tables:
             yield from value_edges(call)
         yield from in_types(operator, self.sweep(), self.sweep_types, "sweep")
         yield from self.further(operator)
-        for row in self.refused:
+        for row in self.refusals:
             types = _REFUSED_TYPES if row.rule.advisory else operator.types
             yield from in_types(operator, [_refusal(row.call, row.rule)], types, REFUSAL)
             others = (_refusal(call, row.rule) for call in row.also)
@@ -128,11 +122,11 @@ def movement(
         parameters=dict.fromkeys(parameters, INDEX_TYPES),
         infer=infer,
         reference=reference,
-        forms=forms,
+        forms=within_tflite_quantization(forms),
         calls=tables.calls,
         random_calls=tables.random_calls,
         tags=lambda call: (*form_tags(call), *[NONCANONICAL] * bool(is_noncanonical(call))),
-        rules=[row.rule for row in tables.refused],
+        rules=[row.rule for row in tables.refusals],
         faults=[
             *copying_faults(correct),
             common.address_of_16_bits(correct),

@@ -1,7 +1,11 @@
 """What the forms of operators that only move data share."""
 
+from collections.abc import Sequence
+
 from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.ops.kit.arithmetic.quantization import has_16_bit_zero_point
+from verif.ops.kit.nodes.forms import Form
 
 
 def index_type(case: Case) -> DType:
@@ -17,3 +21,13 @@ def fed_attributes(case: Case) -> str | None:
 def tosa_scalar(case: Case) -> str | None:
     """The obstacle of the TOSA operators that start at rank 1."""
     return None if case.operands[0].shape else "TOSA's operator takes no scalar"
+
+
+def within_tflite_quantization(forms: Sequence[Form]) -> list[Form]:
+    """The other formats move stored integers, whatever they stand for."""
+
+    def obstacle(case: Case) -> str | None:
+        has_one = has_16_bit_zero_point(*case.operands, *case.outputs)
+        return "TFLite gives 16-bit values no zero point" if has_one else None
+
+    return [form.unless(obstacle) if form.format == "tflite" else form for form in forms]

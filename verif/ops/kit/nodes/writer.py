@@ -116,4 +116,4 @@ class Writer(Generic[A]):
 def transpose_version(spec: TensorSpec) -> int:
     """What TFLiteConverter stamps on TRANSPOSE."""
     by_type = {DType.I8: 2, DType.BOOL: 3, DType.I16: 5, DType.F16: 9}.get(spec.dtype.plain, 1)
-    return max(by_type, {5: 4, 6: 6}.get(len(spec.shape), 1))
+    return max(by_type, {5: 4, 6: 6, 7: 8, 8: 8}.get(len(spec.shape), 1))
