@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,20 +9,23 @@ from tests.ops.catalogue import faulty
 from tests.ops.movement import assert_one_model, missing_pairs, results_of, shares_that_miss
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary, quick, run_on
-from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.errors import NoKernel, Refusal
-from verif.ops.center_crop_pad.cases import SHARED_MODELS
-from verif.ops.center_crop_pad.defects import DEFECTS
-from verif.ops.center_crop_pad.reference import resolve_axes
-from verif.ops.center_crop_pad.window import Window, operands, window_case
+from verif.core.rule import IllegalCall
+from verif.ops.center_crop_pad import CENTER_CROP_PAD
+from verif.ops.center_crop_pad.calls import _SHARED_MODELS, _call
+from verif.ops.center_crop_pad.reference import axes_of
 from verif.ops.kit.movement.family import TYPES
 
 OP = "center_crop_pad"
 
 
+def case_for(dtype, *arguments, **stated):
+    return CENTER_CROP_PAD.case_of(_call(*arguments, **stated).in_type(dtype))
+
+
 def centred(data, targets, axes=None, dtype=DType.F32):
-    return primary(window_case(Window(np.shape(data), targets, axes), dtype), data)[0].values
+    return primary(case_for(dtype, np.shape(data), targets, axes), data)[0].values
 
 
 @pytest.mark.parametrize("test", node_tests("CenterCropPad", OP), ids=lambda test: test.name)
@@ -64,9 +66,30 @@ def test_cropping_undoes_padding(axes):
 
 
 @pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
-@pytest.mark.parametrize("windows", SHARED_MODELS)
-def test_one_model_is_fed_several_ways(windows, dtype):
-    assert_one_model([cases_of(OP)[window_case(window, dtype).id] for window in windows])
+@pytest.mark.parametrize("calls", _SHARED_MODELS)
+def test_one_model_is_fed_several_ways(calls, dtype):
+    assert_one_model(
+        [cases_of(OP)[CENTER_CROP_PAD.case_of(call.in_type(dtype)).id] for call in calls]
+    )
+
+
+@pytest.mark.parametrize(("fed", "declared"), [(False, (-1, 5, 9)), (True, (-1, 5, -1))])
+def test_a_constant_target_makes_an_unknown_length_known(fed, declared):
+    (output,) = case_for(DType.F32, (2, 5, 4), (9,), (-1,), fed=fed, dynamic=(0, 2)).outputs
+    assert (output.shape, output.declared_shape) == ((2, 5, 9), declared)
+
+
+@pytest.mark.parametrize(
+    ("call", "text"),
+    [
+        (_call((), ()), "at least one axis"),
+        (_call((4,), (), ()), "at least one axis"),
+        (_call((4,), (2,), fed=True).with_attributes(shape_type="i32"), "of shape_type"),
+    ],
+)
+def test_illegal_calls(call, text):
+    with pytest.raises(IllegalCall, match=text):
+        CENTER_CROP_PAD.case_of(call)
 
 
 def changes(case):
@@ -75,10 +98,10 @@ def changes(case):
 
 
 def axes_style(case):
-    axes = case.attributes.get("axes")
+    axes = case.attributes.axes
     if axes is None:
         return "omitted"
-    resolved = resolve_axes(axes, len(case.operands[0].shape))
+    resolved = axes_of(case)
     return "reordered" if resolved != sorted(resolved) else "negative" if min(axes) < 0 else "plain"
 
 
@@ -91,8 +114,8 @@ def test_every_pair_of_arguments_occurs():
             "change": "both" if len(signs) == 2 else "pad" if True in signs else "crop",
             "odd": any(difference % 2 for difference in differences),
             "axes": axes_style(case),
-            "shape_type": case.attributes["shape_type"],
-            "fed": "fed" in case.attributes,
+            "shape_type": case.attributes.shape_type,
+            "fed": bool(case.parameters),
             "dtype": case.dtype,
         }
 
@@ -140,10 +163,10 @@ def test_each_format_and_type_that_pads_can_show_the_fault(fault):
 
 @pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
 def test_int32_shape_is_all_that_onnxruntime_objects_to(dtype):
-    window = Window((3, 4), (4, 1), shape_type=DType.I32)
+    narrow = case_for(dtype, (3, 4), (4, 1), shape_type=DType.I32)
     data = np.arange(12)
-    assert "(Max)" in str(run_on("onnxruntime-unoptimized", window_case(window, dtype), data))
-    wide = window_case(replace(window, shape_type=DType.I64), dtype)
+    assert "(Max)" in str(run_on("onnxruntime-unoptimized", narrow, data))
+    wide = case_for(dtype, (3, 4), (4, 1))
     np.testing.assert_array_equal(
         run_on("onnxruntime-unoptimized", wide, data)[0], primary(wide, data)[0].values
     )
@@ -163,7 +186,7 @@ def test_int32_shape_is_all_that_onnxruntime_objects_to(dtype):
     ],
 )
 def test_faults_do_what_they_say(fault, length, target, wanted):
-    case = window_case(Window((length,), (target,)), DType.QI8)
+    case = case_for(DType.QI8, (length,), (target,))
     assert faulty(fault, case, np.arange(length) + 1)[0].tolist() == wanted
 
 
@@ -179,10 +202,10 @@ REASONS = {
 def test_refusals_are_for_the_stated_reason():
     required = [case for case in cases_of(OP).values() if case.rule and not case.advisory]
     for case in required:
-        outcome = run_on("onnxruntime-unoptimized", case, *operands(case, Stream(0, case.id)))
-        if any(defect.applies(case) for defect in DEFECTS):
+        outcome = run_on("onnxruntime-unoptimized", case, *CENTER_CROP_PAD.operand_values(case, 0))
+        if any(defect.applies(case) for defect in CENTER_CROP_PAD.defects):
             assert outcome[0].shape == (3, 3, 3)
             continue
-        (reason,) = (reason for word, reason in REASONS.items() if word in case.rule)
+        (reason,) = (reason for word, reason in REASONS.items() if word in case.rule.text)
         assert isinstance(outcome, Refusal) and not isinstance(outcome, NoKernel), case.id
         assert re.search(reason, str(outcome)), (case.id, outcome)

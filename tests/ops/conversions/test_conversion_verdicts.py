@@ -7,7 +7,7 @@ from tests.devices.support import named, verdict_for
 from tests.ops.support import primary
 from verif.generate.build import build_case
 from verif.ops import operator_named
-from verif.ops.conversions.cast.cases import case_of
+from verif.ops.conversions.cast.calls import cast_call
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS
 from verif.ops.kit.arithmetic.steps import flushed_to_zero, load
@@ -61,7 +61,7 @@ def test_a_cast_must_keep_nan_and_infinity(wrong):
 
 
 def test_a_float_saturates_at_the_very_ends_of_i64():
-    case = case_of("", F32, I64, (3,), rounding="even")
+    case = operator_named("cast").case_of(cast_call(F32, I64, (3,), rounding="even"))
     (expected,) = primary(case, [2.0**63, -np.inf, 2.0**63 - 2.0**39])
     assert expected.values.tolist() == [2**63 - 1, -(2**63), 2**63 - 2**39]
 

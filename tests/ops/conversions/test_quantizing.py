@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -7,8 +5,9 @@ from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary
 from verif.core.tensor import Quantization
 from verif.ops import operator_named
-from verif.ops.conversions.fakequant.cases import case_of
-from verif.ops.conversions.linear_cases import Maker
+from verif.ops.conversions.fakequant.calls import fakequant_call
+from verif.ops.conversions.linear import with_stored
+from verif.ops.conversions.linear_calls import linear_call
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 STORED = {np.dtype("u1"): QU8, np.dtype("i1"): QI8, np.dtype("i2"): QI16}
@@ -23,19 +22,30 @@ NODE_TESTS = [
 HALVES = [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5]
 
 
+def linear(source, target, shape, **stated):
+    operator = operator_named("quantize" if source.is_float else "dequantize")
+    return operator.case_of(linear_call(source, target, shape, **stated))
+
+
+def fakequant(*arguments, **stated):
+    return operator_named("fakequant").case_of(fakequant_call(*arguments, **stated))
+
+
 @pytest.mark.parametrize(("op", "test"), NODE_TESTS, ids=[test.name for _, test in NODE_TESTS])
 def test_onnx_node_tests(op, test):
     values, scale, zero = test.inputs
     axis = test.attributes.get("axis", 1) if scale.ndim else None
     quantization = Quantization(*(tuple(x.ravel().tolist()) for x in (scale, zero)), axis)
-    case = Maker(op, F32, STORED[zero.dtype])("", values.shape, ties="even")
-    side = "outputs" if op == "quantize" else "operands"
-    case = replace(case, **{side: (replace(getattr(case, side)[0], quantization=quantization),)})
+    if op == "quantize":
+        case = linear(F32, STORED[zero.dtype], values.shape, scale=1, ties="even")
+    else:
+        case = linear(STORED[zero.dtype], F32, values.shape)
+    case = with_stored(case, quantization)
     np.testing.assert_array_equal(primary(case, values)[0].values, test.outputs[0])
 
 
 def test_each_format_has_its_tie_rule():
-    case = Maker("quantize", F32, QI8)("", (6,), scale=1.0, zero_point=0, data="ties")
+    case = linear(F32, QI8, (6,), scale=1.0, zero_point=0)
     even, away = [-2, -2, 0, 0, 2, 2], [-3, -2, -1, 1, 2, 3]
     answers = operator_named("quantize").answers(
         case, [np.float32(HALVES)], ("onnx", "tflite", "tosa")
@@ -54,12 +64,12 @@ def test_each_format_has_its_tie_rule():
 
 
 def test_the_zero_point_is_added_after_rounding():
-    case = Maker("quantize", F32, QI8)("", (6,), scale=1.0, zero_point=5, ties="even")
+    case = linear(F32, QI8, (6,), scale=1.0, zero_point=5, ties="even")
     assert primary(case, HALVES)[0].values.tolist() == [3, 3, 5, 5, 7, 7]
 
 
 def test_only_a_value_near_a_half_has_two_results():
-    case = Maker("quantize", F32, QI8)("", (3,), scale=1.0, zero_point=0)
+    case = linear(F32, QI8, (3,), scale=1.0, zero_point=0)
     assert accepts(primary(case, [2.4999998, 2.4999, 1e30])[0], [3, 3, 127], QI8) == [
         True,
         False,
@@ -69,20 +79,20 @@ def test_only_a_value_near_a_half_has_two_results():
 
 def test_onnx_may_divide_in_f16():
     # 1000 / 0.25 is exact, but 1000 / 0.375 = 2666.67 lies between the f16 numbers 2666 and 2668.
-    case = Maker("quantize", F16, QI16)("", (1,), scale=0.375)
+    case = linear(F16, QI16, (1,), scale=0.375)
     assert primary(case, [1000])[0].values.tolist() == [2667]
     assert format_answer("onnx_f16", case, [1000])[0].values.tolist() == [2666]
 
 
 def test_a_dequantized_value_is_rounded_once():
-    case = Maker("dequantize", F32, QU8)("", (1,), scale=0.1, zero_point=250)
+    case = linear(QU8, F32, (1,), scale=0.1, zero_point=250)
     nearest, (expected,) = np.float32(0.1) * np.float32(-247), primary(case, [3])
     tried = np.nextafter(nearest, np.float32([-99, nearest, 99]))
     assert [accepts(expected, value, F32)[0] for value in tried] == [False, True, False]
 
 
 def test_tosa_may_dequantize_to_f16_toward_zero():
-    case = Maker("dequantize", F16, QI16)("", (1,), scale=1.0)
+    case = linear(QI16, F16, (1,), scale=1.0)
     (tosa,) = format_answer("tosa_f16", case, [4099])
     assert accepts(primary(case, [4099])[0], 4096, F16) == [False]
     assert [accepts(tosa, n, F16)[0] for n in (4092, 4096, 4100, 4104)] == [
@@ -104,7 +114,7 @@ def test_tosa_may_dequantize_to_f16_toward_zero():
     ],
 )
 def test_a_range_is_moved_to_put_zero_on_the_grid(limits, narrow, ends):
-    (expected,) = primary(case_of("", (3,), limits, 8, narrow), [-np.inf, 0.1, 1e9])
+    (expected,) = primary(fakequant((3,), limits, 8, narrow), [-np.inf, 0.1, 1e9])
     np.testing.assert_allclose(expected.values, [ends[0], 0, ends[1]], rtol=1e-6)
 
 
@@ -116,7 +126,7 @@ def test_fakequant_accepts_both_steps_at_a_tie_and_nothing_between():
         ({"ties": "up"}, [False, False, True, False]),
         ({"ties": "even"}, [True, False, False, False]),
     ):
-        (expected,) = primary(case_of("", *window, **further), [-0.375])
+        (expected,) = primary(fakequant(*window, **further), [-0.375])
         assert [accepts(expected, value, F32)[0] for value in tried] == wanted
 
 

@@ -3,20 +3,22 @@ import pytest
 
 from tests.ops.support import accepts, cases_of, format_answer, primary
 from verif.ops import operator_named
-from verif.ops.conversions.rescale.cases import tosa_case
+from verif.ops.conversions.rescale.calls import tosa_call
+from verif.ops.conversions.rescale.reference import End
 from verif.ops.kit.arithmetic.fixed_point import Factor
 from verif.ops.kit.types import I32
 
 RESCALE = operator_named("rescale")
 
 
-def factor(multiplier, shift):
-    return Factor(np.array([multiplier]), np.array([shift]))
+def between_i32(mode, count, multiplier, shift):
+    end, factor = End(I32, False, 0), Factor(np.array([multiplier]), np.array([shift]))
+    return RESCALE.case_of(tosa_call(end, end, mode, (count,), factor=factor))
 
 
 def by_scalars(case, stored):
     """In Python's unbounded integers, checking each range that TOSA requires."""
-    stated, results = case.attributes, []
+    stated, results = case.attributes.stated, []
     bits = 8 * case.outputs[0].dtype.storage.itemsize
     lowest = 0 if stated["output_unsigned"] else -(2 ** (bits - 1))
     for index, value in enumerate(stored.ravel().tolist()):
@@ -37,7 +39,9 @@ def by_scalars(case, stored):
 
 
 def test_every_small_tosa_case_against_a_scalar_loop():
-    cases = [c for c in cases_of("rescale").values() if "shift" in c.attributes and not c.rule]
+    cases = [
+        c for c in cases_of("rescale").values() if "shift" in c.attributes.stated and not c.rule
+    ]
     small = [case for case in cases if case.elements < 2000]
     assert len(small) > 100
     for case in small:
@@ -50,12 +54,14 @@ def test_every_small_tosa_case_against_a_scalar_loop():
 
 @pytest.mark.parametrize(("mode", "wanted"), [("single", 11), ("double", 12)])
 def test_the_reported_value_in_tosa(mode, wanted):
-    case = tosa_case("", "i32", "i32", mode, (2,), factor=factor(1583594044, 40))
+    case = between_i32(mode, 2, 1583594044, 40)
     assert primary(case, [7984, -7984])[0].values.tolist() == [wanted, -wanted]
 
 
 def test_the_reported_value_in_tflite():
-    (case,) = (c for c in cases_of("rescale").values() if c.data == "reported" and not c.attributes)
+    (case,) = (
+        c for c in cases_of("rescale").values() if c.data == "reported" and not c.attributes.stated
+    )
     assert RESCALE.integer_parameters(case) == {"tosa.multiplier": 1583594044, "tosa.shift": 40}
     (stored,), zero = RESCALE.operand_values(case, 1), case.outputs[0].quantization.zero_point[0]
     for name, wanted in (("litert", 12), ("litert_single", 11)):
@@ -64,7 +70,7 @@ def test_the_reported_value_in_tflite():
 
 def test_inexact_rounding_allows_four_float32_roundings():
     # 0.5 + 4 * 2^26 * 2^-24 = 16.5
-    case = tosa_case("", "i32", "i32", "inexact", (1,), factor=factor(2**30, 30))
+    case = between_i32("inexact", 1, 2**30, 30)
     (expected,) = primary(case, [2**26])
     assert [accepts(expected, 2**26 + n, I32)[0] for n in (-17, -16, 16, 17)] == [
         False,

@@ -10,19 +10,19 @@ from tests.ops.catalogue import faulty
 from tests.ops.movement import assert_one_model, missing_pairs, results_of, shares_that_miss
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary, quick, run_on
-from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.errors import NoKernel, Refusal
+from verif.core.rule import IllegalCall
 from verif.devices import WITNESSES
 from verif.ops import operator_named
 from verif.ops.kit.movement.family import TYPES
-from verif.ops.split.cases import SHARED_MODELS
-from verif.ops.split.cut import Cut, split_case
+from verif.ops.split import SPLIT
+from verif.ops.split.calls import _SHARED_MODELS, _cut
 from verif.ops.split.reference import lengths_of
 
 
 def parts(data, **cut):
-    case = split_case(Cut(np.shape(data), **cut), DType.F32)
+    case = SPLIT.case_of(_cut(np.shape(data), **cut))
     return [expected.values for expected in primary(case, data)]
 
 
@@ -38,7 +38,6 @@ def test_onnx_node_tests(test):
 @pytest.mark.parametrize(
     ("length", "cut", "wanted"),
     [
-        (4, {"count": 3}, [[0, 1], [2, 3], []]),
         (4, {"sizes": (2, 0, 2)}, [[0, 1], [], [2, 3]]),
         (10, {"count": 3}, [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9]]),
         (5, {"sizes": (1, -1, 1)}, [[0], [1, 2, 3], [4]]),
@@ -47,6 +46,34 @@ def test_onnx_node_tests(test):
 )
 def test_known_answers(length, cut, wanted):
     assert [part.tolist() for part in parts(np.arange(length), **cut)] == wanted
+
+
+def test_a_count_may_leave_nothing_for_the_last_part():
+    assert lengths_of(_cut((4,), count=3)) == [2, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("cut", "text"),
+    [
+        ({"count": 3}, "nothing for the last part"),
+        ({"sizes": ()}, "at least one size"),
+        ({"indices": (5,)}, "from 0 to the axis's length"),
+        ({"indices": (-1,)}, "from 0 to the axis's length"),
+        ({"indices": (0,) * 1024}, "at most 1024 parts"),
+        ({"count": 2, "fed": "sizes"}, "sizes must be stated"),
+        ({"indices": (), "fed": "indices"}, "must not be empty"),
+    ],
+)
+def test_illegal_calls(cut, text):
+    with pytest.raises(IllegalCall, match=text):
+        SPLIT.case_of(_cut((4,), **cut))
+
+
+def test_a_fed_axis_that_is_not_stated_is_the_default():
+    case = SPLIT.case_of(_cut((4, 6), count=2, fed="axis"))
+    operands = SPLIT.operand_values(case, 0)
+    assert operands[1].tolist() == 0
+    assert [part.shape for part in run_on("litert", case, *operands)] == [(2, 6), (2, 6)]
 
 
 @pytest.mark.parametrize(
@@ -76,14 +103,14 @@ def test_sizes_and_indices_agree_with_numpy(sizes, axis):
 
 
 @pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
-@pytest.mark.parametrize("cuts", SHARED_MODELS)
+@pytest.mark.parametrize("cuts", _SHARED_MODELS)
 def test_one_model_is_fed_several_ways(cuts, dtype):
-    assert_one_model([cases_of("split")[split_case(cut, dtype).id] for cut in cuts])
+    assert_one_model([cases_of("split")[SPLIT.case_of(cut.in_type(dtype)).id] for cut in cuts])
 
 
 def test_every_pair_of_arguments_occurs():
     def row(case):
-        attributes, axis = case.attributes, case.attributes.get("axis")
+        attributes, axis = case.attributes.stated, case.attributes.stated.get("axis")
         return {
             "method": next(name for name in ("count", "sizes", "indices") if name in attributes),
             "rank": len(case.operands[0].shape),
@@ -110,7 +137,7 @@ def test_every_pair_of_arguments_occurs():
 
 # Kinds of fault that the catalogue lacks, and what a case needs in order to show them.
 NEEDS = {
-    "indices read as sizes": lambda case: len(case.attributes.get("indices", ())) > 1,
+    "indices read as sizes": lambda case: len(case.attributes.indices or ()) > 1,
     "tail past 256 lanes": lambda case: 257 in lengths_of(case),
     "value edges": lambda case: case.data == "extremes" or case.dtype is DType.BOOL,
 }
@@ -133,7 +160,7 @@ def test_each_format_and_type_can_show_the_fault(fault):
     ],
 )
 def test_faults_do_what_they_say(fault, shape, cut, wanted):
-    case = split_case(Cut(shape, **cut), DType.F32)
+    case = SPLIT.case_of(_cut(shape, **cut))
     found = faulty(fault, case, np.arange(np.prod(shape)))
     assert [part.tolist() for part in found] == wanted
 
@@ -159,8 +186,8 @@ def test_refusals_are_for_the_stated_reason(format_name):
     required = [case for case in cases_of("split").values() if case.rule and not case.advisory]
     for case in required:
         if operator.obstacle(case, format_name) is None:
-            (reason,) = (reason for word, reason in REASONS.items() if word in case.rule)
-            operands = operator.operands(case, Stream(0, case.id))
+            (reason,) = (reason for word, reason in REASONS.items() if word in case.rule.text)
+            operands = operator.operand_values(case, 0)
             outcome = run_on(WITNESSES[format_name].name, case, *operands)
             assert isinstance(outcome, Refusal) and not isinstance(outcome, NoKernel), case.id
             assert re.search(reason, str(outcome)), (case.id, outcome)

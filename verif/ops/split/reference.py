@@ -63,6 +63,9 @@ def infer(call: Call[Split]) -> list[TensorSpec]:
     HAS_AXIS.require(shape)
     AXIS_IN_RANGE.require(-len(shape) <= split.axis < len(shape))
     _require_parts(split, shape[split.axis])
+    if split.fed:
+        require(getattr(split, split.fed) is not None, f"{split.fed} must be stated to be fed")
+        require(getattr(split, split.fed) != (), f"{split.fed} must not be empty to be fed")
     return [
         call.output(with_length(shape, axis_of(call), length), _unknown_axes(call, part))
         for part, length in enumerate(lengths_of(call))
@@ -74,7 +77,7 @@ def _require_parts(split: Split, length: int) -> None:
     NOT_NEITHER.require(ways or split.opset < 18)
     NOT_BOTH.require(split.count is None or split.sizes is None or split.opset < 18)
     require(ways == 1, "exactly one of count, sizes and indices must be given")
-    parts = split.count or len(split.sizes or split.indices or ())
+    parts = split.count or len(split.sizes or ()) or len(split.indices or ()) + 1
     require(parts <= TENSOR_LIMIT, f"there may be at most {TENSOR_LIMIT} parts")
     if split.count is not None:
         POSITIVE_COUNT.require(split.count > 0)
@@ -89,6 +92,8 @@ def _require_parts(split: Split, length: int) -> None:
         NO_EXCESS.require(stated <= length)
         NO_SHORTFALL.require(stated == length or INFERRED in split.sizes)
     else:
+        is_inside = all(0 <= index <= length for index in split.indices or ())
+        require(is_inside, "an index must lie from 0 to the axis's length")
         IN_ORDER.require(min(part_lengths(length, split)) >= 0)
 
 
