@@ -11,11 +11,14 @@ from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary, quick, run_on
 from verif.core.dtypes import DType
 from verif.core.errors import NoKernel, Refusal
+from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
+from verif.core.tensor import Quantization
 from verif.ops.center_crop_pad import CENTER_CROP_PAD
 from verif.ops.center_crop_pad.calls import _SHARED_MODELS, _call
 from verif.ops.center_crop_pad.reference import axes_of
 from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.operands import with_quantization
 
 OP = "center_crop_pad"
 
@@ -90,6 +93,18 @@ def test_a_constant_target_makes_an_unknown_length_known(fed, declared):
 def test_illegal_calls(call, text):
     with pytest.raises(IllegalCall, match=text):
         CENTER_CROP_PAD.case_of(call)
+
+
+def test_formats_have_no_model_past_their_limits():
+    def formats(case):
+        return [name for name in FORMATS if not CENTER_CROP_PAD.obstacle(case, name)]
+
+    assert formats(case_for(DType.F32, (2,) * 6, (3,), (0,))) == ["tf", "onnx", "tosa"]
+    assert formats(case_for(DType.F32, (2,) * 7, (3,), (0,))) == ["tf", "onnx"]
+    on_a_constant = _call((4,), (2,), fed=True).with_operand(0, constant=True)
+    assert formats(CENTER_CROP_PAD.case_of(on_a_constant)) == ["tf", "tflite", "onnx"]
+    vast = with_quantization(case_for(DType.QI8, (4,), (2,)), Quantization((1e37,), (9,)))
+    assert formats(vast) == ["tf", "tflite", "tosa"]
 
 
 def changes(case):

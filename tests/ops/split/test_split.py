@@ -14,6 +14,8 @@ from verif.core.dtypes import DType
 from verif.core.errors import NoKernel, Refusal
 from verif.core.rule import IllegalCall
 from verif.devices import WITNESSES
+from verif.generate.build import build_case
+from verif.generate.witness import witness
 from verif.ops import operator_named
 from verif.ops.kit.movement.family import TYPES
 from verif.ops.split import SPLIT
@@ -67,6 +69,19 @@ def test_a_count_may_leave_nothing_for_the_last_part():
 def test_illegal_calls(cut, text):
     with pytest.raises(IllegalCall, match=text):
         SPLIT.case_of(_cut((4,), **cut))
+
+
+@pytest.mark.parametrize(
+    ("cut", "defect"),
+    [
+        ({"sizes": (1, 3), "fed": "axis"}, "unknown_axis_taken_as_last"),
+        ({"sizes": (-1,)}, "only_size_not_inferred"),
+    ],
+)
+def test_valid_models_that_tensorflow_refuses(cut, defect):
+    built = build_case(SPLIT.case_of(_cut((4, 6), **cut)), 0, ["tf", "tflite"])
+    assert witness(built, "tf").detail.startswith(defect)
+    assert witness(built, "tflite").status == "agrees"
 
 
 def test_a_fed_axis_that_is_not_stated_is_the_default():

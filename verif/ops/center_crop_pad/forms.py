@@ -6,6 +6,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.center_crop_pad.reference import CenterCropPad, axes_of, is_static, overlaps, pads
+from verif.ops.kit.arithmetic.quantization import real_range
 from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.forms import Form, onnx, tf
@@ -26,6 +27,12 @@ def _onnx(write: Writer[CenterCropPad], data: Value) -> Value:
     real = write("DequantizeLinear", data, *quantization, result=F32)
     real = write("CenterCropPad", real, shape, result=output.shape, axes=stated.axes)
     return write("QuantizeLinear", real, *quantization, result=output)
+
+
+def _onnx_obstacle(case: Case) -> str | None:
+    (output,) = case.outputs
+    overflows = output.stored_zero and max(map(abs, real_range(output))) > F32.highest
+    return "the real values, which ONNX has to pad, overflow float32" if overflows else None
 
 
 def _sliced_and_padded(write: Writer[CenterCropPad], data: Value) -> Value:
@@ -74,12 +81,12 @@ def _with_arithmetic(write: Writer[CenterCropPad], data: Value) -> Value:
 def _tflite_obstacle(case: Case[CenterCropPad]) -> str | None:
     # Every type that PAD takes, SLICE takes too.
     op = "SLICE" if is_static(case) and not pads(case) else "PAD"
-    return slicing.tflite_obstacle(op, case.dtype)
+    return slicing.tflite_obstacle(op, case.operands[0])
 
 
 FORMS = (
     tf(_sliced_and_padded, TYPES),
     Form("tflite", TYPES, _sliced_and_padded, _tflite_obstacle),
-    onnx(_onnx, TYPES, opset=18).named("CenterCropPad"),
+    onnx(_onnx, TYPES, opset=18).named("CenterCropPad").unless(_onnx_obstacle),
     Form("tosa", TYPES, _sliced_and_padded, slicing.tosa_obstacle),
 )

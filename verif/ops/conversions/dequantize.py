@@ -43,7 +43,7 @@ _RIGHT = Arithmetic(lambda case, real: real, from_float32(_one_product))
 
 
 def _optimized(case: Case, operands: Arrays) -> list[Expected] | None:
-    if case.attributes.axis is not None or not zero_point_of(case.operands[0]):
+    if scale_of(case.operands[0]).size > 1 or not case.operands[0].stored_zero:
         return None
     return replace(_RIGHT, accuracy=_two_products).reference(case, operands)
 
@@ -154,6 +154,7 @@ DEQUANTIZE = Operator(
             "a model whose output is a dequantized qi8 constant fails to run",
             lambda case: case.dtype is QI8 and not case.inputs,
             kind="gap",
-        )
+        ),
+        *linear.EMPTY_TENSOR_CRASHES,
     ],
 )

@@ -15,8 +15,10 @@ from verif.ops.conversions.common import require_scales, target_of
 from verif.ops.kit.arithmetic.quantization import (
     NO_ZERO_POINT,
     has_16_bit_zero_point,
+    scale_of,
     zero_point_of,
 )
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.types import I32, QI8, QI16, QU8
 
 C = TypeVar("C", bound=Call)
@@ -113,3 +115,11 @@ def tosa_adds_nothing(call: Call[Quantize]) -> bool:
 
 def meant_for(call: Call[Linear]) -> tuple[str, ...]:
     return ("onnx",) if has_16_bit_zero_point(stored_spec(call)) else FORMATS
+
+
+EMPTY_TENSOR_CRASHES = in_both_literts(
+    "crashes_on_empty_per_axis",
+    "with several scales, the kernel handles one element before it looks whether there are any",
+    lambda case: stored_spec(case).size == 0 and scale_of(stored_spec(case)).size > 1,
+    kind="unsafe",
+)

@@ -48,6 +48,12 @@ def _tflite_dequantize_obstacle(case: Case[Linear]) -> str | None:
     return None
 
 
+def _needs_known_axis(case: Case[Linear]) -> str | None:
+    stored = stored_spec(case)
+    is_unknown = stored.quantization and stored.quantization.axis in stored.dynamic
+    return "TFLite needs the length of the scales' axis" if is_unknown else None
+
+
 def _tosa_quantize(write: Writer, output: TensorSpec, value: Value) -> Value:
     real = value if value.spec.dtype is F32 else write("CAST", value, result=F32)
     steps = write.product(real, float_constant(write, 1 / scale_of(output), real))
@@ -69,14 +75,15 @@ def _constant_obstacle(case: Case) -> str | None:
 
 
 QUANTIZE = (
-    tflite(tflite_quantize, {F32: 1}).named("QUANTIZE"),
+    tflite(tflite_quantize, {F32: 1}).named("QUANTIZE").unless(_needs_known_axis),
     onnx(partial(_onnx, "QuantizeLinear"), FLOATS).named("QuantizeLinear"),
     quantized_tosa(_tosa_quantize, FLOATS),
 )
 DEQUANTIZE = (
     tflite(_tflite_dequantize, dict.fromkeys(QUANTIZED, 1))
     .named("DEQUANTIZE")
-    .unless(_tflite_dequantize_obstacle),
+    .unless(_tflite_dequantize_obstacle)
+    .unless(_needs_known_axis),
     onnx(partial(_onnx, "DequantizeLinear"), (*QUANTIZED, I32)).named("DequantizeLinear"),
     quantized_tosa(_tosa_dequantize, (*QUANTIZED, I32)).unless(_constant_obstacle),
 )

@@ -273,5 +273,6 @@ QUANTIZE = Operator(
     defects=[
         *_overflows_before_clamping("litert", QUANTIZED),
         *_overflows_before_clamping("litert-xnnpack", [QI16]),
+        *linear.EMPTY_TENSOR_CRASHES,
     ],
 )

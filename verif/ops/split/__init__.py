@@ -1,12 +1,11 @@
 """split: a tensor cut into parts along one axis (see docs/operators/split.md)."""
 
-from verif.core.defect import Defect
 from verif.ops.kit.movement.family import INDEX_TYPES
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I32
-from verif.ops.split import calls, faults, forms, reference
+from verif.ops.split import calls, defects, faults, forms, reference
 
 SPLIT = Operator(
     name="split",
@@ -23,15 +22,5 @@ SPLIT = Operator(
     tags=calls.form_tags,
     rules=reference.RULES_WITH_FAULTS,
     faults=faults.FAULTS,
-    defects=[
-        Defect(
-            "xnnpack_crashes_on_count",
-            "litert-xnnpack",
-            "2.4.1",
-            "a SPLIT whose count is not positive crashes the process, though LiteRT's own kernel "
-            "rejects it",
-            lambda case: case.rule == reference.POSITIVE_COUNT,
-            kind="unsafe",
-        )
-    ],
+    defects=defects.DEFECTS,
 )

@@ -18,7 +18,7 @@ def _length_is_unknown(case: Case[Split]) -> bool:
     return axis_of(case) in case.operands[0].dynamic
 
 
-def _is_by_count(case: Case[Split]) -> bool:
+def is_by_count(case: Case[Split]) -> bool:
     return case.attributes.count is not None and not is_uneven(case)
 
 
@@ -55,7 +55,7 @@ def _sizes(write: Writer[Split], data: Value) -> Value:
 
 def _tf(write: Writer[Split], data: Value) -> list[Value]:
     axis, outputs = parameter(write, "axis"), write.case.outputs
-    if _is_by_count(write.case):
+    if is_by_count(write.case):
         settings = {"T": data.spec.dtype, "num_split": write.attributes.count}
         return write.several("Split", axis, data, results=outputs, **settings)
     sizes = _sizes(write, data)
@@ -65,7 +65,7 @@ def _tf(write: Writer[Split], data: Value) -> list[Value]:
 
 def _tflite(write: Writer[Split], data: Value) -> list[Value]:
     axis, case = parameter(write, "axis"), write.case
-    if _is_by_count(case):
+    if is_by_count(case):
         op, inputs, version = "SPLIT", [axis, data], _SPLIT[case.dtype]
         settings = {"options": "SplitOptions", "numSplits": write.attributes.count}
     else:

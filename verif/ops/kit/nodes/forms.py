@@ -72,7 +72,7 @@ def onnx(
 def tosa(
     op: str | Recipe, types: Collection[DType], /, *parameters: str, **attributes: Any
 ) -> Form:
-    return _form("tosa", op, types, parameters, attributes).unless(_tosa_obstacle)
+    return _form("tosa", op, types, parameters, attributes).unless(tosa_limits)
 
 
 def custom(
@@ -99,7 +99,7 @@ def custom(
         return write.graph.multi_node(op, inputs, case.outputs, Custom(domain, version), **settings)
 
     form = Form(format_name, types, recipe, names=(op,), is_custom=True)
-    return form.unless(_tosa_obstacle) if format_name == "tosa" else form
+    return form.unless(tosa_limits) if format_name == "tosa" else form
 
 
 def by_type(versions: Mapping[int, Collection[DType]]) -> dict[DType, int]:
@@ -151,7 +151,7 @@ def _form(
     return Form(format_name, types, single_node, names=(op,))
 
 
-def _tosa_obstacle(case: Case) -> str | None:
+def tosa_limits(case: Case) -> str | None:
     specs = (*case.operands, *case.outputs)
     if any(spec.dynamic for spec in specs):
         return "TOSA 1.0 has no unknown lengths"

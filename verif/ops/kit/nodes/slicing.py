@@ -1,6 +1,7 @@
 """Slice and pad nodes in TensorFlow, TFLite and TOSA, and what keeps a format from having them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.nodes.forms import tosa_limits
 from verif.ops.kit.nodes.writer import Writer
 
 Amounts = Sequence[tuple[int, int]]
@@ -25,19 +27,18 @@ TFLITE_VERSIONS = {
 _TFLITE_RANK_5_VERSIONS = {"SLICE": 5, "PAD": 4}
 
 
-def tflite_obstacle(op: str, dtype: DType) -> str | None:
-    return None if dtype in TFLITE_VERSIONS[op] else f"TFLite's {op} does not take {dtype}"
+def tflite_obstacle(op: str, spec: TensorSpec) -> str | None:
+    if spec.dtype not in TFLITE_VERSIONS[op]:
+        return f"TFLite's {op} does not take {spec.dtype}"
+    return f"TFLite's {op} stops at rank 5" if len(spec.shape) > 5 else None
 
 
 def tosa_obstacle(case: Case) -> str | None:
-    """For a case whose only run-time input should be its data."""
-    if len(case.inputs) > 1:
+    if case.parameters:
         return "TOSA 1.0 takes these parameters only as constants"
-    if case.inputs[0].dynamic:
-        return "TOSA 1.0 has no unknown lengths"
-    if any(spec.size == 0 for spec in (*case.inputs, *case.outputs)):
-        return "TOSA has no empty tensors"
-    return None
+    # A refusal case may leave its outputs' lengths unknown for the other formats' sake.
+    known = tuple(replace(spec, dynamic=()) for spec in case.outputs)
+    return tosa_limits(case.but(outputs=known))
 
 
 def slice_at(
