@@ -7,6 +7,7 @@ from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.center_crop_pad.reference import CenterCropPad, axes_of, is_static, overlaps, pads
 from verif.ops.kit.arithmetic.quantization import real_range
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.forms import Form, onnx, tf
@@ -81,7 +82,9 @@ def _with_arithmetic(write: Writer[CenterCropPad], data: Value) -> Value:
 def _tflite_obstacle(case: Case[CenterCropPad]) -> str | None:
     # Every type that PAD takes, SLICE takes too.
     op = "SLICE" if is_static(case) and not pads(case) else "PAD"
-    return slicing.tflite_obstacle(op, case.operands[0])
+    if rank_of(case) > 5:
+        return f"TFLite's {op} stops at rank 5"
+    return slicing.tflite_obstacle(op, case.dtype)
 
 
 FORMS = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from verif.core.call import Call
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
-from verif.core.rule import require
+from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import PAST_COUNTERS, with_rank
@@ -27,6 +28,11 @@ def converted(call: Call, targets: Sequence[DType]) -> list[TensorSpec]:
 
 def target_of(call: Call) -> DType:
     return call.outputs[0].dtype
+
+
+def tested_rule(word: str, text: str, formats: tuple[str, ...], **more: Any) -> Rule:
+    """`word` ends the ids of its refusal cases, and names the fault of running them."""
+    return Rule(text, formats, word=word, fault=f"{word}_accepted", **more)
 
 
 def require_scales(scales: ArrayLike) -> None:

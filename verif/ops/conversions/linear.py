@@ -1,6 +1,7 @@
 """The legal calls of quantize and dequantize, which are one map in its two directions."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -9,9 +10,9 @@ from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.dtypes import DType
 from verif.core.formats import FORMATS
-from verif.core.rule import Rule, require
+from verif.core.rule import require
 from verif.core.tensor import Quantization, TensorSpec
-from verif.ops.conversions.common import require_scales, target_of
+from verif.ops.conversions.common import require_scales, target_of, tested_rule
 from verif.ops.kit.arithmetic.quantization import (
     NO_ZERO_POINT,
     has_16_bit_zero_point,
@@ -38,20 +39,12 @@ class Quantize(Linear):
     """Demands that rule, so the case is only for the formats that have it."""
 
 
-def _onnx_rule(word: str, text: str) -> Rule:
-    return Rule(text, ("onnx",), demanded_by=(), word=word, fault=f"{word}_accepted")
-
-
-AXIS_IN_RANGE = _onnx_rule("axis_out_of_range", "the axis is one of the input's")
-SCALE_PER_INDEX = _onnx_rule("scale_count", "there is one scale for each index of the axis")
-TFLITE_ZERO_POINT = replace(
-    NO_ZERO_POINT,
-    formats=("tflite",),
-    demanded_by=(),
-    word="zero_point",
-    fault="zero_point_accepted",
-    types=[QI16],
-    binds_only_models=True,  # ONNX takes the call.
+_rule = partial(tested_rule, formats=("onnx",), demanded_by=())
+AXIS_IN_RANGE = _rule("axis_out_of_range", "the axis is one of the input's")
+SCALE_PER_INDEX = _rule("scale_count", "there is one scale for each index of the axis")
+# ONNX takes such a call, so only the model is illegal.
+TFLITE_ZERO_POINT = _rule(
+    "zero_point", NO_ZERO_POINT.text, formats=("tflite",), types=[QI16], binds_only_models=True
 )
 
 

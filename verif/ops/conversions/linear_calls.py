@@ -30,8 +30,8 @@ def linear_call(
     **attributes: Any,
 ) -> Call:
     stated = (linear.Quantize if source.is_float else linear.Linear)(**attributes)
-    specs = (TensorSpec(source, shape),), (TensorSpec(target, shape),)
-    call = Call(source, specs[0], stated, specs[1], data=data)
+    operand, output = TensorSpec(source, shape), TensorSpec(target, shape)
+    call = Call(source, (operand,), stated, (output,), data=data)
     label = (
         "" if scale is None else f"scale{scale:g}".replace("-", "m").replace("+", ""),
         "" if zero_point is None else f"zp{numbers_word([zero_point])}",

@@ -11,9 +11,9 @@ from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.rule import Rule, require
+from verif.core.rule import require
 from verif.core.tensor import TensorSpec
-from verif.ops.conversions.common import converted, require_no_nan, target_of
+from verif.ops.conversions.common import converted, require_no_nan, target_of, tested_rule
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8, width
@@ -30,11 +30,10 @@ USUAL_TARGETS = {
     BOOL: I8,
 }
 TYPES = (F32, F16, BF16, I8, I16, I32, U8, I64, BOOL)
-SAME_SHAPE = Rule(
+SAME_SHAPE = tested_rule(
+    "transposed",
     "the output has the input's shape",
     ("tosa",),
-    word="transposed",
-    fault="transposed_accepted",
     types=[F32, I8],
     binds_only_models=True,
 )

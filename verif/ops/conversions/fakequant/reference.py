@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,9 +12,9 @@ from verif.core.attributes import Attributes, Float32s
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.rule import Rule, require
+from verif.core.rule import require
 from verif.core.tensor import TensorSpec
-from verif.ops.conversions.common import converted, require_scales
+from verif.ops.conversions.common import converted, require_scales, tested_rule
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding
 from verif.ops.kit.arithmetic.steps import either
 from verif.ops.kit.types import F32
@@ -40,10 +41,7 @@ class FakeQuant(Attributes):
         return isinstance(self.min, tuple)
 
 
-def _rule(word: str, text: str) -> Rule:
-    return Rule(text, ("tf",), demanded_by=(), word=word, fault=f"{word}_accepted")
-
-
+_rule = partial(tested_rule, formats=("tf",), demanded_by=())
 BITS_IN_RANGE = _rule("num_bits_out_of_range", "`num_bits` is from 2 to 16")
 MIN_BELOW_MAX = _rule("empty_range", "`min` is below `max`")
 

@@ -1,7 +1,5 @@
 """The legal calls of rescale: RESCALE's ERROR_IFs and REQUIREs, and the limits on scales."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from verif.core.call import Call
@@ -9,7 +7,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays, DType
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
-from verif.ops.conversions.common import converted, require_scales, target_of
+from verif.ops.conversions.common import converted, require_scales, target_of, tested_rule
 from verif.ops.conversions.rescale.reference import Rescale, Steps, ends_of, factor_for, ratio_of
 from verif.ops.kit.arithmetic.fixed_point import require_factors, round_once
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, QUANTIZED, quantized, scale_of
@@ -23,7 +21,7 @@ _BITS = {I8: 8, U8: 8, I16: 16, I32: 31, I48: 46}
 
 
 def _rule(word: str, text: str, tested_in: DType) -> Rule:
-    return Rule(text, ("tosa",), word=word, fault=f"{word}_accepted", types=[tested_in])
+    return tested_rule(word, text, ("tosa",), types=[tested_in])
 
 
 INPUT_ZERO_POINT = _rule("input_zero_point", "a wide signed input has no zero point", I16)
@@ -40,12 +38,13 @@ U48_INPUT = _rule("u48_input", "a 48-bit input is signed", I48)
 U32_INPUT = _rule("u32_input", "a 32-bit input is signed", I32)
 U32_OUTPUT = _rule("u32_output", "a 32-bit output is signed", I8)
 SCALAR_PER_CHANNEL = _rule("scalar_per_channel", "a scalar has no channels", I8)
-QI16_ZERO_POINT = replace(
-    NO_ZERO_POINT,
-    word="qi16_zero_point",
-    fault="qi16_zero_point_accepted",
+# ONNX takes such a call, so only the models are illegal.
+QI16_ZERO_POINT = tested_rule(
+    "qi16_zero_point",
+    NO_ZERO_POINT.text,
+    NO_ZERO_POINT.formats,
     types=[QI16],
-    binds_only_models=True,  # ONNX takes the call.
+    binds_only_models=True,
 )
 
 

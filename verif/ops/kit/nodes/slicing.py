@@ -27,10 +27,8 @@ TFLITE_VERSIONS = {
 _TFLITE_RANK_5_VERSIONS = {"SLICE": 5, "PAD": 4}
 
 
-def tflite_obstacle(op: str, spec: TensorSpec) -> str | None:
-    if spec.dtype not in TFLITE_VERSIONS[op]:
-        return f"TFLite's {op} does not take {spec.dtype}"
-    return f"TFLite's {op} stops at rank 5" if len(spec.shape) > 5 else None
+def tflite_obstacle(op: str, dtype: DType) -> str | None:
+    return None if dtype in TFLITE_VERSIONS[op] else f"TFLite's {op} does not take {dtype}"
 
 
 def tosa_obstacle(case: Case) -> str | None:
