@@ -213,6 +213,13 @@ def test_only_the_same_file_replaces_its_suite_unasked(cli, file, tmp_path):
     cli("--cases", file(PAIR), *common).assert_error(2, "would drop")
 
 
+def test_an_entry_has_its_own_tags_but_for_the_reserved_ones(file):
+    plain, tagged = read_cases_file(file(PAIR + PAIR + 'tags = ["customer_a"]'), 1)
+    assert (plain.tags, tagged.tags) == (("custom",), ("customer_a", "custom"))
+    with pytest.raises(InputError, match="only built-in cases can have the tag smoke"):
+        read_cases_file(file(PAIR + 'tags = ["smoke"]'), 1)
+
+
 def test_the_shards_of_a_file_merge(cli, file, tmp_path):
     path = file("".join(PAIR.replace("[2, 3]", f"[{rows}, 3]") for rows in range(1, 7)))
     common = ("--cases", path, "--format", "onnx", "--no-witness", "-j", 1)

@@ -43,7 +43,7 @@ def entry_from(document):
         return {key: table[key] for key in keys if key in table}
 
     tensor = ("shape", "dtype", "quantization")
-    return only(document, "id", "op", "dtype", "attributes", "data") | {
+    return only(document, "id", "op", "dtype", "attributes", "data", "tags") | {
         "inputs": [
             only(each, *tensor, "dynamic") | {"constant": "position" in each}
             for each in operand_entries(document)

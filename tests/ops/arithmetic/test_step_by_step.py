@@ -86,7 +86,7 @@ def run_flushing(graph, operands):
 )
 def test_a_tosa_device_may_flush_before_and_after_every_node(op):
     for case in float_cases(op, "tosa"):
-        if "nan_mode" not in case.attributes:
+        if "nan_mode" not in case.attributes.stated:
             built = build_case(case, 42, ["tosa"])
             graph = operator_named(op).graph(case, built.operands, "tosa")
             with np.errstate(all="ignore"):
@@ -134,6 +134,6 @@ def test_a_formula_in_f16_arithmetic_does_not_fail(op, formula):
     for case in float_cases(op, "onnx", [F16]):
         built = build_case(case, 42, ["onnx"])
         with np.errstate(all="ignore"):
-            result = np.asarray(formula(*built.operands, **case.attributes))
+            result = np.asarray(formula(*built.operands, **case.attributes.stated))
         verdict = verdict_for(built, "onnx", [result])
         assert not verdict.is_failure, (case.id, verdict.message)

@@ -1,17 +1,24 @@
 """Cases of a binary operator, made to measure."""
 
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
-from tests.ops.support import cases_of, primary
-from verif.ops.binary.cases import with_operands
+from tests.ops.support import primary
+from verif.generate.custom.entries import case_of_entry
+
+
+def case_from(op, dtype, *inputs, **rest):
+    """As an entry of a cases file gives it."""
+    return case_of_entry({"op": op, "dtype": dtype, "inputs": inputs} | rest, Path(), 1)
 
 
 def case_for(op, dtype, *shapes, **attributes):
-    like = next(case for case in cases_of(op).values() if case.dtype is dtype)
-    operands = [spec.reshaped(shape) for spec, shape in zip(like.operands, shapes, strict=False)]
-    return replace(with_operands(like, operands), attributes=attributes)
+    return case_from(op, dtype, *({"shape": shape} for shape in shapes), attributes=attributes)
+
+
+def on_scale(scale, **rest):
+    return {"quantization": {"scale": scale}} | rest
 
 
 def result(op, dtype, *operands, **attributes):

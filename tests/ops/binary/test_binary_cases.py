@@ -55,7 +55,7 @@ def test_comparisons_meet_both_zeros_nan_and_a_difference_in_each_bit():
     ],
 )
 def test_each_attribute_value_occurs(op, name, values):
-    assert {case.attributes.get(name) for case in cases_of(op).values()} == {None, *values}
+    assert {case.attributes.stated.get(name) for case in cases_of(op).values()} == {None, *values}
 
 
 def test_only_a_slope_that_is_fed_is_a_run_time_parameter():

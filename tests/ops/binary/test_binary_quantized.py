@@ -1,24 +1,20 @@
 """Fixed-point answers, against worked values and the real runtimes."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.devices.support import verdict_for
-from tests.ops.binary.pairs import case_for
+from tests.ops.binary.pairs import case_for, case_from, on_scale
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.check.judge import Status
 from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.generate.witness import witness
-from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.types import F32, QI8, QI16
 
 
-def scaled(op, dtype, length, *scales, **attributes):
-    case = case_for(op, dtype, (length,), (length,), **attributes)
-    left, right, *output = (quantized(dtype, (length,), scale) for scale in scales)
-    return replace(case, operands=(left, right), outputs=tuple(output) or case.outputs)
+def scaled(op, dtype, length, *scales):
+    left, right, *outputs = (on_scale(scale, shape=[length]) for scale in scales)
+    return case_from(op, dtype, left, right, outputs=outputs)
 
 
 def test_a_tie_goes_away_from_zero_with_double_rounding_and_up_with_single():
@@ -31,7 +27,7 @@ def test_a_tie_goes_away_from_zero_with_double_rounding_and_up_with_single():
 def test_powers_of_two_round_the_shifted_operand_before_the_sum():
     # -0.5 + 2 is 1 by way of -1 + 2, and 2 if the sum is rounded.
     case, operands = scaled("add", QI16, 2, 0.5, 1.0, 1.0), ([-1, 32767], [2, 32767])
-    shifted = replace(case, attributes={"pot_scale_int16": True})
+    shifted = case.with_attributes(pot_scale_int16=True)
     for each, wanted in ((case, [2, 32767]), (shifted, [1, 32767])):
         assert format_answer("litert", each, *operands)[0].values.tolist() == wanted
         assert run_on("litert", each, *operands)[0].tolist() == wanted

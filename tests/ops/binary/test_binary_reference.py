@@ -78,7 +78,7 @@ def test_integer_cases_never_overflow_and_match_unbounded_integers(op, function)
         for case in cases_of(op).values()
         if case.dtype in (I8, I16, I32, U8)
         and not case.expects_refusal
-        and not case.attributes
+        and not case.attributes.stated
         and case.outputs[0].size < 2000
     ]
     assert cases

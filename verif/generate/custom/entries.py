@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from verif.core.attributes import Attributes
-from verif.core.call import USUAL_DATA, Call
+from verif.core.call import REFUSAL, USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError, spelt_as_known
 from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall, require
-from verif.core.selection import CUSTOM_TAG
+from verif.core.selection import CUSTOM_TAG, SMOKE_TAG
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.generate.custom import tensors
 from verif.generate.custom.attributes import parse_attributes
@@ -118,7 +118,10 @@ def _call(operator: Operator, entry: Document, folder: Path) -> Call:
     data = entry.get("data", USUAL_DATA)
     if data != USUAL_DATA:
         data = spelt_as_known("data", data, data_patterns(operator.name, dtype))
-    return Call(dtype, tuple(specs), attributes, data=data, values=values)
+    tags = tuple(entry.get("tags", ()))
+    if reserved := [tag for tag in tags if tag in (SMOKE_TAG, REFUSAL)]:
+        raise InputError(f"only built-in cases can have the tag {reserved[0]}")
+    return Call(dtype, tuple(specs), attributes, data=data, values=values, tags=tags)
 
 
 def _carried(operator: Operator, attributes: Attributes) -> dict[str, Array]:
@@ -163,6 +166,7 @@ def _stated_id(op: str, stated: str) -> str:
 def _id(case: Case, call: Call) -> str:
     """The operator's words, and a hash of the call as it was stated."""
     digest = hashlib.sha256(json.dumps(entry_of(case.op, call)).encode())
+    digest.update(" ".join(call.tags).encode())
     for position, values in sorted(call.values.items()):
         digest.update(f"{position}:".encode() + values.tobytes())
     words = re.sub(r"[^A-Za-z0-9_.-]", "", case.id)[:_ID_LENGTH]

@@ -27,6 +27,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
 from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -45,14 +46,16 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
 
     def require_kernels(call: Call[Sum]) -> None:
         require_limits(call)
-        (_require_shifts if call.attributes.pot_scale_int16 else aligned.require_scales)(call)
+        if call.attributes.pot_scale_int16:
+            _require_shifts(call)
+        else:
+            aligned.require_scales(call)
 
     scales = calibrated(function, require_kernels)
 
     def calibrate(call: Call[Sum]) -> Call[Sum]:
-        return scales.calibrate(
-            _with_powers_of_two(call) if call.attributes.pot_scale_int16 else call
-        )
+        is_shifted = call.attributes.pot_scale_int16
+        return scales.calibrate(_with_powers_of_two(call) if is_shifted else call)
 
     def emulate(case: Case[Sum], operands: Arrays, rounding: fixed_point.Rounding) -> Array:
         if not case.attributes.pot_scale_int16:
@@ -104,7 +107,7 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
         format_answers=(
             *fixed_point.litert_answers(emulate),
             fixed_point.tosa_answer(emulate),
-            _xnnpack_answer(Arithmetic(compute, _xnnpack_error)),
+            _xnnpack_answer(Arithmetic(compute, _xnnpack_error, is_elementwise=True)),
         ),
         defects=[fused.CLAMPS_INFINITY],
         faults=(
@@ -134,11 +137,10 @@ def _shifts(call: Call) -> list[int]:
 def _with_powers_of_two(call: Call) -> Call:
     """An input whose scale is open has the output's, and the output that of the coarser input."""
     require(call.dtype is QI16, "pot_scale_int16 needs qi16")
-    stated = [
-        float(scale_of(spec)) for spec in (*call.operands, *call.outputs) if spec.quantization
-    ]
+    specs = (*call.operands, *call.outputs)
+    stated = [float(scale_of(spec)) for spec in specs if spec.quantization]
     usual = quantized(QI16, (), max(stated, default=2.0**-11))
-    left, right, output = (or_else(spec, usual) for spec in (*call.operands, *call.outputs))
+    left, right, output = (or_else(spec, usual) for spec in specs)
     return call.but(operands=(left, right), outputs=(output,))
 
 
@@ -194,6 +196,14 @@ def _without_guard_bits(dtype: DType, left: Array, right: Array) -> list[Array]:
     return [np.trunc(real / step) * step for real in (left, right)]
 
 
+_SHIFTS_DO_NOT_BROADCAST = in_both_literts(
+    "pot_scale_does_not_broadcast",
+    "with pot_scale_int16, operands of different shapes abort the process",
+    lambda case: case.attributes.pot_scale_int16 and len({s.shape for s in case.operands}) > 1,
+    "unsafe",
+)
 _ADD_VERSIONS = {F32: 1, F16: 6, I16: 5, I32: 1, QI8: 2, QU8: 1, QI16: 3}
-ADD = _sum("add", np.add, "AddV2", _ADD_VERSIONS).extended(exemptions=[COMMUTES])
+ADD = _sum("add", np.add, "AddV2", _ADD_VERSIONS).extended(
+    exemptions=[COMMUTES], defects=_SHIFTS_DO_NOT_BROADCAST
+)
 SUB = _sum("sub", np.subtract, "Sub", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 5})

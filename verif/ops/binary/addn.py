@@ -6,11 +6,11 @@ from functools import reduce
 
 import numpy as np
 
-from verif.core.answer import Computation
+from verif.core.answer import Computation, Expected
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.core.rule import require
@@ -21,6 +21,8 @@ from verif.ops.binary.family import binary
 from verif.ops.binary.faults import COMMUTES, formula_fault
 from verif.ops.binary.nodes import ranked
 from verif.ops.binary.values import Domain, fits
+from verif.ops.kit.answers import ToleratedAnswer
+from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -46,10 +48,9 @@ def _total(case: Case, *terms: Array) -> Array:
 
 def _any_order(case: Case, exact: Array, *terms: Array) -> Array:
     """Each addition is within half an ulp of a sum that cannot exceed that of the sizes."""
-    dtype, additions = case.dtype, len(terms) - 1
+    dtype, inner = case.dtype, max(len(terms) - 2, 0)
     if not dtype.is_float:
         return np.asarray(0.0)
-    inner = additions - 1
     sizes = _total(case, *map(np.abs, terms))
     largest = sizes * (1 + inner * 2.0**-dtype.fraction_bits)
     before_last = inner * np.maximum(dtype.spacing(largest) / 2, dtype.smallest_normal)
@@ -58,11 +59,23 @@ def _any_order(case: Case, exact: Array, *terms: Array) -> Array:
 
 def _never_overflows(case: Case, *terms: Array) -> Array:
     """In any order: otherwise the order decides between a number, an infinity and a NaN."""
-    if len(terms) == 2:
+    if len(terms) <= 2:
         return fits(case, _total(case, *terms))
     sizes = _total(case, *(np.where(np.isfinite(term), np.abs(term), 0) for term in terms))
     room = max(0.01, len(terms) * 2.0**-11)  # Each addition in f16 may round up.
     return np.asarray(sizes <= case.dtype.highest * (1 - room))
+
+
+def _clamped_after_each_addition(case: Case, operands: Arrays) -> list[Expected] | None:
+    """Only where a later term moves the clamped infinity: the general tolerance has the rest."""
+    if not any(np.isinf(term).any() for term in operands):
+        return None
+    (expected,) = Arithmetic(_total, _any_order, is_elementwise=True).reference(case, operands)
+    highest = case.dtype.highest
+    with np.errstate(all="ignore"):
+        total = np.asarray(reduce(lambda x, y: np.clip(x + y, -highest, highest), operands))
+    is_moved = np.isinf(expected.values) & (np.abs(total) < highest)
+    return [expected.also(is_moved, total, total)] if is_moved.any() else None
 
 
 def _small_terms(case: Case, position: int, values: Array, stream: Stream) -> Array:
@@ -71,10 +84,13 @@ def _small_terms(case: Case, position: int, values: Array, stream: Stream) -> Ar
 
 def _chain(op: str) -> Recipe:
     def recipe(write: Writer, *terms: Value) -> Value:
-        alike = ranked(write, *terms)
-        return reduce(lambda total, term: write(op, total, term), alike)
+        return reduce(lambda total, term: write(op, total, term), ranked(write, *terms))
 
     return recipe
+
+
+def _has_one_term(case: Case) -> str | None:
+    return "the format adds two or more tensors" if len(case.operands) == 1 else None
 
 
 def _other_counts(usual: Mapping[str, Call]) -> Iterator[Call]:
@@ -88,13 +104,13 @@ ADDN = binary(
     _total,
     (
         tf("AddN", (*FLOATS, I32), N=lambda case: len(case.operands)),
-        tflite("ADD_N", {F32: 1, I32: 1}),
+        tflite("ADD_N", {F32: 1, I32: 1}).unless(_has_one_term),
         onnx("Sum", FLOATS),
-        onnx(_chain("Add"), (I32,)),
-        tosa(_chain("ADD"), (*FLOATS, I32)),
+        onnx(_chain("Add"), (I32,)).unless(_has_one_term),
+        tosa(_chain("ADD"), (*FLOATS, I32)).unless(_has_one_term),
     ),
     _any_order,
-    operands=[Operand("first"), Operand("others", count="one or more")],
+    operands=[Operand("terms", count="one or more")],
     infer=_infer,
     domain=Domain(
         defined=_never_overflows,
@@ -106,6 +122,14 @@ ADDN = binary(
         variants=_other_counts,
     ),
     computation=Computation.APPROXIMATED,
+    tolerated_answers=[
+        ToleratedAnswer(
+            "clamped_sums",
+            ("tflite",),
+            "LiteRT's kernel clamps each partial sum to the largest float",
+            _clamped_after_each_addition,
+        )
+    ],
     faults=(
         formula_fault(
             "only_two_added",
@@ -120,7 +144,7 @@ ADDN = binary(
         formula_fault(
             "odd_operand_dropped",
             "operands are added in pairs, and one that is left over is lost",
-            lambda case, *terms: _total(case, *terms[: len(terms) // 2 * 2]),
+            lambda case, *terms: _total(case, *terms[: len(terms) // 2 * 2 or 1]),
         ),
     ),
     exemptions=(COMMUTES, Exemption("all operands have one shape").of(_BROADCASTING)),

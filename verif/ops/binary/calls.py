@@ -131,7 +131,7 @@ def partners_word(call: Call) -> list[str]:
     others = list(call.operands)
     others.remove((call.inputs or call.operands)[0])
     shapes = "_".join(shape_name(spec.shape) for spec in others)
-    return [f"with{shapes}" if len(others) < 3 else f"of{len(call.operands)}"]
+    return [f"with{shapes}" if 0 < len(others) < 3 else f"of{len(call.operands)}"]
 
 
 def _with_each_data(make: Callable[..., Call], domain: Domain, dtype: DType) -> Iterator[Call]:

@@ -1,6 +1,6 @@
 """equal, greater, greater_equal, less and less_equal."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers, round_once
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import load, store
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -43,6 +44,12 @@ from verif.ops.kit.types import (
 
 _LITERT_SPARE_BITS = 8
 _VERSIONS = {F32: 1, F16: 1, I32: 1, QI8: 2, QU8: 1}
+_SHIFTS_THE_WRONG_WAY = in_both_literts(
+    "comparison_only_scales_down",
+    "a scale of 1 aborts the process, and a larger one is shifted by a negative amount",
+    lambda case: any(spec.quantization and scale_of(spec) >= 1 for spec in case.operands),
+    "unsafe",
+)
 
 
 def _often_equal(case: Case, position: int, values: Array, stream: Stream) -> Array:
@@ -57,10 +64,7 @@ def _often_equal(case: Case, position: int, values: Array, stream: Stream) -> Ar
 
 
 def _comparison(
-    function: np.ufunc,
-    onnx_op: str,
-    versions: Mapping[DType, int],
-    mistaken_for: np.ufunc,
+    function: np.ufunc, onnx_op: str, versions: Mapping[DType, int], mistaken_for: np.ufunc
 ) -> Operator:
     name, tosa_op = function.__name__, function.__name__.replace("less", "greater").upper()
 
@@ -78,20 +82,23 @@ def _comparison(
         )
         return np.asarray(function(left, right))
 
-    def unless_exact(case: Case, operands: Arrays, truth: Array) -> list[Expected] | None:
-        exact = function(*map(load, case.operands, operands))
-        return None if np.array_equal(truth, exact) else [Expected(truth)]
+    def unless_exact(
+        compare: Callable[[Case, Arrays], Array],
+    ) -> Callable[..., list[Expected] | None]:
+        """Scales of the user's own can put two values closer than a format tells apart."""
 
-    def in_tosa(case: Case, operands: Arrays) -> list[Expected] | None:
-        if not case.dtype.is_quantized:
-            return None
-        return unless_exact(case, operands, aligned.emulate(case, operands, round_once))
+        def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+            if not case.dtype.is_quantized:
+                return None
+            truth, exact = compare(case, operands), function(*map(load, case.operands, operands))
+            return None if np.array_equal(truth, exact) else [Expected(np.asarray(truth))]
 
-    def in_float32(case: Case, operands: Arrays) -> list[Expected] | None:
-        if not case.dtype.is_quantized:
-            return None
-        reals = map(F32.from_real, map(load, case.operands, operands))
-        return unless_exact(case, operands, np.asarray(function(*reals)))
+        return compute
+
+    in_tosa = unless_exact(lambda case, stored: aligned.emulate(case, stored, round_once))
+    in_float32 = unless_exact(
+        lambda case, stored: function(*map(F32.from_real, map(load, case.operands, stored)))
+    )
 
     def with_nan(case: Case, left: Array, right: Array) -> Array:
         return np.asarray(function(left, right) | np.isnan(left) | np.isnan(right))
@@ -121,7 +128,7 @@ def _comparison(
         domain=Domain(confine=_often_equal),
         format_answers=(
             *litert_answers(emulate),
-            FormatAnswer("onnx", "onnx", "the operands are dequantized in float32", in_float32),
+            FormatAnswer("onnx_f32", "onnx", "the operands are dequantized in float32", in_float32),
             FormatAnswer("tosa", "tosa", "TOSA 1.0's integer arithmetic", in_tosa, True),
         ),
         faults=(
@@ -136,6 +143,7 @@ def _comparison(
             ),
             formula_fault("zeros_differ", "-0 is less than +0", with_two_zeros, FLOAT_TYPES),
         ),
+        defects=_SHIFTS_THE_WRONG_WAY,
     )
 
 

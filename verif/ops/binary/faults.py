@@ -141,7 +141,7 @@ def _repeats_some(case: Case) -> bool:
 
 
 def _of_one_type(case: Case) -> bool:
-    return case.operands[-2].dtype is case.operands[-1].dtype
+    return len(case.operands) > 1 and case.operands[-2].dtype is case.operands[-1].dtype
 
 
 def _zero_filled(values: Array, shape: Shape) -> Array:

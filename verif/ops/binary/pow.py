@@ -10,6 +10,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, only_kernels
+from verif.core.rule import require
 from verif.ops.binary.calls import Pairs
 from verif.ops.binary.family import binary, of_values
 from verif.ops.binary.faults import WITHIN_BOUND, formula_fault
@@ -56,8 +57,8 @@ def _pow_operands(case: Case, position: int, values: Array, stream: Stream) -> A
 def _is_legal(case: Case, bases: Array, exponents: Array) -> Array:
     if case.dtype.is_float:
         return np.asarray(True)
-    # In float64, since the power can overflow int64.
-    return np.asarray(fits(case, power(bases * 1.0, exponents)) & (exponents >= 0))
+    require((exponents >= 0).all(), "an integer exponent must not be negative")
+    return fits(case, power(bases * 1.0, exponents))  # The power can overflow int64.
 
 
 def _is_open_in_tosa(case: Case, bases: Array, exponents: Array) -> Array:
@@ -91,7 +92,6 @@ POW = binary(
     operands=[Operand("base"), Operand("exponent")],
     domain=Domain(
         defined=_is_legal,
-        rule="an integer exponent must not be negative, and the power must fit its type",
         undefined=Undefined(
             "tosa",
             _is_open_in_tosa,

@@ -79,7 +79,8 @@ class Domain:
         values = [np.asarray(self._values(case, at, stream)) for at in range(len(case.operands))]
         if case.data == "close":
             require_one_shape(case)
-            values[-1] = _next_to(case.dtype, values[-2], stream).astype(values[-1].dtype)
+            before_last = values[max(len(values) - 2, 0)]
+            values[-1] = _next_to(case.dtype, before_last, stream).astype(values[-1].dtype)
         elif case.data in self.patterns:
             values = list(self.patterns[case.data](case, values, stream))
         if case.data == USUAL_DATA or case.dtype.is_quantized:

@@ -45,7 +45,9 @@ def tflite_activation(case: Case) -> int:
 def activated(case: Case, real: Array) -> Array:
     if activation_of(case) == "none":
         return real
-    return np.asarray(np.clip(real, *activation_limits(case))).astype(real.dtype)
+    low, high = activation_limits(case)
+    # Unlike np.clip, this keeps the sign of a zero on every machine.
+    return np.where(real < low, low, np.where(real > high, high, real)).astype(real.dtype)
 
 
 def stored_limits(case: Case) -> Array:
