@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 from verif.core.attributes import Attributes, filled_in
 from verif.core.call import Call
@@ -56,16 +56,18 @@ def channels_last(call: Call[DepthBlocks]) -> Shape:
     return tuple(input_shape(call)[call.attributes.layout.index(axis)] for axis in "NHWC")
 
 
-def depth_shuffle(attributes: DepthBlocks, blocks: Shape, packs: bool) -> Shuffle:
+def shuffle(attributes: DepthBlocks, blocks: Shape, packs: bool) -> Shuffle:
     """`blocks` is the batch, the blocks down and across, and the channels of the spatial side."""
     lengths = dict(zip("nhwc", blocks, strict=True)) | dict.fromkeys("ij", attributes.block)
     packed = _PACKED[attributes.layout].format(_DCR if attributes.mode == "DCR" else _CRD)
     return Shuffle(_SPATIAL[attributes.layout], packed, lengths, packs)
 
 
-def image_call(kind: type[DepthBlocks], nhwc: Shape, block: int, layout: str, **more: Any) -> Call:
+def image_call(
+    kind: type[DepthBlocks], nhwc: Shape, block: int, layout: str = "NHWC", mode: str | None = None
+) -> Call:
     shape = tuple(nhwc["NHWC".index(axis)] for axis in layout)
-    return call_of(kind, shape, block=block, layout=layout, **more)
+    return call_of(kind, shape, block=block, layout=layout, mode=mode)
 
 
 def _block(case: Case[DepthBlocks]) -> int:
@@ -100,14 +102,14 @@ def _forms(op: str, tflite_op: str, shuffle_of: ShuffleOf) -> list[Form]:
     ]
 
 
-def depth_tables(
+def tables(
     of_blocks: Callable[..., Call],
     modes: Sequence[str | None],
     classic: Callable[[Shape], Iterable[Call]],
     uneven: Refused,
     further: Callable[[Operator], Iterable[Call]],
 ) -> Tables:
-    """`of_blocks` makes a call from the `blocks` of `depth_shuffle`, and the attributes."""
+    """`of_blocks` makes a call from the `blocks` of `shuffle`, and the attributes."""
 
     def sweep() -> Iterator[Call]:
         for row in full_grid(block=(2, 3, 4, 8), layout=("NHWC", "NCHW"), mode=modes):
@@ -116,12 +118,13 @@ def depth_tables(
 
     def random(stream: Stream) -> Iterator[Call]:
         blocks, block = tuple(stream.integer(1, 5) for _ in range(4)), stream.integer(2, 4)
-        yield of_blocks(blocks, block, stream.choice(("NHWC", "NCHW")), mode=stream.choice(modes))
+        layout, mode = stream.choice(("NHWC", "NCHW")), stream.choice(modes)
+        yield of_blocks(blocks, block, layout=layout, mode=mode)
 
     unit = call_of(type(uneven.call.attributes), (1, 2, 2, 4), block=0)
     return Tables(
         directed={
-            "blocks": [of_blocks((2, 2, 3, 2), 3), of_blocks((2, 3, 2, 3), 2, "NCHW")],
+            "blocks": [of_blocks((2, 2, 3, 2), 3), of_blocks((2, 3, 2, 3), 2, layout="NCHW")],
             "tails": [of_blocks((1, 1, 2, 259), 2)],
             "empty": [of_blocks((0, 2, 3, 2), 2)],
             "long": [of_blocks((1, 259, 3, 22), 2)],
@@ -146,7 +149,7 @@ def _as_channels_last(right: Shuffle) -> Shuffle:
     return replace(right, spatial=_SPATIAL["NHWC"], packed=packed)
 
 
-def depth_operator(
+def operator_of(
     name: str, node: str, attributes: type[DepthBlocks], shuffle_of: ShuffleOf, tables: Tables
 ) -> Operator:
     """`shuffle_of` raises for an illegal call."""

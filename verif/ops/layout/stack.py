@@ -21,15 +21,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import F32, I32
-from verif.ops.layout.joining import (
-    INPUTS,
-    MANY,
-    PACK_VERSIONS,
-    input_count,
-    input_faults,
-    past_tosa_level,
-    tosa_concat,
-)
+from verif.ops.layout import joining
 
 _ONE_SHAPE = Rule("the inputs differ in shape", fault="shapes_unchecked")
 
@@ -55,7 +47,7 @@ def stack(case: Case[Stack], *parts: Array) -> Array:
 
 def _tosa(write: Writer[Stack], *parts: Value) -> Value:
     shapes = (with_new_axis(part.spec.shape, write.attributes.axis) for part in parts)
-    return tosa_concat(write, *map(write.reshape, parts, shapes))
+    return joining.tosa_concat(write, *map(write.reshape, parts, shapes))
 
 
 def _onnx(write: Writer[Stack], *parts: Value) -> Value:
@@ -83,7 +75,7 @@ _TABLES = Tables(
         "scalar": [_call((), (), ())],
         "rank_5": [_call(*[(2, 3, 2, 1, 3)] * 3, axis=-1).with_operand(1, constant=True)],
         "empty": [_call((0, 3), (0, 3), axis=1)],
-        "many": [_call(*[(19,)] * MANY, axis=1)],
+        "many": [_call(*[(19,)] * joining.MANY, axis=1)],
         "long": [_call(LONG_COLUMN, LONG_COLUMN, axis=0)],
         "dynamic": [_call((3, 5), (3, 5)).with_dynamic(0, 1)],
     },
@@ -110,19 +102,24 @@ STACK = movement(
     stack,
     _shapes,
     [
-        tf("Pack", TYPES, N=input_count, axis=lambda case: case.attributes.stated.get("axis")),
+        tf(
+            "Pack",
+            TYPES,
+            N=joining.input_count,
+            axis=lambda case: case.attributes.stated.get("axis"),
+        ),
         tflite(
             "PACK",
-            PACK_VERSIONS,
+            joining.PACK_VERSIONS,
             options="PackOptions",
-            valuesCount=input_count,
+            valuesCount=joining.input_count,
             axis=lambda case: case.attributes.axis,
         ),
         onnx(_onnx, TYPES),
-        tosa(_tosa, TYPES).unless(past_tosa_level),
+        tosa(_tosa, TYPES).unless(joining.past_tosa_level),
     ],
     _TABLES,
-    operands=INPUTS,
+    operands=joining.INPUTS,
     attributes=Stack,
-    faults=[*axis_faults(stack, added=1), *input_faults(stack)],
+    faults=[*axis_faults(stack, added=1), *joining.input_faults(stack)],
 )

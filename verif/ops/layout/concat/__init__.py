@@ -23,18 +23,10 @@ from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape, with_length
 from verif.ops.kit.types import BOOL, F16, F32, I32
-from verif.ops.layout import rescaling
-from verif.ops.layout.joining import (
-    INPUTS,
-    MANY,
-    PACK_VERSIONS,
-    input_count,
-    input_faults,
-    past_tosa_level,
-    tosa_concat,
-)
+from verif.ops.layout import joining
+from verif.ops.layout.concat import rescaling
 
-_VERSIONS = PACK_VERSIONS | {BOOL: 1, F16: 6}
+_VERSIONS = joining.PACK_VERSIONS | {BOOL: 1, F16: 6}
 _ONE_RANK = Rule("the inputs differ in rank", fault="ranks_unchecked")
 _OTHER_LENGTHS_AGREE = Rule("the inputs differ along another axis", fault="lengths_unchecked")
 
@@ -73,18 +65,19 @@ def _tf(write: Writer[Concat], *parts: Value) -> Value:
 
 
 _ONNX = onnx("Concat", TYPES, axis=_axis)
+_TOSA = tosa(joining.tosa_concat, TYPES).named("CONCAT").unless(joining.past_tosa_level)
 _FORMS = (
     tf(_tf, TYPES)
     .named("ConcatV2")
     .unless(rescaling.copies_only)
-    .unless(lambda case: "ConcatV2 needs two inputs" if input_count(case) < 2 else None),
+    .unless(lambda case: "ConcatV2 needs two inputs" if joining.input_count(case) < 2 else None),
     tflite("CONCATENATION", _VERSIONS, options="ConcatenationOptions", axis=_axis).unless(
         rescaling.tflite_obstacle
     ),
     _ONNX.unless(rescaling.copies_only),
     quantized_onnx(_ONNX),
-    tosa(tosa_concat, TYPES).named("CONCAT").unless(past_tosa_level).unless(rescaling.copies_only),
-    rescaling.TOSA.unless(past_tosa_level),
+    _TOSA.unless(rescaling.copies_only),
+    rescaling.TOSA.unless(joining.past_tosa_level),
 )
 
 
@@ -138,7 +131,7 @@ _TABLES = Tables(
         "rank_5": [_along((2, 3, 2, 1, 3), 3, 3, 1, 2).with_operand(1, constant=True)],
         "tails": [_along((3, 1), -1, 17, 1, 8, 33, 259, 65)],
         "empty": [_along((3, 1, 2), 1, 0, 2, 0, 3, 0)],
-        "many": [_along((9, 1), 1, *[2] * MANY)],
+        "many": [_along((9, 1), 1, *[2] * joining.MANY)],
         "long": [_call(LONG_COLUMN, (19, 1), axis=0)],
         "dynamic": [_along((2, 1, 3), 1, 4, 1).with_dynamic(0, 1)],
     },
@@ -168,7 +161,7 @@ CONCAT = movement(
     _shapes,
     _FORMS,
     _TABLES,
-    operands=INPUTS,
+    operands=joining.INPUTS,
     attributes=Concat,
     calibrate=rescaling.calibrate,
     reference=rescaling.reference,
@@ -176,7 +169,7 @@ CONCAT = movement(
     is_noncanonical=lambda call: keeps_static_shape(call) and not rescaling.is_rescaled(call),
     faults=[
         *axis_faults(concat, fits=lambda case: len(set(_lengths(case))) == 1),
-        *input_faults(concat),
+        *joining.input_faults(concat),
         _written_at(
             "starts_assume_equal_inputs",
             "input k is written at k times the first input's length",
