@@ -95,7 +95,7 @@ def _exponentials(case: Case, gaps: Array) -> tuple[Array, Array, Array]:
 
 def _by_tables(case: Case, gaps: Array, rounding: Rounding) -> Array | None:
     exp_table, reciprocal_table = _tables()
-    step = np.float32(scale_of(case.operands[0])) * np.float32(beta_of(case))
+    step = scale_of(case.operands[0]) * beta_of(case)
     exps = look_up(
         exp_table, rounding(gaps, factor_of(float(step) / (_TABLE_REACH / _TOP))) + 32767
     )
