@@ -15,6 +15,7 @@ from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.comparing import NanMode, tosa_nan_mode
+from verif.ops.kit.calls import rank_of
 from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import parameter
@@ -52,12 +53,6 @@ class ArgMax(Reducing):
         return ("axis",) if self.fed else ()
 
 
-def _infer(call: Call[ArgMax]) -> list[TensorSpec]:
-    outputs = infer(call, DType(call.attributes.index_type))
-    AXIS_NOT_EMPTY.require(line_length(call))
-    return outputs
-
-
 def _meant_for(call: Call[ArgMax]) -> set[str]:
     formats = ordering.formats_for_nan(call, _PROPAGATING)
     if call.attributes.index_type == "i64":
@@ -80,6 +75,10 @@ def _tf(write: Writer[ArgMax], data: Value) -> Value:
     if not write.attributes.keep_dims:
         return found
     return write("ExpandDims", found, axis, result=output, Tdim=axis.spec.dtype)
+
+
+def _tf_obstacle(case: Case) -> str | None:
+    return "TensorFlow's ArgMax stops at rank 7" if rank_of(case) > 7 else None
 
 
 def _tflite(write: Writer[ArgMax], data: Value) -> Value:
@@ -181,7 +180,7 @@ ARGMAX = reduction(
     "argmax",
     argmax,
     (
-        tf(_tf, (*FLOATS, *INTEGERS)).named("ArgMax"),
+        tf(_tf, (*FLOATS, *INTEGERS)).named("ArgMax").unless(_tf_obstacle),
         tflite(_tflite, _VERSIONS).named("ARG_MAX"),
         _IN_ONNX,
         quantized_onnx(_IN_ONNX, (QI8, QU8)),
@@ -190,7 +189,7 @@ ARGMAX = reduction(
     ),
     attributes=ArgMax,
     parameters={"axis": (I32, I64)},
-    infer=_infer,
+    infer=lambda call: infer(call, DType(call.attributes.index_type), takes_empty=False),
     check_values=ordering.require_nan_mode,
     meant_for=_meant_for,
     neutral=partial(ordering.worst, UP),

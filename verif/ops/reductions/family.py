@@ -1,6 +1,6 @@
 """What makes a function of lines an operator."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -27,7 +27,7 @@ from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand, or_else, shared_quantization
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I32, I64, QI16
-from verif.ops.reductions.calls import AXIS_IN_RANGE, all_calls, random_calls, words
+from verif.ops.reductions.calls import AXIS_IN_RANGE, AXIS_NOT_EMPTY, all_calls, random_calls, words
 from verif.ops.reductions.faults import generic_faults
 from verif.ops.reductions.lines import (
     AlongAxes,
@@ -36,6 +36,7 @@ from verif.ops.reductions.lines import (
     Reducing,
     along_lines,
     axes_of,
+    line_length,
     reduced_shape,
     stated_axes,
     to_lines,
@@ -82,17 +83,18 @@ def reduction(
         random_calls=random_calls,
         fill=partial(fill, patterns),
         words=words,
-        tags=_tags,
+        tags=lambda call: [] if axes_of(call) else [NONCANONICAL],
         rules=[AXIS_IN_RANGE],
         faults=[*faults, *generic_faults(attributes, fold, neutral), *loading_faults(right)],
     )
     return operator.extended(**own)
 
 
-def infer(call: Call[AlongAxes], dtype: DType | None = None) -> list[TensorSpec]:
+def infer(call: Call, dtype: DType | None = None, takes_empty: bool = True) -> list[TensorSpec]:
     """`dtype` is the output's, if that is not the call's."""
     source, rank = call.operands[0], rank_of(call)
     AXIS_IN_RANGE.require(all(-rank <= axis < rank for axis in stated_axes(call)))
+    AXIS_NOT_EMPTY.require(takes_empty or line_length(call))
     shape = source.shape
     if isinstance(call.attributes, Reducing):
         shape = reduced_shape(call, call.attributes.keep_dims)
@@ -128,8 +130,3 @@ def _calibrate(calibrate: Callable[[Call], Call], call: Call) -> Call:
     require(is_moderate, "a scale must lie from 2^-40 to 2^40")
     NO_ZERO_POINT.require(call.dtype is not QI16 or not has_16_bit_zero_point(*specs))
     return calibrate(call)
-
-
-def _tags(call: Call) -> Iterator[str]:
-    if not axes_of(call):
-        yield NONCANONICAL

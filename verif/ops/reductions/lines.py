@@ -11,6 +11,7 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
+from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.calls import rank_of
 
 Axes = tuple[int, ...]
@@ -84,6 +85,10 @@ def matrix_shape(call: Call) -> tuple[int, int]:
 
 def to_lines(call: Call, values: Array) -> Array:
     return values.transpose(moved_last(axes_of(call), values.ndim)).reshape(matrix_shape(call))
+
+
+def real_lines(call: Call, stored: Array) -> Array:
+    return to_lines(call, load(call.operands[0], stored))
 
 
 def from_lines(call: Call, lines: Array) -> Array:

@@ -28,7 +28,6 @@ from verif.ops.kit.arithmetic.quantization import (
     scale_of,
     spanning,
 )
-from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operands import or_else
@@ -38,7 +37,7 @@ from verif.ops.reductions import faults, nodes, patterns
 from verif.ops.reductions.bounds import bounded, f16_steps
 from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.family import fitting_values, reduction, with_usual
-from verif.ops.reductions.lines import line_length, matrix_shape, to_lines
+from verif.ops.reductions.lines import line_length, matrix_shape, real_lines, to_lines
 from verif.ops.reductions.reduce_sum_mean import EMPTY_LINE_UNWRITTEN
 
 _TYPES = (*FLOATS, I32)
@@ -56,17 +55,17 @@ def _calibrate(call: Call) -> Call:
     if call.values:
         output = fitting_values(call, source, lambda lines: lines.prod(1))
     call = with_usual(call, source, output)
-    require_factors(_factor_per_step(call))
+    require_factors(_factor_per_step(call), below=2**14)
     return call
 
 
 def _check_values(case: Case, operands: Arrays) -> None:
-    lines = to_lines(case, load(case.operands[0], operands[0]))
+    lines = real_lines(case, operands[0])
     sizes, dtype = np.abs(lines, dtype=np.float64), precision(case)
     with np.errstate(all="ignore"):
         most = sizes.prod(1, where=(sizes > 1) & (sizes < np.inf))
         least = sizes.prod(1, where=(sizes < 1) & (sizes > 0))
-    if case.dtype is I32:
+    if case.dtype is I32:  # The type's minimum has no opposite, so only ones may go with it.
         fits = (most <= I32.highest) | ((lines != 1).sum(1) == 1)
     elif case.dtype.is_quantized:  # Short of this, a result that float32 loses saturates or is 0.
         fits = (most < 2.0**64) | ((least > 2.0**-64) & sizes.all(1))
@@ -113,7 +112,7 @@ def _litert(case: Case, operands: Arrays, limit: int = 2**31) -> list[Expected] 
     if not (case.dtype.is_quantized and source.size):
         return None
     multiplier, shift = map(int, shortened(factor_of(_factor_per_step(case))))
-    half = 1 << shift >> 1
+    half = 1 << (shift - 1)
 
     # Each step needs the one before, and Python's integers are quicker at that than NumPy's.
     def step(so_far: int, value: int) -> int:
@@ -130,7 +129,7 @@ def _litert(case: Case, operands: Arrays, limit: int = 2**31) -> list[Expected] 
 
 
 def _nearest_to_one(spec: TensorSpec) -> float:
-    """From below, so that a long line of it cannot overflow."""
+    """The value that the tensor holds nearest below 1, so that a long line cannot overflow."""
     if not spec.quantization:
         return 1
     step = float(scale_of(spec))

@@ -15,9 +15,7 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.core.rule import require
-from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
-from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.nodes.forms import Form, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.tosa_arithmetic import computed_in
@@ -26,10 +24,10 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import nodes, patterns
 from verif.ops.reductions.bounds import bounded, f16_steps
-from verif.ops.reductions.calls import AXIS_NOT_EMPTY, LONG, call_along
+from verif.ops.reductions.calls import LONG, call_along
 from verif.ops.reductions.family import infer, reduction
 from verif.ops.reductions.faults import EMPTY_LINE_GIVES_ZERO
-from verif.ops.reductions.lines import line_length, to_lines
+from verif.ops.reductions.lines import line_length, real_lines
 from verif.ops.reductions.patterns import Pattern
 from verif.ops.reductions.reduce_sum_mean import fixed_point
 from verif.ops.reductions.reduce_sum_mean import reference as exact
@@ -39,18 +37,12 @@ _TYPES = (F32, F16, I32)
 _INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
 
 
-def _infer_mean(call: Call) -> list[TensorSpec]:
-    outputs = infer(call)
-    AXIS_NOT_EMPTY.require(line_length(call))
-    return outputs
-
-
 def _check_values(is_mean: bool, case: Case, operands: Arrays) -> None:
     """No format says what an integer overflow gives, or in which order floats are added."""
     if case.dtype.is_quantized:
         fixed_point.check_values(is_mean, case, operands)
         return
-    lines = to_lines(case, load(case.operands[0], operands[0]))
+    lines = real_lines(case, operands[0])
     is_open = exact.can_overflow(F32 if is_mean and case.dtype is F16 else case.dtype, lines)
     if case.dtype.is_float and not is_mean:  # Terms of one sign overflow in every order.
         is_open &= (lines > 0).any(1) & (lines < 0).any(1)
@@ -111,7 +103,7 @@ def _calls(is_mean: bool, operator: Operator, dtype: DType) -> Iterator[Call]:
 def _overflows_f16(case: Case) -> bool:
     if case.dtype is not F16:
         return False
-    lines = to_lines(case, F16.to_real(patterns.sample(_PATTERNS, case)))
+    lines = real_lines(case, patterns.sample(_PATTERNS, case))
     return line_length(case) > F16.highest or bool(exact.can_overflow(F16, lines).any())
 
 
@@ -197,7 +189,7 @@ _MEAN = _summing(
         # In float32, or each of its steps would round to f16.
         tosa(computed_in(F32, [F16], _tosa_mean), _TYPES).unless(nodes.tosa_obstacle),
     ),
-    infer=_infer_mean,
+    infer=partial(infer, takes_empty=False),
     tolerated_answers=[exact.ROUNDED_EITHER_WAY],
     faults=list(dividing_faults()),
     defects=[_F16_MEAN_OVERFLOWS],

@@ -98,7 +98,8 @@ def tosa_form(is_mean: bool) -> Form:
 
 
 def _span_of_sums(data: str, length: int, middle: float) -> tuple[float, float]:
-    """For an input with the usual scale. Rounding its zero point moves its middle a little."""
+    """For an input with the usual scale, whose range has that middle."""
+    # Rounding the zero point moves the middle a little, which tells in a very long line.
     centre, spread = middle * length, max(9 * math.sqrt(length), abs(middle) * length / 50)
     return {
         "distinct": (centre - spread, centre + spread),

@@ -19,15 +19,14 @@ from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import litert_answers
 from verif.ops.kit.arithmetic.quantization import spanning
-from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 from verif.ops.reductions import patterns
 from verif.ops.reductions.bounds import bounded
-from verif.ops.reductions.calls import AXIS_NOT_EMPTY, PRESCRIBED_SCALE, call_along
+from verif.ops.reductions.calls import PRESCRIBED_SCALE, call_along
 from verif.ops.reductions.family import infer, reduction, with_usual
-from verif.ops.reductions.lines import line_length, matrix_shape, to_lines
+from verif.ops.reductions.lines import line_length, matrix_shape, real_lines
 from verif.ops.reductions.patterns import Pattern
 from verif.ops.reductions.softmax import fixed_point
 from verif.ops.reductions.softmax import reference as exact
@@ -50,9 +49,7 @@ def _infer(call: Call[exact.Normalizing]) -> list[TensorSpec]:
     )
     require(2**-14 <= exact.beta_of(call) <= 2**12, "beta must lie from 2^-14 to 2^12")
     require(call.dtype.is_float or not call.attributes.opset, "opset 11 is only for floats")
-    outputs = infer(call, dtype)
-    AXIS_NOT_EMPTY.require(line_length(call))
-    return outputs
+    return infer(call, dtype, takes_empty=False)
 
 
 def _calibrate(is_log: bool, call: Call) -> Call:
@@ -61,12 +58,12 @@ def _calibrate(is_log: bool, call: Call) -> Call:
 
 
 def _check_values(case: Case, operands: Arrays) -> None:
-    """Some models multiply by beta before they subtract the maximum, and some after."""
+    """A model may multiply by beta before it subtracts the maximum, or after."""
     if case.dtype.is_float and exact.beta_of(case) != 1:
         sizes = np.abs(operands[0])
         largest = float(sizes.max(where=np.isfinite(sizes), initial=0))
         fits = largest * max(exact.beta_of(case), 2) <= case.dtype.highest
-        require(fits, "with a beta, neither beta nor 2 times a value may overflow")
+        require(fits, "unless beta is 1, each value times beta, and times 2, must fit in the type")
 
 
 def _stretched(factor: float, offset: float = 0, source: Pattern = patterns.ANYWHERE) -> Pattern:
@@ -141,7 +138,7 @@ def _sums_to(limit: int, case: Case) -> bool:
     """Whether a quantized line's exponentials may, with some to spare for another seed."""
     if not case.dtype.is_quantized or line_length(case) < limit:
         return False
-    lines = to_lines(case, load(case.operands[0], patterns.sample(_PATTERNS, case)))
+    lines = real_lines(case, patterns.sample(_PATTERNS, case))
     return bool((np.exp(exact.exponents(case, lines)).sum(1) > 0.8 * limit).any())
 
 
