@@ -2,28 +2,21 @@
 
 import itertools
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from tests.ops.dot_products.stating import scaled, stated
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.core.dtypes import DType
-from verif.core.tensor import Quantization
 from verif.ops import operator_named
-from verif.ops.dot_products.convolution_cases import Convolutions
-from verif.ops.dot_products.matrix_cases import linear, matmul
-from verif.ops.dot_products.operands import HALFWAY_FACTOR
-from verif.ops.dot_products.problem import Values, case_of
+from verif.ops.dot_products.values import HALFWAY_FACTOR
+from verif.ops.kit.windows.geometry import padded_by
 
 F32, F16, QI8 = DType.F32, DType.F16, DType.QI8
 CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
 LIMITS = {"none": (None, math.inf), "relu": (0, None), "relu6": (0, 6), "relu_n1_to_1": (-1, 1)}
-
-
-def plain(problem, dtype=F32, **changes):
-    return case_of(replace(problem, **{"bias": False} | changes), dtype, "test")
 
 
 def values_of(case, *operands):
@@ -50,7 +43,7 @@ def leading_pads(attributes, lengths):
 
 def looped(case, image, weights, bias=0):
     """Tap by tap. A transposed convolution scatters, where the reference gathers."""
-    attributes, result = case.attributes, np.zeros(case.outputs[0].shape)
+    attributes, result = case.attributes.stated, np.zeros(case.outputs[0].shape)
     is_transposed = case.op == "transpose_conv2d"
     lengths, places = image.shape[1:-1], result.shape[1:-1]
     if is_transposed:
@@ -111,17 +104,19 @@ def test_onnx_convolutions(op_type, prefix):
     tests = list(filter(is_ungrouped_2d, node_tests(op_type, prefix)))
     assert len(tests) >= 2
     is_transposed = op_type == "ConvTranspose"
-    kind = Convolutions("transpose_conv2d" if is_transposed else "conv2d", transposed=is_transposed)
     for test in tests:
         image, wanted = (each.transpose(0, 2, 3, 1) for each in (test.inputs[0], test.outputs[0]))
         weights = test.inputs[1].transpose((1, 2, 3, 0) if is_transposed else (0, 2, 3, 1))
-        setting = (
-            (wanted if is_transposed else image).shape[1:3],
-            weights.shape[1:3],
-            *(test.attributes.get(name, (1, 1)) for name in ("strides", "dilations")),
-            padding_of(test.attributes),
+        case = stated(
+            "transpose_conv2d" if is_transposed else "conv2d",
+            F32,
+            image.shape,
+            weights.shape,
+            kernel=weights.shape[1:3],
+            **{name: test.attributes.get(name, (1, 1)) for name in ("strides", "dilations")},
+            **padded_by(padding_of(test.attributes)),
+            **({"output_size": wanted.shape[1:3]} if is_transposed else {}),
         )
-        case = plain(kind.problem(setting, (image.shape[-1], len(weights))))
         assert np.array_equal(values_of(case, image, weights), wanted), test.name
 
 
@@ -131,13 +126,14 @@ def test_onnx_matrix_products():
     for test in tests:
         a, b = test.inputs
         for turn_a, turn_b in itertools.product((False, True), repeat=2):
-            case = plain(matmul(a.shape, b.shape, turn_a, turn_b))
-            (expected,) = primary(case, a.mT if turn_a else a, b.mT if turn_b else b)
+            x, y = a.mT if turn_a else a, b.mT if turn_b else b
+            case = stated("matmul", F32, x.shape, y.shape, transpose_a=turn_a, transpose_b=turn_b)
+            (expected,) = primary(case, x, y)
             assert all(accepts(expected, test.outputs[0], F32)), test.name
 
 
 def test_a_dense_layer_by_hand():
-    case = plain(linear((1, 2), 3), bias=True, activation="relu6")
+    case = stated("dynamic_linear", F32, (1, 2), (3, 2), (3,), activation="relu6")
     found = values_of(case, [1, 2], [[3, 4], [-5, 1], [0.5, 0.25]], [-1, 1, 2])
     assert found.tolist() == [[6, 0, 3]]
 
@@ -147,16 +143,14 @@ def test_a_dense_layer_by_hand():
 )
 def test_the_odd_element_of_a_transposed_convolution(padding, wanted):
     # Unpadded, the result is 1, 2, 13, 20, 30.
-    kind = Convolutions("transpose_conv2d", transposed=True)
-    case = plain(kind.problem(((1, 4), (1, 3), (1, 2), (1, 1), padding), (1, 1)))
+    window = {"kernel": (1, 3), "strides": (1, 2), "padding": padding, "output_size": (1, 4)}
+    case = stated("transpose_conv2d", F32, (1, 1, 2, 1), (1, 1, 3, 1), **window)
     assert values_of(case, [1, 10], [1, 2, 3]).ravel().tolist() == wanted
 
 
 def test_single_and_double_rounding_differ_just_below_a_half():
-    problem = Convolutions("conv2d").problem(((1, 1), (1, 1), (1, 1), (1, 1), "valid"), (1, 2))
-    case = case_of(
-        problem, QI8, "test", Values(zero_points=(128, None, 128), factor=HALFWAY_FACTOR)
-    )
+    inputs = scaled((1, 1, 1, 1), 1), scaled((2, 1, 1, 1), HALFWAY_FACTOR), (2,)
+    case = stated("conv2d", QI8, *inputs, output={"scale": 1}, kernel=(1, 1))
     operands = [0], [1, 1], [7984, -7984]
     names = ("litert", "litert_single", "tosa")
     found = [format_answer(name, case, *operands)[0].values.ravel().tolist() for name in names]
@@ -170,33 +164,27 @@ def test_single_and_double_rounding_differ_just_below_a_half():
 @pytest.mark.parametrize(("dtype", "steps"), [(F32, 4), (F16, 2)])
 def test_the_float_bound_is_tosas(dtype, steps):
     # Three products that make 1: 2 * 4 half steps in f32, and 2 * 2 in f16.
-    (expected,) = primary(plain(matmul((1, 3), (3, 1)), dtype), [0.5, 0.25, 0.25], [1, 1, 1])
+    (expected,) = primary(stated("matmul", dtype, (1, 3), (3, 1)), [0.5, 0.25, 0.25], [1, 1, 1])
     step = 2.0**-dtype.fraction_bits
     assert accepts(expected, 1 + steps * step, dtype) == [True]
     assert accepts(expected, 1 + (steps + 1) * step, dtype) == [False]
 
 
 def test_a_clamped_result_has_no_slack():
-    case = plain(linear((3, 1), 1), activation="relu6")
+    case = stated("dynamic_linear", F32, (3, 1), (1, 1), activation="relu6")
     (expected,) = primary(case, [-2, -2, 100], [1])
     assert accepts(expected, [0.0, -0.0, 6], F32) == [True] * 3
     assert accepts(expected, [1e-30, -1e-30, 6 - 2.0**-21], F32) == [False] * 3
 
 
 def test_a_zero_weight_does_not_hide_an_infinity():
-    found = values_of(plain(matmul((1, 2), (2, 2))), [np.inf, 1], [[0, -1], [1, 1]])
+    found = values_of(stated("matmul", F32, (1, 2), (2, 2)), [np.inf, 1], [[0, -1], [1, 1]])
     assert np.array_equal(found, [[np.nan, -np.inf]], equal_nan=True)
 
 
 def test_each_channel_has_its_own_scale():
-    case = plain(linear((1, 1), 2), QI8)
-    unit = Quantization((1.0,), (0,))
-    weights = replace(case.operands[1], quantization=Quantization((0.5, 3.0), (0, 0), 0))
-    case = replace(
-        case,
-        operands=(replace(case.operands[0], quantization=Quantization((1.0,), (2,))), weights),
-        outputs=(replace(case.outputs[0], quantization=unit),),
-    )
+    inputs = scaled((1, 1), 1, zero_point=2), scaled((2, 1), [0.5, 3], axis=0)
+    case = stated("dynamic_linear", QI8, *inputs, output={"scale": 1})
     assert values_of(case, [6], [5, -5]).tolist() == [[10, -60]]
     assert operator_named(case.op).integer_parameters(case) == {
         "tosa.multiplier": (2**30, 3 * 2**29),

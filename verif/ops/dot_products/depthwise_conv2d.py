@@ -7,6 +7,7 @@ from verif.ops.dot_products import convolution_forms as forms
 from verif.ops.dot_products.convolution import Depthwise
 from verif.ops.dot_products.convolution_family import SHORT_BIAS, convolving
 from verif.ops.dot_products.convolution_faults import misreading_weights
+from verif.ops.dot_products.reference import terms_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
@@ -85,7 +86,7 @@ DEPTHWISE_CONV2D = convolving("depthwise_conv2d", Depthwise, _FORMS).extended(
             "tensorflow",
             "2.20",
             "DepthwiseConv2dNative keeps an f16 sum in f16, so a long one stops growing",
-            lambda case: case.dtype is F16 and case.data == "opposed",
+            lambda case: case.dtype is F16 and terms_of(case) > 256,
         ),
     ],
 )

@@ -71,7 +71,7 @@ def usual_sum(call: Call[Product], ranges: Sequence[Range]) -> float:
     mean = math.prod((low + high) / 2 for low, high in ranges)
     square = math.prod((low * low + low * high + high * high) / 3 for low, high in ranges)
     terms = max(call.attributes.real_terms(call), 1)
-    return 1.3 * terms * abs(mean) + _SPREAD * math.sqrt(terms * (square - mean * mean))
+    return max(1.3 * terms * abs(mean) + _SPREAD * math.sqrt(terms * (square - mean * mean)), 1)
 
 
 def _narrowed(case: Case, ranges: Sequence[Range]) -> list[Range]:

@@ -48,8 +48,8 @@ def _words(call: Call[Pool]) -> Iterator[str]:
 
 
 def _pads_past_kernel(case: Case[Pool]) -> bool:
-    is_stated = case.attributes.is_dilated and case.attributes.padding != "same_lower"
-    return is_stated and any(max(a.before, a.after) >= a.kernel for a in window_of(case))
+    is_wide = any(max(axis.before, axis.after) >= axis.kernel for axis in window_of(case))
+    return is_wide and case.attributes.is_dilated
 
 
 _DEFECTS = (
@@ -61,6 +61,13 @@ _DEFECTS = (
         "float pooling is refused where `auto_pad` works out to less than zero",
         lambda case: case.attributes.padding.startswith("same") and leaves_unread(case) > 0,
         "gap",
+    ),
+    Defect(
+        "auto_pad_ignores_dilation",
+        "onnxruntime-unoptimized",
+        "1.32",
+        "pooling works out `auto_pad` from the undilated kernel, so the output is too small",
+        lambda case: case.attributes.padding == "same_lower" and case.attributes.is_dilated,
     ),
     Defect(
         "no_padding_past_undilated_kernel",

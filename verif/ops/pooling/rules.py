@@ -34,10 +34,7 @@ ONE_PER_WINDOW = _of_tosa(
     "wrong_size", "the output has one element for each window", binds_only_models=True
 )
 SYMMETRIC_16_BITS = _of_tosa("zero_point", NO_ZERO_POINT.text, types=[QI16])
-SHARED = (
-    *(POSITIVE_STRIDE, POSITIVE_KERNEL, NO_CROPPING),
-    *(NARROW_PADDING, ENDS_EXACTLY, ONE_PER_WINDOW),
-)
+SHARED = POSITIVE_STRIDE, POSITIVE_KERNEL, NO_CROPPING, NARROW_PADDING, ENDS_EXACTLY, ONE_PER_WINDOW
 
 # About -12 to 12, with scales of two bits.
 _USUAL = {QI8: (3 / 2**5, -7), QU8: (3 / 2**5, 113), QI16: (3 / 2**13, 0)}
