@@ -13,7 +13,7 @@ from verif.ops.dot_products.calls import BIAS_PER_CHANNEL
 from verif.ops.dot_products.convolution_calls import Convolutions
 from verif.ops.dot_products.convolution_faults import OF_ANY, OF_FORWARD, RIGHT
 from verif.ops.dot_products.family import as_layer, dot_product
-from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1
+from verif.ops.dot_products.faults import unknown_length_taken_for_1
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import QI16
@@ -29,7 +29,7 @@ def convolving(
     infer, tables = partial(convolution.infer, rank), Convolutions(name, kind, rank).tables()
     operator = as_layer(dot_product(name, RIGHT, infer, forms, tables, _words), RIGHT).extended(
         attributes=kind,
-        integer_parameters=lambda case: window_parameters(case) | integer_parameters(case),
+        integer_parameters=_integer_parameters,
         rules=[POSITIVE_STRIDE, convolution.SYMMETRIC_16_BITS],
         faults=OF_ANY,
     )
@@ -40,6 +40,10 @@ def convolving(
         faults=[*OF_FORWARD, unknown_length_taken_for_1(RIGHT)],
         defects=_OF_AUTO_PAD,
     )
+
+
+def _integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
+    return {} if case.expects_refusal else window_parameters(case) | integer_parameters(case)
 
 
 def _words(call: Call[Sliding]) -> tuple[str, ...]:

@@ -19,8 +19,8 @@ from verif.ops.dot_products import nodes
 from verif.ops.dot_products.answers import fixed_point_answers
 from verif.ops.dot_products.calls import CHANNELS_MATCH, USUAL, Row, Tables, layer_refusals
 from verif.ops.dot_products.family import as_layer, dot_product
+from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.reference import DotProduct, Product, sum_factor
-from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1, unturned
 from verif.ops.kit import faults as common
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.activation import Activation, activated_steps, tflite_activation

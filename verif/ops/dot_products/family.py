@@ -18,10 +18,9 @@ from verif.ops.dot_products.answers import (
     onnx_answer,
 )
 from verif.ops.dot_products.calls import BIAS_PER_CHANNEL, CHANNELS_MATCH, Tables, option_words
-from verif.ops.dot_products.layer_faults import layer_faults
+from verif.ops.dot_products.faults import layer_faults, product_faults
 from verif.ops.dot_products.reference import DotProduct, sum_factor, terms_of
 from verif.ops.dot_products.scales import bias_type, calibrate, weight_type
-from verif.ops.dot_products.sum_faults import product_faults
 from verif.ops.dot_products.values import fill
 from verif.ops.kit import faults as common
 from verif.ops.kit.defects import litert_clamps_infinity

@@ -16,8 +16,8 @@ from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.calls import Row, Tables, in_type
 from verif.ops.dot_products.family import dot_product
+from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
-from verif.ops.dot_products.sum_faults import unknown_length_taken_for_1, unturned
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.calls import call_of
@@ -58,19 +58,15 @@ def _turned(shape: Shape, is_turned: bool) -> Shape:
 
 
 def _infer(call: Call[Matmul]) -> TensorSpec:
-    def upright(first: Shape, second: Shape) -> tuple[Shape, Shape]:
-        turns = call.attributes
-        return _turned(first, turns.transpose_a), _turned(second, turns.transpose_b)
-
-    left, right = call.operands
+    (left, right), turns = call.operands, call.attributes
     require(min(len(left.shape), len(right.shape)) > 1, "each input must have at least two axes")
-    a, b = upright(left.shape, right.shape)
+    a, b = _turned(left.shape, turns.transpose_a), _turned(right.shape, turns.transpose_b)
     _INNER_LENGTHS.require(a[-1] == b[-2])
     _BATCHES.require(broadcasts(a[:-2], b[:-2]))
     shape = (*broadcast(a[:-2], b[:-2]), a[-2], b[-1])
-    a, b = (
-        with_rank(each, len(shape)) for each in upright(left.declared_shape, right.declared_shape)
-    )
+    # A length is unknown if one that it comes from is, and those are declared as -1.
+    a = with_rank(_turned(left.declared_shape, turns.transpose_a), len(shape))
+    b = with_rank(_turned(right.declared_shape, turns.transpose_b), len(shape))
     sources = *map(min, a[:-2], b[:-2]), a[-2], b[-1]
     return call.output(shape, [axis for axis, length in enumerate(sources) if length < 0])
 
@@ -125,6 +121,10 @@ def _tiling_obstacle(case: Case) -> str | None:
     return "TOSA does not broadcast, and the tiled inputs would be too large" if is_large else None
 
 
+def _rank_obstacle(case: Case) -> str | None:
+    return "TFLite's BATCH_MATMUL stops at rank 5" if len(case.outputs[0].shape) > 5 else None
+
+
 def _tf_matmul(write: Writer[Matmul], a: Value, b: Value) -> Value:
     return nodes.tf_product(write, a, b, write.attributes.transpose_a, write.attributes.transpose_b)
 
@@ -138,9 +138,7 @@ _FORMS = (
         options="BatchMatMulOptions",
         adjX=lambda case: case.attributes.transpose_a,
         adjY=lambda case: case.attributes.transpose_b,
-    ).unless(
-        lambda case: "BATCH_MATMUL stops at rank 5" if len(case.outputs[0].shape) > 5 else None
-    ),
+    ).unless(_rank_obstacle),
     onnx(_onnx_matmul, (*FLOATS, *QUANTIZED)).named("MatMul"),
     *nodes.tosa_forms(_tosa_matmul, "MATMUL", obstacle=_tiling_obstacle),
 )

@@ -47,10 +47,6 @@ def terms_of(call: Call[Product]) -> int:
     return call.attributes.terms(call)
 
 
-def products_of(call: Call[Product]) -> int:
-    return terms_of(call) * call.outputs[0].size
-
-
 def sum_scale(case: Call) -> Array:
     """What one unit of the integer sum stands for, by output channel; 1 for floats."""
     return np.ravel(scale_of(case.operands[0]) * scale_of(case.operands[1]))

@@ -87,7 +87,8 @@ def _narrowed(case: Case, ranges: Sequence[Range]) -> list[Range]:
 def _integers(case: Case, stream: Stream) -> Arrays:
     data, weights, *bias = case.operands
     values, ranges = [], drawn_ranges(data, weights, case.data)
-    ranges = _narrowed(case, ranges) if case.data == USUAL_DATA else ranges
+    if case.data == USUAL_DATA and not case.expects_refusal:
+        ranges = _narrowed(case, ranges)
     for spec, ends in zip((data, weights), ranges, strict=True):
         if case.data == "extremes":
             values.append(np.maximum(extremes(spec, stream), saturated(spec, np.array(ends[0]))))
