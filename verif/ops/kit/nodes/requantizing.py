@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import TensorSpec
@@ -26,7 +27,16 @@ def quantized_onnx(floats: Form, types: Collection[DType] = QUANTIZED) -> Form:
         output = write.case.outputs[0]
         return quantize_linear(write, real, output) if output.quantization else real
 
-    return replace(floats, types=types, recipe=recipe)
+    return replace(floats, types=types, recipe=recipe).unless(_overflows_float32)
+
+
+def _overflows_float32(case: Case) -> str | None:
+    for spec in (*case.operands, *case.outputs):
+        if spec.quantization and spec.dtype.is_quantized:
+            steps = spec.dtype.highest - spec.dtype.lowest
+            if max(spec.quantization.scale) * steps > DType.F32.highest:
+                return "ONNX dequantizes to float32, which overflows at this scale"
+    return None
 
 
 def dequantize_linear(write: Writer, value: Value) -> Value:
