@@ -1,5 +1,7 @@
 """The references against ONNX's node tests, NumPy, scalar loops and values worked by hand."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -151,3 +153,24 @@ def test_one_hot_of_indices_out_of_range():
 
     assert hot("off") == [[4, 4], [4, 4], [4, 4]]
     assert hot("wrap") == [[4, 7], [4, 4], [4, 4]]
+
+
+@quick
+@given(st.lists(st.floats(-64, 64, width=16), min_size=2, max_size=5))
+def test_a_scatter_sum_passes_in_every_order(terms):
+    made = expected("scatter_nd", terms, [[0]] * len(terms), dtype=DType.F16, shape=(1,))
+    for order in permutations(np.float16(terms)):
+        assert accepts(made, sum(order, np.float16(0)), DType.F16) == [True]
+
+
+def test_only_a_scatter_sum_that_can_round_has_a_margin():
+    made = expected("scatter_nd", [1, 0.5, 1, 2**-24], [[0], [0], [1], [1]], shape=(2,))
+    assert accepts(made, [1.5, 1], F32) == [True, True]
+    assert accepts(made, [1.5 + 2**-23, 1 + 2**-23], F32) == [False, True]
+    assert accepts(made, [1.5, 1 + 2**-21], F32) == [True, False]
+
+
+def test_padding_one_axis_and_cropping_another_makes_nothing_vast():
+    pads = ((10**6, 0), (1 - 10**6, 0))
+    made = expected("pad", np.arange(10**6)[None], pads=pads).values
+    assert (made.shape, made[-1, 0], made[:-1].any()) == ((10**6 + 1, 1), 10**6 - 1, False)

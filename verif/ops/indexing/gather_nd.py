@@ -12,7 +12,13 @@ from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.ops.indexing.common import CLASSIC_TYPES
-from verif.ops.indexing.indices import has_negative, indexing, range_refusals, tuple_faults
+from verif.ops.indexing.indices import (
+    has_negative,
+    indexing,
+    range_refusals,
+    tuple_faults,
+    tuples_in_tf,
+)
 from verif.ops.indexing.lookup import Axes, Lookup
 from verif.ops.kit.movement.family import TYPES, Refused, Tables
 from verif.ops.kit.movement.faults import LONG_COLUMN
@@ -59,6 +65,8 @@ _LOOKUP = Lookup(_axes, _check)
 
 
 def _native_obstacle(case: Case[GatherNd]) -> str | None:
+    if case.operands[1].size and not case.operands[0].size:
+        return "the format's node takes no indices into an empty tensor"
     return _NO_BATCHES if case.attributes.batch_dims else has_negative(case)
 
 
@@ -113,7 +121,7 @@ _TABLES = Tables(
 GATHER_ND = _LOOKUP.operator(
     "gather_nd",
     [
-        tf(_tf, TYPES).named("GatherNd").unless(_native_obstacle),
+        tf(_tf, TYPES).named("GatherNd").unless(_native_obstacle).unless(tuples_in_tf),
         tflite("GATHER_ND", _VERSIONS, options="GatherNdOptions", result=()).unless(
             _native_obstacle
         ),

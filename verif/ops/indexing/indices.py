@@ -15,6 +15,7 @@ from verif.core.dtypes import Array
 from verif.core.fault import Condition, Fault
 from verif.core.graph import Value
 from verif.core.rule import Rule
+from verif.core.selection import CUSTOM_TAG
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing.common import onnx_alone
 from verif.ops.kit.calls import call_of, usual_words
@@ -123,6 +124,10 @@ def has_negative(case: Case) -> str | None:
     return ONNX_COUNTS_BACK if is_negative and not case.expects_refusal else None
 
 
+def tuples_in_tf(case: Case) -> str | None:
+    return "TensorFlow's tuples stop at 7 indices" if case.operands[1].shape[-1] > 7 else None
+
+
 def i64_in_tosa(case: Case) -> str | None:
     return "TOSA 1.0 has no i64" if has_i64(case) else None
 
@@ -150,6 +155,11 @@ def misread_indices(
         return move(case, *data, np.reshape(read(case, indices.astype(np.int64)), indices.shape))
 
     return misplacing(name, text, wrong, lambda case: case.tensors[-1].size and applies(case))
+
+
+def or_if_custom(applies: Condition) -> Condition:
+    """For a fault that needs certain indices. A stored case does not say which a user gave."""
+    return lambda case: CUSTOM_TAG in case.tags or applies(case)
 
 
 def narrow_index(move: Move, bits: int, applies: Condition) -> Fault:
@@ -195,7 +205,7 @@ def index_faults(
             "negative_index_is_0",
             "a negative index is clamped to 0, not counted from the end",
             lambda _, x: np.maximum(x, 0),
-            is_negative,
+            or_if_custom(is_negative),
         ).within(onnx_alone("indices that count from the end")),
         UNKNOWN_LENGTH_REFUSED,
     ]

@@ -202,10 +202,6 @@ _TABLES = Tables(
 )
 
 
-def _can_be_outside(case: Case[OneHot]) -> bool:
-    return case.data == "outside" or index.given_indices(case) is not None
-
-
 def _comes_into_range_in_32_bits(case: Case[OneHot]) -> bool:
     if (given := index.given_indices(case)) is None:
         return case.data == "outside" and index.has_i64(case)
@@ -231,12 +227,15 @@ def _along(name: str, text: str, taken: Callable[[Case], int], differs: Conditio
     return misplacing(name, text, move, lambda case: differs(of_indices(case)))
 
 
+_can_be_outside = index.or_if_custom(lambda case: case.data == "outside")
 _misread = partial(index.misread_indices, one_hot)
 _FAULTS = [
     *index.index_faults(one_hot, lambda case: (case.attributes.depth,), _wraps),
     index.narrow_index(one_hot, 8, lambda c: _can_be_outside(c) or c.attributes.depth > 2**8),
     index.narrow_index(one_hot, 16, lambda c: _can_be_outside(c) or c.attributes.depth > 2**16),
-    index.narrow_index(one_hot, 32, _comes_into_range_in_32_bits).within(*not_in_tosa("i64")),
+    index.narrow_index(one_hot, 32, lambda c: _can_be_outside(c) and index.has_i64(c)).within(
+        *not_in_tosa("i64")
+    ),
     _misread(
         "index_clamped",
         "an index out of range is clamped",
@@ -253,7 +252,7 @@ _FAULTS = [
         "negative_index_wrapped",
         "a negative index counts from the end, as in ONNX",
         lambda case, indices: np.where(indices < 0, indices + case.attributes.depth, indices),
-        lambda case: case.attributes.negative == "off",
+        index.or_if_custom(lambda case: case.attributes.negative == "off"),
     ).within(only_formats(("tf", "tflite", "tosa"), "in ONNX it does")),
     _misread(
         "negative_index_off",

@@ -20,7 +20,7 @@ from verif.ops.indexing import padding
 from verif.ops.indexing.common import has_axes, onnx_alone, scalar_edge_calls, with_scalar_constants
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, padded
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
-from verif.ops.kit.calls import call_of
+from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.faults import FLOATS_ONLY
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, keeps_static_shape, movement
 from verif.ops.kit.movement.faults import (
@@ -30,7 +30,7 @@ from verif.ops.kit.movement.faults import (
     misplacing,
 )
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import Obstacle, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by
@@ -86,6 +86,11 @@ def _onnx_only(case: Case[Pad]) -> str | None:
     if np.min(case.attributes.pads) < 0 and not case.expects_refusal:
         return "only ONNX has negative amounts"
     return has_axes(case)
+
+
+def _past_rank(most: int) -> Obstacle:
+    reason = f"the format's operator stops at rank {most}"
+    return lambda case: reason if rank_of(case) > most else _onnx_only(case)
 
 
 def _tosa_obstacle(case: Case) -> str | None:
@@ -191,14 +196,19 @@ def _wrapped_once(index: Array, length: int) -> Array:
     return np.asarray(np.clip(index, -length, 2 * length - 1) % length)
 
 
+def _repeats_nothing(case: Case[Pad]) -> bool:
+    mode, crops = case.attributes.mode, np.min(case.attributes.pads) < 0
+    return not case.outputs[0].size and (mode == "wrap" or (mode == "edge" and crops))
+
+
 _ONNX = onnx(padding.onnx_pad, [dtype for dtype in TYPES if not dtype.is_quantized]).named("Pad")
 _PAD = movement(
     "pad",
     padded,
     _shapes,
     [
-        tf(_native, TYPES).named("Pad", "PadV2").unless(_onnx_only),
-        tflite(_native, TFLITE_VERSIONS["PAD"]).named("PAD", "PADV2").unless(_onnx_only),
+        tf(_native, TYPES).named("Pad", "PadV2").unless(_past_rank(6)),
+        tflite(_native, TFLITE_VERSIONS["PAD"]).named("PAD", "PADV2").unless(_past_rank(5)),
         _ONNX,
         quantized_onnx(_ONNX),
         tosa(_native, TYPES).named("PAD").unless(_onnx_only).unless(_tosa_obstacle),
@@ -262,7 +272,15 @@ _PAD = movement(
             "padding with a value of -0 gives +0",
             lambda case: case.dtype is F32 and case.data == "negative_zero",
             kind="tolerated",
-        )
+        ),
+        Defect(
+            "no_repeating_of_empty_tensor",
+            "onnxruntime-unoptimized",
+            "1.32",
+            "Pad cannot wrap an empty tensor, nor repeat the edge of one that it crops to nothing",
+            _repeats_nothing,
+            kind="gap",
+        ),
     ],
 )
 PAD = with_scalar_constants(_PAD, 1)

@@ -41,15 +41,21 @@ def _tf(write: Writer[ScatterNd], updates: Value, indices: Value) -> Value:
     return write("ScatterNd", indices, updates, shape, result=updates.spec, **types)
 
 
+def _tf_obstacle(case: Case) -> str | None:
+    if len(case.operands[1].shape) == 1:
+        return "TensorFlow reads a vector as several indices, not as one tuple"
+    if update_count(case) and not case.outputs[0].size:
+        return "TensorFlow takes no indices into an empty tensor"
+    return index.has_negative(case) or index.tuples_in_tf(case)
+
+
 def _tflite(write: Writer, updates: Value, indices: Value) -> Value:
     inputs = Lengths(write).converted(indices), updates, parameter(write, "shape")
     return write("SCATTER_ND", *inputs, result=updates.spec, options="ScatterNdOptions")
 
 
-def _native_obstacle(case: Case) -> str | None:
-    if len(case.operands[1].shape) < 2:
-        return "the format's indices need an axis before that of the tuples"
-    return index.has_negative(case)
+def _tflite_obstacle(case: Case) -> str | None:
+    return index.has_negative(case) if case.operands[0].shape else "TFLite takes no scalar update"
 
 
 def _onnx(write: Writer, updates: Value, indices: Value) -> Value:
@@ -161,8 +167,8 @@ SCATTER_ND = movement(
     reference.scatter_nd,
     reference.infer,
     [
-        tf(_tf, _PLAIN).named("ScatterNd").unless(_native_obstacle),
-        tflite(_tflite, _VERSIONS).named("SCATTER_ND").unless(_native_obstacle),
+        tf(_tf, _PLAIN).named("ScatterNd").unless(_tf_obstacle),
+        tflite(_tflite, _VERSIONS).named("SCATTER_ND").unless(_tflite_obstacle),
         _ONNX,
         quantized_onnx(_ONNX),
         tosa(_tosa, index.TOSA_TYPES).named("SCATTER").unless(_tosa_obstacle),

@@ -7,15 +7,9 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption, Fault
-from verif.ops.indexing.indices import index_faults, tuple_faults
-from verif.ops.indexing.scatter_nd.reference import (
-    has_repeats,
-    indexed,
-    scatter_nd,
-    stored,
-    summed,
-    terms_of,
-)
+from verif.ops.indexing.indices import index_faults, or_if_custom, tuple_faults
+from verif.ops.indexing.scatter_nd import reference
+from verif.ops.indexing.scatter_nd.reference import indexed, scatter_nd, stored, summed, terms_of
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
@@ -23,6 +17,7 @@ from verif.ops.kit.types import BOOL
 
 NO_BOOLEAN_SUM = "ONNX does not define the sum of booleans"
 _SUMS = (*not_in_tosa("repeated indices"), Exemption(NO_BOOLEAN_SUM, [BOOL], ["onnx"]))
+_REPEATS = or_if_custom(reference.has_repeats)
 
 
 def _keeping(name: str, text: str, kept: Callable[[Array], Array]) -> Fault:
@@ -33,7 +28,7 @@ def _keeping(name: str, text: str, kept: Callable[[Array], Array]) -> Fault:
         chosen = kept(positions)
         return stored(case, summed(case, terms[chosen], positions[chosen]))
 
-    return misplacing(name, text, move, has_repeats, *_SUMS)
+    return misplacing(name, text, move, _REPEATS, *_SUMS)
 
 
 def _first(positions: Array) -> Array:
@@ -42,8 +37,7 @@ def _first(positions: Array) -> Array:
 
 def _background(name: str, text: str, left: int) -> Fault:
     def move(case: Case, updates: Array, indices: Array) -> Array:
-        terms, positions = terms_of(case, updates, indices)
-        is_written = summed(case, np.ones(terms.shape), positions) > 0
+        is_written = reference.update_counts(case, indices) > 0
         return np.where(is_written, scatter_nd(case, updates, indices), case.dtype.from_real(left))
 
     return misplacing(
@@ -53,7 +47,7 @@ def _background(name: str, text: str, left: int) -> Fault:
 
 def _zero_points_summed(case: Case, updates: Array, indices: Array) -> Array:
     (terms, positions), zero = terms_of(case, updates, indices), case.operands[0].stored_zero
-    further = np.maximum(summed(case, np.ones(terms.shape), positions) - 1, 0)
+    further = np.maximum(reference.update_counts(case, indices) - 1, 0)
     return stored(case, summed(case, terms, positions) + further * zero)
 
 
@@ -79,7 +73,7 @@ FAULTS = [
         "zero_points_summed",
         "updates that meet are added as stored, each with its zero point",
         _zero_points_summed,
-        lambda case: has_repeats(case) and case.operands[0].stored_zero,
+        lambda case: _REPEATS(case) and case.operands[0].stored_zero,
     ).within(ZERO_POINT_TYPES, *_SUMS),
     FED_PARAMETER_REFUSED,
 ]

@@ -42,9 +42,16 @@ def update_count(call: Call) -> int:
     return math.prod(call.operands[1].shape[:-1])
 
 
+def update_counts(case: Case[ScatterNd], indices: Array) -> Array:
+    """How many updates each position gets. It broadcasts over the output."""
+    lengths = indexed(case)
+    counts = np.bincount(flat_positions(indices, lengths), minlength=math.prod(lengths))
+    return counts.reshape(lengths + (1,) * (len(case.attributes.shape) - len(lengths)))
+
+
 def has_repeats(case: Case[ScatterNd]) -> bool:
     if (given := given_indices(case)) is not None:
-        return bool(np.bincount(flat_positions(given, indexed(case))).max(initial=0) > 1)
+        return bool(update_counts(case, given).max(initial=0) > 1)
     return update_count(case) > (1 if case.data == "repeated" else math.prod(indexed(case)))
 
 
@@ -104,8 +111,7 @@ def primary_answer(case: Case[ScatterNd], operands: Arrays) -> list[Expected]:
         expected = expected.also(error > 0, *bound.intervals[0])
     if dtype.is_float:
         # A device may add an update to zero or copy it, which differs for -0 and subnormals.
-        is_written = summed(case, np.ones(terms.shape), positions) > 0
-        is_tiny = is_written & (np.abs(exact) < dtype.smallest_normal)
+        is_tiny = (update_counts(case, operands[1]) > 0) & (np.abs(exact) < dtype.smallest_normal)
         expected = expected.also(is_tiny, *within(exact, 0.0, dtype).intervals[0])
     return [expected]
 
@@ -127,7 +133,7 @@ def _error(case: Case[ScatterNd], terms: Array, positions: Array) -> Array:
     # Nothing rounds on a grid that the type holds as far as the sums reach, and nothing is flushed.
     grid = np.maximum(dtype.spacing(np.nextafter(reach, 0)), dtype.smallest_normal)
     with np.errstate(invalid="ignore"):
-        is_off_grid = terms % grid.reshape(-1, terms.shape[1] or 1)[positions] > 0
+        is_off_grid = terms % grid.reshape(math.prod(indexed(case)), terms.shape[1])[positions] > 0
     rounds = (count > 1) & (summed(case, is_off_grid, positions) > 0)
     each = 2.0 ** (-1 - dtype.fraction_bits) * (high - low) + 2 * dtype.smallest_normal
     return np.where(rounds, count * each, 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import attrgetter
 
 import numpy as np
 
@@ -94,9 +93,13 @@ def _axes_read(name: str, text: str, read: Callable[[Sequence[int]], Sequence[in
     return Fault(name, text, running(move), has_axes).within(onnx_alone("axes"))
 
 
+def _has_mask(mask: str, case: Case) -> object:
+    return case.operands[0].size and getattr(case.attributes, mask)
+
+
 def _mask_ignored(mask: str) -> Fault:
     run = misreading(running(strided_slice), **{mask: None})
-    return Fault(f"{mask}_ignored", f"{mask} is ignored", run, attrgetter(f"attributes.{mask}"))
+    return Fault(f"{mask}_ignored", f"{mask} is ignored", run, partial(_has_mask, mask))
 
 
 FAULTS = [
@@ -105,7 +108,7 @@ FAULTS = [
         "ellipsis_of_one_axis",
         "an ellipsis always stands for one axis",
         running(_ellipsis_of_one_axis),
-        lambda case: case.attributes.ellipsis_mask,
+        partial(_has_mask, "ellipsis_mask"),
     ),
     _limits("negative_begin_is_0", "a negative begin is 0", lambda n, _: max(n, 0), "begin"),
     _limits(

@@ -24,7 +24,7 @@ from verif.ops.indexing.strided_slice.reference import (
 )
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.family import TYPES
-from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.movement.nodes import fed_attributes, index_type
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
@@ -48,6 +48,11 @@ def _tflite(write: Writer[StridedSlice], data: Value) -> Value:
     limits = (limit(write, name) for name in LIMITS)
     options = {"options": "StridedSliceOptions", **dict(zip(_OPTIONS, own.masks, strict=True))}
     return write("STRIDED_SLICE", data, *limits, result=(), version=version, **options)
+
+
+def _tflite_obstacle(case: Case[StridedSlice]) -> str | None:
+    is_lowest = I32.lowest in case.attributes.strides
+    return "TFLite takes no stride of -2^31" if is_lowest else has_axes(case)
 
 
 def _needs_an_axis(case: Case) -> str | None:
@@ -126,7 +131,7 @@ def _every_nth(write: Writer, data: Value, axis: int, stride: int, count: int) -
 
 FORMS = [
     tf(_tf, TYPES).named("StridedSlice").unless(has_axes),
-    tflite(_tflite, _VERSIONS).named("STRIDED_SLICE").unless(has_axes),
+    tflite(_tflite, _VERSIONS).named("STRIDED_SLICE").unless(_tflite_obstacle),
     onnx(_onnx, TYPES).named("Slice").unless(_onnx_obstacle),
-    tosa(_tosa, TYPES).unless(has_axes).unless(_needs_an_axis),
+    tosa(_tosa, TYPES).unless(has_axes).unless(_needs_an_axis).unless(fed_attributes),
 ]
