@@ -31,7 +31,12 @@ def formats_of(made):
     ("op", "inputs", "attributes", "shape"),
     [
         ("slice", [(5, 7)], {"begin": [1, 2], "size": [-1, 3]}, (4, 3)),
-        ("strided_slice", [(5, 7, 3)], WHOLE | {"strides": [2, 1], "new_axis_mask": 2}, (3, 1, 7, 3)),
+        (
+            "strided_slice",
+            [(5, 7, 3)],
+            WHOLE | {"strides": [2, 1], "new_axis_mask": 2},
+            (3, 1, 7, 3),
+        ),
         ("pad", [(5, 7)], {"pads": [[-2, 4]], "axes": [-1]}, (5, 9)),
         ("mirrorpad", [(5, 7)], {"pads": [[4, 0], [1, 2]]}, (9, 10)),
         ("gather", [(2, 3, 5, 7), (2, 4)], {"axis": 2, "batch_dims": -1}, (2, 3, 4, 7)),

@@ -17,7 +17,7 @@ from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.indices import has_negative, indexing, range_refusals
 from verif.ops.indexing.lookup import SAME_BATCHES, Axes, Lookup
 from verif.ops.kit.calls import rank_of
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, misread_axes
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, checked_axis, misread_axes
 from verif.ops.kit.movement.family import TYPES, Refused, Tables
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
@@ -43,12 +43,9 @@ def _batch_dims(call: Call[Gather]) -> int:
 
 
 def _check(call: Call[Gather]) -> None:
-    axis, rank, batch = call.attributes.axis, rank_of(call), _batch_dims(call)
-    AXIS_IN_RANGE.require(-rank <= axis < rank)
-    require(
-        0 <= batch <= len(call.operands[1].shape), "batch_dims must be within the indices' rank"
-    )
-    require(batch <= axis % rank, "the axis must come after the batch axes")
+    axis, batch = checked_axis(call.attributes.axis, rank_of(call)), _batch_dims(call)
+    require(0 <= batch <= len(call.operands[1].shape), "batch_dims must fit the indices' rank")
+    require(batch <= axis, "the axis must come after the batch axes")
 
 
 def _axes(call: Call[Gather]) -> Axes:

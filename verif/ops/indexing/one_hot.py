@@ -15,16 +15,11 @@ from verif.core.fault import Condition, Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
+from verif.ops.indexing import common
 from verif.ops.indexing import indices as index
-from verif.ops.indexing.common import (
-    CLASSIC_TYPES,
-    onnx_alone,
-    scalar_edge_calls,
-    with_scalar_constants,
-)
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.faults import RANK_5_REFUSED, not_in_tosa
-from verif.ops.kit.movement.axes import AXIS_IN_RANGE, misread_axes
+from verif.ops.kit.movement.axes import AXIS_IN_RANGE, checked_axis, misread_axes
 from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, LONG_COLUMN, misplacing
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
@@ -57,13 +52,12 @@ class OneHot(Feedable):
 
 
 def _axis(call: Call[OneHot]) -> int:
-    return call.attributes.axis % (len(call.operands[2].shape) + 1)
+    return checked_axis(call.attributes.axis, len(call.operands[2].shape) + 1)
 
 
 def _shapes(call: Call[OneHot]) -> list[Shape]:
     on, off, indices = (spec.shape for spec in call.tensors)
     require(on == off == (), "on and off must be scalars")
-    AXIS_IN_RANGE.require(-len(indices) - 1 <= call.attributes.axis <= len(indices))
     _HAS_DEPTH.require(call.attributes.depth >= 0)
     return [with_length(with_new_axis(indices, _axis(call)), _axis(call), call.attributes.depth)]
 
@@ -186,11 +180,11 @@ _TABLES = Tables(
     },
     edges=_call((2, 3), 4),
     classic=lambda shape: [_call(shape, 3, "unit")],
-    classic_types=CLASSIC_TYPES,
+    classic_types=common.CLASSIC_TYPES,
     random=_random,
     sweep=_sweep,
     sweep_types=(F32,),
-    further=lambda operator: scalar_edge_calls(_call((4,), 3)),
+    further=lambda operator: common.scalar_edge_calls(_call((4,), 3)),
     refusals=[
         Refused(
             AXIS_IN_RANGE,
@@ -259,7 +253,7 @@ _FAULTS = [
         "a negative index sets nothing, as in TensorFlow",
         lambda case, indices: np.where(indices < 0, case.attributes.depth, indices),
         _wraps,
-    ).within(onnx_alone("indices that count from the end")),
+    ).within(common.onnx_alone("indices that count from the end")),
     _misread_values("values_swapped", "on and off are swapped", lambda _, on, off: [off, on]),
     _misread_values("on_is_1", "on is always 1", lambda c, _, off: [c.dtype.from_real(1), off]),
     _misread_values(
@@ -299,4 +293,4 @@ _ONE_HOT = movement(
         _comes_into_range_in_32_bits,
     ),
 )
-ONE_HOT = with_scalar_constants(_ONE_HOT, 0, 1)
+ONE_HOT = common.with_scalar_constants(_ONE_HOT, 0, 1)

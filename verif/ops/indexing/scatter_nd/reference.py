@@ -12,13 +12,7 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
-from verif.ops.indexing.indices import (
-    IN_RANGE,
-    drawn,
-    flat_positions,
-    given_indices,
-    require_in_range,
-)
+from verif.ops.indexing import indices as index
 from verif.ops.kit.movement.family import Feedable
 from verif.ops.kit.types import BOOL
 
@@ -45,12 +39,12 @@ def update_count(call: Call) -> int:
 def update_counts(case: Case[ScatterNd], indices: Array) -> Array:
     """How many updates each position gets. It broadcasts over the output."""
     lengths = indexed(case)
-    counts = np.bincount(flat_positions(indices, lengths), minlength=math.prod(lengths))
+    counts = np.bincount(index.flat_positions(indices, lengths), minlength=math.prod(lengths))
     return counts.reshape(lengths + (1,) * (len(case.attributes.shape) - len(lengths)))
 
 
 def has_repeats(case: Case[ScatterNd]) -> bool:
-    if (given := given_indices(case)) is not None:
+    if (given := index.given_indices(case)) is not None:
         return bool(update_counts(case, given).max(initial=0) > 1)
     return update_count(case) > (1 if case.data == "repeated" else math.prod(indexed(case)))
 
@@ -61,13 +55,13 @@ def infer(call: Call[ScatterNd]) -> list[Shape]:
     fits = indices and 1 <= indices[-1] <= len(shape)
     require(fits, "the indices' last axis must hold from 1 index to one for each axis of shape")
     ONE_UPDATE_PER_TUPLE.require(updates == (*indices[:-1], *shape[indices[-1] :]))
-    IN_RANGE.require(all(indexed(call)) or not update_count(call))
+    index.IN_RANGE.require(all(indexed(call)) or not update_count(call))
     return [shape]
 
 
 def check_values(case: Case[ScatterNd], operands: Arrays) -> None:
     """No format says in which order it adds, nor what an overflow gives."""
-    require_in_range(operands[1], indexed(case))
+    index.require_in_range(operands[1], indexed(case))
     if case.dtype is BOOL or not has_repeats(case):
         return
     terms, positions = terms_of(case, *operands[:2])
@@ -82,7 +76,7 @@ def terms_of(case: Case[ScatterNd], updates: Array, indices: Array) -> tuple[Arr
     """Each update as a row, less the zero point, and its position among the output's rows."""
     inner = math.prod(case.attributes.shape[len(indexed(case)) :])
     rows = case.dtype.to_real(updates).reshape(update_count(case), inner)
-    return rows - case.operands[0].stored_zero, flat_positions(indices, indexed(case))
+    return rows - case.operands[0].stored_zero, index.flat_positions(indices, indexed(case))
 
 
 def summed(case: Case[ScatterNd], terms: Array, positions: Array) -> Array:
@@ -143,10 +137,10 @@ def fill(case: Case[ScatterNd], stream: Stream) -> Arrays:
     """Updates that meet lie on a grid where every partial sum is exact and in range."""
     dtype, spec = case.dtype, case.operands[0]
     updates = PATTERNS.get(case.data, distinct)(spec, stream)
-    indices = case.values.get(1, drawn(case, indexed(case), stream))
+    indices = case.values.get(1, index.drawn(case, indexed(case), stream))
     if dtype is BOOL or case.data in ("extremes", "special") or not has_repeats(case):
         return [updates, indices]
-    positions = flat_positions(indices, indexed(case))
+    positions = index.flat_positions(indices, indexed(case))
     most = int(np.bincount(positions).max())
     # Of a position's very many updates, only every so many is not zero.
     every = math.ceil(most / _MOST_TERMS)

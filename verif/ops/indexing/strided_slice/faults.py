@@ -9,16 +9,8 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.ops.indexing.common import has_axes, onnx_alone
-from verif.ops.indexing.strided_slice.reference import (
-    MASKS,
-    StridedSlice,
-    Subscript,
-    Walk,
-    by_axis,
-    strided_slice,
-    walk,
-    walk_of,
-)
+from verif.ops.indexing.strided_slice import reference
+from verif.ops.indexing.strided_slice.reference import Subscript, Walk, by_axis, strided_slice, walk
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, misreading
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, narrow_lengths, running
@@ -30,7 +22,7 @@ def _walking(name: str, text: str, wrong: Walk) -> Fault:
 
     def steps(case: Case, entry: Subscript, length: int) -> range:
         taken = wrong(entry, length)
-        return walk_of(case)(entry, length) if taken == walk(entry, length) else taken
+        return reference.walk_of(case)(entry, length) if taken == walk(entry, length) else taken
 
     def applies(case: Case) -> object:
         return case.operands[0].size and any(wrong(*pair) != walk(*pair) for pair in by_axis(case))
@@ -80,7 +72,7 @@ def _shrink_uses_end(entry: Subscript, length: int) -> range:
     return range(1) if is_empty else walk(entry, length)
 
 
-def _ellipsis_of_one_axis(case: Case[StridedSlice], data: Array) -> Array:
+def _ellipsis_of_one_axis(case: Case[reference.StridedSlice], data: Array) -> Array:
     own, bit = case.attributes, case.attributes.ellipsis_mask
     opened = case.with_attributes(begin_mask=own.begin_mask | bit, end_mask=own.end_mask | bit)
     return strided_slice(opened.with_attributes(ellipsis_mask=0), data)
@@ -103,7 +95,7 @@ def _mask_ignored(mask: str) -> Fault:
 
 
 FAULTS = [
-    *map(_mask_ignored, MASKS),
+    *map(_mask_ignored, reference.MASKS),
     Fault(
         "ellipsis_of_one_axis",
         "an ellipsis always stands for one axis",

@@ -4,24 +4,10 @@ import math
 
 from verif.core.case import Case
 from verif.core.graph import Value
-from verif.ops.indexing.common import (
-    TO_THE_END,
-    TO_THE_START,
-    has_axes,
-    limit,
-    onnx_slice,
-    tosa_part,
-)
-from verif.ops.indexing.strided_slice.reference import (
-    LIMITS,
-    MASKS,
-    StridedSlice,
-    Subscript,
-    by_axis,
-    expanded,
-    onnx_walk,
-    walk,
-)
+from verif.ops.indexing import common
+from verif.ops.indexing.common import TO_THE_END, TO_THE_START, has_axes, limit
+from verif.ops.indexing.strided_slice import reference
+from verif.ops.indexing.strided_slice.reference import LIMITS, StridedSlice, Subscript, by_axis
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.nodes import fed_attributes, index_type
@@ -35,7 +21,7 @@ _OPTIONS = ("beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMa
 
 
 def _tf(write: Writer[StridedSlice], data: Value) -> Value:
-    masks = {name: write.attributes.stated.get(name) for name in MASKS}
+    masks = {name: write.attributes.stated.get(name) for name in reference.MASKS}
     limits = (limit(write, name) for name in LIMITS)
     return write("StridedSlice", data, *limits, result=(), Index=index_type(write.case), **masks)
 
@@ -64,7 +50,7 @@ def _onnx_obstacle(case: Case[StridedSlice]) -> str | None:
         return "ONNX has no masks to apply to limits that are fed"
     if has_axes(case) or case.expects_refusal:
         return None
-    if any(walk(*pair) != onnx_walk(*pair) for pair in by_axis(case)):
+    if any(reference.walk(*pair) != reference.onnx_walk(*pair) for pair in by_axis(case)):
         return "going backwards from before the axis, ONNX starts at element 0"
     return _needs_an_axis(case)
 
@@ -88,10 +74,10 @@ def _onnx_with_masks(write: Writer[StridedSlice], data: Value) -> Value:
     entries = [entry for entry, _ in by_axis(write.case)]
     named = [axis for axis, entry in enumerate(entries) if entry != Subscript()] or [0]
     starts, ends, steps = zip(*(_onnx_limits(entries[axis]) for axis in named), strict=True)
-    data = onnx_slice(write, data, starts, ends, named, steps)
+    data = common.onnx_slice(write, data, starts, ends, named, steps)
     if shrunk := [axis for axis, entry in enumerate(entries) if entry.shrinks]:
         data = write("Squeeze", data, write.integers(shrunk), result=data.spec)
-    kept = [entry for entry in expanded(write.case) if entry is None or not entry.shrinks]
+    kept = [entry for entry in reference.expanded(write.case) if entry is None or not entry.shrinks]
     if new := [axis for axis, entry in enumerate(kept) if entry is None]:
         data = write("Unsqueeze", data, write.integers(new), result=data.spec)
     return data
@@ -108,7 +94,7 @@ def _onnx_limits(entry: Subscript) -> tuple[int, int, int]:
 
 def _tosa(write: Writer[StridedSlice], data: Value) -> Value:
     """The smallest box that holds the result, reversed and thinned axis by axis."""
-    ranges = [walk(*pair) for pair in by_axis(write.case)]
+    ranges = [reference.walk(*pair) for pair in by_axis(write.case)]
     starts = [min(each[0], each[-1]) for each in ranges]
     size = tuple(abs(each[-1] - each[0]) + 1 for each in ranges)
     data = slice_at(write, data, starts, size, data.spec.reshaped(size))
@@ -126,7 +112,7 @@ def _every_nth(write: Writer, data: Value, axis: int, stride: int, count: int) -
     whole = data.spec.reshaped((*outer, count * stride, *inner))
     padded = pad_at(write, data, amounts, whole)
     groups = write.reshape(padded, (math.prod(outer), count, stride, math.prod(inner)))
-    return write.reshape(tosa_part(write, groups, 2, 0, 1), (*outer, count, *inner))
+    return write.reshape(common.tosa_part(write, groups, 2, 0, 1), (*outer, count, *inner))
 
 
 FORMS = [
