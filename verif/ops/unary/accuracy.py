@@ -13,6 +13,7 @@ from verif.core.rule import require
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import Accuracy, precision
 from verif.ops.kit.arithmetic.elementary import LN2
+from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.types import F16, F32, FLOATS
 from verif.ops.unary.function import Function, applied, keywords
@@ -38,7 +39,7 @@ def only_in_tosa(
     function: Function, bound: Bound, types: Collection[DType] = FLOATS
 ) -> FormatAnswer:
     """For a bound that is looser than the primary answer's, and so binds TOSA alone."""
-    right = Arithmetic(applied(function), bounded_by(bound))
+    right = Arithmetic(applied(function), bounded_by(bound), is_elementwise=True)
 
     def compute(case: Case, operands: Arrays) -> list[Expected] | None:
         return right.reference(case, operands) if case.dtype in types else None
@@ -47,17 +48,20 @@ def only_in_tosa(
 
 
 def absolute_error(right: Arithmetic) -> ToleratedAnswer:
-    """Sigmoid(-8) is no easier to compute in a case that has no larger result beside it."""
+    """Sigmoid(-8) is no easier without a larger result beside it, or on a very fine scale."""
 
     def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-        if case.dtype not in _SMALL_RESULT:
+        (output,), error = case.outputs, _ULPS_OF_ONE * epsilon(precision(case))
+        if not (case.dtype in _SMALL_RESULT or scale_of(output) < error):
             return None
         with np.errstate(all="ignore"):
             (exact,) = right.real_results(case, operands)
-        if not exact.size or not (np.abs(exact) < _SMALL_RESULT[case.dtype]).all():
+        is_small = output.quantization or (np.abs(exact) < _SMALL_RESULT[case.dtype]).all()
+        if not (exact.size and is_small):
             return None
         (expected,) = right.reference(case, operands)
-        return [either(expected, within(exact, _ULPS_OF_ONE * epsilon(case.dtype), case.dtype))]
+        on_scale = on_stored_scale(output, exact) if output.quantization else exact
+        return [either(expected, within(on_scale, error / scale_of(output), case.dtype))]
 
     reason = "the error is a few last places of 1, as that of any common kernel is"
     return ToleratedAnswer("absolute_error", OUTSIDE_TOSA, reason, compute)

@@ -21,6 +21,7 @@ from verif.ops.kit.nodes.forms import Form, types_of
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.slabs import in_slabs
 from verif.ops.kit.types import F32
 from verif.ops.unary.accuracy import absolute_error
 from verif.ops.unary.calls import Spoil, Tables, Variants, attribute_words, common_refusals
@@ -59,7 +60,7 @@ def unary(
     own: extends the operator.
     """
     compute, kernels = applied(function), kernels or tabulated(function)
-    right = Arithmetic(compute, with_rounded_inputs(compute, accuracy), refine)
+    right = Arithmetic(compute, with_rounded_inputs(compute, accuracy), refine, is_elementwise=True)
     domain = Domain(function, span, hard_points)
     scales = Scales(domain, kernels)
     refusals = {**common_refusals(forms), **(refusals or {})}
@@ -67,9 +68,14 @@ def unary(
 
     def is_exact_in_float32(case: Case, operands: Arrays) -> Array:
         """Where the function is at most one rounding of an input that is dequantized exactly."""
-        (x,), (exact,) = right.loaded(case, operands), right.real_results(case, operands)
-        is_one_rounding = np.less_equal(accuracy(case, exact, x), F32.spacing(exact) / 2)
-        return np.asarray(is_one_rounding & has_power_of_two_scales(*case.operands))
+
+        def is_one_rounding(x: Array) -> Array:
+            exact = compute(case, x)
+            return np.asarray(np.less_equal(accuracy(case, exact, x), F32.spacing(exact) / 2))
+
+        if not has_power_of_two_scales(*case.operands):
+            return np.asarray(False)
+        return in_slabs(is_one_rounding, *right.loaded(case, operands))
 
     usual_computation = Computation.EXACT if accuracy is no_error else Computation.ROUNDED
     operator = Operator(

@@ -90,7 +90,13 @@ def computing(
     applies: Condition = lambda case: True,
 ) -> Fault:
     """Another function is computed, and is stored as it should be."""
-    return Fault(name, explanation, Arithmetic(applied(function)).run, applies, exemptions)
+    return Fault(
+        name,
+        explanation,
+        Arithmetic(applied(function), is_elementwise=True).run,
+        applies,
+        exemptions,
+    )
 
 
 def _on_input(change: Callable[[Array], Array], function: Function) -> Function:

@@ -13,7 +13,7 @@ from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import Limits, limits_as_stored
 from verif.ops.kit.arithmetic.fixed_point import factor_of
-from verif.ops.kit.arithmetic.quantization import saturated
+from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.nodes.clamping import clamp
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
@@ -33,6 +33,9 @@ def _clipped(low: float, high: float, x: Array) -> Array:
 
 
 def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, int]) -> Operator:
+    recipe, top = partial(clamp, limits=limits), limits[1]
+    is_bounded = top < math.inf
+
     def line(case: Case, steps: Array, times: Times) -> Array:
         (output,) = case.outputs
         unclamped = saturated(output, times(steps, 1))
@@ -41,15 +44,17 @@ def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, in
     def in_tosa(write: Writer, output: TensorSpec, x: Value) -> Value:
         return clamp(write, rescale(write.graph, x, factor_of(ratio(write.case)), output), limits)
 
-    recipe, top = partial(clamp, limits=limits), limits[1]
-    is_bounded = top < math.inf
+    def tflite_obstacle(case: Case) -> str | None:
+        is_too_fine = is_bounded and top / scale_of(case.outputs[0]) >= 2**30
+        return "a limit, in the output's steps, overflows TFLite's 32 bits" if is_too_fine else None
+
     types = FLOATS if is_bounded else (*FLOATS, *SIGNED)
     return unary(
         name,
         partial(_clipped, *limits),
         (
             tf(recipe, types).named(*_TF_NAMES.get(name, ())),
-            tflite(in_tflite, versions),
+            tflite(in_tflite, versions).unless(tflite_obstacle),
             onnx(recipe, types, opset=14).named("Clip" if is_bounded else "Relu"),
             tosa(recipe, FLOATS if is_bounded else (*FLOATS, I8, I16)).named("CLAMP"),
         ),

@@ -162,11 +162,11 @@ def _s_shaped(
             return None
         if case.outputs[0].quantization != fixed_output(case.dtype).quantization:
             return "TFLite fixes the output's scale and zero point"
-        is_too_coarse = case.dtype is QI16 and scale_of(case.operands[0]) * 3 / _Q3 >= 2**16
-        return "the input's scale overflows TFLite's fixed point" if is_too_coarse else None
+        is_held = case.dtype is not QI16 or 2**-31 <= scale_of(case.operands[0]) * 3 / _Q3 < 2**16
+        return None if is_held else "TFLite's fixed point cannot hold the input's scale"
 
     tables = tabulated(
-        function, lambda x, exact: 4 * F32.spacing(exact), fixed_point=_on_16_bits(by_table)
+        function, lambda x, exact: 4 * F32.spacing(exact), fixed_point={QI16: _on_16_bits(by_table)}
     )
     optimized = "LiteRT's optimized kernel: gemmlowp's 16-bit fixed point"
     return unary(
@@ -181,7 +181,9 @@ def _s_shaped(
         accuracy.bounded_by(flattened),
         computation=Computation.APPROXIMATED,
         hard_points=hard_points,
-        kernels=replace(tables, output=lambda source, wanted: fixed_output(source.dtype)),
+        kernels=replace(
+            tables, output=lambda source, wanted: fixed_output(source.dtype), defects=()
+        ),
         refusals={_FIXED_SCALE: _with_doubled_scale},
         format_answers=(
             FormatAnswer("litert_optimized", "tflite", optimized, _on_16_bits(by_gemmlowp)),

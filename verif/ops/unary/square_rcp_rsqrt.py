@@ -148,7 +148,7 @@ def _rsqrt_kernels() -> Kernels:
         FormatAnswer("micro_single", "tflite", source("single"), micro_once.compute),
     )
     return replace(
-        tabulated(_rsqrt, at_zero=QI16.highest, fixed_point=twice.compute, further=further),
+        tabulated(_rsqrt, at_zero=QI16.highest, fixed_point={QI8: twice.compute}, further=further),
         # Past this, a root times the factor's power of two overflows 32 bits.
         require_scales=lambda call: fixed_point.require_factors(_root_factor(call), below=2**10),
     )

@@ -1,13 +1,15 @@
 """Quantized functions as tables: those that LiteRT builds in float32, and TOSA's TABLE."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
+from types import MappingProxyType
 
 import numpy as np
 
 from verif.core.answer import Expected, Interval, within
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
@@ -16,6 +18,7 @@ from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.palettes import every_value
@@ -24,6 +27,10 @@ from verif.ops.unary.function import Function, Kernels, applied
 
 Compute = Callable[[Case, Arrays], Sequence[Expected] | None]
 _BETWEEN_ENTRIES = 2**16 // SEGMENTS
+_FAR = 2.0**126
+"""In steps. Sums of two such are still finite in float32."""
+_ENTRY_OVERFLOWS = "a result past 2^31 steps in 8 bits, or past float32 in qi16, is not saturated"
+_SLOPE_WRAPS = "between qi16 table entries that are 2^15 or more apart, the line's slope wraps"
 
 
 def tabulated(
@@ -31,12 +38,13 @@ def tabulated(
     library_error: Callable[[Array, Array], Array] = lambda x, exact: 2 * F32.spacing(exact),
     *,
     at_zero: float | None = None,
-    fixed_point: Compute | None = None,
+    fixed_point: Mapping[DType, Compute] = MappingProxyType({}),
     further: Sequence[FormatAnswer] = (),
 ) -> Kernels:
-    """library_error: from inputs and exact results to how far off C's float32 function may be.
+    """For a function that LiteRT and TOSA look up.
 
-    at_zero: in output steps, what LiteRT's 16-bit table holds for inputs that are not positive.
+    library_error: from inputs and exact results to how far off C's float32 function may be.
+    at_zero: in output steps, what LiteRT's table holds for inputs that are not positive.
     fixed_point: LiteRT's results in those types for which it builds no table.
     further: more answers for TFLite.
     """
@@ -51,22 +59,51 @@ def tabulated(
             error = np.where(x > 0, error, 0.0)
         return np.stack([exact, exact - error, exact + error]).astype(np.float32)
 
+    def litert_tables(case: Case) -> Array:
+        build = _tables_of_16_bits if case.dtype is QI16 else _tables_of_8_bits
+        with np.errstate(all="ignore"):
+            return build(partial(in_float32, case), case)
+
     def in_litert(case: Case, operands: Arrays) -> Sequence[Expected] | None:
         if not case.dtype.is_quantized:
             return None
-        if fixed_point and (own := fixed_point(case, operands)):
-            return own
-        tables = _interpolated if case.dtype is QI16 else _direct
-        with np.errstate(all="ignore"):
-            nearest, lower, upper = tables(partial(in_float32, case), case, operands[0])
+        if case.dtype in fixed_point:
+            return fixed_point[case.dtype](case, operands)
+        nearest, lower, upper = (_looked_up(table, *operands) for table in litert_tables(case))
         intervals = () if np.array_equal(lower, upper) else (Interval(lower, upper),)
         return [Expected(nearest, intervals)]
+
+    def overflows(case: Case) -> bool:
+        if case.rule or not case.dtype.is_quantized or case.dtype in fixed_point:
+            return False
+        with np.errstate(all="ignore"):
+            results = in_float32(case, load(case.operands[0], _tabled_inputs(case.dtype)))
+        limit = _FAR if case.dtype is QI16 else 2**31 - 2**10
+        return bool((np.abs(results) >= limit * scale_of(case.outputs[0])).any())
+
+    def has_steep_table(case: Case) -> bool:
+        return case.dtype is QI16 and not case.rule and _is_steep(litert_tables(case))
+
+    def tosa_obstacle(case: Case) -> str | None:
+        is_steep = case.dtype is QI16 and _is_steep(_tosa_table(function, case))
+        return "neighbours in TOSA's TABLE must differ by less than 2^15" if is_steep else None
 
     how = "or its fixed point with double rounding" if fixed_point else "built in float32"
     source = f"LiteRT's table, {how}"
     litert = FormatAnswer("litert", "tflite", source, in_litert, emulates_witness=True)
-    answers = (litert, *further, tosa_answer(partial(_tosa_result, function)))
-    return Kernels(answers, quantized_tosa(partial(_tosa_nodes, function)), table=litert)
+    bugs = (
+        *in_both_literts("table_entry_overflows", _ENTRY_OVERFLOWS, overflows),
+        *in_both_literts("table_slope_wraps", _SLOPE_WRAPS, has_steep_table),
+    )
+    return Kernels(
+        (litert, *further, tosa_answer(partial(_tosa_result, function))),
+        quantized_tosa(partial(_tosa_nodes, function)).unless(tosa_obstacle),
+        table=litert,
+        # Either moves a result by the range of 8 bits, or by a 256th of that of 16.
+        defects=[
+            replace(bug, elements=lambda x, got, right: abs(got - right) > 250) for bug in bugs
+        ],
+    )
 
 
 def table_error(table: FormatAnswer, right: Arithmetic) -> ToleratedAnswer:
@@ -102,16 +139,14 @@ def table_error(table: FormatAnswer, right: Arithmetic) -> ToleratedAnswer:
     return ToleratedAnswer("table_error", ("tflite",), reason, compute)
 
 
-def _direct(results: Callable[[Array], Array], case: Case, stored: Array) -> list[Array]:
+def _tables_of_8_bits(results: Callable[[Array], Array], case: Case) -> Array:
     (source,), (output,) = case.operands, case.outputs
-    inputs = np.arange(source.dtype.lowest, source.dtype.highest + 1)
-    x = np.float32(scale_of(source)) * centred(source, inputs).astype(np.float32)
+    x = np.float32(scale_of(source)) * centred(source, every_value(case.dtype)).astype(np.float32)
     steps = rounded_away(results(x) * (1 / np.float32(scale_of(output))))
-    tables = saturated(output, np.nan_to_num(steps))
-    return [np.asarray(table[stored.astype(int) - inputs[0]]) for table in tables]
+    return saturated(output, np.nan_to_num(steps))
 
 
-def _interpolated(results: Callable[[Array], Array], case: Case, stored: Array) -> list[Array]:
+def _tables_of_16_bits(results: Callable[[Array], Array], case: Case) -> Array:
     ends = np.array([I16.lowest, I16.highest], np.float32)
     (first, last), (bottom, top) = (
         np.float32(scale_of(spec)) * ends for spec in (*case.operands, *case.outputs)
@@ -122,29 +157,40 @@ def _interpolated(results: Callable[[Array], Array], case: Case, stored: Array) 
     for product in (np.float32, np.float64):
         x = (first + np.arange(SEGMENTS + 1, dtype=product) * width).astype(np.float32)
         sampled = results(np.concatenate([x, x[:-1] + width / 2, [last]])) * per_unit
-        edges, middles, final = np.split(sampled, [SEGMENTS + 1, -1], axis=1)
+        edges, middles, final = np.split(sampled.clip(-_FAR, _FAR), [SEGMENTS + 1, -1], axis=1)
         starts = np.concatenate([edges[:, :-1], final], axis=1)
         # An entry rises with its own sample and its middle, and falls with the next sample.
         tables += map(balanced, starts, middles, edges[[0, 2, 1], 1:])
-    chosen = tables[0], np.min(tables, axis=0), np.max(tables, axis=0)
-    return [look_up(table, stored.astype(np.int64)).astype(stored.dtype) for table in chosen]
+    return np.stack([tables[0], np.min(tables, axis=0), np.max(tables, axis=0)])
+
+
+def _looked_up(table: Array, stored: Array) -> Array:
+    if stored.itemsize == 2:
+        table = look_up(table.astype(np.int64), every_value(I16).astype(np.int64))
+    index = stored.astype(np.int32) - np.iinfo(stored.dtype).min
+    return np.asarray(table.astype(stored.dtype)[index])
+
+
+def _is_steep(table: Array) -> bool:
+    slopes = np.diff(table.astype(np.int64))
+    return bool(slopes.min() < I16.lowest or slopes.max() > I16.highest)
+
+
+def _tabled_inputs(dtype: DType) -> Array:
+    if dtype is QI16:
+        return np.arange(I16.lowest, I16.highest + 2, _BETWEEN_ENTRIES)
+    return every_value(dtype)
 
 
 def _tosa_table(function: Function, case: Case) -> Array:
     """The exact result, rounded, for each 8-bit input or every 128th of 16 bits."""
-    low, high = int(case.dtype.lowest), int(case.dtype.highest)
-    inputs = (
-        np.arange(low, high + 2, _BETWEEN_ENTRIES) if case.dtype is QI16 else np.r_[low : high + 1]
-    )
+    x = load(case.operands[0], _tabled_inputs(case.dtype))
     with np.errstate(all="ignore"):
-        return store(case.outputs[0], applied(function)(case, load(case.operands[0], inputs)))
+        return store(case.outputs[0], applied(function)(case, x))
 
 
 def _tosa_result(function: Function, case: Case, operands: Arrays, rounding: Rounding) -> Array:
-    table, stored = _tosa_table(function, case), operands[0].astype(np.int64)
-    if case.dtype is QI16:
-        return look_up(table.astype(np.int64), stored).astype(table.dtype)
-    return np.asarray(table[stored - int(case.dtype.lowest)])
+    return _looked_up(_tosa_table(function, case), *operands)
 
 
 def _tosa_nodes(function: Function, write: Writer, output: TensorSpec, x: Value) -> Value:
