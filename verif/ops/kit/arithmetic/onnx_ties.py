@@ -56,7 +56,7 @@ def _to_even(spec: TensorSpec, usual: Expected, real: Array, is_exact: ArrayLike
     def slab(
         real: Array, is_exact: Array, scale: Array, zero_point: Array, nearest: Array, *ends: Array
     ) -> Expected:
-        steps = np.nan_to_num(np.clip(real / scale, -_FAR, _FAR))
+        steps = np.nan_to_num(np.clip(real, -_FAR * scale, _FAR * scale) / scale)
         half = np.floor(steps) + 0.5
         is_tie = np.abs(steps - half) <= _FLOAT64_NOISE
         is_fixed = (DType.F32.from_real(real) == real) & is_exact

@@ -40,7 +40,7 @@ def accept(spec: TensorSpec, exact: Array, distance: ArrayLike) -> Expected:
         return Expected(store(spec, exact))
 
     def on_scale(exact: Array, distance: Array, scale: Array, zero_point: Array) -> Expected:
-        position = np.clip(exact / scale + zero_point, -(2**20), 2**20)
+        position = exact / scale + zero_point
         # Float32 rounds the scale's reciprocal, the product, and the sum with the zero point.
         roundings = 3 * FLOAT32_ROUNDING * (np.abs(position) + np.abs(zero_point))
         error = np.where(np.isfinite(exact), distance, 0.0) / scale + roundings
