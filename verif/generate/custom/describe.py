@@ -61,15 +61,15 @@ def _inputs(operator: Operator) -> Iterator[tuple[str, str]]:
 
 
 def _operand_types(operand: Operand, types: list[DType]) -> str:
-    groups = defaultdict[str, list[DType]](list)
+    own, groups = "the call's type", defaultdict[str, list[DType]](list)
     for dtype in types:
-        names = ("the call's type" if each is dtype else each for each in operand.types_for(dtype))
-        groups[" or ".join(names)].append(dtype)
-    if len({tuple(operand.types_for(dtype)) for dtype in types}) == 1 < len(types):
-        return " or ".join(operand.types_for(types[0]))
+        allowed = list(operand.types_for(dtype))
+        groups[own if allowed == [dtype] else " or ".join(allowed)].append(dtype)
     if len(groups) == 1:
         return next(iter(groups))
-    return "; ".join(f"{own} with {', '.join(calls)}" for own, calls in groups.items())
+    usual = [own] * bool(groups.pop(own, None))
+    others = (f"{allowed} in a call of {' or '.join(calls)}" for allowed, calls in groups.items())
+    return "; ".join([*usual, *others])
 
 
 def _attributes(kind: type[Attributes]) -> Iterator[str]:
