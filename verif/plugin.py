@@ -17,6 +17,7 @@ from verif.ops.kit.dialect import dialect
 from verif.ops.kit.nodes.forms import custom, onnx, tf, tflite, tosa
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import unary
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "Rule",
     "Stream",
     "TensorSpec",
+    "Variants",
     "binary",
     "built_in",
     "call_of",

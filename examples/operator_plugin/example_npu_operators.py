@@ -97,5 +97,7 @@ GRID_SAMPLE_V2 = _DIALECT.extended(
         )
     ],
     # Every attribute gets a fault that ignores it. Replaying these proves that they are harmless.
-    exemptions=[Exemption("it does not change the result").of("scheduler_mode_ignored grid_ignored")],
+    exemptions=[
+        Exemption("it does not change the result").of("scheduler_mode_ignored grid_ignored")
+    ],
 )

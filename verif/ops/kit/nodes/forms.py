@@ -91,12 +91,13 @@ def custom(
     It has the attributes that the call states, and these. Its inputs are all of the call's.
     """
 
-    def recipe(write: Writer, *operands: Value) -> list[Value]:
+    def recipe(write: Writer, *operands: Value) -> Value | list[Value]:
         case, inputs = write.case, [*operands, *write.run_time.values()]
         own = {key: each(case) if callable(each) else each for key, each in attributes.items()}
         settings = {key: v for key, v in (case.attributes.stated | own).items() if v is not None}
         write.require_opset(opset)
-        return write.graph.multi_node(op, inputs, case.outputs, Custom(domain, version), **settings)
+        made = write.graph.multi_node(op, inputs, case.outputs, Custom(domain, version), **settings)
+        return made if len(made) > 1 else made[0]
 
     form = Form(format_name, types, recipe, names=(op,), is_custom=True)
     return form.unless(tosa_limits) if format_name == "tosa" else form
