@@ -2,6 +2,7 @@
 
 import re
 import sys
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -17,6 +18,7 @@ from verif.devices import RUNTIMES
 from verif.diagnose.coverage import cells_of
 from verif.diagnose.subject import Planned
 from verif.generate.build import build_case
+from verif.generate.custom.entries import case_of_entry
 from verif.generate.witness import testimony_of, witness
 from verif.ops import family_of, operator_named, operator_names
 from verif.ops.kit.operator import Operator
@@ -28,7 +30,8 @@ OPERATORS_INTRODUCTION = """\
 
 The types that have result cases in each format. A type in *italics* has models that the format's
 own runtime cannot confirm, because it lacks the kernel or has a [defect](runtime-defects.md). Each
-name leads to the page with the operator's attributes and bounds.
+name leads to the page with the operator's attributes and bounds. A format's own name for the
+operator leads to its specification; without one, the model is composed of other operators.
 
 Recurrent networks, control flow and complex numbers are not covered.
 
@@ -39,7 +42,8 @@ DEFECTS_INTRODUCTION = """\
 
 Where the runtimes that the suite is checked against depart from an expected result. The case stays
 in the suite, and its manifest records the entry. To see one, generate the example with `--filter`
-and give it to `run --device`. `onnxruntime` also has all that is listed for
+and give it to `run --device`. An example that begins `cases =` is a file for `--cases`: no case of
+the suite meets that entry. `onnxruntime` also has all that is listed for
 `onnxruntime-unoptimized`. [Device results](device-results.md) covers other runtimes.
 
 `make docs` writes this page from each operator's `Defect` entries, which are model-labelled. It
@@ -80,7 +84,8 @@ def operator_cells(op: str) -> list[str]:
             for dtype in DType
             if dtype in modelled
         ]
-        cells.append(" ".join(marked))
+        links = [f"[{node}]({BY_NAME[name].link_to(node)})" for node in operator.names_in(name)]
+        cells.append("<br>".join(filter(None, (", ".join(links), " ".join(marked)))))
     return cells
 
 
@@ -114,7 +119,7 @@ def defects_page() -> Iterator[str]:
                 described(defect),
             )
             shown = entries[key]
-            if example or defect.kind == "unsafe" or defect.depends_on_processor:
+            if example or defect.depends_on_processor:
                 shown[op] = example
     for (_, device, name, *_), shown in entries.items():
         if not shown:
@@ -146,12 +151,26 @@ def examples_of(listed: set[str], op: str) -> list[tuple[bool, int, str] | None]
     cases = sorted(by_size(operator), key=lambda case: case.id not in listed)
     examples = []
     for defect in operator.defects:
+        if defect.example:
+            examples.append(own_example(op, defect))
+            continue
         format_name = RUNTIMES[defect.device].format
         covered = (c for c in cases if not operator.obstacle(c, format_name) and defect.applies(c))
         is_trusted = defect.depends_on_processor
         shown = (c for c in covered if (is_trusted and c.id in listed) or shows(defect, c))
         examples.append(next(((c.id not in listed, c.elements, c.id) for c in shown), None))
     return examples
+
+
+def own_example(op: str, defect: Defect) -> tuple[bool, int, str] | None:
+    """It comes after any case of the tables."""
+    text = f"cases = [{{ {defect.example} }}]"
+    (entry,) = tomllib.loads(text)["cases"]
+    if operator_named(entry["op"]).name != op:
+        return None
+    case = case_of_entry(entry, DOCS, 42)
+    is_shown = defect.applies(case) and (defect.depends_on_processor or shows(defect, case))
+    return (True, sys.maxsize, text) if is_shown else None
 
 
 def shows(defect: Defect, case: Case) -> bool:

@@ -33,7 +33,10 @@ def in_both_literts(
     reason: str,
     applies: Callable[[Case], bool],
     kind: Literal["bug", "unsafe", "tolerated"] = "bug",
+    example: str | None = None,
 ) -> tuple[Defect, ...]:
     """Of a kernel that runs with and without XNNPACK."""
     devices = ("litert", "litert-xnnpack")
-    return tuple(Defect(name, device, "2.4.1", reason, applies, kind) for device in devices)
+    return tuple(
+        Defect(name, device, "2.4.1", reason, applies, kind, example=example) for device in devices
+    )
