@@ -140,7 +140,7 @@ def _dividing() -> Iterator[Fault]:
 
     def row_by_row(case: Case, taps: Array) -> Array:
         height, width = case.attributes.kernel
-        rows = taps.reshape(*taps.shape[:TAPS], height, width, -1).sum(TAPS + 1)
+        rows = taps.reshape(*taps.shape[:TAPS], height, width, taps.shape[-1]).sum(TAPS + 1)
         step = input_step(case)
         return np.asarray(np.rint(rows / step / width).sum(TAPS) * width * step)
 
