@@ -31,6 +31,20 @@ def test_an_interval_of_one_slab_admits_nothing_in_another(short_slabs):
     assert accepts(expected, values + 1, DType.I32) == [at == 5 for at in range(9)]
 
 
+def test_intervals_that_few_elements_need_are_packed_together(short_slabs):
+    def with_extras(x):
+        expected = Expected(x)
+        for marked, step in ((x == 0, 10), (x == 1, 20), (x < 2, 20), (x == 2, 30)):
+            expected = expected.also(marked, x + step, x + step)
+        return expected
+
+    values = np.arange(5, dtype=np.int32)
+    expected = slabs.in_slabs(with_extras, values)
+    assert len(expected.intervals) == 3
+    passing = [accepts(expected, values + step, DType.I32) for step in (0, 10, 20, 30)]
+    assert passing == [[1] * 5, [1, 0, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 0, 0]]
+
+
 def test_each_channel_keeps_its_scale(short_slabs):
     spec = TensorSpec(DType.QI8, (2, 3), Quantization((1.0, 0.5), (0, 10), axis=0))
     assert accept(spec, np.full((2, 3), 4.0), 0.0).values.tolist() == [[4] * 3, [18] * 3]
