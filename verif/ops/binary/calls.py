@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from verif.core.call import USUAL_DATA, Call
 from verif.core.data import Stream
@@ -11,6 +12,7 @@ from verif.core.rule import Rule
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.binary.scales import FINE_OUTPUT, Scales
 from verif.ops.binary.values import Domain
+from verif.ops.kit.calls import data_word
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, broadcasts, random_shape
 from verif.ops.kit.types import BOOL, F32, I32
@@ -73,27 +75,28 @@ class Pairs:
         left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
         right = right[stream.integer(0, len(right) - 1) :]
         for dtype in operator.types:
-            yield self._call_writer(operator, scales, dtype)(left, right, "random").variant(
-                "random"
-            )
+            yield self._call(operator, scales, dtype, left, right, "random").variant("random")
 
-    def _call_writer(self, operator: Operator, scales: Scales, dtype: DType) -> Callable[..., Call]:
-        attributes = operator.attribute_classes[0]()
-
-        def make(
-            left: Shape, right: Shape, tag: str, data: str = USUAL_DATA, scaled: str = ""
-        ) -> Call:
-            first, second, output = scales.table(dtype)[scaled]
-            operands = tuple(self.arrange(first.reshaped(left), second.reshaped(right)))
-            label = (scaled or data.replace(USUAL_DATA, ""),)
-            return Call(dtype, operands, attributes, (output,), data=data, label=label, tags=(tag,))
-
-        return make
+    def _call(
+        self,
+        operator: Operator,
+        scales: Scales,
+        dtype: DType,
+        left: Shape,
+        right: Shape,
+        tag: str,
+        data: str = USUAL_DATA,
+        scaled: str = "",
+    ) -> Call:
+        first, second, output = scales.table(dtype)[scaled]
+        operands = tuple(self.arrange(first.reshaped(left), second.reshaped(right)))
+        call = Call(dtype, operands, operator.attribute_classes[0](), (output,), data=data)
+        return call.variant(scaled or data_word(call), tags=(tag,))
 
     def _of_type(
         self, operator: Operator, scales: Scales, domain: Domain, dtype: DType
     ) -> Iterator[Call]:
-        make = self._call_writer(operator, scales, dtype)
+        make = partial(self._call, operator, scales, dtype)
         if dtype in self.classic:
             yield from (make(shape, shape, "classic") for shape in CLASSIC)
         for left, right in _PAIRS:

@@ -12,9 +12,8 @@ from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.ops.binary.aligning import Aligned
 from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import COMMUTES, formula_fault
+from verif.ops.binary.faults import COMMUTES, ORDER_ONLY, formula_fault, ordering_faults
 from verif.ops.binary.nodes import in_32_bits, ranked
-from verif.ops.binary.ordering import ORDER_ONLY, ordering_faults
 from verif.ops.binary.scales import compared
 from verif.ops.binary.values import Domain
 from verif.ops.kit.answers import FormatAnswer

@@ -1,4 +1,4 @@
-"""Faults in pairing the operands' elements, and exemptions that several operators share."""
+"""Faults in pairing and in ordering the operands, and exemptions that several operators share."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,16 +7,18 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault, Implementation
+from verif.core.fault import Exemption, Fault, Implementation, only_kernels
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.binary.values import OfReals
 from verif.ops.kit import faults as common
-from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.types import U8
+from verif.ops.kit.types import SIGNED, U8
 
+_SIGNED = only_kernels(SIGNED, "it is a fault of signed integers")
 _PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
 SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
+ORDER_ONLY = "signed_compared_as_unsigned difference_wraps"
 
 COMMUTES = Exemption("the operands may be taken in either order", _PLAIN).of(SWAPS)
 MODULO_256 = Exemption("the low 8 bits are the same either way", [U8]).of("unsigned_read_as_signed")
@@ -131,6 +133,43 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
     ]
 
 
+def ordering_faults(decide: Callable[[Array, Array, Array, Array], Array]) -> list[Fault]:
+    """`decide` takes the two numbers that a faulty comparator sees, and then the operands."""
+
+    def seeing(key: Callable[[Case, Array], Array]) -> Callable[..., Array]:
+        return lambda case, left, right: decide(key(case, left), key(case, right), left, right)
+
+    def by_difference(case: Case, left: Array, right: Array) -> Array:
+        return decide((left - right).astype(case.dtype.storage), np.asarray(0), left, right)
+
+    return [
+        formula_fault(
+            "negative_floats_reversed",
+            "floats are compared as signed integers",
+            seeing(_float_bits),
+            FLOAT_TYPES,
+        ),
+        formula_fault(
+            "lowest_bit_not_compared",
+            "the last bit of a float's fraction is not compared",
+            seeing(_without_last_bit),
+            FLOAT_TYPES,
+        ),
+        formula_fault(
+            "signed_compared_as_unsigned",
+            "signed integers are compared as unsigned",
+            seeing(lambda case, real: real.astype(np.uint64)),
+            _SIGNED,
+        ),
+        formula_fault(
+            "difference_wraps",
+            "the order is read from the sign of a difference, which overflows",
+            by_difference,
+            _SIGNED,
+        ),
+    ]
+
+
 def _broadcast(case: Case) -> list[TensorSpec]:
     """The operands whose elements are each read more than once."""
     return [spec for spec in case.operands if spec.size < case.outputs[0].size]
@@ -158,3 +197,12 @@ def _aligned_left(values: Array, shape: Shape) -> Array:
     if _fits_left(values.shape, shape):
         values = values.reshape(values.shape + (1,) * (len(shape) - values.ndim))
     return np.broadcast_to(values, shape)
+
+
+def _float_bits(case: Case, real: Array) -> Array:
+    stored = case.dtype.from_real(real)
+    return stored.view(f"<i{stored.itemsize}")
+
+
+def _without_last_bit(case: Case, real: Array) -> Array:
+    return np.asarray(_float_bits(case, real) & -2).view(case.dtype.storage)

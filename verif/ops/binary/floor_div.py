@@ -1,6 +1,6 @@
 """floor_div: the quotient, rounded down."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 
 import numpy as np
@@ -91,8 +91,8 @@ def _multiples(case: Case, usual: Arrays, stream: Stream) -> Arrays:
     return [dtype.from_real(each).reshape(spec.shape) for each in (dividends, divisors)]
 
 
-def _variants(usual: Mapping[str, Call]) -> Iterator[Call]:
-    yield usual["close"].variant("multiples", data="multiples", tags=("multiples",))
+def _calls_with_multiples(usual: Mapping[str, Call]) -> list[Call]:
+    return [usual["close"].variant("multiples", data="multiples", tags=("multiples",))]
 
 
 def _onnx_integers(write: Writer, left: Value, right: Value) -> Value:
@@ -135,7 +135,7 @@ FLOOR_DIV = binary(
         confine=_divisors,
         patterns={"multiples": _multiples},
     ),
-    pairs=Pairs(variants=_variants),
+    pairs=Pairs(variants=_calls_with_multiples),
     format_answers=(
         FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True),
     ),

@@ -14,9 +14,8 @@ from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.ops.binary.calls import Pairs
 from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import PASSES_ON, SWAPS, formula_fault
+from verif.ops.binary.faults import PASSES_ON, SWAPS, formula_fault, ordering_faults
 from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
-from verif.ops.binary.ordering import ordering_faults
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan, tosa_nan_mode
 from verif.ops.kit.arithmetic.extrema import (
