@@ -18,7 +18,7 @@ def _filters(case: Case, plan: Plan) -> bool:
 
 
 def _filters_u8(case: Case, plan: Plan) -> bool:
-    return _filters(case, plan) and case.dtype is DType.U8
+    return _filters(case, plan) and case.dtype.plain is DType.U8
 
 
 def _is_channels_last(case: Case) -> bool:
@@ -31,6 +31,14 @@ def _has_coarse_weights(case: Case, plan: Plan) -> bool:
     eight_bit_linear = case.dtype.storage.itemsize == 1 and plan.kernel == "linear"
     plain = _is_channels_last(case) and not _filters(case, plan)
     return eight_bit_linear and plain and not plan.is_exact_in_float32
+
+
+def _borrows_faulty_filter(case: Case, plan: Plan) -> bool:
+    is_plain_cubic = plan.kernel == "cubic" and not _filters(case, plan)
+    grows = all(axis.count >= axis.length for axis in plan.axes)
+    shows = case.dtype.bits == 8 or plan.extrapolation is not None
+    has_neighbours = any(axis.length > 1 for axis in plan.axes)
+    return is_plain_cubic and _is_channels_last(case) and grows and shows and has_neighbours
 
 
 def _has_no_kernel(case: Case, plan: Plan) -> bool:
@@ -78,6 +86,16 @@ DEFECTS = (
         kind="gap",
     ),
     _ort(
+        "no_nearest_with_filter_settings",
+        "nearest is refused with antialias or exclude_outside, which have no effect on it",
+        lambda case, plan: (
+            isinstance(own := case.attributes, OnnxResize)
+            and not own.blends
+            and (own.antialias or own.exclude_outside)
+        ),
+        kind="gap",
+    ),
+    _ort(
         "coarse_integer_weights",
         "8-bit channels-last linear cuts its weights to 10 bits and then truncates the sum, so a "
         "result can be neither of the integers around the true value",
@@ -117,12 +135,18 @@ DEFECTS = (
     _ort(
         "antialias_treats_int8_as_unsigned",
         "int8 antialias clamps to [0, 255], so negative results become 0",
-        lambda case, plan: _filters(case, plan) and case.dtype is DType.I8,
+        lambda case, plan: _filters(case, plan) and case.dtype.plain is DType.I8,
     ),
     _ort(
         "antialias_narrows_between_axes",
         "uint8 antialias saturates after each axis, which loses cubic's overshoot",
         lambda case, plan: _filters_u8(case, plan) and plan.kernel == "cubic",
+    ),
+    _ort(
+        "cubic_upscale_has_antialias_bugs",
+        "a channels-last cubic upscale runs the antialias kernel, which clamps 8-bit values to "
+        "[0, 255] after each axis and misplaces extrapolation_value",
+        _borrows_faulty_filter,
     ),
     Defect(
         "xnnpack_runs_both_flags",

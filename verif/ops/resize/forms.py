@@ -62,6 +62,8 @@ def _size(write: Writer[Convention]) -> Value:
 def _tf_obstacle(case: Case) -> str | None:
     if _method(case).both_flags and not case.expects_refusal:
         return "TensorFlow forbids align_corners with half_pixel"
+    if case.operands[0].shape[-1] == 0:
+        return "TensorFlow needs at least one channel"
     return None
 
 

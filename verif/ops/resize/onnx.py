@@ -27,6 +27,7 @@ NODE_ATTRIBUTES = {
     **dict.fromkeys(("antialias", "axes", POLICY), 18),
 }
 """With the opset that brought each."""
+_WHOLE = (Fraction(0), Fraction(1))
 _MOST_STRETCH = 1024
 
 _rule = partial(Rule, formats=("onnx",), demanded_by=())
@@ -101,7 +102,7 @@ class OnnxResize(Convention):
 
     @property
     def keeps_aspect(self) -> bool:
-        return self.keep_aspect_ratio_policy != "stretch" and self.sizes is not None
+        return self.keep_aspect_ratio_policy != "stretch"
 
     def listed_axes(self, rank: int) -> list[int]:
         """Those that scales, sizes and roi speak of, counted from the front."""
@@ -124,7 +125,9 @@ class OnnxResize(Convention):
         roi = [Fraction(end) for end in self.roi] if transform == CROP and self.roi else None
         axes = {index: Axis.copied(index, length) for index, length in enumerate(shape)}
         for rank, (index, scale) in enumerate(zip(listed, self.exact_scales(shape), strict=True)):
-            low, high = roi[rank :: len(listed)] if roi else (Fraction(0), Fraction(1))
+            low, high = roi[rank :: len(listed)] if roi else _WHOLE
+            if not shape[index] or (scale == 1 and (low, high) == _WHOLE and transform != FOR_NN):
+                continue
             if self.scales:
                 resized = shape[index] * (high - low) * scale
                 count = math.floor(resized)
@@ -134,10 +137,9 @@ class OnnxResize(Convention):
             if not fractional_lengths:
                 resized = Fraction(count)
             stretch = 1 / scale if self.antialias and self.blends and scale < 1 else Fraction(1)
-            if shape[index]:
-                axes[index] = _axis(
-                    index, shape[index], count, resized, scale, transform, stretch, (low, high)
-                )
+            axes[index] = _axis(
+                index, shape[index], count, resized, scale, transform, stretch, (low, high)
+            )
         spatial = {(self.layout or "").find(letter) for letter in "DHW"}
         sampled = [axis for axis in axes.values() if axis.index in spatial or not axis.is_identity]
         return Plan(
@@ -217,6 +219,7 @@ def _require_well_formed(own: OnnxResize, shape: Shape) -> None:
     if own.scales is not None:
         SCALE_PER_AXIS.require(len(own.scales) == len(listed))
         POSITIVE_SCALE.require(min(own.scales) > 0)
+        require(not own.keeps_aspect, "keep_aspect_ratio_policy needs sizes, not scales")
     if own.sizes is not None:
         (SIZE_PER_LISTED_AXIS if own.axes else SIZE_PER_AXIS).require(len(own.sizes) == len(listed))
         pairs = zip(own.sizes, listed, strict=True)
@@ -244,26 +247,30 @@ def _require_one_result(own: OnnxResize, image: TensorSpec, plan: Plan) -> None:
             all(scale == 1 if own.blends else scale % 1 == 0 for scale in own.scales or ()),
             "opset 10 states no coordinates, so only nearest at whole scales has a result there",
         )
-    output, listed = plan.output_shape(image.shape), own.listed_axes(len(image.shape))
-    for index, scale in zip(listed, own.exact_scales(image.shape), strict=True):
-        if own.scales or own.keeps_aspect:
-            product = float(np.float32(float(scale)) * np.float32(image.shape[index]))
-            other = math.floor(product if own.scales else product + 0.5)
-            require(
-                other == output[index],
-                f"the output's length must not be in dispute: axis {index} has {output[index]} by "
-                f"ONNX's formula, and {other} in float32 without the region (sizes alone avoid it)",
-            )
+    if own.scales or own.keeps_aspect:
+        _require_undisputed_lengths(own, image.shape, plan.output_shape(image.shape))
     require(own.mode != "cubic" or -1 <= own.cubic_coeff_a <= 0, "cubic_coeff_a must be in [-1, 0]")
     stretch = max(axis.stretch for axis in plan.axes)
     require(stretch <= _MOST_STRETCH, f"antialias may shrink an axis at most {_MOST_STRETCH} times")
     if own.transform == CROP:
-        ends = zip(own.roi or (), listed * 2, strict=True)
+        ends = zip(own.roi or (), own.listed_axes(len(image.shape)) * 2, strict=True)
         is_near = all(abs(end) * image.shape[index] <= FARTHEST for end, index in ends)
         require(is_near, f"roi must stay within {FARTHEST:,} elements of the input's start")
         fill, dtype = own.extrapolation_value, image.dtype
         is_held = dtype.is_float or dtype.from_real(fill) == fill
         require(is_held, f"extrapolation_value must be a value of {dtype.plain}")
+
+
+def _require_undisputed_lengths(own: OnnxResize, shape: Shape, output: Shape) -> None:
+    """Runtimes multiply in float32, and leave out the extent of the region."""
+    for index, scale in zip(own.listed_axes(len(shape)), own.exact_scales(shape), strict=True):
+        product = float(np.float32(float(scale)) * np.float32(shape[index]))
+        other = math.floor(product if own.scales else product + 0.5)
+        require(
+            other == output[index],
+            f"the output's length must not be in dispute: axis {index} has {output[index]} by "
+            f"ONNX's formula and {other} in runtimes, which sizes without a policy would avoid",
+        )
 
 
 def _axis(

@@ -88,7 +88,7 @@ def _row_stride_from_height(case: Case, operands: Arrays) -> Arrays:
     image = operands[0]
     addresses = np.arange(rows.length)[:, None] * rows.length + np.arange(columns.length)
     planes = np.moveaxis(image, (rows.index, columns.index), (-2, -1))
-    read = planes.reshape(*planes.shape[:-2], -1).take(addresses, axis=-1, mode="wrap")
+    read = planes.reshape(*planes.shape[:-2], addresses.size).take(addresses, axis=-1, mode="wrap")
     return EXACT.run(case, [np.moveaxis(read, (-2, -1), (rows.index, columns.index))])
 
 

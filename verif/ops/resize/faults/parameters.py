@@ -31,7 +31,7 @@ def _listed_axes(case: Case[OnnxResize]) -> list[int]:
 
 
 def _length_rounded_up(axis: Axis) -> Axis:
-    return replace(axis, count=math.ceil(axis.length / axis.step))
+    return replace(axis, count=math.ceil(axis.length / axis.step)) if axis.step else axis
 
 
 def _has_fractional_length(case: Case[OnnxResize]) -> bool:
