@@ -69,15 +69,16 @@ class Call(Generic[A]):
     @property
     def parameters(self) -> dict[str, TensorSpec]:
         """By the name of the attribute that each carries."""
-        specs = self.operands[len(self.tensors) :]
-        return dict(zip(self.attributes.run_time_inputs, specs, strict=True))
+        names = self.attributes.run_time_inputs
+        return dict(zip(names, self.operands[-len(names) :], strict=True)) if names else {}
 
     def output(self, shape: Sequence[int], dynamic: Sequence[int] = ()) -> TensorSpec:
         """In the call's type."""
         return TensorSpec(self.dtype, tuple(shape), dynamic=tuple(dynamic))
 
     def but(self, **changes: Any) -> Self:
-        return replace(self, **changes)
+        # `replace` takes twice as long, which shows in planning.
+        return type(self)(**vars(self) | changes)
 
     def with_attributes(self, **changes: Any) -> Self:
         """None leaves an attribute unstated."""

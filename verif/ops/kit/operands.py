@@ -16,6 +16,9 @@ CASE_ELEMENT_LIMIT = 4 * ELEMENT_LIMIT
 RANK_LIMIT = 8
 TENSOR_LIMIT = 1024
 """On the number of operands, and on that of outputs."""
+_TOO_MANY_AXES = f"a tensor may have at most {RANK_LIMIT} axes"
+_TENSOR_TOO_LARGE = f"a tensor may have at most {ELEMENT_LIMIT:,} elements"
+_CASE_TOO_LARGE = f"a case may have at most {CASE_ELEMENT_LIMIT:,} elements"
 
 
 @dataclass(frozen=True)
@@ -36,20 +39,21 @@ def matched(operands: Sequence[Operand], count: int) -> list[Operand]:
     """What each of a call's tensors is, if it has that many."""
     least = sum(operand.count != "optional" for operand in operands)
     most = TENSOR_LIMIT if operands[-1].count == "one or more" else len(operands)
-    wanted = str(least) if least == most else f"from {least} to {most}"
-    names = ", ".join(operand.name for operand in operands)
-    require(least <= count <= most, f"the number of inputs must be {wanted} ({names})")
+    if not least <= count <= most:
+        wanted = str(least) if least == most else f"from {least} to {most}"
+        names = ", ".join(operand.name for operand in operands)
+        require(False, f"the number of inputs must be {wanted} ({names})")
     return [operands[min(position, len(operands) - 1)] for position in range(count)]
 
 
 def require_within_limits(specs: Sequence[TensorSpec]) -> None:
     for spec in specs:
-        require(len(spec.shape) <= RANK_LIMIT, f"a tensor may have at most {RANK_LIMIT} axes")
+        require(len(spec.shape) <= RANK_LIMIT, _TOO_MANY_AXES)
         # An empty tensor's other lengths still size the tables that a reference makes.
         size = math.prod(filter(None, spec.shape))
-        require(size <= ELEMENT_LIMIT, f"a tensor may have at most {ELEMENT_LIMIT:,} elements")
+        require(size <= ELEMENT_LIMIT, _TENSOR_TOO_LARGE)
     total = sum(spec.size for spec in specs)
-    require(total <= CASE_ELEMENT_LIMIT, f"a case may have at most {CASE_ELEMENT_LIMIT:,} elements")
+    require(total <= CASE_ELEMENT_LIMIT, _CASE_TOO_LARGE)
 
 
 def shared_quantization(call: Call) -> Call:
