@@ -21,10 +21,17 @@ def _filters_u8(case: Case, plan: Plan) -> bool:
     return _filters(case, plan) and case.dtype.plain is DType.U8
 
 
+def _scaled_axes(case: Case) -> set[int]:
+    """ONNX Runtime picks its kernel by these, even where a scale moves nothing."""
+    own, before, after = case.attributes, case.operands[0].shape, case.outputs[0].shape
+    if not isinstance(own, OnnxResize):
+        return {index for index, length in enumerate(before) if length != after[index]}
+    scales = zip(own.listed_axes(len(before)), own.exact_scales(before), strict=True)
+    return {index for index, scale in scales if scale != 1}
+
+
 def _is_channels_last(case: Case) -> bool:
-    """As ONNX Runtime tells it: by which axes keep their length."""
-    before, after = case.operands[0].shape, case.outputs[0].shape
-    return len(before) == 4 and before[1] != after[1]
+    return len(case.operands[0].shape) == 4 and 1 in _scaled_axes(case)
 
 
 def _has_coarse_weights(case: Case, plan: Plan) -> bool:
@@ -45,7 +52,7 @@ def _has_no_kernel(case: Case, plan: Plan) -> bool:
     if plan.kernel == "nearest":
         return False
     rank = len(case.operands[0].shape)
-    moved = {axis.index for axis in plan.axes if not axis.is_identity}
+    moved = _scaled_axes(case) | {axis.index for axis in plan.axes if not axis.is_identity}
     images = rank == 2 or (rank == 4 and moved <= {2, 3})
     channels_last = rank == 4 and moved <= {1, 2}
     if plan.kernel == "cubic":

@@ -249,6 +249,9 @@ def _require_one_result(own: OnnxResize, image: TensorSpec, plan: Plan) -> None:
         )
     if own.scales or own.keeps_aspect:
         _require_undisputed_lengths(own, image.shape, plan.output_shape(image.shape))
+    if own.transform == FOR_NN:  # It moves even an axis of scale 1, which runtimes copy.
+        is_clear = all(axis.step == 1 for axis in plan.axes if axis.count == axis.length)
+        require(is_clear, f"with {FOR_NN}, an axis that keeps its length must have scale 1")
     require(own.mode != "cubic" or -1 <= own.cubic_coeff_a <= 0, "cubic_coeff_a must be in [-1, 0]")
     stretch = max(axis.stretch for axis in plan.axes)
     require(stretch <= _MOST_STRETCH, f"antialias may shrink an axis at most {_MOST_STRETCH} times")

@@ -56,7 +56,9 @@ def _slice_stride_from_output(case: Case, operands: Arrays) -> Arrays:
     volumes = np.moveaxis(operands[0], spatial, (-3, -2, -1))
     starts = np.arange(depth.length)[:, None] * height.count * width.count
     addresses = starts + np.arange(height.length * width.length)
-    read = volumes.reshape(*volumes.shape[:-3], addresses.size).take(addresses, axis=-1, mode="wrap")
+    read = volumes.reshape(*volumes.shape[:-3], addresses.size).take(
+        addresses, axis=-1, mode="wrap"
+    )
     return EXACT.run(case, [np.moveaxis(read.reshape(volumes.shape), (-3, -2, -1), spatial)])
 
 
