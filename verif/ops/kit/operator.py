@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -189,15 +189,17 @@ class Operator:
         if case.expects_refusal:
             return []
         further, replaced = [], set()
+        # Two answers with one function share their arrays.
+        computed = cache(lambda compute: compute(case, operands))
         for own in self.format_answers:
-            if own.format in formats and (outputs := own.compute(case, operands)) is not None:
+            if own.format in formats and (outputs := computed(own.compute)) is not None:
                 answer = Answer(own.name, own.source, (own.format,), tuple(outputs))
                 further.append(replace(answer, is_other_reading=own.is_other_reading))
                 if own.replaces_primary:
                     replaced.add(own.format)
         for lesser in self.tolerated_answers:
             shared = tuple(name for name in formats if name in lesser.formats)
-            if shared and (outputs := lesser.compute(case, operands)) is not None:
+            if shared and (outputs := computed(lesser.compute)) is not None:
                 answer = Answer(lesser.name, lesser.reason, shared, tuple(outputs))
                 further.append(
                     replace(answer, is_tolerated=True, is_other_reading=lesser.is_other_reading)
