@@ -10,6 +10,7 @@ from typing import Any
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.fault import Condition
 from verif.core.formats import BY_NAME
 from verif.core.graph import Custom, Graph, Value
 from verif.ops.kit.nodes.lengths import parameter
@@ -31,12 +32,20 @@ class Form:
     """The format's own names for the operator. A composition of other operators has none."""
     is_custom: bool = False
 
-    def unless(self, obstacle: Obstacle) -> "Form":
-        """The same, but not for the cases that `obstacle` gives a reason against."""
-        return replace(self, obstacle=lambda case: self.obstacle(case) or obstacle(case))
+    def unless(self, *obstacles: Obstacle) -> "Form":
+        """The same, but not for a case that one of these gives a reason against."""
+
+        def first_reason(case: Case) -> str | None:
+            return next(filter(None, (each(case) for each in (self.obstacle, *obstacles))), None)
+
+        return replace(self, obstacle=first_reason)
 
     def named(self, *names: str) -> "Form":
         return replace(self, names=names)
+
+
+def when(condition: Condition, reason: str) -> Obstacle:
+    return lambda case: reason if condition(case) else None
 
 
 def tf(op: str | Recipe, types: Collection[DType], /, *parameters: str, **attributes: Any) -> Form:
