@@ -36,7 +36,8 @@ class Expected:
         """Accept one more interval, given in stored form, at the elements marked by `where`."""
         if not where.any():
             return self
-        extra = Interval(np.where(where, lower, self.values), np.where(where, upper, self.values))
+        low = np.where(where, lower, self.values)
+        extra = Interval(low, low if upper is lower else np.where(where, upper, self.values))
         return Expected(self.values, (*self.accepted, extra))
 
 

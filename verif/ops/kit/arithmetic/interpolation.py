@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Expected, Interval
 from verif.core.case import Case
 from verif.core.data import PATTERNS, Stream, extremes
 from verif.core.dtypes import Array, DType
@@ -34,7 +34,9 @@ def near_non_finite_pixels(expected: Expected, dtype: DType, near: Array, loose:
     coordinates are inexact, so that such a tap may be missed, or get a weight of either sign.
     """
     nan, low, high = (dtype.from_real(each) for each in (np.nan, -np.inf, np.inf))
-    return expected.also(near, nan, nan).also(loose, low, high)
+    ((lower, upper),) = expected.intervals
+    widened = Interval(np.where(loose, low, lower), np.where(loose, high, upper))
+    return Expected(expected.values, (widened,)).also(near, nan, nan)
 
 
 def fill_image(case: Case, stream: Stream, is_blended: bool) -> Array:
