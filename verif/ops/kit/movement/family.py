@@ -9,9 +9,9 @@ import numpy as np
 from verif.core.answer import Expected
 from verif.core.attributes import Attributes
 from verif.core.call import REFUSAL, Call
-from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case
+from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS
 from verif.core.data import Stream
-from verif.core.dtypes import Arrays, DType
+from verif.core.dtypes import DType
 from verif.core.rule import Rule
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.kit import faults as common
@@ -113,27 +113,36 @@ def movement(
         outputs = [call.output(shape) for shape in shapes(call)]
         return unknown_lengths(outputs) if _is_dynamic(call) else outputs
 
-    def reference(case: Case, values: Arrays) -> list[Expected]:
-        return [Expected(np.array(each)) for each in correct(case, values)]
-
-    operator = Operator(
-        name=name,
+    operator = copying(name, move, infer, forms, tables.calls).extended(
         operands=operands,
         parameters=dict.fromkeys(parameters, INDEX_TYPES),
-        infer=infer,
-        reference=reference,
-        forms=within_tflite_quantization(forms),
-        calls=tables.calls,
         random_calls=tables.random_calls,
         tags=lambda call: (*form_tags(call), *[NONCANONICAL] * bool(is_noncanonical(call))),
         rules=[row.rule for row in tables.refusals],
-        faults=[
-            *copying_faults(correct),
-            common.address_of_16_bits(correct),
-            common.element_counter_of_16_bits(correct),
-        ],
+        faults=[common.address_of_16_bits(correct), common.element_counter_of_16_bits(correct)],
     )
-    return operator.extended(**own).extended(format_answers=[tosa_flushing(correct)])
+    return operator.extended(**own)
+
+
+def copying(
+    name: str,
+    move: Move,
+    infer: Callable[[Call], Sequence[TensorSpec]],
+    forms: Sequence[Form],
+    calls: Callable[[Operator], Iterable[Call]],
+) -> Operator:
+    """The part of `movement` that suits an operator with its own inference and tables."""
+    correct = running(move)
+    return Operator(
+        name=name,
+        operands=[Operand("data")],
+        infer=infer,
+        reference=lambda case, values: [Expected(np.array(x)) for x in correct(case, values)],
+        format_answers=[tosa_flushing(correct)],
+        forms=within_tflite_quantization(forms),
+        calls=calls,
+        faults=copying_faults(correct),
+    )
 
 
 def value_edges(call: Call) -> Iterator[Call]:
@@ -178,3 +187,9 @@ def _is_dynamic(call: Call) -> bool:
 
 def form_tags(call: Call) -> list[str]:
     return ["dynamic"] * _is_dynamic(call) + [RUNTIME_PARAMETERS] * bool(call.parameters)
+
+
+def fed_tags(call: Call) -> list[str]:
+    """As `form_tags`, for an operator whose `dynamic` stands only for unknown input lengths."""
+    fed = ["fed", RUNTIME_PARAMETERS] * bool(call.parameters)
+    return fed + ["dynamic"] * bool(call.operands[0].dynamic)

@@ -125,6 +125,10 @@ def narrow_lengths(move: Move) -> list[Fault]:
     ]
 
 
+def length_faults(move: Move) -> list[Fault]:
+    return [*narrow_lengths(move), common.UNKNOWN_LENGTH_REFUSED]
+
+
 def _wrapping(name: str, which: str, move: Move, axis: int | None, limit: int) -> Fault:
     def length(shape: Shape) -> int:
         return max(shape, default=0) if axis is None or not shape else shape[axis]

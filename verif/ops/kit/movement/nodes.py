@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.ops.kit.arithmetic.quantization import has_16_bit_zero_point
-from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.nodes.forms import Form, when
 
 
 def index_type(case: Case) -> DType:
@@ -25,9 +25,8 @@ def tosa_scalar(case: Case) -> str | None:
 
 def within_tflite_quantization(forms: Sequence[Form]) -> list[Form]:
     """The other formats move stored integers, whatever they stand for."""
-
-    def obstacle(case: Case) -> str | None:
-        has_one = has_16_bit_zero_point(*case.operands, *case.outputs)
-        return "TFLite gives 16-bit values no zero point" if has_one else None
-
+    obstacle = when(
+        lambda case: has_16_bit_zero_point(*case.operands, *case.outputs),
+        "TFLite gives 16-bit values no zero point",
+    )
     return [form.unless(obstacle) if form.format == "tflite" else form for form in forms]

@@ -153,9 +153,11 @@ def _form(
     if not isinstance(op, str):
         return Form(format_name, types, op)
 
-    def single_node(write: Writer, *operands: Value) -> Value:
+    def single_node(write: Writer, *operands: Value) -> Value | list[Value]:
         inputs = [*operands, *(parameter(write, name) for name in parameters)]
         settings = {k: v(write.case) if callable(v) else v for k, v in attributes.items()}
+        if len(write.case.outputs) > 1:
+            return write.several(op, *inputs, results=write.case.outputs, **settings)
         return write(op, *inputs, **settings)
 
     return Form(format_name, types, single_node, names=(op,))
