@@ -1,8 +1,8 @@
 import pytest
 
 from tests.devices.support import named, run
-from verif.core.errors import Refusal
 from verif.core.defect import Defect
+from verif.core.errors import Refusal
 from verif.devices import RUNTIMES, WITNESSES
 
 

@@ -1,7 +1,6 @@
 """Devices that are wrong in their own arithmetic, not by replaying the catalogue."""
 
 import shlex
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ import pytest
 from tests.ops.support import run_on
 from tests.support import generate_here, read_json, write_outcome
 from verif.core.errors import Refusal
+from verif.ops import typed
 from verif.suite.read import open_suite
 
 CASES = (
@@ -25,7 +25,9 @@ def suite(tmp_path_factory):
 def check(suite, cli, tmp_path):
     def play(device):
         for stored in open_suite(suite).select():
-            write_outcome(tmp_path / "results" / stored.id, device(stored.case, *stored.operands()))
+            write_outcome(
+                tmp_path / "results" / stored.id, device(typed(stored.case), *stored.operands())
+            )
         words = [suite, tmp_path / "results", "--format=tflite", "--json", tmp_path / "r.json"]
         return cli("check", *words), read_json(tmp_path / "r.json")["diagnosis"]
 
@@ -37,7 +39,7 @@ def litert(case, image):
 
 
 def without_half_pixel(case, image):
-    return litert(replace(case, attributes={**case.attributes, "half_pixel": False}), image)
+    return litert(case.with_attributes(half_pixel=False), image)
 
 
 def test_litert_without_half_pixel_is_named(check):
@@ -67,7 +69,7 @@ def test_a_type_that_the_device_lacks_gets_no_diagnosis(check):
 
 def test_refused_cases_do_not_count_against_a_fault_in_those_that_run(check):
     def device(case, image):
-        runs = case.attributes["mode"] == "bilinear" and image.shape[1] == 4
+        runs = case.attributes.mode == "bilinear" and image.shape[1] == 4
         return without_half_pixel(case, image) if runs else Refusal()
 
     assert check(device)[1][0]["fault"] == "half_pixel_ignored"

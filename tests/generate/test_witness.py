@@ -7,8 +7,8 @@ import pytest
 
 from tests.ops.support import cases_of
 from tests.support import CASE, INTEGER_CASE, REFUSAL_CASE, generate_here, read_json, snapshot
-from verif.core.errors import NoKernel, Refusal
 from verif.core.defect import Defect
+from verif.core.errors import NoKernel, Refusal
 from verif.devices import Runtime
 from verif.generate import witness
 from verif.generate.build import build_case

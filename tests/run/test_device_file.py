@@ -11,6 +11,7 @@ import pytest
 
 from tests.support import CASE, INTEGER_CASE, ROOT, read_json, run_process
 from verif.check.device_toml import parse_device_file, read_device_file
+from verif.core.attributes import Untyped
 from verif.suite.read import open_suite
 
 FILE = ("--device-file", "npu.toml")
@@ -70,7 +71,7 @@ def test_reals_nested_lists_and_empty_lists(small_suite, allowed, value, support
     limit = f"attributes.a = {allowed}\n"
     declared = parse_device_file(f"{RESIZE}{limit}{WAIVER}{limit}".encode())
     stored = open_suite(small_suite).select()[0]
-    vars(stored)["case"] = case = replace(stored.case, attributes={"a": value})
+    vars(stored)["case"] = case = replace(stored.case, attributes=Untyped(a=value))
     assert (declared.gap(stored) is None, declared.waivers[0].covers(case)) == (supported, waived)
 
 

@@ -1,5 +1,6 @@
 """Each kind of device, and each way in which one can break down."""
 
+import json
 import os
 import shlex
 import signal
@@ -23,6 +24,8 @@ from tests.support import (
 from verif.core.selection import Selection
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
+from verif.run.job import job_for
+from verif.suite.read import open_suite
 
 OTHER_REFUSAL = REFUSAL_CASE.replace("f32", "qi8")
 HANG = "sleep 600 & echo $! > pid.new; mv pid.new pid; wait"
@@ -208,3 +211,10 @@ def test_the_examples_work(split_suite, tmp_path):
     assert status == 0 and "[split_4x6_f32_axis1_count0_opset18_refused] PASSED" in out
     words = ("--device", "my_device:run", "--format", "onnx", "--device-file", "my_device.toml")
     assert run_process("run", split_suite, *words, "-o", tmp_path, "-j", 1, **example).status == 0
+
+
+def test_a_job_has_its_attributes_as_a_dictionary(small_suite):
+    (stored,) = [each for each in open_suite(small_suite).select() if each.id == CASE]
+    attributes = job_for(stored, "tflite").case.attributes
+    assert isinstance(attributes, dict) and attributes["size"] == (8, 8)
+    assert json.loads(json.dumps(attributes)) == stored.document["attributes"]

@@ -17,7 +17,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError, spelt_as_known
 from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall, require
-from verif.core.selection import CUSTOM_TAG, SMOKE_TAG
+from verif.core.selection import CUSTOM_TAG, RANDOM_TAG, SMOKE_TAG
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.generate.custom import tensors
 from verif.generate.custom.attributes import parse_attributes
@@ -38,9 +38,10 @@ def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
     operator = operator_named(first)
     try:
         call = _with_outputs(operator, _call(operator, entry, folder), entry.get("outputs", ()))
-        # Converters fold a call on constants away, except where the tables have one: on weights.
-        is_kept = call.inputs or any(not each.inputs for each in operator.cases())
-        require(is_kept, "at least one input must not be a constant")
+        require(
+            call.inputs or _takes_constants_alone(operator),
+            "at least one input must not be a constant",
+        )
         case = operator.case_of(call.tagged(CUSTOM_TAG))
         case = case.but(id=_stated_id(case.op, entry["id"]) if "id" in entry else _id(case, call))
         reasons = [operator.obstacle(case, name) for name in FORMATS]
@@ -72,6 +73,12 @@ def entry_of(op: str, call: Call) -> Document:
 def data_patterns(op: str, dtype: DType) -> set[str]:
     cases = operator_named(op).cases()
     return {USUAL_DATA, *(c.data for c in cases if c.dtype is dtype and not c.expects_refusal)}
+
+
+@cache
+def _takes_constants_alone(operator: Operator) -> bool:
+    """Converters fold such a call away, except where the tables have one: on weights."""
+    return any(not case.inputs and not case.expects_refusal for case in operator.cases())
 
 
 @contextmanager
@@ -119,7 +126,7 @@ def _call(operator: Operator, entry: Document, folder: Path) -> Call:
     if data != USUAL_DATA:
         data = spelt_as_known("data", data, data_patterns(operator.name, dtype))
     tags = tuple(entry.get("tags", ()))
-    if reserved := [tag for tag in tags if tag in (SMOKE_TAG, REFUSAL)]:
+    if reserved := [tag for tag in tags if tag in (SMOKE_TAG, RANDOM_TAG, REFUSAL)]:
         raise InputError(f"only built-in cases can have the tag {reserved[0]}")
     return Call(dtype, tuple(specs), attributes, data=data, values=values, tags=tags)
 
