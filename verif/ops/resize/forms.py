@@ -155,8 +155,8 @@ def _onnx_from_flags(write: Writer, image: Value) -> Value:
 
 
 def tosa_obstacle(case: Case[Convention]) -> str | None:
-    if case.expects_refusal:
-        return None
+    if case.rule:  # A stored case does not say which formats state its rule.
+        return None if isinstance(case.attributes, tosa.TosaResize) else case.rule.elsewhere
     if case.parameters or case.operands[0].dynamic:
         return "TOSA 1.0 needs constant parameters and shapes"
     if not case.operands[0].size:
