@@ -7,7 +7,7 @@ from tests.devices.support import named, verdict_for
 from tests.ops.support import primary
 from verif.generate.build import build_case
 from verif.ops import operator_named
-from verif.ops.conversions.cast.calls import cast_call
+from verif.ops.conversions.cast import cast_call
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS
 from verif.ops.kit.arithmetic.steps import flushed_to_zero, load

@@ -5,9 +5,8 @@ from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary
 from verif.core.tensor import Quantization
 from verif.ops import operator_named
-from verif.ops.conversions.fakequant.calls import fakequant_call
-from verif.ops.conversions.linear import with_stored
-from verif.ops.conversions.linear_calls import linear_call
+from verif.ops.conversions.fakequant import fakequant_call
+from verif.ops.conversions.linear import linear_call, with_stored
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 STORED = {np.dtype("u1"): QU8, np.dtype("i1"): QI8, np.dtype("i2"): QI16}

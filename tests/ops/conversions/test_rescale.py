@@ -3,7 +3,7 @@ import pytest
 
 from tests.ops.support import accepts, cases_of, format_answer, primary
 from verif.ops import operator_named
-from verif.ops.conversions.rescale.calls import tosa_call
+from verif.ops.conversions.rescale import tosa_call
 from verif.ops.conversions.rescale.reference import End
 from verif.ops.kit.arithmetic.fixed_point import Factor
 from verif.ops.kit.types import I32

@@ -37,6 +37,7 @@ def formats_of(made):
             WHOLE | {"strides": [2, 1], "new_axis_mask": 2},
             (3, 1, 7, 3),
         ),
+        ("strided_slice", [(5, 7)], {"begin": [1, 2], "end": [4, 9]}, (3, 5)),
         ("pad", [(5, 7)], {"pads": [[-2, 4]], "axes": [-1]}, (5, 9)),
         ("mirrorpad", [(5, 7)], {"pads": [[4, 0], [1, 2]]}, (9, 10)),
         ("gather", [(2, 3, 5, 7), (2, 4)], {"axis": 2, "batch_dims": -1}, (2, 3, 4, 7)),
@@ -87,6 +88,8 @@ def test_an_illegal_call_names_its_rule(op, inputs, attributes, rule):
         ("one_hot", [(), (), [-3, 1]], {"depth": 3}, "tf tflite tosa"),
         ("pad", [{"shape": [2], "constant": True}, ()], {"pads": [[1, 0]]}, "tf tflite onnx"),
         ("pad", [(1,) * 6], {"pads": [[1, 0]] * 6}, "tf onnx tosa"),
+        ("mirrorpad", [(2,) * 6], {"pads": [[1, 0]] * 6}, "tflite onnx tosa"),
+        ("strided_slice", [(5, 7)], {"begin": [1, 2], "end": [4, 9]}, "tf tflite onnx tosa"),
         ("strided_slice", [(2, 3)], WHOLE | {"shrink_axis_mask": 3, "fed": ["end"]}, "tf tflite"),
     ],
 )

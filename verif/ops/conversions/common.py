@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.dtypes import Array, DType
+from verif.core.fault import Fault, Implementation
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.faults import before
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import PAST_COUNTERS, with_rank
-from verif.ops.kit.types import F32
+from verif.ops.kit.types import F32, QI16
 
 _SHAPES: tuple[Shape, ...] = ((), (3, 37), (2, 3, 1, 2, 5), (300, 2), (2, 300), PAST_COUNTERS)
 
@@ -28,6 +32,13 @@ def converted(call: Call, targets: Sequence[DType]) -> list[TensorSpec]:
 
 def target_of(call: Call) -> DType:
     return call.outputs[0].dtype
+
+
+def converting(
+    source: DType, target: DType, shape: Shape, attributes: Attributes, data: str
+) -> Call:
+    operand, output = TensorSpec(source, shape), TensorSpec(target, shape)
+    return Call(source, (operand,), attributes, (output,), data=data)
 
 
 def tested_rule(word: str, text: str, formats: tuple[str, ...], **more: Any) -> Rule:
@@ -50,6 +61,12 @@ def float_constant(write: Writer, values: Array, like: Value) -> Value:
     return write.graph.constant(values.reshape(with_rank(values.shape, len(like.spec.shape))), F32)
 
 
+def tflite_quantize(write: Writer, value: Value) -> Value:
+    (output,) = write.case.outputs
+    version = 3 if scale_of(output).ndim else 2 if output.dtype is QI16 else 1
+    return write("QUANTIZE", value, result=output, version=version)
+
+
 def shape_calls(call_for: Callable[[Shape], Call]) -> Iterator[Call]:
     """For the faults of `layout_faults`."""
     for shape in (*_SHAPES, (0, 3)):
@@ -63,3 +80,8 @@ def with_neighbours(values: Array) -> Array:
     is_zero = bits % 2 ** (8 * values.itemsize - 1) == 0
     around = np.stack([bits, np.where(is_zero, bits, bits - 1), bits + 1], -1)
     return np.asarray(around.astype(f"u{values.itemsize}").view(values.dtype).ravel())
+
+
+def read_as_f16(correct: Implementation) -> Fault:
+    run = before(correct, lambda dtype, x: dtype.from_real(x.astype(np.float16)))
+    return Fault("f32_read_as_f16", "f32 inputs are narrowed to f16", run)

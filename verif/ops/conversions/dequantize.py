@@ -2,30 +2,61 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import cycle
 
 import numpy as np
 
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream, fill_operands
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault, only_kernels
 from verif.core.formats import OUTSIDE_TOSA
-from verif.ops.conversions import linear, linear_calls, linear_forms
-from verif.ops.conversions.common import converted, target_of
-from verif.ops.conversions.linear_faults import linear_faults
+from verif.core.graph import Value
+from verif.core.tensor import TensorSpec
+from verif.ops.conversions import linear
+from verif.ops.conversions.common import (
+    converted,
+    float_constant,
+    shape_calls,
+    target_of,
+    tested_rule,
+)
+from verif.ops.conversions.linear import Linear, linear_call
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import from_float32
 from verif.ops.kit.arithmetic.faults import loading_faults
-from verif.ops.kit.arithmetic.quantization import QUANTIZED, centred, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.quantization import (
+    NO_ZERO_POINT,
+    QUANTIZED,
+    centred,
+    scale_of,
+    zero_point_of,
+)
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing, rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.faults import after, minimum_saturated, named
+from verif.ops.kit.nodes.forms import tflite, when
+from verif.ops.kit.nodes.requantizing import quantized_tosa
+from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.palettes import every_value
-from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16
+from verif.ops.kit.shapes import CLASSIC
+from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
+
+# ONNX takes such a call, so only the model is illegal.
+_TFLITE_ZERO_POINT = tested_rule(
+    "zero_point",
+    NO_ZERO_POINT.text,
+    ("tflite",),
+    demanded_by=(),
+    types=[QI16],
+    binds_only_models=True,
+)
 
 
 def _one_product(case: Case, exact: Array, real: Array) -> Array:
@@ -67,6 +98,48 @@ def _tosa_f16(case: Case, operands: Arrays) -> list[Expected] | None:
     return [as_tosa_narrows(nearest, F16, rounded_to(F32, real))]
 
 
+def _tflite(write: Writer[Linear], value: Value) -> Value:
+    version = {QU8: 1, QI8: 2 if write.attributes.axis is None else 5, QI16: 3}[write.case.dtype]
+    return write("DEQUANTIZE", value, result=F32, version=version)
+
+
+def _tflite_obstacle(case: Case[Linear]) -> str | None:
+    if target_of(case) is not F32:
+        return "TFLite dequantizes only to f32"
+    if case.attributes.axis is not None and case.dtype is QI16:
+        return "TFLite dequantizes only 8 bits along an axis"
+    return None
+
+
+def _tosa(write: Writer, output: TensorSpec, value: Value) -> Value:
+    steps = write("CAST", value, result=F32)
+    if np.any(zero := zero_point_of(value.spec)):
+        steps = write("SUB", steps, float_constant(write, zero, steps))
+    real = write.product(steps, float_constant(write, scale_of(value.spec), steps))
+    return real if output.dtype is F32 else write("CAST", real, result=output)
+
+
+_TFLITE = tflite(_tflite, dict.fromkeys(QUANTIZED, 1)).named("DEQUANTIZE")
+_is_folded = when(lambda case: not case.inputs, "converters to TOSA fold a constant's conversion")
+
+
+def _calls(operator: Operator) -> Iterator[Call]:
+    for shape, stored in zip(CLASSIC, cycle((QI8, QU8, QI16))):
+        yield linear_call(stored, F32, shape).tagged("classic")
+    for stored in (*QUANTIZED, I32):
+        call = partial(linear_call, stored)
+        yield from shape_calls(partial(call, F32, zero_point=0))
+        yield from linear.refusals(stored, F32)
+        for real in (F32,) if stored is I32 else FLOATS:
+            yield from linear.parameter_calls(stored, real)
+            yield call(real, (4, 8), data="extremes").tagged("extremes")
+        weights = call(F32, (5, 3, 2), axis=0).with_operand(0, constant=True)
+        yield weights.variant("constant").tagged("constant")
+        if stored is not I32:
+            yield call(F16, (4, 8), scale=1000, data="extremes").tagged("overflow")
+    yield linear_call(QI16, F32, (2, 3), zero_point=5).breaking(_TFLITE_ZERO_POINT)
+
+
 def _fill(case: Case, stream: Stream) -> Arrays:
     if case.data == "every":
         return [np.resize(every_value(case.dtype), case.operands[0].shape)]
@@ -83,7 +156,7 @@ def _faults() -> Iterator[Fault]:
         (real,) = _RIGHT.loaded(case, operands)
         return [store(case.outputs[0], on_spacing(np.trunc, target_of(case), real))]
 
-    yield from linear_faults(_RIGHT.run)
+    yield from linear.faults(_RIGHT.run)
     yield from named(loading_faults(_RIGHT), "centred_input_of_8_bits unsigned_read_as_signed")
     yield minimum_saturated(_RIGHT.run)
     yield Fault("multiplied_in_f16", "the product is formed in f16", in_f16)
@@ -114,7 +187,7 @@ _EXEMPTIONS = (
 DEQUANTIZE = Operator(
     name="dequantize",
     operands=[Operand("input")],
-    attributes=linear.Linear,
+    attributes=Linear,
     freely_quantized=["input"],
     infer=lambda call: converted(call, FLOATS),
     calibrate=linear.calibrate,
@@ -137,13 +210,17 @@ DEQUANTIZE = Operator(
             _scaled_apart,
         ),
     ),
-    forms=linear_forms.DEQUANTIZE,
+    forms=[
+        _TFLITE.unless(_tflite_obstacle, linear.needs_known_axis),
+        linear.onnx_form("DequantizeLinear", (*QUANTIZED, I32)),
+        quantized_tosa(_tosa, (*QUANTIZED, I32)).unless(_is_folded),
+    ],
     meant_for=linear.meant_for,
-    calls=linear_calls.dequantize_calls,
-    random_calls=linear_calls.random_calls,
+    calls=_calls,
+    random_calls=linear.random_calls,
     fill=_fill,
-    words=linear_calls.words,
-    rules=[linear.AXIS_IN_RANGE, linear.SCALE_PER_INDEX, linear.TFLITE_ZERO_POINT],
+    words=lambda call: [f"to_{target_of(call)}"],
+    rules=[linear.AXIS_IN_RANGE, linear.SCALE_PER_INDEX, _TFLITE_ZERO_POINT],
     faults=list(_faults()),
     exemptions=_EXEMPTIONS,
     defects=[
@@ -155,6 +232,6 @@ DEQUANTIZE = Operator(
             lambda case: case.dtype is QI8 and not case.inputs,
             kind="gap",
         ),
-        *linear.EMPTY_TENSOR_CRASHES,
+        *linear.empty_tensor_crashes('op = "dequantize", dtype = "qi8"'),
     ],
 )

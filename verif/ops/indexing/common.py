@@ -5,12 +5,16 @@ from collections.abc import Iterator, Sequence
 from verif.core.call import Call
 from verif.core.case import RUNTIME_PARAMETERS
 from verif.core.dtypes import Array
-from verif.core.fault import Exemption, only_formats
+from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.rule import require
+from verif.ops.kit.calls import rank_of
+from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, narrow_lengths
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.movement.scalars import scalar_edges
+from verif.ops.kit.nodes.forms import Obstacle, when
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
@@ -29,6 +33,10 @@ def onnx_alone(what: str) -> Exemption:
 
 def has_axes(call: Call) -> str | None:
     return None if call.attributes.axes is None else "only ONNX names the axes"
+
+
+def past_rank(most: int) -> Obstacle:
+    return when(lambda case: rank_of(case) > most, f"the format's operator stops at rank {most}")
 
 
 def require_distinct_axes(axes: Sequence[int], rank: int) -> None:
@@ -84,3 +92,8 @@ def with_scalar_constants(operator: Operator, *positions: int) -> Operator:
         return [*operator.tags(call), *[RUNTIME_PARAMETERS] * is_input]
 
     return operator.extended(tags=tags)
+
+
+def length_faults(move: Move) -> list[Fault]:
+    """Of an operator whose output's lengths follow from parameters."""
+    return [*narrow_lengths(move), UNKNOWN_LENGTH_REFUSED, FED_PARAMETER_REFUSED]

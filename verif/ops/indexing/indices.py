@@ -22,6 +22,7 @@ from verif.ops.kit.calls import call_of, usual_words
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, not_in_tosa
 from verif.ops.kit.movement.family import INDEX_TYPES, TYPES, Refused
 from verif.ops.kit.movement.faults import Move, misplacing, narrow_lengths
+from verif.ops.kit.nodes.forms import when
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.types import BOOL, F32, I32, I64
@@ -124,12 +125,8 @@ def has_negative(case: Case) -> str | None:
     return ONNX_COUNTS_BACK if is_negative and not case.expects_refusal else None
 
 
-def tuples_in_tf(case: Case) -> str | None:
-    return "TensorFlow's tuples stop at 7 indices" if case.operands[1].shape[-1] > 7 else None
-
-
-def i64_in_tosa(case: Case) -> str | None:
-    return "TOSA 1.0 has no i64" if has_i64(case) else None
+tuples_in_tf = when(lambda c: c.operands[1].shape[-1] > 7, "TensorFlow's tuples stop at 7 indices")
+i64_in_tosa = when(has_i64, "TOSA 1.0 has no i64")
 
 
 def tosa_positions(write: Writer, indices: Value, lengths: Shape, batches: int) -> Value:
@@ -214,14 +211,12 @@ def index_faults(
 def tuple_faults(move: Move, indexed: Indexed) -> list[Fault]:
     """For indices whose last axis holds tuples."""
 
-    def fault(name: str, text: str, read: Callable[[Case, Array], Array]) -> Fault:
-        return misread_indices(move, name, text, read, lambda case: len(indexed(case)) > 1)
-
     def column_major(case: Case, indices: Array) -> Array:
         lengths = indexed(case)
         flat = flat_positions(indices[..., ::-1], lengths[::-1])
         return np.stack(np.unravel_index(flat, lengths), -1)
 
+    fault = partial(misread_indices, move, applies=lambda case: len(indexed(case)) > 1)
     return [
         fault("tuple_reversed", "a tuple is read innermost axis first", lambda _, x: x[..., ::-1]),
         fault("strides_column_major", "the first index has the smallest stride", column_major),
@@ -230,11 +225,10 @@ def tuple_faults(move: Move, indexed: Indexed) -> list[Fault]:
             "the indices are read as one list for each axis",
             lambda _, x: x.reshape(x.shape[-1], -1).T,
         ),
-        misread_indices(
-            move,
+        fault(
             "only_two_indices_read",
             "a tuple's third index and those after it are taken as 0",
             lambda _, x: x * (np.arange(x.shape[-1]) < 2),
-            lambda case: len(indexed(case)) > 2,
+            applies=lambda case: len(indexed(case)) > 2,
         ),
     ]

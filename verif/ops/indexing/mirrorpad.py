@@ -1,7 +1,6 @@
 """mirrorpad: the padding is the input's mirror image, with or without the edge itself."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -12,18 +11,19 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
+from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.grid import pairwise
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
-from verif.ops.indexing import padding
-from verif.ops.indexing.common import CLASSIC_TYPES, TO_THE_START, has_axes, onnx_slice, tosa_part
+from verif.ops.indexing import common, padding
+from verif.ops.indexing.common import TO_THE_START, has_axes, onnx_slice, tosa_part
 from verif.ops.indexing.padding import SOURCES, amounts_of, extended, misread_source, padded
-from verif.ops.kit.calls import call_of
+from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, movement
-from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
+from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, running
 from verif.ops.kit.movement.nodes import fed_attributes, index_type
-from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape, random_shape, with_length
@@ -62,10 +62,6 @@ def _native_obstacle(case: Case[MirrorPad]) -> str | None:
     return has_axes(case)
 
 
-def _is_symmetric(case: Case[MirrorPad]) -> str | None:
-    return "ONNX's Pad has no symmetric mode" if case.attributes.mode == "symmetric" else None
-
-
 def _onnx_symmetric(write: Writer[MirrorPad], data: Value) -> Value:
     if not np.any(write.attributes.pads):
         return write("Identity", data)
@@ -81,24 +77,43 @@ def _onnx_symmetric(write: Writer[MirrorPad], data: Value) -> Value:
 
 
 def _tosa(write: Writer[MirrorPad], data: Value) -> Value:
-    def image(data: Value, axis: int, start: int, count: int) -> list[Value]:
-        return (
-            [write("REVERSE", tosa_part(write, data, axis, start, count), axis=axis)]
-            if count
-            else []
-        )
-
     if not np.any(write.attributes.pads):
         return write("IDENTITY", data)
     skipped = _SKIPPED[write.attributes.mode]
     for axis, (before, after) in enumerate(amounts_of(write.case)):
-        length = data.spec.shape[axis]
-        head = image(data, axis, skipped, before)
-        tail = image(data, axis, length - skipped - after, after)
-        if head or tail:
+        length, parts = data.spec.shape[axis], [data]
+        if before:
+            head = tosa_part(write, data, axis, skipped, before)
+            parts.insert(0, write("REVERSE", head, axis=axis))
+        if after:
+            tail = tosa_part(write, data, axis, length - skipped - after, after)
+            parts.append(write("REVERSE", tail, axis=axis))
+        if before or after:
             grown = with_length(data.spec.shape, axis, before + length + after)
-            data = write("CONCAT", *head, data, *tail, result=grown, axis=axis)
+            data = write("CONCAT", *parts, result=grown, axis=axis)
     return data
+
+
+_is_symmetric = when(lambda c: c.attributes.mode == "symmetric", "ONNX's Pad has no symmetric mode")
+_FORMS = [
+    tf(
+        "MirrorPad",
+        [dtype for dtype in TYPES if dtype is not BOOL],
+        "pads",
+        Tpaddings=index_type,
+        mode=lambda case: case.attributes.mode.upper(),
+    ).unless(common.past_rank(5), _native_obstacle),
+    tflite(
+        "MIRROR_PAD",
+        _VERSIONS,
+        "pads",
+        options="MirrorPadOptions",
+        mode=lambda case: _MODES.index(case.attributes.mode),
+    ).unless(_native_obstacle),
+    onnx(padding.onnx_pad, TYPES).named("Pad").unless(_is_symmetric),
+    onnx(_onnx_symmetric, TYPES).unless(fed_attributes),
+    tosa(_tosa, TYPES).unless(has_axes),
+]
 
 
 def _sweep() -> Iterator[Call]:
@@ -108,7 +123,7 @@ def _sweep() -> Iterator[Call]:
     for mode in _MODES:
         yield _call((3, 4), pads=((0, 0), (0, 0)), mode=mode)
     yield _call((1, 3), pads=((1, 1), (0, 1)), mode="symmetric")
-    yield _call((3, 4), pads=((1, 2), (0, 3)), mode="reflect").at_run_time(I64, fed=("pads",))
+    yield _call((3, 4), pads=((1, 2), (0, 3))).at_run_time(I64, fed=("pads",))
     yield _call((3, 4), pads=((3, 0), (1, 4)), mode="symmetric").at_run_time(fed=("pads",))
     yield _call((3, 4), pads=((1, 0), (1, 2)), mode="symmetric").with_dynamic(0, 1)
 
@@ -133,28 +148,26 @@ def _refused(mode: str, before: int, after: int) -> Call:
 _TABLES = Tables(
     directed={
         "limits": [
-            _call((4, 6), pads=((3, 1), (2, 5)), mode="reflect"),
+            _call((4, 6), pads=((3, 1), (2, 5))),
             _call((4, 6), pads=((1, 4), (6, 2)), mode="symmetric"),
         ],
-        "outer": [_call((4, 3, 19), pads=((2, 0), (0, 0), (0, 0)), mode="reflect")],
+        "outer": [_call((4, 3, 19), pads=((2, 0), (0, 0), (0, 0)))],
         "rank_5": [
             _call((2, 3, 2, 1, 3), pads=((1, 0), (0, 2), (0, 0), (1, 1), (2, 1)), mode="symmetric")
         ],
-        "tails": [_call((2, 261), pads=((0, 0), (259, 3)), mode="reflect")],
+        "tails": [_call((2, 261), pads=((0, 0), (259, 3)))],
         "empty": [_call((0, 3), pads=((0, 0), (1, 2)), mode="symmetric")],
         "axes": [_call((5, 3, 6), pads=((1, 3), (2, 0)), mode="reflect", axes=(2, -3))],
-        "long": [_call(LONG_COLUMN, pads=((2, 3), (0, 0)), mode="reflect")],
+        "long": [_call(LONG_COLUMN, pads=((2, 3), (0, 0)))],
         "dynamic": [
-            _call((3, 4), pads=((1, 2), (3, 0)), mode="reflect")
-            .with_dynamic(0, 1)
-            .at_run_time(fed=("pads",))
+            _call((3, 4), pads=((1, 2), (3, 0))).with_dynamic(0, 1).at_run_time(fed=("pads",))
         ],
     },
-    edges=_call((6, 10), pads=((0, 1), (2, 1)), mode="reflect"),
+    edges=_call((6, 10), pads=((0, 1), (2, 1))),
     classic=lambda shape: [
         _within_limit(shape, _MODES[sum(shape) % 2], ((1, 1), (1, 2), (2, 1), (0, 1)))
     ],
-    classic_types=CLASSIC_TYPES,
+    classic_types=common.CLASSIC_TYPES,
     random=_random,
     sweep=_sweep,
     refusals=[
@@ -166,9 +179,8 @@ _TABLES = Tables(
 
 
 def _reflects_only_before(index: Array, length: int) -> Array:
-    return np.where(
-        index < 0, SOURCES["reflect"](index, length), SOURCES["symmetric"](index, length)
-    )
+    before, after = SOURCES["reflect"](index, length), SOURCES["symmetric"](index, length)
+    return np.where(index < 0, before, after)
 
 
 def _not_reversed(case: Case[MirrorPad], data: Array) -> Array:
@@ -188,70 +200,47 @@ def _inner_axes_reversed(case: Case, data: Array) -> Array:
     return result
 
 
+_FAULTS = [
+    *padding.FAULTS,
+    misread_source("reflect_repeats_edge", "reflect is symmetric", SOURCES["symmetric"], "reflect"),
+    misread_source("symmetric_skips_edge", "symmetric is reflect", SOURCES["reflect"], "symmetric"),
+    misread_source("edge_repeated", "the padding repeats the edge", SOURCES["edge"], *_MODES),
+    misread_source(
+        "wrapped_round", "the padding comes from the other end", SOURCES["wrap"], *_MODES
+    ),
+    misread_source(
+        "far_edge_repeated",
+        "reflect skips the edge before the input, but not after it",
+        _reflects_only_before,
+        "reflect",
+    ),
+    misread_source(
+        "near_edge_skipped",
+        "symmetric reads position -i at i, not i - 1",
+        _reflects_only_before,
+        "symmetric",
+    ),
+    misplacing(
+        "image_not_reversed",
+        "the elements next to an edge are copied out in their own order",
+        _not_reversed,
+        lambda case: case.operands[0].size and np.max(case.attributes.pads) > 1,
+    ),
+    Fault(
+        "inner_axes_reversed_too",
+        "padding before the first axis mirrors the flat data, so inner axes are reversed",
+        running(_inner_axes_reversed),
+        lambda case: amounts_of(case)[0][0] and rank_of(case) > 1,
+        report="https://github.com/microsoft/onnxruntime/issues/6442",
+    ),
+]
 MIRRORPAD = movement(
     "mirrorpad",
     padded,
     _shapes,
-    [
-        tf(
-            "MirrorPad",
-            [dtype for dtype in TYPES if dtype is not BOOL],
-            "pads",
-            Tpaddings=index_type,
-            mode=lambda case: case.attributes.mode.upper(),
-        ).unless(_native_obstacle),
-        tflite(
-            "MIRROR_PAD",
-            _VERSIONS,
-            "pads",
-            options="MirrorPadOptions",
-            mode=lambda case: _MODES.index(case.attributes.mode),
-        ).unless(_native_obstacle),
-        onnx(padding.onnx_pad, TYPES).named("Pad").unless(_is_symmetric),
-        onnx(_onnx_symmetric, TYPES).unless(fed_attributes),
-        tosa(_tosa, TYPES).unless(has_axes),
-    ],
+    _FORMS,
     _TABLES,
     attributes=MirrorPad,
     parameters=padding.PARAMETERS,
-    faults=[
-        *padding.FAULTS,
-        misread_source(
-            "reflect_repeats_edge", "reflect is symmetric", SOURCES["symmetric"], "reflect"
-        ),
-        misread_source(
-            "symmetric_skips_edge", "symmetric is reflect", SOURCES["reflect"], "symmetric"
-        ),
-        misread_source("edge_repeated", "the padding repeats the edge", SOURCES["edge"], *_MODES),
-        misread_source(
-            "wrapped_round", "the padding comes from the other end", SOURCES["wrap"], *_MODES
-        ),
-        misread_source(
-            "far_edge_repeated",
-            "reflect skips the edge before the input, but not after it",
-            _reflects_only_before,
-            "reflect",
-        ),
-        misread_source(
-            "near_edge_skipped",
-            "symmetric reads position -i at i, not i - 1",
-            _reflects_only_before,
-            "symmetric",
-        ),
-        misplacing(
-            "image_not_reversed",
-            "the elements next to an edge are copied out in their own order",
-            _not_reversed,
-            lambda case: case.operands[0].size and np.max(case.attributes.pads) > 1,
-        ),
-        replace(
-            misplacing(
-                "inner_axes_reversed_too",
-                "padding before the first axis mirrors the flat data, so inner axes are reversed",
-                _inner_axes_reversed,
-                lambda case: amounts_of(case)[0][0] and len(case.operands[0].shape) > 1,
-            ),
-            report="https://github.com/microsoft/onnxruntime/issues/6442",
-        ),
-    ],
+    faults=_FAULTS,
 )

@@ -168,6 +168,7 @@ def _random(stream: Stream) -> Iterator[Call]:
     yield _call(shape, stream.integer(1, 9), axis=stream.integer(-1, len(shape)))
 
 
+_PAST_LAST_AXIS = _call((3,), 4, axis=2).with_outputs((3, 4))
 _TABLES = Tables(
     directed={
         "axes": [_call((4, 5), 6, axis=-2), _call((2, 3, 4), 5, axis=1)],
@@ -186,11 +187,7 @@ _TABLES = Tables(
     sweep_types=(F32,),
     further=lambda operator: common.scalar_edge_calls(_call((4,), 3)),
     refusals=[
-        Refused(
-            AXIS_IN_RANGE,
-            _call((3,), 4, axis=2).with_outputs((3, 4)),
-            also=[_call((3,), 4, axis=-3).with_outputs((3, 4))],
-        ),
+        Refused(AXIS_IN_RANGE, _PAST_LAST_AXIS, also=[_PAST_LAST_AXIS.with_attributes(axis=-3)]),
         Refused(_HAS_DEPTH, _call((3,), -4, "outside").with_outputs((3, 4))),
     ],
 )
@@ -277,7 +274,7 @@ _ONE_HOT = movement(
         tflite(_native, _VERSIONS).named("ONE_HOT").unless(_wraps),
         _ONNX,
         quantized_onnx(_ONNX),
-        tosa(_tosa, TYPES).unless(_wraps).unless(index.i64_in_tosa),
+        tosa(_tosa, TYPES).unless(_wraps, index.i64_in_tosa),
     ],
     _TABLES,
     operands=[Operand("on"), Operand("off"), index.INDICES],

@@ -16,21 +16,17 @@ from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.indexing import padding
-from verif.ops.indexing.common import has_axes, onnx_alone, scalar_edge_calls, with_scalar_constants
+from verif.ops.indexing import common, padding
+from verif.ops.indexing.common import has_axes, onnx_alone, past_rank
 from verif.ops.indexing.padding import SOURCES, Source, amounts_of, padded
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
-from verif.ops.kit.calls import call_of, rank_of
+from verif.ops.kit.calls import call_of
 from verif.ops.kit.faults import FLOATS_ONLY
+from verif.ops.kit.movement import faults
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, keeps_static_shape, movement
-from verif.ops.kit.movement.faults import (
-    LONG_COLUMN,
-    WIDER_THAN_A_BYTE,
-    lowest_byte_repeated,
-    misplacing,
-)
+from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
-from verif.ops.kit.nodes.forms import Obstacle, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by
@@ -39,6 +35,7 @@ from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import padded_shape, random_shape
 from verif.ops.kit.types import F32, I64, QI8, QU8
 
+_VERSIONS = TFLITE_VERSIONS["PAD"]
 _NOT_NEGATIVE = Rule(
     "an amount is negative",
     ("tf", "tflite", "tosa"),
@@ -86,16 +83,6 @@ def _onnx_only(case: Case[Pad]) -> str | None:
     if np.min(case.attributes.pads) < 0 and not case.expects_refusal:
         return "only ONNX has negative amounts"
     return has_axes(case)
-
-
-def _past_rank(most: int) -> Obstacle:
-    reason = f"the format's operator stops at rank {most}"
-    return lambda case: reason if rank_of(case) > most else _onnx_only(case)
-
-
-def _tosa_obstacle(case: Case) -> str | None:
-    is_input = _has_value(case) and not case.operands[1].constant
-    return "TOSA 1.0 takes the value only as a constant" if is_input else None
 
 
 def _native(write: Writer[Pad], data: Value, value: Value | None = None) -> Value:
@@ -158,7 +145,7 @@ _TABLES = Tables(
     classic_types=(F32, QI8, QU8),
     random=_random,
     sweep=_sweep,
-    further=lambda operator: scalar_edge_calls(_valued((2, 3), ((1, 0), (1, 2)))),
+    further=lambda operator: common.scalar_edge_calls(_valued((2, 3), ((1, 0), (1, 2)))),
     refusals=[
         Refused(_NOT_NEGATIVE, _call((3, 4), pads=((1, 0), (-1, 2))).with_outputs((4, 5))),
         Refused(padding.ONE_PAIR_PER_AXIS, _call((3, 4), pads=((1, 2),))),
@@ -201,17 +188,21 @@ def _repeats_nothing(case: Case[Pad]) -> bool:
     return not case.outputs[0].size and (mode == "wrap" or (mode == "edge" and crops))
 
 
+_value_is_input = when(
+    lambda case: _has_value(case) and not case.operands[1].constant,
+    "TOSA 1.0 takes the value only as a constant",
+)
 _ONNX = onnx(padding.onnx_pad, [dtype for dtype in TYPES if not dtype.is_quantized]).named("Pad")
 _PAD = movement(
     "pad",
     padded,
     _shapes,
     [
-        tf(_native, TYPES).named("Pad", "PadV2").unless(_past_rank(6)),
-        tflite(_native, TFLITE_VERSIONS["PAD"]).named("PAD", "PADV2").unless(_past_rank(5)),
+        tf(_native, TYPES).named("Pad", "PadV2").unless(past_rank(6), _onnx_only),
+        tflite(_native, _VERSIONS).named("PAD", "PADV2").unless(past_rank(5), _onnx_only),
         _ONNX,
         quantized_onnx(_ONNX),
-        tosa(_native, TYPES).named("PAD").unless(_onnx_only).unless(_tosa_obstacle),
+        tosa(_native, TYPES).named("PAD").unless(_onnx_only, _value_is_input),
     ],
     _TABLES,
     operands=[Operand("data"), Operand("value", count="optional")],
@@ -225,8 +216,8 @@ _PAD = movement(
         _misread_value(
             "lowest_byte_repeated",
             "every byte of the padding is the value's lowest, as by memset",
-            lambda _, value: lowest_byte_repeated(value),
-            WIDER_THAN_A_BYTE,
+            lambda _, value: faults.lowest_byte_repeated(value),
+            faults.WIDER_THAN_A_BYTE,
         ),
         _misread_value(
             "zero_point_added_to_value",
@@ -280,7 +271,9 @@ _PAD = movement(
             "Pad cannot wrap an empty tensor, nor repeat the edge of one that it crops to nothing",
             _repeats_nothing,
             kind="gap",
+            example='op = "pad", dtype = "f32", inputs = [{ shape = [0] }], '
+            'attributes = { pads = [[0, 0]], mode = "wrap" }',
         ),
     ],
 )
-PAD = with_scalar_constants(_PAD, 1)
+PAD = common.with_scalar_constants(_PAD, 1)

@@ -12,11 +12,10 @@ from verif.core.fault import Fault
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
-from verif.ops.indexing.common import onnx_alone, require_distinct_axes
+from verif.ops.indexing.common import length_faults, onnx_alone, require_distinct_axes
 from verif.ops.kit.calls import rank_of
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import Feedable
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing, narrow_lengths, running
+from verif.ops.kit.movement.faults import misplacing, running
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
@@ -44,11 +43,7 @@ class Padding(Feedable):
 
 def _reflected(index: Array, length: int) -> Array:
     period = max(2 * length - 2, 1)
-    return np.asarray(np.minimum(index % period, -index % period))
-
-
-def _mirrored(index: Array, length: int) -> Array:
-    return np.asarray(np.minimum(index % (2 * length), (-1 - index) % (2 * length)))
+    return np.minimum(index % period, -index % period)
 
 
 SOURCES: dict[str, Source] = {
@@ -56,7 +51,9 @@ SOURCES: dict[str, Source] = {
     "edge": lambda index, length: np.clip(index, 0, length - 1),
     "wrap": lambda index, length: index % length,
     "reflect": _reflected,
-    "symmetric": _mirrored,
+    "symmetric": lambda index, length: np.minimum(
+        index % (2 * length), (-1 - index) % (2 * length)
+    ),
 }
 
 
@@ -113,14 +110,11 @@ def onnx_pad(write: Writer, data: Value, value: Value | None = None) -> Value:
 
 def misread_source(name: str, text: str, source: Source, *modes: str) -> Fault:
     """In those modes, the padding comes from other positions."""
-    return misplacing(
-        name,
-        text,
-        lambda case, data, *_: extended(
-            data, amounts_of(case), source, case.operands[0].stored_zero
-        ),
-        lambda case: case.operands[0].size and case.attributes.mode in modes,
-    )
+
+    def move(case: Case, data: Array, *value: Array) -> Array:
+        return extended(data, amounts_of(case), source, case.operands[0].stored_zero)
+
+    return misplacing(name, text, move, lambda c: c.operands[0].size and c.attributes.mode in modes)
 
 
 def misread_amounts(name: str, text: str, read: Callable[[Case], Amounts]) -> Fault:
@@ -204,7 +198,5 @@ FAULTS = [
         _corners_left_zero,
         lambda case: sum(max(pair) > 0 for pair in amounts_of(case)) > 1,
     ),
-    *narrow_lengths(padded),
-    UNKNOWN_LENGTH_REFUSED,
-    FED_PARAMETER_REFUSED,
+    *length_faults(padded),
 ]

@@ -16,23 +16,10 @@ from verif.core.grid import pairwise
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
 from verif.ops.indexing import common
-from verif.ops.kit.calls import call_of
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.kit.movement.family import (
-    TYPES,
-    Feedable,
-    Refused,
-    Tables,
-    keeps_static_shape,
-    movement,
-)
-from verif.ops.kit.movement.faults import (
-    FED_PARAMETER_REFUSED,
-    LONG_COLUMN,
-    misplacing,
-    narrow_lengths,
-    running,
-)
+from verif.ops.kit.calls import call_of, input_shape
+from verif.ops.kit.movement import family
+from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
+from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by
 from verif.ops.kit.nodes.writer import Writer
@@ -57,12 +44,12 @@ _call = partial(call_of, Slice)
 
 
 def _size(call: Call[Slice]) -> Shape:
-    limits = zip(call.operands[0].shape, call.attributes.begin, call.attributes.size, strict=True)
+    limits = zip(input_shape(call), call.attributes.begin, call.attributes.size, strict=True)
     return tuple(length - begin if size == _REST else size for length, begin, size in limits)
 
 
 def _shapes(call: Call[Slice]) -> list[Shape]:
-    shape, begin, size = call.operands[0].shape, call.attributes.begin, call.attributes.size
+    shape, begin, size = input_shape(call), call.attributes.begin, call.attributes.size
     require(shape, "the data must have an axis")
     require(len(begin) == len(size) == len(shape), "there must be a begin and a size for each axis")
     common.require_one_parameter_type(call)
@@ -196,7 +183,7 @@ SLICE = movement(
     _TABLES,
     attributes=Slice,
     parameters=_BOTH,
-    is_noncanonical=keeps_static_shape,
+    is_noncanonical=family.keeps_static_shape,
     faults=[
         _starting("begin_ignored", "the box starts at the origin", lambda b: [0] * len(b)),
         _starting("begin_reversed", "begin is read innermost axis first", lambda b: b[::-1]),
@@ -224,9 +211,7 @@ SLICE = movement(
             lambda case, x: x.ravel()[np.ravel_multi_index(case.attributes.begin, x.shape) :],
             lambda case: case.outputs[0].size,
         ),
-        *narrow_lengths(_slice),
-        UNKNOWN_LENGTH_REFUSED,
-        FED_PARAMETER_REFUSED,
+        *common.length_faults(_slice),
     ],
     defects=[
         Defect(

@@ -11,17 +11,21 @@ from verif.core.attributes import Attributes, filled_in
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.tensor import TensorSpec
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
     Rounding,
     factor_of,
+    litert_answers,
+    optimized_answer,
     round_once,
     round_twice,
+    tosa_answer,
 )
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.types import QI8, QU8
 
 _BETWEEN_SCALES = Arithmetic(lambda case, real: real)
 
@@ -67,15 +71,12 @@ class End(NamedTuple):
 def ends_of(call: Call) -> tuple[End, End]:
     (source,), (output,), stated = call.operands, call.outputs, call.attributes
     if call.dtype.is_quantized:
-        return _quantized_end(source), _quantized_end(output)
+        first, second = (End(s.dtype, s.dtype is QU8, s.stored_zero) for s in (source, output))
+        return first, second
     return (
         End(source.dtype, stated.input_unsigned, stated.input_zero_point),
         End(output.dtype, stated.output_unsigned, stated.output_zero_point),
     )
-
-
-def _quantized_end(spec: TensorSpec) -> End:
-    return End(spec.dtype, spec.dtype is DType.QU8, spec.stored_zero)
 
 
 def ratio_of(call: Call) -> float:
@@ -133,21 +134,26 @@ def reference(case: Case, operands: Arrays) -> list[Expected]:
     return [Expected(values, within(exact, error, output.dtype).intervals)]
 
 
-def _is_exact_in_float32(case: Case, operands: Arrays) -> bool:
-    return has_power_of_two_scales(case.operands[0])
-
-
-ONNX_TIES = onnx_ties(reference, _BETWEEN_SCALES.real_results, _is_exact_in_float32)
-
-
 def xnnpack(case: Case, operands: Arrays) -> list[Expected] | None:
     """It takes over between equal 8-bit types, and keeps 8 bits of the ratio after the point."""
-    if case.dtype not in (DType.QI8, DType.QU8) or case.outputs[0].dtype is not case.dtype:
-        return None
-    if not 2**-8 <= ratio_of(case) <= 2**7:
+    is_equal = case.dtype in (QI8, QU8) and case.outputs[0].dtype is case.dtype
+    if not is_equal or not 2**-8 <= ratio_of(case) <= 2**7:
         return None
     short = Factor(np.asarray(round(2**8 * float(np.float32(ratio_of(case))))), np.asarray(8))
     return [Expected(Steps(factor=lambda _: short).run(case, operands)[0])]
+
+
+ANSWERS = (
+    *litert_answers(emulate),
+    optimized_answer(emulate),
+    FormatAnswer("xnnpack", "tflite", "XNNPACK's short multiplier", xnnpack),
+    onnx_ties(
+        reference,
+        _BETWEEN_SCALES.real_results,
+        lambda case, _: has_power_of_two_scales(case.operands[0]),
+    ),
+    tosa_answer(emulate),
+)
 
 
 def integer_parameters(case: Case) -> dict[str, int]:

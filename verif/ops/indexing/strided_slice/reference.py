@@ -28,7 +28,8 @@ class StridedSlice(Feedable):
     begin: tuple[int, ...]
     """Like end and strides, it has an entry for each of NumPy's subscripts."""
     end: tuple[int, ...]
-    strides: tuple[int, ...]
+    strides: tuple[int, ...] | None = None
+    """Unless stated, each is 1."""
     begin_mask: int = 0
     """Bit k leaves the begin of entry k open, as in x[:3]."""
     end_mask: int = 0
@@ -41,6 +42,10 @@ class StridedSlice(Feedable):
     """Bit k makes entry k the one element at begin, without its axis, as in x[2]."""
     axes: tuple[int, ...] | None = None
     """ONNX only, and without masks: the axis of each entry."""
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        return (1,) * len(self.begin) if self.strides is None else self.strides
 
     @property
     def masks(self) -> list[int]:
@@ -63,11 +68,11 @@ Walk = Callable[[Subscript, int], range]
 def infer(call: Call[StridedSlice]) -> list[Shape]:
     own, rank = call.attributes, rank_of(call)
     count = len(own.begin)
-    require(len(own.end) == len(own.strides) == count, "begin, end and strides must be as long")
+    require(len(own.end) == len(own.steps) == count, "begin, end and strides must be as long")
     require(1 <= count <= 31, "there must be from 1 to 31 entries")
     require(all(0 <= mask < 2**count for mask in own.masks), "a mask's bit must have an entry")
     require_one_parameter_type(call)
-    NO_ZERO_STRIDE.require(0 not in own.strides)
+    NO_ZERO_STRIDE.require(0 not in own.steps)
     ONE_ELLIPSIS.require(own.ellipsis_mask.bit_count() <= 1)
     no_axis = own.ellipsis_mask | own.new_axis_mask
     overlaps = own.ellipsis_mask & own.new_axis_mask or no_axis & own.shrink_axis_mask
@@ -95,7 +100,7 @@ def stated_entries(own: StridedSlice) -> list[Subscript]:
             stride,
             bool(own.shrink_axis_mask >> at & 1),
         )
-        for at, stride in enumerate(own.strides)
+        for at, stride in enumerate(own.steps)
     ]
 
 
