@@ -1,6 +1,6 @@
 """cast: a value in another type, as nearly as that type allows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import cycle, permutations
@@ -339,7 +339,7 @@ def _to_float(name: str, text: str, pairs: Pairs, change: Callable[[DType, Array
     return _fault(name, text, pairs, lambda c, x: _convert(c, change(target_of(c), _widened(x))))
 
 
-def _to_bool(name: str, text: str, test: Step, *sources: DType) -> Fault:
+def _to_bool(name: str, text: str, test: Step, sources: Sequence[DType]) -> Fault:
     return _reading(name, text, lambda source, target: target is BOOL and source in sources, test)
 
 
@@ -455,27 +455,23 @@ _FAULTS = [
         "only_positive_is_true",
         "a negative value becomes false",
         lambda x: x > 0,
-        *_FLOATS,
-        I8,
-        *_WIDE,
+        (*_FLOATS, *SIGNED, I64),
     ),
     _to_bool(
         "lowest_bit_tested",
         "only the lowest bit decides a boolean",
         lambda x: x % 2,
-        I8,
-        U8,
-        *_WIDE,
+        (I8, U8, *_WIDE),
     ),
-    _to_bool("low_byte_tested", "only the low 8 bits decide a boolean", lambda x: x % 2**8, *_WIDE),
-    _to_bool("fraction_is_false", "a float is made whole before it is tested", np.trunc, *_FLOATS),
+    _to_bool("low_byte_tested", "only the low 8 bits decide a boolean", lambda x: x % 2**8, _WIDE),
+    _to_bool("fraction_is_false", "a float is made whole before it is tested", np.trunc, _FLOATS),
     _to_bool(
         "negative_zero_is_true",
         "any set bit makes a float true",
         lambda x: (x != 0) | np.signbit(x),
-        *_FLOATS,
+        _FLOATS,
     ),
-    _to_bool("nan_is_false", "a NaN becomes false", lambda x: np.abs(x) > 0, *_FLOATS),
+    _to_bool("nan_is_false", "a NaN becomes false", lambda x: np.abs(x) > 0, _FLOATS),
     *layout_faults(lambda case, operands: [_convert(case, _loaded(case, operands))]),
 ]
 

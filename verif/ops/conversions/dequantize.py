@@ -17,14 +17,8 @@ from verif.core.fault import Exemption, Fault, only_kernels
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.conversions import linear
-from verif.ops.conversions.common import (
-    converted,
-    float_constant,
-    shape_calls,
-    target_of,
-    tested_rule,
-)
+from verif.ops.conversions import common, linear
+from verif.ops.conversions.common import float_constant, target_of
 from verif.ops.conversions.linear import Linear, linear_call
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import from_float32
@@ -49,7 +43,7 @@ from verif.ops.kit.shapes import CLASSIC
 from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16, QU8
 
 # ONNX takes such a call, so only the model is illegal.
-_TFLITE_ZERO_POINT = tested_rule(
+_TFLITE_ZERO_POINT = common.tested_rule(
     "zero_point",
     NO_ZERO_POINT.text,
     ("tflite",),
@@ -128,7 +122,7 @@ def _calls(operator: Operator) -> Iterator[Call]:
         yield linear_call(stored, F32, shape).tagged("classic")
     for stored in (*QUANTIZED, I32):
         call = partial(linear_call, stored)
-        yield from shape_calls(partial(call, F32, zero_point=0))
+        yield from common.shape_calls(partial(call, F32, zero_point=0))
         yield from linear.refusals(stored, F32)
         for real in (F32,) if stored is I32 else FLOATS:
             yield from linear.parameter_calls(stored, real)
@@ -189,7 +183,7 @@ DEQUANTIZE = Operator(
     operands=[Operand("input")],
     attributes=Linear,
     freely_quantized=["input"],
-    infer=lambda call: converted(call, FLOATS),
+    infer=lambda call: common.converted(call, FLOATS),
     calibrate=linear.calibrate,
     reference=_RIGHT.reference,
     computation=Computation.ROUNDED,

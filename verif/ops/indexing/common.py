@@ -9,9 +9,8 @@ from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.ops.kit.calls import rank_of
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import TYPES
-from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, narrow_lengths
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, length_faults
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.movement.scalars import scalar_edges
 from verif.ops.kit.nodes.forms import Obstacle, when
@@ -94,6 +93,6 @@ def with_scalar_constants(operator: Operator, *positions: int) -> Operator:
     return operator.extended(tags=tags)
 
 
-def length_faults(move: Move) -> list[Fault]:
+def parameter_faults(move: Move) -> list[Fault]:
     """Of an operator whose output's lengths follow from parameters."""
-    return [*narrow_lengths(move), UNKNOWN_LENGTH_REFUSED, FED_PARAMETER_REFUSED]
+    return [*length_faults(move), FED_PARAMETER_REFUSED]

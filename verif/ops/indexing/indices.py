@@ -19,9 +19,9 @@ from verif.core.selection import CUSTOM_TAG
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing.common import onnx_alone
 from verif.ops.kit.calls import call_of, usual_words
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, not_in_tosa
+from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.movement.family import INDEX_TYPES, TYPES, Refused
-from verif.ops.kit.movement.faults import Move, misplacing, narrow_lengths
+from verif.ops.kit.movement.faults import Move, length_faults, misplacing
 from verif.ops.kit.nodes.forms import when
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -182,7 +182,7 @@ def index_faults(
     return [
         narrow_index(move, 8, lambda case: max(indexed(case)) > 2**8),
         narrow_index(move, 16, lambda case: max(indexed(case)) > 2**16),
-        *narrow_lengths(move),
+        *length_faults(move),
         fault("indices_from_1", "indices count from 1", lambda _, x: x - 1),
         fault("last_position_lost", "indices are clamped one short of the end", last_lost),
         fault("indices_sorted", "the indices are taken in sorted order", in_order),
@@ -204,7 +204,6 @@ def index_faults(
             lambda _, x: np.maximum(x, 0),
             or_if_custom(is_negative),
         ).within(onnx_alone("indices that count from the end")),
-        UNKNOWN_LENGTH_REFUSED,
     ]
 
 

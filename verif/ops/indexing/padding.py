@@ -12,7 +12,7 @@ from verif.core.fault import Fault
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
-from verif.ops.indexing.common import length_faults, onnx_alone, require_distinct_axes
+from verif.ops.indexing.common import onnx_alone, parameter_faults, require_distinct_axes
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.family import Feedable
 from verif.ops.kit.movement.faults import misplacing, running
@@ -198,5 +198,5 @@ FAULTS = [
         _corners_left_zero,
         lambda case: sum(max(pair) > 0 for pair in amounts_of(case)) > 1,
     ),
-    *length_faults(padded),
+    *parameter_faults(padded),
 ]

@@ -211,7 +211,7 @@ SLICE = movement(
             lambda case, x: x.ravel()[np.ravel_multi_index(case.attributes.begin, x.shape) :],
             lambda case: case.outputs[0].size,
         ),
-        *common.length_faults(_slice),
+        *common.parameter_faults(_slice),
     ],
     defects=[
         Defect(

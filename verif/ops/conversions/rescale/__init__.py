@@ -17,9 +17,8 @@ from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.common import converting, shape_calls, target_of, tflite_quantize
-from verif.ops.conversions.rescale import faults, reference, rules
-from verif.ops.conversions.rescale.reference import End, Rescale, ends_of, factor_for
-from verif.ops.conversions.rescale.rules import fitting_ratio
+from verif.ops.conversions.rescale import faults, reference
+from verif.ops.conversions.rescale.reference import End, Rescale, ends_of, factor_for, fitting_ratio
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, has_16_bit_zero_point, quantized
 from verif.ops.kit.calls import data_word, numbers_word
@@ -82,7 +81,7 @@ _PAIRS = (
     *product((_I8, _I16), (_U8, _U16)),
 )
 _REPORTED_FACTOR = Factor(np.array([1583594044]), np.array([31 + 9]))
-_REPORTED_RATIO = 3.9030765037750825e-05 / rules.USUAL_OUTPUT_SCALE
+_REPORTED_RATIO = 3.9030765037750825e-05 / reference.USUAL_OUTPUT_SCALE
 """Of two float32 numbers, from which LiteRT derives that factor."""
 
 _REPORTED_VALUE = 7984
@@ -124,10 +123,13 @@ def _quantized_call(
     ratio: float | None = None,
     data: str = USUAL_DATA,
     zero_points: tuple[int, int] | None = None,
-    scale: float = rules.USUAL_OUTPUT_SCALE,
+    scale: float = reference.USUAL_OUTPUT_SCALE,
 ) -> Call:
     ratio = ratio or fitting_ratio(source, output)
-    zeros = zero_points or (rules.INPUT_ZERO_POINTS[source], rules.OUTPUT_ZERO_POINTS[output])
+    zeros = zero_points or (
+        reference.INPUT_ZERO_POINTS[source],
+        reference.OUTPUT_ZERO_POINTS[output],
+    )
     operand = quantized(source, shape, scale * ratio, zeros[0])
     result = quantized(output, shape, scale, zeros[1])
     call: Call = Call(source, (operand,), outputs=(result,), data=data)
@@ -151,20 +153,20 @@ def _changed(source: End, output: End, shape: Shape = (2, 3), **changes: Any) ->
 
 
 _REFUSALS = {
-    rules.INPUT_ZERO_POINT: _changed(_I16, _I8, input_zero_point=5),
-    rules.OUTPUT_ZERO_POINT: _changed(_I8, _I32, output_zero_point=5),
-    rules.U16_INPUT: _changed(_U16, _I8, input_zero_point=5),
-    rules.U16_OUTPUT: _changed(_I8, _U16, output_zero_point=5),
-    rules.SCALE32_OF_I48: _changed(_I48, _I8, scale32=True),
-    rules.DOUBLE_SCALE16: _changed(_I32, _I8, rounding="double"),
-    rules.BOTH_UNSIGNED: _changed(_U8, _U8),
-    rules.UNSIGNED_TO_I32: _changed(_U8, _I32),
-    rules.I32_TO_UNSIGNED: _changed(_I32, _U8),
-    rules.I48_TO_UNSIGNED: _changed(_I48, _U8),
-    rules.U48_INPUT: _changed(_I48, _I8, input_unsigned=True),
-    rules.U32_INPUT: _changed(_I32, _I8, input_unsigned=True),
-    rules.U32_OUTPUT: _changed(_I8, _I32, output_unsigned=True),
-    rules.SCALAR_PER_CHANNEL: _changed(_I8, _I8, (), per_channel=True),
+    reference.INPUT_ZERO_POINT: _changed(_I16, _I8, input_zero_point=5),
+    reference.OUTPUT_ZERO_POINT: _changed(_I8, _I32, output_zero_point=5),
+    reference.U16_INPUT: _changed(_U16, _I8, input_zero_point=5),
+    reference.U16_OUTPUT: _changed(_I8, _U16, output_zero_point=5),
+    reference.SCALE32_OF_I48: _changed(_I48, _I8, scale32=True),
+    reference.DOUBLE_SCALE16: _changed(_I32, _I8, rounding="double"),
+    reference.BOTH_UNSIGNED: _changed(_U8, _U8),
+    reference.UNSIGNED_TO_I32: _changed(_U8, _I32),
+    reference.I32_TO_UNSIGNED: _changed(_I32, _U8),
+    reference.I48_TO_UNSIGNED: _changed(_I48, _U8),
+    reference.U48_INPUT: _changed(_I48, _I8, input_unsigned=True),
+    reference.U32_INPUT: _changed(_I32, _I8, input_unsigned=True),
+    reference.U32_OUTPUT: _changed(_I8, _I32, output_unsigned=True),
+    reference.SCALAR_PER_CHANNEL: _changed(_I8, _I8, (), per_channel=True),
 }
 
 
@@ -181,7 +183,9 @@ def _calls(operator: Operator) -> Iterator[Call]:
     for dtype in QUANTIZED:
         yield from _quantized_calls(dtype)
     yield from (call.breaking(rule) for rule, call in _REFUSALS.items())
-    yield _quantized_call(QI16, QI16, (2, 3), zero_points=(5, 5)).breaking(rules.QI16_ZERO_POINT)
+    yield _quantized_call(QI16, QI16, (2, 3), zero_points=(5, 5)).breaking(
+        reference.QI16_ZERO_POINT
+    )
 
 
 def _random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
@@ -308,9 +312,9 @@ RESCALE = Operator(
     name="rescale",
     operands=[Operand("input")],
     attributes=(Rescale, NoAttributes),
-    infer=rules.infer,
-    calibrate=rules.calibrate,
-    check_values=rules.check_values,
+    infer=reference.infer,
+    calibrate=reference.calibrate,
+    check_values=reference.check_values,
     reference=reference.reference,
     computation=Computation.ROUNDED,
     format_answers=reference.ANSWERS,
@@ -321,7 +325,7 @@ RESCALE = Operator(
     random_calls=_random_calls,
     fill=_fill,
     words=_words,
-    rules=[*_REFUSALS, rules.QI16_ZERO_POINT],
+    rules=[*_REFUSALS, reference.QI16_ZERO_POINT],
     faults=faults.FAULTS,
     exemptions=faults.EXEMPTIONS,
 )

@@ -13,20 +13,14 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import Array
-from verif.core.fault import Fault, Implementation
+from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.grid import pairwise
 from verif.core.tensor import Shape
 from verif.ops.indexing import common
 from verif.ops.indexing.common import TO_THE_END, TO_THE_START, has_axes, limit, onnx_alone
 from verif.ops.indexing.strided_slice import reference
-from verif.ops.indexing.strided_slice.reference import (
-    LIMITS,
-    StridedSlice,
-    Subscript,
-    by_axis,
-    walk,
-)
+from verif.ops.indexing.strided_slice.reference import LIMITS, StridedSlice, Subscript, walk
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.defects import in_both_literts
@@ -70,7 +64,7 @@ def _onnx_obstacle(case: Case[StridedSlice]) -> str | None:
         return "ONNX has no masks to apply to limits that are fed"
     if has_axes(case) or case.expects_refusal:
         return None
-    if any(walk(*pair) != reference.onnx_walk(*pair) for pair in by_axis(case)):
+    if any(walk(*pair) != reference.onnx_walk(*pair) for pair in reference.by_axis(case)):
         return "going backwards from before the axis, ONNX starts at element 0"
     return _is_scalar(case)
 
@@ -91,7 +85,7 @@ def _onnx(write: Writer[StridedSlice], data: Value) -> Value:
 
 
 def _onnx_with_masks(write: Writer[StridedSlice], data: Value) -> Value:
-    entries = [entry for entry, _ in by_axis(write.case)]
+    entries = [entry for entry, _ in reference.by_axis(write.case)]
     named = [axis for axis, entry in enumerate(entries) if entry != Subscript()] or [0]
     starts, ends, steps = zip(*(_onnx_limits(entries[axis]) for axis in named), strict=True)
     data = common.onnx_slice(write, data, starts, ends, named, steps)
@@ -114,7 +108,7 @@ def _onnx_limits(entry: Subscript) -> tuple[int, int, int]:
 
 def _tosa(write: Writer[StridedSlice], data: Value) -> Value:
     """The smallest box that holds the result, reversed and thinned axis by axis."""
-    ranges = [walk(*pair) for pair in by_axis(write.case)]
+    ranges = [walk(*pair) for pair in reference.by_axis(write.case)]
     starts = [min(each[0], each[-1]) for each in ranges]
     size = tuple(abs(each[-1] - each[0]) + 1 for each in ranges)
     data = slice_at(write, data, starts, size, data.spec.reshaped(size))
@@ -262,7 +256,8 @@ def _walking(name: str, text: str, wrong: reference.Walk) -> Fault:
         return reference.walk_of(case)(entry, length) if taken == walk(entry, length) else taken
 
     def applies(case: Case) -> object:
-        return case.operands[0].size and any(wrong(*pair) != walk(*pair) for pair in by_axis(case))
+        pairs = reference.by_axis(case)
+        return case.operands[0].size and any(wrong(*pair) != walk(*pair) for pair in pairs)
 
     run = running(lambda case, data: reference.strided_slice(case, data, partial(steps, case)))
     return Fault(name, text, run, applies)
@@ -322,25 +317,22 @@ def _axes_read(name: str, text: str, read: Callable[[Sequence[int]], Sequence[in
     return Fault(name, text, running(move), has_axes).within(onnx_alone("axes"))
 
 
-def _misread_mask(name: str, text: str, mask: str, run: Implementation) -> Fault:
-    return Fault(name, text, run, lambda c: c.operands[0].size and getattr(c.attributes, mask))
+def _has_mask(mask: str, case: Case) -> object:
+    return case.operands[0].size and getattr(case.attributes, mask)
 
 
-_RUN = running(reference.strided_slice)
+def _mask_ignored(mask: str) -> Fault:
+    run = misreading(running(reference.strided_slice), **{mask: None})
+    return Fault(f"{mask}_ignored", f"{mask} is ignored", run, partial(_has_mask, mask))
 
 
 _FAULTS = [
-    *(
-        _misread_mask(
-            f"{mask}_ignored", f"{mask} is ignored", mask, misreading(_RUN, **{mask: None})
-        )
-        for mask in reference.MASKS
-    ),
-    _misread_mask(
+    *map(_mask_ignored, reference.MASKS),
+    Fault(
         "ellipsis_of_one_axis",
         "an ellipsis always stands for one axis",
-        "ellipsis_mask",
         running(_ellipsis_of_one_axis),
+        partial(_has_mask, "ellipsis_mask"),
     ),
     _limits("negative_begin_is_0", "a negative begin is 0", lambda n, _: max(n, 0), "begin"),
     _limits(
@@ -417,7 +409,7 @@ _FAULTS = [
         running(partial(reference.strided_slice, steps=walk)),
         has_axes,
     ).within(onnx_alone("that clamp")),
-    *common.length_faults(reference.strided_slice),
+    *common.parameter_faults(reference.strided_slice),
 ]
 
 
