@@ -10,7 +10,7 @@ from verif.core.dtypes import DType
 from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.dot_products import convolution_calls
-from verif.ops.dot_products.convolution_faults import RIGHT
+from verif.ops.dot_products.convolution import RIGHT
 from verif.ops.dot_products.reference import sum_scale
 from verif.ops.kit.arithmetic.activation import activation_of
 

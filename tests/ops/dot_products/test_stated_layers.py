@@ -14,7 +14,7 @@ from verif.core.graph import Graph
 from verif.generate.build import build_case
 from verif.generate.witness import witness
 from verif.ops import operator_named
-from verif.ops.dot_products.convolution_faults import RIGHT
+from verif.ops.dot_products.convolution import RIGHT
 from verif.ops.kit.nodes.forms import write_call
 from verif.ops.kit.windows import gathering
 
@@ -75,10 +75,25 @@ def test_a_zero_input_does_not_hide_an_infinite_weight():
 def test_slabs_change_nothing(op, monkeypatch):
     weights = (1 if op == "depthwise_conv2d" else 4, 3, 2, 3)
     case = stated(op, "qi8", (3, 5, 7, 3), weights, kernel=(3, 2), padding="same")
-    operands = operator_named(op).operand_values(case, 1)
-    whole = RIGHT.accumulators(case, operands)
+    operands = [each.astype(float) for each in operator_named(op).operand_values(case, 1)]
+    whole = RIGHT.sums(case, *operands)
     monkeypatch.setattr(gathering, "_SLAB", 10)
-    assert np.array_equal(RIGHT.accumulators(case, operands), whole)
+    assert np.array_equal(RIGHT.sums(case, *operands), whole)
+
+
+def test_integer_sums_are_reused_only_for_the_same_values():
+    case = stated("conv2d", "qi8", scaled((1, 1, 1, 1), 1), (1, 1, 1, 1), kernel=(1, 1))
+    operands = [np.full((1, 1, 1, 1), n, np.int8) for n in (3, 5)]
+    assert RIGHT.accumulators(case, operands) is RIGHT.accumulators(case, operands)
+    operands[0] += 1
+    assert RIGHT.accumulators(case, operands) == 20
+
+
+def test_an_activations_limits_must_fit_32_bits():
+    inputs, output = (scaled((1, 1), 1e-6), scaled((1, 1), 1e-6)), {"scale": 1e-9}
+    witnessed(linear("qi8", *inputs, output=output, activation="relu"))
+    with pytest.raises(InputError, match="limits overflow"):
+        linear("qi8", *inputs, output=output, activation="relu6")
 
 
 def test_a_float32_product_of_scales_is_an_answer_only_where_it_differs():

@@ -12,6 +12,7 @@ from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary, quick, run_on
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
+from verif.generate.build import build_case
 from verif.generate.custom.entries import case_of_entry
 from verif.ops import operator_named
 from verif.ops.kit.types import F16, F32, QI8, QU8
@@ -191,3 +192,22 @@ def test_a_sum_that_may_overflow_is_rejected():
 
 def test_a_small_value_survives_large_ones_that_cancel():
     assert flat(primary(row(AVERAGE, 4, 4), [2.0**80, 1, -(2.0**80), 1])) == [0.5]
+
+
+@pytest.mark.parametrize(("side", "output_scale"), [(56, 0.024), (7, 0.008)])
+def test_a_global_average_after_relu6_fills_its_output(side, output_scale):
+    image, output = (
+        {"quantization": {"scale": s, "zero_point": -128}} for s in (0.024, output_scale)
+    )
+    image["shape"] = [1, side, side, 64]
+    case = stated("avg_pool2d", "qi8", image, output, kernel=[side, side], is_global=True)
+    (values,) = build_case(case, 1, ()).answers[0].values
+    assert len(np.unique(values)) > 40
+    assert np.isin(values, (-128, 127)).mean() < 0.1
+
+
+@pytest.mark.parametrize("op", ["avg_pool2d", "max_pool2d"])
+def test_an_activations_limits_must_fit_32_bits(op):
+    image = {"shape": [1, 1, 1, 1], "quantization": {"scale": 1e-9}}
+    with pytest.raises(InputError, match="limits overflow"):
+        stated(op, "qi8", image, kernel=[1, 1], activation="relu6")

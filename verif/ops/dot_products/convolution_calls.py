@@ -10,9 +10,9 @@ from verif.core.call import Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.tensor import Shape
-from verif.ops.dot_products import convolution
-from verif.ops.dot_products.calls import CHANNELS_MATCH, USUAL, Row, Tables, in_type, layer_refusals
+from verif.ops.dot_products import convolution, family
 from verif.ops.dot_products.convolution import Convolution, Depthwise, Transposed
+from verif.ops.dot_products.family import USUAL, Row, Tables, in_type
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.shapes import CLASSIC, CLASSIC_RANK_5, PAST_COUNTERS
 from verif.ops.kit.types import F32, QI8, QI16, QU8
@@ -234,7 +234,8 @@ class Convolutions:
         single = self._call(self._plain((1, 2, 2, 3), 4, (2, 2), "valid"))
         # TensorFlow documents an error for `convolution` and `conv2d_transpose`.
         demanding = ("tosa",) if self.depthwise else ("tf", "tosa")
-        yield from layer_refusals(single, dtype, replace(CHANNELS_MATCH, demanded_by=demanding))
+        channels_match = replace(family.CHANNELS_MATCH, demanded_by=demanding)
+        yield from family.layer_refusals(single, dtype, channels_match)
         valid, zeros = in_type(dtype, single), (0,) * self.rank
         yield valid.with_attributes(strides=zeros).breaking(rules.POSITIVE_STRIDE)
         if dtype is QI16:

@@ -1,55 +1,143 @@
-"""What the convolutions share as operators, and the defects that several of them meet."""
+"""What the convolutions share as operators: their nodes, and defects that several of them meet.
 
-from collections.abc import Sequence
+Weights are stored as TFLite has them, but for CONV_3D.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
+
+import numpy as np
 
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.defect import Defect
-from verif.core.tensor import shape_name
-from verif.ops.dot_products import convolution
-from verif.ops.dot_products.answers import integer_parameters
-from verif.ops.dot_products.calls import BIAS_PER_CHANNEL
+from verif.core.dtypes import DType
+from verif.core.graph import Value
+from verif.core.tensor import Quantization, shape_name
+from verif.ops.dot_products import convolution, nodes
+from verif.ops.dot_products.convolution import FAULTS, FORWARD_FAULTS, RIGHT, Convolution
 from verif.ops.dot_products.convolution_calls import Convolutions
-from verif.ops.dot_products.convolution_faults import OF_ANY, OF_FORWARD, RIGHT
-from verif.ops.dot_products.family import as_layer, dot_product
+from verif.ops.dot_products.family import BIAS_PER_CHANNEL, as_layer, dot_product
 from verif.ops.dot_products.faults import unknown_length_taken_for_1
-from verif.ops.kit.nodes.forms import Form
+from verif.ops.dot_products.reference import integer_parameters, sum_scale
+from verif.ops.dot_products.values import bias_type
+from verif.ops.kit.arithmetic.activation import tflite_activation
+from verif.ops.kit.nodes.forms import Form, tflite
+from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import QI16
-from verif.ops.kit.windows import auto_pad
-from verif.ops.kit.windows.geometry import Sliding, leaves_unread
-from verif.ops.kit.windows.layout import window_parameters
+from verif.ops.kit.types import F32, QI8, QI16, QU8
+from verif.ops.kit.windows import auto_pad, layout
+from verif.ops.kit.windows.geometry import Sliding, leaves_unread, pads_of, window_of
 from verif.ops.kit.windows.rules import NO_CROPPING, POSITIVE_DILATION, POSITIVE_STRIDE
+
+# TFLiteConverter stamps 16 bits as it does 8.
+TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 3, QI16: 3}
 
 
 def convolving(
-    name: str, kind: type[convolution.Convolution], forms: Sequence[Form], rank: int = 2
+    name: str, kind: type[Convolution], forms: Sequence[Form], rank: int = 2
 ) -> Operator:
     infer, tables = partial(convolution.infer, rank), Convolutions(name, kind, rank).tables()
     operator = as_layer(dot_product(name, RIGHT, infer, forms, tables, _words), RIGHT).extended(
         attributes=kind,
         integer_parameters=_integer_parameters,
         rules=[POSITIVE_STRIDE, convolution.SYMMETRIC_16_BITS],
-        faults=OF_ANY,
+        faults=FAULTS,
     )
     if kind is convolution.Transposed:
         return operator
     return auto_pad.with_negative_padding(operator).extended(
         rules=[POSITIVE_DILATION, NO_CROPPING, convolution.ENDS_EXACTLY],
-        faults=[*OF_FORWARD, unknown_length_taken_for_1(RIGHT)],
+        faults=[*FORWARD_FAULTS, unknown_length_taken_for_1(RIGHT)],
         defects=_OF_AUTO_PAD,
     )
 
 
 def _integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
-    return {} if case.expects_refusal else window_parameters(case) | integer_parameters(case)
+    return {} if case.expects_refusal else {"window.pads": pads_of(case)} | integer_parameters(case)
 
 
 def _words(call: Call[Sliding]) -> tuple[str, ...]:
     shape = call.outputs[0].shape
     target = shape[1:] if call.attributes.is_transposed else shape[-1:]
     return f"to{shape_name(target)}", *call.attributes.words()
+
+
+def tf_convolution(
+    write: Writer[Convolution], op: str, *inputs: Value, bias: Sequence[Value], padding: str = ""
+) -> Value:
+    """`padding` is what a pad node leaves to do, if there is one."""
+    case, sliding = write.case, write.attributes
+    window: dict[str, Any] = {
+        "strides": (1, *sliding.strides, 1),
+        "dilations": (1, *sliding.dilations, 1),
+    }
+    if (padding := padding or sliding.padding) not in layout.TFLITE_PADDING:
+        window["explicit_paddings"] = [n for pair in layout.stated_pads(case) for n in pair]
+        padding = "explicit"
+    result = case.outputs[0]
+    sums = write(op, *inputs, result=result, T=case.dtype, padding=padding.upper(), **window)
+    return nodes.tf_finished(write, sums, bias)
+
+
+def tflite_options(case: Case[Convolution], padding: str) -> dict[str, Any]:
+    options = {
+        "padding": layout.TFLITE_PADDING[padding],
+        "fusedActivationFunction": tflite_activation(case),
+    }
+    for letter, axis in zip("WHD", reversed(window_of(case)), strict=False):
+        options[f"stride{letter}"] = axis.stride
+        if not case.attributes.is_transposed:
+            options[f"dilation{letter}Factor"] = axis.dilation
+    return options
+
+
+def _zero_bias(write: Writer) -> Value:
+    """Some of TFLite's kernels require a bias."""
+    case = write.case
+    scales = tuple(sum_scale(case).astype(np.float32).tolist())
+    quantization = Quantization(scales, (0,) * len(scales), 0) if case.dtype.is_quantized else None
+    zeros = np.zeros(case.outputs[0].shape[-1])
+    return write.graph.constant(zeros, bias_type(case.dtype), quantization)
+
+
+def tflite_form(op: str, versions: Mapping[DType, int], **options: Any) -> Form:
+    """`options` are the node's, beside those of its window."""
+
+    def recipe(
+        write: Writer, image: Value, weights: Value, *bias: Value
+    ) -> Value | Sequence[Value]:
+        image, padding = layout.with_named_padding(write, image)
+        if op == "CONV_3D":
+            weights = layout.rearranged(write, weights, (1, 2, 3, 4, 0))
+        settings = options | tflite_options(write.case, padding)
+        node = tflite(op, versions, result=write.case.outputs[0], **settings)
+        return node.recipe(write, image, weights, bias[0] if bias else _zero_bias(write))
+
+    return nodes.tflite_layer(recipe, op, versions)
+
+
+def onnx_convolution(
+    write: Writer, op: str, image: Value, weights: Value, *bias: Value, **settings: Any
+) -> Value:
+    """The weights have ONNX's layout already."""
+    reals = nodes.onnx_reals(write, layout.channels_first(write, image), weights, *bias)
+    shape = layout.channels_first_shape(write.case.outputs[0].shape)
+    sums = write(op, *reals, result=shape, **layout.onnx_window(write.case) | settings)
+    return layout.channels_last(write, nodes.onnx_finished(write, sums))
+
+
+def tosa_forms(op: str, rearrange: Callable[[Writer, Value], Value] = lambda _, w: w) -> list[Form]:
+    """`rearrange` gives the weights the operator's layout."""
+
+    def sums(write: Writer[Convolution], image: Value, weights: Value, *bias: Value) -> Value:
+        image, pad = layout.tosa_fitted(write, image)
+        steps = {"stride": [*write.attributes.strides], "dilation": [*write.attributes.dilations]}
+        operands, shape = (image, rearrange(write, weights), *bias), write.case.outputs[0].shape
+        return nodes.tosa_convolution(write, op, operands, shape, pad=pad, **steps)
+
+    return nodes.tosa_forms(sums, [op], layout.tosa_window_obstacle)
 
 
 def _is_shifted_by_ort(case: Case) -> bool:

@@ -3,10 +3,9 @@
 from verif.core.defect import Defect
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.ops.dot_products import convolution_forms as forms
-from verif.ops.dot_products.convolution import Depthwise
-from verif.ops.dot_products.convolution_family import SHORT_BIAS, convolving
-from verif.ops.dot_products.convolution_faults import misreading_weights
+from verif.ops.dot_products import convolution_family as family
+from verif.ops.dot_products import nodes
+from verif.ops.dot_products.convolution import RIGHT, Depthwise
 from verif.ops.dot_products.reference import terms_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.nodes.forms import tf
@@ -27,34 +26,29 @@ def _by_channel(write: Writer[Depthwise], weights: Value) -> Value:
 
 def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     filters = _by_channel(write, weights)
-    return forms.tf_convolution(write, "DepthwiseConv2dNative", image, filters, bias=bias)
-
-
-def _tflite(write: Writer[Depthwise], *operands: Value) -> Value:
-    return forms.tflite_convolution(
-        write,
-        "DEPTHWISE_CONV_2D",
-        operands,
-        options="DepthwiseConv2DOptions",
-        version=max(forms.TFLITE_VERSIONS[write.case.dtype], 1 + write.attributes.is_dilated),
-        depthMultiplier=write.attributes.depth_multiplier,
-    )
+    return family.tf_convolution(write, "DepthwiseConv2dNative", image, filters, bias=bias)
 
 
 def _onnx(write: Writer[Depthwise], image: Value, weights: Value, *bias: Value) -> Value:
     group = weights.spec.shape[-1] // write.attributes.depth_multiplier
     filters = layout.rearranged(write, weights, (3, 0, 1, 2))
-    return forms.onnx_convolution(write, "Conv", image, filters, *bias, group=group)
+    return family.onnx_convolution(write, "Conv", image, filters, *bias, group=group)
 
 
 _FORMS = (
     tf(_tf, FLOATS).named("DepthwiseConv2dNative"),
-    forms.tflite_form(_tflite, "DEPTHWISE_CONV_2D"),
-    forms.onnx_form(_onnx, "Conv"),
-    *forms.tosa_forms("DEPTHWISE_CONV2D", _by_channel),
+    family.tflite_form(
+        "DEPTHWISE_CONV_2D",
+        family.TFLITE_VERSIONS,
+        options="DepthwiseConv2DOptions",
+        version=lambda c: max(family.TFLITE_VERSIONS[c.dtype], 1 + c.attributes.is_dilated),
+        depthMultiplier=lambda case: case.attributes.depth_multiplier,
+    ),
+    nodes.onnx_form(_onnx, "Conv"),
+    *family.tosa_forms("DEPTHWISE_CONV2D", _by_channel),
 )
 _FAULTS = (
-    misreading_weights(
+    RIGHT.misreading_weights(
         "multiplier_outermost",
         "the weights are read by multiplier and then by input channel",
         lambda case, weights: weights.reshape(
@@ -69,10 +63,10 @@ _FAULTS = (
         lambda case: case.attributes.depth_multiplier > 1,
     ),
 )
-DEPTHWISE_CONV2D = convolving("depthwise_conv2d", Depthwise, _FORMS).extended(
+DEPTHWISE_CONV2D = family.convolving("depthwise_conv2d", Depthwise, _FORMS).extended(
     faults=_FAULTS,
     defects=[
-        SHORT_BIAS,
+        family.SHORT_BIAS,
         Defect(
             "no_unequal_depthwise_strides",
             "tensorflow",

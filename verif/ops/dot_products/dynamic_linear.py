@@ -15,19 +15,16 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.dot_products import nodes
-from verif.ops.dot_products.answers import fixed_point_answers
-from verif.ops.dot_products.calls import CHANNELS_MATCH, USUAL, Row, Tables, layer_refusals
-from verif.ops.dot_products.family import as_layer, dot_product
+from verif.ops.dot_products import family, nodes
+from verif.ops.dot_products.family import CHANNELS_MATCH, USUAL, Row, Tables
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
-from verif.ops.dot_products.reference import DotProduct, Product, sum_factor
+from verif.ops.dot_products.reference import DotProduct, Product, fixed_point_answers, sum_factor
 from verif.ops.kit import faults as common
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.activation import Activation, activated_steps, tflite_activation
-from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.calls import call_of
-from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import PAST_COUNTERS, random_shape
 from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
@@ -117,11 +114,9 @@ def _tosa_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Va
 
 _FORMS = (
     tf(_tf_linear, FLOATS),
-    tflite(_tflite_linear, _FULLY_CONNECTED)
-    .named("FULLY_CONNECTED")
-    .unless(nodes.tflite_weights_obstacle),
-    onnx(_onnx_linear, (*FLOATS, *QUANTIZED)).named("Gemm"),
-    *nodes.tosa_forms(_tosa_linear),
+    nodes.tflite_layer(_tflite_linear, "FULLY_CONNECTED", _FULLY_CONNECTED),
+    nodes.onnx_form(_onnx_linear, "Gemm"),
+    *nodes.tosa_forms(_tosa_linear, names=()),
 )
 # The input, the units, and the options.
 _LAYERS: tuple[tuple[Shape, int, str], ...] = (
@@ -177,14 +172,14 @@ _TABLES = Tables(
     plain_sums=lambda terms, rows, channels: _call((rows, terms), channels),
     drawn=_drawn,
     # At rank 2, TFLite cuts the input into rows of whatever length the weights have.
-    refusals=lambda dtype: layer_refusals(_call((1, 2, 4), 3), dtype, CHANNELS_MATCH),
+    refusals=lambda dtype: family.layer_refusals(_call((1, 2, 4), 3), dtype, CHANNELS_MATCH),
 )
 _FAULTS = (
     unknown_length_taken_for_1(_RIGHT),
-    Fault(
+    _RIGHT.misreading_weights(
         "weights_not_transposed",
         "the weights are read by input and then by unit",
-        _RIGHT.with_weights(lambda _, weights: unturned(weights)).run,
+        lambda _, weights: unturned(weights),
         lambda case: min(case.operands[1].shape) > 1,
     ),
     Fault(
@@ -194,8 +189,10 @@ _FAULTS = (
         lambda case: len(case.operands[0].shape) > 2,
     ),
 )
-_PRODUCT = dot_product("dynamic_linear", _RIGHT, _infer, _FORMS, _TABLES, _words, _litert_answers)
-DYNAMIC_LINEAR = as_layer(_PRODUCT, _RIGHT).extended(
+_PRODUCT = family.dot_product(
+    "dynamic_linear", _RIGHT, _infer, _FORMS, _TABLES, _words, _litert_answers
+)
+DYNAMIC_LINEAR = family.as_layer(_PRODUCT, _RIGHT).extended(
     attributes=Linear,
     faults=_FAULTS,
     defects=[

@@ -1,41 +1,178 @@
-"""What makes sums of products an operator."""
+"""What makes sums of products an operator, with the calls that every such operator has."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from verif.core.answer import Computation
-from verif.core.call import Call
+from verif.core.call import USUAL_DATA, Call
 from verif.core.case import RUNTIME_PARAMETERS, Case
+from verif.core.data import Stream
 from verif.core.defect import Defect
+from verif.core.dtypes import DType
 from verif.core.fault import only_kernels
-from verif.core.rule import require
+from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
-from verif.ops.dot_products.answers import (
-    LitertAnswers,
-    f16_answer,
-    fixed_point_answers,
-    integer_answers,
-    integer_parameters,
-    onnx_answer,
-)
-from verif.ops.dot_products.calls import BIAS_PER_CHANNEL, CHANNELS_MATCH, Tables, option_words
+from verif.ops.dot_products import reference, values
 from verif.ops.dot_products.faults import layer_faults, product_faults
-from verif.ops.dot_products.reference import DotProduct, sum_factor, terms_of
-from verif.ops.dot_products.scales import bias_type, calibrate, weight_type
-from verif.ops.dot_products.values import fill
+from verif.ops.dot_products.reference import DotProduct, Product, sum_factor, terms_of
+from verif.ops.dot_products.values import ZeroPoints, bias_type, weight_type, with_scales
 from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.activation import ACTIVATIONS, activation_of
+from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import QI16, QU8
+from verif.ops.kit.types import QI8, QI16, QU8
 
+_ACTIVATIONS = ("none", *ACTIVATIONS)
+_LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
 _MOST_PRODUCTS = 2**35
-_UNSIGNED_WEIGHTS = only_kernels([QU8], "its zero point is 0")
-_LAYER_OPERANDS = (
-    Operand("input"),
-    Operand("weights", lambda dtype: [weight_type(dtype)]),
-    Operand("bias", lambda dtype: [bias_type(dtype)], "optional"),
+_LONG_SUM = 65 * 65
+_LONGEST_SUM = 257 * 257
+"""Past a 16-bit counter, and enough to values.fill 31 bits with products of 8-bit values."""
+CHANNELS_MATCH = Rule(
+    "the input's channels must be those that the weights expect",
+    word="channels",
+    fault="channel_mismatch_accepted",
 )
+BIAS_PER_CHANNEL = Rule(
+    "the bias must have one value for each output channel",
+    demanded_by=("tf", "tosa"),  # TensorFlow documents an error for `bias_add`.
+    word="short",
+    fault="short_bias_accepted",
+)
+USUAL = "bias perchannel"
+Row = tuple[Call, str]
+"""An f32 call with its output and without a bias, and the options of `in_type`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tables:
+    classic: Callable[[], Iterable[Row]]
+    classic_types: Sequence[DType]
+    directed: Callable[[], Iterable[Row]]
+    """Shapes and attributes, each tested in every type."""
+    sample: Callable[[], Call]
+    """A small one for testing values, whose sums have at most 32 terms."""
+    plain_sums: Callable[[int, int, int], Call]
+    """Sums of a square number of terms, for that many rows of the input and output channels."""
+    drawn: Callable[[Stream], Row]
+    refusals: Callable[[DType], Iterable[Call]]
+
+    def calls(self, operator: Operator) -> Iterator[Call]:
+        classic, directed = list(self.classic()), list(self.directed())
+        for dtype in operator.types:
+            if dtype in self.classic_types:
+                yield from (in_type(dtype, *row).tagged("classic") for row in classic)
+            yield from (in_type(dtype, *row).tagged("directed") for row in directed)
+            yield from _value_calls(self.sample(), dtype)
+            yield from self._long_sums(dtype)
+            yield from self.refusals(dtype)
+            yield from self._boundaries(dtype)
+
+    def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
+        call, options = self.drawn(stream)
+        words = [options, stream.choice(("bias", "")), stream.choice(("perchannel", ""))]
+        if call.attributes.is_layer:
+            words.append(stream.choice(_ACTIVATIONS))
+        for dtype in operator.types:
+            yield in_type(dtype, call, " ".join(words)).variant("random", tags=("random",))
+
+    def _long_sums(self, dtype: DType) -> Iterator[Call]:
+        zero_points = (None if dtype is QI16 else _LOWEST, None, None)
+        sums = {"opposed": _LONG_SUM} | ({"aligned": _LONGEST_SUM} if dtype.is_quantized else {})
+        for data, terms in sums.items():
+            call = _filled(self.plain_sums(terms, 1, 1), data, "long")
+            yield in_type(dtype, call, zero_points=zero_points)
+
+    def _boundaries(self, dtype: DType) -> Iterator[Call]:
+        """16-bit values have a short multiplier in TFLite and TOSA, so they are left out."""
+        call = _filled(self.plain_sums(values.BOUNDARY_TERMS, 8, 8), "boundaries", "rounding")
+        zero_points = (_MIDDLE + 3, None, _MIDDLE - 5)
+        for options in ("", "perchannel") if dtype in (QI8, QU8) else ():
+            yield in_type(dtype, call, options, zero_points, values.BOUNDARY_FACTOR)
+
+
+def in_type(
+    dtype: DType,
+    call: Call[Product],
+    options: str = USUAL,
+    zero_points: ZeroPoints = (None, None, None),
+    factor: float | None = None,
+) -> Call:
+    """`options` are words of the id: bias, an activation, perchannel, fed or constant, dynamic."""
+    asked = options.split()
+    (data, weights), (output,) = call.operands, call.outputs
+    dynamic = (0,) if "dynamic" in asked else ()
+    is_constant = "fed" not in asked if call.attributes.is_layer else "constant" in asked
+    operands = [
+        TensorSpec(dtype, data.shape, dynamic=dynamic),
+        TensorSpec(weight_type(dtype) if call.attributes.is_layer else dtype, weights.shape),
+    ]
+    if call.attributes.is_layer:
+        call = call.with_attributes(activation=next((a for a in asked if a in ACTIVATIONS), "none"))
+        # A fed qi16 bias would be a 48-bit input in TOSA, and a 64-bit one elsewhere.
+        if "bias" in asked and (is_constant or dtype is not QI16):
+            operands.append(TensorSpec(bias_type(dtype), output.shape[-1:]))
+    call = call.but(
+        dtype=dtype,
+        operands=(operands[0], *(replace(spec, constant=is_constant) for spec in operands[1:])),
+        outputs=(TensorSpec(dtype, output.shape, dynamic=dynamic),),
+    )
+    is_per_channel = "perchannel" in asked
+    return with_scales(call, is_per_channel, zero_points, factor) if dtype.is_quantized else call
+
+
+def _option_words(call: Call[Product]) -> list[str]:
+    data, weights, *bias = call.operands
+    return [
+        "bias" * len(bias),
+        activation_of(call).replace("none", ""),
+        "perchannel" * (scale_of(weights).size > 1),
+        "fed" * (not weights.constant)
+        if call.attributes.is_layer
+        else "constant" * weights.constant,
+        "dynamic" * bool(data.dynamic),
+    ]
+
+
+def layer_refusals(call: Call, dtype: DType, channels_match: Rule) -> Iterator[Call]:
+    """For an operator with weights and a bias."""
+    *outer, channels = call.operands[0].shape
+    deeper, short = (*outer, channels + 2), (call.outputs[0].shape[-1] - 1,)
+    yield in_type(dtype, call).with_operand(0, shape=deeper).breaking(channels_match)
+    yield in_type(dtype, call, "bias").with_operand(2, shape=short).breaking(BIAS_PER_CHANNEL)
+
+
+def _filled(call: Call, data: str, tag: str, word: str = "") -> Call:
+    return call.variant(word or data, data=data, tags=(tag,))
+
+
+def _value_calls(sample: Call, dtype: DType) -> Iterator[Call]:
+    for activation in _ACTIVATIONS if sample.attributes.is_layer else ("none",):
+        yield in_type(dtype, sample.tagged("values"), f"{USUAL} {activation}")
+    if dtype.is_float:
+        yield in_type(dtype, _filled(sample, "special", "special"))
+        for data in ("huge", "tiny", "sparse"):
+            yield in_type(dtype, _filled(sample, data, "extremes"), "")
+        return
+    yield in_type(dtype, _filled(sample, "extremes", "extremes"))
+    for word, factor in (("ties", 0.25), ("coarse", 0.37), ("gain", 2.7)):
+        yield in_type(dtype, _filled(sample, "small", "rounding", word), "bias", factor=factor)
+    if sample.attributes.is_layer:
+        halfway = _filled(sample, "halfway", "rounding")
+        yield in_type(dtype, halfway, "bias", factor=values.HALFWAY_FACTOR)
+        wide = _filled(sample, USUAL_DATA, "extremes", "widebias")
+        yield in_type(dtype, wide, "bias", factor=1.1 * 2.0**-23)
+    if dtype is QI16:
+        return
+    for word, end in (("lowest", _LOWEST), ("highest", _HIGHEST)):
+        call = sample.tagged("zero_point")
+        yield in_type(dtype, call.variant(f"zeropoint_{word}"), zero_points=(end, None, end))
+        if dtype is QU8 or not sample.attributes.is_layer:
+            zero_points = (_MIDDLE - 9, end, None)
+            yield in_type(dtype, call.variant(f"weightzero_{word}"), zero_points=zero_points)
 
 
 def dot_product(
@@ -45,13 +182,13 @@ def dot_product(
     forms: Sequence[Form],
     tables: Tables,
     words: Callable[[Call], Iterable[str]],
-    litert: LitertAnswers = fixed_point_answers,
+    litert: reference.LitertAnswers = reference.fixed_point_answers,
 ) -> Operator:
     def infer(call: Call) -> list[TensorSpec]:
         output, (_, *others) = output_of(call), call.operands
-        is_layer = call.attributes.channel_axis is not None
         is_known = not any(spec.dynamic for spec in others)
-        require(is_known or not is_layer, "the weights and the bias must have no dynamic axis")
+        rule = "the weights and the bias must have no dynamic axis"
+        require(is_known or not call.attributes.is_layer, rule)
         BIAS_PER_CHANNEL.require(all(bias.shape == output.shape[-1:] for bias in others[1:]))
         rule = f"the sums together may have at most {_MOST_PRODUCTS:,} products"
         require(terms_of(call) * output.size <= _MOST_PRODUCTS, rule)
@@ -61,32 +198,19 @@ def dot_product(
         name=name,
         operands=[Operand("a"), Operand("b")],
         infer=infer,
-        calibrate=calibrate,
+        calibrate=values.calibrate,
         check_values=product.check_values,
         reference=product.reference,
         computation=Computation.APPROXIMATED,
-        format_answers=(*integer_answers(product, litert), onnx_answer(product)),
-        tolerated_answers=[f16_answer(product)],
-        integer_parameters=integer_parameters,
+        format_answers=reference.format_answers(product, litert),
+        tolerated_answers=[reference.f16_answer(product)],
+        integer_parameters=reference.integer_parameters,
         forms=forms,
         calls=tables.calls,
         random_calls=tables.random_calls,
-        fill=fill,
-        words=lambda call: (*words(call), *option_words(call)),
+        fill=values.fill,
+        words=lambda call: (*words(call), *_option_words(call)),
         faults=product_faults(product),
-    )
-
-
-def as_layer(operator: Operator, product: DotProduct) -> Operator:
-    """With weights, a bias and an activation."""
-    (zero_point,) = common.named(operator.faults, "weight_zero_point_ignored")
-    return operator.extended(
-        operands=_LAYER_OPERANDS,
-        freely_quantized=("weights", "bias"),
-        tags=lambda call: [RUNTIME_PARAMETERS for spec in call.operands[1:] if not spec.constant],
-        rules=[CHANNELS_MATCH, BIAS_PER_CHANNEL],
-        faults=[*layer_faults(product), zero_point.within(_UNSIGNED_WEIGHTS)],
-        defects=[litert_clamps_infinity(lambda case: case.data == "special"), _BIAS_SATURATES],
     )
 
 
@@ -95,10 +219,28 @@ def _has_bias_past_32_bits(case: Case) -> bool:
     return case.dtype is QI16 and is_large
 
 
-_BIAS_SATURATES = Defect(
-    "bias_requantized_to_32_bits",
-    "onnxruntime",
-    "1.32",
-    "the optimizer requantizes a float bias to int32, where it saturates",
-    _has_bias_past_32_bits,
-)
+def as_layer(operator: Operator, product: DotProduct) -> Operator:
+    """With weights, a bias and an activation."""
+    (zero_point,) = common.named(operator.faults, "weight_zero_point_ignored")
+    unsigned_only = zero_point.within(only_kernels([QU8], "its zero point is 0"))
+    return operator.extended(
+        operands=[
+            Operand("input"),
+            Operand("weights", lambda dtype: [weight_type(dtype)]),
+            Operand("bias", lambda dtype: [bias_type(dtype)], "optional"),
+        ],
+        freely_quantized=("weights", "bias"),
+        tags=lambda call: [RUNTIME_PARAMETERS for spec in call.operands[1:] if not spec.constant],
+        rules=[CHANNELS_MATCH, BIAS_PER_CHANNEL],
+        faults=[*layer_faults(product), unsigned_only],
+        defects=[
+            litert_clamps_infinity(lambda case: case.data == "special"),
+            Defect(
+                "bias_requantized_to_32_bits",
+                "onnxruntime",
+                "1.32",
+                "the optimizer requantizes a float bias to int32, where it saturates",
+                _has_bias_past_32_bits,
+            ),
+        ],
+    )

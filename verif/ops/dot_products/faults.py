@@ -1,14 +1,14 @@
 """Faults of multiplying, summing and scaling, and of a layer's bias, scales and activation."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault, only_kernels
-from verif.ops.dot_products.answers import fixed_point, output_factor
+from verif.ops.dot_products import reference
 from verif.ops.dot_products.reference import DotProduct, Multiply, multiply, sum_scale, terms_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic import faults as numbers
@@ -21,20 +21,17 @@ from verif.ops.kit.arithmetic.activation import (
 from verif.ops.kit.arithmetic.fixed_point import round_once, round_twice, shortened, wrapped
 from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import to_top_bits
-from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.types import QI8, QI16, QU8
 
 _BYTES = only_kernels((QI8, QU8), "it is a fault of 8-bit kernels")
 _WORDS = only_kernels([QI16], "it is a fault of 16-bit kernels")
-_PER_CHANNEL = only_kernels((QI8, QI16), "only signed weights have a scale for each channel")
 
 
 def product_faults(right: DotProduct) -> list[Fault]:
-    arithmetic = Arithmetic(right.compute)
     return [
-        *numbers.loading_faults(arithmetic),
+        *numbers.loading_faults(right.arithmetic),
         # TOSA's bound allows any rounding mode.
-        *common.without(numbers.storing_faults(arithmetic), "result_chopped"),
+        *common.without(numbers.storing_faults(right.arithmetic), "result_chopped"),
         *_summing_faults(right),
         *_fixed_point_faults(right),
         common.tail_dropped(right.run, 16),
@@ -50,17 +47,18 @@ def layer_faults(right: DotProduct) -> list[Fault]:
     """For an operator with a bias, an activation and a scale for each output channel."""
 
     def bias(name: str, explanation: str, change: Callable[[Case, Array], Array]) -> Fault:
-        wrong = replace(right, add_bias=lambda case, sums, values: sums + change(case, values))
-        return Fault(name, explanation, wrong.run, lambda case: len(case.operands) > 2)
+        return right.fault(
+            name, explanation, _has_bias, add_bias=lambda case, sums, b: sums + change(case, b)
+        )
 
     def scales(name: str, explanation: str, change: Callable[[Array], Array]) -> Fault:
-        wrong = replace(
-            right,
+        return right.fault(
+            name,
+            explanation,
+            _is_per_channel,
             scale=lambda case: change(sum_scale(case)),
             add_bias=lambda c, sums, values: sums + values / sum_scale(c) * change(sum_scale(c)),
-        )
-        fault = Fault(name, explanation, wrong.run, lambda case: len(sum_scale(case)) > 1)
-        return fault.within(_PER_CHANNEL)
+        ).within(only_kernels((QI8, QI16), "only signed weights have a scale for each channel"))
 
     def narrow_bias(bits: int) -> Fault:
         def change(case: Case, values: Array) -> Array:
@@ -69,21 +67,11 @@ def layer_faults(right: DotProduct) -> list[Fault]:
 
         return bias(f"bias_of_{bits}_bits", f"only the bias's low {bits} bits are read", change)
 
-    def clamped_first(case: Case, operands: Arrays) -> Arrays:
-        wrong = replace(
-            right,
-            add_bias=lambda case, sums, values: np.clip(sums, *activation_limits(case)) + values,
-            limits=lambda case: (-np.inf, np.inf),
-        )
-        return wrong.run(case, operands)
-
     def shifted_limits(case: Case) -> tuple[float, float]:
         offset = float(zero_point_of(case.outputs[0]) * scale_of(case.outputs[0]))
-        return activation_limits(case)[0] - offset, activation_limits(case)[1] - offset
+        low, high = activation_limits(case)
+        return low - offset, high - offset
 
-    short_multipliers = _short_multiplier(
-        right, "channel_multipliers_of_16_bits", "a table of the channels' multipliers has 16 bits"
-    )
     return [
         bias("bias_ignored", "the bias is not added", lambda _, values: 0 * values),
         bias("bias_broadcast", "every channel gets the first one's bias", lambda _, b: b[:1]),
@@ -105,9 +93,12 @@ def layer_faults(right: DotProduct) -> list[Fault]:
             "the channels' scales repeat after 16",
             lambda scale: np.resize(scale[:16], len(scale)),
         ),
-        replace(short_multipliers, applies=lambda case: len(sum_scale(case)) > 1).within(
-            only_kernels((QI8,), "only qi8 has a 32-bit multiplier for each channel")
-        ),
+        Fault(
+            "channel_multipliers_of_16_bits",
+            "a table of the channels' multipliers has 16 bits",
+            partial(_with_short_multiplier, right),
+            _is_per_channel,
+        ).within(only_kernels((QI8,), "only qi8 has a 32-bit multiplier for each channel")),
         *activation_faults(right.run),
         Fault(
             "relu_always_applied",
@@ -115,17 +106,18 @@ def layer_faults(right: DotProduct) -> list[Fault]:
             common.misreading(right.run, activation="relu"),
             lambda case: not _is_activated(case),
         ),
-        Fault(
+        right.fault(
             "activation_before_bias",
             "the bias is added after the activation",
-            clamped_first,
-            lambda case: len(case.operands) > 2 and _is_activated(case),
+            lambda case: _has_bias(case) and _is_activated(case),
+            add_bias=lambda case, sums, values: np.clip(sums, *activation_limits(case)) + values,
+            limits=lambda case: (-np.inf, np.inf),
         ),
-        Fault(
+        right.fault(
             "activation_ignores_zero_point",
             "the activation's limits lack the output's zero point",
-            replace(right, limits=shifted_limits).run,
             _is_activated,
+            limits=shifted_limits,
         ).within(numbers.ZERO_POINT_TYPES),
         Fault(
             "fed_weights_refused",
@@ -134,6 +126,14 @@ def layer_faults(right: DotProduct) -> list[Fault]:
             lambda case: not case.operands[1].constant,
         ),
     ]
+
+
+def _has_bias(case: Case) -> bool:
+    return len(case.operands) > 2
+
+
+def _is_per_channel(case: Case) -> bool:
+    return len(sum_scale(case)) > 1
 
 
 def _is_activated(case: Case) -> bool:
@@ -150,24 +150,19 @@ def unknown_length_taken_for_1(right: DotProduct) -> Fault:
     )
 
 
-def _short_multiplier(right: DotProduct, name: str, explanation: str) -> Fault:
+def _with_short_multiplier(right: DotProduct, case: Case, operands: Arrays) -> Arrays:
     """The 8-bit kernel scales as the 16-bit one does."""
-
-    def run(case: Case, operands: Arrays) -> Arrays:
-        steps = round_once(right.accumulators(case, operands), shortened(output_factor(case)))
-        return [activated_steps(case, steps)]
-
-    return Fault(name, explanation, run)
+    steps = round_once(right.accumulators(case, operands), shortened(reference.output_factor(case)))
+    return [activated_steps(case, steps)]
 
 
 def _summing_faults(right: DotProduct) -> list[Fault]:
     def fault(name: str, explanation: str, wrong: Multiply, above: int = 0) -> Fault:
-        run = replace(right, multiply=wrong).run
-        return Fault(name, explanation, run, lambda case: terms_of(case) > above)
+        return right.fault(name, explanation, lambda case: terms_of(case) > above, multiply=wrong)
 
-    def termwise(name: str, explanation: str, wrong: Multiply) -> Fault:
+    def termwise(name: str, explanation: str, wrong: Multiply, scope: Exemption) -> Fault:
         """It holds every product at once, so it is not replayed on a large layer."""
-        return replace(fault(name, explanation, wrong), applies=_has_few_products)
+        return right.fault(name, explanation, _has_few_products, multiply=wrong).within(scope)
 
     def first(count: Callable[[int], int]) -> Multiply:
         def wrong(a: Array, b: Array) -> Array:
@@ -180,12 +175,8 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
         name, explanation = f"accumulator_of_{bits}_bits", f"a sum wraps at {bits} bits"
         return fault(name, explanation, lambda a, b: wrapped(a @ b, bits))
 
-    saturated = termwise("pairs_saturated", "each two products are summed in 16 bits", _in_pairs)
-    in_f16 = termwise("summed_in_f16", "the running sum is an f16", _summed_in_f16)
+    floats = numbers.FLOAT_TYPES
     in_tf32 = fault("factors_of_19_bits", "f32 factors keep 10 fraction bits, as in TF32", _tf32)
-    skipping = termwise(
-        "zero_weights_skipped", "a zero weight hides a NaN or an infinity", _nonzero
-    )
     return [
         fault("last_term_dropped", "a sum stops one term early", first(lambda n: n - 1)),
         fault(
@@ -203,40 +194,40 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
         fault("accumulator_not_cleared", "a sum starts from the one before it", _carried_over),
         *(accumulator(bits).within(_BYTES) for bits in (16, 24, 31)),
         *(accumulator(bits).within(_WORDS) for bits in (32, 36)),
-        saturated.within(_BYTES),
-        in_f16.within(numbers.FLOAT_TYPES),
+        termwise("pairs_saturated", "each two products are summed in 16 bits", _in_pairs, _BYTES),
+        termwise("summed_in_f16", "the running sum is an f16", _summed_in_f16, floats),
         in_tf32.within(numbers.F32_KERNELS),
-        skipping.within(numbers.FLOAT_TYPES),
+        termwise(
+            "zero_weights_skipped", "a zero weight hides a NaN or an infinity", _nonzero, floats
+        ),
     ]
 
 
 def _fixed_point_faults(right: DotProduct) -> list[Fault]:
-    def weight_offset(case: Case, weights: Array) -> Array:
-        return np.asarray(weights + zero_point_of(case.operands[1]))
-
     def capped(case: Case) -> Array:
         return np.asarray(np.minimum(sum_scale(case), scale_of(case.outputs[0])))
 
+    short = partial(_with_short_multiplier, right)
     return [
-        Fault(
+        right.misreading_weights(
             "weight_zero_point_ignored",
             "the zero point of the second operand is not subtracted",
-            right.with_weights(weight_offset).run,
+            lambda case, weights: weights + zero_point_of(case.operands[1]),
             lambda case: zero_point_of(case.operands[1]).any(),
         ).within(only_kernels((QI8, QU8), "its zero point is 0")),
-        Fault(
+        right.fault(
             "factor_at_most_1",
             "a sum is only ever scaled down",
-            replace(right, scale=capped).run,
             lambda case: (capped(case) != sum_scale(case)).any(),
+            scale=capped,
         ).within(numbers.QUANTIZED_TYPES),
-        _short_multiplier(
-            right, "multiplier_of_16_bits", "a sum's multiplier has only 16 bits"
-        ).within(only_kernels((QI8, QU8), "TFLite and TOSA give 16-bit values such a multiplier")),
+        Fault("multiplier_of_16_bits", "a sum's multiplier has only 16 bits", short).within(
+            only_kernels((QI8, QU8), "TFLite and TOSA give 16-bit values such a multiplier")
+        ),
         Fault(
             "rounded_twice",
             "a scaled sum is rounded to its high word, and again by the shift",
-            lambda case, operands: [fixed_point(right, case, operands, round_twice)],
+            lambda case, operands: [reference.emulated(right, case, operands, round_twice)],
             exemptions=(Exemption("LiteRT may round twice", formats=["tflite"]),),
             report="https://github.com/tensorflow/tensorflow/issues/25087",
         ).within(_BYTES),

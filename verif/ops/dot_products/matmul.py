@@ -14,14 +14,12 @@ from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.calls import Row, Tables, in_type
-from verif.ops.dot_products.family import dot_product
+from verif.ops.dot_products.family import Row, Tables, dot_product, in_type
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
 from verif.ops.kit import faults as common
-from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.calls import call_of
-from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.forms import tf, tflite, when
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
@@ -99,30 +97,21 @@ def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
         *batch, rows, columns = shape = with_rank(value.spec.shape, len(output.shape))
         wanted = [n if n > 1 else whole for n, whole in zip(batch, output.shape, strict=False)]
         if wanted != batch:
-            multiples = write.integers(
-                [*(w // n for w, n in zip(wanted, batch, strict=True)), 1, 1]
-            )
-            tiled = (*wanted, rows, columns)
+            repeats = [whole // n for whole, n in zip(wanted, batch, strict=True)]
+            multiples, tiled = write.integers([*repeats, 1, 1]), (*wanted, rows, columns)
             value = write("TILE", write.reshaped(value, shape), multiples, result=tiled)
         stacks.append(write.reshaped(value, (math.prod(wanted), rows, columns)))
     shape = (math.prod(output.shape[:-2]), *output.shape[-2:])
     result = TensorSpec(nodes.accumulator_type(write.case), shape)
-    sums = write(
-        "MATMUL", *stacks, *tosa_zero_points(write, *(each.spec for each in stacks)), result=result
-    )
-    if output.dtype is F16:
-        sums = write("CAST", sums, result=F16)
-    return sums
+    zero_points = tosa_zero_points(write, *(each.spec for each in stacks))
+    sums = write("MATMUL", *stacks, *zero_points, result=result)
+    return write("CAST", sums, result=F16) if output.dtype is F16 else sums
 
 
 def _tiling_obstacle(case: Case) -> str | None:
     batch = math.prod(case.outputs[0].shape[:-2])
     is_large = any(batch * math.prod(s.shape[-2:]) > CASE_ELEMENT_LIMIT for s in case.operands)
     return "TOSA does not broadcast, and the tiled inputs would be too large" if is_large else None
-
-
-def _rank_obstacle(case: Case) -> str | None:
-    return "TFLite's BATCH_MATMUL stops at rank 5" if len(case.outputs[0].shape) > 5 else None
 
 
 def _tf_matmul(write: Writer[Matmul], a: Value, b: Value) -> Value:
@@ -138,11 +127,10 @@ _FORMS = (
         options="BatchMatMulOptions",
         adjX=lambda case: case.attributes.transpose_a,
         adjY=lambda case: case.attributes.transpose_b,
-    ).unless(_rank_obstacle),
-    onnx(_onnx_matmul, (*FLOATS, *QUANTIZED)).named("MatMul"),
-    *nodes.tosa_forms(_tosa_matmul, "MATMUL", obstacle=_tiling_obstacle),
+    ).unless(when(lambda c: len(c.outputs[0].shape) > 5, "TFLite's BATCH_MATMUL stops at rank 5")),
+    nodes.onnx_form(_onnx_matmul, "MatMul"),
+    *nodes.tosa_forms(_tosa_matmul, ["MATMUL"], _tiling_obstacle),
 )
-_ROWS, _COLUMNS = PAST_COUNTERS
 _PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((1, 1), (1, 1)),
     ((1, 9), (9, 5)),
@@ -156,7 +144,7 @@ _PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((19, 35), (35, 21)),
     ((0, 3), (3, 4)),
     ((2, 0), (0, 3)),
-    ((_ROWS, 2), (2, _COLUMNS)),
+    ((PAST_COUNTERS[0], 2), (2, PAST_COUNTERS[1])),
 )
 _TRANSPOSED_PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((4, 4), (4, 4)),
@@ -178,12 +166,6 @@ def _words(call: Call[Matmul]) -> list[str]:
     return [f"with{shape_name(call.operands[1].shape)}", *turned]
 
 
-def _classic() -> Iterator[Row]:
-    for shape in CLASSIC:
-        if len(shape) > 1:
-            yield _call(shape, (*shape[:-2], shape[-1], 2 * shape[-2])), ""
-
-
 def _directed() -> Iterator[Row]:
     yield from ((_call(a, b), "") for a, b in _PAIRS)
     for (a, b), transposes in product(_TRANSPOSED_PAIRS, product((False, True), repeat=2)):
@@ -202,7 +184,7 @@ def _drawn(stream: Stream) -> Row:
 
 
 _TABLES = Tables(
-    classic=_classic,
+    classic=lambda: ((_call(a, (*a[:-2], a[-1], 2 * a[-2])), "") for a in CLASSIC if len(a) > 1),
     classic_types=(F32, QI8, QU8),
     directed=_directed,
     sample=lambda: _call((2, 12, 14), (2, 14, 11)),
@@ -234,11 +216,8 @@ def _batching(name: str, explanation: str, spread: Callable[[Array, int], Array]
         stack = spread(b.reshape(math.prod(b.shape[:-2]), *b.shape[-2:]), math.prod(batch))
         return _contract(case, multiply, a, stack.reshape(*batch, *b.shape[-2:]))
 
-    return Fault(name, explanation, DotProduct(contract).run, lambda c: _stack_of(c, 1) > 1)
-
-
-def _stack_of(case: Case, operand: int) -> int:
-    return math.prod(case.operands[operand].shape[:-2])
+    run = DotProduct(contract).run
+    return Fault(name, explanation, run, lambda case: math.prod(case.operands[1].shape[:-2]) > 1)
 
 
 _RIGHT = DotProduct(_contract)

@@ -1,6 +1,6 @@
 """What every model here has around its main node."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +8,11 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
-from verif.core.tensor import Quantization, Shape, TensorSpec
-from verif.ops.dot_products.answers import output_factor
-from verif.ops.dot_products.reference import sum_scale
-from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.core.tensor import Shape, TensorSpec
+from verif.ops.dot_products.reference import output_factor
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of
 from verif.ops.kit.nodes.clamping import with_activation
-from verif.ops.kit.nodes.forms import Form, Obstacle, tosa
+from verif.ops.kit.nodes.forms import Form, Obstacle, Recipe, onnx, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import (
     dequantize_linear,
     quantize_linear,
@@ -31,30 +30,39 @@ def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
     return with_activation(write, sums)
 
 
-def tflite_bias(write: Writer, bias: Sequence[Value]) -> Value:
-    """Zeros if the case has no bias: some kernels require one."""
-    if bias:
-        return bias[0]
-    case = write.case
-    zeros = np.zeros(case.outputs[0].shape[-1])
-    if case.dtype.is_float:
-        return write.graph.constant(zeros, case.dtype)
-    scales = tuple(sum_scale(case).astype(np.float32).tolist())
-    quantization = Quantization(scales, (0,) * len(scales), 0)
-    return write.graph.constant(zeros, I64 if case.dtype is QI16 else I32, quantization)
-
-
 def named_bias_type(case: Case) -> DType | None:
     """TFLite's `quantizedBiasType`, which only 16 bits have."""
     return I64 if case.dtype is QI16 else None
 
 
+def _weights_obstacle(case: Case) -> str | None:
+    """By TFLite's quantization specification."""
+    weights = case.operands[1]
+    if weights.dtype is QU8 and scale_of(weights).size > 1:
+        return "TFLite's unsigned weights have one scale"
+    if weights.dtype is QI8 and (weights.stored_zero or np.any(case.values.get(1, 0) == -128)):
+        return "TFLite's signed weights lie from -127 to 127, and have no zero point"
+    return None
+
+
+def tflite_layer(recipe: Recipe, name: str, versions: Mapping[DType, int]) -> Form:
+    return tflite(recipe, versions).named(name).unless(_weights_obstacle)
+
+
+def onnx_form(recipe: Recipe, name: str) -> Form:
+    return onnx(recipe, (*FLOATS, *QUANTIZED)).named(name)
+
+
 def onnx_reals(write: Writer, *operands: Value) -> list[Value]:
     """Right before the main node, where runtimes look for DequantizeLinear to fuse it."""
-    return [
-        _wide_bias(write, value) if value.spec.dtype is I64 else dequantize_linear(write, value)
-        for value in operands
-    ]
+
+    def real(value: Value) -> Value:
+        if value.spec.dtype is not I64:
+            return dequantize_linear(write, value)
+        scale = write.graph.constant(scale_of(value.spec), F32)  # It does not take 64 bits.
+        return write("Mul", write("Cast", value, result=F32, to=F32), scale)
+
+    return [real(value) for value in operands]
 
 
 def onnx_finished(write: Writer, sums: Value) -> Value:
@@ -65,7 +73,7 @@ def onnx_finished(write: Writer, sums: Value) -> Value:
 
 
 def tosa_forms(
-    sums: Callable[..., Value], *names: str, obstacle: Obstacle = lambda case: None
+    sums: Callable[..., Value], names: Sequence[str], *obstacles: Obstacle
 ) -> list[Form]:
     """For floats and for quantized types. `sums` takes the writer and the signed operands."""
 
@@ -76,23 +84,14 @@ def tosa_forms(
         return write.reshaped(with_activation(write, value), output.shape)
 
     floats = tosa(lambda write, *values: finished(write, write.case.outputs[0], *values), FLOATS)
-    both = floats, quantized_tosa(finished).unless(_wide_input_obstacle)
-    return [form.named(*names).unless(obstacle) for form in both]
-
-
-def _wide_input_obstacle(case: Case) -> str | None:
-    is_wide = any(spec.dtype is I64 for spec in case.inputs)
-    return "TOSA has no i64, so the bias must be a constant" if is_wide else None
-
-
-def tflite_weights_obstacle(case: Case) -> str | None:
-    """By TFLite's quantization specification, for a layer."""
-    weights = case.operands[1]
-    if weights.dtype is QU8 and scale_of(weights).size > 1:
-        return "TFLite's unsigned weights have one scale"
-    if weights.dtype is QI8 and (weights.stored_zero or np.any(case.values.get(1, 0) == -128)):
-        return "TFLite's signed weights lie from -127 to 127, and have no zero point"
-    return None
+    wide = when(
+        lambda case: any(spec.dtype is I64 for spec in case.inputs),
+        "TOSA has no i64, so the bias must be a constant",
+    )
+    return [
+        form.named(*names).unless(*obstacles)
+        for form in (floats, quantized_tosa(finished).unless(wide))
+    ]
 
 
 def accumulator_type(case: Case) -> DType:
@@ -120,12 +119,6 @@ def _in_48_bits(graph: Graph, bias: Value) -> Value:
     if graph.constants[position] is bias:
         graph.constants[position] = replace(bias, spec=replace(bias.spec, dtype=I48))
     return graph.constants[position]
-
-
-def _wide_bias(write: Writer, bias: Value) -> Value:
-    """DequantizeLinear does not take 64 bits."""
-    scale = write.graph.constant(scale_of(bias.spec), F32)
-    return write("Mul", write("Cast", bias, result=F32, to=F32), scale)
 
 
 def tf_product(write: Writer, a: Value, b: Value, transpose_a: bool, transpose_b: bool) -> Value:

@@ -1,29 +1,42 @@
-"""One reference for every operator here: arrange two matrices, multiply, add the bias, clamp."""
+"""One reference for every operator here: arrange two matrices, multiply, add the bias, clamp.
+
+The formats' own answers scale the integer sums bit for bit as LiteRT and TOSA do.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from verif.core.answer import Expected
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.core.fault import Condition, Fault
 from verif.core.rule import require
-from verif.ops.kit.arithmetic.activation import activation_limits, clamped
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.arithmetic import activation, fixed_point
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product
 from verif.ops.kit.arithmetic.exact_sums import exact_sums
+from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding
+from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
+from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.types import QI16
+from verif.ops.kit.types import F32, QI16
 
 Multiply = Callable[[Array, Array], Array]
 """The product of two stacks of matrices."""
 Contraction = Callable[[Case, Multiply, Array, Array], Array]
 """From the input and the weights to the output's sums, by arranging them as matrices."""
+LitertAnswers = Callable[["DotProduct", type], Sequence[FormatAnswer]]
+"""For the precision in which the input's scale is multiplied by the weights'."""
+_LONGEST_SHIFT = 62
 
 
 class Product(Attributes):
@@ -33,6 +46,10 @@ class Product(Attributes):
     def channel_axis(self) -> int | None:
         """The weights' axis of output channels. None if they are a second input, with no bias."""
         return 0
+
+    @property
+    def is_layer(self) -> bool:
+        return self.channel_axis is not None
 
     def terms(self, call: Call) -> int:
         """The number of products in each sum, counting those with padding."""
@@ -52,7 +69,7 @@ def sum_scale(case: Call) -> Array:
     return np.ravel(scale_of(case.operands[0]) * scale_of(case.operands[1]))
 
 
-def sum_factor(call: Call, precision: type = np.float64) -> Array:
+def sum_factor(call: Call, precision: type = float) -> Array:
     """From an integer sum to steps of the output. `precision` is that of `sum_scale`."""
     return np.asarray(sum_scale(call).astype(precision) / scale_of(call.outputs[0]))
 
@@ -69,25 +86,28 @@ def multiply(left: Array, right: Array) -> Array:
     return np.asarray(np.einsum("...mk,...kn->...mn", left, right))
 
 
-def add_bias(case: Case, sums: Array, bias: Array) -> Array:
-    return np.asarray(sums + bias)
-
-
 @dataclass(frozen=True)
 class DotProduct:
-    """A fault is a copy with one step replaced."""
+    """A fault is a copy with some steps replaced."""
 
     contract: Contraction
     multiply: Multiply = multiply
     scale: Callable[[Case], Array] = sum_scale
-    add_bias: Callable[[Case, Array, Array], Array] = add_bias
-    limits: Callable[[Case], tuple[float, float]] = activation_limits
+    add_bias: Callable[[Case, Array, Array], Array] = lambda case, sums, bias: sums + bias
+    limits: Callable[[Case], tuple[float, float]] = activation.activation_limits
 
-    def with_weights(self, change: Callable[[Case, Array], Array]) -> "DotProduct":
+    def fault(self, name: str, explanation: str, applies: Condition, **steps: Any) -> Fault:
+        return Fault(name, explanation, replace(self, **steps).run, applies)
+
+    def misreading_weights(
+        self, name: str, explanation: str, change: Callable[..., Array], applies: Condition
+    ) -> Fault:
+        """`change` takes the case and the weights."""
+
         def contract(case: Case, multiply: Multiply, data: Array, weights: Array) -> Array:
             return self.contract(case, multiply, data, change(case, weights))
 
-        return replace(self, contract=contract)
+        return self.fault(name, explanation, applies, contract=contract)
 
     def sums(self, case: Case, data: Array, weights: Array) -> Array:
         summing = partial(self.contract, case, self.multiply)
@@ -98,9 +118,7 @@ class DotProduct:
 
     def accumulators(self, case: Case, operands: Arrays) -> Array:
         """For a quantized case, from stored operands to integer sums with their bias."""
-        data, weights, *bias = map(centred, case.operands, operands)
-        sums = self.sums(case, data.astype(np.float64), weights.astype(np.float64))
-        return np.asarray(sums.astype(np.int64) + sum(bias))
+        return _accumulators(self, case, *(each.tobytes() for each in operands))
 
     def unclamped(self, case: Case, data: Array, weights: Array, *bias: Array) -> Array:
         if case.dtype.is_quantized:  # Back to integers, whose sums are exact.
@@ -109,11 +127,12 @@ class DotProduct:
         # Adding zero settles the sign of a sum of zeros, which depends on their order.
         return self.add_bias(case, sums, *bias) if bias else sums + 0.0
 
-    def compute(self, case: Case, *reals: Array) -> Array:
-        return np.asarray(np.clip(self.unclamped(case, *reals), *self.limits(case)))
+    @property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(lambda case, *x: np.clip(self.unclamped(case, *x), *self.limits(case)))
 
     def run(self, case: Case, operands: Arrays) -> list[Array]:
-        return Arithmetic(self.compute).run(case, operands)
+        return self.arithmetic.run(case, operands)
 
     def magnitudes(self, case: Case, *reals: Array) -> Array:
         """The same sums over absolute values."""
@@ -124,10 +143,10 @@ class DotProduct:
 
     def accepted_within(self, accuracy: Accuracy, case: Case, operands: Arrays) -> list[Expected]:
         (expected,) = Arithmetic(self.unclamped, accuracy).reference(case, operands)
-        return [clamped(case, expected)]
+        return [activation.clamped(case, expected)]
 
     def check_values(self, case: Case[Product], operands: Arrays) -> None:
-        reals = Arithmetic(self.compute).loaded(case, operands)
+        reals = self.arithmetic.loaded(case, operands)
         # A kernel may multiply its padding by the weights, or skip it.
         is_padded = case.attributes.real_terms(case) < terms_of(case)
         rule = "the weights must be finite, since some taps fall outside the input"
@@ -146,3 +165,82 @@ class DotProduct:
             ratio = sum_scale(case).astype(np.float32) / scale_of(case.operands[2])
             distance += np.abs(reals[2] * (ratio - 1))
         return distance
+
+
+@lru_cache(maxsize=1)
+def _accumulators(product: DotProduct, case: Case, *stored: bytes) -> Array:
+    """The last ones are kept, since each of a case's integer answers starts from them."""
+    data, weights, *bias = (
+        centred(spec, np.frombuffer(each, spec.dtype.storage).reshape(spec.shape))
+        for spec, each in zip(case.operands, stored, strict=True)
+    )
+    sums = product.sums(case, data.astype(np.float64), weights.astype(np.float64))
+    return np.asarray(sums.astype(np.int64) + sum(bias))
+
+
+def output_factor(case: Case, precision: type = float) -> Factor:
+    """As LiteRT's kernels work it out, and as the TOSA model's RESCALE has it."""
+    multiplier, shift = fixed_point.factor_of(sum_factor(case, precision))
+    # Past the longest shift, every 32-bit sum rounds to zero.
+    factor = Factor(multiplier * (shift <= _LONGEST_SHIFT), np.minimum(shift, _LONGEST_SHIFT))
+    return fixed_point.shortened(factor) if case.dtype is QI16 else factor
+
+
+def integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
+    if case.expects_refusal or not case.dtype.is_quantized:
+        return {}
+    names = "tosa.multiplier", "tosa.shift", "activation.limits"
+    numbers = *output_factor(case), activation.stored_limits(case)
+    return {name: tuple(each.tolist()) for name, each in zip(names, numbers, strict=True)}
+
+
+def emulated(
+    product: DotProduct, case: Case, operands: Arrays, rounding: Rounding, precision: type = float
+) -> Array:
+    if case.dtype is QI16:  # Both builds of LiteRT round a 64-bit sum once.
+        rounding = fixed_point.round_once
+    factor = output_factor(case, precision)
+    return activation.activated_steps(case, rounding(product.accumulators(case, operands), factor))
+
+
+def fixed_point_answers(product: DotProduct, precision: type) -> list[FormatAnswer]:
+    emulate = partial(emulated, product, precision=precision)
+    return [*fixed_point.litert_answers(emulate), fixed_point.optimized_answer(emulate)]
+
+
+def format_answers(product: DotProduct, litert: LitertAnswers) -> list[FormatAnswer]:
+    def where_it_differs(usual: FormatAnswer, own: FormatAnswer) -> FormatAnswer:
+        """With one weight scale, LiteRT's kernels and releases differ on the precision."""
+
+        def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+            scales = sum_scale(case)
+            if len(scales) > 1 or scales == scales.astype(np.float32):
+                return None
+            if (narrow := own.compute(case, operands)) is None:
+                return None
+            (wide,) = usual.compute(case, operands) or ()
+            return None if np.array_equal(narrow[0].accepted, wide.accepted) else narrow
+
+        source = f"{own.source}, and a float32 product of scales"
+        return replace(own, name=f"{own.name}_f32", source=source, compute=compute)
+
+    def is_exact_in_float32(case: Case, operands: Arrays) -> ArrayLike:
+        if not has_power_of_two_scales(*case.operands):
+            return False
+        sizes = product.magnitudes(case, *product.arithmetic.loaded(case, operands))
+        return np.asarray(sizes / sum_scale(case) <= 2 ** (F32.fraction_bits + 1))
+
+    in_float64 = litert(product, float)
+    return [
+        *in_float64,
+        *map(where_it_differs, in_float64, litert(product, np.float32)),
+        fixed_point.tosa_answer(partial(emulated, product)),
+        onnx_ties(product.reference, product.arithmetic.real_results, is_exact_in_float32),
+    ]
+
+
+def f16_answer(product: DotProduct) -> ToleratedAnswer:
+    def error(case: Case, exact: Array, *reals: Array) -> Array:
+        return accumulation_error(exact, product.magnitudes(case, *reals), terms_of(case))
+
+    return f16_arithmetic(partial(product.accepted_within, error))

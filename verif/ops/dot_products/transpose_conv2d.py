@@ -10,14 +10,12 @@ from verif.core.defect import Defect
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
 from verif.core.graph import Value
-from verif.ops.dot_products import convolution_forms as forms
+from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.convolution import Transposed, taps_of
-from verif.ops.dot_products.convolution_family import NO_DILATION, SHORT_BIAS, convolving
-from verif.ops.dot_products.convolution_faults import OF_ANY, OF_DENSE, mistapping
+from verif.ops.dot_products.convolution import FAULTS, OUTPUTS_LAST, Transposed, mistapping, taps_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import tflite_activation
-from verif.ops.kit.nodes.forms import tf
+from verif.ops.kit.nodes.forms import tf, when
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
@@ -32,7 +30,7 @@ _VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 2}
 def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     shape = write.integers(write.case.outputs[0].shape)
     filters = layout.rearranged(write, weights, (1, 2, 0, 3))
-    return forms.tf_convolution(write, "Conv2DBackpropInput", shape, filters, image, bias=bias)
+    return family.tf_convolution(write, "Conv2DBackpropInput", shape, filters, image, bias=bias)
 
 
 def _tflite(write: Writer[Transposed], image: Value, weights: Value, *bias: Value) -> Value:
@@ -52,7 +50,7 @@ def _tflite(write: Writer[Transposed], image: Value, weights: Value, *bias: Valu
         options="TransposeConvOptions",
         quantizedBiasType=nodes.named_bias_type(case),
         version=4 if tflite_activation(case) else 3 if bias else _VERSIONS[case.dtype],
-        **forms.tflite_options(case, padding),
+        **family.tflite_options(case, padding),
     )
     starts = tuple(axis.before for axis in window_of(case))
     return layout.cropped(write, whole, starts, output.shape[1:-1])
@@ -70,7 +68,7 @@ def _onnx(write: Writer[Transposed], image: Value, weights: Value, *bias: Value)
         pads = [axis.before for axis in window] + [axis.after for axis in window]
         settings |= {"auto_pad": None, "pads": pads}
     filters = layout.rearranged(write, weights, (3, 0, 1, 2))
-    return forms.onnx_convolution(write, "ConvTranspose", image, filters, *bias, **settings)
+    return family.onnx_convolution(write, "ConvTranspose", image, filters, *bias, **settings)
 
 
 def _tosa(write: Writer[Transposed], *operands: Value) -> Value:
@@ -80,21 +78,18 @@ def _tosa(write: Writer[Transposed], *operands: Value) -> Value:
     return nodes.tosa_convolution(write, "TRANSPOSE_CONV2D", operands, shape, **window)
 
 
-def _dilation_obstacle(case: Case) -> str | None:
-    return _UNDILATED if case.attributes.is_dilated else None
-
-
-def _tosa_obstacle(case: Case) -> str | None:
-    is_wide = any(max(axis.before, axis.overhang) >= axis.kernel for axis in window_of(case))
-    wide = "TOSA cuts less than a kernel's length off the output" if is_wide else None
-    return _dilation_obstacle(case) or wide or layout.tosa_window_obstacle(case)
-
-
+_DILATED = when(lambda case: case.attributes.is_dilated, _UNDILATED)
+_WIDELY_PADDED = when(
+    lambda case: any(max(axis.before, axis.overhang) >= axis.kernel for axis in window_of(case)),
+    "TOSA cuts less than a kernel's length off the output",
+)
 _FORMS = (
     tf(_tf, FLOATS).named("Conv2DBackpropInput"),
-    forms.tflite_form(_tflite, "TRANSPOSE_CONV").unless(_dilation_obstacle),
-    forms.onnx_form(_onnx, "ConvTranspose"),
-    *nodes.tosa_forms(_tosa, "TRANSPOSE_CONV2D", obstacle=_tosa_obstacle),
+    nodes.tflite_layer(_tflite, "TRANSPOSE_CONV", _VERSIONS).unless(_DILATED),
+    nodes.onnx_form(_onnx, "ConvTranspose"),
+    *nodes.tosa_forms(
+        _tosa, ["TRANSPOSE_CONV2D"], _DILATED, _WIDELY_PADDED, layout.tosa_window_obstacle
+    ),
 )
 
 
@@ -114,10 +109,10 @@ def _unreached_repeats(case: Case, axis: Axis) -> Array:
     return np.asarray(taps_of(case, axis)[np.minimum(np.arange(axis.length), reached - 1)])
 
 
-(_ODD_PADDING,) = common.named(OF_ANY, "odd_padding_at_start")
+(_ODD_PADDING,) = common.named(FAULTS, "odd_padding_at_start")
 _FAULTS = (
     replace(_ODD_PADDING, report="https://github.com/microsoft/onnxruntime/issues/9370"),
-    *OF_DENSE,
+    OUTPUTS_LAST,
     mistapping(
         "input_repeated", "the input is upsampled by repeating it, not with zeros", _undivided
     ),
@@ -130,7 +125,7 @@ _FAULTS = (
         _unreached_repeats,
     ),
 )
-TRANSPOSE_CONV2D = convolving("transpose_conv2d", Transposed, _FORMS).extended(
+TRANSPOSE_CONV2D = family.convolving("transpose_conv2d", Transposed, _FORMS).extended(
     faults=_FAULTS,
     exemptions=[
         Exemption(_UNDILATED, formats=("tflite", "tosa")).of(
@@ -139,8 +134,8 @@ TRANSPOSE_CONV2D = convolving("transpose_conv2d", Transposed, _FORMS).extended(
         )
     ],
     defects=[
-        SHORT_BIAS,
-        NO_DILATION,
+        family.SHORT_BIAS,
+        family.NO_DILATION,
         Defect(
             "xnnpack_crashes_on_stride",
             "litert-xnnpack",

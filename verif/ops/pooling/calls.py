@@ -1,28 +1,41 @@
-"""Windows, values and refusals."""
+"""The tables of windows, values and refusals, and the images that fill them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from verif.core.call import USUAL_DATA, Call
-from verif.core.data import Stream
-from verif.core.dtypes import DType
+from verif.core.case import Case
+from verif.core.data import Stream, fill_operands
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.grid import pairwise
-from verif.core.rule import Rule
+from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS
-from verif.ops.kit.arithmetic.quantization import quantized, scale_of
+from verif.ops.kit.arithmetic.quantization import quantized, real_range, saturated, scale_of
 from verif.ops.kit.calls import numbers_word
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.palettes import edge_values
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8, U8
-from verif.ops.kit.windows.geometry import Padding, padded_by
-from verif.ops.pooling import rules
-from verif.ops.pooling.reference import Average, Maximum
+from verif.ops.kit.windows.geometry import Padding, padded_by, window_of
+from verif.ops.pooling import reference
+from verif.ops.pooling.reference import Average, Maximum, usual_tensor, window_size
 
 _BOUNDARY_SCALE = 2 / (1 + 2**-17)
 """Puts an odd mean just past a half step. A 16-bit multiplier for six taps falls short of that."""
+_REACH = 12
+_GRID = 2**19
+_BANDS = ((0.9, 1.0), (0.0, 0.1), (0.3, 0.42), (0.5, 0.6), (0.76, 0.86), (0.1, 0.3))
+"""Fractions of the range. Three are wholly negative, and two are past relu6's limit."""
+_MANY_TAPS, _MANY_REQUANTIZED_TAPS = 100, 8
+"""Past these, means of values from the whole range are alike, or may miss the output's range."""
+_MOST_UNCANCELLED_TAPS = 2**16
+"""Their sum fits 32 bits."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,7 @@ class PoolCalls:
         pool = kind(**window, **padded_by(padding), **others)
         call = Call(self.dtype, (TensorSpec(self.dtype, shape),), pool, data=data, tags=(tag,))
         if zero_points:
-            image, output = (rules.usual_tensor(self.dtype, shape, zero) for zero in zero_points)
+            image, output = (usual_tensor(self.dtype, shape, zero) for zero in zero_points)
             word = "zp" + numbers_word(zero_points).replace(".", "to")
             call = call.variant(word, operands=(image,), outputs=(output,))
         return call if data == USUAL_DATA else call.variant(data)
@@ -149,11 +162,8 @@ def _values(make: PoolCalls) -> Iterator[Call]:
         return
     yield make("special", *small, data="infinities")
     yield make("special", (1, 2, 2, 2), (2, 2), data="bottomless")
-    if make.is_average:
-        yield make("special", *small, data="nan")
-    else:
-        for mode in ("propagate", "ignore"):
-            yield make("special", *small, data="nan", nan_mode=mode)
+    for mode in (None,) if make.is_average else ("propagate", "ignore"):
+        yield make("special", *small, data="nan", nan_mode=mode)
     if make.is_average and dtype is F16:
         yield make("accumulator", *small, accumulator="f16")
 
@@ -164,17 +174,15 @@ def _quantized_averages(make: PoolCalls) -> Iterator[Call]:
     if make.dtype is not QI16:
         yield make("ties", *window, ties="away")
         middle = int(make.dtype.lowest) + 128
-        moved = middle - 100, middle + 90
-        yield make("zero_point", *window, zero_points=moved)
+        yield make("zero_point", *window, zero_points=(middle - 100, middle + 90))
     yield _rescaled(make("quantization", *window), 0.3)
     yield make("ties", (1, 6, 7, 8), (1, 2), ties="even")
     if make.dtype is not QI16:
-        call = make("rounding", (1, 2, 3, 32), (2, 3), data="boundaries")
-        yield _rescaled(call, _BOUNDARY_SCALE)
+        yield _rescaled(make("rounding", (1, 2, 3, 32), (2, 3), data="boundaries"), _BOUNDARY_SCALE)
 
 
 def _rescaled(call: Call, ratio: float) -> Call:
-    image = rules.usual_tensor(call.dtype, call.operands[0].shape)
+    image = usual_tensor(call.dtype, call.operands[0].shape)
     output = quantized(call.dtype, (), ratio * float(scale_of(image)), image.stored_zero)
     return call.variant("rescaled", operands=(image,), outputs=(output,))
 
@@ -183,19 +191,119 @@ def _refusals(make: PoolCalls) -> Iterator[Call]:
     def breaking(rule: Rule, call: Call, output: Shape) -> Call:
         zero = call.outputs[0].stored_zero if call.outputs else None
         shapes = call.operands[0].shape, output
-        image, result = (rules.usual_tensor(call.dtype, shape, zero) for shape in shapes)
+        image, result = (usual_tensor(call.dtype, shape, zero) for shape in shapes)
         return call.breaking(rule, operands=(image,), outputs=(result,))
 
     # One window, so that the declared shapes fit whatever the strides are.
     small, single = partial(make, "", (1, 2, 2, 3)), (1, 1, 1, 3)
-    yield breaking(rules.POSITIVE_STRIDE, small((2, 2), (0, 0)), single)
+    yield breaking(reference.POSITIVE_STRIDE, small((2, 2), (0, 0)), single)
     cut = make("", (1, 2, 3, 3), (2, 2), padding=(0, 0, -1, 0))
-    yield breaking(rules.NO_CROPPING, cut, single)
-    yield breaking(rules.POSITIVE_KERNEL, small((2, 0)), (1, 1, 3, 3))
+    yield breaking(reference.NO_CROPPING, cut, single)
+    yield breaking(reference.POSITIVE_KERNEL, small((2, 0)), (1, 1, 3, 3))
     if make.dtype is U8:  # TOSA, whose rules the others are, has no such type.
         return
-    yield breaking(rules.NARROW_PADDING, small((2, 2), padding=(0, 0, 2, 0)), (1, 1, 3, 3))
-    yield breaking(rules.ENDS_EXACTLY, make("", (1, 5, 5, 3), (2, 2), (2, 2)), (1, 2, 2, 3))
-    yield breaking(rules.ONE_PER_WINDOW, small((2, 2)), (1, 2, 1, 3))
+    yield breaking(reference.NARROW_PADDING, small((2, 2), padding=(0, 0, 2, 0)), (1, 1, 3, 3))
+    yield breaking(reference.ENDS_EXACTLY, make("", (1, 5, 5, 3), (2, 2), (2, 2)), (1, 2, 2, 3))
+    yield breaking(reference.ONE_PER_WINDOW, small((2, 2)), (1, 2, 1, 3))
     if make.dtype is QI16 and make.is_average:
-        yield breaking(rules.SYMMETRIC_16_BITS, small((2, 2), zero_points=(5, 5)), single)
+        yield breaking(reference.SYMMETRIC_16_BITS, small((2, 2), zero_points=(5, 5)), single)
+
+
+def fill(case: Case, stream: Stream) -> Arrays:
+    if case.data == "extremes":
+        return fill_operands(case, stream)
+    if case.data == "plateaus":
+        return [_plateaus(case)]
+    if case.data == USUAL_DATA and isinstance(case.attributes, Average):
+        is_requantized = case.operands[0].quantization != case.outputs[0].quantization
+        many = _MANY_REQUANTIZED_TAPS if is_requantized else _MANY_TAPS
+        taps = math.prod(min(axis.kernel, axis.length) for axis in window_of(case))
+        if many < taps <= _MOST_UNCANCELLED_TAPS:
+            return [_around_levels(case, stream)]
+    return [_PATTERNS[case.data](case.operands[0], stream)]
+
+
+def _between(
+    spec: TensorSpec, stream: Stream, low: Array | float = 0, high: Array | float = 1
+) -> Array:
+    dtype = spec.dtype
+    fractions = low + (high - low) * stream.uniform(spec.size).reshape(spec.shape)
+    if dtype.is_float:
+        return dtype.from_real(np.rint((2 * fractions - 1) * _REACH * _GRID) / _GRID)
+    return dtype.from_real(dtype.lowest + fractions * (dtype.highest - dtype.lowest))
+
+
+def _around_levels(case: Case, stream: Stream) -> Array:
+    """Each channel has a mean of its own, which the output can hold."""
+    (spec,), ends = case.operands, np.array([0.0, 1.0])
+    if spec.quantization:
+        low, high = real_range(spec)
+        ends = np.clip((np.array(real_range(case.outputs[0])) - low) / (high - low), 0, 1)
+    levels = ends[0] + np.ptp(ends) * stream.uniform(spec.shape[-1], 0.05, 0.95)
+    reach = np.minimum(levels, 1 - levels)
+    return _between(spec, stream, levels - reach, levels + reach)
+
+
+def _bands(spec: TensorSpec, stream: Stream) -> Array:
+    """Each channel keeps to one part of the range, so its sums do not cancel."""
+    low, high = np.resize(_BANDS, (spec.shape[-1], 2)).T
+    return _between(spec, stream, low, high)
+
+
+def _needles(spec: TensorSpec, stream: Stream) -> Array:
+    """Channel c has one large value, at the c-th pixel from the end."""
+    pixels, channels = spec.shape[1] * spec.shape[2], spec.shape[3]
+    is_large = np.eye(pixels, channels, dtype=bool)[::-1].reshape(spec.shape[1:])
+    return _between(spec, stream, np.where(is_large, 0.9, 0.5), np.where(is_large, 1.0, 0.51))
+
+
+def _neighbours(spec: TensorSpec, stream: Stream) -> Array:
+    """Four values that differ only in their last two bits."""
+    base = spec.dtype.from_real(100).view(f"u{spec.dtype.storage.itemsize}")
+    steps = stream.integers(spec.size, 0, 3).reshape(spec.shape)
+    return np.asarray((base + steps).astype(base.dtype).view(spec.dtype.storage))
+
+
+def _boundaries(spec: TensorSpec, stream: Stream) -> Array:
+    """Each channel is one large, odd number of steps throughout. Every other one is negative."""
+    channels = spec.shape[-1]
+    steps = (2 * stream.integers(channels, 40, 59) + 1) * np.resize((1, -1), channels)
+    return saturated(spec, np.broadcast_to(steps, spec.shape))
+
+
+def _plateaus(case: Case) -> Array:
+    """Each channel is one of the type's edge values throughout."""
+    levels = edge_values(case.dtype)
+    # Whether the sum may overflow is left open.
+    if isinstance(case.attributes, Average) and case.dtype is F32:
+        levels = np.clip(levels, *np.array([F32.lowest, F32.highest], "f4") / window_size(case))
+    shape = case.operands[0].shape
+    return np.broadcast_to(np.resize(levels, shape[-1]), shape).copy()
+
+
+def _planted(spec: TensorSpec, stream: Stream, first: float, second: float) -> Array:
+    """Channel c has `first` at its c-th pixel. The last channel has `second` next to it."""
+    values = _between(spec, stream).reshape(-1, spec.shape[-1])
+    np.fill_diagonal(values, first)
+    require(len(values) >= max(spec.shape[-1] - 1, 1), "this data needs a pixel for each channel")
+    values[spec.shape[-1] - 2, -1] = second
+    return values.reshape(spec.shape)
+
+
+def _infinite_end(spec: TensorSpec, stream: Stream) -> Array:
+    values = _bands(spec, stream)
+    values[:, -1, -1] = np.inf
+    return values
+
+
+_PATTERNS: dict[str, Callable[[TensorSpec, Stream], Array]] = {
+    "distinct": _between,
+    "bands": _bands,
+    "boundaries": _boundaries,
+    "neighbours": _neighbours,
+    "needles": _needles,
+    "infinities": lambda spec, stream: _planted(spec, stream, np.inf, -np.inf),
+    "infinite_end": _infinite_end,
+    "nan": lambda spec, stream: _planted(spec, stream, np.nan, np.nan),
+    "bottomless": lambda spec, stream: spec.dtype.from_real(np.full(spec.shape, -np.inf)),
+}

@@ -14,39 +14,33 @@ from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.nodes.clamping import with_activation
-from verif.ops.kit.nodes.forms import Form, Obstacle, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear, quantized_tosa
-from verif.ops.kit.nodes.slicing import Amounts, pad_at
+from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
-from verif.ops.kit.types import F32, FLOATS, I8, QI8, QI16, QU8, U8
+from verif.ops.kit.types import F32, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.geometry import window_of, window_over
-from verif.ops.pooling.reference import accumulator_of, counts_padding, drops_a_window
+from verif.ops.pooling.reference import Average, accumulator_of, counts_padding, drops_a_window
 
 _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
 _OPSET_WITH_DILATED_AVERAGE = 19
 _OPSET_THAT_DROPS_A_WINDOW = 22
 
 
-def _padded_spec(spec: TensorSpec, amounts: Amounts) -> TensorSpec:
-    return spec.reshaped(padded_shape(spec.shape, amounts))
-
-
 def _after_counted_padding(case: Case) -> Case:
     """What is left to do once a pad node has added the zeros that count."""
     if not counts_padding(case) or not np.any(amounts := layout.stated_pads(case)):
         return case
-    unpadded = case.with_attributes(padding="explicit", pads=(0, 0, 0, 0))
-    return unpadded.but(operands=(_padded_spec(case.operands[0], amounts),))
+    (image,), unpadded = case.operands, case.with_attributes(padding="explicit", pads=(0, 0, 0, 0))
+    return unpadded.but(operands=(image.reshaped(padded_shape(image.shape, amounts)),))
 
 
 def _with_counted_padding(write: Writer, image: Value) -> tuple[Writer, Value]:
     rest = _after_counted_padding(write.case)
-    if rest is not write.case:
-        amounts = layout.stated_pads(write.case)
-        image = pad_at(write, image, amounts, _padded_spec(image.spec, amounts))
+    image = image if rest is write.case else layout.with_pad_node(write, image)
     return replace(write, case=rest), image
 
 
@@ -64,16 +58,6 @@ def _padding_name(case: Case) -> str | None:
 
 def _reached_pads(case: Case) -> Amounts:
     return [(0, 0), *((axis.before, max(axis.overhang, 0)) for axis in window_of(case)), (0, 0)]
-
-
-def _dilation_obstacle(case: Case) -> str | None:
-    return "only ONNX dilates a pooling window" if case.attributes.is_dilated else None
-
-
-def _named_padding_obstacle(case: Case) -> str | None:
-    if _padding_name(_after_counted_padding(case)) is None:
-        return "the format leaves only `same` padding out of an average"
-    return None
 
 
 def _tf(op: str, write: Writer, image: Value) -> Value:
@@ -115,7 +99,7 @@ def _tflite(op: str, write: Writer, image: Value) -> Value:
 def _tflite_padded_with_lowest(write: Writer, image: Value) -> Value:
     amounts, dtype = _reached_pads(write.case), image.spec.dtype
     lowest = write.number(-np.inf if dtype.is_float else dtype.lowest, image)
-    result = _padded_spec(image.spec, amounts)
+    result = image.spec.reshaped(padded_shape(image.spec.shape, amounts))
     version = 2 if dtype in (QI8, QI16) else 1
     return write("PADV2", image, write.integers(amounts), lowest, result=result, version=version)
 
@@ -124,7 +108,7 @@ def _onnx(op: str, write: Writer, image: Value) -> Value:
     case, (output,) = write.case, write.case.outputs
     if case.attributes.is_dilated and op == "AveragePool":
         write.require_opset(_OPSET_WITH_DILATED_AVERAGE)
-    if any(drops_a_window(case)):
+    if drops_a_window(case):
         write.require_opset(_OPSET_THAT_DROPS_A_WINDOW)
     stated, flags = case.attributes.stated, ("ceil_mode", "count_include_pad")
     settings = {name: int(stated[name]) for name in flags if name in stated}
@@ -145,38 +129,31 @@ def _tosa(op: str, write: Writer, output: TensorSpec, image: Value) -> Value:
     write, image = _with_counted_padding(write, image)
     image, pad = layout.tosa_fitted(write, image)
     case, pool = write.case, write.attributes
-    node = partial(write, kernel=list(pool.kernel), stride=list(pool.strides), pad=pad)
+    node = partial(write, result=output, kernel=[*pool.kernel], stride=[*pool.strides], pad=pad)
     if op == "MAX_POOL2D":
-        mode = tosa_nan_mode(case)
-        return with_activation(write, node(op, image, result=output, nan_mode=mode))
+        return with_activation(write, node(op, image, nan_mode=tosa_nan_mode(case)))
     zero_points = tosa_zero_points(write, image.spec, output)
-    summed_in = accumulator_of(case)
-    return with_activation(write, node(op, image, *zero_points, result=output, acc_type=summed_in))
+    return with_activation(write, node(op, image, *zero_points, acc_type=accumulator_of(case)))
 
 
-def _tosa_forms(op: str, *plain_types: DType) -> Iterator[Form]:
-    plain = tosa(lambda write, image: _tosa(op, write, write.case.outputs[0], image), plain_types)
-    for form in (plain, quantized_tosa(partial(_tosa, op))):
-        yield form.named(op).unless(_dilation_obstacle).unless(layout.tosa_window_obstacle)
+def _is_unnamed_average(case: Case) -> bool:
+    return isinstance(case.attributes, Average) and not _padding_name(_after_counted_padding(case))
 
 
-def _forms(
-    tf_op: str, tflite_op: str, onnx_op: str, types: Sequence[DType], obstacle: Obstacle
+def pooling_forms(
+    tf_op: str, tflite_op: str, onnx_op: str, tosa_op: str, types: Sequence[DType]
 ) -> Iterator[Form]:
-    """`obstacle` is that of TensorFlow and TFLite."""
-    for form in (
-        tf(partial(_tf, tf_op), types).named(tf_op),
-        tflite(partial(_tflite, tflite_op), _TFLITE_VERSIONS).named(tflite_op),
-    ):
-        yield form.unless(obstacle).unless(_dilation_obstacle)
+    """`types` are those that are not quantized."""
+    dilated = when(lambda case: case.attributes.is_dilated, "only ONNX dilates a pooling window")
+    unnamed = when(_is_unnamed_average, "the format leaves only `same` padding out of an average")
+    yield tf(partial(_tf, tf_op), types).named(tf_op).unless(unnamed, dilated)
+    yield (
+        tflite(partial(_tflite, tflite_op), _TFLITE_VERSIONS)
+        .named(tflite_op)
+        .unless(unnamed, dilated)
+    )
     yield onnx(partial(_onnx, onnx_op), (*types, *QUANTIZED)).named(onnx_op, f"Global{onnx_op}")
-
-
-OF_AVERAGE = (
-    *_forms("AvgPool", "AVERAGE_POOL_2D", "AveragePool", FLOATS, _named_padding_obstacle),
-    *_tosa_forms("AVG_POOL2D", *FLOATS),
-)
-OF_MAXIMUM = (
-    *_forms("MaxPool", "MAX_POOL_2D", "MaxPool", (*FLOATS, I8, U8), lambda case: None),
-    *_tosa_forms("MAX_POOL2D", *FLOATS, I8),
-)
+    signed = [dtype for dtype in types if dtype is not U8]
+    plain = tosa(lambda write, image: _tosa(tosa_op, write, write.case.outputs[0], image), signed)
+    for form in (plain, quantized_tosa(partial(_tosa, tosa_op))):
+        yield form.named(tosa_op).unless(dilated, layout.tosa_window_obstacle)

@@ -1,7 +1,6 @@
 """max_pool2d: the largest element of each window of an image."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from verif.core.answer import Computation, Expected
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.defect import Defect
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault
 from verif.core.formats import FORMATS, OUTSIDE_TOSA
 from verif.ops.kit.arithmetic.activation import clamped
@@ -19,12 +18,10 @@ from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, has_16_bit_zero
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.defects import made_finite
 from verif.ops.kit.operands import shared_quantization, with_quantization
-from verif.ops.kit.types import F32, QU8, U8
-from verif.ops.pooling import forms
+from verif.ops.kit.types import F32, FLOATS, I8, QU8, U8
 from verif.ops.pooling.family import pooling
-from verif.ops.pooling.faults import reads_padding
-from verif.ops.pooling.reference import MAXIMUM, TAPS, Maximum
-from verif.ops.pooling.rules import usual_tensor
+from verif.ops.pooling.forms import pooling_forms
+from verif.ops.pooling.reference import MAXIMUM, TAPS, Maximum, reads_padding, usual_tensor
 
 
 def _calibrate(call: Call) -> Call:
@@ -40,10 +37,6 @@ def _reference(case: Case, operands: Arrays) -> list[Expected]:
     return [clamped(case, expected)]
 
 
-def _folding(name: str, explanation: str, fold: Callable[[Case, Array], Array]) -> Fault:
-    return Fault(name, explanation, replace(MAXIMUM, fold=fold).run)
-
-
 def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Fault:
     """`key` takes stored values."""
 
@@ -52,7 +45,7 @@ def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Faul
         winners = np.where(taps == -np.inf, -np.inf, keys).argmax(TAPS, keepdims=True)
         return np.take_along_axis(taps, winners, TAPS).squeeze(TAPS)
 
-    return _folding(name, explanation, fold)
+    return MAXIMUM.fault(name, explanation, fold=fold)
 
 
 def _faults() -> Iterator[Fault]:
@@ -64,30 +57,26 @@ def _faults() -> Iterator[Fault]:
         "values that differ only in their last bit count as equal, and the first wins",
         lambda x: (x.view(f"u{x.itemsize}") >> 1 << 1).view(x.dtype),
     )
-    yield _folding(
+    yield MAXIMUM.fault(
         "starts_from_zero",
         "the largest value so far starts at zero",
-        lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), 0),
+        fold=lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), 0),
     )
-    yield _folding(
+    yield MAXIMUM.fault(
         "starts_from_lowest_finite",
         "the largest value so far starts at the lowest finite value, not at -inf",
-        lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), case.dtype.lowest),
+        fold=lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), case.dtype.lowest),
     ).within(FLOAT_TYPES)
-    yield Fault(
-        "padding_is_zero",
-        "padding holds zeros, which beat negative values",
-        replace(MAXIMUM, neutral=lambda case: 0.0).run,
-        reads_padding,
-    )
+    explanation = "padding holds zeros, which beat negative values"
+    yield MAXIMUM.fault("padding_is_zero", explanation, reads_padding, neutral=lambda case: 0.0)
     yield from nan_mode_faults(MAXIMUM.run, ["tosa"])
 
 
-def _may_be_all_minus_infinity(case: Case) -> bool:
-    return case.data == "bottomless" or bool(np.isneginf(case.values.get(0, 0)).any())
+def _starts_finite(device: str, versions: str, *types: DType) -> Defect:
+    def applies(case: Case) -> bool:
+        is_met = case.data == "bottomless" or bool(np.isneginf(case.values.get(0, 0)).any())
+        return is_met and case.dtype in types
 
-
-def _starts_finite(device: str, versions: str, applies: Callable[[Case], bool]) -> Defect:
     reason = "a window's maximum starts from the lowest finite value, not from -inf"
     name = "pooled_maximum_starts_finite"
     return Defect(name, device, versions, reason, applies, elements=made_finite)
@@ -96,12 +85,12 @@ def _starts_finite(device: str, versions: str, applies: Callable[[Case], bool]) 
 MAX_POOL2D = pooling(
     "max_pool2d",
     MAXIMUM,
+    _calibrate,
     attributes=Maximum,
-    calibrate=_calibrate,
     meant_for=lambda call: ["tosa"] if "nan_mode" in call.attributes.stated else FORMATS,
     reference=_reference,
     computation=Computation.EXACT,
-    forms=forms.OF_MAXIMUM,
+    forms=[*pooling_forms("MaxPool", "MAX_POOL_2D", "MaxPool", "MAX_POOL2D", (*FLOATS, I8, U8))],
 ).extended(
     faults=_faults(),
     exemptions=[
@@ -110,11 +99,7 @@ MAX_POOL2D = pooling(
         Exemption(NO_NAN_RULE, formats=OUTSIDE_TOSA).of("nan_read_as_zero"),
     ],
     defects=[
-        _starts_finite("tensorflow", "2.20", _may_be_all_minus_infinity),
-        _starts_finite(
-            "onnxruntime-unoptimized",
-            "1.32",
-            lambda case: case.dtype is F32 and _may_be_all_minus_infinity(case),
-        ),
+        _starts_finite("tensorflow", "2.20", *FLOATS),
+        _starts_finite("onnxruntime-unoptimized", "1.32", F32),
     ],
 )

@@ -1,23 +1,29 @@
-"""Place the window, gather its taps, fold them and, for an average, divide."""
+"""A pooling's attributes and rules, and its steps: place the window, gather, fold and divide."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Condition, Fault
+from verif.core.rule import Rule, require
+from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.activation import Activation, activated
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan
-from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
+from verif.ops.kit.types import QI8, QI16, QU8
+from verif.ops.kit.windows import rules
 from verif.ops.kit.windows.gathering import Windows
-from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Sliding, Window, window_of
+from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Sliding, Window, window_of, window_over
 
 TAPS = 3
 """The axis of gathered windows that holds their taps."""
@@ -57,9 +63,18 @@ def window_size(call: Call[Pool]) -> int:
     return math.prod(call.attributes.kernel)
 
 
-def drops_a_window(case: Case[Pool]) -> list[bool]:
-    """On each axis, whether rounding the count up would start a window past the input."""
-    return [case.attributes.ceil_mode and axis.overhang < axis.after for axis in window_of(case)]
+def drops_a_window(case: Case[Pool]) -> bool:
+    """Whether rounding the count up would start a window past the input."""
+    return case.attributes.ceil_mode and any(axis.overhang < axis.after for axis in window_of(case))
+
+
+def reads_padding(case: Case) -> bool:
+    return any(axis.before > 0 or axis.overhang > 0 for axis in window_of(case))
+
+
+def overhangs(case: Case) -> bool:
+    """Whether `ceil_mode` lets a window hang over the padding."""
+    return any(axis.overhang > axis.after for axis in window_of(case))
 
 
 def counted_taps(call: Call, axis: Axis) -> Array:
@@ -69,9 +84,76 @@ def counted_taps(call: Call, axis: Axis) -> Array:
     return np.asarray((axis.taps() != OUTSIDE).sum(1))
 
 
+def _named(word: str, rule: Rule, **changes: Any) -> Rule:
+    return replace(rule, word=word, fault=f"{word}_accepted", **changes)
+
+
+def _of_tosa(word: str, text: str, **changes: Any) -> Rule:
+    return _named(word, Rule(text, ("tosa",)), **changes)
+
+
+POSITIVE_STRIDE = _named("zero_stride", rules.POSITIVE_STRIDE)
+POSITIVE_KERNEL = _named("zero_kernel", Rule("a kernel must be at least 1 long", ("tf", "tosa")))
+NO_CROPPING = _named("negative_pad", rules.NO_CROPPING, formats=("onnx", "tosa"))
+NARROW_PADDING = _of_tosa("wide_pad", "padding must be shorter than the kernel")
+ENDS_EXACTLY = _of_tosa(
+    "ragged", "the last window must end where the padded input does", binds_only_models=True
+)
+ONE_PER_WINDOW = _of_tosa(
+    "wrong_size", "the output has one element for each window", binds_only_models=True
+)
+SYMMETRIC_16_BITS = _of_tosa("zero_point", NO_ZERO_POINT.text, types=[QI16])
+SHARED_RULES = (
+    POSITIVE_STRIDE,
+    POSITIVE_KERNEL,
+    NO_CROPPING,
+    NARROW_PADDING,
+    ENDS_EXACTLY,
+    ONE_PER_WINDOW,
+)
+
+# About -12 to 12, with scales of two bits.
+_USUAL = {QI8: (3 / 2**5, -7), QU8: (3 / 2**5, 113), QI16: (3 / 2**13, 0)}
+
+
+def usual_tensor(dtype: DType, shape: Shape, zero_point: int | None = None) -> TensorSpec:
+    if not dtype.is_quantized:
+        return TensorSpec(dtype, shape)
+    scale, usual = _USUAL[dtype]
+    return quantized(dtype, shape, scale, usual if zero_point is None else zero_point)
+
+
+def _ceiled(axis: Axis) -> Axis:
+    starts_inside = axis.places * axis.stride < axis.before + axis.length
+    return axis._replace(places=axis.places + (axis.overhang < axis.after and starts_inside))
+
+
+def infer(call: Call[Pool]) -> list[TensorSpec]:
+    (image,), pool = call.operands, call.attributes
+    rules.require_sliding(call, axes=2)
+    POSITIVE_KERNEL.require(min(pool.kernel) > 0)
+    window = window_over(image.shape[1:-1], pool)
+    if pool.ceil_mode:
+        window = tuple(map(_ceiled, window))
+    NARROW_PADDING.require(all(max(axis.before, axis.after) < axis.span for axis in window))
+    rules.require_fitting(call, window)
+    rule = f"one window may have at most {CASE_ELEMENT_LIMIT:,} elements, over all its channels"
+    require(window_size(call) * image.shape[-1] <= CASE_ELEMENT_LIMIT, rule)
+    # Only dilated taps can step over the whole image.
+    reads = ((a.taps() != OUTSIDE).any(1).all() for a in window if a.dilation > a.length)
+    require(all(reads), "each window must have a tap inside the image")
+    if pool.is_global:
+        is_whole = all(a.kernel == a.span == a.length and a.before == a.after == 0 for a in window)
+        require(is_whole, "is_global needs a kernel as large as the image, and no padding")
+    is_real = call.dtype.is_float or call.dtype.is_quantized
+    require(is_real or pool.activation == "none", "an activation needs a float or quantized type")
+    shape = (image.shape[0], *(axis.places for axis in window), image.shape[-1])
+    return [call.output(shape, image.dynamic)]
+
+
 @dataclass(frozen=True)
 class Pooling:
-    """A fault is a copy with one step replaced."""
+    """A fault is a copy with some steps replaced."""
 
     fold: Callable[[Case, Array], Array]
     neutral: Callable[[Case], float]
@@ -100,6 +182,11 @@ class Pooling:
     @property
     def arithmetic(self) -> Arithmetic:
         return Arithmetic(lambda case, x: activated(case, self.divided(case, self.folded(case, x))))
+
+    def fault(
+        self, name: str, explanation: str, applies: Condition = lambda _: True, **steps: Any
+    ) -> Fault:
+        return Fault(name, explanation, replace(self, **steps).run, applies)
 
     def run(self, case: Case, operands: Arrays) -> list[Array]:
         return self.arithmetic.run(case, operands)

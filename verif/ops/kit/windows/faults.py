@@ -7,27 +7,27 @@ from verif.core.fault import Fault, Implementation
 from verif.ops.kit.windows.geometry import Axis, Window, window_of, window_over
 
 Placing = Callable[[Case], Window]
-PlacedBy = Callable[[Placing], Implementation]
-"""Makes the operator with the window that it is given for each case."""
 
 
-def window_faults(placed_by: PlacedBy) -> list[Fault]:
-    return [misplacing(placed_by, *row) for row in _FAULTS]
+def window_faults(
+    placed_by: Callable[[Placing], Implementation], *further: tuple[str, str, Placing]
+) -> list[Fault]:
+    """`placed_by` makes the operator with the window that it is given for each case."""
+
+    def fault(name: str, explanation: str, wrong: Placing) -> Fault:
+        return Fault(name, explanation, placed_by(wrong), lambda c: wrong(c) != window_of(c))
+
+    return [fault(*row) for row in (*_FAULTS, *further)]
 
 
-def misplacing(placed_by: PlacedBy, name: str, explanation: str, wrong: Placing) -> Fault:
-    return Fault(name, explanation, placed_by(wrong), lambda case: wrong(case) != window_of(case))
+def each_axis(field: str, value: Callable[[Axis], int]) -> Placing:
+    return lambda case: tuple(axis._replace(**{field: value(axis)}) for axis in window_of(case))
 
 
-def _each_axis(change: Callable[[Axis], dict[str, int]]) -> Placing:
-    return lambda case: tuple(axis._replace(**change(axis)) for axis in window_of(case))
-
-
-def _taken_from(field: str, source: Callable[[list[int]], list[int]]) -> Placing:
+def reversing(field: str) -> Placing:
     def wrong(case: Case) -> Window:
-        window = window_of(case)
-        values = source([getattr(axis, field) for axis in window])
-        return tuple(a._replace(**{field: n}) for a, n in zip(window, values, strict=True))
+        pairs = zip(window_of(case), reversed(window_of(case)), strict=True)
+        return tuple(axis._replace(**{field: getattr(other, field)}) for axis, other in pairs)
 
     return wrong
 
@@ -42,10 +42,6 @@ def _padded_as(misread: Callable[[Case], dict[str, object]]) -> Placing:
         return tuple(a._replace(before=b.before) for a, b in zip(window, others, strict=True))
 
     return wrong
-
-
-def _ones(case: Case) -> tuple[int, ...]:
-    return (1,) * len(case.attributes.kernel)
 
 
 def _renamed(padding: str, other: str) -> Placing:
@@ -67,36 +63,28 @@ def _with_negative_same_padding(case: Case) -> Window:
 
 
 _FAULTS: tuple[tuple[str, str, Placing], ...] = (
-    (
-        "strides_reversed",
-        "the strides are read in reverse order",
-        _taken_from("stride", lambda values: values[::-1]),
-    ),
+    ("strides_reversed", "the strides are read in reverse order", reversing("stride")),
     (
         "one_stride_for_all_axes",
         "every axis has the innermost one's stride",
-        _taken_from("stride", lambda values: values[-1:] * len(values)),
+        lambda case: each_axis("stride", lambda _: case.attributes.strides[-1])(case),
     ),
     (
         "stride_of_2_bits",
         "a stride above 4 wraps",
-        _each_axis(lambda axis: {"stride": (axis.stride - 1) % 4 + 1}),
+        each_axis("stride", lambda axis: (axis.stride - 1) % 4 + 1),
     ),
-    ("dilation_ignored", "the taps are always adjacent", _each_axis(lambda _: {"dilation": 1})),
-    (
-        "dilations_reversed",
-        "the dilations are read in reverse order",
-        _taken_from("dilation", lambda values: values[::-1]),
-    ),
+    ("dilation_ignored", "the taps are always adjacent", each_axis("dilation", lambda _: 1)),
+    ("dilations_reversed", "the dilations are read in reverse order", reversing("dilation")),
     (
         "dilation_lost_with_stride",
         "dilation is honoured only on an axis whose stride is 1",
-        _each_axis(lambda axis: {"dilation": axis.dilation if axis.stride == 1 else 1}),
+        each_axis("dilation", lambda axis: axis.dilation if axis.stride == 1 else 1),
     ),
     (
         "dilation_of_1_bit",
         "a dilation above 2 wraps",
-        _each_axis(lambda axis: {"dilation": (axis.dilation - 1) % 2 + 1}),
+        each_axis("dilation", lambda axis: (axis.dilation - 1) % 2 + 1),
     ),
     (
         "odd_padding_at_start",
@@ -108,12 +96,12 @@ _FAULTS: tuple[tuple[str, str, Placing], ...] = (
     (
         "same_padding_ignores_stride",
         "`same` padding is worked out as if the stride were 1",
-        _padded_as(lambda case: {"strides": _ones(case)}),
+        _padded_as(lambda case: {"strides": (1,) * len(case.attributes.kernel)}),
     ),
     (
         "same_padding_ignores_dilation",
         "`same` padding is worked out from the undilated kernel",
-        _padded_as(lambda case: {"dilations": _ones(case)}),
+        _padded_as(lambda case: {"dilations": (1,) * len(case.attributes.kernel)}),
     ),
     (
         "same_padding_negative",
@@ -128,11 +116,11 @@ _FAULTS: tuple[tuple[str, str, Placing], ...] = (
     (
         "padding_of_axes_reversed",
         "the outermost and innermost spatial axes exchange their leading padding",
-        _taken_from("before", lambda values: values[::-1]),
+        reversing("before"),
     ),
     (
         "padding_of_2_bits",
         "leading padding above 3 wraps",
-        _each_axis(lambda axis: {"before": axis.before % 4}),
+        each_axis("before", lambda axis: axis.before % 4),
     ),
 )

@@ -91,12 +91,17 @@ def window_over(lengths: Shape, sliding: Sliding, counts: Shape | None = None) -
     """Without `counts`, as many placements as fit; a count below 1 means that none does."""
     axes = []
     for index, length in enumerate(lengths):
-        sizes = sliding.kernel[index], sliding.strides[index], sliding.dilations[index]
-        axis = Axis(length, *sizes, before=0, after=0, places=0)
-        before, after = _pads(axis, sliding, index)
-        count = (
-            counts[index] if counts else (length + before + after - axis.span) // axis.stride + 1
-        )
+        stride, dilation = sliding.strides[index], sliding.dilations[index]
+        axis = Axis(length, sliding.kernel[index], stride, dilation, before=0, after=0, places=0)
+        before = after = 0
+        if sliding.padding == "explicit":
+            assert sliding.pads is not None
+            before, after = sliding.pads[2 * index : 2 * index + 2]
+        elif sliding.padding != "valid":
+            total = max(axis._replace(places=-(-length // stride)).overhang, 0)
+            before = total // 2 if sliding.padding == "same" else total - total // 2
+            after = total - before
+        count = counts[index] if counts else (length + before + after - axis.span) // stride + 1
         axes.append(axis._replace(before=before, after=after, places=count))
     return tuple(axes)
 
@@ -113,12 +118,6 @@ def leaves_unread(call: Call[Sliding]) -> int:
     return max(-axis.overhang for axis in window_of(call))
 
 
-def _pads(axis: Axis, sliding: Sliding, index: int) -> tuple[int, int]:
-    if sliding.padding == "valid":
-        return 0, 0
-    if sliding.padding == "explicit":
-        assert sliding.pads is not None
-        return sliding.pads[2 * index], sliding.pads[2 * index + 1]
-    total = max(axis._replace(places=-(-axis.length // axis.stride)).overhang, 0)
-    smaller, larger = total // 2, total - total // 2
-    return (smaller, larger) if sliding.padding == "same" else (larger, smaller)
+def pads_of(call: Call[Sliding]) -> Shape:
+    """As the attribute `pads` has them, for any kind of padding."""
+    return tuple(amount for axis in window_of(call) for amount in (axis.before, axis.after))

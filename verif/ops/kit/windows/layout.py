@@ -9,7 +9,7 @@ from verif.core.tensor import Shape
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
-from verif.ops.kit.windows.geometry import window_of
+from verif.ops.kit.windows.geometry import pads_of, window_of
 
 TFLITE_PADDING = {"same": 0, "valid": 1}
 """The codes of the paddings that TFLite, like TensorFlow, has a name for."""
@@ -52,18 +52,16 @@ def stated_pads(case: Case) -> list[tuple[int, int]]:
     return [(0, 0), *((axis.before, axis.after) for axis in window_of(case)), (0, 0)]
 
 
-def window_parameters(case: Case) -> dict[str, tuple[int, ...]]:
-    return {"window.pads": tuple(n for axis in window_of(case) for n in (axis.before, axis.after))}
+def with_pad_node(write: Writer, image: Value) -> Value:
+    amounts = stated_pads(write.case)
+    shape = padded_shape(image.spec.shape, amounts)
+    return pad_at(write, image, amounts, image.spec.reshaped(shape))
 
 
 def with_named_padding(write: Writer, image: Value) -> tuple[Value, str]:
     """For TensorFlow and TFLite: any other padding is a pad node, and then `valid`."""
     padding = write.attributes.padding
-    if padding in TFLITE_PADDING:
-        return image, padding
-    amounts = stated_pads(write.case)
-    shape = padded_shape(image.spec.shape, amounts)
-    return pad_at(write, image, amounts, image.spec.reshaped(shape)), "valid"
+    return (image, padding) if padding in TFLITE_PADDING else (with_pad_node(write, image), "valid")
 
 
 def cropped(write: Writer, image: Value, starts: Shape, lengths: Shape) -> Value:
@@ -71,8 +69,7 @@ def cropped(write: Writer, image: Value, starts: Shape, lengths: Shape) -> Value
     shape = (image.spec.shape[0], *lengths, image.spec.shape[-1])
     if shape == image.spec.shape:
         return image
-    result = image.spec.reshaped(shape)
-    return slice_at(write, image, (0, *starts, 0), shape, result)
+    return slice_at(write, image, (0, *starts, 0), shape, image.spec.reshaped(shape))
 
 
 def onnx_window(case: Case) -> dict[str, Any]:
@@ -107,7 +104,7 @@ def tosa_fitted(write: Writer, image: Value) -> tuple[Value, list[int]]:
     """
     window = window_of(write.case)
     if write.case.expects_refusal:
-        return image, list(window_parameters(write.case)["window.pads"])
+        return image, list(pads_of(write.case))
     read = tuple(axis.length + min(axis.overhang, 0) for axis in window)
     pad = [amount for axis in window for amount in (axis.before, max(axis.overhang, 0))]
     return cropped(write, image, (0,) * len(window), read), pad
