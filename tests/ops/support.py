@@ -25,8 +25,10 @@ def primary(case, *operands):
 
 
 def format_answer(name, case, *operands):
-    own = next(own for own in operator_named(case.op).format_answers if own.name == name)
-    return own.compute(case, _stored(case, operands))
+    """The one of that name that the case has, or None."""
+    named = [own for own in operator_named(case.op).format_answers if own.name == name]
+    assert named, f"{case.op} has no answer named {name}"
+    return next(filter(None, (own.compute(case, _stored(case, operands)) for own in named)), None)
 
 
 def run_on(device, case, *operands):

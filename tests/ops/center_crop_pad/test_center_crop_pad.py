@@ -105,6 +105,8 @@ def test_formats_have_no_model_past_their_limits():
     assert formats(CENTER_CROP_PAD.case_of(on_a_constant)) == ["tf", "tflite", "onnx"]
     vast = with_quantization(case_for(DType.QI8, (4,), (2,)), Quantization((1e37,), (9,)))
     assert formats(vast) == ["tf", "tflite", "tosa"]
+    shifted = with_quantization(case_for(DType.QI16, (4,), (2,)), Quantization((0.5,), (5,)))
+    assert formats(shifted) == ["tf", "onnx", "tosa"]
 
 
 def changes(case):

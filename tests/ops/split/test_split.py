@@ -13,11 +13,13 @@ from tests.ops.support import cases_of, primary, quick, run_on
 from verif.core.dtypes import DType
 from verif.core.errors import NoKernel, Refusal
 from verif.core.rule import IllegalCall
+from verif.core.tensor import Quantization
 from verif.devices import WITNESSES
 from verif.generate.build import build_case
 from verif.generate.witness import witness
 from verif.ops import operator_named
 from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.operands import with_quantization
 from verif.ops.split import SPLIT
 from verif.ops.split.calls import _SHARED_MODELS, _cut
 from verif.ops.split.reference import lengths_of
@@ -82,6 +84,13 @@ def test_valid_models_that_tensorflow_refuses(cut, defect):
     built = build_case(SPLIT.case_of(_cut((4, 6), **cut)), 0, ["tf", "tflite"])
     assert witness(built, "tf").detail.startswith(defect)
     assert witness(built, "tflite").status == "agrees"
+
+
+@pytest.mark.parametrize(("zero_point", "has_model"), [(0, True), (5, False)])
+def test_tflite_gives_16_bit_values_no_zero_point(zero_point, has_model):
+    call = _cut((4,), count=2).in_type(DType.QI16)
+    case = SPLIT.case_of(with_quantization(call, Quantization((0.5,), (zero_point,))))
+    assert (SPLIT.obstacle(case, "tflite") is None) == has_model
 
 
 def test_a_fed_axis_that_is_not_stated_is_the_default():

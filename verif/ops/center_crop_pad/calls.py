@@ -1,10 +1,10 @@
 """The calls of center_crop_pad that are tested."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 
 from verif.core.call import REFUSAL, Call
-from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS
+from verif.core.case import NONCANONICAL
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
@@ -13,7 +13,7 @@ from verif.core.tensor import Shape, shape_name
 from verif.ops.center_crop_pad import reference as rules
 from verif.ops.center_crop_pad.reference import CenterCropPad, is_static
 from verif.ops.kit.calls import call_of, data_word, dynamic_word, numbers_word
-from verif.ops.kit.movement.family import value_edges
+from verif.ops.kit.movement.family import fed_tags, value_edges
 from verif.ops.kit.operands import unknown_lengths
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BOOL, F32, I32, I64, QI8
@@ -115,11 +115,8 @@ _REFUSALS_IN_EVERY_TYPE = {
     rules.AXES_IN_RANGE: _call((4, 6), (3,), (2,)),
     rules.LENGTH_FOR_EACH_GIVEN_AXIS: _call((4, 6, 3), (3, 7, 2), (0, 1)),
 }
-_REFUSALS = {
-    rules.AXES_IN_RANGE: [
-        _call((4, 6), (3,), (-3,)),
-        _call((4, 6, 3), (3, 7), (0, 3), fed=True),
-    ],
+REFUSALS = {
+    rules.AXES_IN_RANGE: [_call((4, 6), (3,), (-3,)), _call((4, 6, 3), (3, 7), (0, 3), fed=True)],
     rules.LENGTH_FOR_EACH_GIVEN_AXIS: [
         _call((4, 6, 3), (3,), (0, 1)),
         _call((4, 6, 3), (3, 7, 2), (0, 1), fed=True),
@@ -143,13 +140,12 @@ def all_calls(operator: Operator) -> Iterator[Call]:
             yield from (call.in_type(dtype).tagged("directed", tag) for call in calls)
         for call in _VALUE_EDGES:
             yield from value_edges(call.in_type(dtype).tagged("directed"))
-    for calls, dtype in product(_SHARED_MODELS, operator.types):
-        yield from (call.in_type(dtype).tagged("directed") for call in calls)
+        yield from (call.in_type(dtype).tagged("directed") for call in chain(*_SHARED_MODELS))
+        for rule, call in _REFUSALS_IN_EVERY_TYPE.items():
+            yield _refusal(call.in_type(dtype), rule)
     for row, dtype in product(pairwise(_CHOICES, _is_possible), (F32, I32, BOOL, QI8)):
         yield _call_of_row(row).in_type(dtype).tagged("pairwise")
-    for rule, call in _REFUSALS_IN_EVERY_TYPE.items():
-        yield from (_refusal(call.in_type(dtype), rule) for dtype in operator.types)
-    for rule, calls in _REFUSALS.items():
+    for rule, calls in REFUSALS.items():
         yield from (_refusal(call, rule) for call in calls)
 
 
@@ -175,14 +171,14 @@ def words(call: Call[CenterCropPad]) -> Iterator[str]:
 def tags(call: Call[CenterCropPad]) -> list[str]:
     if is_static(call):  # A converter drops a node that changes nothing.
         return [NONCANONICAL] * (call.outputs[0].shape == call.operands[0].shape)
-    fed = ["fed", RUNTIME_PARAMETERS] * bool(call.parameters)
-    return fed + ["dynamic"] * bool(call.operands[0].dynamic)
+    return fed_tags(call)
 
 
 def _refusal(call: Call[CenterCropPad], rule: Rule) -> Call[CenterCropPad]:
     """An output of unknown lengths gives no second reason to refuse."""
-    own = (REFUSAL,) if is_static(call) else (REFUSAL, *tags(call))
-    return call.breaking(rule, outputs=unknown_lengths(call.tensors), tags=own)
+    return call.breaking(
+        rule, outputs=unknown_lengths(call.tensors), tags=(REFUSAL, *fed_tags(call))
+    )
 
 
 def _is_possible(row: Row) -> bool:

@@ -1,16 +1,15 @@
 """CenterCropPad, step by step: find the output's shape, centre the overlap, and copy it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from operator import lt
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from verif.core.answer import Expected
 from verif.core.attributes import Attributes, filled_in
 from verif.core.call import Call
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import rank_of
@@ -52,7 +51,6 @@ INTEGER_SHAPE = _rule("shape must be int32 or int64")
 SHAPE_OF_RANK_1 = _rule("shape must have rank 1")
 NO_REPEATED_AXIS = _rule("an axis is repeated", advisory=True)
 NO_NEGATIVE_LENGTH = _rule("a length in shape is negative", advisory=True)
-RULES_WITH_FAULTS = (AXES_IN_RANGE, LENGTH_FOR_EACH_GIVEN_AXIS, LENGTH_FOR_EVERY_AXIS)
 
 
 class Overlap(NamedTuple):
@@ -108,8 +106,11 @@ def overlaps(
     ]
 
 
-def place(data: Array, spans: Sequence[Overlap], shape: Shape, fill: int) -> Array:
-    result = np.full(shape, fill, data.dtype)
+def centred(
+    call: Call[CenterCropPad], data: Array, crop: Offset = crop_start, pad: Offset = pad_before
+) -> Array:
+    result = np.full(output_shape(call), call.operands[0].stored_zero, data.dtype)
+    spans = overlaps(data.shape, result.shape, crop, pad)
     source = tuple(slice(span.source, span.source + span.kept) for span in spans)
     destination = tuple(slice(span.destination, span.destination + span.kept) for span in spans)
     result[destination] = data[source]
@@ -126,12 +127,3 @@ def crops(call: Call) -> bool:
 
 def pads(call: Call) -> bool:
     return any(map(lt, call.operands[0].shape, call.outputs[0].shape))
-
-
-def centred(call: Call, operands: Arrays) -> Arrays:
-    data, shape = operands[0], output_shape(call)
-    return [place(data, overlaps(data.shape, shape), shape, call.operands[0].stored_zero)]
-
-
-def primary_answer(call: Call, operands: Arrays) -> list[Expected]:
-    return [Expected(centred(call, operands)[0])]

@@ -1,6 +1,6 @@
 """broadcastto: axes of length 1, and new leading axes, grow to a given shape."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 
@@ -10,8 +10,9 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array
-from verif.core.fault import Fault, only_formats
+from verif.core.fault import Condition, Fault, only_formats
 from verif.core.formats import OUTSIDE_TOSA
+from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
@@ -24,12 +25,12 @@ from verif.ops.kit.movement.family import (
     keeps_static_shape,
     movement,
 )
-from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
+from verif.ops.kit.movement.faults import LONG_COLUMN, Move, length_faults, misplacing
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
-from verif.ops.kit.shapes import broadcast, broadcasts, random_shape
+from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.shapes import broadcast, broadcasts, random_shape, with_rank
 from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
-from verif.ops.layout.repeating import repeating_faults, tosa_broadcast
 
 _VERSIONS = by_type({2: (F32, I32, U8, BOOL, QU8), 3: (I8, I16, QI8, QI16)})
 _BOTH_WAYS_IN_ONNX = "only ONNX broadcasts the target to the input"
@@ -62,15 +63,31 @@ def broadcast_to(case: Case[BroadcastTo], data: Array) -> Array:
     return np.broadcast_to(data, case.outputs[0].shape)
 
 
+def source_shape(case: Case) -> Shape:
+    """The input's shape at the output's rank."""
+    return with_rank(case.operands[0].shape, len(case.outputs[0].shape))
+
+
+def _multiples(case: Case) -> list[int]:
+    return [n // max(m, 1) for n, m in zip(case.outputs[0].shape, source_shape(case), strict=True)]
+
+
+def repeated_axes(case: Case) -> list[int]:
+    return [axis for axis, multiple in enumerate(_multiples(case)) if multiple > 1]
+
+
+def tosa_broadcast(write: Writer, data: Value) -> Value:
+    """TILE takes no scalar."""
+    target = write.case.outputs[0].shape
+    if not target:
+        return write("IDENTITY", data)
+    aligned = write.reshaped(data, with_rank(data.spec.shape, len(target)))
+    return write("TILE", aligned, write.integers(_multiples(write.case)), result=target)
+
+
 def _both_ways(case: Case[BroadcastTo]) -> str | None:
     is_target = case.expects_refusal or case.outputs[0].shape == case.attributes.shape
     return None if is_target else _BOTH_WAYS_IN_ONNX
-
-
-def _aligned_left(case: Case[BroadcastTo], data: Array) -> Array:
-    target = case.outputs[0].shape
-    data = data.reshape(data.shape + (1,) * (len(target) - data.ndim))
-    return np.asarray(data[np.ix_(*map(np.mod, map(np.arange, target), data.shape))])
 
 
 def _sweep() -> Iterator[Call]:
@@ -114,6 +131,59 @@ _TABLES = Tables(
         Refused(_ONLY_GROWS, _call((3, 4), shape=(3, 1)), also=[_call((1, 4), shape=(4,))]),
     ],
 )
+
+
+def _aligned_left(case: Case[BroadcastTo], data: Array) -> Array:
+    target = case.outputs[0].shape
+    data = data.reshape(data.shape + (1,) * (len(target) - data.ndim))
+    return np.asarray(data[np.ix_(*map(np.mod, map(np.arange, target), data.shape))])
+
+
+def repeating_faults(move: Move) -> list[Fault]:
+    """tile can have them too."""
+
+    def cut_short(
+        name: str, text: str, copies: Callable[[Case], dict[int, int]], applies: Condition
+    ) -> Fault:
+        """Only so many copies are written along each of these axes; the rest is left zero."""
+
+        def wrong(case: Case, data: Array) -> Array:
+            result = np.array(move(case, data))
+            for axis, count in copies(case).items():
+                np.moveaxis(result, axis, 0)[source_shape(case)[axis] * count :] = 0
+            return result
+
+        return misplacing(name, text, wrong, applies)
+
+    return [
+        misplacing(
+            "whole_input_repeated",
+            "the input is repeated as one run, whichever axes grow",
+            lambda case, data: data,
+            repeated_axes,
+        ),
+        cut_short(
+            "only_one_axis_repeated",
+            "only the innermost axis that grows is filled",
+            lambda case: dict.fromkeys(repeated_axes(case)[:-1], 1),
+            lambda case: len(repeated_axes(case)) > 1,
+        ),
+        cut_short(
+            "copies_by_doubling",
+            "copies are made by doubling, and those past the last power of two are left zero",
+            lambda c: {at: 2 ** (n.bit_length() - 1) for at, n in enumerate(_multiples(c)) if n},
+            lambda case: any(n.bit_count() > 1 for n in _multiples(case)),
+        ),
+        cut_short(
+            "copy_counter_of_8_bits",
+            "only the first 256 copies along an axis are written",
+            lambda case: dict.fromkeys(repeated_axes(case), 2**8),
+            lambda case: max(_multiples(case), default=0) > 2**8,
+        ),
+        *length_faults(move),
+    ]
+
+
 BROADCAST_TO = movement(
     "broadcastto",
     broadcast_to,

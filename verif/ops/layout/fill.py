@@ -34,7 +34,7 @@ from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16
-from verif.ops.layout.repeating import tosa_broadcast
+from verif.ops.layout.broadcastto import tosa_broadcast
 
 _VERSIONS = by_type({1: (F32, I32), 2: (BOOL,), 3: (I8, I16, QI8, QI16), 4: (F16,)})
 _WORD = 4
@@ -91,12 +91,6 @@ def _edge_calls(operator: Operator) -> Iterator[Call]:
         yield from in_types(operator, calls, [dtype], "directed", "extremes")
 
 
-def _partial_word_dropped(case: Case[Fill], value: Array) -> Array:
-    filled = fill(case, value).ravel()
-    filled[len(filled) // _WORD * _WORD :] = 0
-    return filled
-
-
 def _sweep() -> Iterator[Call]:
     yield from (_call(*(3, 2, 5, 4, 1, 2)[:rank]) for rank in range(1, 7))
     yield _call(3, 5).at_run_time(I64, fed=("shape",))
@@ -124,6 +118,18 @@ _TABLES = Tables(
     further=_edge_calls,
     refusals=[Refused(_NOT_NEGATIVE, _NEGATIVE, also=[_NEGATIVE.at_run_time(fed=("shape",))])],
 )
+
+
+def _zero(case: Case[Fill], value: Array) -> Array:
+    return np.zeros_like(value)
+
+
+def _partial_word_dropped(case: Case[Fill], value: Array) -> Array:
+    filled = fill(case, value).ravel()
+    filled[len(filled) // _WORD * _WORD :] = 0
+    return filled
+
+
 FILL = movement(
     "fill",
     fill,
@@ -140,12 +146,7 @@ FILL = movement(
     parameters=["shape"],
     fill=_values,
     faults=[
-        misplacing(
-            "value_ignored",
-            "the output is always zero",
-            lambda case, value: np.zeros_like(value),
-            lambda case: True,
-        ),
+        misplacing("value_ignored", "the output is always zero", _zero, lambda case: True),
         misplacing(
             "lowest_byte_repeated",
             "every byte is set to the value's lowest, as by memset",
@@ -168,13 +169,12 @@ FILL = movement(
         misplacing(
             "constant_value_ignored",
             "a value that the model embeds is taken as zero",
-            lambda case, value: np.zeros_like(value),
+            _zero,
             lambda case: case.operands[0].constant,
             *FED_PARAMETER_REFUSED.exemptions,
         ),
         replace(RANK_5_REFUSED, applies=lambda case: len(case.attributes.shape) > 4),
         *narrow_lengths(fill),
-        FED_PARAMETER_REFUSED,
     ],
     exemptions=[Exemption("the input is one value").of("first_batch_repeated address_of_16_bits")],
 )

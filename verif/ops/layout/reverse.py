@@ -16,18 +16,11 @@ from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.defects import in_both_literts
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.axes import AXIS_IN_EVERY_FORMAT, checked_axis
 from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
-from verif.ops.kit.movement.faults import (
-    FED_PARAMETER_REFUSED,
-    LONG_COLUMN,
-    WIDER_THAN_A_BYTE,
-    misplacing,
-    narrow_lengths,
-)
+from verif.ops.kit.movement.faults import LONG_COLUMN, WIDER_THAN_A_BYTE, length_faults, misplacing
 from verif.ops.kit.movement.nodes import index_type
-from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import counted_forward, random_shape
@@ -62,18 +55,9 @@ def reverse(case: Case[Reverse], data: Array) -> Array:
     return np.flip(data, tuple(_axes(case)))
 
 
-def _no_axes(case: Case[Reverse]) -> str | None:
-    return None if _axes(case) else "the format needs an axis to reverse"
-
-
 def _are_adjacent(case: Case[Reverse]) -> bool:
     """One TFLite node takes only such axes."""
     return max(_axes(case)) - min(_axes(case)) < len(_axes(case))
-
-
-def _fed_apart(case: Case[Reverse]) -> str | None:
-    is_apart = case.parameters and not _are_adjacent(case)
-    return "REVERSE_V2 takes only axes that are next to each other" if is_apart else None
 
 
 def _tflite(write: Writer[Reverse], data: Value) -> Value:
@@ -171,15 +155,20 @@ _TABLES = Tables(
         Refused(_NAMED_ONCE, _call((3, 4), axes=(1, -1))),
     ],
 )
+_NO_AXES = when(lambda case: not case.attributes.axes, "the format needs an axis to reverse")
+_FED_APART = when(
+    lambda case: case.parameters and not _are_adjacent(case),
+    "REVERSE_V2 takes only axes that are next to each other",
+)
 REVERSE = movement(
     "reverse",
     reverse,
     _shapes,
     [
         tf("ReverseV2", TYPES, "axes", Tidx=index_type),
-        tflite(_tflite, _VERSIONS).named("REVERSE_V2").unless(_no_axes).unless(_fed_apart),
-        onnx(_onnx, TYPES).unless(_no_axes),
-        tosa(_tosa, TYPES).named("REVERSE").unless(_no_axes),
+        tflite(_tflite, _VERSIONS).named("REVERSE_V2").unless(_NO_AXES, _FED_APART),
+        onnx(_onnx, TYPES).unless(_NO_AXES),
+        tosa(_tosa, TYPES).named("REVERSE").unless(_NO_AXES),
     ],
     _TABLES,
     attributes=Reverse,
@@ -226,9 +215,7 @@ REVERSE = movement(
             lambda case: rank_of(case) - 1 in _axes(case) and case.dtype.storage.itemsize > 1,
             WIDER_THAN_A_BYTE,
         ),
-        *narrow_lengths(reverse),
-        UNKNOWN_LENGTH_REFUSED,
-        FED_PARAMETER_REFUSED,
+        *length_faults(reverse),
     ],
     defects=in_both_literts(
         "reverse_overruns_empty_tensor",
@@ -236,5 +223,7 @@ REVERSE = movement(
         "past its buffers",
         _overruns,
         "unsafe",
+        example='op = "reverse", dtype = "f32", inputs = [{ shape = [3, 0] }], '
+        "attributes = { axes = [0] }",
     ),
 )

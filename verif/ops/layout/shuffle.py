@@ -15,7 +15,6 @@ from verif.core.tensor import Shape
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import ELEMENT_LIMIT
 
-BATCH = "n"
 WHOLE_BLOCKS = Rule(
     "the input is not a whole number of blocks", OUTSIDE_TOSA, fault="divisibility_unchecked"
 )
@@ -66,7 +65,7 @@ class Shuffle:
     def written(self, write: Writer, data: Value, shape: Shape) -> Value:
         """For a case without the obstacle `needs_lengths`."""
         is_known = not data.spec.dynamic
-        factored = write.reshape(data, self.factors, None if is_known else self.source.index(BATCH))
+        factored = write.reshape(data, self.factors, None if is_known else self.source.index("n"))
         moved = write.transposed(factored, self.order)
         return write.reshape(moved, shape, None if is_known else 0)
 

@@ -14,14 +14,15 @@ from verif.core.graph import Value
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape
-from verif.ops.kit.movement.axes import AXIS_AS_TF_DEMANDS, axis_faults, checked_axis
+from verif.ops.kit.movement.axes import AXIS_AS_TF_DEMANDS, axis_faults, axis_refused, checked_axis
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import F32, I32
-from verif.ops.layout import joining
+from verif.ops.layout.concat import PACK_VERSIONS, PAST_TOSA_LEVEL, input_faults, tosa_concat
 
 _ONE_SHAPE = Rule("the inputs differ in shape", fault="shapes_unchecked")
 
@@ -45,9 +46,13 @@ def stack(case: Case[Stack], *parts: Array) -> Array:
     return np.stack(parts, case.attributes.axis)
 
 
+def _count(case: Case[Stack]) -> int:
+    return len(case.operands)
+
+
 def _tosa(write: Writer[Stack], *parts: Value) -> Value:
     shapes = (with_new_axis(part.spec.shape, write.attributes.axis) for part in parts)
-    return joining.tosa_concat(write, *map(write.reshape, parts, shapes))
+    return tosa_concat(write, *map(write.reshape, parts, shapes))
 
 
 def _onnx(write: Writer[Stack], *parts: Value) -> Value:
@@ -75,7 +80,7 @@ _TABLES = Tables(
         "scalar": [_call((), (), ())],
         "rank_5": [_call(*[(2, 3, 2, 1, 3)] * 3, axis=-1).with_operand(1, constant=True)],
         "empty": [_call((0, 3), (0, 3), axis=1)],
-        "many": [_call(*[(19,)] * joining.MANY, axis=1)],
+        "many": [_call(*[(19,)] * 33, axis=1)],
         "long": [_call(LONG_COLUMN, LONG_COLUMN, axis=0)],
         "dynamic": [_call((3, 5), (3, 5)).with_dynamic(0, 1)],
     },
@@ -90,11 +95,7 @@ _TABLES = Tables(
             _call((3, 4), (4, 3), axis=0).with_outputs((2, 3, 4)),
             also=[_call((3, 4), (1, 4), axis=0).with_outputs((2, 3, 4))],
         ),
-        Refused(
-            AXIS_AS_TF_DEMANDS,
-            _call((3, 4), (3, 4), axis=3).with_outputs((3, 4, 2)),
-            also=[_call((3, 4), (3, 4), axis=-4).with_outputs((3, 4, 2))],
-        ),
+        axis_refused(AXIS_AS_TF_DEMANDS, _call((3, 4), (3, 4), axis=3).with_outputs((3, 4, 2))),
     ],
 )
 STACK = movement(
@@ -102,24 +103,19 @@ STACK = movement(
     stack,
     _shapes,
     [
-        tf(
-            "Pack",
-            TYPES,
-            N=joining.input_count,
-            axis=lambda case: case.attributes.stated.get("axis"),
-        ),
+        tf("Pack", TYPES, N=_count, axis=lambda case: case.attributes.stated.get("axis")),
         tflite(
             "PACK",
-            joining.PACK_VERSIONS,
+            PACK_VERSIONS,
             options="PackOptions",
-            valuesCount=joining.input_count,
+            valuesCount=_count,
             axis=lambda case: case.attributes.axis,
         ),
         onnx(_onnx, TYPES),
-        tosa(_tosa, TYPES).unless(joining.past_tosa_level),
+        tosa(_tosa, TYPES).unless(PAST_TOSA_LEVEL),
     ],
     _TABLES,
-    operands=joining.INPUTS,
+    operands=[Operand("inputs", count="one or more")],
     attributes=Stack,
-    faults=[*axis_faults(stack, added=1), *joining.input_faults(stack)],
+    faults=[*axis_faults(stack, added=1), *input_faults(stack)],
 )

@@ -28,7 +28,7 @@ from verif.ops.kit.movement.nodes import index_type, tosa_scalar
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
-from verif.ops.layout.repeating import repeated_axes, repeating_faults, source_shape
+from verif.ops.layout.broadcastto import repeated_axes, repeating_faults, source_shape
 
 _VERSIONS = by_type({1: (F32, I16, I32, U8, BOOL, QU8, QI16), 3: (I8, QI8)})
 _ONE_PER_AXIS = Rule(

@@ -17,7 +17,6 @@ from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.defects import in_both_literts
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import (
     TYPES,
     Feedable,
@@ -27,11 +26,10 @@ from verif.ops.kit.movement.family import (
     movement,
 )
 from verif.ops.kit.movement.faults import (
-    FED_PARAMETER_REFUSED,
     LONG_COLUMN,
+    length_faults,
     misplacing,
     misshaping,
-    narrow_lengths,
     running,
     stride_of_16_bits,
 )
@@ -40,7 +38,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import transpose_version
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import F16, F32, I32, I64, QI8
-from verif.ops.layout.reshaping import TFLITE_ANY_TYPE
+from verif.ops.layout.reshape_expand_dims import TFLITE_ANY_TYPE
 
 _BLOCK = 8
 _OMITTED_IN_ONNX = "only ONNX can omit the permutation"
@@ -91,10 +89,6 @@ def _permuting(name: str, text: str, perm: Callable[[Case], Sequence[int]]) -> F
         lambda case, data: data.transpose(perm(case)),
         lambda case: tuple(perm(case)) != _perm(case),
     )
-
-
-def _inverse(case: Case[Transpose]) -> list[int]:
-    return [_perm(case).index(axis) for axis in range(rank_of(case))]
 
 
 def _staying(case: Case[Transpose], axes: Sequence[int]) -> list[int]:
@@ -169,16 +163,20 @@ TRANSPOSE = movement(
         tf("Transpose", TYPES, "perm", Tperm=index_type).unless(_omitted),
         tflite("TRANSPOSE", TFLITE_ANY_TYPE, "perm", version=_tflite_version).unless(_omitted),
         onnx("Transpose", TYPES, perm=lambda c: c.attributes.perm or None).unless(fed_attributes),
-        tosa("TRANSPOSE", TYPES, perms=lambda case: list(_perm(case)))
-        .unless(_omitted)
-        .unless(tosa_scalar),
+        tosa("TRANSPOSE", TYPES, perms=lambda case: list(_perm(case))).unless(
+            _omitted, tosa_scalar
+        ),
     ],
     _TABLES,
     attributes=Transpose,
     parameters=["perm"],
     is_noncanonical=_moves_no_axis,
     faults=[
-        _permuting("perm_inverted", "input axis k goes to output axis perm[k]", _inverse),
+        _permuting(
+            "perm_inverted",
+            "input axis k goes to output axis perm[k]",
+            lambda c: np.argsort(_perm(c)).tolist(),
+        ),
         _permuting(
             "elements_not_moved", "only the shape changes", lambda case: range(rank_of(case))
         ),
@@ -217,10 +215,8 @@ TRANSPOSE = movement(
             _omitted,
             only_formats(("onnx",), _OMITTED_IN_ONNX),
         ),
-        *narrow_lengths(transpose),
+        *length_faults(transpose),
         stride_of_16_bits(running(transpose)),
-        UNKNOWN_LENGTH_REFUSED,
-        FED_PARAMETER_REFUSED,
     ],
     exemptions=[Exemption("perm is an attribute", formats=["onnx"]).of("fed_parameter_refused")],
     defects=[
@@ -237,6 +233,8 @@ TRANSPOSE = movement(
             "TRANSPOSE of a scalar indexes its strides at -1, and crashes or leaves garbage",
             lambda case: rank_of(case) == 0,
             "unsafe",
+            example='op = "transpose", dtype = "f32", inputs = [{ shape = [] }], '
+            "attributes = { perm = [] }",
         ),
     ],
 )

@@ -16,18 +16,17 @@ from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
-from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
-from verif.ops.kit.movement.axes import AXIS_AS_TF_DEMANDS, axis_faults, checked_axis
+from verif.ops.kit.movement.axes import AXIS_AS_TF_DEMANDS, axis_faults, axis_refused, checked_axis
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, movement
 from verif.ops.kit.movement.faults import (
     LONG_COLUMN,
+    length_faults,
     misplacing,
     misshaping,
-    narrow_lengths,
     running,
     stride_of_16_bits,
 )
-from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import TENSOR_LIMIT
@@ -67,15 +66,8 @@ def _in_equal_parts(case: Case[Unstack], data: Array) -> Arrays:
     return list(np.moveaxis(data, case.attributes.axis, 0).reshape(len(case.outputs), -1))
 
 
-def _tf(write: Writer[Unstack], data: Value) -> list[Value]:
-    outputs, axis = write.case.outputs, write.attributes.stated.get("axis")
-    return write.several("Unpack", data, results=outputs, num=len(outputs), axis=axis)
-
-
-def _tflite(write: Writer[Unstack], data: Value) -> list[Value]:
-    outputs, version = write.case.outputs, _VERSIONS[write.case.dtype]
-    options = {"options": "UnpackOptions", "num": len(outputs), "axis": write.attributes.axis}
-    return write.several("UNPACK", data, results=outputs, version=version, **options)
+def _count(case: Case[Unstack]) -> int:
+    return len(case.outputs)
 
 
 def _onnx(write: Writer[Unstack], data: Value) -> list[Value]:
@@ -96,14 +88,11 @@ def _tosa(write: Writer[Unstack], data: Value) -> list[Value]:
 
 def _reading(name: str, text: str, index: Callable[[Array], Array], fewest: int) -> Fault:
     """`index` gives the index that each output reads."""
-    return misplacing(
-        name,
-        text,
-        lambda case, data: unstack(
-            case, data.take(index(np.arange(len(case.outputs))), case.attributes.axis)
-        ),
-        lambda case: len(case.outputs) >= fewest,
-    )
+
+    def move(case: Case[Unstack], data: Array) -> Arrays:
+        return unstack(case, data.take(index(np.arange(_count(case))), case.attributes.axis))
+
+    return misplacing(name, text, move, lambda case: _count(case) >= fewest)
 
 
 def _random(stream: Stream) -> Iterator[Call]:
@@ -140,11 +129,7 @@ _TABLES = Tables(
             _call((4, 3), axis=0).with_outputs((3,), (3,)),
             also=[_call((2, 3), axis=0).with_outputs((3,), (3,), (3,)).with_dynamic(0)],
         ),
-        Refused(
-            AXIS_AS_TF_DEMANDS,
-            _call((2, 2), axis=2).with_outputs((2,), (2,)),
-            also=[_call((2, 2), axis=-3).with_outputs((2,), (2,))],
-        ),
+        axis_refused(AXIS_AS_TF_DEMANDS, _call((2, 2), axis=2).with_outputs((2,), (2,))),
     ],
 )
 UNSTACK = movement(
@@ -152,10 +137,14 @@ UNSTACK = movement(
     unstack,
     _shapes,
     [
-        tf(_tf, TYPES).named("Unpack"),
-        tflite(_tflite, _VERSIONS)
-        .named("UNPACK")
-        .unless(lambda case: None if case.operands[0].size else _NO_EMPTY_INPUT),
+        tf("Unpack", TYPES, num=_count, axis=lambda case: case.attributes.stated.get("axis")),
+        tflite(
+            "UNPACK",
+            _VERSIONS,
+            options="UnpackOptions",
+            num=_count,
+            axis=lambda c: c.attributes.axis,
+        ).unless(when(lambda case: not case.operands[0].size, _NO_EMPTY_INPUT)),
         onnx(_onnx, TYPES),
         tosa(_tosa, TYPES),
     ],
@@ -177,9 +166,8 @@ UNSTACK = movement(
             unstack,
             lambda case: with_new_axis(case.outputs[0].shape, case.attributes.axis),
         ),
-        *narrow_lengths(unstack),
+        *length_faults(unstack),
         stride_of_16_bits(running(unstack)),
-        UNKNOWN_LENGTH_REFUSED,
     ],
     exemptions=[Exemption(_NO_EMPTY_INPUT, formats=["tflite"]).of("empty_tensor_refused")],
 )

@@ -1,18 +1,17 @@
 """The calls of split that are tested."""
 
 from collections.abc import Iterator
-from itertools import accumulate, product
+from itertools import accumulate, chain, product
 from typing import Any
 
 from verif.core.call import REFUSAL, Call
-from verif.core.case import RUNTIME_PARAMETERS
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import attribute_word, call_of, data_word, dynamic_word
-from verif.ops.kit.movement.family import value_edges
+from verif.ops.kit.movement.family import fed_tags, value_edges
 from verif.ops.kit.operands import unknown_lengths
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import counted_forward, with_length
@@ -77,7 +76,6 @@ _DIRECTED = {
     ],
     "many": [_cut((3, 66), 1, count=33)],
 }
-_MORE_OUTPUTS_THAN_A_BYTE_COUNTS = _cut((2, 260), 1, count=260)
 _VALUE_EDGES = [_cut((4, 6, 5), 1, sizes=(1, 3, 2)), _cut((4, 6, 5), 1, count=2)]
 
 # Each row is one model, fed in turn what each of its calls describes.
@@ -108,10 +106,15 @@ _CHOICES = {
     "fed_type": (None, I32, I64),
 }
 
-# A kernel may check a rule itself, so the first call of each that has a fault comes in every type.
+# A kernel may check these itself, so they come in every type.
+REFUSALS_IN_EVERY_TYPE = {
+    rules.AXIS_IN_RANGE: _cut((4, 6), 2, count=2),
+    rules.DIVIDES: _cut((3,), 0, count=2, opset=13),
+    rules.NO_EXCESS: _cut((3, 7), 1, sizes=(4, 4)),
+    rules.NO_SHORTFALL: _cut((3, 7), 1, sizes=(2, 4), opset=13),
+}
 _REFUSALS = {
     rules.AXIS_IN_RANGE: [
-        _cut((4, 6), 2, count=2),
         _cut((4, 6), -3, count=2, opset=13),
         _cut((6, 6), 2, sizes=(2, 4), opset=13),
         _cut((6, 6), -3, sizes=(2, 4)),
@@ -119,18 +122,15 @@ _REFUSALS = {
     ],
     rules.HAS_AXIS: [_cut((), 0, count=2)],
     rules.DIVIDES: [
-        _cut((3,), 0, count=2, opset=13),
         _cut((3, 10), 1, count=3, opset=13),
         _cut((9, 5), 1, count=2, opset=13, dynamic=(0, 1)),
     ],
     rules.POSITIVE_COUNT: [_cut((4, 6), 1, count=count).with_outputs((4, 6)) for count in (0, -2)],
     rules.NO_EXCESS: [
-        _cut((3, 7), 1, sizes=(4, 4)),
         _cut((3, 7), 1, sizes=(3, 5), fed="sizes", opset=13),
         _cut((3, 6), 1, sizes=(2, 5), dynamic=(1,)),
     ],
     rules.NO_SHORTFALL: [
-        _cut((3, 7), 1, sizes=(2, 4), opset=13),
         _cut((3, 7), 1, sizes=(3, 3), fed="sizes"),
         _cut((3, 8), 1, sizes=(2, 5), dynamic=(1,)),
     ],
@@ -150,17 +150,17 @@ def all_calls(operator: Operator) -> Iterator[Call]:
             yield from (call.in_type(dtype).tagged("directed", tag) for call in calls)
         for call in _VALUE_EDGES:
             yield from value_edges(call.in_type(dtype).tagged("directed"))
-    for dtype in (F32, QI8):
-        yield _MORE_OUTPUTS_THAN_A_BYTE_COUNTS.in_type(dtype).tagged("directed", "many")
-    for calls, dtype in product(_SHARED_MODELS, operator.types):
-        yield from (call.in_type(dtype).tagged("directed") for call in calls)
+        yield from (call.in_type(dtype).tagged("directed") for call in chain(*_SHARED_MODELS))
+        for rule, call in REFUSALS_IN_EVERY_TYPE.items():
+            yield _refusal(call, rule).in_type(dtype)
     for row, dtype in product(pairwise(_CHOICES, _is_possible), operator.types):
         if dtype in (F32, QI8) or (row["fed_type"] and row["rank"] == 3):
             yield _call_of_row(row).in_type(dtype).tagged("pairwise")
-    for rule, calls in _REFUSALS.items():
-        for call in calls:
-            types = operator.types if rule.fault and call is calls[0] else (F32, QI8)
-            yield from map(_refusal(call, rule).in_type, types)
+    for dtype in (F32, QI8):
+        # More outputs than a byte counts.
+        yield _cut((2, 260), 1, count=260).in_type(dtype).tagged("directed", "many")
+        for rule, calls in _REFUSALS.items():
+            yield from (_refusal(call, rule).in_type(dtype) for call in calls)
 
 
 def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
@@ -188,11 +188,6 @@ def words(call: Call[Split]) -> Iterator[str]:
     yield from (dynamic_word(call.operands[0].dynamic), data_word(call))
 
 
-def form_tags(call: Call[Split]) -> list[str]:
-    fed = ["fed", RUNTIME_PARAMETERS] * bool(call.parameters)
-    return fed + ["dynamic"] * bool(call.operands[0].dynamic)
-
-
 def _refusal(call: Call[Split], rule: Rule) -> Call[Split]:
     """Its outputs give no second reason to refuse: they have unknown lengths, except in TOSA."""
     split, shape = call.attributes, call.operands[0].shape
@@ -201,7 +196,7 @@ def _refusal(call: Call[Split], rule: Rule) -> Call[Split]:
     elif not call.outputs:
         call = call.with_outputs(*[shape] * (split.count or len(split.sizes or ())))
     outputs = unknown_lengths(call.outputs)
-    return call.breaking(rule, outputs=outputs, tags=(REFUSAL, *form_tags(call)))
+    return call.breaking(rule, outputs=outputs, tags=(REFUSAL, *fed_tags(call)))
 
 
 def _is_possible(row: Row) -> bool:

@@ -5,14 +5,13 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Literal
 
-from verif.core.answer import Expected
 from verif.core.attributes import Attributes, filled_in
 from verif.core.call import Call
 from verif.core.dtypes import Array, Arrays
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.calls import rank_of
+from verif.ops.kit.calls import input_shape, rank_of
 from verif.ops.kit.operands import TENSOR_LIMIT
 from verif.ops.kit.shapes import counted_forward, with_length
 
@@ -55,11 +54,10 @@ NO_SHORTFALL = _rule(
 )
 SIZE_PER_OUTPUT = _rule("there must be one size for each output", binds_only_models=True)
 IN_ORDER = Rule("the indices must be in order, or a part's size is negative")
-RULES_WITH_FAULTS = (AXIS_IN_RANGE, DIVIDES, NO_EXCESS, NO_SHORTFALL)
 
 
 def infer(call: Call[Split]) -> list[TensorSpec]:
-    split, shape = call.attributes, call.operands[0].shape
+    split, shape = call.attributes, input_shape(call)
     HAS_AXIS.require(shape)
     AXIS_IN_RANGE.require(-len(shape) <= split.axis < len(shape))
     _require_parts(split, shape[split.axis])
@@ -116,18 +114,14 @@ def lengths_by_count(length: int, count: int) -> list[int]:
     return [chunk] * (count - 1) + [length - chunk * (count - 1)]
 
 
-def lengths_by_sizes(length: int, sizes: Sequence[int]) -> list[int]:
-    rest = length - sum(size for size in sizes if size != INFERRED)
-    return [rest if size == INFERRED else size for size in sizes]
-
-
 def lengths_by_indices(length: int, indices: Sequence[int]) -> list[int]:
     return [end - start for start, end in pairwise((0, *indices, length))]
 
 
 def part_lengths(length: int, split: Split) -> list[int]:
     if split.sizes is not None:
-        return lengths_by_sizes(length, split.sizes)
+        rest = length - sum(size for size in split.sizes if size != INFERRED)
+        return [rest if size == INFERRED else size for size in split.sizes]
     if split.count is not None:
         return lengths_by_count(length, split.count)
     return lengths_by_indices(length, split.indices or ())
@@ -149,16 +143,12 @@ def axis_of(call: Call[Split]) -> int:
 
 
 def lengths_of(call: Call[Split]) -> list[int]:
-    return part_lengths(call.operands[0].shape[axis_of(call)], call.attributes)
+    return part_lengths(input_shape(call)[axis_of(call)], call.attributes)
 
 
 def is_uneven(call: Call[Split]) -> bool:
     return not call.rule and call.attributes.count is not None and len(set(lengths_of(call))) > 1
 
 
-def parts(call: Call[Split], operands: Arrays) -> Arrays:
-    return take_parts(operands[0], axis_of(call), lengths_of(call))
-
-
-def primary_answer(call: Call[Split], operands: Arrays) -> list[Expected]:
-    return [Expected(part) for part in parts(call, operands)]
+def parts(call: Call[Split], data: Array) -> Arrays:
+    return take_parts(data, axis_of(call), lengths_of(call))

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.fault import Condition, Fault
 from verif.core.formats import FORMATS, OUTSIDE_TOSA
 from verif.core.rule import Rule
 from verif.ops.kit.calls import rank_of
+from verif.ops.kit.movement.family import Refused
 from verif.ops.kit.movement.faults import Move, misplacing
 
 AXIS_IN_RANGE = Rule("the axis is out of range", OUTSIDE_TOSA, fault="axis_unchecked")
@@ -50,6 +52,11 @@ def checked_axis(axis: int, rank: int) -> int:
     """Counted from the front."""
     AXIS_IN_RANGE.require(-rank <= axis < rank)
     return axis % rank
+
+
+def axis_refused(rule: Rule, call: Call) -> Refused:
+    """The call's axis is just past the last. It comes again with the one just before the first."""
+    return Refused(rule, call, also=[call.with_attributes(axis=-call.attributes.axis - 1)])
 
 
 def misread_axes(added: int = 0) -> Iterator[tuple[str, str, Callable[[Case], int], Condition]]:

@@ -15,7 +15,7 @@ from verif.core.dtypes import DType
 from verif.core.rule import Rule
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.kit import faults as common
-from verif.ops.kit.movement.faults import Move, copying_faults, running
+from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, copying_faults, running
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.movement.nodes import within_tflite_quantization
 from verif.ops.kit.nodes.forms import Form
@@ -121,7 +121,7 @@ def movement(
         rules=[row.rule for row in tables.refusals],
         faults=[common.address_of_16_bits(correct), common.element_counter_of_16_bits(correct)],
     )
-    return operator.extended(**own)
+    return operator.extended(faults=[FED_PARAMETER_REFUSED] if parameters else []).extended(**own)
 
 
 def copying(
