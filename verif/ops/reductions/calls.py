@@ -27,6 +27,7 @@ PRESCRIBED_SCALE = Rule(
     fault="quantization_unchecked",
     types=QUANTIZED,
 )
+Table = Callable[[Operator, DType], Iterable[Call]]
 LONG = 2**16 + 7
 _FIRST_CLASSIC_TURN = {F32: 0, I32: 5, BOOL: 9, QI8: 10, QU8: 11, QI16: 12}
 """So that the types get different axes. Released ids depend on these."""
@@ -54,18 +55,12 @@ def call_along(
     return Call(dtype, (source,), kind(**stated, **further), data=data, tags=tags)
 
 
-def all_calls(
-    classic_types: Collection[DType],
-    further_calls: Callable[[Operator, DType], Iterable[Call]],
-    operator: Operator,
-) -> Iterator[Call]:
+def all_calls(classic_types: Collection[DType], own: Table, operator: Operator) -> Iterator[Call]:
     for dtype in operator.types:
         if dtype in classic_types:
             yield from _classic(operator, dtype)
-        yield from _directed(operator, dtype)
-        if _takes(operator, Reduce):
-            yield from _lists_of_axes(operator, dtype, dtype in classic_types)
-        yield from further_calls(operator, dtype)
+        yield from _directed(operator, dtype, dtype in classic_types)
+        yield from own(operator, dtype)
         yield from _bad_axes(operator, dtype)
 
 
@@ -85,10 +80,10 @@ def words(call: Call) -> Iterator[str]:
             yield word + (numbers_word(setting) or "none")
         elif setting is True and name != "keep_dims":
             yield word
+        elif isinstance(setting, str):
+            yield word + setting
         else:
-            yield word + (
-                setting if isinstance(setting, str) else f"{setting:.4g}".replace("-", "m")
-            )
+            yield f"{word}{setting:.4g}".replace("-", "m")
     yield dynamic_word(call.operands[0].dynamic)
     yield data_word(call)
 
@@ -111,7 +106,7 @@ def _classic(operator: Operator, dtype: DType) -> Iterator[Call]:
             yield call_along(operator, dtype, shape, axes, "classic", keep=turn % 2 == 1)
 
 
-def _directed(operator: Operator, dtype: DType) -> Iterator[Call]:
+def _directed(operator: Operator, dtype: DType, is_classic: bool) -> Iterator[Call]:
     call, reduces = partial(call_along, operator, dtype), _takes(operator, Reducing)
     yield call((6, 6, 6), (0,), "axes")
     yield call((3, 5, 4, 6), (-3,), "axes", keep=True)
@@ -125,10 +120,8 @@ def _directed(operator: Operator, dtype: DType) -> Iterator[Call]:
     yield call((0, 3), (1,), "empty")
     yield call((5, 4, 9), (-1,), "dynamic", keep=True).with_dynamic(0, 2)
     yield call((4, 5, 6), (0 if reduces else -1,), "defaults", keep=True, omit_defaults=True)
-
-
-def _lists_of_axes(operator: Operator, dtype: DType, is_classic: bool) -> Iterator[Call]:
-    call = partial(call_along, operator, dtype)
+    if not _takes(operator, Reduce):
+        return
     yield call((2, 5, 3, 19), (1, 2), "axes", keep=True)
     yield call((2, 3, 4, 3, 5), (-1, 0, 2), "axes")
     yield call((3, 4, 5), None, "axes", keep=True)
@@ -149,9 +142,8 @@ def _bad_axes(operator: Operator, dtype: DType) -> Iterator[Call]:
     if not _takes(operator, Reducing):  # TensorFlow and TFLite always take the last axis.
         formats = ("onnx", "tosa")
         legal = operator.completed(call((1,), (-1,)))
-        yield legal.with_operand(0, shape=()).breaking(
-            rule, outputs=(legal.outputs[0].reshaped(()),)
-        )
+        scalar = legal.with_operand(0, shape=())
+        yield scalar.breaking(rule, outputs=(legal.outputs[0].reshaped(()),))
     for axis in (2, -3) if dtype in (F32, BOOL) else (2,):
         legal = operator.completed(call((3, 4), (axis % 2,)))
         yield legal.breaking(rule, attributes=call((3, 4), (axis,)).attributes, meant_for=formats)

@@ -1,7 +1,8 @@
 """Faults in reading the axes, in walking along a line, and in writing the results."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -13,22 +14,11 @@ from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.reductions.lines import (
-    Axes,
-    Fold,
-    Reduce,
-    Reducing,
-    along_lines,
-    ascending,
-    axes_of,
-    from_lines,
-    line_count,
-    line_length,
-    matrix_shape,
-    moved_last,
-    stated_axes,
-)
+from verif.ops.reductions import lines as matrix
+from verif.ops.reductions.lines import Axes, Fold, Reduce, Reducing, axes_of, line_length
 
+Misreading = Callable[[Axes, int], Iterable[int]]
+"""From the stated axes and the rank to the axes taken."""
 LANES = 8
 EMPTY_LINE_GIVES_ZERO = Fault(
     "empty_line_gives_zero",
@@ -47,30 +37,28 @@ SINGLE_ELEMENT_COPIED = Fault(
 
 
 def running(fold: Fold) -> Implementation:
-    return Arithmetic(along_lines(fold)).run
+    return Arithmetic(matrix.along_lines(fold)).run
 
 
-def wrong_fold(
-    name: str, explanation: str, fold: Fold, applies: Condition = lambda case: True
-) -> Fault:
+def _always(case: Case) -> bool:
+    return True
+
+
+def wrong_fold(name: str, explanation: str, fold: Fold, applies: Condition = _always) -> Fault:
     return Fault(name, explanation, running(fold), lambda c: c.operands[0].size and applies(c))
 
 
 def misread_axes(
-    fold: Fold,
-    name: str,
-    explanation: str,
-    misread: Callable[[Axes, int], Axes],
-    applies: Condition = lambda case: True,
+    fold: Fold, name: str, explanation: str, misread: Misreading, applies: Condition = _always
 ) -> Fault:
-    """`misread` takes the stated axes and the rank. The results fill the declared output."""
+    """The results fill the declared output."""
 
     def taken(case: Case) -> Axes:
-        return ascending(misread(stated_axes(case), rank_of(case)), rank_of(case))
+        return matrix.ascending(misread(matrix.stated_axes(case), rank_of(case)), rank_of(case))
 
     def run(case: Case, operands: Arrays) -> Arrays:
         # An `axis` cannot state every set of axes, so the wrong ones are merged into a last one.
-        order = moved_last(taken(case), rank_of(case))
+        order = matrix.moved_last(taken(case), rank_of(case))
         moved = operands[0].transpose(order)
         lines = moved.reshape(-1, math.prod(operands[0].shape[axis] for axis in taken(case)))
         last = {"axes": (1,)} if isinstance(case.attributes, Reduce) else {"axis": 1}
@@ -91,7 +79,7 @@ def carried_over(fold: Fold, combine: np.ufunc) -> Fault:
         "accumulator_not_cleared",
         "each line starts from the result of the one before",
         lambda case, lines: combine.accumulate(fold(case, lines)),
-        lambda case: line_count(case) > 1,
+        lambda case: matrix.line_count(case) > 1,
     )
 
 
@@ -105,16 +93,33 @@ def first_counted_twice(fold: Fold) -> Fault:
 
 def generic_faults(kind: type, fold: Fold, neutral: Callable[[DType], float]) -> Iterator[Fault]:
     """`kind` is the class of the operator's attributes."""
+    right, misread = running(fold), partial(misread_axes, fold)
+
+    def contiguous(case: Case, operands: Arrays) -> Arrays:
+        moved = matrix.from_lines(case, operands[0].reshape(matrix.matrix_shape(case)))
+        return right(case, [moved, *operands[1:]])
+
     yield from _walking_faults(fold, neutral)
-    yield from _axis_faults(fold)
+    yield misread(
+        "negative_axis_as_absolute", "an axis loses its sign", lambda axes, _: map(abs, axes)
+    )
+    yield misread(
+        "axes_numbered_from_the_end",
+        "axis 0 is taken for the innermost",
+        lambda axes, _: (-1 - axis for axis in axes),
+    )
+    yield Fault(
+        "lines_taken_as_contiguous",
+        "a line's elements are read side by side, whatever their stride",
+        contiguous,
+        lambda case: min(axes_of(case), default=rank_of(case)) < rank_of(case) - len(axes_of(case)),
+    )
     if issubclass(kind, Reducing):
-        yield from _reducing_faults(running(fold))
+        yield from _reducing_faults(right)
     if issubclass(kind, Reduce):
         yield from _list_faults(fold)
-    yield from common.without(
-        layout_faults(running(fold)),
-        "element_counter_of_16_bits column_counter_of_8_bits scalar_refused",
-    )
+    left_out = "element_counter_of_16_bits column_counter_of_8_bits scalar_refused"
+    yield from common.without(layout_faults(right), left_out)
 
 
 def _walking_faults(fold: Fold, neutral: Callable[[DType], float]) -> Iterator[Fault]:
@@ -167,31 +172,6 @@ def _walking_faults(fold: Fold, neutral: Callable[[DType], float]) -> Iterator[F
     )
 
 
-def _axis_faults(fold: Fold) -> Iterator[Fault]:
-    def contiguous(case: Case, operands: Arrays) -> Arrays:
-        moved = from_lines(case, operands[0].reshape(matrix_shape(case)))
-        return running(fold)(case, [moved, *operands[1:]])
-
-    yield misread_axes(
-        fold,
-        "negative_axis_as_absolute",
-        "an axis loses its sign",
-        lambda axes, rank: tuple(map(abs, axes)),
-    )
-    yield misread_axes(
-        fold,
-        "axes_numbered_from_the_end",
-        "axis 0 is taken for the innermost",
-        lambda axes, rank: tuple(-1 - axis for axis in axes),
-    )
-    yield Fault(
-        "lines_taken_as_contiguous",
-        "a line's elements are read side by side, whatever their stride",
-        contiguous,
-        lambda case: min(axes_of(case), default=rank_of(case)) < rank_of(case) - len(axes_of(case)),
-    )
-
-
 def _reducing_faults(right: Implementation) -> Iterator[Fault]:
     yield Fault(
         "keep_dims_ignored",
@@ -221,34 +201,29 @@ def _reducing_faults(right: Implementation) -> Iterator[Fault]:
 
 
 def _list_faults(fold: Fold) -> Iterator[Fault]:
-    def fault(name: str, explanation: str, misread: Callable[[Axes, int], Axes]) -> Fault:
-        return misread_axes(
-            fold, name, explanation, misread, lambda c: c.attributes.axes is not None
-        )
-
+    fault = partial(misread_axes, fold, applies=lambda case: case.attributes.axes is not None)
     yield fault("only_first_axis", "only the first axis is reduced", lambda axes, _: axes[:1])
     yield fault("only_two_axes", "at most two axes are reduced", lambda axes, _: axes[:2])
     yield fault(
         "axes_taken_as_adjacent",
         "the axes are merged into one run from the lowest",
-        lambda axes, rank: tuple(min(a % rank for a in axes) + i for i in range(len(axes))),
+        lambda axes, rank: (min(a % rank for a in axes) + i for i in range(len(axes))),
     )
     yield fault(
         "axes_taken_as_sorted",
         "the list is scanned once in order, so an axis below an earlier one is missed",
-        lambda axes, rank: tuple(
+        lambda axes, rank: (
             axis for i, axis in enumerate(axes) if all(a % rank < axis % rank for a in axes[:i])
         ),
     )
     yield fault(
         "no_axes_taken_for_all",
         "an empty list of axes reduces everything",
-        lambda axes, rank: axes or tuple(range(rank)),
+        lambda axes, rank: axes or range(rank),
     ).within(*common.not_in_tosa("reduction over no axes"))
-    yield misread_axes(
-        fold,
+    yield fault(
         "omitted_axes_taken_for_none",
         "without a list of axes, ONNX's reduction does nothing",
         lambda axes, rank: (),
-        lambda case: case.attributes.axes is None,
+        applies=lambda case: case.attributes.axes is None,
     )

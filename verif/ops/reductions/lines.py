@@ -12,7 +12,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.tensor import Shape
 from verif.ops.kit.arithmetic.steps import load
-from verif.ops.kit.calls import rank_of
+from verif.ops.kit.calls import input_shape, rank_of
 
 Axes = tuple[int, ...]
 Fold = Callable[[Case, Array], Array]
@@ -67,12 +67,12 @@ def axes_of(call: Call) -> Axes:
 
 
 def reduced_shape(call: Call, keep_dims: bool) -> Shape:
-    axes, lengths = axes_of(call), enumerate(call.operands[0].shape)
+    axes, lengths = axes_of(call), enumerate(input_shape(call))
     return tuple(1 if axis in axes else n for axis, n in lengths if keep_dims or axis not in axes)
 
 
 def line_length(call: Call) -> int:
-    return math.prod(call.operands[0].shape[axis] for axis in axes_of(call))
+    return math.prod(input_shape(call)[axis] for axis in axes_of(call))
 
 
 def line_count(call: Call) -> int:
@@ -92,7 +92,7 @@ def real_lines(call: Call, stored: Array) -> Array:
 
 
 def from_lines(call: Call, lines: Array) -> Array:
-    order, shape = moved_last(axes_of(call), rank_of(call)), call.operands[0].shape
+    order, shape = moved_last(axes_of(call), rank_of(call)), input_shape(call)
     return lines.reshape([shape[axis] for axis in order]).transpose(np.argsort(order)).copy()
 
 

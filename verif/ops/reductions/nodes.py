@@ -1,6 +1,7 @@
 """Each format's way to reduce along the case's axes."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import Any
 
 from verif.core.case import Case
@@ -40,13 +41,11 @@ def onnx_reduce(op: str, types: Collection[DType], opset: int = 13) -> Form:
         axes = write.attributes.axes
         if write.attributes.opset or write.attributes.fed or axes == ():
             write.require_opset(_AXES_AS_INPUT)
-        settings: dict[str, Any] = {
-            "result": write.case.outputs[0].shape,
-            "keepdims": unless_default(write, int(write.attributes.keep_dims), 1),
-        }
+        keep = unless_default(write, int(write.attributes.keep_dims), 1)
+        node = partial(write, op, data, result=write.case.outputs[0].shape, keepdims=keep)
         if axes is None or (write.graph.opset < _AXES_AS_INPUT and op != "ReduceSum"):
-            return write(op, data, axes=axes, **settings)
-        return write(op, data, _axes(write), noop_with_empty_axes=None if axes else 1, **settings)
+            return node(axes=axes)
+        return node(_axes(write), noop_with_empty_axes=None if axes else 1)
 
     return onnx(recipe, types, opset=opset).named(op)
 

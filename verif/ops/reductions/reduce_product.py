@@ -34,9 +34,8 @@ from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16
 from verif.ops.reductions import faults, nodes, patterns
-from verif.ops.reductions.bounds import bounded, f16_steps
 from verif.ops.reductions.calls import call_along
-from verif.ops.reductions.family import fitting_values, reduction, with_usual
+from verif.ops.reductions.family import bounded_reduction, f16_steps, fitting_values, with_usual
 from verif.ops.reductions.lines import line_length, matrix_shape, real_lines, to_lines
 from verif.ops.reductions.reduce_sum_mean import EMPTY_LINE_UNWRITTEN
 
@@ -72,9 +71,8 @@ def _check_values(case: Case, operands: Arrays) -> None:
     else:
         fits = (most <= dtype.highest) | ~(sizes < 1).any(1)
         fits &= (least >= dtype.smallest_normal) | ~(sizes > 1).any(1)
-    require(
-        fits.all(), "the order of the factors must not decide whether a product leaves its type"
-    )
+    rule = "the order of the factors must not decide whether a product leaves its type"
+    require(fits.all(), rule)
 
 
 def product(case: Case, lines: Array) -> Array:
@@ -83,10 +81,6 @@ def product(case: Case, lines: Array) -> Array:
 
 def _error(case: Case, lines: Array) -> Array:
     return _error_after(case, lines, lines.shape[1] * (1 + case.dtype.is_quantized))
-
-
-def _error_to_nearest(case: Case, lines: Array) -> Array:
-    return _error_after(case, lines, _roundings(case, lines))
 
 
 def _roundings(case: Case, lines: Array) -> Array:
@@ -138,11 +132,9 @@ def _nearest_to_one(spec: TensorSpec) -> float:
 
 def _factors(case: Case, stream: Stream) -> Array:
     """No partial product overflows, in any order."""
-    source, shape = case.operands[0], matrix_shape(case)
-    count = source.size
-    sizes = (
-        stream.integers(count, 2, 13) if case.dtype is I32 else stream.uniform(count, 0.75, 1.25)
-    )
+    source, shape, count = case.operands[0], matrix_shape(case), case.operands[0].size
+    is_whole = case.dtype is I32
+    sizes = stream.integers(count, 2, 13) if is_whole else stream.uniform(count, 0.75, 1.25)
     is_factor = stream.permutation(count).reshape(shape).argsort(1) < _FACTORS
     signs = 2 * stream.integers(count, 0, 1).reshape(shape) - 1
     return np.asarray(np.where(is_factor, sizes.reshape(shape), _nearest_to_one(source)) * signs)
@@ -197,9 +189,8 @@ _FAULTS = (
 
 def _overflows_in_litert(case: Case) -> bool:
     """With a bit to spare, for another seed."""
-    if not (case.dtype.is_quantized and case.operands[0].size):
-        return False
-    return _litert(case, [patterns.sample(_PATTERNS, case)], 2**30) is None
+    has_steps = case.dtype.is_quantized and case.operands[0].size > 0
+    return has_steps and _litert(case, [patterns.sample(_PATTERNS, case)], 2**30) is None
 
 
 _EMPTY_LINE_UNWRITTEN = replace(
@@ -223,9 +214,12 @@ _DEFECTS = (
         "product_wraps_at_32_bits",
         "a quantized partial product is rescaled into 32 bits, and wraps if the scales are fine",
         _overflows_in_litert,
+        example='op = "reduce_product", dtype = "qi16", '
+        "inputs = [{ values = [32767, 32767, 32767, 32767, 1], quantization = { scale = 3e-5 } }], "
+        "outputs = [{ quantization = { scale = 5e-9 } }]",
     ),
 )
-_EXACT = reduction(
+REDUCE_PRODUCT = bounded_reduction(
     "reduce_product",
     product,
     (
@@ -235,6 +229,8 @@ _EXACT = reduction(
         quantized_onnx(nodes.onnx_reduce("ReduceProd", ()), (QI8, QI16)),
         nodes.tosa_reduce("REDUCE_PRODUCT", FLOATS),
     ),
+    _error,
+    {"tf": lambda case, lines: _error_after(case, lines, _roundings(case, lines)), "tosa": _error},
     calibrate=_calibrate,
     check_values=_check_values,
     computation=Computation.ROUNDED,
@@ -251,4 +247,3 @@ _EXACT = reduction(
     ],
     defects=_DEFECTS,
 )
-REDUCE_PRODUCT = bounded(_EXACT, product, _error, {"tf": _error_to_nearest, "tosa": _error})
