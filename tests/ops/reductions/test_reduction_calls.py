@@ -12,7 +12,7 @@ from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.generate.custom.entries import case_of_entry
 from verif.generate.witness import witness
-from verif.ops import operator_named
+from verif.ops import names_for, operator_named
 
 FINE = {"scale": 2.0**-15}
 
@@ -104,11 +104,24 @@ def test_a_long_f16_sum_gets_values_that_cannot_overflow():
     assert np.abs(values).max() == 1  # An eighth of the usual 8 is the most that fits.
 
 
-def test_the_qi16_softmax_multiplies_beta_and_scale_in_float64():
+def test_a_qi16_softmax_may_multiply_beta_and_scale_in_either_precision():
     source = {"shape": [2], "quantization": {"scale": 0.251145352994031}}
     case, line = stated("softmax", "qi16", source, beta=0.001), [3921, 0]
     assert format_answer("litert", case, line)[0].values.tolist() == [23857, 8911]
     assert run_on("litert", case, line)[0].tolist() == [23857, 8911]
+    assert format_answer("litert_f32", case, [1, 0]) is None
+
+    # With the rounded product as its scale, LiteRT computes what a float32 build would.
+    rounded = {"scale": float(np.float32(0.251145352994031) * np.float32(0.001))}
+    (narrow,) = run_on(
+        "litert", stated("softmax", "qi16", source | {"quantization": rounded}), line
+    )
+    assert format_answer("litert_f32", case, line)[0].values.tolist() == narrow.tolist()
+
+
+def test_onnx_names_find_only_the_operators_that_they_mean():
+    assert names_for("ReduceMax") == ["reduce_max"]
+    assert names_for("ReduceMin") == ["reduce_min"]
 
 
 def test_a_product_that_wraps_in_litert_keeps_its_true_answer():

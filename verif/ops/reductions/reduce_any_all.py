@@ -69,7 +69,8 @@ def _logical(word: str, onnx_op: str, combine: np.ufunc, deciding: bool) -> Oper
         (
             nodes.tf_reduce(word, [BOOL]),
             nodes.tflite_reduce(upper, {BOOL: 1}),
-            nodes.onnx_reduce(onnx_op, [BOOL], _OPSET_WITH_BOOL).named(),  # The name is another's.
+            # ONNX has no such operator, so the borrowed one gives no name.
+            nodes.onnx_reduce(onnx_op, [BOOL], _OPSET_WITH_BOOL).named(),
             nodes.tosa_reduce(upper, [BOOL]),
         ),
         neutral=lambda dtype: not deciding,

@@ -55,7 +55,6 @@ from verif.ops.reductions.patterns import Pattern
 
 UP, DOWN = 1, -1
 """The direction in which the wanted element lies."""
-_VERSIONS = {F32: 1, I32: 1, I8: 2, U8: 1, QI8: 2, QU8: 1}
 _AXIS_IS_FIXED = "ONNX takes the axis only as an attribute"
 
 
@@ -197,7 +196,7 @@ def _picking(
             formats -= {"tosa"}
         return formats & {"onnx"} if stated.get("select_last") else formats
 
-    without_rule = set(FORMATS).difference(propagating)
+    no_rule = Exemption("the format has no rule for NaN", FLOATS, set(FORMATS) - set(propagating))
     return reduction(
         name,
         fold,
@@ -207,9 +206,7 @@ def _picking(
         neutral=partial(worst, direction),
         patterns=_patterns_toward(direction),
         faults=_comparing_faults(fold, direction, propagating),
-        exemptions=[
-            Exemption("the format has no rule for NaN", FLOATS, without_rule).of("nan_read_as_zero")
-        ],
+        exemptions=[no_rule.of("nan_read_as_zero")],
         **own,
     )
 
@@ -228,7 +225,7 @@ def _extremum_calls(operator: Operator, dtype: DType) -> Iterator[Call]:
         yield legal.breaking(PRESCRIBED_SCALE, outputs=(quantized(dtype, (3,), 0.5),))
 
 
-_DEFECTS = (
+_EXTREMUM_DEFECTS = (
     Defect(
         "extremum_starts_finite",
         "litert",
@@ -270,7 +267,7 @@ def _extremum(word: str, direction: int, combine: np.ufunc) -> Operator:
         further_calls=_extremum_calls,
         classic_types=(F32, I32, QI8, QU8),
         rules=[PRESCRIBED_SCALE],
-        defects=_DEFECTS,
+        defects=_EXTREMUM_DEFECTS,
     ).extended(faults=[faults.carried_over(fold, combine), faults.EMPTY_LINE_GIVES_ZERO])
 
 
@@ -281,6 +278,9 @@ REDUCE_MAX = _extremum("Max", UP, np.maximum).extended(
     ]
 )
 REDUCE_MIN = _extremum("Min", DOWN, np.minimum)
+
+
+_VERSIONS = {F32: 1, I32: 1, I8: 2, U8: 1, QI8: 2, QU8: 1}
 
 
 def _tf(write: Writer[ArgMax], data: Value) -> Value:

@@ -1,7 +1,7 @@
 """reduce_sum and reduce_mean."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -281,7 +281,7 @@ def _calls(is_mean: bool, operator: Operator, dtype: DType) -> Iterator[Call]:
         yield call((3, 0), (1,), "empty")
 
 
-def accumulating_faults(fold: Fold) -> Iterator[Fault]:
+def _accumulating_faults(fold: Fold) -> Iterator[Fault]:
     def summing(name: str, explanation: str, add: Fold) -> Fault:
         return wrong_fold(name, explanation, lambda case, x: fold(case, add(case, x)[:, None]))
 
@@ -316,7 +316,7 @@ def accumulating_faults(fold: Fold) -> Iterator[Fault]:
     ).within(QUANTIZED_TYPES)
 
 
-def dividing_faults() -> Iterator[Fault]:
+def _dividing_faults() -> Iterator[Fault]:
     def dividing_by(name: str, explanation: str, count: Callable[[Case], int]) -> Fault:
         return wrong_fold(
             name,
@@ -396,8 +396,9 @@ _F16_MEAN_OVERFLOWS = Defect(
 
 
 def _summing(
-    name: str, is_mean: bool, forms: Sequence[Form], f16_errors: dict[str, Fold]
+    word: str, versions: dict[DType, int], in_tosa: Form, f16_errors: dict[str, Fold]
 ) -> Operator:
+    is_mean, in_onnx = word == "Mean", nodes.onnx_reduce(f"Reduce{word}", _TYPES)
     fold, emulate = mean if is_mean else total, partial(_emulate, is_mean)
     optimized = FormatAnswer(
         "litert_optimized",
@@ -406,9 +407,16 @@ def _summing(
         _optimized_mean,
     )
     return bounded_reduction(
-        name,
+        f"reduce_{word.lower()}",
         fold,
-        (*forms, quantized_tosa(partial(_tosa_quantized, is_mean)).unless(nodes.tosa_obstacle)),
+        (
+            nodes.tf_reduce(word, _TYPES),
+            nodes.tflite_reduce(word.upper(), versions),
+            in_onnx,
+            quantized_onnx(in_onnx),
+            in_tosa,
+            quantized_tosa(partial(_tosa_quantized, is_mean)).unless(nodes.tosa_obstacle),
+        ),
         mean_error if is_mean else total_error,
         f16_errors,
         partial(_is_exact_in_float32, is_mean),
@@ -422,22 +430,16 @@ def _summing(
         patterns=_PATTERNS,
         further_calls=partial(_calls, is_mean),
         classic_types=(F32, *QUANTIZED) if is_mean else (F32,),
-        faults=accumulating_faults(fold),
+        faults=_accumulating_faults(fold),
         exemptions=[Exemption("adding zero changes nothing").of("line_padded_with_zeros")],
         defects=[_LANES_OF_16_BITS],
     )
 
 
 REDUCE_SUM = _summing(
-    "reduce_sum",
-    is_mean=False,
-    forms=(
-        nodes.tf_reduce("Sum", _TYPES),
-        nodes.tflite_reduce("SUM", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1}),
-        nodes.onnx_reduce("ReduceSum", _TYPES),
-        quantized_onnx(nodes.onnx_reduce("ReduceSum", ())),
-        nodes.tosa_reduce("REDUCE_SUM", _TYPES),
-    ),
+    "Sum",
+    versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1},
+    in_tosa=nodes.tosa_reduce("REDUCE_SUM", _TYPES),
     f16_errors={"tf": total_error_to_nearest, "tosa": total_error},
 ).extended(
     faults=[faults.EMPTY_LINE_GIVES_ZERO],
@@ -449,21 +451,15 @@ REDUCE_SUM = _summing(
 )
 _NO_RULE = "the format is silent on how an integer mean is rounded"
 REDUCE_MEAN = _summing(
-    "reduce_mean",
-    is_mean=True,
-    forms=(
-        nodes.tf_reduce("Mean", _TYPES),
-        nodes.tflite_reduce("MEAN", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3}),
-        nodes.onnx_reduce("ReduceMean", _TYPES),
-        quantized_onnx(nodes.onnx_reduce("ReduceMean", ())),
-        # In float32, or each of its steps would round to f16.
-        tosa(computed_in(F32, [F16], _tosa_mean), _TYPES).unless(nodes.tosa_obstacle),
-    ),
+    "Mean",
+    versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3},
+    # In float32, or each of its steps would round to f16.
+    in_tosa=tosa(computed_in(F32, [F16], _tosa_mean), _TYPES).unless(nodes.tosa_obstacle),
     f16_errors={"tf": mean_error_to_nearest},
 ).extended(
     tolerated_answers=[
         ToleratedAnswer("rounded_either_way", OUTSIDE_TOSA, _NO_RULE, _either_whole_number)
     ],
-    faults=dividing_faults(),
+    faults=_dividing_faults(),
     defects=[_F16_MEAN_OVERFLOWS],
 )

@@ -217,57 +217,56 @@ def _sums(shifted: Array) -> Array:
     return np.asarray(np.exp(shifted).sum(1, keepdims=True))
 
 
-def _wrong_step(name: str, explanation: str, finish: Finish, add: Step = _sums) -> Fault:
+def _maxima(lines: Array) -> Array:
+    return np.asarray(lines.max(1, keepdims=True))
+
+
+def _wrong_step(
+    name: str, text: str, finish: Finish, add: Step = _sums, top: Step = _maxima
+) -> Fault:
     def fold(case: Case, lines: Array) -> Array:
-        shifted = exponents(case, lines)
+        shifted = beta_of(case) * (lines - top(lines))
         return finish(shifted, add(shifted))
 
-    return wrong_fold(name, explanation, fold)
+    return wrong_fold(name, text, fold)
 
 
 def _shared_faults(fold: Fold, finish: Finish) -> Iterator[Fault]:
-    def shifting(name: str, explanation: str, by: Callable[[Array], Array | float]) -> Fault:
-        def wrong(case: Case, lines: Array) -> Array:
-            shifted = beta_of(case) * (lines - by(lines))
-            terms = rounded_to(F32, np.exp(shifted))
-            return finish(shifted, rounded_to(F32, terms.sum(1, keepdims=True)))
+    def in_float32(shifted: Array) -> Array:
+        return rounded_to(F32, rounded_to(F32, np.exp(shifted)).sum(1, keepdims=True))
 
-        return wrong_fold(name, explanation, wrong)
-
-    def summing(name: str, explanation: str, add: Step) -> Fault:
-        return _wrong_step(name, explanation, finish, add)
-
-    misread = partial(misread_axes, fold)
+    summing, misread = partial(_wrong_step, finish=finish), partial(misread_axes, fold)
+    shifting = partial(summing, add=in_float32)
     yield shifting(
-        "maximum_not_subtracted", "large inputs overflow float32's exponential", lambda _: 0
+        "maximum_not_subtracted", "large inputs overflow float32's exponential", top=np.zeros_like
     )
     yield shifting(
-        "maximum_of_whole_tensor", "one maximum serves all lines, so low ones underflow", np.max
+        "maximum_of_whole_tensor", "one maximum serves all lines, so low ones underflow", top=np.max
     )
     yield shifting(
         "maximum_starts_from_zero",
         "the maximum is never below zero, so very negative lines underflow",
-        lambda lines: lines.max(1, keepdims=True, initial=0),
+        top=lambda lines: _maxima(lines).clip(min=0),
     )
     yield summing(
         "small_terms_dropped",
         "terms below exp(-8) are left out of the sum",
-        lambda x: _sums(np.where(x < -8, -np.inf, x)),
+        add=lambda x: _sums(np.where(x < -8, -np.inf, x)),
     )
     yield summing(
         "sum_saturates_at_16",
         "the sum has four bits before the point",
-        lambda x: _sums(x).clip(max=16),
+        add=lambda x: _sums(x).clip(max=16),
     )
     yield summing(
         "sum_not_cleared",
         "each line's sum starts from the one before",
-        lambda x: _sums(x).cumsum(0),
+        add=lambda x: _sums(x).cumsum(0),
     )
     yield summing(
         "sum_of_5_bits",
         "the sum is cut to its top five bits, to index a table",
-        lambda x: to_top_bits(np.floor, 5, _sums(x)),
+        add=lambda x: to_top_bits(np.floor, 5, _sums(x)),
     )
     yield misread("axis_ignored", "the last axis is always taken", lambda axes, rank: (-1,))
     yield misread(
