@@ -119,6 +119,17 @@ def test_a_qi16_softmax_may_multiply_beta_and_scale_in_either_precision():
     assert format_answer("litert_f32", case, line)[0].values.tolist() == narrow.tolist()
 
 
+@pytest.mark.parametrize(
+    ("op", "right"), [("softmax", [0, 0, -128]), ("log_softmax", [116, 116, -128])]
+)
+def test_an_8_bit_softmax_may_have_the_coarse_scale_that_an_attention_mask_gives(op, right):
+    line = [127, 127, 126]
+    case = stated(op, "qi8", {"values": line, "quantization": {"scale": 39.2, "zero_point": 127}})
+    assert "tflite" in formats_of(case)
+    assert format_answer("litert", case, line)[0].values.tolist() == right
+    assert run_on("litert", case, line)[0].tolist() == right
+
+
 def test_onnx_names_find_only_the_operators_that_they_mean():
     assert names_for("ReduceMax") == ["reduce_max"]
     assert names_for("ReduceMin") == ["reduce_min"]

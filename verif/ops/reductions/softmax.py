@@ -131,8 +131,9 @@ def _tflite_obstacle(is_log: bool, case: Case) -> str | None:
         return None
     if case.outputs[0].quantization != exact.prescribed_output(is_log, case).quantization:
         return "TFLite prescribes another scale or zero point for the output"
-    if not 2.0**-26 < beta_of(case) * scale_of(case.operands[0]) < 4:
-        return "LiteRT's fixed point needs the input's scale times beta between 2^-26 and 4"
+    step = beta_of(case) * scale_of(case.operands[0])
+    if step <= 2.0**-26 or (case.dtype is QI16 and step >= 4):
+        return "LiteRT's fixed point needs scale times beta above 2^-26, and for qi16 below 4"
     return None
 
 

@@ -218,7 +218,8 @@ def _below_maximum(case: Case, operands: Arrays) -> Array:
 def _exponentials(case: Case, operands: Arrays) -> tuple[Array, Array, Array]:
     """The exponents, their exponentials and the sums of those. Past a radius, they vanish."""
     gaps, point = _below_maximum(case, operands), 31 - _INPUT_BITS
-    factor = factor_of(beta_of(case) * scale_of(case.operands[0]) * 2**point)
+    # Builds cap the factor here or at twice this. Either way, only the maxima then count.
+    factor = factor_of(min(beta_of(case) * float(scale_of(case.operands[0])) * 2**point, 2**30 - 1))
     radius = (2**_INPUT_BITS - 1) << point >> (31 - int(factor.shift))
     possible = -np.arange(2**8)
     is_near = possible >= -radius
