@@ -12,5 +12,5 @@ def onnx_case(dtype, shape, **attributes):
     return (RESIZE3D if len(shape) == 5 else RESIZE).case_of(onnx_call(dtype, shape, **attributes))
 
 
-def tosa_case(*arguments):
-    return RESIZE.case_of(tosa_call(*arguments))
+def tosa_case(shape, y, x, mode, dtype):
+    return RESIZE.case_of(tosa_call(mode, dtype, shape, y, x))

@@ -16,8 +16,8 @@ from verif.core.dtypes import DType
 from verif.generate.build import build_case
 from verif.ops import operator_named
 from verif.ops.resize.calls.onnx import KERNELS, TRANSFORMS, onnx_call
-from verif.ops.resize.convention import plan_of
 from verif.ops.resize.onnx import CROP
+from verif.ops.resize.plan import plan_of
 
 F32 = DType.F32
 

@@ -53,6 +53,8 @@ _DEFECTS = (
         reason="only 4-D and 5-D inputs are implemented",
         applies=lambda case: rank_of(case) == 3,
         kind="gap",
+        example='op = "grid_sample", dtype = "f32", '
+        "inputs = [{ shape = [1, 1, 2] }, { shape = [1, 1, 1] }]",
     ),
     _ort(
         "ort_far_border_weights",
@@ -76,16 +78,12 @@ _DEFECTS = (
         kind="tolerated",
     ),
 )
+_GRID = Operand(
+    "grid", lambda dtype: (F32, F16) if dtype is F32 else (F16, F32), type_rule=attributes.GRID_TYPE
+)
 GRID_SAMPLE = Operator(
     name="grid_sample",
-    operands=[
-        Operand("input"),
-        Operand(
-            "grid",
-            lambda dtype: (F32, F16) if dtype is F32 else (F16, F32),
-            type_rule=attributes.GRID_TYPE,
-        ),
-    ],
+    operands=[Operand("input"), _GRID],
     attributes=GridSample,
     infer=attributes.infer,
     check_values=attributes.check_values,

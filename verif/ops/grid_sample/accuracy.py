@@ -15,32 +15,15 @@ from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected, within
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.grid_sample.attributes import TAPS, Axis, Plan, plan_of
-from verif.ops.grid_sample.reference import (
-    EXACT,
-    REACH,
-    Steps,
-    Taps,
-    blend,
-    components,
-    load,
-    pad_taps,
-    pick,
-    store,
-    unnormalize,
-    weigh,
-)
+from verif.ops.grid_sample.reference import EXACT, REACH, Steps, Taps, blend, load, pick, store
 from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic import interpolation
 from verif.ops.kit.arithmetic.half_precision import F16_ROUNDING, accumulation_error, f16_arithmetic
-from verif.ops.kit.arithmetic.interpolation import (
-    CUBIC_GAIN,
-    near_non_finite_pixels,
-    subnormal_sizes,
-)
 from verif.ops.kit.slabs import SLAB, in_slabs
 
 # For one axis: the roundings of weights and sums, and the largest sum of the weights' magnitudes.
 _ROUNDINGS = {"linear": 5, "cubic": 52}
-_GAIN = {"linear": 1.0, "cubic": CUBIC_GAIN}
+_GAIN = {"linear": 1.0, "cubic": interpolation.CUBIC_GAIN}
 
 _LARGEST_F16_DRIFT = 2.0**-5
 """In pixels. On a long axis, float16 cannot tell one pixel from the next, which is no near miss."""
@@ -56,9 +39,8 @@ class Points(NamedTuple):
 
 
 def primary_answer(case: Case, operands: Arrays) -> list[Expected]:
-    if plan_of(case).kernel == "nearest":
-        return [_nearest(case, operands, EXACT)]
-    return [_blended(case, operands, EXACT)]
+    answer = _nearest if plan_of(case).kernel == "nearest" else _blended
+    return [answer(case, operands, EXACT)]
 
 
 def computation(case: Case) -> Computation:
@@ -69,7 +51,7 @@ def coordinate_error(
     plan: Plan, axis: Axis, normalized: Array, grid_type: DType, in_f16: bool = False
 ) -> Array:
     """How far float32 arithmetic, or else float16's, may move each point, in pixels."""
-    at = unnormalize(axis, normalized)
+    at = EXACT.unnormalize(axis, normalized)
     from_centre, from_edge = normalized * axis.span / 2, (normalized + 1) * axis.span / 2
     formed = [normalized + 1, from_centre, from_edge, at, at % 1]
     roundings = np.maximum(2 * np.abs(from_edge), np.abs(from_centre)) + np.abs(at) + 1
@@ -134,9 +116,9 @@ def _in_f16(case: Case, operands: Arrays) -> list[Expected] | None:
 def _points(case: Case, plan: Plan, grid: Array, in_f16: bool) -> list[Points]:
     grid_type, points = case.operands[1].dtype, []
     in_f16 = in_f16 and grid_type is DType.F16
-    for axis, values in zip(plan.axes, components(grid), strict=True):
+    for axis, values in zip(plan.axes, EXACT.components(grid), strict=True):
         error = partial(coordinate_error, plan, axis, grid_type=grid_type, in_f16=in_f16)
-        points.append(Points(axis, unnormalize(axis, values), in_slabs(error, values)))
+        points.append(Points(axis, EXACT.unnormalize(axis, values), in_slabs(error, values)))
     return points
 
 
@@ -163,7 +145,7 @@ def _blended(case: Case, operands: Arrays, steps: Steps, in_f16: bool = False) -
     pixels = load(plan, dtype.to_real(image))
     non_finite = ~np.isfinite(pixels)
     finite = np.where(non_finite, 0.0, pixels)
-    sizes, subnormal = np.abs(finite), subnormal_sizes(dtype, finite)
+    sizes, subnormal = np.abs(finite), interpolation.subnormal_sizes(dtype, finite)
     has_subnormals, has_non_finite = subnormal.any(), non_finite.any()
 
     all_points = _points(case, plan, grid, in_f16)
@@ -187,7 +169,7 @@ def _blended(case: Case, operands: Arrays, steps: Steps, in_f16: bool = False) -
     stored = partial(store, plan, shape=case.outputs[0].shape)
     expected = in_slabs(partial(within, dtype=dtype), stored(exact), stored(error))
     is_inexact = np.any([each.slack > 0 for each in all_points], axis=0)[..., None]
-    return near_non_finite_pixels(
+    return interpolation.near_non_finite_pixels(
         expected, dtype, stored(near_non_finite), stored(near_non_finite & is_inexact)
     )
 
@@ -227,7 +209,8 @@ def _window(steps: Steps, plan: Plan, axis: Axis, at: Array, slack: Array) -> li
     if plan.padding != "zeros" and plan.kernel == "linear":
         # One that clamps the point keeps a full window at the edge.
         centres.append(np.clip(centres[0], 0, max(axis.length - 2, 0)))
-    read = np.concatenate([pad_taps(plan, axis, weigh(plan, each).indices) for each in centres])
+    indices = np.concatenate([steps.weigh(plan, each).indices for each in centres])
+    read = steps.pad_taps(plan, axis, indices)
     # Most of these repeat, and the work grows with the product of the counts.
     columns = [read.min(axis=0)]
     while (later := read > columns[-1]).any():

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -21,12 +22,8 @@ PADDINGS = ("zeros", "border", "reflection")
 ONNX_ATTRIBUTES = ("mode", "padding_mode", "align_corners")
 _MOST_PRODUCTS = 2**28
 
-# fmt: off
-GridKind = Literal[
-    "inside", "spread", "centres", "ties", "near_ties", "borders", "just_outside", "far",
-    "wrapping", "huge", "vast", "dyadic", "mixed",
-]
-# fmt: on
+_Near = Literal["inside", "spread", "centres", "ties", "near_ties", "borders", "just_outside"]
+GridKind = Literal[_Near, "far", "wrapping", "huge", "vast", "dyadic", "mixed"]
 
 
 class GridSample(Attributes):
@@ -67,25 +64,24 @@ def mode_name(kernel: str, opset: int) -> str:
     return f"bi{kernel}" if opset < 20 and kernel != "nearest" else kernel
 
 
-def _rule(text: str, fault: str = "", advisory: bool = False) -> Rule:
-    """ONNX calls none of these an error."""
-    return Rule(text, demanded_by=(), fault=fault, advisory=advisory)
+_rule = partial(Rule, demanded_by=())  # ONNX calls none of these an error.
+_of_grid = partial(_rule, fault="grid_unchecked")
 
 
 def known_mode(opset: int) -> Rule:
     names = ", ".join(mode_name(kernel, opset) for kernel in KERNELS)
-    return _rule(f"mode must be one of {names}", "names_unchecked")
+    return _rule(f"mode must be one of {names}", fault="names_unchecked")
 
 
-KNOWN_PADDING = _rule(f"padding_mode must be one of {', '.join(PADDINGS)}", "names_unchecked")
+KNOWN_PADDING = _rule(f"padding_mode must be one of {', '.join(PADDINGS)}", fault="names_unchecked")
 ALIGN_IS_FLAG = _rule("align_corners has a stated meaning only for 0 and 1", advisory=True)
 HAS_SPATIAL_AXES = _rule("the input must have batch, channel and spatial axes")
 IMAGES_AT_OPSET_16 = _rule("opset 16 takes 4-D inputs only")
-GRID_RANK = _rule("the grid must have the input's rank", "grid_unchecked")
-GRID_BATCH = _rule("the grid must have the input's batch size", "grid_unchecked")
-GRID_TYPE = _rule("the grid must be of a floating-point type", "grid_unchecked")
-GRID_LAST_AXIS = _rule(
-    "the grid's last axis must have one value for each spatial axis of the input", "grid_unchecked"
+GRID_RANK = _of_grid("the grid must have the input's rank")
+GRID_BATCH = _of_grid("the grid must have the input's batch size")
+GRID_TYPE = _of_grid("the grid must be of a floating-point type")
+GRID_LAST_AXIS = _of_grid(
+    "the grid's last axis must have one value for each spatial axis of the input"
 )
 FINITE_GRID = _rule("no result is stated for a grid value that is NaN or infinite", advisory=True)
 RULES_WITH_FAULTS = (

@@ -1,6 +1,7 @@
 """The calls that are tested: every method on every kind of grid, then directed and pairwise."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -11,13 +12,7 @@ from verif.core.grid import pairwise
 from verif.core.rule import Rule
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.grid_sample import attributes as rules
-from verif.ops.grid_sample.attributes import (
-    KERNELS,
-    ONNX_ATTRIBUTES,
-    PADDINGS,
-    GridSample,
-    mode_name,
-)
+from verif.ops.grid_sample.attributes import KERNELS, ONNX_ATTRIBUTES, PADDINGS, GridSample
 from verif.ops.kit.calls import data_word, rank_of
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, I32
@@ -99,10 +94,8 @@ def all_calls(operator: Operator) -> Iterator[Call]:
         yield from _volumes(method, dtype)
     for row, dtype in product(_HARDWARE, FLOATS):
         for kernel in row.kernels:
-            method, last = Method(kernel, row.padding, row.align_corners), row.channels_last
-            yield sampling(
-                row.shape, row.size, method, dtype, "inside", row.tag, channels_last=last
-            )
+            call = partial(sampling, Method(kernel, row.padding, row.align_corners), dtype)
+            yield call(row.shape, row.size, "inside", row.tag, channels_last=row.channels_last)
     for opset, dtype in product(OPSETS, FLOATS):
         yield from _in_opset(opset, dtype)
     yield from _pairwise()
@@ -118,7 +111,7 @@ def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
     for method, dtype in product(METHODS, FLOATS):
         opset = stream.choice(OPSETS if rank == 2 else OPSETS[1:])
         last = stream.choice((False, True))
-        yield sampling(shape, size, method, dtype, "mixed", opset=opset, channels_last=last)
+        yield sampling(method, dtype, shape, size, "mixed", opset=opset, channels_last=last)
 
 
 def words(call: Call[GridSample]) -> Iterator[str]:
@@ -138,10 +131,10 @@ def words(call: Call[GridSample]) -> Iterator[str]:
 
 
 def sampling(
-    shape: Shape,
-    size: Shape,
     method: Method,
     dtype: DType,
+    shape: Shape,
+    size: Shape,
     grid: str,
     *tags: str,
     opset: int = 20,
@@ -151,7 +144,7 @@ def sampling(
     batch, channels, *lengths = shape
     letters = "DHW"[-len(size) :]
     stated: dict[str, Any] = {
-        "mode": mode_name(method.kernel, opset),
+        "mode": rules.mode_name(method.kernel, opset),
         "padding_mode": method.padding,
         "align_corners": method.align_corners,
         "opset": opset,
@@ -169,48 +162,40 @@ def _with_spans(method: Method, batch: int, channels: int, *spans: int) -> Shape
 
 
 def _images(method: Method, dtype: DType) -> Iterator[Call]:
-    exact = _with_spans(method, 2, 3, 4, 8)
-    yield sampling(exact, (11, 13), method, dtype, "mixed", "mixed")
-    for grid in ("centres", "ties"):
-        yield sampling(exact, (5, 6), method, dtype, grid, grid)
-    for grid in ("borders", "just_outside", "far"):
-        yield sampling(*_PLAIN[2], method, dtype, grid, grid)
+    call, exact = partial(sampling, method, dtype), _with_spans(method, 2, 3, 4, 8)
+    yield call(exact, (11, 13), "mixed", "mixed")
+    yield from (call(exact, (5, 6), grid, grid) for grid in ("centres", "ties"))
+    yield from (call(*_PLAIN[2], grid, grid) for grid in ("borders", "just_outside", "far"))
     if method.kernel == "nearest":
-        for grid in ("ties", "near_ties"):
-            yield sampling((1, 2, 6, 11), (9, 10), method, dtype, grid, grid)
-    yield sampling(*_PLAIN[2], method, dtype, "wrapping", "far")
+        yield from (call((1, 2, 6, 11), (9, 10), grid, grid) for grid in ("ties", "near_ties"))
+    yield call(*_PLAIN[2], "wrapping", "far")
     # Float32 cannot tell where a reflection of such a coordinate ends.
     if dtype is F32 and method.padding != "reflection":
-        for grid in ("huge", "vast"):
-            yield sampling(*_PLAIN[2], method, dtype, grid, "far")
-    for unit in _UNIT_IMAGES:
-        yield sampling(unit, (5, 9), method, dtype, "mixed", "unit")
-    shape = _with_spans(method, 1, 3, 8, 16)
-    yield sampling(shape, (17, 19), method, dtype, "dyadic", "special", data="special")
-    yield sampling(exact, (9, 11), method, dtype, "dyadic", "extremes", data="extremes")
+        yield from (call(*_PLAIN[2], grid, "far") for grid in ("huge", "vast"))
+    yield from (call(unit, (5, 9), "mixed", "unit") for unit in _UNIT_IMAGES)
+    yield call(_with_spans(method, 1, 3, 8, 16), (17, 19), "dyadic", "special", data="special")
+    yield call(exact, (9, 11), "dyadic", "extremes", data="extremes")
 
 
 def _volumes(method: Method, dtype: DType) -> Iterator[Call]:
-    exact = _with_spans(method, 2, 2, 2, 4, 8)
-    yield sampling(exact, (5, 6, 7), method, dtype, "mixed", "mixed")
-    for unit in _UNIT_VOLUMES[method.padding]:
-        yield sampling(unit, (3, 4, 5), method, dtype, "mixed", "unit")
+    call, exact = partial(sampling, method, dtype), _with_spans(method, 2, 2, 2, 4, 8)
+    yield call(exact, (5, 6, 7), "mixed", "mixed")
+    yield from (call(unit, (3, 4, 5), "mixed", "unit") for unit in _UNIT_VOLUMES[method.padding])
     if method.kernel == "nearest":
-        yield sampling(exact, (3, 4, 5), method, dtype, "ties", "ties")
+        yield call(exact, (3, 4, 5), "ties", "ties")
     if method.kernel != "cubic":
-        yield sampling(*_PLAIN[3], method, dtype, "just_outside", "just_outside")
+        yield call(*_PLAIN[3], "just_outside", "just_outside")
     if (method.padding, method.align_corners) in (("zeros", 0), ("border", 1)):
         if method.kernel != "cubic":
             # On a shorter axis the grid values would overflow float16.
-            yield sampling((1, 2, 5, 6, 7), (4, 4, 5), method, dtype, "wrapping", "far")
+            yield call((1, 2, 5, 6, 7), (4, 4, 5), "wrapping", "far")
         for data in ("special", "extremes"):
-            shape = _with_spans(method, 1, 2, 4, 4, 8)
-            yield sampling(shape, (5, 6, 7), method, dtype, "dyadic", data, data=data)
+            yield call(_with_spans(method, 1, 2, 4, 4, 8), (5, 6, 7), "dyadic", data, data=data)
 
 
 def _in_opset(opset: int, dtype: DType) -> Iterator[Call]:
     def call(rank: int, method: Method, tag: str, *omitted: str) -> Call:
-        stated = sampling(*_PLAIN[rank], method, dtype, "spread", tag, opset=opset)
+        stated = sampling(method, dtype, *_PLAIN[rank], "spread", tag, opset=opset)
         return stated.with_attributes(**dict.fromkeys(omitted))
 
     for kernel in KERNELS:
@@ -230,7 +215,7 @@ def _pairwise() -> Iterator[Call]:
 
     for row in pairwise(_PAIRS, is_possible):
         (shape, size), variant = _PLAIN[row.pop("rank")], row.pop("variant")
-        call = sampling(shape, size, row.pop("method"), row.pop("dtype"), "mixed", "pairs", **row)
+        call = sampling(row.pop("method"), row.pop("dtype"), shape, size, "mixed", "pairs", **row)
         axes = tuple(range(rank_of(call)))
         yield {
             "constant": call.with_operand(1, constant=True),
@@ -241,11 +226,10 @@ def _pairwise() -> Iterator[Call]:
 
 def _refusals() -> Iterator[Call]:
     for opset, dtype in (*product(OPSETS, [F32]), (20, F16)):
-        legal = _to_break((2, 3, 4, 5), (3, 6), Method(), dtype, "inside", opset)
+        legal = _to_break(sampling(Method(), dtype, (2, 3, 4, 5), (3, 6), "inside", opset=opset))
         for mode in ("area", "linear" if opset < 20 else "bilinear"):
-            yield _refused(
-                legal.with_attributes(mode=mode), f"mode_{mode}", rules.known_mode(opset)
-            )
+            unknown = legal.with_attributes(mode=mode)
+            yield _refused(unknown, f"mode_{mode}", rules.known_mode(opset))
         wrapping = legal.with_attributes(padding_mode="wrap")
         yield _refused(wrapping, "padding_wrap", rules.KNOWN_PADDING)
         for flag in (2, -1):
@@ -263,21 +247,19 @@ def _refusals() -> Iterator[Call]:
         yield _refused(late, "last3_at_run_time", rules.GRID_LAST_AXIS)
         yield _refused(legal.with_operand(1, dtype=I32), "grid_i32", rules.GRID_TYPE)
         yield _refused(legal.with_operand(0, shape=(4, 5)), "rank2", rules.HAS_SPATIAL_AXES)
-    volume = _to_break(*_PLAIN[3], Method(), F32, "inside", opset=16)
+    volume = _to_break(sampling(Method(), F32, *_PLAIN[3], "inside", opset=16))
     yield _refused(volume, "rank5", rules.IMAGES_AT_OPSET_16)
-    volume = _to_break(*_PLAIN[3], Method(), F32, "inside")
+    volume = _to_break(sampling(Method(), F32, *_PLAIN[3], "inside"))
     yield _refused(volume.with_operand(1, shape=(2, 4, 3, 6, 2)), "last2", rules.GRID_LAST_AXIS)
     for padding in PADDINGS:
-        call = _to_break(*_PLAIN[2], Method("linear", padding), F32, "non_finite")
+        call = _to_break(sampling(Method("linear", padding), F32, *_PLAIN[2], "non_finite"))
         yield _refused(call, "values", rules.FINITE_GRID)
 
 
-def _to_break(
-    shape: Shape, size: Shape, method: Method, dtype: DType, grid: str, opset: int = 20
-) -> Call:
+def _to_break(call: Call[GridSample]) -> Call:
     """With the output and the words that it keeps once it breaks a rule."""
-    call = sampling(shape, size, method, dtype, grid, opset=opset)
-    return call.with_outputs((*shape[:2], *size)).but(label=tuple(words(call)))
+    image, grid = call.operands
+    return call.with_outputs((*image.shape[:2], *grid.shape[1:-1])).but(label=tuple(words(call)))
 
 
 def _refused(call: Call, word: str, rule: Rule) -> Call:

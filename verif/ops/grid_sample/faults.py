@@ -15,6 +15,7 @@ from verif.ops.grid_sample import reference
 from verif.ops.grid_sample.attributes import KERNELS, Axis, Plan, plan_of
 from verif.ops.grid_sample.reference import EXACT, Taps
 from verif.ops.kit import faults as common
+from verif.ops.kit.calls import input_shape, rank_of
 
 _FIELD = 2**16
 _CHANNEL_BLOCK = 64
@@ -55,10 +56,6 @@ def _wrong_default(attribute: str, value: object) -> Fault:
         _misreading(**{attribute: value}),
         lambda case: attribute not in case.attributes.stated,
     )
-
-
-def _is_volume(case: Case) -> bool:
-    return len(case.operands[0].shape) == 5
 
 
 def _in_float16(axis: Axis, grid: Array) -> Array:
@@ -145,7 +142,7 @@ FAULTS = (
         "volumes_refused",
         "the input is assumed to have four axes",
         common.refusing,
-        _is_volume,
+        lambda case: rank_of(case) == 5,
         report="https://github.com/apache/tvm/issues/19688",
     ),
     # Kernels.
@@ -156,7 +153,7 @@ FAULTS = (
         "volume_ties_away_from_zero",
         "nearest rounds a tie away from zero in volumes, though to even in images",
         _ties_away,
-        lambda case: _is_volume(case) and case.attributes.kernel == "nearest",
+        lambda case: rank_of(case) == 5 and case.attributes.kernel == "nearest",
         report="https://github.com/pytorch/pytorch/pull/97000",
     ),
     Fault(
@@ -270,9 +267,7 @@ FAULTS = (
         "channel_tail_dropped",
         f"channels are done in blocks of {_CHANNEL_BLOCK}, and a partial last one is left zero",
         _replacing(load=_whole_channel_blocks),
-        lambda case: (
-            case.operands[0].shape[-1 if case.attributes.channels_last else 1] > _CHANNEL_BLOCK
-        ),
+        lambda case: input_shape(case)[-1 if case.attributes.channels_last else 1] > _CHANNEL_BLOCK,
     ),
     common.tail_dropped(_correct, 16),
     common.first_batch_repeated(_correct),

@@ -1,7 +1,5 @@
 """Input data: the image, and grids aimed at the places where implementations differ."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,8 +9,7 @@ from verif.core.dtypes import Array, Arrays
 from verif.ops.grid_sample.attributes import Axis, GridSample, grid_limit, plan_of
 from verif.ops.kit.arithmetic.interpolation import fill_image
 
-Draw = Callable[[Axis, int, Stream], Array]
-"""Some grid values for one axis."""
+_MIXED = ("ties", "ties", "centres", "near_ties", "borders", "just_outside", "far")
 
 
 def fill(case: Case[GridSample], stream: Stream) -> Arrays:
@@ -31,109 +28,67 @@ def fill(case: Case[GridSample], stream: Stream) -> Arrays:
 def _points(kind: str, axes: tuple[Axis, ...], count: int, stream: Stream) -> Array:
     """Points take turns: of the kind on one axis and inside on the others, then on all axes."""
     turn = np.arange(count) % (len(axes) + 1)
-    elsewhere = _dyadic if kind == "dyadic" else _inside
+    elsewhere = "dyadic" if kind == "dyadic" else "inside"
     columns = []
     for index, axis in enumerate(axes):
-        column = elsewhere(axis, count, stream)
+        column = _draw(elsewhere, axis, count, stream)
         aimed = (turn == index) | (turn == len(axes))
-        column[aimed] = KINDS[kind](axis, int(aimed.sum()), stream)
+        column[aimed] = _draw(kind, axis, int(aimed.sum()), stream)
         columns.append(column)
     return np.stack(columns[::-1], axis=1)
 
 
-def _inside(axis: Axis, count: int, stream: Stream) -> Array:
-    """One value in each equal part of the range, so that no seed misses the end of a long axis."""
-    return np.asarray(2 * (stream.permutation(count) + stream.uniform(count)) / count - 1)
+def _draw(kind: str, axis: Axis, count: int, stream: Stream) -> Array:
+    """Some grid values for one axis."""
+    span = max(axis.span, 1)  # Where it is zero, any width will do for a pixel.
+    pixel = 2 / span
+    values: Array
 
+    def each_of(choices: ArrayLike) -> Array:
+        """In random order, and all of them if the count allows, whatever the seed."""
+        palette = np.asarray(choices, np.float64)
+        return palette.take(stream.permutation(max(count, len(palette)))[:count], mode="wrap")
 
-def _spread(axis: Axis, count: int, stream: Stream) -> Array:
-    return 1.5 * _inside(axis, count, stream)
+    def either_sign(sizes: ArrayLike) -> Array:
+        return each_of(np.append(sizes, np.negative(sizes)))
 
+    def normalized(at: Array) -> Array:
+        return 2 * (at - axis.centre) / span
 
-def _centres(axis: Axis, count: int, stream: Stream) -> Array:
-    return _normalize(axis, _each_of(np.arange(-2, axis.length + 2), count, stream))
-
-
-def _ties(axis: Axis, count: int, stream: Stream) -> Array:
-    return _normalize(axis, _each_of(np.arange(-3, axis.length + 2) + 0.5, count, stream))
-
-
-def _near_ties(axis: Axis, count: int, stream: Stream) -> Array:
-    """From 2**-4 to 2**-18 pixels off a tie, for coordinates with too few fraction bits."""
-    ties = _each_of(np.arange(-1, axis.length) + 0.5, count, stream)
-    return _normalize(axis, ties + _either_sign(np.ldexp(1.0, np.arange(-18, -3)), count, stream))
-
-
-def _borders(axis: Axis, count: int, stream: Stream) -> Array:
-    """The ends of the range with their neighbours in both types, the end pixels and the middle."""
-    ends = [1, 1 - 2.0**-24, 1 + 2.0**-23, 1 - 2.0**-11, 1 + 2.0**-10]
-    return _either_sign([*ends, axis.centre * _pixel(axis), 0], count, stream)
-
-
-def _just_outside(axis: Axis, count: int, stream: Stream) -> Array:
-    beyond = _each_of(np.arange(10) / 4, count, stream) + stream.uniform(count, 0, 0.25)
-    return np.asarray(_either_sign([1], count, stream) * (axis.centre + beyond) * _pixel(axis))
-
-
-def _far(axis: Axis, count: int, stream: Stream) -> Array:
-    """Up to twenty reflections away."""
-    return _either_sign([2, 4, 6, 8, 10, 22, 40], count, stream) + stream.uniform(count, -1, 1)
-
-
-def _wrapping(axis: Axis, count: int, stream: Stream) -> Array:
-    """Coordinates that fall inside the image when cut to between 7 and 16 bits."""
-    wraps = _either_sign(np.ldexp(1.0, np.arange(7, 17)), count, stream)
-    return np.asarray(wraps * _pixel(axis) + stream.uniform(count, -1, 1))
-
-
-def _huge(axis: Axis, count: int, stream: Stream) -> Array:
-    """Coordinates beyond float32's whole numbers and 32-bit integers."""
-    return _either_sign([*np.ldexp(_pixel(axis), [24, 31, 32, 33]), 1e9], count, stream)
-
-
-def _vast(axis: Axis, count: int, stream: Stream) -> Array:
-    """Coordinates beyond 64-bit integers."""
-    return _either_sign([*np.ldexp(_pixel(axis), [63, 64]), 1e30], count, stream)
-
-
-def _dyadic(axis: Axis, count: int, stream: Stream) -> Array:
-    """Multiples of 1/16, whose coordinates and weights float32 holds exactly."""
-    return _each_of(np.arange(-22, 23) / 16, count, stream)
-
-
-def _mixed(axis: Axis, count: int, stream: Stream) -> Array:
-    kinds = (_ties, _ties, _centres, _near_ties, _borders, _just_outside, _far)
-    each = -(-count // len(kinds))
-    return _each_of(np.concatenate([kind(axis, each, stream) for kind in kinds]), count, stream)
-
-
-def _non_finite(axis: Axis, count: int, stream: Stream) -> Array:
-    return _each_of([np.nan, np.inf, -np.inf], count, stream)
-
-
-# fmt: off
-_DRAWS: tuple[Draw, ...] = (
-    _inside, _spread, _centres, _ties, _near_ties, _borders, _just_outside, _far, _wrapping, _huge,
-    _vast, _dyadic, _mixed, _non_finite,
-)
-# fmt: on
-KINDS = {draw.__name__.removeprefix("_"): draw for draw in _DRAWS}
-
-
-def _pixel(axis: Axis) -> float:
-    """One pixel's width in grid units. Where the span is zero any width will do."""
-    return 2 / max(axis.span, 1)
-
-
-def _normalize(axis: Axis, at: Array) -> Array:
-    return 2 * (at - axis.centre) / max(axis.span, 1)
-
-
-def _each_of(values: ArrayLike, count: int, stream: Stream) -> Array:
-    """In random order, and all of them if the count allows, whatever the seed."""
-    palette = np.asarray(values, np.float64)
-    return np.asarray(palette[stream.permutation(max(count, len(palette)))[:count] % len(palette)])
-
-
-def _either_sign(sizes: ArrayLike, count: int, stream: Stream) -> Array:
-    return _each_of(np.append(sizes, np.negative(sizes)), count, stream)
+    match kind:
+        case "inside":
+            # One in each equal part of the range, so that no seed misses the end of a long axis.
+            values = 2 * (stream.permutation(count) + stream.uniform(count)) / count - 1
+        case "spread":
+            values = 1.5 * _draw("inside", axis, count, stream)
+        case "centres":
+            values = normalized(each_of(np.arange(-2, axis.length + 2)))
+        case "ties":
+            values = normalized(each_of(np.arange(-3, axis.length + 2) + 0.5))
+        case "near_ties":  # For coordinates with too few fraction bits.
+            ties = each_of(np.arange(-1, axis.length) + 0.5)
+            values = normalized(ties + either_sign(np.ldexp(1.0, np.arange(-18, -3))))
+        case "borders":
+            # The ends of the range with their neighbours in both types, the end pixels, the middle.
+            ends = [1, 1 - 2.0**-24, 1 + 2.0**-23, 1 - 2.0**-11, 1 + 2.0**-10]
+            values = either_sign([*ends, axis.centre * pixel, 0])
+        case "just_outside":
+            beyond = each_of(np.arange(10) / 4) + stream.uniform(count, 0, 0.25)
+            values = either_sign([1]) * (axis.centre + beyond) * pixel
+        case "far":  # Up to twenty reflections away.
+            values = either_sign([2, 4, 6, 8, 10, 22, 40]) + stream.uniform(count, -1, 1)
+        case "wrapping":  # Coordinates that fall inside the image when cut to 7 to 16 bits.
+            wraps = either_sign(np.ldexp(1.0, np.arange(7, 17)))
+            values = wraps * pixel + stream.uniform(count, -1, 1)
+        case "huge":  # Beyond float32's whole numbers and 32-bit integers.
+            values = either_sign([*np.ldexp(pixel, [24, 31, 32, 33]), 1e9])
+        case "vast":  # Beyond 64-bit integers.
+            values = either_sign([*np.ldexp(pixel, [63, 64]), 1e30])
+        case "dyadic":  # Float32 holds their coordinates and weights exactly.
+            values = each_of(np.arange(-22, 23) / 16)
+        case "mixed":
+            each = -(-count // len(_MIXED))
+            values = each_of(np.concatenate([_draw(part, axis, each, stream) for part in _MIXED]))
+        case "non_finite":
+            values = each_of([np.nan, np.inf, -np.inf])
+    return values

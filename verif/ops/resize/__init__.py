@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from verif.core.call import Call
 from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case
@@ -10,9 +11,12 @@ from verif.ops.kit.arithmetic.interpolation import fill_image, require_headroom
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I32
-from verif.ops.resize import answers, calls, faults, flags, forms, onnx, tosa
-from verif.ops.resize.convention import Convention
+from verif.ops.resize import answers, faults, flags, forms, onnx, tosa
+from verif.ops.resize.calls import flags as flag_calls
+from verif.ops.resize.calls import onnx as onnx_calls
+from verif.ops.resize.calls import tosa as tosa_calls
 from verif.ops.resize.defects import DEFECTS
+from verif.ops.resize.plan import Convention
 
 
 def _check_values(case: Case[Convention], operands: Arrays) -> None:
@@ -32,6 +36,11 @@ def _tags(call: Call[Convention]) -> Iterator[str]:
         yield from ("runtime", RUNTIME_PARAMETERS)
     if image.dynamic:
         yield "dynamic"
+
+
+def _image_calls(operator: Operator) -> Iterator[Call]:
+    yield from chain(flag_calls.all_calls(), onnx_calls.image_calls(), tosa_calls.all_calls())
+    yield from chain(onnx_calls.image_refusals(), flag_calls.refusals(), tosa_calls.refusals())
 
 
 _resize = partial(
@@ -55,8 +64,8 @@ RESIZE = _resize(
     parameters={"size": [I32], **forms.ONNX_PARAMETERS},
     integer_parameters=forms.integer_parameters,
     forms=forms.IMAGE_FORMS,
-    calls=calls.image_calls,
-    random_calls=calls.flags.random_calls,
+    calls=_image_calls,
+    random_calls=flag_calls.random_calls,
     rules=[onnx.POSITIVE_SCALE, flags.NOT_BOTH_FLAGS, tosa.DOWNSCALE],
     faults=faults.IMAGE_FAULTS,
     exemptions=[faults.ONLY_NEAREST],
@@ -66,8 +75,8 @@ RESIZE3D = _resize(
     attributes=onnx.VolumeResize,
     parameters=forms.ONNX_PARAMETERS,
     forms=forms.VOLUME_FORMS,
-    calls=calls.volume_calls,
-    random_calls=calls.onnx.random_volumes,
+    calls=onnx_calls.volume_calls,
+    random_calls=onnx_calls.random_volumes,
     rules=[onnx.POSITIVE_SCALE],
     faults=faults.VOLUME_FAULTS,
 )

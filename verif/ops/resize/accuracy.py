@@ -14,20 +14,9 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, Interval, within
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.interpolation import near_non_finite_pixels, subnormal_sizes
 from verif.ops.kit.slabs import in_slabs
+from verif.ops.resize import reference
 from verif.ops.resize.plan import Axis, Plan
-from verif.ops.resize.reference import (
-    EXACT,
-    Taps,
-    along,
-    blend,
-    blend_all,
-    handle_edge,
-    is_outside,
-    locate,
-    pick_all,
-    row_sums,
-    weigh,
-)
+from verif.ops.resize.reference import EXACT, Taps, along, blend, blend_all, is_outside, locate
 
 _COORDINATE_ROUNDINGS = 4
 _LINEAR_ROUNDINGS = 5
@@ -43,14 +32,14 @@ class Blended(NamedTuple):
     near_non_finite: Array
     """Where a NaN or an infinity is among the taps, whatever its weight."""
 
-    def widened(self, extra_error: Array | float) -> "Blended":
-        return self._replace(error=self.error + extra_error)
 
-
-def answer_for(plan: Plan, dtype: DType, image: Array, extra_error: float = 0) -> Expected:
+def answer_for(
+    plan: Plan, dtype: DType, image: Array, extra_error: float = 0, weight_error: float = 0
+) -> Expected:
     if plan.kernel == "nearest":
         return _extrapolated(plan, _nearest(plan, image), dtype)
-    return accept_blend(plan, blend_with_error(plan, dtype, image).widened(extra_error), dtype)
+    blended = blend_with_error(plan, dtype, image, weight_error)
+    return accept_blend(plan, blended._replace(error=blended.error + extra_error), dtype)
 
 
 def accept_blend(plan: Plan, blended: Blended, dtype: DType) -> Expected:
@@ -129,10 +118,10 @@ def _arithmetic_roundings(plan: Plan, sizes: list[Taps]) -> float:
     for axis, taps in zip(plan.axes, sizes, strict=True):
         at, count = locate(axis), taps.weights.shape[1]
         used = ~is_outside(axis, at) | (plan.extrapolation is None)
-        gain = row_sums(taps.weights)[used].max(initial=1)
+        gain = reference.row_sums(taps.weights)[used].max(initial=1)
         weights: float = count * _WEIGHT_ROUNDINGS[plan.kernel]
         if axis.stretch != 1 or plan.exclude_outside:
-            sums = row_sums(handle_edge(plan, axis, weigh(plan, axis, at)).weights)
+            sums = reference.row_sums(EXACT.edge(plan, axis, EXACT.weigh(plan, axis, at)).weights)
             weights *= (1 + gain) / sums[used].min(initial=np.inf)
         total += weights / gain + count + 2
         total_gain *= gain
@@ -167,7 +156,7 @@ def _nearest(plan: Plan, image: Array) -> Expected:
     for axis in plan.axes:
         below, above = _either_side(plan, axis, coordinate_error(axis))
         choices.append([below] if np.array_equal(below.indices, above.indices) else [below, above])
-    neighbours = [pick_all(image, plan.axes, taps) for taps in product(*choices)]
+    neighbours = [reference.pick_all(image, plan.axes, taps) for taps in product(*choices)]
     if len(neighbours) == 1:
         return Expected(values)
     return Expected(values, tuple(Interval(each, each) for each in neighbours))

@@ -1,24 +1,19 @@
 """Where runtimes depart from the specifications."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any
 
 from verif.core.case import Case
 from verif.core.defect import Defect
-from verif.core.dtypes import DType
+from verif.ops.kit.types import F32, I8, QI8, QU8, U8
 from verif.ops.resize import litert
-from verif.ops.resize.convention import plan_of
 from verif.ops.resize.flags import NOT_BOTH_FLAGS
 from verif.ops.resize.onnx import OnnxResize
-from verif.ops.resize.plan import Plan
+from verif.ops.resize.plan import Plan, plan_of
 
 
-def _filters(case: Case, plan: Plan) -> bool:
-    return bool(case.attributes.stated.get("antialias")) and plan.kernel != "nearest"
-
-
-def _filters_u8(case: Case, plan: Plan) -> bool:
-    return _filters(case, plan) and case.dtype.plain is DType.U8
+def _filters(case: Case) -> bool:
+    return isinstance(own := case.attributes, OnnxResize) and own.blends and own.antialias == 1
 
 
 def _scaled_axes(case: Case) -> set[int]:
@@ -36,12 +31,12 @@ def _is_channels_last(case: Case) -> bool:
 
 def _has_coarse_weights(case: Case, plan: Plan) -> bool:
     eight_bit_linear = case.dtype.storage.itemsize == 1 and plan.kernel == "linear"
-    plain = _is_channels_last(case) and not _filters(case, plan)
+    plain = _is_channels_last(case) and not _filters(case)
     return eight_bit_linear and plain and not plan.is_exact_in_float32
 
 
 def _borrows_faulty_filter(case: Case, plan: Plan) -> bool:
-    is_plain_cubic = plan.kernel == "cubic" and not _filters(case, plan)
+    is_plain_cubic = plan.kernel == "cubic" and not _filters(case)
     grows = all(axis.count >= axis.length for axis in plan.axes)
     shows = case.dtype.bits == 8 or plan.extrapolation is not None
     has_neighbours = any(axis.length > 1 for axis in plan.axes)
@@ -56,23 +51,18 @@ def _has_no_kernel(case: Case, plan: Plan) -> bool:
     images = rank == 2 or (rank == 4 and moved <= {2, 3})
     channels_last = rank == 4 and moved <= {1, 2}
     if plan.kernel == "cubic":
-        plain_integers = not case.dtype.is_float and not _filters(case, plan)
-        return plain_integers or not (images or (channels_last and _filters(case, plan)))
+        plain_integers = not case.dtype.is_float and not _filters(case)
+        return plain_integers or not (images or (channels_last and _filters(case)))
     volumes = rank == 3 or (rank == 5 and moved <= {2, 3, 4})
-    excludes = plan.exclude_outside and not _filters(case, plan)
+    excludes = plan.exclude_outside and not _filters(case)
     return excludes or not (images or channels_last or volumes)
 
 
-def _ort(
-    name: str,
-    reason: str,
-    condition: Callable[[Case, Plan], object],
-    kind: Literal["bug", "gap", "tolerated"] = "bug",
-) -> Defect:
+def _ort(name: str, reason: str, condition: Callable[[Case, Plan], object], **rest: Any) -> Defect:
     def applies(case: Case) -> bool:
         return not case.expects_refusal and bool(condition(case, plan_of(case)))
 
-    return Defect(f"ort_{name}", "onnxruntime-unoptimized", "1.32", reason, applies, kind)
+    return Defect(f"ort_{name}", "onnxruntime-unoptimized", "1.32", reason, applies, **rest)
 
 
 DEFECTS = (
@@ -82,7 +72,7 @@ DEFECTS = (
         "2.4.1",
         "int8 and int16 bilinear round the step to 10 bits, and read past the input when that "
         "carries a coordinate beyond its end, as from 1 to 55",
-        lambda case: litert.uses_fixed_point(case) and litert.reads_past_input(case),
+        litert.reads_past_input,
         kind="unsafe",
     ),
     _ort(
@@ -101,6 +91,8 @@ DEFECTS = (
             and (own.antialias or own.exclude_outside)
         ),
         kind="gap",
+        example='op = "resize", dtype = "f32", inputs = [{ shape = [1] }], '
+        "attributes = { sizes = [2], antialias = 1 }",
     ),
     _ort(
         "coarse_integer_weights",
@@ -112,7 +104,7 @@ DEFECTS = (
     _ort(
         "antialias_rounds_between_axes",
         "uint8 antialias rounds after each axis, which adds up three roundings in a volume",
-        lambda case, plan: _filters_u8(case, plan) and len(plan.axes) > 2,
+        lambda case, plan: _filters(case) and case.dtype.plain is U8 and len(plan.axes) > 2,
         kind="tolerated",
     ),
     _ort(
@@ -136,33 +128,33 @@ DEFECTS = (
         "antialias_misplaces_extrapolation",
         "channels-last antialias puts extrapolation_value at the wrong elements",
         lambda case, plan: (
-            _filters(case, plan) and plan.extrapolation is not None and _is_channels_last(case)
+            _filters(case) and plan.extrapolation is not None and _is_channels_last(case)
         ),
     ),
     _ort(
         "antialias_treats_int8_as_unsigned",
         "int8 antialias clamps to [0, 255], so negative results become 0",
-        lambda case, plan: _filters(case, plan) and case.dtype.plain is DType.I8,
+        lambda case, plan: _filters(case) and case.dtype.plain is I8,
     ),
     _ort(
         "antialias_narrows_between_axes",
         "uint8 antialias saturates after each axis, which loses cubic's overshoot",
-        lambda case, plan: _filters_u8(case, plan) and plan.kernel == "cubic",
+        lambda case, plan: _filters(case) and case.dtype.plain is U8 and plan.kernel == "cubic",
     ),
     _ort(
         "cubic_upscale_has_antialias_bugs",
         "a channels-last cubic upscale runs the antialias kernel, which clamps 8-bit values to "
         "[0, 255] after each axis and misplaces extrapolation_value",
         _borrows_faulty_filter,
+        example='op = "resize", dtype = "i8", inputs = [{ shape = [1, 2, 2, 2] }], '
+        'attributes = { mode = "cubic", sizes = [1, 3, 3, 2] }',
     ),
     Defect(
         "xnnpack_runs_both_flags",
         "litert-xnnpack",
         "2.4.1",
         "bilinear with both flags set runs, though LiteRT's own kernel rejects it",
-        lambda case: (
-            case.rule == NOT_BOTH_FLAGS and case.dtype in (DType.F32, DType.QI8, DType.QU8)
-        ),
+        lambda case: case.rule == NOT_BOTH_FLAGS and case.dtype in (F32, QI8, QU8),
         kind="tolerated",
     ),
 )

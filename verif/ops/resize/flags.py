@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from typing import Literal, NamedTuple, Self
 
@@ -11,22 +11,21 @@ from verif.core.call import Call
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.kit.calls import data_word
-from verif.ops.resize.convention import Convention, plan_for, require_computable
-from verif.ops.resize.plan import HALF, Axis, Plan
+from verif.ops.resize.plan import HALF, ZERO, Axis, Convention, Plan, plan_for, require_computable
 
-_FORMATS = ("tf", "tflite")
-RANK_4 = Rule("the input must have rank 4", _FORMATS, demanded_by=())
-POSITIVE_SIZE = Rule("the size must be positive", _FORMATS, demanded_by=())
-NOT_BOTH_FLAGS = Rule(
-    "align_corners and half_pixel_centers must not both be set",
-    _FORMATS,
-    demanded_by=(),
-    fault="both_flags_accepted",
+Mode = Literal["nearest", "bilinear"]
+MODES: tuple[Mode, ...] = ("nearest", "bilinear")
+
+_rule = partial(Rule, formats=("tf", "tflite"), demanded_by=())
+RANK_4 = _rule("the input must have rank 4")
+POSITIVE_SIZE = _rule("the size must be positive")
+NOT_BOTH_FLAGS = _rule(
+    "align_corners and half_pixel_centers must not both be set", fault="both_flags_accepted"
 )
 
 
 class Method(NamedTuple):
-    mode: Literal["nearest", "bilinear"]
+    mode: Mode
     align_corners: bool
     half_pixel: bool
 
@@ -34,19 +33,21 @@ class Method(NamedTuple):
     def both_flags(self) -> bool:
         return self.align_corners and self.half_pixel
 
+    @property
+    def transform(self) -> str | None:
+        if self.align_corners:
+            return None if self.half_pixel else "align_corners"
+        return "half_pixel" if self.half_pixel else "asymmetric"
 
-_SETTINGS = list(product((False, True), repeat=2))
-GRID = [
-    *(Method("nearest", *each) for each in _SETTINGS),
-    *(Method("bilinear", *each) for each in _SETTINGS),
-]
+
+GRID = [Method(mode, *flags) for mode in MODES for flags in product((False, True), repeat=2)]
 METHODS = [method for method in GRID if method.mode == "nearest" or not method.both_flags]
 
 
 class FlagResize(Convention):
     """As TensorFlow and TFLite state it."""
 
-    mode: Literal["nearest", "bilinear"] = filled_in("bilinear")
+    mode: Mode = filled_in("bilinear")
     layout: Literal["NHWC", "NCHW"] = filled_in("NHWC")
     size: tuple[int, int]
     """The output's height and width."""
@@ -57,18 +58,12 @@ class FlagResize(Convention):
     """The attributes that the models take as inputs."""
 
     @property
-    def run_time_inputs(self) -> tuple[str, ...]:
-        return self.run_time or ()
-
-    @property
     def method(self) -> Method:
         return Method(self.mode, self.align_corners, self.half_pixel)
 
     @property
     def transform(self) -> str | None:
-        if self.align_corners:
-            return None if self.half_pixel else "align_corners"
-        return "half_pixel" if self.half_pixel else "asymmetric"
+        return self.method.transform
 
     def with_transform(self, transform: str) -> Self:
         return self.but(**{flag: flag == transform for flag in ("align_corners", "half_pixel")})
@@ -77,7 +72,7 @@ class FlagResize(Convention):
         image, rows = call.operands[0], self.layout.index("H")
         RANK_4.require(len(image.shape) == 4)
         POSITIVE_SIZE.require(min(self.size) > 0)
-        NOT_BOTH_FLAGS.require(self.method in METHODS)
+        NOT_BOTH_FLAGS.require(not (self.blends and self.align_corners and self.half_pixel))
         require(all(image.shape[rows : rows + 2]), "the input's height and width must be positive")
         shape = (*image.shape[:rows], *self.size, *image.shape[rows + 2 :])
         require_computable(image.shape, shape, 2)
@@ -90,8 +85,9 @@ class FlagResize(Convention):
         for index, count in enumerate(self.size, self.layout.index("H")):
             length, corners = shape[index], align and count > 1
             step = Fraction(length - 1, count - 1) if corners else Fraction(length, count)
-            # With both flags the half pixel is not taken back.
-            start = Fraction(0) if not half else step / 2 if align else step / 2 - HALF
+            start = step / 2 if half else ZERO
+            if half and not align:  # With both flags the half pixel is not taken back.
+                start -= HALF
             axes.append(Axis(index, length, count, start, step))
         rounding = "round_prefer_ceil" if align or half else "floor"
         return Plan(tuple(axes), "linear" if self.blends else "nearest", rounding)

@@ -8,14 +8,15 @@ from verif.core.case import Case
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import Factor
-from verif.ops.kit.nodes import forms
+from verif.ops.kit.calls import input_shape, rank_of
+from verif.ops.kit.nodes.forms import Form, when
 from verif.ops.kit.nodes.requantizing import flip_sign_bit, rescale_between
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BF16, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 from verif.ops.resize import tosa
-from verif.ops.resize.convention import Convention, plan_of
 from verif.ops.resize.flags import FlagResize, Method, method_of
-from verif.ops.resize.onnx import NODE_ATTRIBUTES, OnnxResize
+from verif.ops.resize.onnx import NODE_ATTRIBUTES, TRANSFORM, OnnxResize
+from verif.ops.resize.plan import Convention, plan_of
 
 VOLUME_TYPES = (F32, F16, BF16, U8, I8)
 _TYPES = (*VOLUME_TYPES, I16, QI8, QU8, QI16)
@@ -48,23 +49,10 @@ def _flag_obstacle(case: Case[Convention]) -> str | None:
     return None
 
 
-def _nhwc_obstacle(case: Case[Convention]) -> str | None:
-    channels_last = case.attributes.layout == "NHWC"
-    return _flag_obstacle(case) or (None if channels_last else "the operator takes only NHWC")
-
-
 def _size(write: Writer[Convention]) -> Value:
     own = write.attributes
     size = own.size if isinstance(own, FlagResize) else write.case.outputs[0].shape[1:3]
     return write.run_time.get("size") or write.graph.constant(size, I32)
-
-
-def _tf_obstacle(case: Case) -> str | None:
-    if _method(case).both_flags and not case.expects_refusal:
-        return "TensorFlow forbids align_corners with half_pixel"
-    if case.operands[0].shape[-1] == 0:
-        return "TensorFlow needs at least one channel"
-    return None
 
 
 def _tf(write: Writer, image: Value) -> Value:
@@ -80,16 +68,6 @@ def _tf(write: Writer, image: Value) -> Value:
     if output.dtype is not F32:
         value = write("Cast", value, result=output, T=None, SrcT=F32, DstT=output.dtype)
     return value
-
-
-def _tflite_obstacle(case: Case[Convention]) -> str | None:
-    if case.expects_refusal and not case.attributes.blends and len(case.outputs[0].shape) == 4:
-        return "TFLite's nearest has no such rule"
-    if not case.dtype.is_quantized and case.dtype not in (F32, F16):
-        return "the operator takes only f32, f16 and quantized types"
-    if case.dtype is F16 and case.attributes.blends:
-        return "RESIZE_BILINEAR does not take f16"
-    return None
 
 
 def _tflite(write: Writer, image: Value) -> Value:
@@ -112,10 +90,9 @@ def _tflite(write: Writer, image: Value) -> Value:
 def _onnx_obstacle(case: Case) -> str | None:
     if isinstance(case.attributes, OnnxResize):
         return None
-    obstacle = _flag_obstacle(case)
-    if not obstacle and _method(case).both_flags:
-        return "no coordinate mode has both flags"
-    return obstacle
+    if reason := _flag_obstacle(case):
+        return reason
+    return "no coordinate mode has both flags" if _method(case).both_flags else None
 
 
 def _onnx(write: Writer[Convention], image: Value) -> Value:
@@ -139,12 +116,10 @@ def _onnx(write: Writer[Convention], image: Value) -> Value:
 
 
 def _onnx_from_flags(write: Writer, image: Value) -> Value:
-    _, align, half = _method(write.case)
     plan, output = plan_of(write.case), write.case.outputs[0]
-    transform = "align_corners" if align else "half_pixel" if half else "asymmetric"
-    settings: dict[str, object] = {"mode": plan.kernel, "coordinate_transformation_mode": transform}
+    settings: dict[str, object] = {"mode": plan.kernel, TRANSFORM: _method(write.case).transform}
     if plan.kernel == "nearest":
-        settings["nearest_mode"] = "round_prefer_ceil" if align or half else "floor"
+        settings["nearest_mode"] = plan.rounding
     if output.dynamic:
         write.require_opset(18)
         settings["axes"] = [axis.index for axis in plan.axes]
@@ -217,15 +192,34 @@ def integer_parameters(case: Case[Convention]) -> dict[str, int | tuple[int, ...
     return {f"tosa.{name}": value for name, value in numbers.items()}
 
 
-IMAGE_FORMS = (
-    forms.tf(_tf, _TYPES)
-    .named("ResizeBilinear", "ResizeNearestNeighbor")
-    .unless(_nhwc_obstacle)
-    .unless(_tf_obstacle),
-    forms.Form("tflite", _TYPES, _tflite, _nhwc_obstacle)
-    .named("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR")
-    .unless(_tflite_obstacle),
-    forms.Form("onnx", _TYPES, _onnx, _onnx_obstacle).named("Resize"),
-    forms.Form("tosa", _TYPES, _tosa, tosa_obstacle).named("RESIZE"),
+_NOT_NHWC = when(lambda case: case.attributes.layout != "NHWC", "the operator takes only NHWC")
+_TF = Form("tf", _TYPES, _tf, _flag_obstacle).unless(
+    _NOT_NHWC,
+    when(
+        lambda case: _method(case).both_flags and not case.rule,
+        "TensorFlow forbids align_corners with half_pixel",
+    ),
+    when(lambda case: input_shape(case)[-1] == 0, "TensorFlow needs at least one channel"),
 )
-VOLUME_FORMS = (forms.onnx(_onnx, VOLUME_TYPES).named("Resize"),)
+_TFLITE = Form("tflite", _TYPES, _tflite, _flag_obstacle).unless(
+    _NOT_NHWC,
+    when(
+        lambda case: case.rule and not case.attributes.blends and rank_of(case) == 4,
+        "TFLite's nearest has no such rule",
+    ),
+    when(
+        lambda case: not case.dtype.is_quantized and case.dtype not in (F32, F16),
+        "the operator takes only f32, f16 and quantized types",
+    ),
+    when(
+        lambda case: case.dtype is F16 and case.attributes.blends,
+        "RESIZE_BILINEAR does not take f16",
+    ),
+)
+IMAGE_FORMS = (
+    _TF.named("ResizeBilinear", "ResizeNearestNeighbor"),
+    _TFLITE.named("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
+    Form("onnx", _TYPES, _onnx, _onnx_obstacle).named("Resize"),
+    Form("tosa", _TYPES, _tosa, tosa_obstacle).named("RESIZE"),
+)
+VOLUME_FORMS = (Form("onnx", VOLUME_TYPES, _onnx).named("Resize"),)

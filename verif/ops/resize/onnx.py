@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -15,8 +15,18 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.kit.arithmetic.interpolation import FARTHEST
 from verif.ops.kit.calls import data_word
-from verif.ops.resize.convention import Convention, list_word, plan_for, require_computable
-from verif.ops.resize.plan import HALF, Axis, Plan, is_power_of_two
+from verif.ops.resize.plan import (
+    HALF,
+    ONE,
+    ZERO,
+    Axis,
+    Convention,
+    Plan,
+    is_power_of_two,
+    list_word,
+    plan_for,
+    require_computable,
+)
 
 CROP, FOR_NN = "tf_crop_and_resize", "tf_half_pixel_for_nn"
 TRANSFORM, POLICY = "coordinate_transformation_mode", "keep_aspect_ratio_policy"
@@ -27,7 +37,9 @@ NODE_ATTRIBUTES = {
     **dict.fromkeys(("antialias", "axes", POLICY), 18),
 }
 """With the opset that brought each."""
-_WHOLE = (Fraction(0), Fraction(1))
+_OPSET_10 = {TRANSFORM: "asymmetric", "nearest_mode": "floor"}
+"""It states neither. These are ONNX Runtime's, and further answers try others."""
+_WHOLE = (ZERO, ONE)
 _MOST_STRETCH = 1024
 
 _rule = partial(Rule, formats=("onnx",), demanded_by=())
@@ -55,7 +67,7 @@ class OnnxResize(Convention):
     layout: Literal["NCHW", "NHWC"] | None = None
     """It is no part of the model. NHWC lets other formats have one, if they can sample alike."""
     scales: tuple[Float32, ...] | None = None
-    """One for each axis, or for each of `axes`. Give these or `sizes`."""
+    """One for each axis, or for each of `axes`. Give these or `sizes`. Empty counts as absent."""
     sizes: tuple[int, ...] | None = None
     axes: tuple[int, ...] | None = None
     coordinate_transformation_mode: Literal[
@@ -83,15 +95,7 @@ class OnnxResize(Convention):
     """The attributes that the model takes as inputs."""
 
     def defaults(self, call: Call) -> dict[str, Any]:
-        transform, rounding = self._coordinates
-        is_old = self.opset == 10
-        return super().defaults(call) | (
-            {TRANSFORM: transform, "nearest_mode": rounding} if is_old else {}
-        )
-
-    @property
-    def run_time_inputs(self) -> tuple[str, ...]:
-        return self.run_time or ()
+        return super().defaults(call) | (_OPSET_10 if self.opset == 10 else {})
 
     @property
     def transform(self) -> str | None:
@@ -109,43 +113,31 @@ class OnnxResize(Convention):
         return [index % rank for index in self.axes or range(rank)]
 
     def infer(self, call: Call) -> TensorSpec:
-        image = call.operands[0]
-        _require_well_formed(self, image.shape)
-        _require_in_opset(self, call.dtype)
-        plan = plan_for(image.shape, self)
-        shape = plan.output_shape(image.shape)
-        require_computable(image.shape, shape, len(plan.axes))
-        _require_one_result(self, image, plan)
+        image, dtype, fill = call.operands[0], call.dtype, self.extrapolation_value
+        shape = _output_shape(self, image.shape)
+        require(dtype is not DType.BF16 or self.opset >= 13, "bf16 needs opset 13 or later")
+        if self.transform == CROP and not dtype.is_float:
+            is_held = dtype.from_real(fill) == fill
+            require(is_held, f"extrapolation_value must be a value of {dtype.plain}")
         is_open = self.run_time or (self.keeps_aspect and image.dynamic)
         return call.output(shape, range(len(shape)) if is_open else image.dynamic)
 
     def plan(self, shape: Shape, fractional_lengths: bool = False) -> Plan:
         """With `fractional_lengths`, `length_resized` is not rounded, as in ONNX's node tests."""
-        (transform, rounding), listed = self._coordinates, self.listed_axes(len(shape))
+        transform, listed = self.transform, self.listed_axes(len(shape))
         roi = [Fraction(end) for end in self.roi] if transform == CROP and self.roi else None
         axes = {index: Axis.copied(index, length) for index, length in enumerate(shape)}
+        sampled = {(self.layout or "").find(letter) for letter in "DHW"}
         for rank, (index, scale) in enumerate(zip(listed, self.exact_scales(shape), strict=True)):
-            low, high = roi[rank :: len(listed)] if roi else _WHOLE
-            if not shape[index] or (scale == 1 and (low, high) == _WHOLE and transform != FOR_NN):
-                continue
-            if self.scales:
-                resized = shape[index] * (high - low) * scale
-                count = math.floor(resized)
-            else:
-                resized = shape[index] * scale
-                count = math.floor(resized + HALF)
-            if not fractional_lengths:
-                resized = Fraction(count)
-            stretch = 1 / scale if self.antialias and self.blends and scale < 1 else Fraction(1)
-            axes[index] = _axis(
-                index, shape[index], count, resized, scale, transform, stretch, (low, high)
-            )
-        spatial = {(self.layout or "").find(letter) for letter in "DHW"}
-        sampled = [axis for axis in axes.values() if axis.index in spatial or not axis.is_identity]
+            region = (roi[rank], roi[rank + len(listed)]) if roi else _WHOLE
+            if shape[index] and (scale != 1 or region != _WHOLE or transform == FOR_NN):
+                axes[index] = _axis(self, axes[index], scale, region, fractional_lengths)
+                if not axes[index].is_identity:
+                    sampled.add(index)
         return Plan(
-            tuple(sampled or [axes[0]]),
+            tuple(axis for index, axis in axes.items() if index in sampled) or (axes[0],),
             self.mode,
-            rounding,
+            self.nearest_mode if transform else _OPSET_10["nearest_mode"],
             self.cubic_coeff_a,
             bool(self.exclude_outside) and self.blends,
             self.extrapolation_value if transform == CROP else None,
@@ -155,23 +147,16 @@ class OnnxResize(Convention):
         if self.sizes is None:
             return [Fraction(scale) for scale in self.scales or ()]
         pairs = zip(self.sizes, self.listed_axes(len(shape)), strict=True)
-        ratios = [Fraction(size, shape[index]) if size else Fraction(1) for size, index in pairs]
+        ratios = [Fraction(size, shape[index]) if size else ONE for size, index in pairs]
         if not self.keeps_aspect:
             return ratios
         is_limit = self.keep_aspect_ratio_policy == "not_larger"
         return [min(ratios) if is_limit else max(ratios)] * len(ratios)
 
     def words(self, call: Call) -> Iterator[str]:
-        yield from (word(self.stated[name]) for name, word in _WORDS.items() if name in self.stated)
+        stated = self.stated
+        yield from (word(stated[name]) for name, word in _WORDS.items() if name in stated)
         yield data_word(call)
-
-    @property
-    def _coordinates(self) -> tuple[str, str]:
-        """The transform and nearest's rounding."""
-        if self.opset > 10:
-            return self.coordinate_transformation_mode, self.nearest_mode
-        # Opset 10 states neither. These are ONNX Runtime's, unless an answer tries others.
-        return self.stated.get(TRANSFORM, "asymmetric"), self.stated.get("nearest_mode", "floor")
 
 
 class VolumeResize(OnnxResize):
@@ -205,18 +190,32 @@ def length_ratio_plan(call: Call[OnnxResize]) -> Plan:
     return plan_for(call.operands[0].shape, by_ratio)
 
 
+@lru_cache(maxsize=1024)  # The tables repeat each geometry in several types.
+def _output_shape(own: OnnxResize, shape: Shape) -> Shape:
+    _require_well_formed(own, shape)
+    _require_in_opset(own)
+    plan = plan_for(shape, own)
+    output = plan.output_shape(shape)
+    require_computable(shape, output, len(plan.axes))
+    _require_one_result(own, plan, shape, output)
+    return output
+
+
 def _require_well_formed(own: OnnxResize, shape: Shape) -> None:
     rank = len(shape)
     require(rank, "the input must have an axis")
     require(len(own.layout or shape) == rank, f"the layout {own.layout} must name each axis")
     for name, rule in LISTED_VALUE.items():
         rule.require(getattr(own, name) in get_args(own.fields()[name].type))
-    SCALES_OR_SIZES.require((own.scales is None) != (own.sizes is None))
+    # Exporters write an empty tensor for an input that they do not use, as opset 11 demands.
+    SCALES_OR_SIZES.require(bool(own.scales) == (own.sizes is None))
+    for name in own.run_time_inputs:
+        require(own.stated.get(name), f"{name} must have entries, to be given at run time")
     require(own.axes != (), "axes must not be empty")
     AXIS_IN_RANGE.require(all(-rank <= index < rank for index in own.axes or ()))
     listed = own.listed_axes(rank)
     NO_REPEATED_AXIS.require(len(set(listed)) == len(listed))
-    if own.scales is not None:
+    if own.scales:
         SCALE_PER_AXIS.require(len(own.scales) == len(listed))
         POSITIVE_SCALE.require(min(own.scales) > 0)
         require(not own.keeps_aspect, "keep_aspect_ratio_policy needs sizes, not scales")
@@ -225,21 +224,20 @@ def _require_well_formed(own: OnnxResize, shape: Shape) -> None:
         pairs = zip(own.sizes, listed, strict=True)
         fit = all(size > 0 if shape[index] else size == 0 for size, index in pairs)
         require(fit, "a size must be positive, or 0 for an empty axis")
-    if own.roi is not None or own.transform == CROP:
+    if own.roi or own.transform == CROP:
         require(len(own.roi or ()) == 2 * len(listed), "roi must have two entries per axis")
 
 
-def _require_in_opset(own: OnnxResize, dtype: DType) -> None:
+def _require_in_opset(own: OnnxResize) -> None:
     needs = {name: NODE_ATTRIBUTES.get(name, 10) for name in own.stated}
     needs |= {name: 11 for name in (*own.stated, own.mode) if name in ("roi", "sizes", "cubic")}
-    needs |= {"bf16": 13} if dtype is DType.BF16 else {}
     needs |= {own.transform: 19} if own.transform == "half_pixel_symmetric" else {}
     for name, first in needs.items():
         require(own.opset >= first, f"{name} needs opset {first} or later")
     require(own.transform != FOR_NN or own.opset == 11, f"only opset 11 has {FOR_NN}")
 
 
-def _require_one_result(own: OnnxResize, image: TensorSpec, plan: Plan) -> None:
+def _require_one_result(own: OnnxResize, plan: Plan, shape: Shape, output: Shape) -> None:
     """ONNX allows more, but does not say what it gives, or our bound would not hold."""
     require(all(axis.count > 0 for axis in plan.axes), "a resized axis must have elements")
     if own.opset == 10:
@@ -248,7 +246,7 @@ def _require_one_result(own: OnnxResize, image: TensorSpec, plan: Plan) -> None:
             "opset 10 states no coordinates, so only nearest at whole scales has a result there",
         )
     if own.scales or own.keeps_aspect:
-        _require_undisputed_lengths(own, image.shape, plan.output_shape(image.shape))
+        _require_undisputed_lengths(own, shape, output)
     if own.transform == FOR_NN:  # It moves even an axis of scale 1, which runtimes copy.
         is_clear = all(axis.step == 1 for axis in plan.axes if axis.count == axis.length)
         require(is_clear, f"with {FOR_NN}, an axis that keeps its length must have scale 1")
@@ -256,12 +254,9 @@ def _require_one_result(own: OnnxResize, image: TensorSpec, plan: Plan) -> None:
     stretch = max(axis.stretch for axis in plan.axes)
     require(stretch <= _MOST_STRETCH, f"antialias may shrink an axis at most {_MOST_STRETCH} times")
     if own.transform == CROP:
-        ends = zip(own.roi or (), own.listed_axes(len(image.shape)) * 2, strict=True)
-        is_near = all(abs(end) * image.shape[index] <= FARTHEST for end, index in ends)
+        ends = zip(own.roi or (), own.listed_axes(len(shape)) * 2, strict=True)
+        is_near = all(abs(end) * shape[index] <= FARTHEST for end, index in ends)
         require(is_near, f"roi must stay within {FARTHEST:,} elements of the input's start")
-        fill, dtype = own.extrapolation_value, image.dtype
-        is_held = dtype.is_float or dtype.from_real(fill) == fill
-        require(is_held, f"extrapolation_value must be a value of {dtype.plain}")
 
 
 def _require_undisputed_lengths(own: OnnxResize, shape: Shape, output: Shape) -> None:
@@ -277,38 +272,37 @@ def _require_undisputed_lengths(own: OnnxResize, shape: Shape, output: Shape) ->
 
 
 def _axis(
-    index: int,
-    length: int,
-    count: int,
-    resized: Fraction,
-    scale: Fraction,
-    transform: str,
-    stretch: Fraction,
-    roi: tuple[Fraction, Fraction],
+    own: OnnxResize, axis: Axis, scale: Fraction, roi: tuple[Fraction, Fraction], fractional: bool
 ) -> Axis:
-    """`resized` is what the formulas take for the output's length."""
-    step, zero, rounded = 1 / scale, Fraction(0), 0.0
-    match transform:
+    """The axis, resized."""
+    length, step, rounded = axis.length, 1 / scale, 0.0
+    exact = length * scale
+    if own.scales and roi != _WHOLE:
+        exact *= roi[1] - roi[0]
+    count = math.floor(exact if own.scales else exact + HALF)
+    resized = exact if fractional else Fraction(count)  # The formulas' `length_resized`.
+    stretch = step if own.antialias and own.blends and scale < 1 else ONE
+    match own.transform or _OPSET_10[TRANSFORM]:
         case "asymmetric":
-            start = zero
+            start = ZERO
         case "tf_half_pixel_for_nn":
             start = step / 2
         case "pytorch_half_pixel" if count == 1 and scale != 1:
-            start = step = zero
+            start = step = ZERO
         case "half_pixel" | "pytorch_half_pixel":
             start = step / 2 - HALF
         case "half_pixel_symmetric":
             start = (length - count * step) / 2 + step / 2 - HALF
             rounded = 0 if is_power_of_two(step) and count * step == length else length
         case "align_corners":
-            start, step = zero, (length - 1) / (resized - 1) if resized > 1 else zero
+            start, step = ZERO, (length - 1) / (resized - 1) if resized > 1 else ZERO
         case _:
             low, high = (end * (length - 1) for end in roi)
-            start, step = (
-                (low, (high - low) / (resized - 1)) if resized > 1 else ((low + high) / 2, zero)
-            )
-            exact = is_power_of_two(step) and all(end.denominator <= 1024 for end in roi)
-            rounded = 0 if exact else float(abs(low) + abs(high))
+            start, step = (low + high) / 2, ZERO
+            if resized > 1:
+                start, step = low, (high - low) / (resized - 1)
+            is_exact = is_power_of_two(step) and all(end.denominator <= 1024 for end in roi)
+            rounded = 0 if is_exact else float(abs(low) + abs(high))
     if length == count == 1 and start == 0:
-        step = Fraction(1)
-    return Axis(index, length, count, start, step, stretch, rounded)
+        step = ONE
+    return Axis(axis.index, length, count, start, step, stretch, rounded)

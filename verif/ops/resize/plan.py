@@ -1,11 +1,20 @@
-"""One description of where each output element samples the input, whichever way a case says it."""
+"""Where each output element samples the input, whichever of three ways a call says it."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
+from typing import Self
 
-from verif.core.tensor import Shape
+from verif.core.attributes import Attributes
+from verif.core.call import Call
+from verif.core.rule import require
+from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.arithmetic.interpolation import FARTHEST
 
-HALF = Fraction(1, 2)
+ZERO, HALF, ONE = Fraction(0), Fraction(1, 2), Fraction(1)
+_MOST_BETWEEN_AXES = 2**24
 
 
 @dataclass(frozen=True)
@@ -18,14 +27,14 @@ class Axis:
     """The output's length."""
     start: Fraction
     step: Fraction
-    stretch: Fraction = Fraction(1)
+    stretch: Fraction = ONE
     """How much antialiasing widens the kernel."""
     rounded_terms: float = 0
     """The size of further inexact terms that a float32 formula for the coordinate holds."""
 
     @classmethod
     def copied(cls, index: int, length: int) -> "Axis":
-        return cls(index, length, length, Fraction(0), Fraction(1))
+        return cls(index, length, length, ZERO, ONE)
 
     @property
     def is_identity(self) -> bool:
@@ -73,3 +82,60 @@ class Plan:
 def is_power_of_two(ratio: Fraction) -> bool:
     """Zero counts. No other ratio is exact in float32 both as a factor and as a divisor."""
     return abs(ratio.numerator).bit_count() <= 1 and ratio.denominator.bit_count() == 1
+
+
+class Convention(Attributes):
+    """The base of the attribute classes in `flags`, `onnx` and `tosa`."""
+
+    mode: str
+    layout: str | None = None
+
+    def infer(self, call: Call) -> TensorSpec:
+        """The output, or else the rule that the call breaks."""
+        raise NotImplementedError
+
+    def plan(self, shape: Shape) -> Plan:
+        raise NotImplementedError
+
+    def words(self, call: Call) -> Iterator[str]:
+        raise NotImplementedError
+
+    @property
+    def transform(self) -> str | None:
+        """ONNX's name for the coordinates, if the attributes state any that have one."""
+        return None
+
+    def with_transform(self, transform: str) -> Self:
+        """Only for attributes that have a `transform`."""
+        raise NotImplementedError
+
+    @property
+    def blends(self) -> bool:
+        return self.mode != "nearest"
+
+    @property
+    def run_time_inputs(self) -> tuple[str, ...]:
+        return tuple(self.stated.get("run_time", ()))
+
+
+@lru_cache(maxsize=8192)  # Every form, answer and fault asks for it.
+def plan_for(shape: Shape, attributes: Convention) -> Plan:
+    return attributes.plan(shape)
+
+
+def plan_of(call: Call[Convention]) -> Plan:
+    return plan_for(call.operands[0].shape, call.attributes)
+
+
+@lru_cache(maxsize=1024)  # The tables repeat each geometry in every type.
+def require_computable(shape: Shape, output: Shape, resized_axes: int) -> None:
+    """The reference resizes one axis at a time, and nearest has two choices on each."""
+    longer = list(map(max, shape, output))
+    require(max(longer) <= FARTHEST, f"an axis may have at most {FARTHEST:,} elements")
+    most = _MOST_BETWEEN_AXES >> max(resized_axes - 3, 0)
+    text = f"taking each axis's longer length, before or after, must give at most {most:,} elements"
+    require(math.prod(longer) <= most, text)
+
+
+def list_word(numbers: tuple[float, ...]) -> str:
+    return "x".join(f"{number:g}" for number in numbers).replace("-", "m")

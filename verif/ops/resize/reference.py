@@ -11,8 +11,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.arithmetic.interpolation import cubic_weights
-from verif.ops.resize.convention import plan_of
-from verif.ops.resize.plan import Axis, Plan
+from verif.ops.resize.plan import Axis, Plan, plan_of
 
 _ROUNDS_UP: dict[str, Callable[[Array], Array]] = {
     "floor": lambda part: part >= 1,

@@ -15,8 +15,16 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import data_word
 from verif.ops.kit.types import BF16, F16, F32, I8, I16, I32, I48
-from verif.ops.resize.convention import Convention, list_word, plan_of, require_computable
-from verif.ops.resize.plan import HALF, Axis, Plan
+from verif.ops.resize.flags import MODES, Mode
+from verif.ops.resize.plan import (
+    HALF,
+    Axis,
+    Convention,
+    Plan,
+    list_word,
+    plan_of,
+    require_computable,
+)
 from verif.ops.resize.reference import EXACT, Taps, blend_all, locate
 
 TYPES = (I8, I16, F16, BF16, F32)
@@ -50,7 +58,7 @@ class Ratio(NamedTuple):
 class TosaResize(Convention):
     """As TOSA states it. Integer bilinear returns its raw accumulator, in i32 or i48."""
 
-    mode: Literal["nearest", "bilinear"]
+    mode: Mode
     layout: Literal["NHWC"] = filled_in("NHWC")
     scale: tuple[int, int, int, int]
     """The numerator and the denominator for the height, and then those for the width."""
@@ -58,7 +66,7 @@ class TosaResize(Convention):
     border: tuple[int, int] = filled_in((0, 0))
 
     @classmethod
-    def of(cls, mode: Literal["nearest", "bilinear"], y: Ratio, x: Ratio) -> "TosaResize":
+    def of(cls, mode: Mode, y: Ratio, x: Ratio) -> "TosaResize":
         scale, offset, border = (y.n, y.d, x.n, x.d), (y.offset, x.offset), (y.border, x.border)
         return cls(mode=mode, scale=scale, offset=offset, border=border)
 
@@ -70,7 +78,7 @@ class TosaResize(Convention):
         image, dtype = call.operands[0], call.dtype
         require(dtype in TYPES, f"with TOSA's parameters, the type must be {' or '.join(TYPES)}")
         RANK_4.require(len(image.shape) == 4)
-        KNOWN_MODE.require(self.mode in ("nearest", "bilinear"))
+        KNOWN_MODE.require(self.mode in MODES)
         POSITIVE_SCALE.require(min(self.scale) > 0)
         plan = self.plan(image.shape)
         for axis, ratio in zip(plan.axes, self.ratios, strict=True):

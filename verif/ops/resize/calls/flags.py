@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -11,7 +12,8 @@ from verif.core.dtypes import DType
 from verif.core.tensor import Quantization, Shape, tensor
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32, I8, I16, QI8, QI16, QU8, U8
-from verif.ops.resize.calls.variants import at_run_time, with_unknown_lengths
+from verif.ops.resize import flags
+from verif.ops.resize.calls import at_run_time, refusal, with_unknown_lengths
 from verif.ops.resize.flags import GRID, METHODS, NOT_BOTH_FLAGS, FlagResize, Method
 
 CLASSIC_TYPES = (F32, QU8, QI8, QI16)
@@ -126,8 +128,14 @@ def flag_call(
     layout: str = "NHWC",
     data: str = USUAL_DATA,
 ) -> Call[FlagResize]:
+    image, attributes = tensor(dtype, shape), _attributes(method, size, layout)
+    return Call(dtype, (image,), attributes, data=data, tags=tags)
+
+
+@lru_cache(maxsize=1024)  # Most calls differ from others only in type.
+def _attributes(method: Method, size: Shape, layout: str) -> FlagResize:
     stated: dict[str, Any] = {**method._asdict(), "size": size, "layout": layout}
-    return Call(dtype, (tensor(dtype, shape),), FlagResize(**stated), data=data, tags=tags)
+    return FlagResize(**stated)
 
 
 def _classic() -> Iterator[Call]:
@@ -149,7 +157,7 @@ def _refused(call: Call[FlagResize]) -> Call:
 
 def _sampled(dtype: DType) -> Iterator[Call]:
     for method in METHODS:
-        if method.half_pixel and not method.align_corners:
+        if method.transform == "half_pixel":
             yield from (call for call in _directed(method, dtype) if "nchw" not in call.tags)
         elif not method.both_flags:
             for tag, shape, size in SAMPLED:
@@ -157,41 +165,45 @@ def _sampled(dtype: DType) -> Iterator[Call]:
 
 
 def _directed(method: Method, dtype: DType) -> Iterator[Call]:
+    def call(shape: Shape, size: Shape, *tags: str, **rest: str) -> Call:
+        return flag_call(shape, size, method, dtype, "directed", *tags, **rest)
+
     for tag, geometries in DIRECTED.items():
-        for shape, size in geometries:
-            yield flag_call(shape, size, method, dtype, "directed", tag)
-    if method.half_pixel and not method.align_corners:
-        for channels in CHANNEL_COUNTS:
-            yield flag_call((1, 2, 3, channels), (3, 4), method, dtype, "directed", "channels")
-        yield flag_call(*TILES, method, dtype, "directed", "tiles")
+        yield from (call(*geometry, tag) for geometry in geometries)
+    if method.transform == "half_pixel":
+        yield from (call((1, 2, 3, channels), (3, 4), "channels") for channels in CHANNEL_COUNTS)
+        yield call(*TILES, "tiles")
         if method.mode == "nearest":
-            yield flag_call(*LARGE, method, dtype, "directed", "large")
+            yield call(*LARGE, "large")
     if not method.both_flags:
-        for shape, size in NCHW:
-            yield flag_call(shape, size, method, dtype, "directed", "nchw", layout="NCHW")
-    for shape, size in EXTREMES:
-        yield flag_call(shape, size, method, dtype, "directed", "extremes", data="extremes")
+        yield from (call(*geometry, "nchw", layout="NCHW") for geometry in NCHW)
+    yield from (call(*geometry, "extremes", data="extremes") for geometry in EXTREMES)
     if method.half_pixel != method.align_corners:
-        yield from _open_ended(method, dtype)
+        # Models that leave something to run time, each used for two cases.
+        for size in ((7, 4), (2, 9)):
+            yield at_run_time(call((1, 3, 5, 2), size), "size")
+        for batch in (1, 3):
+            yield with_unknown_lengths(call((batch, 4, 3, 2), (6, 5)), "N")
+        for shape, size in (((2, 3, 4, 2), (5, 3)), ((1, 6, 2, 2), (4, 7))):
+            yield with_unknown_lengths(at_run_time(call(shape, size), "size"), "NHW")
     if dtype in (QI8, QU8):
         at_end = Quantization((0.25,), (-128 if dtype is QI8 else 255,))
-        call = flag_call((1, 3, 4, 2), (5, 7), method, dtype, "directed")
-        yield call.with_operand(0, quantization=at_end).variant("zeropoint")
+        yield call((1, 3, 4, 2), (5, 7)).with_operand(0, quantization=at_end).variant("zeropoint")
     if dtype.is_float:
         # Ratios of 2 and 1 leave no doubt about which elements a NaN or an infinity reaches.
         for size in ((17, 13) if method.align_corners else (18, 14), (9, 7)):
-            yield flag_call(
-                (1, 9, 7, 2), size, method, dtype, "directed", "special", data="special"
+            yield call((1, 9, 7, 2), size, "special", data="special")
+
+
+def refusals() -> Iterator[Call]:
+    """Those with both flags are beside their legal neighbours."""
+    for mode in flags.MODES:
+        for name, rule, shape, size, output in (
+            ("rank3", flags.RANK_4, (3, 4, 2), (6, 8), (6, 8, 2)),
+            ("rank5", flags.RANK_4, (1, 1, 3, 4, 2), (6, 8), (1, 1, 6, 8, 2)),
+            ("zero_size", flags.POSITIVE_SIZE, (1, 3, 4, 2), (0, 8), (1, 0, 8, 2)),
+        ):
+            attributes = FlagResize(
+                mode=mode, align_corners=False, half_pixel=True, layout="NHWC", size=size
             )
-
-
-def _open_ended(method: Method, dtype: DType) -> Iterator[Call]:
-    """Models that leave something to run time, each used for two cases."""
-    for shape, size in (((1, 3, 5, 2), (7, 4)), ((1, 3, 5, 2), (2, 9))):
-        yield at_run_time(flag_call(shape, size, method, dtype, "directed"), "size")
-    for batch in (1, 3):
-        call = flag_call((batch, 4, 3, 2), (6, 5), method, dtype, "directed")
-        yield with_unknown_lengths(call, "N")
-    for shape, size in (((2, 3, 4, 2), (5, 3)), ((1, 6, 2, 2), (4, 7))):
-        call = at_run_time(flag_call(shape, size, method, dtype, "directed"), "size")
-        yield with_unknown_lengths(call, "NHW")
+            yield refusal(f"{mode}_{name}", rule, shape, output, attributes)

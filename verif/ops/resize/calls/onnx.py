@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from verif.core.call import USUAL_DATA, Call
+from verif.core.case import RUNTIME_PARAMETERS
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.grid import Row, pairwise
+from verif.core.rule import Rule
 from verif.core.tensor import Shape, tensor
+from verif.ops.kit.operands import unknown_lengths
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32, I8, I16, U8
-from verif.ops.resize.calls.variants import at_run_time, with_unknown_lengths
+from verif.ops.resize import onnx
+from verif.ops.resize.calls import at_run_time, refusal, with_unknown_lengths
 from verif.ops.resize.onnx import CROP, FOR_NN, OnnxResize, VolumeResize
 
 # Each type, transform and kernel has a number. Their sum picks a combination's geometry and layout.
@@ -143,17 +147,21 @@ def image_calls() -> Iterator[Call]:
             yield _call(dtype, "NCHW", geometry, "opset", mode=kernel["mode"], opset=10)
 
 
-def volume_calls() -> Iterator[Call]:
+def image_refusals() -> Iterator[Call]:
+    return _refusals("NCHW", (1, 2, 3, 4), (*TYPES, I16))
+
+
+def volume_calls(operator: Operator) -> Iterator[Call]:
     yield from _spatial_calls("NCDHW", "NDHWC", _VOLUME_KERNELS)
     for dtype, kernel in product(TYPES, MODES):
         yield _call(dtype, "NCDHW", DEEP, "long", **kernel)
         if kernel["mode"] != "cubic":
-            for geometry in VERY_LONG:
-                yield _call(dtype, "NCDHW", geometry, "long", **kernel)
+            yield from (_call(dtype, "NCDHW", each, "long", **kernel) for each in VERY_LONG)
     for dtype in TYPES:
         yield from (_call(dtype, "NCDHW", g, "settings", **row) for g, row in _ESSENTIALS)
         yield _call(dtype, "NCDHW", LARGE, "large")
         yield _call(dtype, "NCDHW", MANY_CHANNELS, "channels", mode="linear")
+    yield from _refusals("NCDHW", (1, 2, 2, 3, 4), list(TYPES))
 
 
 def random_volumes(operator: Operator, stream: Stream) -> Iterator[Call]:
@@ -189,11 +197,8 @@ def _kernel_grid(first: str, last: str, kernels: dict[int, Row]) -> Iterator[Cal
         if transform == FOR_NN and kernel["mode"] != "nearest":
             continue
         ties = CORNER_TIES if transform in ("align_corners", CROP) else TIES
-        geometries = {
-            0: UNEVEN,
-            1: FRACTIONAL,
-            2: ties if kernel["mode"] == "nearest" else SHRINKING,
-        }
+        third = ties if kernel["mode"] == "nearest" else SHRINKING
+        geometries = {0: UNEVEN, 1: FRACTIONAL, 2: third}
         settings = {**kernel, "transform": transform, "opset": 11 if transform == FOR_NN else 19}
         for dtype, d in TYPES.items():
             turn = k + t + d
@@ -320,10 +325,8 @@ def _call(
         attributes["scales"] = listed(geometry.scales[:rank], 1, 1)
     if transform == CROP:
         starts, ends = zip(*geometry.roi[:rank], strict=True)
-        attributes |= {
-            "roi": listed(starts, 0, 0) + listed(ends, 1, 1),
-            "extrapolation_value": fill,
-        }
+        attributes["roi"] = listed(starts, 0, 0) + listed(ends, 1, 1)
+        attributes["extrapolation_value"] = fill
     attributes |= {"coordinate_transformation_mode": transform, "layout": layout}
     return onnx_call(dtype, shape, *tags, **attributes)
 
@@ -331,3 +334,32 @@ def _call(
 def _laid_out(layout: str, spatial: Sequence[Any], batch: Any, channels: Any) -> tuple[Any, ...]:
     """One value per axis, in the layout's order."""
     return (batch, channels, *spatial) if layout[1] == "C" else (batch, *spatial, channels)
+
+
+def _refusals(layout: str, shape: Shape, types: Sequence[DType]) -> Iterator[Call]:
+    rank = len(shape)
+    scales = (1.0, 1.0) + (2.0,) * (rank - 2)
+    sizes = tuple(int(n * scale) for n, scale in zip(shape, scales, strict=True))
+
+    def call(name: str, rule: Rule, **given: Any) -> Call:
+        attributes = onnx_call(F32, shape, layout=layout, **given).attributes
+        return refusal(f"onnx_{name}", rule, shape, sizes, attributes)
+
+    # Of these models, it is the only one that the operator's text calls an error.
+    demanded = replace(onnx.SCALES_OR_SIZES, demanded_by=("onnx",))
+    # The kernel of each type may have checks of its own.
+    yield from map(call("both", demanded, scales=scales, sizes=sizes).in_type, types)
+    yield call("neither", onnx.SCALES_OR_SIZES)
+    yield call("short_scales", onnx.SCALE_PER_AXIS, scales=scales[1:])
+    yield call("long_sizes", onnx.SIZE_PER_AXIS, sizes=(*sizes, 2))
+    yield call("unlike_axes", onnx.SIZE_PER_LISTED_AXIS, sizes=sizes, axes=(2, 3))
+    for name, rule in onnx.LISTED_VALUE.items():
+        yield call(f"unknown_{name}", rule, sizes=sizes, **{name: "area"})
+    for name, axis in (("high_axis", rank), ("low_axis", -rank - 1)):
+        yield call(name, onnx.AXIS_IN_RANGE, scales=(2.0,), axes=(axis,))
+    for name, scale, own_types in (("zero_scale", 0.0, types), ("negative_scale", -2.0, [F32])):
+        broken = call(name, onnx.POSITIVE_SCALE, scales=(*scales[:-1], scale))
+        yield from map(broken.in_type, own_types)
+        late = at_run_time(broken, "scales").tagged("runtime", RUNTIME_PARAMETERS)
+        yield late.but(outputs=unknown_lengths(late.outputs))
+    yield call("repeated_axis", onnx.NO_REPEATED_AXIS, scales=(2.0, 2.0), axes=(2, 2))

@@ -1,28 +1,50 @@
-"""Wrong implementations of resize, by kind."""
+"""Wrong implementations of resize. Those here refuse a valid model, or run a broken one."""
 
 from verif.core.dtypes import DType
-from verif.core.fault import Exemption
-from verif.ops.resize.faults import (
-    addressing,
-    coordinates,
-    images,
-    kernels,
-    parameters,
-    validation,
-    values,
-    volumes,
-)
+from verif.core.fault import Condition, Exemption, Fault
+from verif.ops.kit.faults import accepting, refusing
+from verif.ops.resize.faults import addressing, coordinates, kernels, values
+from verif.ops.resize.faults.kit import ONNX_ONLY, any_axis, both, shrinks, states
 
-_SHARED = (
-    *coordinates.FAULTS,
-    *kernels.FAULTS,
-    *parameters.FAULTS,
-    *addressing.FAULTS,
-    *values.FAULTS,
-    *validation.FAULTS,
-)
-IMAGE_FAULTS = (*_SHARED, *images.FAULTS, *values.IMAGE_FAULTS)
-VOLUME_FAULTS = (*_SHARED, *volumes.FAULTS)
+_CONSTANT_IN_TOSA = Exemption("TOSA 1.0 needs constant parameters and shapes", formats=["tosa"])
+
+
+def _refuses(name: str, what: str, applies: Condition, *exemptions: Exemption) -> Fault:
+    return Fault(f"{name}_refused", f"{what} is refused", refusing, applies, exemptions)
+
+
+_VALIDATION = [
+    _refuses("downscale", "a downscale", shrinks),
+    _refuses(
+        "fractional_upscale",
+        "an upscale by other than a whole number",
+        any_axis(lambda axis: axis.count > axis.length and axis.count % axis.length),
+    ),
+    _refuses(
+        "run_time_size",
+        "a size or scale that arrives at run time",
+        lambda case: len(case.operands) > 1,
+        _CONSTANT_IN_TOSA,
+    ),
+    _refuses(
+        "unknown_length",
+        "an input with an unknown length",
+        lambda case: case.operands[0].dynamic,
+        _CONSTANT_IN_TOSA,
+    ),
+    # Its rule also forbids giving neither, which is another check.
+    Fault(
+        "scales_with_sizes_accepted",
+        "a model with both scales and sizes runs instead of being refused",
+        accepting,
+        both(states("scales"), states("sizes")),
+        ONNX_ONLY,
+        on_refusals=True,
+    ),
+]
+_SHARED = (*coordinates.FAULTS, *kernels.FAULTS, *addressing.FAULTS, *values.FAULTS, *_VALIDATION)
+IMAGE_FAULTS = (*_SHARED, *coordinates.IMAGE_FAULTS, *values.IMAGE_FAULTS, *addressing.IMAGE_FAULTS)
+VOLUME_FAULTS = (*_SHARED, *addressing.VOLUME_FAULTS)
 ONLY_NEAREST = Exemption(
     "TFLite has no f16 bilinear, and its nearest cannot have this fault", [DType.F16], ["tflite"]
 ).of(

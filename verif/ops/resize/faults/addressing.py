@@ -1,17 +1,31 @@
-"""Faults in finding elements: narrow indices, strides, line buffers and tiles."""
+"""Faults in finding elements: narrow indices, strides, tiles, and axes beyond height and width."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Arrays
+from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault, only_formats
 from verif.ops.kit.faults import address_of_16_bits, first_batch_repeated, tail_dropped
-from verif.ops.resize.convention import plan_of
-from verif.ops.resize.faults.kit import any_axis, blends, both, fault
-from verif.ops.resize.plan import Axis, Plan
-from verif.ops.resize.reference import EXACT, Positions, Taps, handle_edge, locate
+from verif.ops.resize.faults.kit import (
+    Planner,
+    any_axis,
+    blends,
+    both,
+    crops,
+    fault,
+    is_antialiased,
+    is_cubic,
+    onnx_fault,
+    reading,
+    transformed,
+    uses,
+    with_axes,
+)
+from verif.ops.resize.plan import ONE, ZERO, Axis, Plan, plan_of
+from verif.ops.resize.reference import EXACT, Positions, Taps, handle_edge, locate, weigh
 
 _CHANNEL_BLOCK = 64
 
@@ -83,13 +97,19 @@ def _phase_restarted(size: int) -> Fault:
     )
 
 
+def _read_at(case: Case, image: Array, axes: Sequence[Axis], addresses: Array) -> Arrays:
+    """The result if the elements of those axes are read at these flat addresses, which wrap."""
+    spatial, last = [axis.index for axis in axes], range(-len(axes), 0)
+    moved = np.moveaxis(image, spatial, last)
+    flat = moved.reshape(*moved.shape[: -len(axes)], addresses.size)
+    read = flat.take(addresses, axis=-1, mode="wrap").reshape(moved.shape)
+    return EXACT.run(case, [np.moveaxis(read, last, spatial)])
+
+
 def _row_stride_from_height(case: Case, operands: Arrays) -> Arrays:
-    *_, rows, columns = plan_of(case).axes
-    image = operands[0]
+    rows, columns = axes = plan_of(case).axes[-2:]
     addresses = np.arange(rows.length)[:, None] * rows.length + np.arange(columns.length)
-    planes = np.moveaxis(image, (rows.index, columns.index), (-2, -1))
-    read = planes.reshape(*planes.shape[:-2], addresses.size).take(addresses, axis=-1, mode="wrap")
-    return EXACT.run(case, [np.moveaxis(read, (-2, -1), (rows.index, columns.index))])
+    return _read_at(case, operands[0], axes, addresses)
 
 
 def _as_channels_last(case: Case, operands: Arrays) -> Arrays:
@@ -107,6 +127,40 @@ def _channels(case: Case) -> int:
 def _first_channel_block(case: Case, operands: Arrays) -> Arrays:
     channels = np.arange(_channels(case)) % _CHANNEL_BLOCK
     return EXACT.run(case, [operands[0].take(channels, case.attributes.layout.index("C"))])
+
+
+def _depth(plan: Plan) -> Axis:
+    return plan.axes[-3]
+
+
+def _on_depth(misread: Planner) -> Planner:
+    return lambda case: with_axes(case, _depth(misread(case)))
+
+
+def _depth_kernel(kernel: str) -> Callable[[Plan, Axis, Positions], Taps]:
+    return lambda plan, axis, at: weigh(
+        replace(plan, kernel=kernel) if axis is _depth(plan) else plan, axis, at
+    )
+
+
+def _depth_uses_height(case: Case) -> Plan:
+    depth, height, _ = plan_of(case).axes[-3:]
+    return with_axes(case, replace(depth, start=height.start, step=height.step))
+
+
+def _copied_by_index(case: Case, *axes: Axis) -> Plan:
+    return with_axes(case, *(replace(axis, start=ZERO, step=ONE) for axis in axes))
+
+
+def _slice_stride_from_output(case: Case, operands: Arrays) -> Arrays:
+    depth, height, width = axes = plan_of(case).axes[-3:]
+    starts = np.arange(depth.length)[:, None] * height.count * width.count
+    addresses = starts + np.arange(height.length * width.length)
+    return _read_at(case, operands[0], axes, addresses)
+
+
+def _has_depth(case: Case) -> bool:
+    return _depth(plan_of(case)).length > 1
 
 
 FAULTS = [
@@ -136,5 +190,59 @@ FAULTS = [
         f"every block of {_CHANNEL_BLOCK} channels reads the first block",
         _first_channel_block,
         lambda case: _channels(case) > _CHANNEL_BLOCK,
+    ),
+]
+IMAGE_FAULTS = [
+    onnx_fault(
+        "only_two_axes_blended",
+        "only the last two resized axes are blended, and any others are copied by index",
+        both(blends, lambda case: len(plan_of(case).axes) > 2),
+        plan=lambda case: _copied_by_index(case, *plan_of(case).axes[:-2]),
+    )
+]
+# A depth axis was added to a kernel for images.
+VOLUME_FAULTS = [
+    fault(
+        "depth_not_sampled",
+        "each output slice is resized from the input slice of the same index",
+        _has_depth,
+        plan=lambda case: _copied_by_index(case, _depth(plan_of(case))),
+    ),
+    fault(
+        "depth_takes_nearest",
+        "slices are blended in two dimensions, and depth takes the nearest",
+        both(blends, _has_depth),
+        weigh=_depth_kernel("nearest"),
+    ),
+    fault(
+        "cubic_depth_is_linear",
+        "cubic blends depth linearly",
+        both(is_cubic, _has_depth),
+        weigh=_depth_kernel("linear"),
+    ),
+    fault(
+        "depth_uses_step_of_height",
+        "depth uses the height's scale",
+        _has_depth,
+        plan=_depth_uses_height,
+    ),
+    fault(
+        "depth_ignores_transform",
+        "depth is sampled asymmetrically, whatever the coordinate transform",
+        uses("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners"),
+        plan=_on_depth(transformed("asymmetric")),
+    ),
+    fault(
+        "depth_not_antialiased",
+        "antialias skips the depth axis",
+        is_antialiased,
+        plan=_on_depth(reading(antialias=None)),
+    ),
+    fault("depth_not_cropped", "roi is ignored on depth", crops, plan=_on_depth(reading(roi=None))),
+    Fault(
+        "slice_stride_from_output",
+        "the input's slice stride is the output's height times width",
+        _slice_stride_from_output,
+        _has_depth,
     ),
 ]

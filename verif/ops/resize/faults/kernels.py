@@ -10,10 +10,10 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Condition, Exemption, Fault
 from verif.ops.kit.types import BF16, F16, I8, QI8, QU8, U8
-from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
     QUANTIZED,
     TOSA_BOUND,
+    Planner,
     any_axis,
     blends,
     both,
@@ -31,7 +31,7 @@ from verif.ops.resize.faults.kit import (
     shrinks,
     states,
 )
-from verif.ops.resize.plan import Axis, Plan
+from verif.ops.resize.plan import Axis, Plan, plan_of
 from verif.ops.resize.reference import Positions, Taps, handle_edge, locate, weigh
 
 _excludes = both(blends, states("exclude_outside"))
@@ -58,7 +58,7 @@ def _narrow_weights(bits: int, *exemptions: Exemption, reached: Condition = is_l
     )
 
 
-def _shows_fine_weights(case: Case) -> bool:
+def _shows_fine_weights(case: Case) -> object:
     """A volume has only an ONNX model, which accepts either 8-bit integer."""
     return is_linear(case) and (case.op == "resize" or case.dtype.storage.itemsize > 1)
 
@@ -75,7 +75,7 @@ def _few_taps(plan: Plan, axis: Axis, at: Positions) -> Taps:
     return Taps(indices[:, kept], weights[:, kept])
 
 
-def _stretched(choose: Callable[[Axis], Fraction]) -> Callable[[Case], Plan]:
+def _stretched(choose: Callable[[Axis], Fraction]) -> Planner:
     return each_axis(lambda axis: replace(axis, stretch=choose(axis)))
 
 
@@ -95,10 +95,11 @@ def _point_clamped(axis: Axis) -> Positions:
     return positions(np.clip(at.whole + at.part, 0, axis.length - 1))
 
 
-def _starts_outside(case: Case) -> bool:
+def _starts_outside(case: Case) -> object:
     return is_cubic(case) or any(axis.start < 0 for axis in plan_of(case).axes)
 
 
+_low_edge_wraps = _redirected(lambda indices, length: np.where(indices < 0, length - 1, indices))
 FAULTS = [
     fault(
         "linear_as_nearest",
@@ -198,7 +199,7 @@ FAULTS = [
         "low_edge_wraps",
         "an index of -1 is not clamped, and reads the far end",
         _starts_outside,
-        edge=_redirected(lambda indices, length: np.where(indices < 0, length - 1, indices)),
+        edge=_low_edge_wraps,
     ),
     fault(
         "high_edge_wraps",
@@ -213,7 +214,7 @@ FAULTS = [
         Exemption(_BY_FLAGS, formats=["tf", "tflite"]),
         Exemption(_BY_FLAGS, QUANTIZED),
         Exemption(_BY_FLAGS, [U8], ["tosa"]),
-        edge=_redirected(lambda indices, length: np.where(indices < 0, length - 1, indices)),
+        edge=_low_edge_wraps,
         report="iree-org/iree/issues/24264",
     ),
 ]

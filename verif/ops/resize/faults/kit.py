@@ -9,9 +9,8 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Condition, Exemption, Fault, only_formats
-from verif.ops.resize.convention import Convention, plan_for, plan_of
 from verif.ops.resize.onnx import CROP
-from verif.ops.resize.plan import Axis, Plan
+from verif.ops.resize.plan import Axis, Convention, Plan, plan_for, plan_of
 from verif.ops.resize.reference import EXACT, Positions
 
 Planner = Callable[[Case], Plan]
@@ -85,20 +84,12 @@ def any_axis(condition: Callable[[Axis], object]) -> Condition:
     return lambda case: any(map(condition, plan_of(case).axes))
 
 
-def blends(case: Case[Convention]) -> bool:
-    return case.attributes.blends
+def in_mode(*modes: str) -> Condition:
+    return lambda case: case.attributes.mode in modes
 
 
-def picks(case: Case[Convention]) -> bool:
-    return not case.attributes.blends
-
-
-def is_cubic(case: Case[Convention]) -> bool:
-    return case.attributes.mode == "cubic"
-
-
-def is_linear(case: Case) -> bool:
-    return blends(case) and not is_cubic(case)
+def is_plain_linear(case: Case) -> object:
+    return is_linear(case) and not is_antialiased(case)
 
 
 def is_antialiased(case: Case) -> bool:
@@ -114,6 +105,8 @@ def positions(coordinates: Array) -> Positions:
     return Positions(whole.astype(np.int64), coordinates - whole)
 
 
+picks, blends = in_mode("nearest"), in_mode("linear", "bilinear", "cubic")
+is_linear, is_cubic = in_mode("linear", "bilinear"), in_mode("cubic")
 crops = uses(CROP)
 moves = any_axis(lambda axis: not axis.is_identity)
 shrinks = any_axis(lambda axis: axis.count < axis.length)

@@ -1,5 +1,6 @@
 """Faults of arithmetic: rounding, narrow sums, signedness and the ends of each type."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault, only_types
+from verif.core.fault import Exemption, Fault, only_formats, only_types
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.faults import (
@@ -18,7 +19,6 @@ from verif.ops.kit.faults import (
     minimum_saturated,
 )
 from verif.ops.kit.types import BF16, F16, F32, I8, I16, QI8, QI16, QU8, U8
-from verif.ops.resize.convention import plan_of
 from verif.ops.resize.faults.kit import (
     ONNX_ONLY,
     QUANTIZED,
@@ -27,27 +27,24 @@ from verif.ops.resize.faults.kit import (
     both,
     fault,
     is_cubic,
-    is_linear,
+    is_plain_linear,
     of_type,
     picks,
 )
-from verif.ops.resize.plan import Axis
-from verif.ops.resize.reference import EXACT, Taps, along, blend, blend_all
-from verif.ops.resize.tosa import returns_accumulator
+from verif.ops.resize.plan import Axis, Convention, plan_of
+from verif.ops.resize.reference import EXACT, Taps, along, blend, blend_all, store
+from verif.ops.resize.tosa import ratios_of, returns_accumulator
 
 Blend = Callable[[DType, Array, Sequence[Axis], Sequence[Taps]], Array]
 
 _UNSIGNED = (U8, QU8)
 _SIGNED = (I8, QI8, I16, QI16)
-_FINER_THAN_FLOAT16 = (F32, I16, QI16)
-_EITHER_INTEGER = Exemption(
-    "ONNX states no rounding, so the integer on either side passes",
-    (*_UNSIGNED, *_SIGNED),
-    ["onnx"],
-)
+_BEYOND_FLOAT16 = (F32, BF16, I16, QI16)
+_WITH_ZERO_POINT = (QI8, QU8)
+_EITHER_INTEGER = "ONNX states no rounding, so the integer on either side passes"
 
 
-def _rounds_to_integer(case: Case) -> bool:
+def _rounds_to_integer(case: Case) -> object:
     return blends(case) and not case.dtype.is_float and not returns_accumulator(case)
 
 
@@ -93,15 +90,47 @@ def _half_added_if_odd(case: Case, blended: Array) -> Array:
     return np.asarray((bits + (bits >> 1 & 0x8000)) >> 16, BF16.storage)
 
 
-def _through_float16(dtype: DType, image: Array) -> Array:
-    return dtype.from_real(rounded_to(F16, dtype.to_real(image)))
-
-
 def _zero_weight_read(case: Case, operands: Arrays) -> Arrays:
     plan, values = plan_of(case), case.dtype.to_real(operands[0])
     for axis in plan.axes:
         values = values + 0 * np.roll(values, -1, axis.index)
     return EXACT.run(case, [case.dtype.from_real(values)])
+
+
+def _narrow_accumulator(bits: int, *types: DType) -> Fault:
+    """The weights are whole numbers, as TOSA's are, so the sum grows with both denominators."""
+
+    def gain(case: Case) -> int:
+        return math.prod(ratio.n for ratio in ratios_of(case))
+
+    def can_wrap(case: Case[Convention]) -> bool:
+        is_bilinear = case.attributes.mode == "bilinear"
+        return is_bilinear and gain(case) * -case.dtype.lowest > 2 ** (bits - 1)
+
+    def narrow_store(case: Case, blended: Array) -> Array:
+        return store(case, wrapped(np.rint(blended * gain(case)), bits) / gain(case))
+
+    return fault(
+        f"accumulator_wraps_at_{bits}_bits",
+        f"{types[0]} bilinear sums its whole-number weights' products in {bits} bits, and wraps",
+        both(of_type(*types), can_wrap),
+        only_types(types, f"it is a fault of the {types[0]} kernel"),
+        store=narrow_store,
+    )
+
+
+def _in_lowest_terms(case: Case, blended: Array) -> Array:
+    common = math.prod(math.gcd(ratio.n, ratio.d) for ratio in ratios_of(case))
+    return store(case, blended / common)
+
+
+def _zero_point_fault(name: str, explanation: str, change: Callable[[Array, int], Array]) -> Fault:
+    def run(case: Case, operands: Arrays) -> Arrays:
+        values = case.dtype.to_real(EXACT.run(case, operands)[0])
+        return [case.dtype.from_real(change(values, case.operands[0].stored_zero))]
+
+    only = only_types(_WITH_ZERO_POINT, "only 8-bit quantized types have a zero point")
+    return Fault(name, explanation, run, of_type(*_WITH_ZERO_POINT), (only,))
 
 
 def _in_data_that_shows_it(fault: Fault) -> Fault:
@@ -150,9 +179,7 @@ FAULTS = [
     fault(
         "difference_wraps",
         "the difference of two neighbours is held in the element's width, and wraps",
-        lambda case: (
-            is_linear(case) and not case.dtype.is_float and not plan_of(case).is_antialiased
-        ),
+        lambda case: is_plain_linear(case) and not case.dtype.is_float,
         INTEGERS_ONLY,
         blend=_narrow_difference,
     ),
@@ -175,9 +202,9 @@ FAULTS = [
     Fault(
         "elements_pass_through_float16",
         "elements are converted to float16 on the way in",
-        before(EXACT.run, _through_float16),
-        of_type(*_FINER_THAN_FLOAT16, BF16),
-        (only_types((*_FINER_THAN_FLOAT16, BF16), "float16 holds every value of the type"),),
+        before(EXACT.run, lambda dtype, x: dtype.from_real(rounded_to(F16, dtype.to_real(x)))),
+        of_type(*_BEYOND_FLOAT16),
+        (only_types(_BEYOND_FLOAT16, "float16 holds every value of the type"),),
     ),
     Fault(
         "nearest_multiplies_by_zero",
@@ -189,14 +216,39 @@ FAULTS = [
     minimum_saturated(EXACT.run),
     *map(_in_data_that_shows_it, float_edge_faults(EXACT.run)),
 ]
-# Volumes have only ONNX models, where this is no fault.
+# Volumes have only ONNX models, in no quantized type.
 IMAGE_FAULTS = [
+    _narrow_accumulator(24, I8, QI8),
+    _narrow_accumulator(32, I16, QI16),
+    fault(
+        "scale_reduced_to_lowest_terms",
+        "TOSA's scale is reduced to lowest terms, which shrinks the accumulator",
+        returns_accumulator,
+        only_formats(["tosa"], "only TOSA has these parameters"),
+        only_types([I8, I16], "only i8 and i16 return an accumulator"),
+        store=_in_lowest_terms,
+    ),
+    _zero_point_fault(
+        "zero_point_not_restored",
+        "the zero point is subtracted and never added back",
+        lambda values, zero: values - zero,
+    ),
+    _zero_point_fault(
+        "zero_point_added_twice",
+        "the output's zero point is added to values that already hold it",
+        lambda values, zero: values + zero,
+    ),
+    _zero_point_fault(
+        "centred_value_saturates",
+        "an element minus its zero point is held in 8 signed bits, and saturates",
+        lambda values, zero: np.clip(values - zero, -128, 127) + zero,
+    ),
     fault(
         "blend_truncated",
         "an integer blend is truncated instead of rounded",
         _rounds_to_integer,
         INTEGERS_ONLY,
-        _EITHER_INTEGER,
+        Exemption(_EITHER_INTEGER, (*_UNSIGNED, *_SIGNED), ["onnx"]),
         store=lambda case, blended: case.dtype.from_real(np.trunc(np.round(blended, 9))),
     ),
 ]
