@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from verif.core.rule import IllegalCall
+from verif.generate.build import build_case
+from verif.generate.witness import witness
 from verif.ops.grid_sample import GRID_SAMPLE
 from verif.ops.grid_sample.attributes import GridSample
 from verif.ops.kit.calls import call_of
@@ -33,6 +35,13 @@ def test_an_unstated_opset_is_one_that_has_the_mode(mode, opset):
     case = case_of((1, 1, 2, 2), (1, 1, 1, 2), mode=mode)
     assert GRID_SAMPLE.graph(case, GRID_SAMPLE.operand_values(case, 0), "onnx").opset == opset
     assert case.attributes.defaults(case)["opset"] == opset
+
+
+def test_opset_17_has_the_operator_of_opset_16():
+    case = case_of((1, 1, 2, 2), (1, 1, 3, 2), mode="bilinear", opset=17)
+    assert witness(build_case(case, 0, ["onnx"]), "onnx").status == "agrees"
+    with pytest.raises(IllegalCall, match="4-D inputs only"):
+        case_of((1, 1, 2, 2, 2), (1, 1, 1, 1, 3), opset=17)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 from verif.ops.resize import RESIZE, RESIZE3D
-from verif.ops.resize.calls.flags import flag_call
-from verif.ops.resize.calls.onnx import onnx_call
-from verif.ops.resize.calls.tosa import tosa_call
+from verif.ops.resize.calls import flag_call, tosa_call
+from verif.ops.resize.onnx_calls import onnx_call
 
 
 def flag_case(*arguments):

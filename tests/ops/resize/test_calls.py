@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.ops.support import format_answer, run_on
+from tests.ops.support import format_answer, primary, run_on
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
 from verif.generate.build import build_case
@@ -59,6 +59,8 @@ def test_a_volume_has_its_channels_first_unless_it_says_otherwise():
     [
         ([10], {"scales": [0.7]}, "axis 0 has 6 by ONNX's formula and 7 in runtimes"),
         ([4], {"scales": [2], "roi": [0, 0.5]} | CROP, "axis 0 has 4 by ONNX's formula and 8"),
+        ([4], {"scales": [2], "sizes": []}, "exactly one of scales and sizes"),
+        ([4], {"scales": [], "sizes": [8], "run_time": ["scales"]}, "scales must have entries"),
         ([4], {"scales": [0.1]}, "must have elements"),
         ([4], {"sizes": [3]} | CROP, "roi must have two entries"),
         ([4], {"sizes": [3], "antialias": 1, "opset": 13}, "antialias needs opset 18"),
@@ -80,6 +82,22 @@ def test_litert_s_fixed_point_answer_serves_onnx_s_attributes_too():
     (answer,) = format_answer("litert", case, ends)
     assert answer.values.ravel().tolist() == [0, 512 * 30, 30720]
     np.testing.assert_array_equal(run_on("litert", case, ends)[0], answer.values)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        *({"scales": [1, 1, 2, 2], "opset": opset} for opset in (10, 12, 17, 22)),
+        {"roi": [], "scales": [1, 1, 2, 2], "opset": 11},
+        {"roi": [], "scales": [], "sizes": [1, 3, 8, 12], "opset": 11},
+        {"roi": [], "scales": [], "sizes": [1, 3, 8, 12], "opset": 13},
+    ],
+)
+def test_nearest_by_2_repeats_pixels_however_exporters_write_it(attributes):
+    case, image = case_of(NCHW, attributes), np.arange(72, dtype=np.float32).reshape(NCHW)
+    doubled = image.repeat(2, axis=2).repeat(2, axis=3)
+    np.testing.assert_array_equal(primary(case, image)[0].values, doubled)
+    assert witness(build_case(case, 0, ["onnx"]), "onnx").status == "agrees"
 
 
 @pytest.mark.parametrize(

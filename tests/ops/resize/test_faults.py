@@ -7,7 +7,7 @@ from tests.ops.resize.support import flag_case, onnx_case, tosa_case
 from tests.ops.support import cases_of, primary
 from verif.core.dtypes import DType
 from verif.ops import operator_named
-from verif.ops.resize.calls.tosa import KEPT
+from verif.ops.resize.calls import KEPT
 from verif.ops.resize.flags import Method
 from verif.ops.resize.reference import EXACT
 from verif.ops.resize.tosa import Ratio

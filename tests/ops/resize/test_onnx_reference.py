@@ -15,8 +15,8 @@ from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.generate.build import build_case
 from verif.ops import operator_named
-from verif.ops.resize.calls.onnx import KERNELS, TRANSFORMS, onnx_call
 from verif.ops.resize.onnx import CROP
+from verif.ops.resize.onnx_calls import KERNELS, TRANSFORMS, onnx_call
 from verif.ops.resize.plan import plan_of
 
 F32 = DType.F32

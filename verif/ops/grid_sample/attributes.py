@@ -30,11 +30,11 @@ class GridSample(Attributes):
     """The reference, answers and faults read only what `plan_of` reads, and `grid`."""
 
     mode: Literal["linear", "nearest", "cubic", "bilinear", "bicubic"] = "linear"
-    """Opset 16 says bilinear and bicubic."""
+    """Opsets 16 to 19 say bilinear and bicubic."""
     padding_mode: Literal["zeros", "border", "reflection"] = "zeros"
     align_corners: Literal[0, 1] = 0
     """Whether grid values -1 and 1 are the centres of the end pixels, not their outer edges."""
-    opset: Literal[16, 20, 22] | None = None
+    opset: Literal[16, 17, 18, 19, 20, 21, 22] | None = None
     """If unstated, 20, or 16 for a mode that has its name there."""
     layout: Literal["NCHW", "NHWC", "NCDHW", "NDHWC"] | None = None
     """Of the input and the output. If unstated, channels come first."""
@@ -133,7 +133,7 @@ def infer(call: Call[GridSample]) -> list[TensorSpec]:
     KNOWN_PADDING.require(own.padding_mode in PADDINGS)
     ALIGN_IS_FLAG.require(own.align_corners in (0, 1))
     HAS_SPATIAL_AXES.require(rank > 2)
-    IMAGES_AT_OPSET_16.require(rank == 4 or opset > 16)
+    IMAGES_AT_OPSET_16.require(rank == 4 or opset >= 20)
     require(rank <= 5, "the input may have at most 3 spatial axes")
     require(not own.layout or len(own.layout) == rank, "layout must name each axis of the input")
     GRID_RANK.require(len(grid.shape) == rank)

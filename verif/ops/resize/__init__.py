@@ -11,10 +11,7 @@ from verif.ops.kit.arithmetic.interpolation import fill_image, require_headroom
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I32
-from verif.ops.resize import answers, faults, flags, forms, onnx, tosa
-from verif.ops.resize.calls import flags as flag_calls
-from verif.ops.resize.calls import onnx as onnx_calls
-from verif.ops.resize.calls import tosa as tosa_calls
+from verif.ops.resize import answers, calls, faults, flags, forms, onnx, onnx_calls, tosa
 from verif.ops.resize.defects import DEFECTS
 from verif.ops.resize.plan import Convention
 
@@ -39,8 +36,8 @@ def _tags(call: Call[Convention]) -> Iterator[str]:
 
 
 def _image_calls(operator: Operator) -> Iterator[Call]:
-    yield from chain(flag_calls.all_calls(), onnx_calls.image_calls(), tosa_calls.all_calls())
-    yield from chain(onnx_calls.image_refusals(), flag_calls.refusals(), tosa_calls.refusals())
+    yield from chain(calls.flag_calls(), onnx_calls.image_calls(), calls.tosa_calls())
+    yield from chain(onnx_calls.image_refusals(), calls.flag_refusals(), calls.tosa_refusals())
 
 
 _resize = partial(
@@ -65,7 +62,7 @@ RESIZE = _resize(
     integer_parameters=forms.integer_parameters,
     forms=forms.IMAGE_FORMS,
     calls=_image_calls,
-    random_calls=flag_calls.random_calls,
+    random_calls=calls.random_calls,
     rules=[onnx.POSITIVE_SCALE, flags.NOT_BOTH_FLAGS, tosa.DOWNSCALE],
     faults=faults.IMAGE_FAULTS,
     exemptions=[faults.ONLY_NEAREST],

@@ -74,6 +74,8 @@ DEFECTS = (
         "carries a coordinate beyond its end, as from 1 to 55",
         litert.reads_past_input,
         kind="unsafe",
+        example='op = "resize", dtype = "qi8", inputs = [{ shape = [1, 1, 1, 1] }], '
+        "attributes = { size = [1, 55] }",
     ),
     _ort(
         "no_resize_kernel",

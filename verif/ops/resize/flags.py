@@ -58,6 +58,10 @@ class FlagResize(Convention):
     """The attributes that the models take as inputs."""
 
     @property
+    def run_time_inputs(self) -> tuple[str, ...]:
+        return self.run_time or ()
+
+    @property
     def method(self) -> Method:
         return Method(self.mode, self.align_corners, self.half_pixel)
 

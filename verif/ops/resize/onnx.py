@@ -67,7 +67,7 @@ class OnnxResize(Convention):
     layout: Literal["NCHW", "NHWC"] | None = None
     """It is no part of the model. NHWC lets other formats have one, if they can sample alike."""
     scales: tuple[Float32, ...] | None = None
-    """One for each axis, or for each of `axes`. Give these or `sizes`. Empty counts as absent."""
+    """One for each axis, or for each of `axes`. Give these or `sizes`."""
     sizes: tuple[int, ...] | None = None
     axes: tuple[int, ...] | None = None
     coordinate_transformation_mode: Literal[
@@ -90,12 +90,16 @@ class OnnxResize(Convention):
     extrapolation_value: Float32 = 0.0
     """For tf_crop_and_resize: the stored value of an element outside the input."""
     keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] = "stretch"
-    opset: Literal[10, 11, 13, 18, 19] = filled_in(19)
+    opset: Literal[10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22] = filled_in(19)
     run_time: tuple[Literal["roi", "scales", "sizes"], ...] | None = None
     """The attributes that the model takes as inputs."""
 
     def defaults(self, call: Call) -> dict[str, Any]:
         return super().defaults(call) | (_OPSET_10 if self.opset == 10 else {})
+
+    @property
+    def run_time_inputs(self) -> tuple[str, ...]:
+        return self.run_time or ()
 
     @property
     def transform(self) -> str | None:
@@ -154,7 +158,7 @@ class OnnxResize(Convention):
         return [min(ratios) if is_limit else max(ratios)] * len(ratios)
 
     def words(self, call: Call) -> Iterator[str]:
-        stated = self.stated
+        stated = {name: value for name, value in self.stated.items() if value != ()}
         yield from (word(stated[name]) for name, word in _WORDS.items() if name in stated)
         yield data_word(call)
 
@@ -207,7 +211,7 @@ def _require_well_formed(own: OnnxResize, shape: Shape) -> None:
     require(len(own.layout or shape) == rank, f"the layout {own.layout} must name each axis")
     for name, rule in LISTED_VALUE.items():
         rule.require(getattr(own, name) in get_args(own.fields()[name].type))
-    # Exporters write an empty tensor for an input that they do not use, as opset 11 demands.
+    # Exporters write an empty tensor for an unused roi or scales, as opset 11 demands.
     SCALES_OR_SIZES.require(bool(own.scales) == (own.sizes is None))
     for name in own.run_time_inputs:
         require(own.stated.get(name), f"{name} must have entries, to be given at run time")
@@ -234,7 +238,7 @@ def _require_in_opset(own: OnnxResize) -> None:
     needs |= {own.transform: 19} if own.transform == "half_pixel_symmetric" else {}
     for name, first in needs.items():
         require(own.opset >= first, f"{name} needs opset {first} or later")
-    require(own.transform != FOR_NN or own.opset == 11, f"only opset 11 has {FOR_NN}")
+    require(own.transform != FOR_NN or own.opset < 13, f"only opsets 11 and 12 have {FOR_NN}")
 
 
 def _require_one_result(own: OnnxResize, plan: Plan, shape: Shape, output: Shape) -> None:
@@ -246,7 +250,15 @@ def _require_one_result(own: OnnxResize, plan: Plan, shape: Shape, output: Shape
             "opset 10 states no coordinates, so only nearest at whole scales has a result there",
         )
     if own.scales or own.keeps_aspect:
-        _require_undisputed_lengths(own, shape, output)
+        # Runtimes multiply in float32, and leave out the extent of the region.
+        for index, scale in zip(own.listed_axes(len(shape)), own.exact_scales(shape), strict=True):
+            product = float(np.float32(float(scale)) * np.float32(shape[index]))
+            other = math.floor(product if own.scales else product + 0.5)
+            require(
+                other == output[index],
+                f"the output's length must not be in dispute: axis {index} has {output[index]} by "
+                f"ONNX's formula and {other} in runtimes, which sizes without a policy would avoid",
+            )
     if own.transform == FOR_NN:  # It moves even an axis of scale 1, which runtimes copy.
         is_clear = all(axis.step == 1 for axis in plan.axes if axis.count == axis.length)
         require(is_clear, f"with {FOR_NN}, an axis that keeps its length must have scale 1")
@@ -257,18 +269,6 @@ def _require_one_result(own: OnnxResize, plan: Plan, shape: Shape, output: Shape
         ends = zip(own.roi or (), own.listed_axes(len(shape)) * 2, strict=True)
         is_near = all(abs(end) * shape[index] <= FARTHEST for end, index in ends)
         require(is_near, f"roi must stay within {FARTHEST:,} elements of the input's start")
-
-
-def _require_undisputed_lengths(own: OnnxResize, shape: Shape, output: Shape) -> None:
-    """Runtimes multiply in float32, and leave out the extent of the region."""
-    for index, scale in zip(own.listed_axes(len(shape)), own.exact_scales(shape), strict=True):
-        product = float(np.float32(float(scale)) * np.float32(shape[index]))
-        other = math.floor(product if own.scales else product + 0.5)
-        require(
-            other == output[index],
-            f"the output's length must not be in dispute: axis {index} has {output[index]} by "
-            f"ONNX's formula and {other} in runtimes, which sizes without a policy would avoid",
-        )
 
 
 def _axis(

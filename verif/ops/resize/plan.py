@@ -113,10 +113,6 @@ class Convention(Attributes):
     def blends(self) -> bool:
         return self.mode != "nearest"
 
-    @property
-    def run_time_inputs(self) -> tuple[str, ...]:
-        return tuple(self.stated.get("run_time", ()))
-
 
 @lru_cache(maxsize=8192)  # Every form, answer and fault asks for it.
 def plan_for(shape: Shape, attributes: Convention) -> Plan:
