@@ -39,7 +39,10 @@ from verif.ops.resize.tosa import Ratio, ratios_of
 
 _OPPOSITE = {"not_larger": "not_smaller", "not_smaller": "not_larger"}
 _HALF_PIXELS = uses("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric")
-_has_single_output = any_axis(lambda axis: axis.count == 1 < axis.length)
+
+
+def _is_single_output(axis: Axis) -> bool:
+    return axis.count == 1 < axis.length
 
 
 def _states_half_pixel(case: Case) -> object:
@@ -54,7 +57,7 @@ def _ignoring(flag: str) -> Planner:
 
 
 def _single_output_at(coordinate: Callable[[Axis], Fraction]) -> Planner:
-    return each_axis(lambda a: replace(a, start=coordinate(a)) if a.count == 1 < a.length else a)
+    return each_axis(lambda axis: replace(axis, start=coordinate(axis)), _is_single_output)
 
 
 def _step_shared(case: Case) -> Plan:
@@ -94,13 +97,15 @@ def _rounds(*roundings: str) -> Condition:
     return lambda case: picks(case) and plan_of(case).rounding in roundings
 
 
+def _is_whole_upscale(case: Case) -> bool:
+    return all(axis.count % axis.length == 0 for axis in plan_of(case).axes)
+
+
 def _repeating(case: Case) -> Plan:
-    repeated = each_axis(lambda a: replace(a, start=ZERO, step=Fraction(a.length, a.count)))
-    return replace(repeated(case), rounding="floor")
+    def repeated(axis: Axis) -> Axis:
+        return replace(axis, start=ZERO, step=Fraction(axis.length, axis.count))
 
-
-def _whole_step(axis: Axis) -> Axis:
-    return replace(axis, step=Fraction(math.floor(axis.step))) if axis.step > 1 else axis
+    return replace(each_axis(repeated)(case), rounding="floor")
 
 
 def _misread_ratio(name: str, explanation: str, misread: Callable[[Ratio], Ratio]) -> Fault:
@@ -135,16 +140,16 @@ def _has_fractional_length(case: Case[OnnxResize]) -> bool:
     return any(case.operands[0].shape[index] * scale % 1 for index, scale in pairs)
 
 
-def _copying(condition: Callable[[Axis], bool] = lambda axis: True) -> Planner:
-    return each_axis(lambda a: Axis.copied(a.index, a.length) if condition(a) else a)
+def _copied(axis: Axis) -> Axis:
+    return Axis.copied(axis.index, axis.length)
 
 
 def _single_output_at_start(case: Case) -> Plan:
     starts = dict(zip(_listed_axes(case), case.attributes.roi, strict=False))
-    axes = [axis for axis in plan_of(case).axes if axis.count == 1 and axis.index in starts]
-    return with_axes(
-        case, *(replace(a, start=Fraction(starts[a.index]) * (a.length - 1)) for a in axes)
-    )
+    return each_axis(
+        lambda axis: replace(axis, start=Fraction(starts[axis.index]) * (axis.length - 1)),
+        where=lambda axis: axis.count == 1 and axis.index in starts,
+    )(case)
 
 
 def _region_ascending(case: Case) -> Plan:
@@ -153,6 +158,7 @@ def _region_ascending(case: Case) -> Plan:
     return misread(case, roi=(*map(min, starts, ends), *map(max, starts, ends)))
 
 
+_has_single_output = any_axis(_is_single_output)
 _fractional = both(states("scales"), _has_fractional_length)
 _keeps_aspect = both(states(POLICY), lambda case: case.attributes.keeps_aspect)
 _counts_from_back = both(states("axes"), lambda case: min(case.attributes.axes) < 0)
@@ -233,7 +239,10 @@ FAULTS = [
         "downscale_step_is_whole",
         "a downscale's step comes from an integer division",
         any_axis(lambda axis: axis.step > 1 and axis.step.denominator > 1),
-        plan=each_axis(_whole_step),
+        plan=each_axis(
+            lambda axis: replace(axis, step=Fraction(math.floor(axis.step))),
+            where=lambda axis: axis.step > 1,
+        ),
     ),
     *map(_fixed_point_step, (8, 12, 16)),
     fault("float16_coordinates", "coordinates are held in float16", moves, locate=_in_float16),
@@ -289,7 +298,7 @@ FAULTS = [
     fault(
         "whole_upscale_repeats_pixels",
         "nearest at a whole scale repeats pixels, whatever the coordinates and rounding",
-        lambda case: picks(case) and not any(a.count % a.length for a in plan_of(case).axes),
+        both(picks, _is_whole_upscale),
         plan=_repeating,
         report="apache/tvm/pull/18835",
     ),
@@ -329,19 +338,19 @@ FAULTS = [
         "negative_axes_skipped",
         "axes counted from the back are not resized",
         _counts_from_back,
-        plan=_copying(),
+        plan=each_axis(_copied),
     ),
     onnx_fault(
         "aspect_policy_skips_negative_axes",
         "with keep_aspect_ratio_policy, axes counted from the back are not resized",
         both(_keeps_aspect, _counts_from_back),
-        plan=_copying(),
+        plan=each_axis(_copied),
     ),
     fault(
         "channels_first_assumed",
         "the tensor is taken as channels-first, so its second axis is never resized",
         any_axis(lambda axis: axis.index == 1 and not axis.is_identity),
-        plan=_copying(lambda axis: axis.index < 2),
+        plan=each_axis(_copied, where=lambda axis: axis.index < 2),
     ),
     onnx_fault("region_ignored", "roi is ignored", crops, plan=reading(roi=None)),
     onnx_fault(
@@ -354,7 +363,7 @@ FAULTS = [
         "region_ignored_at_same_length",
         "tf_crop_and_resize copies an axis that keeps its length",
         both(crops, any_axis(lambda axis: axis.count == axis.length)),
-        plan=_copying(lambda axis: axis.count == axis.length),
+        plan=each_axis(_copied, where=lambda axis: axis.count == axis.length),
     ),
     onnx_fault(
         "single_output_at_region_start",

@@ -54,8 +54,10 @@ def changing(**fields: Any) -> Planner:
     return lambda case: replace(plan_of(case), **fields)
 
 
-def each_axis(change: Callable[[Axis], Axis]) -> Planner:
-    return lambda case: with_axes(case, *map(change, plan_of(case).axes))
+def each_axis(
+    change: Callable[[Axis], Axis], where: Callable[[Axis], object] = lambda axis: True
+) -> Planner:
+    return lambda case: with_axes(case, *map(change, filter(where, plan_of(case).axes)))
 
 
 def with_axes(case: Case, *axes: Axis) -> Plan:
