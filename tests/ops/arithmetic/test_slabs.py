@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tests.ops.support import accepts, cases_of
-from verif.core.answer import Expected
+from verif.check.compare import outside
+from verif.core.answer import Expected, Interval
 from verif.core.dtypes import DType
 from verif.core.formats import FORMATS
 from verif.core.tensor import Quantization, TensorSpec
@@ -43,6 +44,28 @@ def test_intervals_that_few_elements_need_are_packed_together(short_slabs):
     assert len(expected.intervals) == 3
     passing = [accepts(expected, values + step, DType.I32) for step in (0, 10, 20, 30)]
     assert passing == [[1] * 5, [1, 0, 0, 0, 0], [1, 1, 0, 0, 0], [0, 0, 1, 0, 0]]
+
+
+@pytest.mark.parametrize("dtype", [DType.F16, DType.BF16, DType.I8, DType.U8])
+def test_packing_admits_just_what_the_intervals_did(short_slabs, dtype):
+    palette = dtype.from_real([-2, -1, -0.0, 0, 1, 2, np.nan if dtype.is_float else 3])
+    ends = np.sort(np.random.default_rng(0).integers(0, 6, (3, 2, 200)), axis=1)
+    ends[2, :, ::5] = 6
+    stored = palette[ends].reshape(6, -1)
+
+    def with_intervals(*ends):
+        return Expected(ends[0], tuple(map(Interval, ends[::2], ends[1::2])))
+
+    whole, packed = with_intervals(*stored), slabs.in_slabs(with_intervals, *stored)
+    for values in palette[:, None].repeat(200, 1):
+        assert np.array_equal(outside(values, packed, dtype), outside(values, whole, dtype))
+
+
+def test_an_interval_within_another_is_not_kept(short_slabs):
+    def nested(x):
+        return Expected(x, (Interval(x, x + 1), Interval(x - 2, x + 2), Interval(x - 1, x)))
+
+    assert len(slabs.in_slabs(nested, np.arange(9.0)).intervals) == 1
 
 
 def test_each_channel_keeps_its_scale(short_slabs):

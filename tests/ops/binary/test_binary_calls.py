@@ -10,7 +10,9 @@ from tests.ops.support import accepts, format_answer, primary, run_on
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
 from verif.core.tensor import Quantization, TensorSpec
+from verif.devices import RUNTIMES
 from verif.generate.build import build_case
+from verif.generate.witness import testimony_of as what_it_does  # Or pytest collects it.
 from verif.generate.witness import witness
 from verif.ops import operator_named
 from verif.ops.kit.types import BOOL, F16, F32, I8, I32, QI8, QI16, U8
@@ -107,9 +109,28 @@ def test_a_given_nan_may_lose_in_tflite():
     assert format_answer("litert", case, [0, 1], [2, 3]) is None
 
 
-def test_a_partial_sum_that_litert_clamps_is_tolerated():
+def test_a_partial_sum_that_litert_clamps_is_its_bug():
     case = case_from("addn", F32, *given([math.inf], [1.0], [-1e38]))
-    assert statuses(case) == dict.fromkeys(FORMATS, "agrees") | {"tflite": "tolerated"}
+    assert statuses(case) == dict.fromkeys(FORMATS, "agrees") | {"tflite": "defect"}
+    assert not any(answer.is_tolerated for answer in build_case(case, 1, FORMATS).answers)
+
+
+def in_xnnpack(case):
+    return what_it_does(RUNTIMES["litert-xnnpack"], build_case(case, 1, ["tflite"])).status
+
+
+@pytest.mark.parametrize(("scale", "allowed"), [(255, ["agrees"]), (256, ["agrees", "defect"])])
+def test_xnnpack_adds_rightly_up_to_a_ratio_of_256(scale, allowed):
+    inputs = [on_scale(scale, shape=[64, 64])] * 2
+    assert in_xnnpack(case_from("add", QI8, *inputs, outputs=[on_scale(1)])) in allowed
+
+
+@pytest.mark.parametrize(
+    ("constant", "status"), [([0, 2], "defect"), ([0, 1], "agrees"), ([3, 0, 2], "agrees")]
+)
+def test_only_an_empty_row_that_is_broadcast_crashes_litert(constant, status):
+    case = case_from("mul", F32, {"shape": [3, 0, 2]}, {"shape": constant, "constant": True})
+    assert in_xnnpack(case) == status
 
 
 def test_values_closer_than_a_format_tells_apart_compare_equal_there():

@@ -7,7 +7,10 @@ import pytest
 
 from tests.devices.support import named, verdict_for
 from tests.ops.support import cases_of
+from tests.ops.unary.stating import case_of
 from verif.check.judge import Status
+from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.ops import operator_named
 
@@ -35,6 +38,22 @@ def test_a_lone_small_result_may_have_the_error_of_one(op, x):
 
 def test_zero_is_no_small_result():
     assert status(given("sigmoid_scalar_f16", -8), 0) is Status.FAIL
+
+
+def test_only_a_float_node_lends_its_error_to_a_fine_output():
+    case = case_of("tanh", DType.QI16, (64,), (1e-8, 0), (1e-8, 0))
+    built = build_case(case, 1, ["onnx"])
+    exact = built.answers[0].values[0].astype(np.float64)
+    assert status(built, exact + 40, "onnx") is Status.TOLERATED  # 4 epsilon is 48 steps.
+    assert status(built, exact + 60, "onnx") is Status.FAIL
+    built = build_case(case_of("gelu", DType.QI8, (64,), (2e-7, 0), (1e-7, 0)), 1, FORMATS)
+    assert [each.formats for each in built.answers if each.is_tolerated] == [("onnx",)]
+
+
+def test_an_output_within_the_error_of_the_float_node_gets_no_onnx_model():
+    built = build_case(case_of("tanh", DType.QI8, (64,), (1e-9, 0), (1e-9, 0)), 1, FORMATS)
+    assert list(built.models) == ["tosa"]
+    assert not any(answer.is_tolerated for answer in built.answers)
 
 
 def test_gelu_may_keep_minus_infinity_only():

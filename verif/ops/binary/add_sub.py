@@ -4,54 +4,50 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected
+from verif.core.answer import FLOAT32_ROUNDING, Expected
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
+from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.rule import require
-from verif.ops.binary import fused
 from verif.ops.binary.aligning import Aligned
-from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary
-from verif.ops.binary.faults import COMMUTES, MODULO_256, formula_fault
-from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, tosa_node
+from verif.ops.binary.family import broadcasts_past_rank_4, in_32_bits, tosa_node
+from verif.ops.binary.faults import COMMUTES, formula_fault
+from verif.ops.binary.fused import NUMBERS, Fused, fused, reads_empty_constant, with_activation
 from verif.ops.binary.scales import calibrated
-from verif.ops.binary.values import Domain
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import fixed_point
 from verif.ops.kit.arithmetic.activation import activated_steps, require_limits, tflite_activation
-from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
 from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.defects import in_both_literts
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.nodes.forms import tf, tflite, tosa
+from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
 
-class Sum(fused.Fused):
+class Sum(Fused):
     pot_scale_int16: bool = False
     """TFLite's qi16 kernel that shifts one operand to the scale of the other and the output."""
 
 
 def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int]) -> Operator:
-    compute, aligned = fused.with_activation(function), Aligned(function, tosa_node(name.upper()))
+    aligned = Aligned(function, tosa_node(name.upper()))
 
     def require_kernels(call: Call[Sum]) -> None:
-        require_limits(call)
         if call.attributes.pot_scale_int16:
             _require_shifts(call)
         else:
             aligned.require_scales(call)
 
-    scales = calibrated(function, require_kernels)
+    scales = calibrated(function, require_limits, require_kernels)
 
     def calibrate(call: Call[Sum]) -> Call[Sum]:
         is_shifted = call.attributes.pot_scale_int16
@@ -78,40 +74,34 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
             fusedActivationFunction=tflite_activation(case),
         )
 
+    def in_xnnpack(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+        bounded = Arithmetic(with_activation(function), _xnnpack_error, is_elementwise=True)
+        return bounded.reference(case, operands) if case.dtype in (QI8, QU8) else None
+
     def on_output_scale(case: Case, *reals: Array) -> Array:
         step = scale_of(case.outputs[0])
         return np.asarray(function(*(np.rint(real / step) * step for real in reals)))
 
-    return binary(
-        name,
-        compute,
-        (
-            tf(tf_op, (*FLOATS, *INTEGERS)),
-            tflite(tflite_node, versions).named(name.upper()),
-            onnx(name.title(), (*FLOATS, *INTEGERS), opset=14),
-            quantized_onnx(onnx(name.title(), ())),
-            tosa(in_32_bits(aligned.recipe), (*FLOATS, *SIGNED)).named(name.upper()),
-            quantized_tosa(aligned.tosa),
-        ),
-        ulps(0.5),
-        scales=scales,
-        domain=Domain(
-            defined=fused.fits_before_activation(function),
-            confine=_halved if function is np.add else _ordered,
-        ),
-        pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=_variants),
+    def without_guard_bits(case: Case, *reals: Array) -> Array:
+        step = case.dtype.spacing(np.fmax(*map(np.abs, reals)))
+        return np.asarray(function(*(np.trunc(real / step) * step for real in reals)))
+
+    forms = (
+        tf(tf_op, NUMBERS),
+        tflite(tflite_node, versions).named(name.upper()),
+        tosa(in_32_bits(aligned.recipe), (*FLOATS, *SIGNED)).named(name.upper()),
+        quantized_tosa(aligned.tosa),
+    )
+    confine = _halved if name == "add" else _ordered
+    return fused(name, function, forms, scales, confine, _shifted_calls).extended(
         attributes=Sum,
         calibrate=calibrate,
-        meant_for=lambda c: ["tflite"] if c.attributes.pot_scale_int16 else fused.meant_for(c),
-        computation=Computation.ROUNDED,
         format_answers=(
             *fixed_point.litert_answers(emulate),
             fixed_point.tosa_answer(emulate),
-            _xnnpack_answer(Arithmetic(compute, _xnnpack_error, is_elementwise=True)),
+            FormatAnswer("xnnpack", "tflite", "XNNPACK's multipliers of 21 bits", in_xnnpack),
         ),
-        defects=[fused.CLAMPS_INFINITY],
         faults=(
-            *fused.fused_faults(compute),
             formula_fault(
                 "operands_rounded_first",
                 "each operand is rounded to the output's scale before they are combined",
@@ -121,11 +111,10 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
             formula_fault(
                 "no_guard_bits",
                 "the smaller operand loses the bits below the larger one's last",
-                lambda case, *reals: function(*_without_guard_bits(case.dtype, *reals)),
+                without_guard_bits,
                 FLOAT_TYPES,
             ),
         ),
-        exemptions=[MODULO_256],
     )
 
 
@@ -152,8 +141,7 @@ def _require_shifts(call: Call) -> None:
     require(least == 0 and most < 15, rule)
 
 
-def _variants(usual: Mapping[str, Call]) -> Iterator[Call]:
-    yield from fused.activation_calls(usual)
+def _shifted_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
     call = usual[USUAL_DATA]
     if call.dtype is not QI16:
         return
@@ -184,26 +172,34 @@ def _xnnpack_error(case: Case, exact: Array, *reals: Array) -> Array:
     return np.asarray(left + right)
 
 
-def _xnnpack_answer(bounded: Arithmetic) -> FormatAnswer:
-    def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-        return bounded.reference(case, operands) if case.dtype in (QI8, QU8) else None
-
-    return FormatAnswer("xnnpack", "tflite", "XNNPACK's multipliers of 21 bits", compute)
+def _is_far_finer(case: Case) -> bool:
+    ratio = max(scale_of(spec) for spec in case.operands) / scale_of(case.outputs[0])
+    return case.dtype in (QI8, QU8) and bool(np.float32(ratio) >= 256)
 
 
-def _without_guard_bits(dtype: DType, left: Array, right: Array) -> list[Array]:
-    step = dtype.spacing(np.fmax(np.abs(left), np.abs(right)))
-    return [np.trunc(real / step) * step for real in (left, right)]
-
-
-_SHIFTS_DO_NOT_BROADCAST = in_both_literts(
-    "pot_scale_does_not_broadcast",
-    "with pot_scale_int16, operands of different shapes abort the process",
-    lambda case: case.attributes.pot_scale_int16 and len({s.shape for s in case.operands}) > 1,
-    "unsafe",
+_ADD_DEFECTS = (
+    *in_both_literts(
+        "pot_scale_does_not_broadcast",
+        "with pot_scale_int16, operands of different shapes abort the process",
+        lambda case: case.attributes.pot_scale_int16 and len({s.shape for s in case.operands}) > 1,
+        "unsafe",
+        example='op = "add", dtype = "qi16", inputs = [{ shape = [2] }, { shape = [1] }], '
+        "attributes = { pot_scale_int16 = true }",
+    ),
+    Defect(
+        "fine_sum_overflows",
+        "litert-xnnpack",
+        "2.4.1",
+        "if an input's scale is 256 times the output's or more, an 8-bit sum can overflow",
+        _is_far_finer,
+        depends_on_processor=True,
+        example='op = "add", dtype = "qi8", outputs = [{ quantization = { scale = 0.001 } }], '
+        "inputs = [{ shape = [32], quantization = { scale = 1.0 } }, { shape = [32] }]",
+    ),
+    reads_empty_constant(F32, QI8, QU8),
 )
 _ADD_VERSIONS = {F32: 1, F16: 6, I16: 5, I32: 1, QI8: 2, QU8: 1, QI16: 3}
 ADD = _sum("add", np.add, "AddV2", _ADD_VERSIONS).extended(
-    exemptions=[COMMUTES], defects=_SHIFTS_DO_NOT_BROADCAST
+    exemptions=[COMMUTES], defects=_ADD_DEFECTS
 )
 SUB = _sum("sub", np.subtract, "Sub", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 5})

@@ -55,7 +55,9 @@ class Aligned:
 
     def _spare_bits(self, case: Call) -> int:
         """As many as keep the combination within 32 bits."""
-        return 7 if self.degree == 2 else 15 if case.dtype is QI16 else 20
+        if self.degree == 2:
+            return 7
+        return 15 if case.dtype is QI16 else 20
 
     def _output_ratio(self, case: Call) -> float:
         fine = _common_scale(case) / 2 ** self._spare_bits(case)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from verif.core.answer import Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
 from verif.core.graph import Value
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import WITHIN_BOUND, formula_fault
-from verif.ops.binary.values import Domain, Undefined
+from verif.ops.binary.family import binary
+from verif.ops.binary.faults import WITHIN_BOUND, computing
+from verif.ops.binary.values import Domain, Undefined, of_values
+from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import atan2
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
@@ -20,9 +20,8 @@ from verif.ops.kit.types import BOOL, F16, F32, FLOATS
 
 def _atan2_error(case: Case, exact: Array, y: Array, x: Array) -> Array:
     """A quotient by reciprocal (1.5 units), its arctangent (2), and the half turn added (1)."""
-    unit = 2.0**-case.dtype.fraction_bits
-    size = np.maximum(np.abs(exact), case.dtype.smallest_normal)
-    return np.where(exact == 0, 0.0, 4.5 * unit * (1 + 2 * unit) * size)
+    count = 4.5 * (1 + 2 * epsilon(case.dtype))
+    return np.where(exact == 0, 0.0, relative(case.dtype, exact, count))
 
 
 def _is_beyond_onnx(case: Case, y: Array, x: Array) -> Array:
@@ -73,27 +72,26 @@ ATAN2 = binary(
         ),
         confine=lambda case, at, x, _: np.where(np.abs(x) < case.dtype.smallest_normal, 1, x),
     ),
-    computation=Computation.ROUNDED,
     faults=(
-        formula_fault(
+        computing(
             "quadrant_ignored",
             "the result is the arctangent of y / x",
-            lambda case, y, x: np.arctan(y / x),
+            lambda y, x: np.arctan(y / x),
         ),
-        formula_fault(
+        computing(
             "angle_never_negative",
             "angles run from 0 to a full turn",
-            lambda case, y, x: np.arctan2(y, x) % (2 * np.pi),
+            lambda y, x: np.arctan2(y, x) % (2 * np.pi),
         ),
-        formula_fault(
+        computing(
             "zero_sign_ignored",
             "-0 is read as +0, which is on the other side of the cut",
-            lambda case, y, x: np.arctan2(y + 0.0, x + 0.0),
+            lambda y, x: np.arctan2(y + 0.0, x + 0.0),
         ),
-        formula_fault(
+        computing(
             "angle_of_8_bits",
             "the angle comes from a table with steps of 1/256",
-            lambda case, y, x: np.rint(np.arctan2(y, x) * 256) / 256,
+            lambda y, x: np.rint(np.arctan2(y, x) * 256) / 256,
         ),
     ),
     exemptions=(

@@ -4,9 +4,9 @@ import numpy as np
 
 from verif.core.fault import Fault
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import COMMUTES, MODULO_256, formula_fault
-from verif.ops.binary.nodes import tosa_form
+from verif.ops.binary.family import binary, tosa_form
+from verif.ops.binary.faults import COMMUTES, MODULO_256, computing, formula_fault
+from verif.ops.binary.values import of_values
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BOOL, INTEGERS, width
@@ -14,7 +14,7 @@ from verif.ops.kit.types import BOOL, INTEGERS, width
 
 def _run_as(other: np.ufunc) -> Fault:
     name = other.__name__.partition("_")[2]
-    return formula_fault(f"run_as_{name}", f"the operator is run as {name}", of_values(other))
+    return computing(f"run_as_{name}", f"the operator is run as {name}", other)
 
 
 def _bitwise(function: np.ufunc, *forms: Form) -> Operator:

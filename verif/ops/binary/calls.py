@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from verif.core.call import USUAL_DATA, Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.formats import FORMATS
 from verif.core.rule import Rule
-from verif.core.tensor import Shape, TensorSpec, shape_name
+from verif.core.tensor import Shape, TensorSpec
 from verif.ops.binary.scales import FINE_OUTPUT, Scales
 from verif.ops.binary.values import Domain
 from verif.ops.kit.calls import data_word
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, broadcasts, random_shape
+from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
 from verif.ops.kit.types import BOOL, F32, I32
 
+Variants = Callable[[Mapping[str, Call]], Iterable[Call]]
 BROADCASTS = Rule(
     "lengths that differ, with neither 1, do not broadcast",
     word="refusal",
@@ -63,41 +63,14 @@ class Pairs:
     """The types in which Arm's shapes are tested."""
     arrange: Callable[[TensorSpec, TensorSpec], Sequence[TensorSpec]] = lambda *pair: pair
     """The operands, if they are not just any two tensors that broadcast."""
-    variants: Callable[[Mapping[str, Call]], Iterable[Call]] = lambda usual: ()
+    variants: Variants = lambda usual: ()
     """More calls, from one type's usual ones by the name of their data."""
 
-    def calls(self, scales: Scales, domain: Domain, operator: Operator) -> Iterator[Call]:
-        for dtype in operator.types:
-            yield from self._of_type(operator, scales, domain, dtype)
 
-    def random_calls(self, scales: Scales, operator: Operator, stream: Stream) -> Iterator[Call]:
-        shape = random_shape(stream)
-        left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
-        right = right[stream.integer(0, len(right) - 1) :]
-        for dtype in operator.types:
-            yield self._call(operator, scales, dtype, left, right, "random").variant("random")
-
-    def _call(
-        self,
-        operator: Operator,
-        scales: Scales,
-        dtype: DType,
-        left: Shape,
-        right: Shape,
-        tag: str,
-        data: str = USUAL_DATA,
-        scaled: str = "",
-    ) -> Call:
-        first, second, output = scales.table(dtype)[scaled]
-        operands = tuple(self.arrange(first.reshaped(left), second.reshaped(right)))
-        call = Call(dtype, operands, operator.attribute_classes[0](), (output,), data=data)
-        return call.variant(scaled or data_word(call), tags=(tag,))
-
-    def _of_type(
-        self, operator: Operator, scales: Scales, domain: Domain, dtype: DType
-    ) -> Iterator[Call]:
-        make = partial(self._call, operator, scales, dtype)
-        if dtype in self.classic:
+def table_calls(pairs: Pairs, scales: Scales, domain: Domain, operator: Operator) -> Iterator[Call]:
+    for dtype in operator.types:
+        make = _maker(pairs, scales, operator, dtype)
+        if dtype in pairs.classic:
             yield from (make(shape, shape, "classic") for shape in CLASSIC)
         for left, right in _PAIRS:
             yield make(left, right, "shapes" if left == right else "broadcast")
@@ -113,7 +86,7 @@ class Pairs:
             yield make(_MANY_PAIRS, _MANY_PAIRS, "scales", data, word)
         usual = {call.data: call for call in _with_each_data(make, domain, dtype)}
         yield from usual.values()
-        yield from self.variants(usual)
+        yield from pairs.variants(usual)
         if (undefined := domain.undefined) and dtype.is_float:
             formats = tuple(name for name in FORMATS if name != undefined.format)
             yield usual["special"].variant(undefined.tag, meant_for=formats).tagged(undefined.tag)
@@ -121,20 +94,25 @@ class Pairs:
         yield _refusal(operator, usual[USUAL_DATA], (2, 3), (3,), RANKS_DIFFER)
 
 
-def output_of(call: Call, dtype: DType) -> TensorSpec:
-    """A length is unknown if any operand's is."""
-    BROADCASTS.require(broadcasts(*(spec.shape for spec in call.operands)))
-    shape = broadcast(*(spec.shape for spec in call.operands))
-    unknown = {a + len(shape) - len(spec.shape) for spec in call.operands for a in spec.dynamic}
-    return TensorSpec(dtype, shape, dynamic=tuple(sorted(unknown)))
+def random_calls(
+    pairs: Pairs, scales: Scales, operator: Operator, stream: Stream
+) -> Iterator[Call]:
+    shape = random_shape(stream)
+    left, right = (tuple(stream.choice((n, n, 1)) for n in shape) for _ in range(2))
+    right = right[stream.integer(0, len(right) - 1) :]
+    for dtype in operator.types:
+        yield _maker(pairs, scales, operator, dtype)(left, right, "random").variant("random")
 
 
-def partners_word(call: Call) -> list[str]:
-    """The shapes of the operands but the first input, whose shape starts the id."""
-    others = list(call.operands)
-    others.remove((call.inputs or call.operands)[0])
-    shapes = "_".join(shape_name(spec.shape) for spec in others)
-    return [f"with{shapes}" if 0 < len(others) < 3 else f"of{len(call.operands)}"]
+def _maker(pairs: Pairs, scales: Scales, operator: Operator, dtype: DType) -> Callable[..., Call]:
+    def make(left: Shape, right: Shape, tag: str, data: str = USUAL_DATA, word: str = "") -> Call:
+        """`word` names the scales."""
+        first, second, output = scales.table(dtype)[word]
+        operands = tuple(pairs.arrange(first.reshaped(left), second.reshaped(right)))
+        call = Call(dtype, operands, operator.attribute_classes[0](), (output,), data=data)
+        return call.variant(word or data_word(call), tags=(tag,))
+
+    return make
 
 
 def _with_each_data(make: Callable[..., Call], domain: Domain, dtype: DType) -> Iterator[Call]:

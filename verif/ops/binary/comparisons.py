@@ -1,45 +1,34 @@
 """equal, greater, greater_equal, less and less_equal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import cache, partial
 
 import numpy as np
 
 from verif.core.answer import Expected
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption
 from verif.core.graph import Value
+from verif.core.tensor import TensorSpec
 from verif.ops.binary.aligning import Aligned
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import COMMUTES, ORDER_ONLY, formula_fault, ordering_faults
-from verif.ops.binary.nodes import in_32_bits, ranked
-from verif.ops.binary.scales import compared
-from verif.ops.binary.values import Domain
+from verif.ops.binary.family import binary, in_32_bits, ranked
+from verif.ops.binary.faults import COMMUTES, ORDER_ONLY, computing, ordering_faults
+from verif.ops.binary.scales import Scales, Specs, input_specs
+from verif.ops.binary.values import Domain, of_values
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers, round_once
-from verif.ops.kit.arithmetic.quantization import centred, scale_of
+from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of, spanning
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import (
-    BOOL,
-    F16,
-    F32,
-    FLOATS,
-    I16,
-    I32,
-    INTEGERS,
-    QI8,
-    QI16,
-    QU8,
-    SIGNED,
-    U8,
-)
+from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED
 
 _LITERT_SPARE_BITS = 8
 _VERSIONS = {F32: 1, F16: 1, I32: 1, QI8: 2, QU8: 1}
@@ -48,11 +37,35 @@ _SHIFTS_THE_WRONG_WAY = in_both_literts(
     "a scale of 1 aborts the process, and a larger one is shifted by a negative amount",
     lambda case: any(spec.quantization and scale_of(spec) >= 1 for spec in case.operands),
     "unsafe",
+    example='op = "less", dtype = "qi8", '
+    "inputs = [{ shape = [1], quantization = { scale = 1.0 } }, { shape = [1] }]",
 )
 
 
+@cache
+def _scale_table(int16_has_one_scale: bool, dtype: DType) -> Mapping[str, Specs]:
+    """Unequal scales are small multiples of 1/256, so that every way to compare them is exact."""
+    truth = TensorSpec(BOOL, ())
+    if not dtype.is_quantized:
+        return {"": Specs(TensorSpec(dtype, ()), TensorSpec(dtype, ()), truth)}
+
+    def pair(first_zero: int, second_zero: int) -> Specs:
+        first = quantized(dtype, (), 3 / 64, first_zero)
+        return Specs(first, quantized(dtype, (), 1 / 32, second_zero), truth)
+
+    low, high = int(dtype.lowest), int(dtype.highest)
+    two = pair(0, 0) if dtype is QI16 else pair(low + 121, low + 140)
+    one, fine = Specs(two.left, two.left, truth), spanning(dtype, (), -0.1, 0.2)
+    found = {"fine_scale": Specs(fine, fine, truth)}
+    if dtype is QI16 and int16_has_one_scale:
+        return found | {"": one, "two_scales": two}
+    if dtype is not QI16:
+        found |= {"zeropoints_lowest": pair(low, low), "zeropoints_highest": pair(high, high)}
+    return found | {"": two, "one_scale": one}
+
+
 def _often_equal(case: Case, position: int, values: Array, stream: Stream) -> Array:
-    """Three values in four come from a short list that every scale in `compared` holds."""
+    """Three values in four come from a short list that every scale in the table holds."""
     spec = case.operands[position]
     if case.dtype in INTEGERS:
         common = store(spec, np.array([-90, 5, 6]))
@@ -73,6 +86,13 @@ def _comparison(
         return write(tosa_op, *pair, result=BOOL)
 
     aligned = Aligned(function, tosa_comparison)
+    table = partial(_scale_table, name in ("greater_equal", "less"))
+
+    def calibrate(call: Call) -> Call:
+        if call.dtype.is_quantized:
+            call = call.but(operands=input_specs(call, table(call.dtype)[""]))
+            aligned.require_scales(call)
+        return call
 
     def emulate(case: Case, operands: Arrays, rounding: Rounding) -> Array:
         left, right = (
@@ -81,31 +101,25 @@ def _comparison(
         )
         return np.asarray(function(left, right))
 
-    def unless_exact(
-        compare: Callable[[Case, Arrays], Array],
-    ) -> Callable[..., list[Expected] | None]:
+    def unless_exact(case: Case, operands: Arrays, truth: Array) -> list[Expected] | None:
         """Scales of the user's own can put two values closer than a format tells apart."""
+        exact = function(*map(load, case.operands, operands))
+        return None if np.array_equal(truth, exact) else [Expected(np.asarray(truth))]
 
-        def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-            if not case.dtype.is_quantized:
-                return None
-            truth, exact = compare(case, operands), function(*map(load, case.operands, operands))
-            return None if np.array_equal(truth, exact) else [Expected(np.asarray(truth))]
+    def in_tosa(case: Case, operands: Arrays) -> list[Expected] | None:
+        if not case.dtype.is_quantized:
+            return None
+        return unless_exact(case, operands, aligned.emulate(case, operands, round_once))
 
-        return compute
+    def in_float32(case: Case, operands: Arrays) -> list[Expected] | None:
+        reals = map(F32.from_real, map(load, case.operands, operands))
+        return unless_exact(case, operands, function(*reals)) if case.dtype.is_quantized else None
 
-    in_tosa = unless_exact(lambda case, stored: aligned.emulate(case, stored, round_once))
-    in_float32 = unless_exact(
-        lambda case, stored: function(*map(F32.from_real, map(load, case.operands, stored)))
-    )
-
-    def with_nan(case: Case, left: Array, right: Array) -> Array:
+    def with_nan(left: Array, right: Array) -> Array:
         return np.asarray(function(left, right) | np.isnan(left) | np.isnan(right))
 
-    def with_two_zeros(case: Case, left: Array, right: Array) -> Array:
-        return np.asarray(
-            function(*(np.where(x == 0, np.copysign(1e-300, x), x) for x in (left, right)))
-        )
+    def with_two_zeros(*reals: Array) -> Array:
+        return np.asarray(function(*(np.where(x == 0, np.copysign(1e-300, x), x) for x in reals)))
 
     tosa_names = [] if "less" in name else [tosa_op]
     types = (*FLOATS, *INTEGERS, *versions.keys() & {BOOL})
@@ -121,9 +135,7 @@ def _comparison(
             quantized_tosa(aligned.tosa),
         ),
         is_comparison=True,
-        scales=compared(
-            aligned.require_scales, int16_has_one_scale=name in ("greater_equal", "less")
-        ),
+        scales=Scales(table, calibrate),
         domain=Domain(confine=_often_equal),
         format_answers=(
             *litert_answers(emulate),
@@ -131,16 +143,16 @@ def _comparison(
             FormatAnswer("tosa", "tosa", "TOSA 1.0's integer arithmetic", in_tosa, True),
         ),
         faults=(
-            formula_fault(
+            computing(
                 "wrong_comparison",
                 f"the comparison is run as {mistaken_for.__name__}",
-                of_values(mistaken_for),
+                mistaken_for,
             ),
             *ordering_faults(lambda a, b, left, right: function(a, b)),
-            formula_fault(
+            computing(
                 "nan_compares_true", "a comparison with a NaN is true", with_nan, FLOAT_TYPES
             ),
-            formula_fault("zeros_differ", "-0 is less than +0", with_two_zeros, FLOAT_TYPES),
+            computing("zeros_differ", "-0 is less than +0", with_two_zeros, FLOAT_TYPES),
         ),
         defects=_SHIFTS_THE_WRONG_WAY,
     )
@@ -150,7 +162,7 @@ EQUAL = _comparison(np.equal, "Equal", {I16: 5, QI16: 5, BOOL: 1}, np.greater_eq
     exemptions=(
         COMMUTES,
         Exemption("equality needs no order").of(ORDER_ONLY),
-        Exemption("equality needs no order", [U8]).of("unsigned_read_as_signed"),
+        Exemption("equality needs no order", [DType.U8]).of("unsigned_read_as_signed"),
     )
 )
 GREATER = _comparison(np.greater, "Greater", {}, np.greater_equal)

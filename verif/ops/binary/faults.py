@@ -1,18 +1,20 @@
 """Faults in pairing and in ordering the operands, and exemptions that several operators share."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault, Implementation, only_kernels
+from verif.core.fault import Condition, Exemption, Fault, only_kernels
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.binary.values import OfReals
-from verif.ops.kit import faults as common
+from verif.ops.binary.values import OfReals, of_values
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.faults import refusing
 from verif.ops.kit.types import SIGNED, U8
 
 _SIGNED = only_kernels(SIGNED, "it is a fault of signed integers")
@@ -28,22 +30,35 @@ PASSES_ON = Exemption("the result is an operand, on its own scale").of(
 WITHIN_BOUND = Exemption("the bound is wider than one rounding").of("result_chopped")
 
 
+def has_own_attributes(call: Call) -> bool:
+    """Whether any is not at its default."""
+    return not call.attributes.stated.items() <= call.attributes.defaults(call).items()
+
+
 def formula_fault(name: str, explanation: str, wrong: OfReals, *scope: Exemption) -> Fault:
     """A kernel that computes `wrong`, where every attribute has its default."""
+    return Fault(
+        name, explanation, Arithmetic(wrong).run, lambda c: not has_own_attributes(c), scope
+    )
 
-    def applies(case: Case) -> bool:
-        return bool(case.attributes.stated.items() <= case.attributes.defaults(case).items())
 
-    return Fault(name, explanation, Arithmetic(wrong).run, applies, scope)
+def computing(name: str, explanation: str, wrong: Callable[..., Array], *scope: Exemption) -> Fault:
+    """The same, where `wrong` needs only the operands."""
+    return formula_fault(name, explanation, of_values(wrong), *scope)
 
 
 def pairing_faults(right: Arithmetic) -> list[Fault]:
-    def expanding(expand: Callable[[Array, Shape], Array]) -> Implementation:
+    def expanding(
+        name: str,
+        explanation: str,
+        expand: Callable[[Array, Shape], Array],
+        applies: Condition = _repeats_some,
+    ) -> Fault:
         def run(case: Case, operands: Arrays) -> Arrays:
             shape = case.outputs[0].shape
             return right.run(case, [x if x.shape == shape else expand(x, shape) for x in operands])
 
-        return run
+        return Fault(name, explanation, run, applies)
 
     def swapped(case: Case, operands: Arrays) -> Arrays:
         return right.run(case, [*operands[:-2], operands[-1], operands[-2]])
@@ -61,34 +76,31 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
         return right.run(replace(case, operands=specs), operands)
 
     return [
-        Fault(
+        expanding(
             "broadcast_by_wrapping",
             "a broadcast operand is read in order and starts over, whichever axes it lacks",
-            expanding(np.resize),
-            _repeats_some,
+            np.resize,
         ),
-        Fault(
+        expanding(
             "broadcast_by_holding",
             "each element of a broadcast operand is held for a run, whichever axes it lacks",
-            expanding(lambda x, shape: np.repeat(x, np.prod(shape) // x.size).reshape(shape)),
-            _repeats_some,
+            lambda x, shape: np.repeat(x, math.prod(shape) // x.size).reshape(shape),
         ),
-        Fault(
+        expanding(
             "broadcast_as_scalar",
             "only the first element of a broadcast operand is read",
-            expanding(lambda x, shape: np.full(shape, x.flat[0])),
-            _repeats_some,
+            lambda x, shape: np.full(shape, x.flat[0]),
         ),
-        Fault(
+        expanding(
             "broadcast_stride_kept",
             "an operand is not repeated along the axes that it lacks, so zeros follow its end",
-            expanding(_zero_filled),
-            lambda case: any(_broadcast(case)),
+            lambda x, shape: np.pad(x.ravel(), (0, math.prod(shape) - x.size)).reshape(shape),
+            _broadcast,
         ),
-        Fault(
+        expanding(
             "ranks_aligned_left",
             "an operand with fewer axes is matched with the outermost ones, where that fits",
-            expanding(_aligned_left),
+            _aligned_left,
             lambda case: any(
                 s.size > 1 and _fits_left(s.shape, case.outputs[0].shape) for s in _broadcast(case)
             ),
@@ -96,13 +108,13 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
         Fault(
             "both_sides_refused",
             "operands that must each be broadcast are refused",
-            common.refusing,
+            refusing,
             lambda case: len(_broadcast(case)) == len(case.operands),
         ),
         Fault(
             "unequal_ranks_refused",
             "operands of different ranks are refused",
-            common.refusing,
+            refusing,
             lambda case: len({len(spec.shape) for spec in case.operands}) > 1,
         ),
         Fault("operands_swapped", "the two operands are exchanged", swapped, _of_one_type),
@@ -136,35 +148,31 @@ def pairing_faults(right: Arithmetic) -> list[Fault]:
 def ordering_faults(decide: Callable[[Array, Array, Array, Array], Array]) -> list[Fault]:
     """`decide` takes the two numbers that a faulty comparator sees, and then the operands."""
 
-    def seeing(key: Callable[[Case, Array], Array]) -> Callable[..., Array]:
-        return lambda case, left, right: decide(key(case, left), key(case, right), left, right)
+    def seeing(name: str, explanation: str, key: OfReals, scope: Exemption = FLOAT_TYPES) -> Fault:
+        return formula_fault(
+            name, explanation, lambda case, x, y: decide(key(case, x), key(case, y), x, y), scope
+        )
 
-    def by_difference(case: Case, left: Array, right: Array) -> Array:
-        return decide((left - right).astype(case.dtype.storage), np.asarray(0), left, right)
+    def bits(case: Case, real: Array) -> Array:
+        return case.dtype.from_real(real).view(f"<i{case.dtype.storage.itemsize}")
 
     return [
-        formula_fault(
-            "negative_floats_reversed",
-            "floats are compared as signed integers",
-            seeing(_float_bits),
-            FLOAT_TYPES,
-        ),
-        formula_fault(
+        seeing("negative_floats_reversed", "floats are compared as signed integers", bits),
+        seeing(
             "lowest_bit_not_compared",
             "the last bit of a float's fraction is not compared",
-            seeing(_without_last_bit),
-            FLOAT_TYPES,
+            lambda case, real: np.asarray(bits(case, real) & -2).view(case.dtype.storage),
         ),
-        formula_fault(
+        seeing(
             "signed_compared_as_unsigned",
             "signed integers are compared as unsigned",
-            seeing(lambda case, real: real.astype(np.uint64)),
+            lambda case, real: real.astype(np.uint64),
             _SIGNED,
         ),
         formula_fault(
             "difference_wraps",
             "the order is read from the sign of a difference, which overflows",
-            by_difference,
+            lambda case, x, y: decide((x - y).astype(case.dtype.storage), np.asarray(0), x, y),
             _SIGNED,
         ),
     ]
@@ -183,12 +191,6 @@ def _of_one_type(case: Case) -> bool:
     return len(case.operands) > 1 and case.operands[-2].dtype is case.operands[-1].dtype
 
 
-def _zero_filled(values: Array, shape: Shape) -> Array:
-    filled = np.zeros(shape, values.dtype)
-    filled.flat[: values.size] = values.ravel()
-    return filled
-
-
 def _fits_left(own: Shape, shape: Shape) -> bool:
     return len(own) < len(shape) and all(n in (1, m) for n, m in zip(own, shape, strict=False))
 
@@ -197,12 +199,3 @@ def _aligned_left(values: Array, shape: Shape) -> Array:
     if _fits_left(values.shape, shape):
         values = values.reshape(values.shape + (1,) * (len(shape) - values.ndim))
     return np.broadcast_to(values, shape)
-
-
-def _float_bits(case: Case, real: Array) -> Array:
-    stored = case.dtype.from_real(real)
-    return stored.view(f"<i{stored.itemsize}")
-
-
-def _without_last_bit(case: Case, real: Array) -> Array:
-    return np.asarray(_float_bits(case, real) & -2).view(case.dtype.storage)

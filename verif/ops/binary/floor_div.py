@@ -13,10 +13,9 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import formula_fault
-from verif.ops.binary.nodes import in_32_bits, ranked, ranked_product
-from verif.ops.binary.values import Domain, Undefined, require_one_shape
+from verif.ops.binary.family import binary, in_32_bits, ranked, ranked_product
+from verif.ops.binary.faults import computing
+from verif.ops.binary.values import Domain, Undefined, of_values, require_one_shape
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
@@ -26,6 +25,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED, width
 
+_NO_ACCURACY = "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it"
 _BY_ZERO = Undefined(
     "tflite", lambda case, left, right: right == 0, "LiteRT refuses a zero divisor", "by_zero"
 )
@@ -91,10 +91,6 @@ def _multiples(case: Case, usual: Arrays, stream: Stream) -> Arrays:
     return [dtype.from_real(each).reshape(spec.shape) for each in (dividends, divisors)]
 
 
-def _calls_with_multiples(usual: Mapping[str, Call]) -> list[Call]:
-    return [usual["close"].variant("multiples", data="multiples", tags=("multiples",))]
-
-
 def _onnx_integers(write: Writer, left: Value, right: Value) -> Value:
     """Div truncates, which is one too high where the signs differ and there is a remainder."""
     quotient, zero = write("Div", left, right), write.number(0, left)
@@ -117,6 +113,10 @@ def _tosa_floats(write: Writer, left: Value, right: Value) -> Value:
     return write("FLOOR", ranked_product(write, left, write("RECIPROCAL", right)))
 
 
+def _calls_with_multiples(usual: Mapping[str, Call]) -> list[Call]:
+    return [usual["close"].variant("multiples", data="multiples", tags=("multiples",))]
+
+
 FLOOR_DIV = binary(
     "floor_div",
     of_values(_floor_div),
@@ -136,47 +136,40 @@ FLOOR_DIV = binary(
         patterns={"multiples": _multiples},
     ),
     pairs=Pairs(variants=_calls_with_multiples),
-    format_answers=(
-        FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True),
-    ),
-    tolerated_answers=(
-        ToleratedAnswer(
-            "by_reciprocal",
-            ("onnx",),
-            "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it",
-            _by_reciprocal,
-        ),
-    ),
+    format_answers=[
+        FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True)
+    ],
+    tolerated_answers=[ToleratedAnswer("by_reciprocal", ("onnx",), _NO_ACCURACY, _by_reciprocal)],
     faults=(
-        formula_fault(
+        computing(
             "quotient_truncated",
             "the quotient is rounded toward zero",
-            lambda case, left, right: np.trunc(left / right),
+            lambda x, y: np.trunc(x / y),
         ),
-        formula_fault(
+        computing(
             "quotient_rounded",
             "the quotient is rounded to the nearest whole number",
-            lambda case, left, right: np.rint(left / right),
+            lambda x, y: np.rint(x / y),
         ),
-        formula_fault(
+        computing(
             "remainder_never_negative",
             "the division is Euclidean, so a negative divisor rounds the quotient up",
-            lambda case, left, right: np.sign(right) * _floor_div(left, np.abs(right)),
+            lambda x, y: np.sign(y) * _floor_div(x, np.abs(y)),
         ),
-        formula_fault(
+        computing(
             "whole_quotient_lowered",
             "1 is taken from every negative quotient, even a whole one",
-            lambda case, left, right: np.trunc(left / right) - (left / right < 0),
+            lambda x, y: np.trunc(x / y) - (x / y < 0),
         ),
-        formula_fault(
+        computing(
             "divided_by_reciprocal",
             "the dividend is multiplied by a float32 reciprocal, which can fall short",
-            lambda case, x, y: np.floor(rounded_to(F32, x * rounded_to(F32, 1 / y))),
+            lambda x, y: np.floor(rounded_to(F32, x * rounded_to(F32, 1 / y))),
         ),
-        formula_fault(
+        computing(
             "floor_through_i16",
             "the floor is taken in a saturating 16-bit integer",
-            lambda case, left, right: np.clip(_floor_div(left, right), -(2**15), 2**15 - 1),
+            lambda x, y: np.clip(_floor_div(x, y), -(2**15), 2**15 - 1),
             FLOAT_TYPES,
         ),
     ),

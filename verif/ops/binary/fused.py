@@ -1,24 +1,36 @@
-"""What add, sub and mul share: TFLite fuses an activation into them, and LiteRT clamps them."""
+"""What add, sub and mul share: TFLite fuses an activation into them, and LiteRT's defects."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from verif.core.attributes import Attributes
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
-from verif.core.dtypes import Array
-from verif.core.fault import Fault, only_formats
+from verif.core.defect import Defect
+from verif.core.dtypes import DType
+from verif.core.fault import only_formats
 from verif.core.formats import FORMATS
-from verif.ops.binary.values import OfReals, fits
+from verif.ops.binary.calls import Pairs, Variants
+from verif.ops.binary.family import binary
+from verif.ops.binary.faults import MODULO_256, has_own_attributes
+from verif.ops.binary.scales import Scales
+from verif.ops.binary.values import Confine, Domain, OfReals, fits
 from verif.ops.kit.arithmetic.activation import (
     ACTIVATIONS,
     Activation,
     activated,
     activation_faults,
 )
+from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.defects import litert_clamps_infinity
+from verif.ops.kit.nodes.forms import Form, onnx
+from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import F32, FLOATS, I32, INTEGERS, QI8, QI16, QU8
+
+NUMBERS = (*FLOATS, *INTEGERS)
 
 
 class Fused(Attributes):
@@ -26,29 +38,59 @@ class Fused(Attributes):
     """Clamps the result. Only TFLite has a model with one."""
 
 
-def meant_for(call: Call[Fused]) -> Collection[str]:
-    return FORMATS if call.attributes.activation == "none" else ["tflite"]
+def fused(
+    name: str,
+    function: np.ufunc,
+    forms: Sequence[Form],
+    scales: Scales,
+    confine: Confine,
+    variants: Variants = lambda usual: (),
+) -> Operator:
+    """`forms` are all but ONNX's."""
+
+    def all_variants(usual: Mapping[str, Call]) -> Iterator[Call]:
+        # Few random integers fall between the limits.
+        call = usual["magnitudes" if usual[USUAL_DATA].dtype in INTEGERS else USUAL_DATA]
+        for each in ACTIVATIONS:
+            yield call.with_attributes(activation=each).variant(each, tags=("activation",))
+        yield from variants(usual)
+
+    compute = with_activation(function)
+    in_tflite = only_formats(["tflite"], "only TFLite fuses an activation")
+    return binary(
+        name,
+        compute,
+        (*forms, onnx(name.title(), NUMBERS, opset=14), quantized_onnx(onnx(name.title(), ()))),
+        ulps(0.5),
+        scales=scales,
+        # An integer result must fit before it is clamped.
+        domain=Domain(defined=lambda case, x, y: fits(case, function(x, y)), confine=confine),
+        pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=all_variants),
+        attributes=Fused,
+        meant_for=lambda call: ["tflite"] if has_own_attributes(call) else FORMATS,
+        faults=activation_faults(Arithmetic(compute).run, in_tflite),
+        exemptions=[MODULO_256],
+        defects=[CLAMPS_INFINITY],
+    )
 
 
-def with_activation(function: Callable[[Array, Array], Array]) -> OfReals:
+def with_activation(function: np.ufunc) -> OfReals:
     return lambda case, left, right: activated(case, function(left, right))
 
 
-def fits_before_activation(function: Callable[[Array, Array], Array]) -> OfReals:
-    return lambda case, left, right: fits(case, function(left, right))
+def reads_empty_constant(*types: DType) -> Defect:
+    """The optimized kernels for those types take rows of no elements for rows of one."""
 
+    def applies(case: Case) -> bool:
+        first, second = (spec.shape[::-1] for spec in case.operands)
+        has_empty_rows = 0 in first and first[: first.index(0) + 1] == second[: first.index(0) + 1]
+        return case.dtype in types and has_empty_rows and first != second and len(case.inputs) == 1
 
-def activation_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
-    call = usual[USUAL_DATA]
-    if not (call.dtype.is_float or call.dtype.is_quantized):
-        call = usual["magnitudes"]  # Few random integers fall between the limits.
-    for name in ACTIVATIONS:
-        yield call.with_attributes(activation=name).variant(name, tags=("activation",))
-
-
-def fused_faults(compute: OfReals) -> list[Fault]:
-    fused = only_formats(["tflite"], "only TFLite fuses an activation")
-    return activation_faults(Arithmetic(compute).run, fused)
+    name, device = "empty_constant_is_read", "litert-xnnpack"
+    reason = "an empty constant that is broadcast along outer axes is read, and the process crashes"
+    inputs = "[{ shape = [2, 0] }, { shape = [0], constant = true }]"
+    example = f'op = "mul", dtype = "f32", inputs = {inputs}'
+    return Defect(name, device, "2.4.1", reason, applies, "unsafe", example=example)
 
 
 def has_infinity(case: Case) -> bool:

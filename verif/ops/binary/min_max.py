@@ -11,26 +11,19 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.formats import FORMATS
-from verif.core.graph import Value
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import PASSES_ON, SWAPS, formula_fault, ordering_faults
-from verif.ops.binary.nodes import broadcasts_past_rank_4, in_32_bits, ranked
+from verif.ops.binary.family import binary, broadcasts_past_rank_4, in_32_bits, tosa_node
+from verif.ops.binary.faults import PASSES_ON, SWAPS, computing, ordering_faults
+from verif.ops.binary.values import of_values
 from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan, tosa_nan_mode
-from verif.ops.kit.arithmetic.extrema import (
-    Extremum,
-    maximum,
-    maximum_number,
-    minimum,
-    minimum_number,
-)
+from verif.ops.kit.arithmetic.extrema import Extremum
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
-from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, I8, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 
@@ -40,6 +33,10 @@ _VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, U8: 1, QI8: 2, QU8: 1, QI16:
 class Extreme(Attributes):
     nan_mode: NanMode = "propagate"
     """With `ignore`, which only TOSA has, a NaN loses to a number."""
+
+
+def _tflite_version(case: Case) -> int:
+    return max(_VERSIONS[case.dtype], 3 if broadcasts_past_rank_4(case) else 1)
 
 
 def _ignoring_nan(usual: Mapping[str, Call]) -> Iterator[Call]:
@@ -60,23 +57,16 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
         )
         return [either(nan, number)]
 
-    def tosa_extremum(write: Writer, *operands: Value) -> Value:
-        return write(title.upper(), *ranked(write, *operands), nan_mode=tosa_nan_mode(write.case))
-
     def chosen(is_less: Array, left: Array, right: Array) -> Array:
         return np.where(is_less == (name == "min"), left, right)
 
-    widened = in_32_bits(tosa_extremum)
+    widened = in_32_bits(tosa_node(title.upper(), nan_mode=tosa_nan_mode))
     return binary(
         name,
         compute,
         (
             tf(title, (*FLOATS, *INTEGERS)),
-            tflite(
-                title.upper(),
-                _VERSIONS,
-                version=lambda case: max(_VERSIONS[case.dtype], 3 * broadcasts_past_rank_4(case)),
-            ),
+            tflite(title.upper(), _VERSIONS, version=_tflite_version),
             onnx(name.title(), (*FLOATS, *INTEGERS)),
             quantized_onnx(onnx(name.title(), ())),
             tosa(widened, (*FLOATS, *SIGNED)).named(title.upper()),
@@ -90,9 +80,7 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
         ),
         faults=(
             *ordering_faults(lambda a, b, left, right: chosen(a < b, left, right)),
-            formula_fault(
-                "nan_dropped", "a NaN loses to a number", of_values(ignoring), FLOAT_TYPES
-            ),
+            computing("nan_dropped", "a NaN loses to a number", ignoring, FLOAT_TYPES),
             Fault(
                 "nan_mode_ignored",
                 "a NaN is passed on though the model says to ignore it",
@@ -111,5 +99,5 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
     )
 
 
-MIN = _extremum("min", "Minimum", minimum, minimum_number)
-MAX = _extremum("max", "Maximum", maximum, maximum_number)
+MIN = _extremum("min", "Minimum", extrema.minimum, extrema.minimum_number)
+MAX = _extremum("max", "Maximum", extrema.maximum, extrema.maximum_number)

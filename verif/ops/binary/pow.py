@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from verif.core.answer import Computation
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
@@ -12,10 +11,10 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, only_kernels
 from verif.core.rule import require
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import WITHIN_BOUND, formula_fault
-from verif.ops.binary.nodes import tosa_form
-from verif.ops.binary.values import Domain, Undefined, fits
+from verif.ops.binary.family import binary, tosa_form
+from verif.ops.binary.faults import WITHIN_BOUND, computing
+from verif.ops.binary.values import Domain, Undefined, fits, of_values
+from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
@@ -37,7 +36,7 @@ def _pow_error(case: Case, exact: Array, bases: Array, exponents: Array) -> Arra
     dtype = case.dtype
     if not dtype.is_float:
         return np.asarray(0.0)
-    unit, size = 2.0**-dtype.fraction_bits, np.abs(exact)
+    unit, size = epsilon(dtype), np.abs(exact)
     product = exponents * log(np.abs(bases))
     of_product = unit * np.maximum(5.5 * np.abs(product), 0.55 * np.abs(exponents))
     roundings = (3 if dtype is F32 else 1) + 2 * np.abs(product + of_product)
@@ -102,34 +101,29 @@ POW = binary(
         patterns=dict.fromkeys(_SHORTCUTS, _one_exponent),
     ),
     pairs=Pairs(variants=_shortcut_calls),
-    computation=Computation.ROUNDED,
     faults=(
-        formula_fault(
+        computing(
             "exponent_truncated",
             "the exponent's fraction is dropped",
-            lambda case, bases, exponents: _pow(bases, np.trunc(exponents)),
+            lambda x, y: _pow(x, np.trunc(y)),
             FLOAT_TYPES,
         ),
-        formula_fault(
+        computing(
             "exponent_unsigned",
             "a negative exponent is taken as positive",
-            lambda case, bases, exponents: _pow(bases, np.abs(exponents)),
+            lambda x, y: _pow(x, np.abs(y)),
             FLOAT_TYPES,
         ),
-        formula_fault(
-            "base_unsigned",
-            "the base's sign is lost",
-            lambda case, bases, exponents: _pow(np.abs(bases), exponents),
-        ),
-        formula_fault(
+        computing("base_unsigned", "the base's sign is lost", lambda x, y: _pow(np.abs(x), y)),
+        computing(
             "zero_to_the_zero",
             "0 to the power 0 is 0",
-            lambda case, x, y: np.where((x == 0) & (y == 0), 0, _pow(x, y)),
+            lambda x, y: np.where((x == 0) & (y == 0), 0, _pow(x, y)),
         ),
-        formula_fault(
+        computing(
             "power_through_f32",
             "an integer power is rounded to float32",
-            lambda case, *pair: _pow(*pair).astype(np.float32).astype(np.int64),
+            lambda *pair: _pow(*pair).astype(np.float32).astype(np.int64),
             only_kernels(INTEGERS, "it is a fault of plain integers"),
         ),
     ),

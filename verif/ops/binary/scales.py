@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from verif.ops.kit.arithmetic.quantization import (
     with_power_of_two,
 )
 from verif.ops.kit.operands import or_else, shared_quantization
-from verif.ops.kit.types import BOOL, QI8, QI16
+from verif.ops.kit.types import QI8, QI16
 
 
 class Specs(NamedTuple):
@@ -54,12 +54,12 @@ FINE_OUTPUT = "fine_output"
 
 def calibrated(
     function: Callable[[Array, Array], Array],
-    require_kernels: Callable[[Call], None],
+    *rules: Callable[[Call], None],
     has_slope: bool = False,
 ) -> Scales:
     """Each tensor has its own scale. The output's leaves the furthest results to saturate.
 
-    `require_kernels` rejects the scales that fixed-point kernels cannot work with.
+    `rules` reject the scales that fixed-point kernels cannot work with.
     """
 
     def output(dtype: DType, left: Span, right: Span, reach: float = 0.8) -> TensorSpec:
@@ -83,11 +83,12 @@ def calibrated(
     def calibrate(call: Call) -> Call:
         if not call.dtype.is_quantized:
             return call
-        left, right = _inputs(call, table(call.dtype)[""], are_alike=not has_slope)
+        left, right = input_specs(call, table(call.dtype)[""], are_alike=not has_slope)
         result = or_else(call.outputs[0], output(call.dtype, real_range(left), real_range(right)))
         NO_ZERO_POINT.require(not has_16_bit_zero_point(result))
         call = call.but(operands=(left, right), outputs=(result,))
-        require_kernels(call)
+        for rule in rules:
+            rule(call)
         return call
 
     return Scales(table, calibrate)
@@ -106,39 +107,7 @@ SHARED = Scales(_shared, shared_quantization)
 """For operators that pass an operand on as it is."""
 
 
-def compared(require_kernels: Callable[[Call], None], int16_has_one_scale: bool) -> Scales:
-    def calibrate(call: Call) -> Call:
-        if call.dtype.is_quantized:
-            call = call.but(operands=_inputs(call, _compared(int16_has_one_scale, call.dtype)[""]))
-            require_kernels(call)
-        return call
-
-    return Scales(partial(_compared, int16_has_one_scale), calibrate)
-
-
-@cache
-def _compared(int16_has_one_scale: bool, dtype: DType) -> Mapping[str, Specs]:
-    """Unequal scales are small multiples of 1/256, so that every way to compare them is exact."""
-    truth = TensorSpec(BOOL, ())
-    if not dtype.is_quantized:
-        return {"": Specs(TensorSpec(dtype, ()), TensorSpec(dtype, ()), truth)}
-
-    def pair(first_zero: int, second_zero: int) -> Specs:
-        first = quantized(dtype, (), 3 / 64, first_zero)
-        return Specs(first, quantized(dtype, (), 1 / 32, second_zero), truth)
-
-    low, high = int(dtype.lowest), int(dtype.highest)
-    two = pair(0, 0) if dtype is QI16 else pair(low + 121, low + 140)
-    one, fine = Specs(two.left, two.left, truth), spanning(dtype, (), -0.1, 0.2)
-    found = {"fine_scale": Specs(fine, fine, truth)}
-    if dtype is QI16 and int16_has_one_scale:
-        return found | {"": one, "two_scales": two}
-    if dtype is not QI16:
-        found |= {"zeropoints_lowest": pair(low, low), "zeropoints_highest": pair(high, high)}
-    return found | {"": two, "one_scale": one}
-
-
-def _inputs(call: Call, usual: Specs, are_alike: bool = True) -> tuple[TensorSpec, TensorSpec]:
+def input_specs(call: Call, usual: Specs, are_alike: bool = True) -> tuple[TensorSpec, TensorSpec]:
     """If only one of two inputs that are alike states its quantization, the other takes that."""
     left, right = call.operands
     if are_alike:

@@ -13,9 +13,9 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import MODULO_256, PASSES_ON, formula_fault
-from verif.ops.binary.nodes import tosa_form
+from verif.ops.binary.family import binary, tosa_form
+from verif.ops.binary.faults import MODULO_256, PASSES_ON, computing
+from verif.ops.binary.values import of_values
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.faults import first_batch_repeated, float_edge_faults, named
@@ -78,10 +78,10 @@ SELECT = binary(
     pairs=Pairs(arrange=_arrange, variants=_three_ways),
     faults=(
         replace(first_batch_repeated(_chosen), applies=_has_batches),
-        formula_fault(
+        computing(
             "choices_blended",
             "the result is c*x + (1-c)*y, so a NaN or infinity that was not chosen leaks",
-            lambda case, condition, x, y: condition * x + ~condition * y,
+            lambda condition, x, y: condition * x + ~condition * y,
             FLOAT_TYPES,
         ),
         *named(float_edge_faults(_chosen), "negative_zero_lost subnormals_flushed"),

@@ -10,16 +10,13 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats, only_kernels, only_types
 from verif.core.formats import FORMATS
-from verif.core.graph import Value
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import MODULO_256, formula_fault
-from verif.ops.binary.nodes import ranked, tosa_form
-from verif.ops.binary.values import Domain, OfReals
+from verif.ops.binary.family import binary, tosa_form
+from verif.ops.binary.faults import MODULO_256, computing, formula_fault
+from verif.ops.binary.values import Domain, OfReals, of_values
 from verif.ops.kit.arithmetic.fixed_point import shift_rounding_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
-from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, when
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import INTEGERS, SIGNED, U8, width
 
@@ -78,12 +75,8 @@ def _right_shift(case: Case[RightShift], values: Array, amounts: Array) -> Array
     return np.asarray((values + half) >> amounts)
 
 
-def _cannot_round(case: Case[RightShift]) -> str | None:
-    return "TOSA rounds only a signed shift" if case.attributes.round else None
-
-
-def _tosa_right_shift(write: Writer[RightShift], *operands: Value) -> Value:
-    return write("ARITHMETIC_RIGHT_SHIFT", *ranked(write, *operands), round=write.attributes.round)
+def _rounds(case: Call[RightShift]) -> bool:
+    return case.attributes.round
 
 
 def _rounding_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
@@ -94,12 +87,8 @@ def _rounding_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
 
 def _rounding_fault(name: str, explanation: str, wrong: OfReals) -> Fault:
     in_tosa = only_formats(["tosa"], "only TOSA has a shift that rounds")
-    fault = Fault(name, explanation, Arithmetic(wrong).run, lambda case: case.attributes.round)
+    fault = Fault(name, explanation, Arithmetic(wrong).run, _rounds)
     return fault.within(in_tosa, only_types(SIGNED, _NO_SIGN))
-
-
-def _saturating_shift(case: Case, values: Array, amounts: Array) -> Array:
-    return np.asarray(np.clip(values << amounts, case.dtype.lowest, case.dtype.highest))
 
 
 LEFT_SHIFT = _shift(
@@ -108,7 +97,9 @@ LEFT_SHIFT = _shift(
     [tosa_form("LOGICAL_LEFT_SHIFT", INTEGERS)],
     Pairs(classic=SIGNED),
     formula_fault(
-        "shift_saturates", "a value that loses bits is clamped to the type", _saturating_shift
+        "shift_saturates",
+        "a value that loses bits is clamped to the type",
+        lambda case, x, amounts: np.clip(x << amounts, case.dtype.lowest, case.dtype.highest),
     ),
 ).extended(exemptions=[MODULO_256])
 RIGHT_SHIFT = _shift(
@@ -116,8 +107,10 @@ RIGHT_SHIFT = _shift(
     _right_shift,
     (
         tflite("RIGHT_SHIFT", dict.fromkeys(INTEGERS, 1)),
-        tosa(_tosa_right_shift, SIGNED).named("ARITHMETIC_RIGHT_SHIFT"),
-        tosa_form("LOGICAL_RIGHT_SHIFT", (U8,)).unless(_cannot_round),
+        tosa_form("ARITHMETIC_RIGHT_SHIFT", SIGNED, round=_rounds),
+        tosa_form("LOGICAL_RIGHT_SHIFT", (U8,)).unless(
+            when(_rounds, "TOSA rounds only a signed shift")
+        ),
     ),
     Pairs(classic=SIGNED, variants=_rounding_calls),
     formula_fault(
@@ -126,10 +119,10 @@ RIGHT_SHIFT = _shift(
         lambda case, values, amounts: (values & (2 ** width(case.dtype) - 1)) >> amounts,
         only_kernels(SIGNED, _NO_SIGN),
     ),
-    formula_fault(
+    computing(
         "shift_truncates",
         "a negative value is divided, and so rounded toward zero",
-        lambda case, values, amounts: np.sign(values) * (np.abs(values) >> amounts),
+        lambda values, amounts: np.sign(values) * (np.abs(values) >> amounts),
         only_kernels(SIGNED, _NO_SIGN),
     ),
     formula_fault(
@@ -139,6 +132,4 @@ RIGHT_SHIFT = _shift(
     ),
     _rounding_fault("round_ignored", "the shift does not round", of_values(np.right_shift)),
     _rounding_fault("ties_rounded_away", "negative ties go down", of_values(shift_rounding_away)),
-).extended(
-    attributes=RightShift, meant_for=lambda call: ["tosa"] if call.attributes.round else FORMATS
-)
+).extended(attributes=RightShift, meant_for=lambda call: ["tosa"] if _rounds(call) else FORMATS)

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from verif.core.answer import FLOAT32_ROUNDING, Computation
+from verif.core.answer import FLOAT32_ROUNDING
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.ops.binary.aligning import Aligned
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, of_values
-from verif.ops.binary.faults import COMMUTES, formula_fault
-from verif.ops.binary.nodes import ranked, ranked_product
+from verif.ops.binary.family import binary, ranked, ranked_product
+from verif.ops.binary.faults import COMMUTES, computing, formula_fault
 from verif.ops.binary.scales import calibrated
-from verif.ops.binary.values import Domain, fits
+from verif.ops.binary.values import Domain, fits, of_values
 from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
@@ -73,13 +72,12 @@ SQUARED_DIFFERENCE = binary(
         confine=lambda case, at, values, _: values >> 17 if case.dtype is I32 else values,
     ),
     pairs=Pairs(classic=(F32, I32, QI8)),
-    computation=Computation.ROUNDED,
     format_answers=(*litert_answers(_SQUARED.emulate), tosa_answer(_SQUARED.emulate)),
     faults=(
-        formula_fault(
+        computing(
             "difference_not_squared",
             "the result is the absolute difference",
-            lambda case, left, right: np.abs(left - right),
+            lambda x, y: np.abs(x - y),
         ),
         formula_fault(
             "square_expanded",

@@ -21,7 +21,12 @@ from verif.ops.kit.types import BOOL, F16, F32, INTEGERS, width
 
 OfReals = Callable[..., Array]
 """An elementwise function of the case and the operands' real values."""
+Confine = Callable[[Case, int, Array, Stream], Array]
 _EXPONENTS = {F32: 30, F16: 7}
+
+
+def of_values(function: Callable[..., Array]) -> OfReals:
+    return lambda case, *reals: function(*reals)
 
 
 def fits(case: Case, exact: Array) -> Array:
@@ -60,7 +65,7 @@ class Domain:
     rule: str = "an integer result must fit its type"
     """What `defined` asks, for a user whose values it rejects."""
     undefined: Undefined | None = None
-    confine: Callable[[Case, int, Array, Stream], Array] = lambda case, at, values, _: values
+    confine: Confine = lambda case, at, values, _: values
     """Changes the random values of the operand at a position, so that any pair is defined."""
     amounts: Callable[[DType], Array | None] = lambda dtype: None
     """All the values of the second operand, where it counts something."""

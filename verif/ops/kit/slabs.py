@@ -1,7 +1,7 @@
 """Elementwise work on large tensors, a slab at a time, so that its temporaries stay small."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from verif.core.answer import Expected, Interval
 from verif.core.dtypes import Array
-from verif.core.tensor import Shape
 
 SLAB = 2**18
 """In elements. A tensor up to this size is worked on whole."""
@@ -27,26 +26,36 @@ def in_slabs(function: Callable[..., Result], *operands: ArrayLike) -> Result:
     if size <= SLAB:
         return function(*arrays)
     lines = [x.reshape(-1) if x.size == size else np.broadcast_to(x, shape).flat for x in arrays]
-    starts = range(0, size, SLAB)
-    slabs: list[Any] = [function(*(line[at : at + SLAB] for line in lines)) for at in starts]
-    join: Any = _joined_expected if isinstance(slabs[0], Expected) else _joined
-    joined: Result = join(slabs, shape)
-    return joined
+    # Each slab is copied out as it is made, so that the result is never held twice.
+    wholes: list[Array] = []
+    for at in range(0, size, SLAB):
+        slab = function(*(line[at : at + SLAB] for line in lines))
+        parts = _arrays_of(slab)
+        wholes = wholes or [np.empty(size, part.dtype) for part in parts]
+        # A slab with fewer intervals than others repeats its last.
+        while len(wholes) < len(parts):
+            wholes += [each.copy() for each in _last_interval(wholes)]
+        while len(parts) < len(wholes):
+            parts += _last_interval(parts)
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[at : at + SLAB] = part
+    values, *ends = (whole.reshape(shape) for whole in wholes)
+    intervals = tuple(map(Interval, ends[::2], ends[1::2]))
+    joined: Any = Expected(values, intervals) if isinstance(slab, Expected) else values
+    result: Result = joined
+    return result
 
 
-def _joined(slabs: Sequence[Array], shape: Shape) -> Array:
-    return np.concatenate(slabs).reshape(shape)
+def _arrays_of(result: Array | Expected) -> list[Array]:
+    """The values, and then both ends of each interval."""
+    if not isinstance(result, Expected):
+        return [result]
+    return [result.values, *(end for interval in _packed(result).intervals for end in interval)]
 
 
-def _joined_expected(slabs: Sequence[Expected], shape: Shape) -> Expected:
-    """A slab with fewer intervals than others repeats its last."""
-    slabs = [_packed(slab) for slab in slabs]
-    intervals = []
-    for rank in range(max(len(slab.intervals) for slab in slabs)):
-        own = (slab.accepted[min(rank, len(slab.accepted) - 1)] for slab in slabs)
-        lowers, uppers = zip(*own, strict=True)
-        intervals.append(Interval(_joined(lowers, shape), _joined(uppers, shape)))
-    return Expected(_joined([slab.values for slab in slabs], shape), tuple(intervals))
+def _last_interval(arrays: list[Array]) -> list[Array]:
+    """Without any, just the values are accepted."""
+    return arrays[-2:] if len(arrays) > 1 else arrays * 2
 
 
 def _packed(expected: Expected) -> Expected:
@@ -57,22 +66,29 @@ def _packed(expected: Expected) -> Expected:
     packed, counts = [first], np.ones(expected.values.shape, np.int8)
     for other in others:
         known = (*packed, Interval(expected.values, expected.values))
-        is_new = ~np.any([_is_same(other, each) for each in known], axis=0)
-        for rank in np.unique(counts[is_new]):
+        is_new = ~np.any([_covers(each, other) for each in known], axis=0)
+        ranks = counts
+        for at, each in enumerate(packed):  # It takes the place of one that it covers.
+            ranks = np.where((at < counts) & _covers(other, each), at, ranks)
+        for rank in np.unique(ranks[is_new]):
             if rank == len(packed):
                 packed.append(first)
-            here, (lower, upper) = is_new & (counts == rank), packed[rank]
+            here, (lower, upper) = is_new & (ranks == rank), packed[rank]
             packed[rank] = Interval(
                 np.where(here, other.lower, lower), np.where(here, other.upper, upper)
             )
-        counts += is_new
+        counts = counts + (is_new & (ranks == counts))
     return Expected(expected.values, tuple(packed))
 
 
-def _is_same(one: Interval, other: Interval) -> Array:
-    """Bit for bit, since the sign of a zero counts."""
-    bits = f"u{one.lower.itemsize}"
-    return np.asarray(
-        (one.lower.view(bits) == other.lower.view(bits))
-        & (one.upper.view(bits) == other.upper.view(bits))
-    )
+def _covers(outer: Interval, inner: Interval) -> Array:
+    return np.asarray(_is_at_most(outer.lower, inner.lower) & _is_at_most(inner.upper, outer.upper))
+
+
+def _is_at_most(low: Array, high: Array) -> Array:
+    """-0 is below +0. Other floats than NumPy's are stored unsigned, and are not in that order."""
+    bits = f"u{low.itemsize}"
+    is_same = np.asarray(low.view(bits) == high.view(bits))
+    if low.dtype.kind == "u":
+        return is_same
+    return np.asarray(is_same | (low < high) | ((low == high) & np.signbit(low)))

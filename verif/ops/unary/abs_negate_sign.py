@@ -14,17 +14,16 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
 from verif.ops.kit.arithmetic.quantization import centred, quantized, saturated, scale_of
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, QI8, QI16, SIGNED
+from verif.ops.unary.accuracy import Function
 from verif.ops.unary.defects import XNNPACK, tolerated, with_data
-from verif.ops.unary.family import like_input, unary
+from verif.ops.unary.family import tosa_negate, unary
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, NOT_NEGATIVE, computing
-from verif.ops.unary.function import Function, Kernels
-from verif.ops.unary.nodes import tosa_negate
-from verif.ops.unary.slopes import ratio, sloped
+from verif.ops.unary.kernels import Kernels, ratio, sloped
 
 _NUMBERS = (*FLOATS, *SIGNED)
 _INTEGERS_ONLY = only_kernels(SIGNED, "it is a fault of plain integers")
@@ -84,11 +83,10 @@ _ONLY_I8 = Rule(
 )
 
 
-def _infer_negated(call: Call[Negate]) -> list[TensorSpec]:
+def _require_no_zero_point(call: Call[Negate]) -> None:
     zero_point = call.attributes.input_zero_point
     _ONLY_I8.require(not zero_point or call.dtype in (I8, QI8))
     require(zero_point is None, "a zero point must be given as the quantization of a qi8 input")
-    return like_input(call)
 
 
 def _tosa_negate(write: Writer[Negate], x: Value) -> Value:
@@ -108,7 +106,7 @@ def _with_input_scale(source: TensorSpec, wanted: TensorSpec) -> TensorSpec:
 
 
 _QUANTIZED_NEGATE = quantized_tosa(_between_zero_points, [QI8]).unless(
-    lambda case: None if ratio(case) == 1 else "TOSA's NEGATE keeps its input's scale"
+    when(lambda case: ratio(case) != 1, "TOSA's NEGATE keeps its input's scale")
 )
 NEGATE = unary(
     "negate",
@@ -121,7 +119,7 @@ NEGATE = unary(
         _QUANTIZED_NEGATE,
     ),
     attributes=Negate,
-    infer=_infer_negated,
+    check=_require_no_zero_point,
     kernels=Kernels([tosa_answer(_negated_steps)], _QUANTIZED_NEGATE, _with_input_scale),
     refine=with_signed_zeros,
     refusals={_ONLY_I8: lambda call: call.with_attributes(input_zero_point=3)},

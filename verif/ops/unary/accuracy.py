@@ -1,26 +1,42 @@
-"""The parts of TOSA's accuracy rules that several functions share (see the doc page)."""
+"""A function, and the parts of TOSA's accuracy rules that several share (see the doc page)."""
 
 import math
 from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 
 from verif.core.answer import Expected, within
+from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import OUTSIDE_TOSA
-from verif.core.rule import require
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
-from verif.ops.kit.arithmetic.bounds import Accuracy, precision
+from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, precision, relative
 from verif.ops.kit.arithmetic.elementary import LN2
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.types import F16, F32, FLOATS
-from verif.ops.unary.function import Function, applied, keywords
+
+Function = Callable[..., Array]
+"""From real values, and each attribute by name, to real values."""
+
+
+def keywords(attributes: Attributes) -> dict[str, Any]:
+    """Stated or not, every attribute that has a value."""
+    values = {name: getattr(attributes, name) for name in attributes.fields()}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def applied(function: Function) -> Callable[[Call, Array], Array]:
+    return lambda call, x: function(x, **keywords(call.attributes))
+
 
 Bound = Callable[..., Array]
 """From a float type, the exact result, the input and any attributes to the distance allowed."""
-_ULPS_OF_ONE = 4
+_ABSOLUTE_ERROR = 4
+"""In epsilons."""
 _SMALL_RESULT = {F32: 0.05, F16: 0.8}
 """A case with a result of this size has as much room under the general tolerance."""
 
@@ -47,24 +63,44 @@ def only_in_tosa(
     return FormatAnswer("tosa", "tosa", "TOSA 1.0's accuracy rule", compute, replaces_primary=True)
 
 
-def absolute_error(right: Arithmetic) -> ToleratedAnswer:
-    """Sigmoid(-8) is no easier without a larger result beside it, or on a very fine scale."""
+def absolute_errors(right: Arithmetic) -> list[ToleratedAnswer]:
+    """Sigmoid(-8) is no easier without a larger result beside it, or on a very fine scale.
 
-    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-        (output,), error = case.outputs, _ULPS_OF_ONE * epsilon(precision(case))
-        if not (case.dtype in _SMALL_RESULT or scale_of(output) < error):
-            return None
+    Only in ONNX is a quantized model a float node, whose error a fine output then shows.
+    """
+
+    def widened(case: Case, operands: Arrays) -> list[Expected] | None:
+        (output,), error = case.outputs, _ABSOLUTE_ERROR * epsilon(precision(case))
         with np.errstate(all="ignore"):
             (exact,) = right.real_results(case, operands)
-        is_small = output.quantization or (np.abs(exact) < _SMALL_RESULT[case.dtype]).all()
-        if not (exact.size and is_small):
+        if output.quantization:
+            exact, error = on_stored_scale(output, exact), error / float(scale_of(output))
+        elif not (exact.size and (np.abs(exact) < _SMALL_RESULT[case.dtype]).all()):
             return None
         (expected,) = right.reference(case, operands)
-        on_scale = on_stored_scale(output, exact) if output.quantization else exact
-        return [either(expected, within(on_scale, error / scale_of(output), case.dtype))]
+        return [either(expected, within(exact, error, case.dtype))]
+
+    def of_floats(case: Case, operands: Arrays) -> list[Expected] | None:
+        return widened(case, operands) if case.dtype in _SMALL_RESULT else None
+
+    def of_steps(case: Case, operands: Arrays) -> list[Expected] | None:
+        return widened(case, operands) if _error_in_steps(case) > 1 and operands[0].size else None
 
     reason = "the error is a few last places of 1, as that of any common kernel is"
-    return ToleratedAnswer("absolute_error", OUTSIDE_TOSA, reason, compute)
+    return [
+        ToleratedAnswer("absolute_error", OUTSIDE_TOSA, reason, of_floats),
+        ToleratedAnswer("absolute_error", ("onnx",), reason, of_steps),
+    ]
+
+
+def drowned_in_error(case: Case) -> str | None:
+    """An obstacle: where that error spans much of the output, no result could be called wrong."""
+    is_drowned = _error_in_steps(case) > 2**case.dtype.bits / 32
+    return "the output's range is hardly wider than the float node's error" if is_drowned else None
+
+
+def _error_in_steps(case: Call) -> float:
+    return _ABSOLUTE_ERROR * epsilon(F32) / float(scale_of(case.outputs[0]))
 
 
 def nan_from_zero_times_infinity(case: Case, expected: Expected, x: Array) -> Expected:
@@ -72,14 +108,6 @@ def nan_from_zero_times_infinity(case: Case, expected: Expected, x: Array) -> Ex
         return expected
     nan = case.dtype.from_real(np.nan)
     return expected.also(np.isinf(x) & (expected.values == 0), nan, nan)
-
-
-def epsilon(dtype: DType) -> float:
-    return 2.0**-dtype.fraction_bits
-
-
-def relative(dtype: DType, exact: Array, count: Array | float) -> Array:
-    return np.asarray(count * epsilon(dtype) * np.maximum(np.abs(exact), dtype.smallest_normal))
 
 
 def exp_bound(dtype: DType, exact: Array, x: Array) -> Array:
@@ -90,15 +118,3 @@ def capped(dtype: DType, x: Array) -> Array:
     """|x| stands for the rounding of the argument, which is lost once e^-|x| rounds to zero."""
     _, exponent = math.frexp(dtype.smallest_normal * epsilon(dtype))
     return np.asarray(np.minimum(np.abs(x), (2 - exponent) * LN2))
-
-
-def alpha_error(dtype: DType, alpha: float) -> float:
-    """Relative, from rounding that attribute to the type."""
-    return abs(float(dtype.from_real(alpha)) / alpha - 1) if alpha else 0.0
-
-
-def require_normal_alpha(dtype: DType, alpha: float) -> None:
-    """A device may hold it in the type, and flush it if it is subnormal."""
-    held = dtype if dtype.is_float else F32
-    is_normal = held.smallest_normal <= abs(alpha) <= held.highest
-    require(is_normal or not alpha, f"alpha must be zero, or a normal number of {held}")

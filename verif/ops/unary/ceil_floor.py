@@ -7,10 +7,10 @@ import numpy as np
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32
+from verif.ops.unary import faults
 from verif.ops.unary.abs_negate_sign import with_signed_zeros, zero_sign_lost
-from verif.ops.unary.family import unary
-from verif.ops.unary.faults import EXACT_RESULT, F32_ONLY, clamped_input, computing, wrapped_input
-from verif.ops.unary.nodes import float_nodes
+from verif.ops.unary.family import float_nodes, unary
+from verif.ops.unary.faults import EXACT_RESULT, F32_ONLY, computing, in_f32
 
 _POWERS_OF_TWO = [2**bits for bits in (9, 10, 11, 15, 22, 23, 24, 31, 32, 63)]
 
@@ -27,7 +27,7 @@ def _rounding(
         nearest = (x.astype(np.float32) + np.float32(2**23) - np.float32(2**23)).astype(np.float64)
         return np.asarray(np.copysign(nearest + outward * (outward * (x - nearest) > 0), x))
 
-    faults = (
+    own = (
         computing("truncated", "fractions are dropped toward zero", np.trunc),
         computing("rounded_to_nearest", "the nearest whole number is taken", np.rint),
         computing(
@@ -43,11 +43,9 @@ def _rounding(
             "the input goes through fixed point with 12 fraction bits",
             lambda x: function(np.trunc(x * 2**12) / 2**12),
         ),
-        computing(
-            "by_adding_2_to_23", "2^23 is added and taken, whatever the input", by_adding, F32_ONLY
-        ),
-        clamped_input(function, 2**15),
-        wrapped_input(function, 2**31, F32_ONLY),
+        in_f32("by_adding_2_to_23", "2^23 is added and taken, whatever the input", by_adding),
+        faults.clamped_input(function, 2**15),
+        faults.wrapped_input(function, 2**31, F32_ONLY),
         zero_sign_lost(function),
     )
     return unary(
@@ -56,7 +54,7 @@ def _rounding(
         float_nodes(name.capitalize(), versions),
         hard_points=(0.5, 1.5, 2.5, 3, *_POWERS_OF_TWO),
         refine=with_signed_zeros,
-        faults=faults,
+        faults=own,
         exemptions=[EXACT_RESULT],
     )
 

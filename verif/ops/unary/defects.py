@@ -10,35 +10,26 @@ from dataclasses import replace
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, DType
+from verif.ops.kit.types import F32
 
-Applies = Callable[[Case], bool]
 XNNPACK = "litert-xnnpack"
 WIDE = "exponents spots"
 ORDINARY = f"distinct infinities nan {WIDE}"
-_VERSIONS = {
-    "tensorflow": "2.20",
-    "onnxruntime-unoptimized": "1.32",
-    "litert": "2.4.1",
-    XNNPACK: "2.4.1",
-}
+_VERSIONS = {"tensorflow": "2.20", "onnxruntime-unoptimized": "1.32"}
 
 
-def tolerated(name: str, device: str, reason: str, applies: Applies) -> Defect:
+def tolerated(name: str, device: str, reason: str, applies: Callable[[Case], bool]) -> Defect:
     """All but LiteRT's reference kernels are chosen by the processor's vector instructions."""
-    version, varies = _VERSIONS[device], device != "litert"
+    version, varies = _VERSIONS.get(device, "2.4.1"), device != "litert"
     return Defect(name, device, version, reason, applies, "tolerated", depends_on_processor=varies)
 
 
-def bug(
-    name: str, device: str, reason: str, applies: Applies, elements: Callable[..., Array]
-) -> Defect:
-    return replace(tolerated(name, device, reason, applies), kind="bug", elements=elements)
+def bug(name: str, device: str, reason: str, data: str, elements: Callable[..., Array]) -> Defect:
+    """Of the f32 cases that have those patterns."""
+    return replace(tolerated(name, device, reason, with_data(data)), kind="bug", elements=elements)
 
 
-def with_data(patterns: str, dtype: DType = DType.F32) -> Applies:
+def with_data(patterns: str, dtype: DType = F32) -> Callable[[Case], bool]:
     """Spaces separate the patterns. A user's own values may be like any of them."""
-    return lambda case: (
-        case.dtype is dtype
-        and not case.rule
-        and (case.data in patterns.split() or bool(case.values))
-    )
+    names = patterns.split()
+    return lambda c: c.dtype is dtype and not c.rule and (c.data in names or bool(c.values))

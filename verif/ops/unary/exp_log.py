@@ -7,15 +7,15 @@ import numpy as np
 from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption
+from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import LN2, exp, log, polynomial
 from verif.ops.kit.types import F32, QI8, QI16
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import bounded_by, epsilon, exp_bound, relative
+from verif.ops.unary.accuracy import bounded_by, exp_bound
 from verif.ops.unary.defects import WIDE, XNNPACK, bug, tolerated, with_data
-from verif.ops.unary.family import unary
-from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing
-from verif.ops.unary.nodes import float_nodes
-from verif.ops.unary.tables import tabulated
+from verif.ops.unary.family import float_nodes, unary
+from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing, in_f32
+from verif.ops.unary.kernels import tabulated
 
 _VERSIONS = {F32: 1, QI8: 2, QI16: 2}
 
@@ -36,36 +36,22 @@ EXP = unary(
     # Where range reduction steps, and where each type overflows and underflows.
     hard_points=[LN2 * n for n in (2**-24, 0.5, 1.5, 14, 16, 25, 126, 127, 127.5, 128, 150)],
     faults=(
-        computing(
+        in_f32(
             "ln2_of_12_bits",
             "range reduction uses a short ln 2",
             lambda x: _series(x, 0.693115234375),
-            F32_ONLY,
         ),
         computing("series_of_3_terms", "the series is too short", lambda x: _series(x, terms=3)),
-        computing(
-            "series_of_6_terms",
-            "the series is one term short",
-            lambda x: _series(x, terms=6),
-            F32_ONLY,
-        ),
-        computing(
+        in_f32("series_of_6_terms", "the series is one term short", lambda x: _series(x, terms=6)),
+        in_f32(
             "overflows_early",
             "the power of two overflows before the result does",
             lambda x: np.where(x > 127.5 * LN2, np.inf, exp(x)),
-            F32_ONLY,
         ),
-        computing(
-            "underflows_early",
-            "inputs below -80 give zero",
-            lambda x: exp(x) * ~(x < -80),
-            F32_ONLY,
-        ),
+        in_f32("underflows_early", "inputs below -80 give zero", lambda x: exp(x) * ~(x < -80)),
         faults.clamped_input(exp, 8),
         faults.clamped_input(exp, 88, F32_ONLY),
-        faults.wrapped_input(exp, 128),
-        faults.interpolated(exp, 0.5),
-        faults.short_result(exp, 20),
+        *faults.coarse_kernels(exp, spacing=0.5, bits=20),
     ),
     exemptions=(
         WIDE_BOUND,
@@ -78,7 +64,7 @@ EXP = unary(
             "exp_overflows_early",
             XNNPACK,
             "an f32 EXP is infinite from 88.38, though results are finite up to 88.72",
-            with_data(WIDE),
+            WIDE,
             lambda x, got, right: (x > 88.37) & (got == np.inf),
         ),
     ),
@@ -106,17 +92,15 @@ LOG = unary(
     faults=(
         *faults.pole_faults(log),
         computing("straight_line", "a straight line joins the powers of two", _log_by_a_line),
-        computing(
+        in_f32(
             "ln2_of_12_bits",
             "the exponent is scaled by a short ln 2",
             lambda x: log(x) - 3.2e-5 * np.frexp(x)[1],
-            F32_ONLY,
         ),
-        computing(
+        in_f32(
             "exponent_of_7_bits",
             "the exponent is held in 7 bits",
             lambda x: log(x) - 128 * LN2 * ((np.frexp(x)[1] + 64) // 128),
-            F32_ONLY,
         ),
         faults.interpolated(log, 0.25),
         faults.short_result(log, 19),
@@ -134,7 +118,7 @@ LOG = unary(
             "log_fails_at_the_top",
             XNNPACK,
             "an f32 LOG is wrong past 2^127, and finite for infinity",
-            with_data("edges infinities exponents"),
+            "edges infinities exponents",
             lambda x, got, right: x > 2.0**127,
         ),
     ),

@@ -4,20 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, DType
 from verif.core.fault import Condition, Exemption, Fault, only_kernels
-from verif.ops.kit.arithmetic.faults import (
-    FLOAT_TYPES,
-    QUANTIZED_TYPES,
-    loading_faults,
-    storing_faults,
-)
+from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES, elementwise_faults
 from verif.ops.kit.arithmetic.rounding import rounded_to, to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.faults import Change, before
 from verif.ops.kit.types import BF16, F32, QI16
-from verif.ops.unary.function import Function, applied
+from verif.ops.unary.accuracy import Function, applied
 
 F32_ONLY = only_kernels([F32], "it is within the bound, or out of the range, of a narrower type")
 _QI16_ONLY = only_kernels(
@@ -36,28 +30,21 @@ def common_faults(right: Arithmetic) -> list[Fault]:
     def reading(name: str, how: str, change: Change, scope: Exemption = QUANTIZED_TYPES) -> Fault:
         return Fault(name, how, before(right.run, change)).within(scope)
 
+    def narrowed(dtype: DType, x: Array) -> Array:
+        return dtype.from_real(rounded_to(BF16, dtype.to_real(x)))
+
+    def one_low(dtype: DType, x: Array) -> Array:
+        return np.asarray(np.maximum(x.astype(int) - (128 if dtype is QI16 else 1), dtype.lowest))
+
     return [
-        *layout_faults(right.run),
-        *loading_faults(right),
-        *storing_faults(right),
-        reading(
-            "read_as_bf16",
-            "floats are narrowed to bf16",
-            lambda dtype, x: dtype.from_real(rounded_to(BF16, dtype.to_real(x))),
-            FLOAT_TYPES,
-        ),
+        *elementwise_faults(right),
+        reading("read_as_bf16", "floats are narrowed to bf16", narrowed, FLOAT_TYPES),
         reading(
             "table_halves_swapped",
             "a table's index has its top bit inverted",
             lambda dtype, x: x ^ np.array(2 ** (dtype.bits - 1)).astype(x.dtype),
         ),
-        reading(
-            "table_index_one_low",
-            "a table is read one entry too low",
-            lambda dtype, x: np.maximum(
-                x.astype(int) - (128 if dtype is QI16 else 1), dtype.lowest
-            ),
-        ),
+        reading("table_index_one_low", "a table is read one entry too low", one_low),
         reading(
             "table_end_wraps",
             "the highest input reads a table's first entry",
@@ -86,17 +73,17 @@ def computing(
     name: str,
     explanation: str,
     function: Function,
-    *exemptions: Exemption,
+    *scope: Exemption,
     applies: Condition = lambda case: True,
 ) -> Fault:
     """Another function is computed, and is stored as it should be."""
-    return Fault(
-        name,
-        explanation,
-        Arithmetic(applied(function), is_elementwise=True).run,
-        applies,
-        exemptions,
-    )
+    wrong = Arithmetic(applied(function), is_elementwise=True)
+    return Fault(name, explanation, wrong.run, applies, scope)
+
+
+def in_f32(name: str, explanation: str, function: Function) -> Fault:
+    """The same, where only f32 is wide enough to show it."""
+    return computing(name, explanation, function, F32_ONLY)
 
 
 def _on_input(change: Callable[[Array], Array], function: Function) -> Function:
@@ -140,9 +127,16 @@ def interpolated(function: Function, spacing: float) -> Fault:
 
 
 def short_result(function: Function, bits: int) -> Fault:
-    return computing(
-        f"result_of_{bits}_bits",
-        f"the result has only {bits} good bits",
-        lambda x, **attributes: to_top_bits(np.trunc, bits, function(x, **attributes)),
-        F32_ONLY,
-    )
+    def wrong(x: Array, **attributes: object) -> Array:
+        return to_top_bits(np.trunc, bits, function(x, **attributes))
+
+    return in_f32(f"result_of_{bits}_bits", f"the result has only {bits} good bits", wrong)
+
+
+def coarse_kernels(function: Function, spacing: float, bits: int) -> list[Fault]:
+    """A narrow argument, a table with entries that far apart, and a result of so few bits."""
+    return [
+        wrapped_input(function, 128),
+        interpolated(function, spacing),
+        short_result(function, bits),
+    ]

@@ -11,7 +11,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.activation import Limits, limits_as_stored
+from verif.ops.kit.arithmetic.activation import Limits, clipped, limits_as_stored
 from verif.ops.kit.arithmetic.fixed_point import factor_of
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.nodes.clamping import clamp
@@ -22,14 +22,9 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, FLOATS, I8, I16, QI8, QI16, QU8, SIGNED
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, NOT_NEGATIVE, computing
-from verif.ops.unary.slopes import Times, ratio, sloped
+from verif.ops.unary.kernels import Times, ratio, sloped
 
 _TF_NAMES = {"relu": ["Relu"], "relu6": ["Relu6"]}
-
-
-def _clipped(low: float, high: float, x: Array) -> Array:
-    # np.clip leaves open which of two zeros it returns.
-    return np.where(x <= low, low, np.where(x >= high, high, x))
 
 
 def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, int]) -> Operator:
@@ -51,7 +46,7 @@ def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, in
     types = FLOATS if is_bounded else (*FLOATS, *SIGNED)
     return unary(
         name,
-        partial(_clipped, *limits),
+        partial(clipped, ends=limits),
         (
             tf(recipe, types).named(*_TF_NAMES.get(name, ())),
             tflite(in_tflite, versions).unless(tflite_obstacle),
@@ -76,13 +71,12 @@ def _faults(low: float, high: float) -> Iterator[Fault]:
         wrong |= {"no_upper_limit": (low, math.inf), "no_limits": (-math.inf, math.inf)}
     for name, (floor, ceiling) in wrong.items():
         explanation = f"the limits are {floor:g} and {ceiling:g}"
-        yield computing(name, explanation, partial(_clipped, floor, ceiling))
+        yield computing(name, explanation, partial(clipped, ends=(floor, ceiling)))
     if high < math.inf:
-        just_short = partial(_clipped, low, high * (1 - 2**-7))
+        just_short = partial(clipped, ends=(low, high * (1 - 2**-7)))
         yield computing("upper_limit_short", "the upper limit lacks one part in 128", just_short)
-    yield computing(
-        "sign_dropped", "the input's sign is not read", lambda x: _clipped(low, high, abs(x))
-    )
+    explanation = "the input's sign is not read"
+    yield computing("sign_dropped", explanation, lambda x: clipped(abs(x), (low, high)))
 
 
 RELU = _relu("relu", (0, math.inf), "RELU", {F32: 1, QI8: 2, QU8: 2, QI16: 3})

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from verif.core.answer import Computation, Expected
-from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption
+from verif.core.fault import Exemption, Fault
 from verif.core.rule import Rule
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import exp, tanh
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.gemmlowp import exp_of_negative, two_over_one_plus
@@ -23,12 +23,13 @@ from verif.ops.kit.arithmetic.quantization import quantized, scale_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
-from verif.ops.unary import accuracy, faults
+from verif.ops.unary import faults
+from verif.ops.unary.accuracy import Bound, Function, bounded_by, capped, exp_bound, only_in_tosa
+from verif.ops.unary.calls import misquantized
 from verif.ops.unary.defects import ORDINARY, WIDE, XNNPACK, tolerated, with_data
 from verif.ops.unary.family import unary
-from verif.ops.unary.faults import F32_ONLY, LEVELS_OFF, NOT_NEGATIVE, WIDE_BOUND, computing
-from verif.ops.unary.function import Function
-from verif.ops.unary.tables import Compute, tabulated
+from verif.ops.unary.faults import LEVELS_OFF, NOT_NEGATIVE, WIDE_BOUND, computing, in_f32
+from verif.ops.unary.kernels import Compute, tabulated
 
 Kernel = Callable[[float, Array], Array | None]
 """From the input's scale and its values in int64 to the output; None where another kernel runs."""
@@ -53,11 +54,11 @@ def sigmoid(x: Array) -> Array:
 
 
 def _sigmoid_bound(dtype: DType, exact: Array, x: Array) -> Array:
-    return accuracy.relative(dtype, exact, 2 * (1 + accuracy.capped(dtype, x)))
+    return relative(dtype, exact, 2 * (1 + capped(dtype, x)))
 
 
 def tanh_bound(dtype: DType, exact: Array, x: Array) -> Array:
-    return np.maximum(4 * accuracy.exp_bound(dtype, exact, x), accuracy.epsilon(dtype) / 2)
+    return np.maximum(4 * exp_bound(dtype, exact, x), epsilon(dtype) / 2)
 
 
 def _sigmoid_by_table(scale: float, stored: Array) -> Array:
@@ -128,17 +129,11 @@ def _on_16_bits(kernel: Kernel) -> Compute:
     return compute
 
 
-def _with_doubled_scale(call: Call) -> Call:
-    (spec,) = call.outputs
-    doubled = quantized(spec.dtype, spec.shape, 2 * float(scale_of(spec)), spec.stored_zero)
-    return call.but(outputs=(doubled,))
-
-
 def _s_shaped(
     name: str,
     in_tflite: str,
     function: Function,
-    bound: accuracy.Bound,
+    bound: Bound,
     *,
     low: int,
     slope: Callable[[Array], Array],
@@ -165,9 +160,9 @@ def _s_shaped(
         is_held = case.dtype is not QI16 or 2**-31 <= scale_of(case.operands[0]) * 3 / _Q3 < 2**16
         return None if is_held else "TFLite's fixed point cannot hold the input's scale"
 
-    tables = tabulated(
-        function, lambda x, exact: 4 * F32.spacing(exact), fixed_point={QI16: _on_16_bits(by_table)}
-    )
+    in_litert = {QI16: _on_16_bits(by_table)}
+    tables = tabulated(function, lambda x, exact: 4 * F32.spacing(exact), fixed_point=in_litert)
+    kernels = replace(tables, output=lambda source, wanted: fixed_output(source.dtype), defects=())
     optimized = "LiteRT's optimized kernel: gemmlowp's 16-bit fixed point"
     return unary(
         name,
@@ -178,16 +173,14 @@ def _s_shaped(
             onnx(name.title(), FLOATS),
             tosa(name.upper(), FLOATS),
         ),
-        accuracy.bounded_by(flattened),
+        bounded_by(flattened),
         computation=Computation.APPROXIMATED,
         hard_points=hard_points,
-        kernels=replace(
-            tables, output=lambda source, wanted: fixed_output(source.dtype), defects=()
-        ),
-        refusals={_FIXED_SCALE: _with_doubled_scale},
+        kernels=kernels,
+        refusals={_FIXED_SCALE: partial(misquantized, factor=2)},
         format_answers=(
             FormatAnswer("litert_optimized", "tflite", optimized, _on_16_bits(by_gemmlowp)),
-            accuracy.only_in_tosa(function, bound, [F16]),
+            only_in_tosa(function, bound, [F16]),
         ),
         exemptions=(
             WIDE_BOUND,
@@ -198,10 +191,14 @@ def _s_shaped(
     )
 
 
-def _quotient_of_exps(x: Array, offset: int) -> Array:
-    """(e^x + offset) / (e^x + 1), with an e^x that overflows as float32 does."""
-    exact = sigmoid(x) * (1 - offset) + offset
-    return np.where(exp(x) > F32.highest, np.nan, exact)
+def _exp_overflows(explanation: str, factor: int, low: int) -> Fault:
+    """(e^t + low) / (e^t + 1), with an e^t that overflows as float32 does."""
+
+    def wrong(x: Array) -> Array:
+        t = factor * x
+        return np.where(exp(t) > F32.highest, np.nan, sigmoid(t) * (1 - low) + low)
+
+    return computing("exp_overflows", explanation, wrong, FLOAT_TYPES)
 
 
 def _runs_other_scale(device: str) -> Defect:
@@ -223,22 +220,14 @@ SIGMOID = _s_shaped(
 ).extended(
     faults=(
         computing("hard_sigmoid", "a clamped line stands in", lambda x: np.clip(x / 6 + 0.5, 0, 1)),
-        computing(
-            "exp_overflows",
-            "e^x / (e^x + 1) becomes ∞ / ∞",
-            lambda x: _quotient_of_exps(x, 0),
-            FLOAT_TYPES,
-        ),
-        computing(
+        _exp_overflows("e^x / (e^x + 1) becomes ∞ / ∞", factor=1, low=0),
+        in_f32(
             "tail_cancels",
             "a negative input's result is formed as 1 less its opposite's",
             lambda x: np.rint(sigmoid(x) * 2**24) / 2**24,
-            F32_ONLY,
         ),
         faults.clamped_input(sigmoid, 8),
-        faults.wrapped_input(sigmoid, 128),
-        faults.interpolated(sigmoid, 0.5),
-        faults.short_result(sigmoid, 20),
+        *faults.coarse_kernels(sigmoid, spacing=0.5, bits=20),
     ),
     exemptions=[NOT_NEGATIVE],
     defects=(
@@ -287,22 +276,14 @@ TANH = _s_shaped(
             "x (27 + x²) / (27 + 9x²) stands in",
             lambda x: (y := np.clip(x, -3, 3)) * (27 + y * y) / (27 + 9 * y * y),
         ),
-        computing(
-            "exp_overflows",
-            "a quotient of exponentials becomes ∞ / ∞",
-            lambda x: _quotient_of_exps(2 * x, -1),
-            FLOAT_TYPES,
-        ),
-        computing(
+        _exp_overflows("a quotient of exponentials becomes ∞ / ∞", factor=2, low=-1),
+        in_f32(
             "linear_too_far",
             "inputs below 1/32 are copied",
             lambda x: np.where(np.abs(x) < 2**-5, x, tanh(x)),
-            F32_ONLY,
         ),
         faults.clamped_input(tanh, 4),
-        faults.wrapped_input(tanh, 128),
-        faults.interpolated(tanh, 0.5),
-        faults.short_result(tanh, 18),
+        *faults.coarse_kernels(tanh, spacing=0.5, bits=18),
     ),
     exemptions=[Exemption("the bound is wider", [F16]).of("read_as_bf16")],
     defects=(_runs_other_scale("litert"), _runs_other_scale(XNNPACK)),

@@ -8,23 +8,22 @@ from verif.core.answer import Computation, Expected, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
+from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import Bound, bounded_by, epsilon, exp_bound, only_in_tosa
-from verif.ops.unary.defects import XNNPACK, bug, with_data
-from verif.ops.unary.family import unary
-from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
-from verif.ops.unary.function import Function
-from verif.ops.unary.nodes import float_nodes
+from verif.ops.unary.accuracy import Bound, Function, bounded_by, exp_bound, only_in_tosa
+from verif.ops.unary.defects import XNNPACK, bug
+from verif.ops.unary.family import float_nodes, unary
+from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing, in_f32
 
 _QUARTER_TURNS = (0.5, 1, 2, 3, 4, 5, 8, 21, 64, 163, 226, 512)
 _LARGE_ANGLE = bug(
     "large_angle_is_no_sine",
     XNNPACK,
     "an f32 sine or cosine of more than 2^24 can be far outside [-1, 1], or NaN",
-    with_data("edges exponents"),
+    "edges exponents",
     lambda x, got, right: abs(x) > 2**24,
 )
 
@@ -68,20 +67,18 @@ def _faults(function: Function) -> list[Fault]:
         return np.where(np.abs(angle) < math.pi / 2, odd if function is sin else even, function(x))
 
     return [
-        computing("period_of_6.25", "2π has five bits", with_period(6.25), F32_ONLY),
+        in_f32("period_of_6.25", "2π has five bits", with_period(6.25)),
         computing("period_of_6", "whole turns are taken as 6", with_period(6)),
         computing("half_turn_sign_lost", "the period is π", with_period(math.pi)),
         computing(
             "one_turn_removed", "range reduction takes off one turn at most", one_turn_removed
         ),
-        computing("series_of_two_terms", "two terms cover a quarter turn", short_series, F32_ONLY),
+        in_f32("series_of_two_terms", "two terms cover a quarter turn", short_series),
         faults.clamped_input(function, 256, F32_ONLY),
         faults.wrapped_input(function, 128, F32_ONLY),
         faults.interpolated(function, 1),
         faults.short_result(function, 8),
-        computing(
-            "pi_of_4_decimals", "range reduction takes π as 3.1416", with_period(6.2832), F32_ONLY
-        ),
+        in_f32("pi_of_4_decimals", "range reduction takes π as 3.1416", with_period(6.2832)),
         computing("gain_of_1_percent", "results are 1% too small", lambda x: 0.99 * function(x)),
     ]
 

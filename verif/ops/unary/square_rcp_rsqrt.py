@@ -27,8 +27,7 @@ from verif.ops.unary import faults
 from verif.ops.unary.defects import ORDINARY, XNNPACK, bug, tolerated, with_data
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing
-from verif.ops.unary.function import Kernels
-from verif.ops.unary.tables import tabulated
+from verif.ops.unary.kernels import Kernels, tabulated
 
 SQUARE = unary(
     "square",
@@ -99,7 +98,7 @@ RCP = unary(
             "reciprocal_of_subnormal_fails",
             "tensorflow",
             "an f32 Reciprocal of a subnormal is the infinity of the other sign, or NaN in 2.22",
-            with_data("edges"),
+            "edges",
             lambda x, got, right: (x != 0) & (abs(x) < F32.smallest_normal) & ~np.isfinite(got),
         ),
     ),
@@ -184,7 +183,7 @@ RSQRT = unary(
             "rsqrt_fails_at_the_ends",
             XNNPACK,
             "an f32 RSQRT is NaN for zero and subnormals, and half too high past 2^126",
-            with_data("edges exponents"),
+            "edges exponents",
             lambda x, got, right: (abs(x) < F32.smallest_normal) | (x > 2.0**126),
         )
     ],

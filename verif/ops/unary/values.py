@@ -15,7 +15,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.palettes import edge_values, every_value
 from verif.ops.kit.shapes import PAST_COUNTERS
 from verif.ops.kit.types import BOOL, I32, QI16, width
-from verif.ops.unary.function import Function, applied
+from verif.ops.unary.accuracy import Function, applied
 
 # Distances from a hard point, in ulps.
 _ULPS = (1, 2, 3, *(4**power for power in range(1, 11)))

@@ -93,12 +93,10 @@ def clamped(case: Case, expected: Expected) -> Expected:
         return expected
     ends = accept(case.outputs[0], np.array(activation_limits(case)), 0.0)
     (lowest, highest), *_ = ends.accepted
-    intervals = (
-        Interval(_clip(lower, lowest), _clip(upper, highest)) for lower, upper in expected.intervals
-    )
-    return Expected(_clip(expected.values, ends.values), tuple(intervals))
+    intervals = (Interval(clipped(x, lowest), clipped(y, highest)) for x, y in expected.intervals)
+    return Expected(clipped(expected.values, ends.values), tuple(intervals))
 
 
-def _clip(values: Array, ends: Array) -> Array:
-    # np.clip leaves open which of two zeros it returns.
+def clipped(values: Array, ends: Array | Limits) -> Array:
+    """np.clip leaves open which of two zeros it returns. This gives the limit's."""
     return np.where(values <= ends[0], ends[0], np.where(values >= ends[1], ends[1], values))

@@ -24,6 +24,15 @@ def precision(case: Case) -> DType:
     return output if output.is_float else DType.F32
 
 
+def epsilon(dtype: DType) -> float:
+    return 2.0**-dtype.fraction_bits
+
+
+def relative(dtype: DType, exact: Array, count: Array | float) -> Array:
+    """`count` epsilons of the result, whose size counts as at least the smallest normal number."""
+    return np.asarray(count * epsilon(dtype) * np.maximum(np.abs(exact), dtype.smallest_normal))
+
+
 def ulps(count: float) -> Accuracy:
     def accuracy(case: Case, exact: Array, *operands: Array) -> Array:
         return np.where(exact == 0, 0.0, count * precision(case).spacing(exact))

@@ -8,13 +8,10 @@ import numpy as np
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_kernels
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.quantization import (
-    QUANTIZED,
-    scale_of,
-    zero_point_of,
-)
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
+from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QU8, U8
 
 Step = Callable[[TensorSpec, Array], Array]
@@ -39,6 +36,12 @@ def storing_faults(right: Arithmetic) -> list[Fault]:
         Fault(name, explanation, replace(right, store=_only(scope, step, store)).run).within(scope)
         for name, explanation, scope, step in _STORING
     ]
+
+
+def elementwise_faults(right: Arithmetic, stores_numbers: bool = True) -> list[Fault]:
+    """Those of any function of each element: in layout, in loading and in storing."""
+    storing = storing_faults(right) if stores_numbers else []
+    return [*layout_faults(right.run), *loading_faults(right), *storing]
 
 
 def _only(scope: Exemption, wrong: Step, right: Step) -> Step:

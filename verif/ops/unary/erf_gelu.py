@@ -1,4 +1,4 @@
-"""gelu: the input, times the normal distribution's function of it."""
+"""erf, the error function, and gelu: the input times the normal distribution's function of it."""
 
 import math
 from dataclasses import replace
@@ -8,33 +8,71 @@ import numpy as np
 
 from verif.core.answer import Computation, Expected
 from verif.core.attributes import Attributes
-from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption
+from verif.core.fault import Exemption, Fault
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.rule import Rule
-from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import ToleratedAnswer
-from verif.ops.kit.arithmetic.elementary import erfc, exp, tanh
+from verif.ops.kit.arithmetic.bounds import epsilon
+from verif.ops.kit.arithmetic.elementary import erf, erfc, exp, polynomial, tanh
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import bounded_by, epsilon, nan_from_zero_times_infinity
+from verif.ops.unary.accuracy import Function, bounded_by, nan_from_zero_times_infinity
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.defects import ORDINARY, XNNPACK, tolerated, with_data
-from verif.ops.unary.erf import PAST_5_ULPS, erf_bound
-from verif.ops.unary.family import like_input, unary
-from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
-from verif.ops.unary.nodes import apply
+from verif.ops.unary.family import apply, stated, unary
+from verif.ops.unary.faults import F32_ONLY, LEVELS_OFF, WIDE_BOUND, computing, in_f32
+from verif.ops.unary.kernels import tabulated
 from verif.ops.unary.sigmoid_tanh import sigmoid, tanh_bound
-from verif.ops.unary.tables import tabulated
+
+_PAST_5_ULPS = tolerated(
+    "erf_past_5_ulps",
+    "tensorflow",
+    "an f32 Erf is now and then more than 5 ulps off for sizes from 2.2 to 3.9",
+    with_data(ORDINARY),
+)
+
+
+def _erf_bound(dtype: DType, exact: Array, x: Array) -> Array:
+    return 5 * dtype.spacing(exact)
+
+
+def _by_handbook(x: Array) -> Array:
+    """Abramowitz and Stegun's 7.1.26, which has only an absolute error."""
+    terms = [0, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429]
+    tail = polynomial(1 / (1 + 0.3275911 * np.abs(x)), terms) * exp(-x * x)
+    return np.asarray(np.sign(x) * (1 - tail))
+
+
+ERF = unary(
+    "erf",
+    erf,
+    (tf("Erf", FLOATS), onnx("Erf", FLOATS), tosa("ERF", FLOATS)),
+    bounded_by(_erf_bound),
+    computation=Computation.APPROXIMATED,
+    span=(-4.5, 4.5),
+    hard_points=(2**-12, 0.5, 0.84375, 1.25, 2, 3.5140789, 3.92, 6),
+    faults=(
+        in_f32("cancels_near_zero", "the result is formed as 1 less a tail", _by_handbook),
+        computing("by_tanh", "tanh(1.2 x) stands in for the function", lambda x: tanh(1.2 * x)),
+        computing("sign_lost", "the result is never negative", lambda x: erf(np.abs(x))),
+        faults.clamped_input(erf, 2),
+        faults.clamped_input(erf, 3.5, F32_ONLY),
+        *faults.coarse_kernels(erf, spacing=0.25, bits=20),
+    ),
+    exemptions=(WIDE_BOUND, LEVELS_OFF),
+    defects=[_PAST_5_ULPS],
+)
+
 
 _ROOT_HALF, _ROOT_2_OVER_PI, _CUBIC = math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715
 _VERSIONS = {F32: 1, F16: 3, QI8: 2, QU8: 2, QI16: 1}
+_KEPT = "minus infinity is kept, where the formula is infinity times zero"
 _KNOWN_FORM = Rule(
     "approximate is none or tanh", ("onnx",), word="sigmoid", fault="sigmoid_accepted", types=[F32]
 )
@@ -49,11 +87,6 @@ def _is_tanh(case: Case[Gelu]) -> bool:
     return case.attributes.approximate == "tanh"
 
 
-def _infer(call: Call[Gelu]) -> list[TensorSpec]:
-    _KNOWN_FORM.require(call.attributes.approximate in ("none", "tanh"))
-    return like_input(call)
-
-
 def _tanh_argument(x: Array, cubic: float = _CUBIC) -> Array:
     return np.asarray(_ROOT_2_OVER_PI * (x + cubic * x * x * x))
 
@@ -64,14 +97,14 @@ def _gelu(x: Array, approximate: str) -> Array:
     return np.where(x == -np.inf, -0.0, x * gate)
 
 
-def _bound(dtype: DType, exact: Array, x: Array, approximate: str) -> Array:
+def _gelu_bound(dtype: DType, exact: Array, x: Array, approximate: str) -> Array:
     """Of x/2 (1 + f(t)). The argument t has seven roundings for tanh, and two for erf."""
     inner = 2 * exact / x - 1
     if approximate == "tanh":
         t, roundings, bound = _tanh_argument(x), 7, tanh_bound
         slope = 1 - inner * inner
     else:
-        t, roundings, bound = x * _ROOT_HALF, 2, erf_bound
+        t, roundings, bound = x * _ROOT_HALF, 2, _erf_bound
         slope = exp(-x * x / 2) * 2 / math.sqrt(math.pi)
     moved = slope * np.abs(t) * roundings * epsilon(dtype) / 2
     in_sum = bound(dtype, inner, t) + moved + dtype.spacing(1 + inner) / 2
@@ -98,6 +131,14 @@ def _nodes(write: Writer[Gelu], x: Value) -> Value:
     return apply(write, "Mul", apply(write, "Mul", x, 0.5), apply(write, "Add", inner, 1))
 
 
+def _of_tanh(name: str, explanation: str, wrong: Function) -> Fault:
+    return computing(name, explanation, lambda x, approximate: wrong(x), applies=_is_tanh)
+
+
+def _with_cubic(name: str, explanation: str, cubic: float) -> Fault:
+    return _of_tanh(name, explanation, lambda x: x / 2 * (1 + tanh(_tanh_argument(x, cubic))))
+
+
 def _is_f32_erf(case: Case[Gelu]) -> bool:
     return with_data(ORDINARY)(case) and not _is_tanh(case)
 
@@ -108,28 +149,21 @@ GELU: Operator = unary(
     (
         tf(_nodes, FLOATS),
         tflite("GELU", _VERSIONS, options="GeluOptions", approximate=_is_tanh),
-        onnx(
-            "Gelu", FLOATS, opset=20, approximate=lambda c: c.attributes.stated.get("approximate")
-        ),
+        onnx("Gelu", FLOATS, opset=20, approximate=stated("approximate")),
         tosa(_nodes, FLOATS),
     ),
-    bounded_by(_bound),
+    bounded_by(_gelu_bound),
     computation=Computation.APPROXIMATED,
     span=(-5, 5),
     hard_points=(2**-12, 0.7518, 2.7, 3.5236156, 4.1637197, 5.5, 10, 13.2, 40.3, 2**43, 2**127),
     attributes=Gelu,
-    infer=_infer,
+    check=lambda call: _KNOWN_FORM.require(call.attributes.approximate in ("none", "tanh")),
     variants=Variants(Gelu(), [Gelu(approximate="tanh")], brief=[Gelu(approximate="none")]),
     kernels=tabulated(_gelu, lambda x, exact: 2 * epsilon(F32) * np.abs(x)),
     refine=nan_from_zero_times_infinity,
     refusals={_KNOWN_FORM: lambda call: call.with_attributes(approximate="sigmoid")},
     tolerated_answers=[
-        ToleratedAnswer(
-            "minus_infinity_kept",
-            OUTSIDE_TOSA,
-            "minus infinity is kept, where the formula is infinity times zero",
-            _gate_left_open,
-        )
+        ToleratedAnswer("minus_infinity_kept", OUTSIDE_TOSA, _KEPT, _gate_left_open)
     ],
     faults=(
         computing(
@@ -138,43 +172,29 @@ GELU: Operator = unary(
             lambda x, **_: _gelu(x, "tanh"),
             applies=lambda case: not _is_tanh(case),
         ),
-        computing(
-            "never_tanh",
-            "the exact form is run for the tanh one",
-            lambda x, **_: _gelu(x, "none"),
-            applies=_is_tanh,
+        _of_tanh(
+            "never_tanh", "the exact form is run for the tanh one", lambda x: _gelu(x, "none")
         ),
         computing(
             "by_sigmoid", "x sigmoid(1.702 x) stands in", lambda x, **_: x * sigmoid(1.702 * x)
         ),
-        computing(
-            "cubic_dropped",
-            "the tanh form lacks its cubic term",
-            lambda x, **_: x / 2 * (1 + tanh(_tanh_argument(x, 0))),
-            applies=_is_tanh,
-        ),
-        computing(
-            "cubic_of_3_digits",
-            "the cubic term's factor is 0.0447",
-            lambda x, **_: x / 2 * (1 + tanh(_tanh_argument(x, 0.0447))),
-            F32_ONLY,
-            applies=_is_tanh,
+        _with_cubic("cubic_dropped", "the tanh form lacks its cubic term", 0),
+        _with_cubic("cubic_of_3_digits", "the cubic term's factor is 0.0447", 0.0447).within(
+            F32_ONLY
         ),
         computing(
             "relu_too_early",
             "inputs past 2 on either side are rectified",
             lambda x, **form: np.where(np.abs(x) > 2, np.maximum(x, 0), _gelu(x, **form)),
         ),
-        faults.wrapped_input(_gelu, 128),
-        faults.interpolated(_gelu, 0.5),
-        faults.short_result(_gelu, 19),
+        *faults.coarse_kernels(_gelu, spacing=0.5, bits=19),
     ),
     exemptions=(
         WIDE_BOUND,
         Exemption("the forms differ by less than the bound", [F16]).of("always_tanh never_tanh"),
     ),
     defects=(
-        replace(PAST_5_ULPS, applies=_is_f32_erf),
+        replace(_PAST_5_ULPS, applies=_is_f32_erf),
         tolerated(
             "gelu_tail_is_inexact",
             XNNPACK,

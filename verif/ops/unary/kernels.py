@@ -1,36 +1,70 @@
-"""Quantized functions as tables: those that LiteRT builds in float32, and TOSA's TABLE."""
+"""The integer kernels that stand in for a function in quantized types: tables, or slopes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from types import MappingProxyType
 
 import numpy as np
 
 from verif.core.answer import Expected, Interval, within
+from verif.core.call import Call
 from verif.core.case import Case
+from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
-from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, tosa_answer
+from verif.ops.kit.arithmetic.fixed_point import (
+    Rounding,
+    factor_of,
+    litert_answers,
+    require_factors,
+    tosa_answer,
+)
 from verif.ops.kit.arithmetic.int16_table import SEGMENTS, balanced, look_up
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 from verif.ops.kit.defects import in_both_literts
+from verif.ops.kit.nodes.forms import Form, Recipe
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.palettes import every_value
 from verif.ops.kit.types import F32, I8, I16, I32, QI16
-from verif.ops.unary.function import Function, Kernels, applied
+from verif.ops.unary.accuracy import Function, applied
 
 Compute = Callable[[Case, Arrays], Sequence[Expected] | None]
+Times = Callable[[Array, float], Array]
+"""From the input's steps and a slope's size to the output's steps."""
+Lines = Callable[[Case, Array, Times], Array]
+"""From the input's steps to the stored output."""
 _BETWEEN_ENTRIES = 2**16 // SEGMENTS
 _FAR = 2.0**126
 """In steps. Sums of two such are still finite in float32."""
 _ENTRY_OVERFLOWS = "a result past 2^31 steps in 8 bits, or past float32 in qi16, is not saturated"
 _SLOPE_WRAPS = "between qi16 table entries that are 2^15 or more apart, the line's slope wraps"
+_HUGE_EXP = (
+    'op = "exp", dtype = "qi16", inputs = [{ values = [20000], quantization = { scale = 0.01 } }], '
+    "outputs = [{ quantization = { scale = 1.0 } }]"
+)
+_STEEP_LOG = (
+    'op = "log", dtype = "qi16", inputs = [{ values = [64], quantization = { scale = 1.0 } }], '
+    "outputs = [{ quantization = { scale = 0.0001 } }]"
+)
+
+
+@dataclass(frozen=True)
+class Kernels:
+    answers: Sequence[FormatAnswer]
+    tosa: Form
+    output: Callable[[TensorSpec, TensorSpec], TensorSpec] = lambda source, calibrated: calibrated
+    """The output's quantization, given the input's and what calibration would choose."""
+    require_scales: Callable[[Call], None] = lambda call: None
+    """Rejects those for which the kernels are not defined."""
+    table: FormatAnswer | None = None
+    """That one of the answers, if any, which interpolates in a table for qi16."""
+    defects: Sequence[Defect] = ()
 
 
 def tabulated(
@@ -84,6 +118,9 @@ def tabulated(
     def has_steep_table(case: Case) -> bool:
         return case.dtype is QI16 and not case.rule and _is_steep(litert_tables(case))
 
+    def tosa_result(case: Case, operands: Arrays, rounding: Rounding) -> Array:
+        return _looked_up(_tosa_table(function, case), *operands)
+
     def tosa_obstacle(case: Case) -> str | None:
         is_steep = case.dtype is QI16 and _is_steep(_tosa_table(function, case))
         return "neighbours in TOSA's TABLE must differ by less than 2^15" if is_steep else None
@@ -91,19 +128,16 @@ def tabulated(
     how = "or its fixed point with double rounding" if fixed_point else "built in float32"
     source = f"LiteRT's table, {how}"
     litert = FormatAnswer("litert", "tflite", source, in_litert, emulates_witness=True)
+    casts = in_both_literts("table_entry_overflows", _ENTRY_OVERFLOWS, overflows, example=_HUGE_EXP)
     bugs = (
-        *in_both_literts("table_entry_overflows", _ENTRY_OVERFLOWS, overflows),
-        *in_both_literts("table_slope_wraps", _SLOPE_WRAPS, has_steep_table),
+        *(replace(bug, depends_on_processor=True) for bug in casts),  # Some saturate a cast.
+        *in_both_literts("table_slope_wraps", _SLOPE_WRAPS, has_steep_table, example=_STEEP_LOG),
     )
-    return Kernels(
-        (litert, *further, tosa_answer(partial(_tosa_result, function))),
-        quantized_tosa(partial(_tosa_nodes, function)).unless(tosa_obstacle),
-        table=litert,
-        # Either moves a result by the range of 8 bits, or by a 256th of that of 16.
-        defects=[
-            replace(bug, elements=lambda x, got, right: abs(got - right) > 250) for bug in bugs
-        ],
-    )
+    # Either moves a result by the range of 8 bits, or by a 256th of that of 16.
+    defects = [replace(bug, elements=lambda x, got, right: abs(got - right) > 250) for bug in bugs]
+    answers = (litert, *further, tosa_answer(tosa_result))
+    in_tosa = quantized_tosa(partial(_tosa_nodes, function)).unless(tosa_obstacle)
+    return Kernels(answers, in_tosa, table=litert, defects=defects)
 
 
 def table_error(table: FormatAnswer, right: Arithmetic) -> ToleratedAnswer:
@@ -189,16 +223,47 @@ def _tosa_table(function: Function, case: Case) -> Array:
         return store(case.outputs[0], applied(function)(case, x))
 
 
-def _tosa_result(function: Function, case: Case, operands: Arrays, rounding: Rounding) -> Array:
-    return _looked_up(_tosa_table(function, case), *operands)
-
-
 def _tosa_nodes(function: Function, write: Writer, output: TensorSpec, x: Value) -> Value:
     table = _tosa_table(function, write.case)
     if output.dtype is QI16:
-        fine = write(
-            "TABLE", x, write.graph.constant(table, I16), result=TensorSpec(I32, x.spec.shape)
-        )
+        entries = write.graph.constant(table, I16)
+        fine = write("TABLE", x, entries, result=TensorSpec(I32, x.spec.shape))
         return rescale(write.graph, fine, factor_of(1 / _BETWEEN_ENTRIES), output)
     signed = table.astype(int) + int(I8.lowest - write.case.dtype.lowest)
     return write("TABLE", x, write.graph.constant(signed, I8), result=output)
+
+
+def sloped(lines: Lines, in_tosa: Recipe, *further: FormatAnswer) -> Kernels:
+    """Releases of LiteRT divide the scales in float64 or in float32, and either result passes."""
+
+    def emulate(real: type, case: Case, operands: Arrays, rounding: Rounding) -> Array:
+        def times(steps: Array, slope: float) -> Array:
+            return rounding(steps, factor_of(ratio(case, slope, real)))
+
+        return lines(case, centred(case.operands[0], operands[0]), times)
+
+    wide, narrow = partial(emulate, np.float64), partial(emulate, np.float32)
+    litert = map(_or_else, litert_answers(wide), litert_answers(narrow))
+    answers = (*litert, tosa_answer(wide), *further)
+    return Kernels(answers, quantized_tosa(in_tosa), require_scales=require_slope)
+
+
+def ratio(call: Call, slope: float = 1, precision: type = np.float64) -> float:
+    source, output = (precision(scale_of(spec)) for spec in (*call.operands, *call.outputs))
+    return float(source * precision(slope) / output)
+
+
+def require_slope(call: Call, slope: float = 1) -> None:
+    """With a larger factor, TOSA's RESCALE does not take every 16-bit value and its opposite."""
+    require_factors(ratio(call, slope), below=2**14 - 1)
+
+
+def _or_else(answer: FormatAnswer, other: FormatAnswer) -> FormatAnswer:
+    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+        first, second = answer.compute(case, operands), other.compute(case, operands)
+        if not (first and second):
+            return None
+        values = second[0].values
+        return [first[0].also(values != first[0].values, values, values)]
+
+    return replace(answer, compute=compute)
