@@ -39,8 +39,7 @@ def _borrows_faulty_filter(case: Case, plan: Plan) -> bool:
     is_plain_cubic = plan.kernel == "cubic" and not _filters(case)
     grows = all(axis.count >= axis.length for axis in plan.axes)
     shows = case.dtype.bits == 8 or plan.extrapolation is not None
-    has_neighbours = any(axis.length > 1 for axis in plan.axes)
-    return is_plain_cubic and _is_channels_last(case) and grows and shows and has_neighbours
+    return is_plain_cubic and _is_channels_last(case) and grows and shows
 
 
 def _has_no_kernel(case: Case, plan: Plan) -> bool:
