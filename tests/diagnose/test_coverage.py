@@ -48,7 +48,7 @@ def test_faults_run_on_random_shapes(op):
 
 
 def with_only(fault, monkeypatch):
-    operator = replace(operator_named("resize"), faults=[fault])
+    operator = replace(operator_named("resize"), faults=[fault], rules=(), exemptions=())
     monkeypatch.setattr(coverage, "operator_named", lambda _: operator)
 
 
