@@ -30,7 +30,7 @@ _LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
 _MOST_PRODUCTS = 2**35
 _LONG_SUM = 65 * 65
 _LONGEST_SUM = 257 * 257
-"""Past a 16-bit counter, and enough to values.fill 31 bits with products of 8-bit values."""
+"""Past a 16-bit counter, and enough to fill 31 bits with products of 8-bit values."""
 CHANNELS_MATCH = Rule(
     "the input's channels must be those that the weights expect",
     word="channels",
