@@ -43,7 +43,7 @@ DEFECTS_INTRODUCTION = """\
 Where the runtimes that the suite is checked against depart from an expected result. The case stays
 in the suite, and its manifest records the entry. To see one, generate the example with `--filter`
 and give it to `run --device`. An example that begins `cases =` is a file for `--cases`: no case of
-the suite meets that entry. `onnxruntime` also has all that is listed for
+the suite shows that entry. `onnxruntime` also has all that is listed for
 `onnxruntime-unoptimized`. [Device results](device-results.md) covers other runtimes.
 
 `make docs` writes this page from each operator's `Defect` entries, which are model-labelled. It
@@ -151,14 +151,12 @@ def examples_of(listed: set[str], op: str) -> list[tuple[bool, int, str] | None]
     cases = sorted(by_size(operator), key=lambda case: case.id not in listed)
     examples = []
     for defect in operator.defects:
-        if defect.example:
-            examples.append(own_example(op, defect))
-            continue
         format_name = RUNTIMES[defect.device].format
         covered = (c for c in cases if not operator.obstacle(c, format_name) and defect.applies(c))
         is_trusted = defect.depends_on_processor
         shown = (c for c in covered if (is_trusted and c.id in listed) or shows(defect, c))
-        examples.append(next(((c.id not in listed, c.elements, c.id) for c in shown), None))
+        example = next(((c.id not in listed, c.elements, c.id) for c in shown), None)
+        examples.append(example or (defect.example and own_example(op, defect)))
     return examples
 
 

@@ -30,4 +30,4 @@ class Defect:
     depends_on_processor: bool = False
     """Whether some processors take a path without it."""
     example: str | None = None
-    """If no case of the tables meets it: the inside of an inline TOML table for `--cases`."""
+    """If no case of the tables shows it: the inside of an inline TOML table for `--cases`."""
