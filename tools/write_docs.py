@@ -120,7 +120,7 @@ def defects_page() -> Iterator[str]:
             )
             shown = entries[key]
             if example or defect.depends_on_processor:
-                shown[op] = example
+                shown[op] = min(filter(None, (example, shown.get(op))), default=None)
     for (_, device, name, *_), shown in entries.items():
         if not shown:
             print(f"{name} is listed for {device}, but no case shows it to be of that kind")
