@@ -18,6 +18,7 @@ from verif.devices import RUNTIMES
 from verif.generate.build import build_case
 from verif.generate.witness import witness
 from verif.ops import family_of, operator_named, operator_names
+from verif.ops.plugins import operators_in
 
 every_operator = pytest.mark.parametrize("op", operator_names())
 
@@ -62,6 +63,21 @@ def test_smoke_and_random_cases_are_witnessed(op):
         for answer in built.answers:
             assert not judge(case, answer.values, [answer]).is_failure, (case.id, answer.name)
     assert "agrees" in statuses and "disagrees" not in statuses
+
+
+# Rows of a line or two each, which share a file that is named for them.
+TABLES = """add_sub bitwise_logical ceil_floor comparisons min_max reduce_any_all reduce_max_min
+    relus sin_cos"""
+
+
+@every_operator
+def test_an_operator_lives_in_a_file_or_folder_of_its_name(op):
+    operator, package = operator_named(op), f"verif.ops.{family_of(op)}"
+    modules = [
+        module for name, module in sys.modules.items() if f"{name}.".startswith(f"{package}.")
+    ]
+    homes = {m.__name__.rpartition(".")[2] for m in modules if operator in operators_in(m)}
+    assert homes & {op, op.removesuffix("3d"), *TABLES.split()}
 
 
 def test_one_operator_loads_no_other_family():

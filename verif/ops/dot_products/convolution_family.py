@@ -180,3 +180,8 @@ _OF_AUTO_PAD = (
         "tolerated",
     ),
 )
+
+
+def onnx_dense(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
+    filters = layout.channels_first(write, weights)
+    return onnx_convolution(write, "Conv", image, filters, *bias)

@@ -38,7 +38,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import transpose_version
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import F16, F32, I32, I64, QI8
-from verif.ops.layout.reshape_expand_dims import TFLITE_ANY_TYPE
+from verif.ops.layout.reshaping import TFLITE_ANY_TYPE
 
 _BLOCK = 8
 _OMITTED_IN_ONNX = "only ONNX can omit the permutation"

@@ -37,7 +37,7 @@ from verif.ops.reductions import faults, nodes, patterns
 from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.family import bounded_reduction, f16_steps, fitting_values, with_usual
 from verif.ops.reductions.lines import line_length, matrix_shape, real_lines, to_lines
-from verif.ops.reductions.reduce_sum_mean import EMPTY_LINE_UNWRITTEN
+from verif.ops.reductions.reduce_sum import EMPTY_LINE_UNWRITTEN
 
 _TYPES = (*FLOATS, I32)
 _FACTORS = 8

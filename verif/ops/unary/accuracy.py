@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from verif.core.answer import Expected, within
+from verif.core.answer import Expected, Interval, within
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import only_kernels
 from verif.core.formats import OUTSIDE_TOSA
+from verif.core.rule import require
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, precision, relative
 from verif.ops.kit.arithmetic.elementary import LN2
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
-from verif.ops.kit.types import F16, F32, FLOATS
+from verif.ops.kit.types import F16, F32, FLOATS, SIGNED
 
 Function = Callable[..., Array]
 """From real values, and each attribute by name, to real values."""
@@ -118,3 +120,35 @@ def capped(dtype: DType, x: Array) -> Array:
     """|x| stands for the rounding of the argument, which is lost once e^-|x| rounds to zero."""
     _, exponent = math.frexp(dtype.smallest_normal * epsilon(dtype))
     return np.asarray(np.minimum(np.abs(x), (2 - exponent) * LN2))
+
+
+NUMBERS = (*FLOATS, *SIGNED)
+PLAIN_INTEGERS_ONLY = only_kernels(SIGNED, "it is a fault of plain integers")
+
+
+def with_signed_zeros(case: Case, expected: Expected, x: Array) -> Expected:
+    """A zero's result has a definite sign. The lowest integer's opposite may wrap or saturate."""
+    dtype = case.dtype
+    if dtype.is_float:
+        limits = (np.where(x == 0, expected.values, limit) for limit in expected.intervals[0])
+        return Expected(expected.values, (Interval(*limits),))
+    if dtype.is_quantized:
+        return expected
+    highest = dtype.from_real(dtype.highest)
+    return expected.also(x == dtype.lowest, highest, highest)
+
+
+def alpha_error(dtype: DType, alpha: float) -> float:
+    """Relative, from rounding that attribute to the type."""
+    return abs(float(dtype.from_real(alpha)) / alpha - 1) if alpha else 0.0
+
+
+def require_normal_alpha(call: Call) -> None:
+    """A device may hold it in the type, and flush it if it is subnormal."""
+    held, size = call.dtype if call.dtype.is_float else F32, abs(alpha_of(call))
+    is_normal = held.smallest_normal <= size <= held.highest
+    require(is_normal or not size, f"alpha must be zero, or a normal number of {held}")
+
+
+def alpha_of(call: Call) -> float:
+    return float(np.float32(call.attributes.alpha))

@@ -8,9 +8,10 @@ from verif.core.dtypes import Array, DType
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, F32
 from verif.ops.unary import faults
-from verif.ops.unary.abs_negate_sign import with_signed_zeros, zero_sign_lost
+from verif.ops.unary.accuracy import with_signed_zeros
 from verif.ops.unary.family import float_nodes, unary
 from verif.ops.unary.faults import EXACT_RESULT, F32_ONLY, computing, in_f32
+from verif.ops.unary.negate import zero_sign_lost
 
 _POWERS_OF_TWO = [2**bits for bits in (9, 10, 11, 15, 22, 23, 24, 31, 32, 63)]
 

@@ -140,3 +140,16 @@ def coarse_kernels(function: Function, spacing: float, bits: int) -> list[Fault]
         interpolated(function, spacing),
         short_result(function, bits),
     ]
+
+
+def one_newton_step(root: int, seed_bits: int, scope: Exemption) -> Fault:
+    """Towards x^(-1/root)."""
+
+    def wrong(x: Array) -> Array:
+        exact = 1 / (np.sqrt(x) if root == 2 else x)
+        seed = to_top_bits(np.trunc, seed_bits, exact)
+        better = seed * (1 + (1 - x * seed * (seed if root == 2 else 1)) / root)
+        return np.where(np.isfinite(better), better, exact)
+
+    explanation = f"a {seed_bits}-bit estimate gets only one of Newton's steps"
+    return computing(f"one_step_from_{seed_bits}_bits", explanation, wrong, scope)

@@ -31,8 +31,12 @@ from verif.ops.kit.nodes.forms import Form, Recipe
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.palettes import every_value
-from verif.ops.kit.types import F32, I8, I16, I32, QI16
+from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16
 from verif.ops.unary.accuracy import Function, applied
+
+TABLE_VERSIONS = {F32: 1, QI8: 2, QI16: 2}
+"""Of TFLite's EXP and LOG."""
+
 
 Compute = Callable[[Case, Arrays], Sequence[Expected] | None]
 Times = Callable[[Array, float], Array]

@@ -1,4 +1,4 @@
-"""space_to_depth and depth_to_space: a block of pixels becomes one deeper pixel, or the reverse."""
+"""What space_to_depth and depth_to_space share."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -193,7 +193,7 @@ _FAULTS = (
 )
 
 
-def _operator(
+def depth_operator(
     name: str, node: str, kind: type[SpaceToDepth], modes: Sequence[str | None], uneven: Refused
 ) -> Operator:
     tables = _tables(kind, modes, uneven)
@@ -205,18 +205,4 @@ def _operator(
     )
 
 
-_to_depth, _to_space = (partial(call_of, kind, block=2) for kind in (SpaceToDepth, DepthToSpace))
-SPACE_TO_DEPTH = _operator(
-    "space_to_depth",
-    "SpaceToDepth",
-    SpaceToDepth,
-    [None],
-    Refused(WHOLE_BLOCKS, _to_depth((1, 4, 5, 2)), also=[_to_depth((1, 3, 4, 2))]),
-).extended(exemptions=[Exemption("DCR is the only order").of("always_dcr")])
-DEPTH_TO_SPACE = _operator(
-    "depth_to_space",
-    "DepthToSpace",
-    DepthToSpace,
-    [None, "DCR", "CRD"],
-    Refused(WHOLE_BLOCKS, _to_space((1, 2, 2, 6)), also=[_to_space((1, 2, 2, 2))]),
-)
+to_depth, to_space = (partial(call_of, kind, block=2) for kind in (SpaceToDepth, DepthToSpace))

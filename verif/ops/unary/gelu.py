@@ -1,4 +1,4 @@
-"""erf, the error function, and gelu: the input times the normal distribution's function of it."""
+"""gelu: the input times the normal distribution's function of it."""
 
 import math
 from dataclasses import replace
@@ -16,7 +16,7 @@ from verif.core.graph import Value
 from verif.core.rule import Rule
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon
-from verif.ops.kit.arithmetic.elementary import erf, erfc, exp, polynomial, tanh
+from verif.ops.kit.arithmetic.elementary import erfc, exp, tanh
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
@@ -25,50 +25,12 @@ from verif.ops.unary import faults
 from verif.ops.unary.accuracy import Function, bounded_by, nan_from_zero_times_infinity
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.defects import ORDINARY, XNNPACK, tolerated, with_data
+from verif.ops.unary.erf import PAST_5_ULPS, erf_bound
 from verif.ops.unary.family import apply, stated, unary
-from verif.ops.unary.faults import F32_ONLY, LEVELS_OFF, WIDE_BOUND, computing, in_f32
+from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
 from verif.ops.unary.kernels import tabulated
-from verif.ops.unary.sigmoid_tanh import sigmoid, tanh_bound
-
-_PAST_5_ULPS = tolerated(
-    "erf_past_5_ulps",
-    "tensorflow",
-    "an f32 Erf is now and then more than 5 ulps off for sizes from 2.2 to 3.9",
-    with_data(ORDINARY),
-)
-
-
-def _erf_bound(dtype: DType, exact: Array, x: Array) -> Array:
-    return 5 * dtype.spacing(exact)
-
-
-def _by_handbook(x: Array) -> Array:
-    """Abramowitz and Stegun's 7.1.26, which has only an absolute error."""
-    terms = [0, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429]
-    tail = polynomial(1 / (1 + 0.3275911 * np.abs(x)), terms) * exp(-x * x)
-    return np.asarray(np.sign(x) * (1 - tail))
-
-
-ERF = unary(
-    "erf",
-    erf,
-    (tf("Erf", FLOATS), onnx("Erf", FLOATS), tosa("ERF", FLOATS)),
-    bounded_by(_erf_bound),
-    computation=Computation.APPROXIMATED,
-    span=(-4.5, 4.5),
-    hard_points=(2**-12, 0.5, 0.84375, 1.25, 2, 3.5140789, 3.92, 6),
-    faults=(
-        in_f32("cancels_near_zero", "the result is formed as 1 less a tail", _by_handbook),
-        computing("by_tanh", "tanh(1.2 x) stands in for the function", lambda x: tanh(1.2 * x)),
-        computing("sign_lost", "the result is never negative", lambda x: erf(np.abs(x))),
-        faults.clamped_input(erf, 2),
-        faults.clamped_input(erf, 3.5, F32_ONLY),
-        *faults.coarse_kernels(erf, spacing=0.25, bits=20),
-    ),
-    exemptions=(WIDE_BOUND, LEVELS_OFF),
-    defects=[_PAST_5_ULPS],
-)
-
+from verif.ops.unary.s_curves import sigmoid
+from verif.ops.unary.tanh import tanh_bound
 
 _ROOT_HALF, _ROOT_2_OVER_PI, _CUBIC = math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715
 _VERSIONS = {F32: 1, F16: 3, QI8: 2, QU8: 2, QI16: 1}
@@ -104,7 +66,7 @@ def _gelu_bound(dtype: DType, exact: Array, x: Array, approximate: str) -> Array
         t, roundings, bound = _tanh_argument(x), 7, tanh_bound
         slope = 1 - inner * inner
     else:
-        t, roundings, bound = x * _ROOT_HALF, 2, _erf_bound
+        t, roundings, bound = x * _ROOT_HALF, 2, erf_bound
         slope = exp(-x * x / 2) * 2 / math.sqrt(math.pi)
     moved = slope * np.abs(t) * roundings * epsilon(dtype) / 2
     in_sum = bound(dtype, inner, t) + moved + dtype.spacing(1 + inner) / 2
@@ -194,7 +156,7 @@ GELU: Operator = unary(
         Exemption("the forms differ by less than the bound", [F16]).of("always_tanh never_tanh"),
     ),
     defects=(
-        replace(_PAST_5_ULPS, applies=_is_f32_erf),
+        replace(PAST_5_ULPS, applies=_is_f32_erf),
         tolerated(
             "gelu_tail_is_inexact",
             XNNPACK,

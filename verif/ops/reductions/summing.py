@@ -1,23 +1,22 @@
-"""reduce_sum and reduce_mean."""
+"""What reduce_sum and reduce_mean share."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Computation, Expected, Interval
+from verif.core.answer import Computation, Expected
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault, only_kernels
-from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.bounds import dot_product, precision
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES, ZERO_POINT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import (
@@ -44,9 +43,9 @@ from verif.ops.kit.arithmetic.quantization import (
 )
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import rank_of
-from verif.ops.kit.nodes.forms import Form, tosa
+from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
-from verif.ops.kit.nodes.tosa_arithmetic import computed_in, tosa_steps
+from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
@@ -65,7 +64,7 @@ from verif.ops.reductions.faults import wrong_fold
 from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, real_lines, to_lines
 from verif.ops.reductions.patterns import Pattern
 
-_TYPES = (F32, F16, I32)
+TYPES = (F32, F16, I32)
 _INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
 _LONGEST_SHIFT = 62
 _OPTIMIZED_STEPS = 0.75
@@ -178,25 +177,11 @@ def total_error_to_nearest(case: Case, lines: Array) -> Array:
     return np.where(additions, additions * each, 0.0)
 
 
-def mean_error_to_nearest(case: Case, lines: Array) -> Array:
-    """The count, its reciprocal and the product are rounded too."""
-    of_sum, growth = total_error_to_nearest(case, lines), (1 + F16_ROUNDING) ** 3 - 1
-    return np.asarray((of_sum + (abs(lines.sum(1)) + of_sum) * growth) / lines.shape[1])
-
-
 def _is_exact_in_float32(is_mean: bool, case: Case, operands: Arrays) -> bool:
     """For a mean, a device may multiply by the count's reciprocal."""
     fits = bool((np.abs(_steps(case, operands)).sum(1) < 2**24).all())
     divides_exactly = not is_mean or line_length(case).bit_count() == 1
     return fits and divides_exactly and has_power_of_two_scales(case.operands[0])
-
-
-def _either_whole_number(case: Case, operands: Arrays) -> list[Expected] | None:
-    if case.dtype is not I32:
-        return None
-    sums, count = along_lines(total)(case, operands[0].astype(np.int64)), line_length(case)
-    nominal, down, up = divided(sums, count), sums // count, -(-sums // count)
-    return [Expected(I32.from_real(nominal), (Interval(I32.from_real(down), I32.from_real(up)),))]
 
 
 def _steps(case: Case, operands: Arrays) -> Array:
@@ -226,13 +211,6 @@ def _optimized_mean(case: Case, operands: Arrays) -> list[Expected] | None:
     return Arithmetic(along_lines(mean), accuracy).reference(case, operands)
 
 
-def _tosa_mean(write: Writer, data: Value) -> Value:
-    summed, length = nodes.tosa_reduced(write, "REDUCE_SUM", data), line_length(write.case)
-    if data.spec.dtype is I32:
-        return write("INTDIV", summed, write.number(length, summed))
-    return write.product(summed, write.number(1 / length, summed))
-
-
 def _tosa_quantized(is_mean: bool, write: Writer, output: TensorSpec, data: Value) -> Value:
     summed = nodes.tosa_reduced(write, "REDUCE_SUM", tosa_steps(write, data))
     return rescale(write.graph, summed, _factor(is_mean, write.case), output)
@@ -249,7 +227,7 @@ def _without_overflow(pattern: Pattern) -> Pattern:
 
 
 _ANYWHERE = _without_overflow(patterns.ANYWHERE)
-_PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, Pattern] = {
     **dict.fromkeys(("distinct", "ties", "halves", "samescale"), _ANYWHERE),
     "needle": patterns.needle(patterns.constant(0), patterns.unmistakable(patterns.band(0.8, 1))),
     "onesign": _without_overflow(patterns.ONE_SIGN),
@@ -316,53 +294,6 @@ def _accumulating_faults(fold: Fold) -> Iterator[Fault]:
     ).within(QUANTIZED_TYPES)
 
 
-def _dividing_faults() -> Iterator[Fault]:
-    def dividing_by(name: str, explanation: str, count: Callable[[Case], int]) -> Fault:
-        return wrong_fold(
-            name,
-            explanation,
-            lambda case, lines: divided(lines.sum(1), count(case)),
-            lambda case: count(case) != line_length(case),
-        )
-
-    yield dividing_by("division_omitted", "the sum is not divided", lambda case: 1)
-    yield dividing_by(
-        "divided_by_one_axis",
-        "the divisor is the length of the last reduced axis alone",
-        lambda case: case.operands[0].shape[axes_of(case)[-1]] if axes_of(case) else 1,
-    )
-    yield dividing_by(
-        "divided_by_power_of_two",
-        "the division is a shift",
-        lambda case: 1 << (line_length(case) - 1).bit_length(),
-    )
-    yield dividing_by(
-        "divisor_of_8_bits", "the divisor wraps at 256", lambda case: line_length(case) % 2**8 or 1
-    )
-    yield wrong_fold(
-        "reciprocal_of_12_bits",
-        "the sum is multiplied by a reciprocal with 12 bits after the point",
-        lambda case, lines: lines.sum(1) * round(2**12 / lines.shape[1]) / 2**12,
-    )
-    yield wrong_fold(
-        "mean_rounded_before_rescaling",
-        "the mean is rounded to the input's scale first",
-        lambda case, lines: np.rint(mean(case, lines) / input_step(case)) * input_step(case),
-    ).within(QUANTIZED_TYPES)
-    yield wrong_fold(
-        "integer_mean_floored",
-        "an integer mean is rounded down instead of toward zero",
-        lambda case, lines: lines.sum(1) // lines.shape[1],
-    ).within(only_kernels([I32], "other types round to nearest"))
-
-
-def _overflows_f16(case: Case) -> bool:
-    if case.dtype is not F16:
-        return False
-    lines = real_lines(case, patterns.sample(_PATTERNS, case))
-    return line_length(case) > F16.highest or bool(can_overflow(F16, lines).any())
-
-
 _LANES_OF_16_BITS = Defect(
     "sum_lanes_of_16_bits",
     "litert-xnnpack",
@@ -371,34 +302,12 @@ _LANES_OF_16_BITS = Defect(
     lambda case: case.dtype is QI8 and line_length(case) > 8192 and case.data != "needle",
     depends_on_processor=True,
 )
-_EMPTY_SUM_IS_ZERO_BITS = Defect(
-    "empty_sum_without_zero_point",
-    "litert",
-    "2.4.1",
-    "a quantized sum of no elements is stored as 0, not as the zero point",
-    lambda case: case.dtype in (QI8, QU8) and not line_length(case),
-)
-EMPTY_LINE_UNWRITTEN = Defect(
-    "empty_reduction_unwritten",
-    "litert-xnnpack",
-    "2.4.1",
-    "a quantized product of no elements, or such a qi16 sum, leaves its output unwritten",
-    lambda case: case.dtype is QI16 and not line_length(case),
-    "unsafe",  # What was in memory is sometimes the right answer.
-)
-_F16_MEAN_OVERFLOWS = Defect(
-    "f16_mean_overflows",
-    "tensorflow",
-    "2.20",
-    "an f16 mean holds its sum and its count in f16, so it overflows where the mean does not",
-    _overflows_f16,
-)
 
 
-def _summing(
+def sum_operator(
     word: str, versions: dict[DType, int], in_tosa: Form, f16_errors: dict[str, Fold]
 ) -> Operator:
-    is_mean, in_onnx = word == "Mean", nodes.onnx_reduce(f"Reduce{word}", _TYPES)
+    is_mean, in_onnx = word == "Mean", nodes.onnx_reduce(f"Reduce{word}", TYPES)
     fold, emulate = mean if is_mean else total, partial(_emulate, is_mean)
     optimized = FormatAnswer(
         "litert_optimized",
@@ -410,7 +319,7 @@ def _summing(
         f"reduce_{word.lower()}",
         fold,
         (
-            nodes.tf_reduce(word, _TYPES),
+            nodes.tf_reduce(word, TYPES),
             nodes.tflite_reduce(word.upper(), versions),
             in_onnx,
             quantized_onnx(in_onnx),
@@ -427,39 +336,10 @@ def _summing(
         format_answers=[*litert_answers(emulate), tosa_answer(emulate), *[optimized] * is_mean],
         tolerated_answers=[f16_steps(fold, terms)],
         neutral=lambda dtype: 0,
-        patterns=_PATTERNS,
+        patterns=PATTERNS,
         further_calls=partial(_calls, is_mean),
         classic_types=(F32, *QUANTIZED) if is_mean else (F32,),
         faults=_accumulating_faults(fold),
         exemptions=[Exemption("adding zero changes nothing").of("line_padded_with_zeros")],
         defects=[_LANES_OF_16_BITS],
     )
-
-
-REDUCE_SUM = _summing(
-    "Sum",
-    versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1},
-    in_tosa=nodes.tosa_reduce("REDUCE_SUM", _TYPES),
-    f16_errors={"tf": total_error_to_nearest, "tosa": total_error},
-).extended(
-    faults=[faults.EMPTY_LINE_GIVES_ZERO],
-    exemptions=[
-        Exemption("an empty sum is zero bits", (*_TYPES, QI16)).of("empty_line_gives_zero"),
-        Exemption("the format accumulates in f16", [F16], ["tf", "tosa"]).of("accumulator_of_f16"),
-    ],
-    defects=[_EMPTY_SUM_IS_ZERO_BITS, EMPTY_LINE_UNWRITTEN],
-)
-_NO_RULE = "the format is silent on how an integer mean is rounded"
-REDUCE_MEAN = _summing(
-    "Mean",
-    versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3},
-    # In float32, or each of its steps would round to f16.
-    in_tosa=tosa(computed_in(F32, [F16], _tosa_mean), _TYPES).unless(nodes.tosa_obstacle),
-    f16_errors={"tf": mean_error_to_nearest},
-).extended(
-    tolerated_answers=[
-        ToleratedAnswer("rounded_either_way", OUTSIDE_TOSA, _NO_RULE, _either_whole_number)
-    ],
-    faults=_dividing_faults(),
-    defects=[_F16_MEAN_OVERFLOWS],
-)

@@ -1,20 +1,16 @@
-"""conv2d and conv3d: each output channel sums a window of all the input's channels."""
+"""conv3d: each output channel sums a window of all the channels of a volume."""
 
 from verif.core.defect import Defect
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.convolution import OUTPUTS_LAST, Convolution, Volume
+from verif.ops.dot_products.convolution import OUTPUTS_LAST, Volume
+from verif.ops.dot_products.convolution_family import onnx_dense
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.geometry import leaves_unread
-
-
-def _tf_2d(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
-    filters = layout.rearranged(write, weights, (1, 2, 3, 0))
-    return family.tf_convolution(write, "Conv2D", image, filters, bias=bias)
 
 
 def _tf_3d(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
@@ -23,31 +19,10 @@ def _tf_3d(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     return family.tf_convolution(write, "Conv3D", image, filters, bias=bias, padding=padding)
 
 
-def _onnx(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
-    filters = layout.channels_first(write, weights)
-    return family.onnx_convolution(write, "Conv", image, filters, *bias)
-
-
-_FORMS_2D = (
-    tf(_tf_2d, FLOATS).named("Conv2D"),
-    family.tflite_form(
-        "CONV_2D",
-        family.TFLITE_VERSIONS,
-        options="Conv2DOptions",
-        quantizedBiasType=nodes.named_bias_type,
-    ),
-    nodes.onnx_form(_onnx, "Conv"),
-    *family.tosa_forms("CONV2D"),
-)
-CONV2D = family.convolving("conv2d", Convolution, _FORMS_2D).extended(
-    faults=[OUTPUTS_LAST], defects=[family.SHORT_BIAS]
-)
-
-
 _FORMS_3D = (
     tf(_tf_3d, FLOATS).named("Conv3D"),
     family.tflite_form("CONV_3D", {F32: 1}, options="Conv3DOptions"),
-    nodes.onnx_form(_onnx, "Conv"),
+    nodes.onnx_form(onnx_dense, "Conv"),
     *family.tosa_forms("CONV3D"),
 )
 CONV3D = family.convolving("conv3d", Volume, _FORMS_3D, rank=3).extended(

@@ -1,21 +1,19 @@
-"""elu and leaky_relu: alpha (e^x - 1), or alpha x, for a negative input."""
+"""leaky_relu: alpha x for a negative input."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from verif.core.answer import Computation, Expected
+from verif.core.answer import Expected
 from verif.core.attributes import Attributes, Float32
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault
+from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer
-from verif.ops.kit.arithmetic.elementary import exp, expm1
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, round_once
 from verif.ops.kit.arithmetic.quantization import centred, saturated
 from verif.ops.kit.arithmetic.rounding import to_top_bits
@@ -24,100 +22,17 @@ from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
-from verif.ops.unary import faults
-from verif.ops.unary.accuracy import bounded_by, exp_bound, nan_from_zero_times_infinity
+from verif.ops.unary.accuracy import (
+    alpha_error,
+    alpha_of,
+    bounded_by,
+    nan_from_zero_times_infinity,
+    require_normal_alpha,
+)
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import apply, stated, tosa_negate, unary
-from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
+from verif.ops.unary.faults import computing
 from verif.ops.unary.kernels import Times, ratio, require_slope, sloped
-
-
-class Elu(Attributes):
-    alpha: Float32 = 1.0
-    """The results fall toward -alpha. TensorFlow and TFLite have only 1."""
-
-
-def _alpha_error(dtype: DType, alpha: float) -> float:
-    """Relative, from rounding that attribute to the type."""
-    return abs(float(dtype.from_real(alpha)) / alpha - 1) if alpha else 0.0
-
-
-def _require_normal_alpha(call: Call) -> None:
-    """A device may hold it in the type, and flush it if it is subnormal."""
-    held, size = call.dtype if call.dtype.is_float else F32, abs(_alpha(call))
-    is_normal = held.smallest_normal <= size <= held.highest
-    require(is_normal or not size, f"alpha must be zero, or a normal number of {held}")
-
-
-def _alpha(call: Call) -> float:
-    return float(np.float32(call.attributes.alpha))
-
-
-def _elu(x: Array, alpha: float) -> Array:
-    return np.where(x < 0, alpha * expm1(x), x)
-
-
-def _elu_bound(dtype: DType, exact: Array, x: Array, alpha: float) -> Array:
-    """By EXP and SUB, or by a direct e^x - 1 as accurate as EXP must be at its best."""
-    composed = exp_bound(dtype, exp(x), x) + dtype.spacing(expm1(x)) / 2
-    difference = np.maximum(composed, exp_bound(dtype, expm1(x), np.zeros(())))
-    rounding = (alpha != 1) * dtype.spacing(exact) / 2
-    in_product = np.abs(exact) * _alpha_error(dtype, alpha) + rounding
-    return np.where(x < 0, abs(alpha) * difference + in_product, 0.0)
-
-
-def _tosa_elu(write: Writer[Elu], x: Value) -> Value:
-    below, alpha = apply(write, "Sub", write("EXP", x), 1), write.attributes.alpha
-    return tosa_by_sign(write, x, below if alpha == 1 else apply(write, "Mul", below, alpha), x)
-
-
-def _has_alpha(case: Case[Elu]) -> str | None:
-    return "the format's operator has no alpha" if case.attributes.alpha != 1 else None
-
-
-def _early_floor(name: str, end: int) -> Fault:
-    explanation = f"inputs below {end} give the limit"
-    return computing(name, explanation, lambda x, alpha: np.where(x < end, -alpha, _elu(x, alpha)))
-
-
-ELU = unary(
-    "elu",
-    _elu,
-    (
-        tf("Elu", FLOATS).unless(_has_alpha),
-        tflite("ELU", {F32: 1, QI8: 1}).unless(_has_alpha),
-        onnx("Elu", FLOATS, alpha=stated("alpha")),
-        tosa(_tosa_elu, FLOATS),
-    ),
-    bounded_by(_elu_bound),
-    computation=Computation.APPROXIMATED,
-    span=(-6, 3),
-    hard_points=(2**-24, 2**-11, 0.3466, 8.3, 17.33, 88.72),
-    attributes=Elu,
-    check=_require_normal_alpha,
-    variants=Variants(Elu(), thorough=[Elu(alpha=1.625)]),
-    faults=(
-        computing(
-            "alpha_ignored", "alpha is always 1", lambda x, alpha: _elu(x, 1), applies=_has_alpha
-        ),
-        computing(
-            "alpha_on_both_sides",
-            "alpha also scales positive inputs",
-            lambda x, alpha: alpha * _elu(x, 1),
-            applies=_has_alpha,
-        ),
-        computing("hard_elu", "a clamped line stands in", lambda x, alpha: np.maximum(x, -alpha)),
-        _early_floor("floor_too_early", -4),
-        _early_floor("floor_at_12", -12).within(F32_ONLY),
-        *faults.coarse_kernels(_elu, spacing=0.5, bits=20),
-    ),
-    exemptions=(
-        WIDE_BOUND,
-        Exemption("the format has no alpha", formats=("tf", "tflite")).of(
-            "alpha_ignored alpha_on_both_sides"
-        ),
-    ),
-)
 
 
 class LeakyRelu(Attributes):
@@ -127,7 +42,7 @@ class LeakyRelu(Attributes):
 
 def _require_scales(call: Call[LeakyRelu]) -> None:
     require_slope(call)
-    require_slope(call, abs(_alpha(call)) or 1)
+    require_slope(call, abs(alpha_of(call)) or 1)
 
 
 def _leaky(x: Array, alpha: float) -> Array:
@@ -135,13 +50,13 @@ def _leaky(x: Array, alpha: float) -> Array:
 
 
 def _leaky_bound(dtype: DType, exact: Array, x: Array, alpha: float) -> Array:
-    shift = np.abs(exact) * _alpha_error(dtype, float(np.float32(alpha)))
+    shift = np.abs(exact) * alpha_error(dtype, float(np.float32(alpha)))
     distance = shift + dtype.spacing(np.abs(exact) + shift) / 2
     return np.where(alpha * np.minimum(x, 0) != 0, distance, 0.0)
 
 
 def _lines(case: Case[LeakyRelu], steps: Array, times: Times) -> Array:
-    alpha = _alpha(case)
+    alpha = alpha_of(case)
     below = int(np.sign(alpha)) * times(steps, abs(alpha))
     return saturated(case.outputs[0], np.where(steps < 0, below, times(steps, 1)))
 
@@ -150,7 +65,7 @@ def _in_xnnpack(case: Case[LeakyRelu], operands: Arrays) -> list[Expected] | Non
     if case.dtype not in (QI8, QU8):
         return None
     above = np.float32(ratio(case, 1, np.float32))
-    below = above * np.float32(_alpha(case))
+    below = above * np.float32(alpha_of(case))
     if not all(2**-8 <= abs(factor) <= 2**7 for factor in (above, below)):
         return None  # LiteRT's own kernel runs.
     steps = centred(case.operands[0], operands[0])
@@ -160,11 +75,11 @@ def _in_xnnpack(case: Case[LeakyRelu], operands: Arrays) -> list[Expected] | Non
 
 
 def _tosa_leaky(write: Writer[LeakyRelu], x: Value) -> Value:
-    return tosa_by_sign(write, x, apply(write, "Mul", x, _alpha(write.case)), x)
+    return tosa_by_sign(write, x, apply(write, "Mul", x, alpha_of(write.case)), x)
 
 
 def _quantized_in_tosa(write: Writer[LeakyRelu], output: TensorSpec, x: Value) -> Value:
-    alpha = _alpha(write.case)
+    alpha = alpha_of(write.case)
     above, below = (tosa_steps(write, x, factor_of(ratio(write.case, n))) for n in (1, abs(alpha)))
     below = tosa_negate(write, below) if alpha < 0 else below
     chosen = tosa_by_sign(write, tosa_steps(write, x), below, above)
@@ -176,7 +91,7 @@ def _slope(name: str, explanation: str, misread: Callable[[float], float]) -> Fa
         name,
         explanation,
         lambda x, alpha: _leaky(x, misread(alpha)),
-        applies=lambda case: np.float32(misread(_alpha(case))) != _alpha(case),
+        applies=lambda case: np.float32(misread(alpha_of(case))) != alpha_of(case),
     )
 
 
@@ -188,14 +103,14 @@ LEAKY_RELU = unary(
     "leaky_relu",
     _leaky,
     (
-        tf("LeakyRelu", FLOATS, alpha=_alpha),
-        tflite("LEAKY_RELU", _VERSIONS, options="LeakyReluOptions", alpha=_alpha),
+        tf("LeakyRelu", FLOATS, alpha=alpha_of),
+        tflite("LEAKY_RELU", _VERSIONS, options="LeakyReluOptions", alpha=alpha_of),
         onnx("LeakyRelu", FLOATS, opset=16, alpha=stated("alpha")),
         tosa(_tosa_leaky, FLOATS),
     ),
     bounded_by(_leaky_bound),
     attributes=LeakyRelu,
-    check=_require_normal_alpha,
+    check=require_normal_alpha,
     variants=Variants(
         LeakyRelu(alpha=0.3),
         thorough=[LeakyRelu(alpha=0.125)],
@@ -224,7 +139,7 @@ LEAKY_RELU = unary(
             "larger_of_both_lines",
             "the result is max(x, alpha x), which is wrong for an alpha above 1",
             lambda x, alpha: np.maximum(x, alpha * x),
-            applies=lambda case: _alpha(case) > 1,
+            applies=lambda case: alpha_of(case) > 1,
         ),
     ),
 )

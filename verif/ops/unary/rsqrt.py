@@ -1,4 +1,4 @@
-"""square, rcp (the reciprocal) and rsqrt (that of the square root)."""
+"""rsqrt: the reciprocal of the square root."""
 
 import math
 from dataclasses import replace
@@ -9,8 +9,6 @@ import numpy as np
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault
-from verif.core.graph import Value
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import fixed_point
 from verif.ops.kit.arithmetic.bounds import ulps
@@ -18,91 +16,13 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Factor
 from verif.ops.kit.arithmetic.gemmlowp import leading_zeros, times
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
-from verif.ops.kit.arithmetic.rounding import to_top_bits
-from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, I32, QI8, QI16
+from verif.ops.kit.types import F32, FLOATS, QI8, QI16
 from verif.ops.unary import faults
-from verif.ops.unary.defects import ORDINARY, XNNPACK, bug, tolerated, with_data
+from verif.ops.unary.defects import XNNPACK, bug
 from verif.ops.unary.family import unary
-from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing
+from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing, one_newton_step
 from verif.ops.unary.kernels import Kernels, tabulated
-
-SQUARE = unary(
-    "square",
-    np.square,
-    (
-        tf("Square", (*FLOATS, I32)),
-        tflite("SQUARE", {F32: 1}),
-        onnx(lambda write, x: write.product(x, x), (*FLOATS, I32)),
-        tosa(lambda write, x: write.product(x, x), (*FLOATS, I32)),
-    ),
-    ulps(0.5),
-    hard_points=(math.sqrt(2), 2**-63, 2**-7, 2**8, 2**64),
-    faults=[computing("sign_kept", "the result has the input's sign", lambda x: x * np.abs(x))],
-    exemptions=(
-        Exemption("the square overflows either way").of("infinity_saturated"),
-        Exemption("float32 holds every input whose square fits").of("i32_read_as_f32"),
-    ),
-)
-
-
-def _one_newton_step(root: int, seed_bits: int, scope: Exemption) -> Fault:
-    """Towards x^(-1/root)."""
-
-    def wrong(x: Array) -> Array:
-        exact = 1 / (np.sqrt(x) if root == 2 else x)
-        seed = to_top_bits(np.trunc, seed_bits, exact)
-        better = seed * (1 + (1 - x * seed * (seed if root == 2 else 1)) / root)
-        return np.where(np.isfinite(better), better, exact)
-
-    explanation = f"a {seed_bits}-bit estimate gets only one of Newton's steps"
-    return computing(f"one_step_from_{seed_bits}_bits", explanation, wrong, scope)
-
-
-def _one_divided(write: Writer, x: Value) -> Value:
-    """The 1 is broadcast, which past rank 4 takes a later version."""
-    version = 2 if len(x.spec.shape) > 4 else 1
-    return write("DIV", write.number(1, x), x, version=version, options="DivOptions", result=x.spec)
-
-
-RCP = unary(
-    "rcp",
-    np.reciprocal,
-    (
-        tf("Reciprocal", FLOATS),
-        tflite(_one_divided, {F32: 1}),
-        onnx("Reciprocal", FLOATS),
-        tosa("RECIPROCAL", FLOATS),
-    ),
-    ulps(1),
-    hard_points=(1.5, 2, 2**14, 2**126),
-    faults=(
-        *faults.pole_faults(np.reciprocal),
-        computing("zero_sign_ignored", "-0 gives +∞", lambda x: 1 / (x + 0.0)),
-        _one_newton_step(1, 4, FLOAT_TYPES),
-        _one_newton_step(1, 10, F32_ONLY),
-        faults.short_result(np.reciprocal, 22),
-    ),
-    exemptions=[WIDE_BOUND],
-    defects=(
-        litert_clamps_infinity(with_data("edges")),
-        tolerated(
-            "reciprocal_past_1_ulp",
-            "tensorflow",
-            "an f32 Reciprocal is more than 1 ulp off for about one input in twelve",
-            with_data(f"edges {ORDINARY}"),
-        ),
-        bug(
-            "reciprocal_of_subnormal_fails",
-            "tensorflow",
-            "an f32 Reciprocal of a subnormal is the infinity of the other sign, or NaN in 2.22",
-            "edges",
-            lambda x, got, right: (x != 0) & (abs(x) < F32.smallest_normal) & ~np.isfinite(got),
-        ),
-    ),
-)
 
 
 def _rsqrt(x: Array) -> Array:
@@ -173,8 +93,8 @@ RSQRT = unary(
             "an odd exponent's last factor of 2 is lost",
             lambda x: _rsqrt(x * (1 + np.frexp(x)[1] % 2)),
         ),
-        _one_newton_step(2, 4, FLOAT_TYPES),
-        _one_newton_step(2, 10, F32_ONLY),
+        one_newton_step(2, 4, FLOAT_TYPES),
+        one_newton_step(2, 10, F32_ONLY),
         faults.short_result(_rsqrt, 21),
     ),
     exemptions=(WIDE_BOUND, NOT_NEGATIVE),

@@ -1,10 +1,10 @@
-"""bitwise_not and logical_not."""
+"""bitwise_not: every bit is inverted."""
 
 import numpy as np
 
 from verif.core.fault import Exemption
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.kit.types import BOOL, INTEGERS, U8
+from verif.ops.kit.nodes.forms import onnx, tf, tosa
+from verif.ops.kit.types import INTEGERS, U8
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import computing
 
@@ -18,18 +18,4 @@ BITWISE_NOT = unary(
         computing("low_bits_only", "only 7 bits are inverted", lambda x: x ^ 127),
     ),
     exemptions=[Exemption("the bits are the same", [U8]).of("unsigned_read_as_signed")],
-)
-LOGICAL_NOT = unary(
-    "logical_not",
-    np.logical_not,
-    (
-        tf("LogicalNot", [BOOL], T=None),
-        tflite("LOGICAL_NOT", {BOOL: 1}),
-        onnx("Not", [BOOL]),
-        tosa("LOGICAL_NOT", [BOOL]),
-    ),
-    faults=(
-        computing("copied", "the input is copied", np.copy),
-        computing("byte_inverted", "all 8 bits are inverted, so nothing is false", np.ones_like),
-    ),
 )

@@ -1,6 +1,6 @@
-"""left_shift and right_shift."""
+"""right_shift: each element is shifted right, keeping any sign."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from verif.core.dtypes import Array
 from verif.core.fault import Fault, only_formats, only_kernels, only_types
 from verif.core.formats import FORMATS
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, tosa_form
-from verif.ops.binary.faults import MODULO_256, computing, formula_fault
-from verif.ops.binary.values import Domain, OfReals, of_values
+from verif.ops.binary.family import tosa_form
+from verif.ops.binary.faults import computing, formula_fault
+from verif.ops.binary.shifting import shift_operator
+from verif.ops.binary.values import OfReals, of_values
 from verif.ops.kit.arithmetic.fixed_point import shift_rounding_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, when
-from verif.ops.kit.operator import Operator
+from verif.ops.kit.nodes.forms import tflite, when
 from verif.ops.kit.types import INTEGERS, SIGNED, U8, width
 
 _NO_SIGN = "only signed integers have a sign"
@@ -26,48 +26,6 @@ _NO_SIGN = "only signed integers have a sign"
 class RightShift(Attributes):
     round: bool = False
     """Adds the last bit that leaves. Only TOSA has it, for signed types."""
-
-
-def _shift(
-    name: str, compute: OfReals, forms: Sequence[Form], pairs: Pairs, *faults: Fault
-) -> Operator:
-    def short_amount(case: Case, values: Array, amounts: Array) -> Array:
-        return compute(case, values, amounts % (width(case.dtype) // 2))
-
-    def rotated(case: Case, values: Array, amounts: Array) -> Array:
-        bits = width(case.dtype)
-        unsigned = values & (2**bits - 1)
-        up = amounts if name == "left_shift" else (bits - amounts) % bits
-        return np.asarray(unsigned << up | unsigned >> (bits - up))
-
-    direction = name.removesuffix("_shift").upper()
-    return binary(
-        name,
-        compute,
-        (
-            tf(name.title().replace("_", ""), INTEGERS),
-            onnx("BitShift", (U8,), direction=direction),
-            *forms,
-        ),
-        domain=Domain(
-            defined=lambda case, values, amounts: (amounts >= 0) & (amounts < width(case.dtype)),
-            rule="an amount must be at least 0, and less than the type's width",
-            amounts=lambda dtype: np.arange(width(dtype)).astype(dtype.storage),
-        ),
-        pairs=pairs,
-        faults=(
-            *faults,
-            formula_fault("amount_one_bit_short", "the amount's highest bit is lost", short_amount),
-            formula_fault(
-                "bits_rotated", "bits that leave at one end come in at the other", rotated
-            ),
-            formula_fault(
-                "shift_by_zero_moves",
-                "an amount of 0 shifts by 1",
-                lambda case, values, amounts: compute(case, values, np.maximum(amounts, 1)),
-            ),
-        ),
-    )
 
 
 def _right_shift(case: Case[RightShift], values: Array, amounts: Array) -> Array:
@@ -91,18 +49,7 @@ def _rounding_fault(name: str, explanation: str, wrong: OfReals) -> Fault:
     return fault.within(in_tosa, only_types(SIGNED, _NO_SIGN))
 
 
-LEFT_SHIFT = _shift(
-    "left_shift",
-    of_values(np.left_shift),
-    [tosa_form("LOGICAL_LEFT_SHIFT", INTEGERS)],
-    Pairs(classic=SIGNED),
-    formula_fault(
-        "shift_saturates",
-        "a value that loses bits is clamped to the type",
-        lambda case, x, amounts: np.clip(x << amounts, case.dtype.lowest, case.dtype.highest),
-    ),
-).extended(exemptions=[MODULO_256])
-RIGHT_SHIFT = _shift(
+RIGHT_SHIFT = shift_operator(
     "right_shift",
     _right_shift,
     (

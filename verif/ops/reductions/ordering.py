@@ -1,0 +1,153 @@
+"""What reduce_max, reduce_min and argmax share: each picks an element of a line."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from verif.core.call import Call
+from verif.core.case import Case
+from verif.core.data import Stream
+from verif.core.dtypes import Array, Arrays, DType
+from verif.core.fault import Exemption, Fault
+from verif.core.formats import FORMATS
+from verif.core.rule import require
+from verif.ops.kit.arithmetic.comparing import MISRANKINGS, ignores_nan, nan_mode_faults
+from verif.ops.kit.arithmetic.extrema import maximum, maximum_number, minimum, minimum_number
+from verif.ops.kit.arithmetic.steps import load, store
+from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import FLOATS
+from verif.ops.reductions import patterns
+from verif.ops.reductions.calls import call_along
+from verif.ops.reductions.family import formats_for_axes, reduction
+from verif.ops.reductions.faults import running, wrong_fold
+from verif.ops.reductions.lines import Fold, matrix_shape
+from verif.ops.reductions.patterns import Pattern
+
+UP, DOWN = 1, -1
+"""The direction in which the wanted element lies."""
+
+
+def best(direction: int, case: Case, lines: Array) -> Array:
+    is_ignoring = ignores_nan(case) and case.dtype.is_float
+    picks = {UP: (maximum, maximum_number), DOWN: (minimum, minimum_number)}[direction]
+    initial = np.nan if is_ignoring else worst(direction, case.dtype)
+    return picks[is_ignoring].reduce(lines, 1, initial=initial)
+
+
+def worst(direction: int, dtype: DType) -> float:
+    if dtype.is_float or dtype.is_quantized:
+        return -direction * np.inf
+    return dtype.lowest if direction == UP else dtype.highest
+
+
+def _require_nan_mode(case: Case, operands: Arrays) -> None:
+    is_settled = "nan_mode" in case.attributes.stated or not np.isnan(operands[0]).any()
+    require(is_settled, "an input with a NaN needs nan_mode, as most formats have no rule for it")
+
+
+def _close(case: Case, stream: Stream) -> Array:
+    """Neighbouring values of the type, each several times. Every third float line is near 0."""
+    spec = case.operands[0]
+    steps = stream.integers(spec.size, 0, 3).reshape(matrix_shape(case))
+    if not case.dtype.is_float:
+        return load(spec, int(case.dtype.highest) - 9 + steps)
+    near_one = 1 + steps * 2.0**-case.dtype.fraction_bits
+    zeros = np.array([-1.0, -1.0, -0.0, 0.0])[steps]
+    return np.asarray(np.choose(np.arange(len(steps))[:, None] % 3, [near_one, -near_one, zeros]))
+
+
+def _patterns_toward(direction: int) -> dict[str, Pattern]:
+    def band(low: float, high: float) -> Pattern:
+        return patterns.band(low, high) if direction == UP else patterns.band(1 - high, 1 - low)
+
+    def worst_finite(case: Case, stream: Stream) -> Array:
+        end = case.dtype.lowest if direction == UP else case.dtype.highest
+        return load(case.operands[0], patterns.constant(end)(case, stream))
+
+    def special(case: Case, stream: Stream) -> Array:
+        groups = (np.inf,), (-np.inf,), (case.dtype.highest, np.inf), (np.inf, np.inf)
+        signed = [direction * np.array(group) for group in groups]
+        return patterns.planted(patterns.ANYWHERE, signed)(case, stream)
+
+    nans = (np.nan,), (np.nan, np.inf, -np.inf), (np.nan,) * 11, ()
+    return {
+        "distinct": patterns.ANYWHERE,
+        "needle": patterns.needle(band(0.1, 0.8), band(0.85, 1)),
+        "onesign": patterns.ONE_SIGN,
+        "close": _close,
+        "extremes": patterns.planted(worst_finite),
+        "special": special,
+        "infinite": patterns.constant(-direction * np.inf),
+        "nan": patterns.planted(patterns.ONE_SIGN, nans),
+    }
+
+
+def value_calls(operator: Operator, dtype: DType) -> Iterator[Call]:
+    call = partial(call_along, operator, dtype)
+    yield call((6, 13), (1,), "signs", "onesign")
+    yield call((12, 21), (1,), "ties", "close")
+    yield call((48, 3), (1,), "extremes", "extremes")
+    if dtype.is_float:
+        yield call((20, 5), (1,), "special", "special")
+        yield call((2, 3), (1,), "special", "infinite")
+        yield call((44, 11), (1,), "special", "nan", nan_mode="propagate")
+        yield call((44, 11), (1,), "special", "nan", nan_mode="ignore")
+
+
+def _comparing_faults(fold: Fold, direction: int, propagating: Collection[str]) -> Iterator[Fault]:
+    def ranking_by(name: str, explanation: str, key: Fold) -> Fault:
+        def wrong(case: Case, lines: Array) -> Array:
+            keys = direction * key(case, lines).astype(np.float64)
+            is_best = keys == keys.max(1, keepdims=True)
+            return fold(case, np.where(is_best, lines, worst(direction, case.dtype)))
+
+        return wrong_fold(name, explanation, wrong, lambda c: "nan_mode" not in c.attributes.stated)
+
+    def seen(key: Callable[[Array], Array], case: Case, lines: Array) -> Array:
+        return key(store(case.operands[0], lines))
+
+    yield ranking_by("comparison_reversed", "the wrong end is chosen", lambda _, lines: -lines)
+    for name, explanation, scope, key in MISRANKINGS:
+        yield ranking_by(name, explanation, partial(seen, key)).within(scope)
+    yield wrong_fold(
+        "starts_from_zero",
+        "the best value so far starts at zero",
+        lambda case, lines: fold(case, np.where(direction * lines < 0, 0, lines)),
+    )
+    yield from nan_mode_faults(running(fold), propagating)
+
+
+def picking(
+    name: str,
+    fold: Fold,
+    direction: int,
+    propagating: Collection[str],
+    forms: Sequence[Form],
+    **own: Any,
+) -> Operator:
+    """`propagating` are the formats in which a NaN wins. Only TOSA can ignore one."""
+
+    def meant_for(call: Call) -> set[str]:
+        stated, formats = call.attributes.stated, set(formats_for_axes(call))
+        if "nan_mode" in stated:
+            formats &= {"tosa"} if ignores_nan(call) else set(propagating)
+        if stated.get("index_type") == "i64":
+            formats -= {"tosa"}
+        return formats & {"onnx"} if stated.get("select_last") else formats
+
+    no_rule = Exemption("the format has no rule for NaN", FLOATS, set(FORMATS) - set(propagating))
+    return reduction(
+        name,
+        fold,
+        forms,
+        check_values=_require_nan_mode,
+        meant_for=meant_for,
+        neutral=partial(worst, direction),
+        patterns=_patterns_toward(direction),
+        faults=_comparing_faults(fold, direction, propagating),
+        exemptions=[no_rule.of("nan_read_as_zero")],
+        **own,
+    )

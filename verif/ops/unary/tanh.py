@@ -1,0 +1,77 @@
+"""tanh: the hyperbolic tangent."""
+
+import numpy as np
+
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Exemption
+from verif.ops.kit.arithmetic.bounds import epsilon
+from verif.ops.kit.arithmetic.elementary import tanh
+from verif.ops.kit.arithmetic.gemmlowp import exp_of_negative, two_over_one_plus
+from verif.ops.kit.types import F16
+from verif.ops.unary import faults
+from verif.ops.unary.accuracy import exp_bound
+from verif.ops.unary.defects import XNNPACK
+from verif.ops.unary.faults import computing, in_f32
+from verif.ops.unary.s_curves import (
+    ALMOST_ONE,
+    Q3,
+    between_entries,
+    exp_overflows,
+    in_table,
+    runs_other_scale,
+    s_shaped,
+    snapped,
+)
+
+
+def tanh_bound(dtype: DType, exact: Array, x: Array) -> Array:
+    return np.maximum(4 * exp_bound(dtype, exact, x), epsilon(dtype) / 2)
+
+
+def _tanh_by_table(scale: float, stored: Array) -> Array:
+    """2 sigmoid(2x) - 1."""
+    position = in_table(snapped(scale, Q3, 2 * Q3), stored)
+    upper = between_entries(position, 8, (2**16 - 1) << 8) - 2**23
+    return np.asarray((np.where(position >= 0, upper, -1 - upper) + 2**7) >> 8)
+
+
+def _tanh_by_gemmlowp(scale: float, stored: Array) -> Array | None:
+    factor = snapped(scale, Q3, 2 * Q3) / Q3
+    if factor not in (1, 2):
+        return None
+    x = np.clip(stored * int(factor), -ALMOST_ONE - 1, ALMOST_ONE)
+    exps = exp_of_negative(-np.abs(x), 4, bits=15)
+    size = np.minimum((two_over_one_plus(exps, bits=15) - 2**13) << 2, ALMOST_ONE)
+    return np.asarray(np.sign(x) * size)
+
+
+TANH = s_shaped(
+    "tanh",
+    "TANH",
+    tanh,
+    tanh_bound,
+    low=-1,
+    slope=lambda exact: 1 - exact * exact,
+    by_table=_tanh_by_table,
+    by_gemmlowp=_tanh_by_gemmlowp,
+    hard_points=(2**-12, 0.125, 0.55, 4, 5.55, 7.9, 9.01, 44.36, 88.72),
+).extended(
+    faults=(
+        computing("hard_tanh", "a clamped line stands in", lambda x: np.clip(x, -1, 1)),
+        computing(
+            "short_rational",
+            "x (27 + x²) / (27 + 9x²) stands in",
+            lambda x: (y := np.clip(x, -3, 3)) * (27 + y * y) / (27 + 9 * y * y),
+        ),
+        exp_overflows("a quotient of exponentials becomes ∞ / ∞", factor=2, low=-1),
+        in_f32(
+            "linear_too_far",
+            "inputs below 1/32 are copied",
+            lambda x: np.where(np.abs(x) < 2**-5, x, tanh(x)),
+        ),
+        faults.clamped_input(tanh, 4),
+        *faults.coarse_kernels(tanh, spacing=0.5, bits=18),
+    ),
+    exemptions=[Exemption("the bound is wider", [F16]).of("read_as_bf16")],
+    defects=(runs_other_scale("litert"), runs_other_scale(XNNPACK)),
+)
