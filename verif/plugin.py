@@ -11,10 +11,12 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Quantization, TensorSpec
 from verif.ops import built_in
 from verif.ops.binary.family import binary
+from verif.ops.binary.scales import calibrated
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.dialect import dialect
-from verif.ops.kit.nodes.forms import custom, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.custom import custom
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.unary.calls import Variants
@@ -39,6 +41,7 @@ __all__ = [
     "Variants",
     "binary",
     "built_in",
+    "calibrated",
     "call_of",
     "custom",
     "dialect",

@@ -9,8 +9,11 @@ import pytest
 from tests.support import ROOT, read_json, snapshot
 from verif.core.dtypes import DType
 from verif.core.errors import InputError
+from verif.core.formats import FORMATS
+from verif.generate.build import build_case
 from verif.generate.custom.cases_file import read_cases_file
 from verif.generate.custom.describe import description
+from verif.generate.witness import witness
 from verif.ops import operator_named, operator_names
 from verif.suite.read import open_suite
 
@@ -87,6 +90,34 @@ def test_values_are_stored_in_the_inputs_type(file, dtype, table, stored):
     assert case.values[0].dtype == DType(dtype).storage and case.values[0].tolist() == stored
 
 
+FINE = "quantization = { scale = 0.0039, zero_point = -128 }"
+BLUR = f"""op = "depthwise_conv2d"
+attributes.kernel = [3, 3]
+inputs = [
+    {{ shape = [1, 16, 16, 1], {FINE} }},
+    {{ shape = [1, 3, 3, 1], values = {[127] * 9}, constant = true }},
+]"""
+SMALL = f"{{ values = {list(range(-128, -108)) * 3}, {FINE} }}"
+OTHER = f"{{ values = {[*range(-128, -113)] * 4}, {FINE} }}"
+
+
+@pytest.mark.parametrize("entry", [BLUR, f'op = "mul"\ninputs = [{SMALL}, {OTHER}]'])
+def test_an_open_output_is_fitted_to_the_results_of_given_values(file, entry):
+    (case,) = read_cases_file(file(f'[[cases]]\ndtype = "qi8"\n{entry}'), 1)
+    built = build_case(case, 1, FORMATS)
+    (results,) = built.answers[0].values
+    assert len(np.unique(results)) > 25 and np.mean(results == 127) < 0.1
+    assert [witness(built, name).status for name in built.models] == ["agrees"] * 3
+
+
+@pytest.mark.parametrize("op", ["softmax", "sigmoid", "transpose"])
+def test_a_prescribed_output_is_not_fitted(file, op):
+    entry = f'[[cases]]\nop = "{op}"\ndtype = "qi8"\ninputs = [{{}}]\n'
+    given, drawn = entry.format(SMALL), entry.format(f"{{ shape = [60], {FINE} }}")
+    first, second = read_cases_file(file(given + drawn), 1)
+    assert first.outputs == second.outputs
+
+
 def test_an_id_depends_on_its_own_entry_alone(file):
     (alone,) = ids_of(file(CONV))
     assert re.fullmatch(r"conv2d_1x5x5x2_qi8_to4_k3x3_s1x1_same_perchannel_[0-9a-f]{10}", alone)
@@ -161,6 +192,11 @@ def test_an_input_that_carries_an_attribute_may_be_left_out(file):
         (PAIR + 'id = "manifest.json"', "entry 1 (add): id"),
         (f'{PAIR}id = "add_one"\n{PAIR}id = "add_oNe"', "entry 2 (add): entry 1 has the id"),
         (TILE, "attributes.multiples is missing"),
+        (
+            '[[cases]]\nop = "resize"\ndtype = "f32"\ninputs = [{ shape = [1, 3, 4, 4] }]\n'
+            'attributes = { mode = "linear", sizes = [1, 3, 8, 8], align_corners = true }',
+            "'align_corners'",
+        ),
         (TILE + "attributes.multiples = [-1]", "breaks a rule: a multiple is negative"),
         (TILE + "attributes.multiples = [2000000000]", "at most 12,000,000 elements"),
         (TILE + 'attributes = { multiples = [1], fed = ["axis"] }', "only multiples can be"),
@@ -200,13 +236,15 @@ def test_a_pickle_is_not_loaded(file, tmp_path):
         read_cases_file(file(one_input("f32", '{file = "objects.npy"}')), 1)
 
 
-def test_only_the_same_file_replaces_its_suite_unasked(cli, file, tmp_path):
+def test_no_case_is_dropped_unasked(cli, file, tmp_path):
     out = tmp_path / "out"
     common = ("-o", out, "--format", "onnx", "--no-witness", "-j", 1)
     assert cli("--cases", file(PAIR), *common).status == 0
-    assert cli("--cases", file(PAIR.replace("[3]", "[1]")), *common).status == 0
+    assert cli("--cases", file(PAIR + TILE + "attributes.multiples = [2]"), *common).status == 0
     before = snapshot(out)
-    cli("--cases", file(PAIR, "other.toml"), *common).assert_error(2, "would drop 1 of the 1")
+    cli("--cases", file(PAIR.replace("[3]", "[1]")), *common).assert_error(
+        2, "would drop 1 of the 1"
+    )
     tables = ("--op", "add", "--filter", "^add_64_f32", *common)
     cli(*tables).assert_error(2, "would drop 1 of the 1")
     assert snapshot(out) == before

@@ -12,7 +12,7 @@ from flatbuffers import flexbuffers
 
 from tests.support import ROOT, InProcess, read_json, write_outcome
 from verif import ops, plugin
-from verif.core.errors import Refusal
+from verif.core.errors import InputError, Refusal
 from verif.core.formats import FORMATS
 from verif.core.selection import Selection
 from verif.diagnose.coverage import false_exemptions, measure
@@ -83,6 +83,31 @@ def test_each_format_gets_its_kind_of_custom_node(install):
     assert {witness(built, name).status for name in built.models} == {"no_kernel"}
 
 
+def test_a_quantized_custom_node_has_its_scales_and_any_list(install):
+    lists = 'npu", none=(), pairs=((1, 2), (3, 4)))'
+    install(THRESHOLD.replace("DType.F16", "DType.QI8").replace('npu")', lists))
+    case = case_named("npu_threshold", "npu_threshold_7x7_qi8_level0.75")
+    models = build_case(case, 1, FORMATS).models
+    (node,) = onnx.load_from_string(models["onnx"]).graph.node
+    settings = {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}
+    assert (settings["none"], settings["pairs"]) == ([], [1, 2, 3, 4])
+    for name, spec in (("input_0", case.operands[0]), ("output_0", case.outputs[0])):
+        assert (settings[f"{name}_scale"],) == spec.quantization.scale
+        assert (settings[f"{name}_zero_point"],) == spec.quantization.zero_point
+        assert f'"{name}_scale": {spec.quantization.scale[0]}'.encode() in models["tosa"]
+
+
+def test_a_dialect_may_have_fewer_types_than_its_base(install):
+    install(EXAMPLE.replace(", DType.F16", ""))
+    assert {case.dtype for case in ops.table_cases("grid_sample_v2")} == {"f32"}
+
+
+def test_a_misspelt_exemption_gets_one_line(install):
+    install(EXAMPLE.replace("grid_ignored", "grid_ignord"))
+    with pytest.raises(InputError, match="did you mean 'grid_ignored'"):
+        _ = ops.operator_named("grid_sample_v2").catalogue
+
+
 def test_a_plugin_gets_generic_faults_that_its_cases_catch(install):
     install(THRESHOLD)
     cases = [case for case in ops.table_cases("npu_threshold") if case.dtype == "f32"]
@@ -137,6 +162,8 @@ def test_a_dialect_takes_a_users_call_by_its_own_rules(install, cli, tmp_path):
         (THRESHOLD.replace("npu_threshold", "all"), "", "a name is like"),
         (THRESHOLD, ":Threshold", "must name an Operator"),
         ("", "", "must name an Operator"),
+        (THRESHOLD.replace("level", "Level"), "", "an attribute's name is like"),
+        (THRESHOLD.replace("level: Float32", "level: list[int]"), "", "cannot be list[int]"),
         ("import absent_sdk", "", "vendor (vendor) cannot be loaded: ModuleNotFoundError"),
     ],
 )

@@ -1,18 +1,23 @@
 """An operator's attributes: typed fields with defaults, which remember what a call stated."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from types import MappingProxyType
+from types import MappingProxyType, NoneType, UnionType
 from typing import (
     TYPE_CHECKING,
     Annotated,
     Any,
+    Literal,
     NamedTuple,
     Self,
     TypeVar,
+    Union,
     cast,
     dataclass_transform,
+    get_args,
+    get_origin,
     get_type_hints,
 )
 
@@ -42,6 +47,15 @@ class _FilledIn:
 def filled_in(value: T) -> T:
     """A default that every case states, because no format would assume it."""
     return cast(T, _FilledIn(value))
+
+
+def _can_be_stored(hint: Any) -> bool:
+    if get_origin(hint) in (Union, UnionType):
+        own = [each for each in get_args(hint) if each is not NoneType]
+        return len(own) == 1 and _can_be_stored(own[0])
+    if get_origin(hint) is tuple:
+        return _can_be_stored(get_args(hint)[0])
+    return hint in (bool, int, float, str, Float32, Float32s) or get_origin(hint) is Literal
 
 
 @dataclass_transform(kw_only_default=True)
@@ -74,6 +88,10 @@ class Attributes(_Declared):
     def fields(cls) -> Mapping[str, Field]:
         fields = {}
         for name, hint in get_type_hints(cls, include_extras=True).items():
+            if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+                raise TypeError(f"{cls.__name__}.{name}: an attribute's name is like my_size2")
+            if not _can_be_stored(hint):
+                raise TypeError(f"{cls.__name__}.{name}: an attribute cannot be {hint}")
             default = getattr(cls, name, REQUIRED)
             is_filled_in = isinstance(default, _FilledIn)
             fields[name] = Field(hint, default.value if is_filled_in else default, is_filled_in)

@@ -31,6 +31,8 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     case = stored.case
     if case.advisory or (case.expects_refusal and not case.must_be_refused("tosa")):
         raise LeftOut("the specification leaves the outcome open")
+    if stored.witnesses["tosa"]["status"] == "no_kernel":
+        raise LeftOut("the reference model, which the harness trusts, has no kernel for it")
     inputs = [input_name(index) for index in range(len(case.inputs))]
     outputs = [output_name(index) for index in range(len(case.outputs))]
     description: Document = {

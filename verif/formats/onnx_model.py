@@ -6,7 +6,7 @@ tensor. Quantized tensors are their stored integers.
 
 from typing import Any
 
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper
+from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto, helper
 
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Graph, Node, Value
@@ -39,8 +39,9 @@ def _node(name: str, node: Node) -> NodeProto:
         name=name,
         domain=node.custom.domain if node.custom else None,
     )
-    settings = sorted(node.attributes.items())
-    made.attribute.extend(helper.make_attribute(key, _attribute(each)) for key, each in settings)
+    for key, setting in sorted(node.attributes.items()):
+        kind = AttributeProto.INTS if setting == [] else None  # An empty list shows no type.
+        made.attribute.append(helper.make_attribute(key, _attribute(setting), attr_type=kind))
     return made
 
 

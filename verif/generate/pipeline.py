@@ -94,7 +94,11 @@ def generate(
         if not may_drop:
             ids = {case.id for case in cases}
             successor = Successor(
-                request.selection, request.seed, request.random_shapes, ids, request.cases_file_name
+                request.selection,
+                request.seed,
+                request.random_shapes,
+                ids,
+                bool(request.cases_file),
             )
             require_nothing_dropped([out / op for op in drafts], successor)
         parents = {op: draft.folder for op, draft in drafts.items() if direct}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.metadata import EntryPoint, entry_points
 from types import ModuleType
@@ -28,7 +29,9 @@ def plugin_operators(built_in_names: Callable[[], Iterable[str]]) -> dict[str, O
             if owner := owners.get(name.lower()):
                 raise InputError(f"{plugin} has an operator {name}, and so has {owner}")
             owners[name.lower()] = plugin
-            found[name] = replace(operator, faults=(*generic_faults(operator), *operator.faults))
+            with _blaming(plugin):  # This reads its attributes' declarations.
+                faults = (*generic_faults(operator), *operator.faults)
+            found[name] = replace(operator, faults=faults)
     return found
 
 
@@ -38,11 +41,17 @@ def operators_in(module: ModuleType) -> Iterator[Operator]:
     return (value for value in public if isinstance(value, Operator))
 
 
-def _loaded(entry: EntryPoint, plugin: str) -> list[Operator]:
+@contextmanager
+def _blaming(plugin: str) -> Iterator[None]:
     try:
-        target = entry.load()
+        yield
     except Exception as error:  # Its code can raise anything.
         raise InputError(f"{plugin} cannot be loaded: {one_line(repr(error))}") from error
+
+
+def _loaded(entry: EntryPoint, plugin: str) -> list[Operator]:
+    with _blaming(plugin):
+        target = entry.load()
     if isinstance(target, ModuleType):
         target = list(operators_in(target))
     operators = list(target) if isinstance(target, list | tuple) else [target]

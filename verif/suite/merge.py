@@ -63,8 +63,8 @@ def _successor(manifests: Collection[Document]) -> Successor:
         raise InputError(f"the --filter that the shards record is {error}") from error
     ids = {entry["id"] for manifest in manifests for entry in manifest["cases"]}
     options = first["selection"]
-    shapes, cases_file = options["random_shapes"], options.get("cases_file")
-    return Successor(selection, first["seed"], shapes, ids, cases_file)
+    shapes, has_own_cases = options["random_shapes"], "cases_file" in options
+    return Successor(selection, first["seed"], shapes, ids, has_own_cases)
 
 
 def _joined(parts: Sequence[Document]) -> Document:

@@ -19,11 +19,12 @@ class Successor:
     seed: int
     random_shapes: int
     ids: Collection[str]
-    cases_file: str | None = None
+    has_own_cases: bool = False
+    """Whether they come from a cases file."""
 
 
 def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> None:
-    """Only what the options leave out counts, not what a new release, seed or edit has lost."""
+    """Only what the options leave out counts, not what a new release or seed no longer has."""
     held = cases = models = 0
     losing = []
     for folder in folders:
@@ -49,7 +50,7 @@ def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> 
 
 def _is_left_out(stored: StoredCase, manifest: Document, successor: Successor) -> bool:
     earlier, selection = manifest["selection"], successor.selection
-    if earlier.get("cases_file") != successor.cases_file:
+    if earlier.get("cases_file") or successor.has_own_cases:  # Two files can have one name.
         return True
     if not replace(selection, ops=()).matches(stored):
         return True

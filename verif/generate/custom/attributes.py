@@ -24,7 +24,12 @@ _LONGEST_LIST = 2**16
 
 def parse_attributes(kinds: Sequence[type[Attributes]], stated: Document) -> Attributes:
     """In the first of an operator's classes that takes them, or else in the nearest."""
-    kind = max(kinds, key=lambda k: (k.takes(stated), len(stated.keys() & k.fields().keys())))
+
+    def nearness(kind: type[Attributes]) -> tuple[int, bool]:
+        own = {name: value for name, value in stated.items() if name in kind.fields()}
+        return len(own), kind.takes(own)
+
+    kind = max(kinds, key=nearness)
     fields = kind.fields()
     hints = {name: stated_type(field.type) for name, field in fields.items()}
     spelt = {name: _spelt(hints.get(name), value) for name, value in stated.items()}

@@ -21,6 +21,7 @@ from verif.core.selection import CUSTOM_TAG, RANDOM_TAG, SMOKE_TAG
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.generate.custom import tensors
 from verif.generate.custom.attributes import parse_attributes
+from verif.generate.custom.calibration import fitted_to_results
 from verif.ops import names_for, operator_named
 from verif.ops.kit.operands import matched
 from verif.ops.kit.operator import Operator
@@ -50,6 +51,8 @@ def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
             raise InputError(f"no format has a model of this call ({each})")
         if case.values or case.data != USUAL_DATA:
             operator.check_values(case, operator.operand_values(case, seed))
+        if case.values and not any(spec.quantization for spec in call.outputs):
+            case = fitted_to_results(operator, case, seed)
     except IllegalCall as error:
         raise InputError(f"the call breaks a rule: {error}") from error
     return case

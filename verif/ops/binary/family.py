@@ -42,7 +42,7 @@ def binary(
     is_comparison: bool = False,
     **own: Any,
 ) -> Operator:
-    """`compute` gives the exact result, and `own` extends the operator."""
+    """`compute(case, left, right)` gives the exact result, and `own` extends the operator."""
     if accuracy is not no_error:
         accuracy = with_rounded_inputs(compute, accuracy)
     right = Arithmetic(compute, accuracy, refine, is_elementwise=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.data import Stream
-from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.nodes.forms import Form, types_of
 from verif.ops.kit.operator import Operator
 
 R = TypeVar("R")
@@ -33,7 +33,8 @@ def dialect(
         return lambda call, *rest: function(call.but(attributes=to_base(call)), *rest)
 
     def restated(cases: Iterable[Call]) -> Iterable[Call]:
-        pairs = ((case, from_base(case)) for case in cases)
+        types = types_of(forms)
+        pairs = ((case, from_base(case)) for case in cases if case.dtype in types)
         return (case.but(attributes=stated) for case, stated in pairs if stated is not None)
 
     def random_calls(operator: Operator, stream: Stream) -> Iterable[Call]:

@@ -14,7 +14,7 @@ from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream, fill_operands
 from verif.core.defect import Defect
 from verif.core.dtypes import Arrays, DType
-from verif.core.errors import InputError, VerifError
+from verif.core.errors import InputError, VerifError, require_known
 from verif.core.fault import Exemption, Fault
 from verif.core.formats import FORMATS
 from verif.core.graph import Graph
@@ -108,6 +108,7 @@ class Operator:
         possible = [name for name, f in faults.items() if not all(f.exemption(*c) for c in cells)]
         for exemption in self.exemptions:
             for name in exemption.faults:
+                require_known(f"exempt fault of {self.name}", name, faults)
                 exemptions = (*faults[name].exemptions, exemption)
                 faults[name] = replace(faults[name], exemptions=exemptions)
         return [faults[name] for name in possible]

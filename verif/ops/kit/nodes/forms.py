@@ -12,7 +12,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.fault import Condition
 from verif.core.formats import BY_NAME
-from verif.core.graph import Custom, Graph, Value
+from verif.core.graph import Graph, Value
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 
@@ -82,34 +82,6 @@ def tosa(
     op: str | Recipe, types: Collection[DType], /, *parameters: str, **attributes: Any
 ) -> Form:
     return _form("tosa", op, types, parameters, attributes).unless(tosa_limits)
-
-
-def custom(
-    format_name: str,
-    op: str,
-    types: Collection[DType],
-    /,
-    *,
-    domain: str,
-    version: int = 1,
-    opset: int = 13,
-    **attributes: Any,
-) -> Form:
-    """One node of an operator that the format does not define. `opset` is ONNX's own.
-
-    It has the attributes that the call states, and these. Its inputs are all of the call's.
-    """
-
-    def recipe(write: Writer, *operands: Value) -> Value | list[Value]:
-        case, inputs = write.case, [*operands, *write.run_time.values()]
-        own = {key: each(case) if callable(each) else each for key, each in attributes.items()}
-        settings = {key: v for key, v in (case.attributes.stated | own).items() if v is not None}
-        write.require_opset(opset)
-        made = write.graph.multi_node(op, inputs, case.outputs, Custom(domain, version), **settings)
-        return made if len(made) > 1 else made[0]
-
-    form = Form(format_name, types, recipe, names=(op,), is_custom=True)
-    return form.unless(tosa_limits) if format_name == "tosa" else form
 
 
 def by_type(versions: Mapping[int, Collection[DType]]) -> dict[DType, int]:
