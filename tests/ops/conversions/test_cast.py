@@ -7,7 +7,8 @@ from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.core.data import Stream
 from verif.ops import operator_named
 from verif.ops.conversions import cast
-from verif.ops.conversions.cast import TYPES
+from verif.ops.conversions.cast.reference import TYPES
+from verif.ops.conversions.cast.values import _float_edges, _integer_edges
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8
 
 
@@ -64,7 +65,7 @@ def test_every_pair_occurs_with_every_narrow_value():
 def test_no_edge_value_is_cut_off_by_the_shape():
     for case in cases_of("cast").values():
         if case.data == "edges":
-            edges = cast._float_edges if case.dtype.is_float else cast._integer_edges
+            edges = _float_edges if case.dtype.is_float else _integer_edges
             assert edges(case.dtype, Stream(1, "")).size <= case.operands[0].size
 
 
