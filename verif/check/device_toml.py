@@ -11,7 +11,7 @@ from verif.check.device_names import Catalogue, require_names
 from verif.check.tolerance import AMOUNTS, OwnTolerance
 from verif.check.waivers import Waiver
 from verif.core.errors import InputError, require_known, spelt_as_known
-from verif.core.limits import TOML_SIZE_LIMIT, compile_pattern, parse_toml
+from verif.core.limits import TOML_SIZE_LIMIT, compile_pattern, parse_toml, read_to_limit
 from verif.suite import schema
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
@@ -23,11 +23,7 @@ def read_device_file(
     path: Path, cases: Sequence[StoredCase], catalogue: Callable[[], Catalogue]
 ) -> DeviceFile:
     """`catalogue` is asked only about names that `cases` lack: one file serves many suites."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(TOML_SIZE_LIMIT + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    content = read_to_limit(path, TOML_SIZE_LIMIT)
     try:
         declared = parse_device_file(content)
         require_names(declared, cases, catalogue)

@@ -1,11 +1,12 @@
 """Parsing what users give us. Input past a limit is refused before it costs time or memory.
 
-Errors do not name the file or option. They read well after "NAME is " or "NAME: ".
+A parser's errors do not name the file or option. They read well after "NAME is " or "NAME: ".
 """
 
 import json
 import re
 import tomllib
+from pathlib import Path
 from typing import Any
 
 from verif.core.backtracking import require_few_steps
@@ -29,6 +30,15 @@ _TOML_STRING_OR_COMMENT = re.compile(
     re.DOTALL,
 )
 _LONG_DOTTED_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{NESTING_LIMIT}}}")
+
+
+def read_to_limit(path: Path, limit: int) -> bytes:
+    """At most one byte more, so that the caller can tell that the file is too long."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limit + 1)
+    except (OSError, ValueError) as error:  # A path with a NUL in it gives a ValueError.
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
 
 
 def parse_json(content: bytes) -> Any:

@@ -49,8 +49,7 @@ class Planned:
 
     @cached_property
     def formats(self) -> Sequence[str]:
-        operator = operator_named(self.case.op)
-        return [f for f in self.requested_formats if operator.obstacle(self.case, f) is None]
+        return operator_named(self.case.op).formats_of(self.case, self.requested_formats)
 
     def load(self) -> dict[str | None, Grounds]:
         operator = operator_named(self.case.op)

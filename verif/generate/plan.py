@@ -8,7 +8,6 @@ from pathlib import Path
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.errors import one_line
-from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG, Selection
 from verif.ops import operator_named, operator_names, table_cases
 from verif.suite.digests import release_tags
@@ -40,8 +39,7 @@ class _Candidate:
 
     @cached_property
     def formats(self) -> list[str]:
-        operator = operator_named(self.op)
-        return [name for name in FORMATS if operator.obstacle(self.case, name) is None]
+        return operator_named(self.op).formats_of(self.case)
 
 
 def plan(request: Request) -> list[Case]:

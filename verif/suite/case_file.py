@@ -171,10 +171,15 @@ def _tensor_entry(name: str, file: str | None, spec: TensorSpec) -> Document:
     entry: Document = {"name": name, "file": file, "dtype": spec.dtype, "shape": spec.shape}
     if spec.dynamic:
         entry["dynamic"] = spec.dynamic
-    if quantization := spec.quantization:
-        entry["quantization"] = {"scale": quantization.scale, "zero_point": quantization.zero_point}
-        if quantization.axis is not None:
-            entry["quantization"]["axis"] = quantization.axis
+    if spec.quantization:
+        entry["quantization"] = quantization_entry(spec.quantization)
+    return entry
+
+
+def quantization_entry(quantization: Quantization) -> Document:
+    entry: Document = {"scale": quantization.scale, "zero_point": quantization.zero_point}
+    if quantization.axis is not None:
+        entry["axis"] = quantization.axis
     return entry
 
 

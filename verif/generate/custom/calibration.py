@@ -4,7 +4,6 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.quantization import real_range, scale_of, spanning, zero_point_of
@@ -21,7 +20,7 @@ def fitted_to_results(operator: Operator, case: Case, seed: int) -> Case:
 
     The output stays as it is where the operator, or one of the case's formats, prescribes it.
     """
-    (spec, *others), formats = case.outputs, _formats(operator, case)
+    (spec, *others), formats = case.outputs, operator.formats_of(case)
     if others or not (spec.dtype.is_quantized and spec.size) or scale_of(spec).size > 1:
         return case
     best, most = case, 0
@@ -40,7 +39,7 @@ def fitted_to_results(operator: Operator, case: Case, seed: int) -> Case:
             case = operator.case_of(case.but(outputs=(better,))).but(id=case.id)
         except IllegalCall:
             break
-        if _formats(operator, case) != formats:
+        if operator.formats_of(case) != formats:
             break
     return best
 
@@ -56,7 +55,3 @@ def _refitted(spec: TensorSpec, results: Array) -> TensorSpec | None:
     if high - low >= _LEAST_RANGE * (dtype.highest - dtype.lowest):
         return None
     return spanning(dtype, spec.shape, (low - 0.5) * step, (high + 0.5) * step)
-
-
-def _formats(operator: Operator, case: Case) -> list[str]:
-    return [name for name in FORMATS if operator.obstacle(case, name) is None]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from verif.core.case import Case
 from verif.core.errors import InputError, one_line
-from verif.core.limits import TOML_SIZE_LIMIT, parse_toml
+from verif.core.limits import TOML_SIZE_LIMIT, parse_toml, read_to_limit
 from verif.generate.custom.entries import blaming, case_of_entry
 from verif.generate.custom.validation import in_lower_case, require_schema
 from verif.suite.schema import Document, schema_document
@@ -14,11 +14,7 @@ GIVEN_BYTES_LIMIT = 2**29
 
 
 def read_cases_file(path: Path, seed: int) -> list[Case]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(TOML_SIZE_LIMIT + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    content = read_to_limit(path, TOML_SIZE_LIMIT)
     with blaming(str(path)):
         return _cases(in_lower_case(parse_toml(content)), path.parent, seed)
 

@@ -25,6 +25,7 @@ from verif.generate.custom.calibration import fitted_to_results
 from verif.ops import names_for, operator_named
 from verif.ops.kit.operands import matched
 from verif.ops.kit.operator import Operator
+from verif.suite.case_file import quantization_entry
 from verif.suite.schema import Document
 
 _ID_LENGTH = 130
@@ -185,10 +186,8 @@ def _id(case: Case, call: Call) -> str:
 
 def _tensor_entry(spec: TensorSpec, is_input: bool) -> Document:
     entry: Document = {"shape": spec.shape, "dtype": spec.dtype}
-    if quantization := spec.quantization:
-        entry["quantization"] = {"scale": quantization.scale, "zero_point": quantization.zero_point}
-        if quantization.axis is not None:
-            entry["quantization"]["axis"] = quantization.axis
+    if spec.quantization:
+        entry["quantization"] = quantization_entry(spec.quantization)
     if spec.constant:
         entry["constant"] = True
     if spec.dynamic and is_input:

@@ -7,6 +7,7 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError
+from verif.core.limits import read_to_limit
 from verif.core.tensor import Quantization, Shape, TensorSpec, shape_name
 from verif.ops.kit.operands import ELEMENT_LIMIT, require_within_limits
 from verif.suite import npy
@@ -66,11 +67,7 @@ def stored(values: Array, dtype: DType) -> Array:
 
 
 def _loaded(path: Path) -> Array:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_FILE_SIZE_LIMIT + 1)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    content = read_to_limit(path, _FILE_SIZE_LIMIT)
     if len(content) > _FILE_SIZE_LIMIT:
         raise InputError(f"{path} is past the limit of {ELEMENT_LIMIT:,} elements")
     return npy.load(content, path)

@@ -1,6 +1,7 @@
 """Holding what a user typed against a JSON schema, with errors in the user's terms."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from jsonschema import Draft7Validator, ValidationError
@@ -22,10 +23,7 @@ _TOML_TYPES = {
 def require_schema(schema: Document, document: Any, *place: str) -> None:
     """`place` is the path to the document, for messages."""
     # Only the first few errors: a file can have very many.
-    errors = [
-        error
-        for _, error in zip(range(50), Draft7Validator(schema).iter_errors(document), strict=False)
-    ]
+    errors = islice(Draft7Validator(schema).iter_errors(document), 50)
     if error := best_match(errors):
         raise InputError(_message(error, _path([*place, *error.absolute_path])))
 

@@ -225,6 +225,10 @@ class Operator:
             return case.rule.elsewhere if case.rule else "the case is another format's"
         return models.obstacle(forms, case)
 
+    def formats_of(self, case: Case, among: Iterable[str] = FORMATS) -> list[str]:
+        """Those in which the case has a model."""
+        return [name for name in among if self.obstacle(case, name) is None]
+
     def graph(self, case: Case, operands: Arrays, format_name: str) -> Graph:
         graph = Graph(case, operands)
         forms = [form for form in self.forms if form.format == format_name]
