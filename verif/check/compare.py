@@ -8,6 +8,9 @@ from verif.core.answer import Answer, Computation, Expected, Interval
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
 
+_LEAST_QUANTIZED_SIZE = 100
+"""So that a step stays a small error in a faint output."""
+
 
 @dataclass(frozen=True)
 class Mismatch:
@@ -22,6 +25,10 @@ class Mismatch:
     accepted: tuple[tuple[float, float], ...]
     error: float
     """The largest of their errors, in ulps or steps."""
+    distance: float
+    """The same as a plain difference of stored values."""
+    relative: float
+    """The same as a share of a float's own size, or of an integer output's largest value."""
     garbage: bool
     """Whether the output is no closer to the right one than zeros would be."""
     unknown: int = 0
@@ -87,7 +94,11 @@ def describe(output: int, actual: Array, answer: Answer, spec: TensorSpec) -> Mi
     furthest = np.argmax(np.min([distance(i) for i in expected.accepted], axis=0))
     worst = unknown[:1] if unknown.size else wrong[[furthest]]
     limits = [(at(low, worst).item(), at(high, worst).item()) for low, high in expected.accepted]
-    error = difference(actual, expected.values, dtype) / unit(answer, output, dtype)
+    gaps = np.abs(difference(actual, expected.values, dtype))
+    error = float((gaps / unit(answer, output, dtype)).reshape(-1)[wrong].max())
+    largest_gap = float(gaps.reshape(-1)[wrong].max())
+    if unknown.size:
+        error = largest_gap = np.inf
     return Mismatch(
         output=output,
         count=wrong.size,
@@ -96,7 +107,9 @@ def describe(output: int, actual: Array, answer: Answer, spec: TensorSpec) -> Mi
         actual=at(actual, worst).item(),
         expected=at(expected.values, worst).item(),
         accepted=tuple({repr(pair): pair for pair in limits}.values()),
-        error=np.inf if unknown.size else float(np.abs(error.reshape(-1)[wrong]).max()),
+        error=error,
+        distance=largest_gap,
+        relative=error / _units_in_full_size(expected.values, spec),
         garbage=bool(unknown.size) or _is_garbage(actual, expected.values, wrong, spec),
         unknown=unknown.size,
     )
@@ -129,6 +142,13 @@ def finite_sizes(values: Array, dtype: DType) -> Array:
     """Absolute values in float64, with 0 for an infinity or a NaN."""
     sizes = np.abs(dtype.to_real(values))
     return np.where(np.isfinite(sizes), sizes, 0.0)
+
+
+def _units_in_full_size(right: Array, spec: TensorSpec) -> float:
+    if spec.dtype.is_float:
+        return float(2**spec.dtype.fraction_bits)
+    largest = float(np.abs(spec.dtype.to_real(right) - spec.stored_zero).max())
+    return max(largest, _LEAST_QUANTIZED_SIZE if spec.dtype.is_quantized else 1)
 
 
 def _is_garbage(actual: Array, right: Array, wrong: Array, spec: TensorSpec) -> bool:

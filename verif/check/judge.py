@@ -40,6 +40,8 @@ class Verdict:
     accuracy: Accuracy | None = None
     remark: str | None = None
     """Why the case is tolerated, or why its waiver does not hold."""
+    printed: tuple[str, ...] = ()
+    """The lines that matter of what the device printed before it crashed or hung."""
 
     @property
     def is_failure(self) -> bool:

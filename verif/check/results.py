@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from verif.check.examination import Examination, Judged, Terms, examine
 from verif.check.judge import Outcome, Status, Verdict, failure
 from verif.check.memory_files import hex_size_limit, load_bin, load_hex
+from verif.check.messages import last_words
 from verif.core.case import output_name
 from verif.core.dtypes import Array
 from verif.core.errors import InputError, Refusal, one_line
@@ -65,8 +67,9 @@ def read_outcome(stored: StoredCase, results: Path) -> Outcome | Verdict:
         names = result_files(folder)
         for name, cause in BREAKDOWNS.items():
             if name in names:
-                summary = _text(folder, names[name]).strip().partition("\n")[0]
-                return failure(cause, f"{cause}: {one_line(summary)}")
+                summary, _, printed = _text(folder, names[name]).strip().partition("\n")
+                verdict = failure(cause, f"{cause}: {one_line(summary)}")
+                return replace(verdict, printed=tuple(last_words(printed)))
         found = _output_files(names)
         if REFUSAL_FILE in names and found:
             return failure("unreadable", f"there are both outputs and a {REFUSAL_FILE}")

@@ -1,11 +1,6 @@
 """TensorFlow Lite Micro's interpreter, with its reference kernels."""
 
-import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from tempfile import TemporaryFile
-from typing import IO
 
 import numpy as np
 from tflite_micro import runtime
@@ -13,6 +8,7 @@ from tflite_micro import runtime
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.errors import NoKernel, Refusal
+from verif.workers.transcript import standard_error
 
 # Pages that stay untouched cost nothing. An arena this large also comes zeroed from the system,
 # so an output that a kernel leaves unwritten never shows an earlier case's result.
@@ -26,17 +22,14 @@ _UNSUPPORTED = re.compile(
     re.IGNORECASE,
 )
 _SOURCE_FOLDER = re.compile(r"\S*tensorflow/lite/\S*/")
-_STANDARD_ERROR = 2
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
-    with _standard_error_captured() as log:
+    with standard_error() as printed:  # TFLM gives its reasons nowhere else.
         try:
             interpreter = _invoke(model, case, inputs)
         except RuntimeError as error:
-            log.seek(0)
-            printed = log.read().decode(errors="replace").strip()
-            reason = _SOURCE_FOLDER.sub("", printed) or str(error)
+            reason = _SOURCE_FOLDER.sub("", printed().strip()) or str(error)
             raise (NoKernel if _UNSUPPORTED.search(reason) else Refusal)(reason) from error
     return [np.asarray(interpreter.get_output(index)) for index in range(len(case.outputs))]
 
@@ -56,16 +49,3 @@ def _invoke(model: bytes, case: Case, inputs: Arrays) -> runtime.Interpreter:
     if status := interpreter.invoke():
         raise RuntimeError(f"the invocation failed with status {status}")
     return interpreter
-
-
-@contextmanager
-def _standard_error_captured() -> Iterator[IO[bytes]]:
-    """TFLM gives its reasons nowhere else."""
-    with TemporaryFile() as log:
-        original = os.dup(_STANDARD_ERROR)
-        os.dup2(log.fileno(), _STANDARD_ERROR)
-        try:
-            yield log
-        finally:
-            os.dup2(original, _STANDARD_ERROR)
-            os.close(original)

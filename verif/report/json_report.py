@@ -15,6 +15,8 @@ from verif.suite.read import StoredCase
 from verif.suite.report_file import REPORT_MARK
 from verif.suite.schema import FORMAT_VERSION, Document
 
+_MISMATCH_KEYS = ("output", "count", "total", "index", "garbage", "unknown")
+
 
 def render(report: Report) -> bytes:
     return schema.dump("report", document(report))
@@ -101,7 +103,8 @@ def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:
 
 
 def _mismatch_entry(mismatch: Mismatch) -> Document:
-    return vars(mismatch) | {
+    return {
+        **{key: getattr(mismatch, key) for key in _MISMATCH_KEYS},
         "error": _number(mismatch.error),
         "actual": _number(mismatch.actual),
         "expected": _number(mismatch.expected),

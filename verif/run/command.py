@@ -17,17 +17,17 @@ from verif.check.results import ANY_RESULT, CRASH_FILE, REFUSAL_FILE, TIMEOUT_FI
 from verif.core.case import input_name, output_name
 from verif.core.errors import InputError, one_line, require_known
 from verif.run.device import file_digest
-from verif.run.job import Files, Job, note
+from verif.run.job import Files, Job, crash_note, note
 from verif.suite.case_file import CASE_FILE
 from verif.suite.disk import write_new
 from verif.suite.folder import Folder
 from verif.suite.read import FILE_SIZE_LIMIT
+from verif.workers.transcript import tail
 
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{(\w+)\}")
 _NAMES = ("id", "case", "case_dir", "model", "format", "output_dir", "input_0", "output_0")
 _LISTS = ("inputs", "outputs")
 _SHELL_WORDS = {"|", "||", "&&", "<", ">", ">>", "2>&1"}
-_LOG_TAIL = 2**16
 HIGHEST_ORDINARY_STATUS = 125
 """A shell's higher ones mean that a program did not start, or died of a signal."""
 
@@ -63,7 +63,8 @@ class Command:
             except KeyError as absent:
                 return note(CRASH_FILE, f"the case has no {absent.args[0]} for the command")
             status = self._execute(words, log)
-            return self._collect(status, Folder(made), _tail(log))
+            with log.open("rb") as printed:
+                return self._collect(status, Folder(made), tail(printed))
 
     def _execute(self, words: list[str], log: Path) -> int | None:
         """The exit status, or None after a time-out."""
@@ -102,7 +103,7 @@ class Command:
             summary = f"the command exited with status {status}"
         else:
             summary = f"the command wrote no {ANY_RESULT}"
-        return note(CRASH_FILE, ": ".join([summary, *log.strip().splitlines()[-1:]]), log)
+        return crash_note(summary, log)
 
 
 def parse_command(
@@ -166,9 +167,3 @@ def _process_group() -> Iterator[int]:
             yield leader.pid
         finally:
             os.killpg(leader.pid, signal.SIGKILL)
-
-
-def _tail(log: Path) -> str:
-    with log.open("rb") as stream:
-        stream.seek(max(log.stat().st_size - _LOG_TAIL, 0))
-        return stream.read(_LOG_TAIL).decode(errors="replace")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from verif.check.messages import reason_for_death
 from verif.check.results import CRASH_FILE, REFUSAL_FILE
 from verif.core.case import Case, output_name
 from verif.core.dtypes import Array
@@ -71,6 +72,11 @@ def files_from(function: Callable[[Job], Any], job: Job) -> Files:
         summary = f"{type(error).__name__}: {one_line(error)}"
         return note(CRASH_FILE, summary, traceback.format_exc())
     return {f"{output_name(index)}.npy": npy.dump(values) for index, values in enumerate(outputs)}
+
+
+def crash_note(death: str, printed: str) -> Files:
+    summary = ": ".join(filter(None, [death, reason_for_death(printed)]))
+    return note(CRASH_FILE, summary, printed)
 
 
 def note(name: str, summary: str, detail: str = "") -> Files:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from verif.check.results import CRASH_FILE, TIMEOUT_FILE
+from verif.check.results import TIMEOUT_FILE
 from verif.check.run_record import Record
 from verif.core.errors import InputError
 from verif.run.command import Command
 from verif.run.device import Device
-from verif.run.job import Files, job_for, note
+from verif.run.job import Files, crash_note, job_for, note
 from verif.run.store import Store
 from verif.suite.read import StoredCase
 from verif.suite.signals import uninterrupted
@@ -52,8 +52,8 @@ class Session:
 
     def _breakdown(self, lost: Lost) -> Files:
         if lost.timed_out:
-            return note(TIMEOUT_FILE, lost.reason)
-        return note(CRASH_FILE, f"{lost.reason}, while running {self.device.name}")
+            return note(TIMEOUT_FILE, lost.reason, lost.printed)
+        return crash_note(f"{lost.reason}, while running {self.device.name}", lost.printed)
 
     def _begin(self) -> None:
         self.store.discard(self.outdated)

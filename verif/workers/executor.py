@@ -16,6 +16,8 @@ class Lost:
     timed_out: bool = False
     activity: str | None = None
     """What the task was doing, if it had said so with `activity`."""
+    printed: str = ""
+    """The end of what the process printed during the task."""
 
 
 class Executor(Protocol):

@@ -20,6 +20,7 @@ from typing import Generic
 
 from verif.core.errors import VerifError
 from verif.workers.executor import Lost, Result, Task
+from verif.workers.transcript import Transcript, begin_transcript, clear_transcript
 
 _START_TIMEOUT = 600
 _HAS_SIGNALS = {"killpg", "setpgid", "SIGKILL", "pthread_sigmask"} <= {*dir(os), *dir(signal)}
@@ -43,7 +44,9 @@ class Worker(Generic[Task, Result]):
         # A forked child would inherit the locks of any runtime that the caller has loaded.
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        arguments = (pickle.dumps(function), far_end)
+        pickled_function = pickle.dumps(function)
+        self._transcript = Transcript()
+        arguments = (pickled_function, far_end, self._transcript.path)
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
         with far_end, _ctrl_c_blocked():
             self._process.start()
@@ -59,14 +62,13 @@ class Worker(Generic[Task, Result]):
             # On Windows, polling a dead worker's pipe fails too.
             message = self.pipe.recv() if self.pipe.poll() else None
         except (EOFError, OSError):
-            return self._task, Lost(self._cause_of_death(), activity=self._activity)
+            return self._task, self._lost(self._cause_of_death())
         if message is None:
             if time.monotonic() < self.deadline:
                 return None
             if not self._started:
                 raise VerifError(f"a worker did not start within {_START_TIMEOUT} s")
-            reason = f"no result after {self._timeout:g} s"
-            return self._task, Lost(reason, timed_out=True, activity=self._activity)
+            return self._task, self._lost(f"no result after {self._timeout:g} s", timed_out=True)
         if isinstance(message, _Activity):
             self._activity = message.name
             return None
@@ -89,6 +91,10 @@ class Worker(Generic[Task, Result]):
             self._process.terminate()
         self._process.join()
         self.pipe.close()
+        self._transcript.close()
+
+    def _lost(self, reason: str, timed_out: bool = False) -> Lost:
+        return Lost(reason, timed_out, self._activity, self._transcript.text())
 
     def _cause_of_death(self) -> str:
         self._process.join(5)  # Its pipe closes a moment before it has an exit status.
@@ -130,14 +136,16 @@ def _ctrl_c_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _serve(pickled_function: bytes, pipe: Connection) -> None:
+def _serve(pickled_function: bytes, pipe: Connection, transcript: str) -> None:
     global _supervisor
     _supervisor = pipe
+    begin_transcript(transcript)
     _prepare_worker()
     function = pickle.loads(pickled_function)
     pipe.send((None, None))
     while True:
         task = pipe.recv()
+        clear_transcript()
         try:
             pipe.send((function(task), None))
         except Exception as error:
@@ -157,9 +165,6 @@ def _prepare_worker() -> None:
     else:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     multiprocessing.current_process().daemon = False
-    silence = os.open(os.devnull, os.O_WRONLY)
-    os.dup2(silence, 1)
-    os.dup2(silence, 2)
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
