@@ -36,7 +36,7 @@ def play(format_name: str | None, cases: Sequence[StoredCase]) -> tuple[int, lis
                 verdict = verdict_on(stored, outcome, terms)
                 played[stored.id] = outcome, verdict
         verdicts = [(stored, played[stored.id][1]) for stored in cases]
-        diagnosis = diagnose(verdicts, lambda stored: played[stored.id][0], terms, str)
+        diagnosis = diagnose(verdicts, lambda stored: played[stored.id][0], terms)
         return diagnosis.findings if diagnosis.patterns else None
 
     replayable = {stored.id: typed(stored.case) for stored in cases}

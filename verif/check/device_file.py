@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from verif.check.capabilities import breach, unrecorded
 from verif.check.tolerance import OwnTolerance
@@ -11,6 +12,13 @@ from verif.check.waivers import Waiver
 from verif.core.errors import one_line
 from verif.suite.read import StoredCase
 from verif.suite.schema import Document
+
+
+class Source(NamedTuple):
+    """The file as it was when it was read."""
+
+    name: str
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,7 @@ class DeviceFile:
     limits: Sequence[Document] = ()
     format: str | None = None
     """The format whose models the device is given."""
+    source: Source | None = None
 
     def gap(self, stored: StoredCase) -> str | None:
         """Why the case is unsupported, or None if it is supported."""

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fastjsonschema import JsonSchemaValueException
 
-from verif.check.device_file import DeviceFile
+from verif.check.device_file import DeviceFile, Source
 from verif.check.device_names import Catalogue, require_names
 from verif.check.tolerance import AMOUNTS, OwnTolerance
 from verif.check.waivers import Waiver
@@ -29,7 +30,7 @@ def read_device_file(
         require_names(declared, cases, catalogue)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return declared
+    return replace(declared, source=Source(path.name, content))
 
 
 def parse_device_file(content: bytes) -> DeviceFile:

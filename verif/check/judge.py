@@ -42,6 +42,8 @@ class Verdict:
     """Why the case is tolerated, or why its waiver does not hold."""
     printed: tuple[str, ...] = ()
     """The lines that matter of what the device printed before it crashed or hung."""
+    waiver: int | None = None
+    """Of a waived case: its waiver's position in the device file."""
 
     @property
     def is_failure(self) -> bool:
@@ -49,6 +51,9 @@ class Verdict:
 
     def fails(self, strict: bool) -> bool:
         return self.is_failure or (strict and self.status is Status.TOLERATED)
+
+    def ran_and_fails(self, strict: bool) -> bool:
+        return self.fails(strict) and self.status is not Status.MISSING
 
 
 def failure(cause: str, message: str) -> Verdict:

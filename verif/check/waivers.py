@@ -70,7 +70,9 @@ class Waiver:
 def waive(waivers: Iterable[Waiver], case: Case, verdict: Verdict, strict: bool) -> Verdict:
     """A missing result is never waived: it does not show that the case still fails."""
     remark = None
-    for waiver in (each for each in waivers if each.covers(case)):
+    for index, waiver in enumerate(waivers):
+        if not waiver.covers(case):
+            continue
         reason = one_line(waiver.reason)
         if verdict.status is Status.PASS and waiver.is_reviewed:
             message = f"passes, so its waiver must go: {reason}"
@@ -82,5 +84,7 @@ def waive(waivers: Iterable[Waiver], case: Case, verdict: Verdict, strict: bool)
             remark = "its waiver's reason is still the placeholder"
         if remark is None:
             message = f"waived: {reason} ({verdict.message})"
-            return replace(verdict, status=Status.WAIVED, message=message, remark=None)
+            return replace(
+                verdict, status=Status.WAIVED, message=message, remark=None, waiver=index
+            )
     return replace(verdict, remark=f"not waived: {remark}") if remark else verdict

@@ -1,5 +1,6 @@
 """`opverif check SUITE RESULTS`"""
 
+import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -12,6 +13,7 @@ from verif.cli.options import Parser
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
 from verif.report.model import report_on
+from verif.report.record import Tested
 
 
 def configure(parser: Parser) -> None:
@@ -23,13 +25,14 @@ def configure(parser: Parser) -> None:
 
 def execute(arguments: Namespace) -> int:
     format_name = single_format(arguments)
-    suite, _, cases = open_selected(arguments)
+    suite, selection, cases = open_selected(arguments)
     require_report_paths(arguments)
     for doubt in require_results_of(suite, cases, arguments.results, format_name):
         print(f"warning: {doubt}", file=sys.stderr)
     declared = open_device_file(arguments.device_file, cases, format_name)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)
     examination = check_results(suite, cases, arguments.results, terms)
-    report = report_on(suite, examination, terms, arguments.results)
+    tested, chosen = Tested(arguments.device_name), shlex.join(selection.options())
+    report = report_on(suite, examination, terms, arguments.results, tested, chosen)
     options = given(format=format_name, device_file=arguments.device_file)
     return conclude(arguments, report, ["check", arguments.suite, arguments.results, *options])

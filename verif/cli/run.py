@@ -1,5 +1,6 @@
 """`opverif run SUITE --device NAME`"""
 
+import shlex
 import sys
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import replace
@@ -17,6 +18,7 @@ from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import InputError
 from verif.devices import RUNTIMES
 from verif.report.model import report_on
+from verif.report.record import Tested
 from verif.run.capabilities import append_limits, is_wrong
 from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
 from verif.run.device import Device, device_named
@@ -61,7 +63,7 @@ def execute(arguments: Namespace) -> int:
     selection = replace(
         selection_from(arguments), formats=(device.format,) if device.format else ()
     )
-    suite, _, cases = open_selected(arguments, selection)
+    suite, selection, cases = open_selected(arguments, selection)
     results = arguments.output_dir or default_folder(device, suite.digests)
     require_outside(results, arguments.suite)
     require_report_paths(arguments)
@@ -91,17 +93,20 @@ def execute(arguments: Namespace) -> int:
         count = append_waivers(arguments.device_file, left, terms)
         advice = "; each holds once you replace its reason" if count else ""
         _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases{advice}")
-    report = report_on(suite, examination, terms, results, device.name)
+    # A cluster's machines may have another release of a built-in runtime than this one.
+    version = None if arguments.scheduler else device.version()
+    tested = Tested(arguments.device_name, device.name, version)
+    report = report_on(suite, examination, terms, results, tested, shlex.join(selection.options()))
     options = given(
         device=arguments.device,
         command=arguments.command,
         refusal_status=arguments.refusal_status,
         format=single_format(arguments),
         timeout=arguments.timeout,
-        output_dir=results,
         device_file=arguments.device_file,
     )
-    return conclude(arguments, report, ["run", arguments.suite, *options])
+    judging = ["run", arguments.suite, *options, *given(output_dir=results)]
+    return conclude(arguments, report, judging, shrinking=[arguments.suite, *options])
 
 
 def _device(arguments: Namespace, timeout: float) -> Device:

@@ -56,6 +56,20 @@ class Selection:
         """Whose answers must catch a fault: each selected format's, or else all and the primary."""
         return self.formats or (None, *FORMATS)
 
+    def options(self) -> list[str]:
+        """The words of a command line that selects the same."""
+        values = {
+            "--op": ",".join(self.ops),
+            "--format": ",".join(self.formats),
+            "--dtype": ",".join(self.dtypes),
+            "--tag": ",".join(self.tags),
+            "--exclude-tag": ",".join(self.excluded_tags),
+            "--filter": self.pattern,
+            "--shard": "/".join(map(str, self.shard or ())),
+            "--budget": self.budget,
+        }
+        return [word for option, value in values.items() if value for word in (option, str(value))]
+
     def apply(self, candidates: Iterable[S], known_tags: Collection[str] = ()) -> list[S]:
         """The matching cases. Selecting none is an error, and so is a name that no case has.
 

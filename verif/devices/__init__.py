@@ -1,7 +1,7 @@
 """The built-in runtimes. Each runs a model from its bytes, or raises `Refusal`."""
 
 from dataclasses import dataclass
-from importlib import import_module
+from importlib import import_module, metadata
 from importlib.util import find_spec
 
 from verif.core.case import Case
@@ -17,7 +17,7 @@ class Runtime:
     function: str
     """`module:name` within this package."""
     packages: tuple[str, ...]
-    """What must be importable."""
+    """What must be importable. The runtime itself comes last."""
     builds_on: str | None = None
     """Another runtime, all of whose defects it has too."""
 
@@ -26,6 +26,10 @@ class Runtime:
 
     def missing_package(self) -> str | None:
         return next((name for name in self.packages if find_spec(name) is None), None)
+
+    def version(self) -> str | None:
+        names = metadata.packages_distributions().get(self.packages[-1])
+        return metadata.version(names[0]) if names else None
 
     def run(self, model: bytes, case: Case, inputs: Arrays) -> list[Array]:
         module, name = self.function.split(":")

@@ -5,7 +5,7 @@ a few failures, the promising ones race through the rest, and only the leaders m
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -39,9 +39,7 @@ class _Claim:
         return len(self.explained) - self.contradictions, self.is_identical
 
 
-def diagnose(
-    verdicts: Sequence[Judged], outcome_of: OutcomeOf, terms: Terms, rerun: Callable[[str], str]
-) -> Diagnosis:
+def diagnose(verdicts: Sequence[Judged], outcome_of: OutcomeOf, terms: Terms) -> Diagnosis:
     by_operator: dict[str, list[Judged]] = defaultdict(list)
     for stored, verdict in verdicts:
         by_operator[stored.op].append((stored, verdict))
@@ -68,9 +66,7 @@ def diagnose(
             left = len(group) - sum(len(finding.cases) for finding in found)
             traits = shared_traits(group, [stored.case for stored in evidence.passes])
             first = group[0][0].id
-            patterns.append(
-                Pattern(op, len(group), left, traits, first, rerun(first), is_tolerated)
-            )
+            patterns.append(Pattern(op, len(group), left, traits, first, is_tolerated))
     findings.sort(key=lambda finding: (finding.tolerated, -len(finding.cases)))
     return Diagnosis(tuple(findings), tuple(patterns))
 

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from verif.check.gravity import Gravity
+
 
 @dataclass(frozen=True)
 class Finding:
-    """A known fault that reproduces some of an operator's failures and agrees with its passes."""
+    """A fault that reproduces some of an operator's failures and agrees with its passes."""
 
     op: str
     fault: str
@@ -22,15 +24,39 @@ class Finding:
     """How many of the operator's cases failed."""
     tolerated: bool = False
     """Whether it is about the operator's tolerated cases instead."""
+    tentative: bool = False
+    """Whether the evidence is too thin for more than "consistent with"."""
 
-    def __str__(self) -> str:
-        noun = "differences" if self.tolerated else "failures"
-        return f"{self.explanation}: explains {len(self.cases)} of {self.failures} {noun}"
+    @property
+    def claim(self) -> str:
+        return f"consistent with: {self.explanation}" if self.tentative else self.explanation
+
+
+@dataclass(frozen=True)
+class Group:
+    """Cases that seem to share one cause, in any number of operators."""
+
+    gravity: Gravity
+    title: str
+    """What is wrong, as far as the evidence goes."""
+    operators: tuple[str, ...]
+    cases: tuple[str, ...]
+    """Smallest first."""
+    rule: str | None = None
+    """What sets them apart from the passes, if anything does."""
+    faults: tuple[str, ...] = ()
+    """The names of those that reproduce the cases."""
+    details: tuple[str, ...] = ()
+    """Further sentences: other explanations, where the wrong elements lie, the device's words."""
+    printed: tuple[str, ...] = ()
+    """The lines that the device printed as it crashed on the first case."""
+    links: tuple[str, ...] = ()
+    """Public reports of the faults."""
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """What an operator's failing cases have in common, whether or not a fault explains them."""
+    """An operator's failures as a whole."""
 
     op: str
     failures: int
@@ -39,8 +65,6 @@ class Pattern:
     """Traits that all failing cases have and some passing case lacks, such as "mode = nearest"."""
     smallest: str
     """The id of the failing case with the fewest elements."""
-    rerun: str
-    """A shell command that judges only that case again."""
     tolerated: bool = False
     """Whether it is about the operator's tolerated cases instead."""
 
@@ -50,3 +74,6 @@ class Diagnosis:
     findings: tuple[Finding, ...] = ()
     """Best first."""
     patterns: tuple[Pattern, ...] = ()
+    groups: tuple[Group, ...] = ()
+    """Gravest first. Each case that ran and fails the run is in exactly one."""
+    tolerated_groups: tuple[Group, ...] = ()

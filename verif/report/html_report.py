@@ -11,7 +11,7 @@ from verif.core.dtypes import DType
 from verif.report import json_report
 from verif.report.model import Report
 from verif.report.pictures import can_picture, picture
-from verif.report.wording import exact_text, reasons, title, unexplained, verdict_line
+from verif.report.wording import exact_text, reasons, verdict_line
 from verif.suite.report_file import REPORT_MARK
 from verif.suite.schema import Document
 
@@ -46,13 +46,11 @@ def _data(report: Report) -> Document:
             entry["failed"] = True
         if can_picture(verdict):
             entry["picture"] = pictures.get(stored.id)
-    for entry, pattern in zip(data["patterns"], report.diagnosis.patterns, strict=True):
-        entry |= {"title": title(pattern), "remainder": unexplained(pattern)}
     for entry, row in zip(data["accuracy"], report.accuracy, strict=True):
         entry["exact"] = exact_text(row)
     return data | {
         "dtypes": list(DType),
-        "diagnosed": [report.diagnosis.patterns.index(each.pattern) for each in report.diagnoses],
+        "diagnosed": [],
         "most_pictures": MOST_PICTURES,
     }
 

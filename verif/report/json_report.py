@@ -1,19 +1,22 @@
 """The `--json` report (schemas/report.schema.json)."""
 
+import hashlib
 import math
+from dataclasses import asdict
 
 from verif import __version__
 from verif.check.compare import Mismatch
 from verif.check.datasheet import Row
 from verif.check.judge import Verdict
 from verif.check.tolerance import OwnTolerance
-from verif.diagnose.findings import Finding
+from verif.check.waivers import Waiver
+from verif.diagnose.findings import Finding, Group, Pattern
 from verif.report.model import Report
-from verif.report.wording import caveats
+from verif.report.wording import caveats, group_mismatches, waived_counts
 from verif.suite import schema
 from verif.suite.read import StoredCase
 from verif.suite.report_file import REPORT_MARK
-from verif.suite.schema import FORMAT_VERSION, Document
+from verif.suite.schema import REPORT_VERSION, Document
 
 _MISMATCH_KEYS = ("output", "count", "total", "index", "garbage", "unknown")
 
@@ -25,11 +28,12 @@ def render(report: Report) -> bytes:
 def document(report: Report) -> Document:
     return {
         "kind": REPORT_MARK,
-        "format_version": FORMAT_VERSION,
+        "format_version": REPORT_VERSION,
         "version": __version__,
         "verdict": "pass" if report.passed else "fail",
         "suite": dict(report.digests),
         "device": report.device,
+        "record": _record_entry(report),
         "format": report.terms.format,
         "answer": report.terms.answer,
         "strict": report.terms.strict,
@@ -39,14 +43,69 @@ def document(report: Report) -> Document:
         "official": report.standing.unofficial is None,
         "caveats": caveats(report),
         "tolerances": [_tolerance_entry(each) for each in report.terms.declared.tolerances],
+        "waivers": list(map(_waiver_entry, report.terms.declared.waivers, waived_counts(report))),
+        "groups": [_group_entry(group, report) for group in report.diagnosis.groups],
+        "tolerated_groups": [
+            _group_entry(group, report) for group in report.diagnosis.tolerated_groups
+        ],
         "accuracy": [_accuracy_entry(row) for row in report.accuracy],
         "cases": [_case_entry(stored, verdict) for stored, verdict in report.verdicts],
         "diagnosis": [_finding_entry(finding) for finding in report.diagnosis.findings],
-        "patterns": [
-            vars(pattern) | {"shared": list(pattern.shared)}
-            for pattern in report.diagnosis.patterns
-        ],
+        "patterns": [_pattern_entry(pattern, report) for pattern in report.diagnosis.patterns],
     }
+
+
+def _record_entry(report: Report) -> Document:
+    record, source = report.record, report.terms.declared.source
+    return {
+        "date": record.date,
+        "runner": record.tested.runner,
+        "device_version": record.tested.version,
+        "suite_releases": record.suite_releases,
+        "seeds": record.seeds,
+        "suite_digest": record.suite_digest,
+        "selection": record.selection,
+        "device_file": source
+        and {
+            "name": source.name,
+            "sha256": hashlib.sha256(source.content).hexdigest(),
+            "text": source.content.decode("utf-8-sig"),
+        },
+    }
+
+
+def _waiver_entry(waiver: Waiver, waived: int) -> Document:
+    stated = {key: value for key, value in asdict(waiver).items() if value or value == 0}
+    if waiver.max_error is not None:
+        stated["max_error"] = _number(waiver.max_error)
+    return stated | {"waived": waived}
+
+
+def _group_entry(group: Group, report: Report) -> Document:
+    smallest, mismatches = group.cases[0], group_mismatches(group, report)
+    entry: Document = {
+        "gravity": group.gravity,
+        "title": group.title,
+        "operators": list(group.operators),
+        "rule": group.rule,
+        "faults": list(group.faults),
+        "details": list(group.details),
+        "printed": list(group.printed),
+        "links": list(group.links),
+        "smallest": smallest,
+        "rerun": report.commands.rerun(smallest),
+        "shrink": report.commands.shrink(smallest),
+        "cases": list(group.cases),
+    }
+    if mismatches:
+        entry["largest_error"] = _number(max(each.distance for each in mismatches))
+        entry["largest_share"] = max(each.share for each in mismatches)
+    return entry
+
+
+def _pattern_entry(pattern: Pattern, report: Report) -> Document:
+    rerun = report.commands.rerun(pattern.smallest)
+    return vars(pattern) | {"shared": list(pattern.shared), "rerun": rerun}
 
 
 def _tolerance_entry(tolerance: OwnTolerance) -> Document:
@@ -72,7 +131,7 @@ def _finding_entry(finding: Finding) -> Document:
     return {
         "fault": finding.fault,
         "op": finding.op,
-        "explanation": finding.explanation,
+        "explanation": finding.claim,
         "report": finding.report,
         "indistinguishable": [
             {"fault": name, "explanation": explanation}
@@ -83,6 +142,7 @@ def _finding_entry(finding: Finding) -> Document:
         "failures": finding.failures,
         "cases": list(finding.cases),
         **({"tolerated": True} if finding.tolerated else {}),
+        **({"tentative": True} if finding.tentative else {}),
     }
 
 

@@ -1,16 +1,17 @@
 """The `--junit` report: a test suite for each operator, and a test case for each case."""
 
 import re
-from collections import defaultdict
+from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from verif.check.judge import Status, Verdict
-from verif.diagnose.findings import Finding
+from verif.diagnose.findings import Group
 from verif.report.model import Report
 from verif.report.wording import (
     accuracy_text,
     caveats,
-    diagnosis_lines,
+    group_heading,
+    group_lines,
     reasons,
     remarks,
     verdict_line,
@@ -22,29 +23,21 @@ from verif.suite.report_file import REPORT_MARK
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Common parsers refuse a document with a text or attribute of ten megabytes.
 _TEXT_LIMIT = 100_000
+_OPERATORS = 4
 
 
 def render(report: Report) -> bytes:
     root = Element("testsuites", name=REPORT_MARK)
-    findings: dict[str, list[Finding]] = defaultdict(list)
-    for finding in report.diagnosis.findings:
-        for case_id in finding.cases:
-            findings[case_id].append(finding)
+    _add_overview(root, report)
+    groups = (*report.diagnosis.groups, *report.diagnosis.tolerated_groups)
+    group_of = {case_id: group for group in groups for case_id in group.cases}
     suites: dict[str, Element] = {}
     for stored, verdict in report.verdicts:
         if stored.op not in suites:
             suites[stored.op] = _add_suite(root, stored.op, report)
-        _add_case(suites[stored.op], stored, verdict, findings[stored.id], report.terms.strict)
-    diagnosed: dict[str, list[str]] = defaultdict(list)
-    for diagnosis in report.diagnoses:
-        diagnosed[diagnosis.pattern.op] += diagnosis_lines(diagnosis)
-    for op, lines in diagnosed.items():
-        SubElement(suites[op], "system-out").text = _legal("\n".join(lines))
-    if not report.passed and not report.failures:
-        # Skipped tests alone would look like success.
-        suite = SubElement(root, "testsuite", name="opverif")
-        case = SubElement(suite, "testcase", classname="opverif", name="some case passes")
-        SubElement(case, "error", type="nothing_passed", message=verdict_line(report))
+        _add_case(suites[stored.op], stored, verdict, group_of.get(stored.id), report)
+    for op, suite in suites.items():
+        _add_groups(suite, [group for group in groups if op in group.operators], report)
     for element in (root, *root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(total, str(len(element.findall(f".//{tag}"))))
@@ -55,12 +48,34 @@ def render(report: Report) -> bytes:
     return content + b"\n"
 
 
+def _add_overview(root: Element, report: Report) -> None:
+    """Leads a failed run. The groups are no tests, so that each failure counts once."""
+    if report.diagnosis.groups:
+        suite = SubElement(root, "testsuite", name="opverif")
+        _add_groups(suite, report.diagnosis.groups, report, verdict_line(report))
+    elif not (report.passed or report.failures or report.missing):
+        # Skipped tests alone would look like success.
+        suite = SubElement(root, "testsuite", name="opverif")
+        case = SubElement(suite, "testcase", classname="opverif", name="some case passes")
+        SubElement(case, "error", type="nothing_passed", message=verdict_line(report))
+
+
+def _add_groups(suite: Element, groups: Sequence[Group], report: Report, *opening: str) -> None:
+    lines = list(opening)
+    for group in groups:
+        lines += [group_heading(group), *(f"    {line}" for line in group_lines(group, report))]
+    if lines:
+        SubElement(suite, "system-out").text = _legal("\n".join(lines))
+
+
 def _add_suite(root: Element, op: str, report: Report) -> Element:
-    suite = SubElement(root, "testsuite", name=op)
+    suite = SubElement(root, "testsuite", name=op, timestamp=report.record.date)
     properties = SubElement(suite, "properties")
     facts = {
         "suite": report.digests[op],
         "device": report.device,
+        "device_version": report.record.tested.version,
+        "suite_digest": report.record.suite_digest,
         "format": report.terms.format,
         "answer": report.terms.answer,
         "left_out": str(report.left_out),
@@ -81,15 +96,17 @@ def _add_suite(root: Element, op: str, report: Report) -> Element:
 
 
 def _add_case(
-    suite: Element, stored: StoredCase, verdict: Verdict, findings: list[Finding], strict: bool
+    suite: Element, stored: StoredCase, verdict: Verdict, group: Group | None, report: Report
 ) -> None:
     case = SubElement(suite, "testcase", classname=f"{stored.op}.{stored.dtype}", name=stored.id)
-    if verdict.fails(strict):
+    if verdict.fails(report.terms.strict):
         tag = "error" if verdict.status is Status.MISSING else "failure"
         outcome = SubElement(case, tag, type=verdict.cause or verdict.status)
         outcome.set("message", _legal(verdict.message or verdict.status))
-        faults = [f"fault {finding.fault}: {finding}" for finding in findings]
-        outcome.text = _legal("\n".join([*reasons(stored, verdict), *faults]))
+        lines = [group_heading(group, _OPERATORS)] if group else []
+        lines += [*reasons(stored, verdict), *verdict.printed]
+        lines.append(f"rerun: {report.commands.rerun(stored.id)}")
+        outcome.text = _legal("\n".join(lines))
     elif verdict.status is not Status.PASS:
         message = ": ".join(filter(None, [verdict.status, verdict.message]))
         SubElement(case, "skipped", message=_legal("; ".join([message, *remarks(stored, verdict)])))

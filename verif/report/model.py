@@ -5,21 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from verif.check.datasheet import Row, datasheet
 from verif.check.examination import Examination, Judged, Terms
 from verif.check.judge import Status
-from verif.diagnose.findings import Diagnosis, Finding, Pattern
+from verif.diagnose.findings import Diagnosis
+from verif.report.commands import Commands
+from verif.report.record import Record, Tested, record_of
 from verif.suite.read import Suite
 from verif.suite.release import Standing, standing
 
-
-class OperatorDiagnosis(NamedTuple):
-    """Of an operator's failures, or of its tolerated cases."""
-
-    pattern: Pattern
-    findings: list[Finding]
+NOT_RUN = (Status.MISSING, Status.UNSUPPORTED)
 
 
 @dataclass(frozen=True)
@@ -34,41 +30,50 @@ class Report:
     """How many of the suite's cases for the format were not selected."""
     results: Path
     """The folder that holds the device's outputs."""
-    device: str | None = None
-    """What ran the models, if opverif ran it."""
+    record: Record
+    commands: Commands = field(default_factory=Commands)
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
     @property
+    def device(self) -> str | None:
+        return self.record.tested.name or self.record.tested.runner
+
+    @cached_property
     def counts(self) -> dict[Status, int]:
         counted = Counter(verdict.status for _, verdict in self.verdicts)
         return {status: counted[status] for status in Status}
 
-    @property
+    @cached_property
     def failures(self) -> list[Judged]:
-        return [pair for pair in self.verdicts if pair[1].fails(self.terms.strict)]
+        """The cases that ran, and fail the run."""
+        return [pair for pair in self.verdicts if pair[1].ran_and_fails(self.terms.strict)]
+
+    @property
+    def missing(self) -> list[Judged]:
+        return [pair for pair in self.verdicts if pair[1].status is Status.MISSING]
 
     @property
     def passed(self) -> bool:
         shown = self.counts[Status.PASS] + self.counts[Status.TOLERATED]
-        return self.has_computed and shown > 0 and not self.failures
+        return self.has_computed and shown > 0 and not self.failures and not self.missing
 
     @cached_property
     def accuracy(self) -> list[Row]:
         return datasheet(self.verdicts)
 
-    @property
-    def diagnoses(self) -> list[OperatorDiagnosis]:
-        """Failures first, starting with the operator of the best finding."""
-        groups: dict[tuple[str, bool], list[Finding]] = {}
-        for finding in self.diagnosis.findings:
-            groups.setdefault((finding.op, finding.tolerated), []).append(finding)
-        patterns = {(each.op, each.tolerated): each for each in self.diagnosis.patterns}
-        keys = sorted(dict.fromkeys([*groups, *patterns]), key=lambda key: key[1])
-        return [OperatorDiagnosis(patterns[key], groups.get(key, [])) for key in keys]
+    @cached_property
+    def judged(self) -> dict[str, Judged]:
+        """By case id."""
+        return {pair[0].id: pair for pair in self.verdicts}
 
 
 def report_on(
-    suite: Suite, examination: Examination, terms: Terms, results: Path, device: str | None = None
+    suite: Suite,
+    examination: Examination,
+    terms: Terms,
+    results: Path,
+    tested: Tested | None = None,
+    selection: str = "",
 ) -> Report:
     cases = [stored for stored, _ in examination.verdicts]
     return Report(
@@ -79,5 +84,5 @@ def report_on(
         standing=standing(suite, cases, terms.format),
         left_out=suite.count(terms.format) - len(cases),
         results=results,
-        device=device,
+        record=record_of(suite, tested or Tested(), selection),
     )

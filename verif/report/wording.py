@@ -1,26 +1,44 @@
 """Sentences that the forms of report share."""
 
-from collections.abc import Iterator
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
+from verif.check.compare import Mismatch
 from verif.check.datasheet import Row
+from verif.check.gravity import Gravity
 from verif.check.judge import Status, Verdict
 from verif.check.tolerance import AMOUNTS, OwnTolerance
 from verif.core.errors import listing, one_line
-from verif.diagnose.findings import Finding, Pattern
-from verif.report.model import OperatorDiagnosis, Report
+from verif.diagnose.findings import Group
+from verif.report.model import NOT_RUN, Report
 from verif.suite.read import StoredCase
+
+GRAVITY_WORDS = {
+    Gravity.GARBAGE: "wrong values",
+    Gravity.WRONG_SHAPE: "wrong shape",
+    Gravity.CRASH: "crash",
+    Gravity.NEAR_MISS: "near miss",
+    Gravity.MISSING_FEATURE: "missing feature",
+    Gravity.ILLEGAL_MODEL_RUN: "illegal model run",
+    Gravity.STALE_WAIVER: "stale waiver",
+}
 
 
 def verdict_line(report: Report) -> str:
-    counts = ", ".join(f"{count} {status}" for status, count in report.counts.items() if count)
-    whole = f" of {len(report.verdicts) + report.left_out}" if report.left_out else ""
+    ran = {status.value: n for status, n in report.counts.items() if status not in NOT_RUN}
+    idle = {status.value: report.counts[status] for status in NOT_RUN}
+    idle["not selected"] = report.left_out
+    word = "PASS" if report.passed else "FAIL"
+    line = f"{word}: {len(report.failures)} failed of {sum(ran.values())} that ran{_tally(ran)}"
+    if any(idle.values()):
+        line += f"; {sum(idle.values())} did not run{_tally(idle)}"
     qualifiers = {
         "strict": report.terms.strict,
         "partial": report.standing.partial,
         "not the release's own suite": report.standing.unofficial,
     }
     qualified = ", ".join(word for word, holds in qualifiers.items() if holds)
-    line = f"{'PASS' if report.passed else 'FAIL'}: {len(report.verdicts)}{whole} cases: {counts}"
     return f"{line} ({qualified})" if qualified else line
 
 
@@ -31,7 +49,7 @@ def caveats(report: Report) -> list[str]:
         lines.append(f"partial: {'; '.join(report.standing.partial)}")
     if report.standing.unofficial:
         lines.append(f"not the release's own suite: {report.standing.unofficial}")
-    if not report.passed and not report.failures:
+    if not (report.passed or report.failures or report.missing):
         lines.append("no pass: the device gave no right result for a case that takes computing")
     return lines
 
@@ -61,43 +79,71 @@ def exact_text(row: Row) -> str:
     return f"{1000 * row.accuracy.exact // row.accuracy.elements / 10:g}%"
 
 
-def title(pattern: Pattern) -> str:
-    return f"{pattern.op}, tolerated" if pattern.tolerated else pattern.op
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
-def unexplained(pattern: Pattern) -> str | None:
-    noun = "difference" if pattern.tolerated else "failure"
-    if not pattern.unexplained:
+def group_heading(group: Group, limit: int | None = None) -> str:
+    """`limit` bounds the operators that it names."""
+    operators = listing(group.operators, limit)
+    size = counted(len(group.cases), "case")
+    return f"[{GRAVITY_WORDS[group.gravity]}] {operators}: {group.title} ({size})"
+
+
+def group_facts(group: Group, report: Report) -> Iterator[tuple[str, str]]:
+    """What is said below the heading, each with its label."""
+    if group.rule:
+        yield "which", group.rule
+    if size := error_text(group, report):
+        yield "error", size
+    yield from (("note", detail) for detail in group.details)
+    if group.faults:
+        yield "fault", ", ".join(group.faults)
+    yield from (("public report", link) for link in group.links)
+
+
+def group_lines(group: Group, report: Report) -> Iterator[str]:
+    """All that stands below a group's heading in a text."""
+    yield from (f"{label}: {text}" for label, text in group_facts(group, report))
+    smallest = group.cases[0]
+    yield f"smallest: {smallest}"
+    yield from (f"    {line}" for line in reasons(*report.judged[smallest])[:3])
+    yield from (f"    | {line}" for line in group.printed)
+    yield f"rerun: {report.commands.rerun(smallest)}"
+    if command := report.commands.shrink(smallest):
+        yield f"shrink: {command}"
+
+
+def group_mismatches(group: Group, report: Report) -> list[Mismatch]:
+    return [each for case_id in group.cases for each in report.judged[case_id][1].mismatches]
+
+
+def error_text(group: Group, report: Report) -> str | None:
+    if not (mismatches := group_mismatches(group, report)):
         return None
-    if pattern.unexplained < pattern.failures:
-        return f"no known fault explains {pattern.unexplained} of {pattern.failures} {noun}s"
-    if pattern.failures == 1:
-        return f"no known fault explains the {noun}"
-    return f"no known fault explains the {pattern.failures} {noun}s"
+    finite = [each.distance for each in mismatches if math.isfinite(each.distance)]
+    sizes = [f"up to {max(finite):.6g}"] if finite else []
+    if len(finite) < len(mismatches):
+        sizes.append("no finite number")
+    shares = (min(each.share for each in mismatches), max(each.share for each in mismatches))
+    spread = " to ".join(dict.fromkeys(map(_percent, shares)))
+    return f"{', or '.join(sizes)}, in {spread} of an output's elements"
 
 
-def diagnosis_lines(diagnosis: OperatorDiagnosis, limit: int | None = None) -> Iterator[str]:
-    """`limit` bounds the findings, and the faults that are named beside each."""
-    pattern, shown = diagnosis.pattern, diagnosis.findings[:limit]
-    for finding in shown:
-        yield from _finding_lines(finding, limit)
-    if hidden := diagnosis.findings[len(shown) :]:
-        yield f"further faults: {listing([finding.fault for finding in hidden], limit)}"
-    if remainder := unexplained(pattern):
-        yield remainder
-    shared = "; ".join(pattern.shared) or "nothing that sets them apart"
-    yield f"{'tolerated' if pattern.tolerated else 'failing'} cases share: {shared}"
-    yield f"smallest: {pattern.smallest}"
-    yield f"rerun: {pattern.rerun}"
+def waived_counts(report: Report) -> list[int]:
+    """For each of the device file's waivers, the cases that it waives."""
+    used = Counter(verdict.waiver for _, verdict in report.verdicts)
+    return [used[index] for index, _ in enumerate(report.terms.declared.waivers)]
 
 
-def _finding_lines(finding: Finding, limit: int | None) -> Iterator[str]:
-    yield str(finding)
-    yield f"    fault {finding.fault}, in {', '.join(finding.dtypes)}"
-    if finding.indistinguishable:
-        yield f"    cannot be told apart from: {listing(list(finding.indistinguishable), limit)}"
-    if finding.report:
-        yield f"    public report: {finding.report}"
+def _percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{math.floor(100 * share)}%" if share >= 0.01 else "under 1%"
+
+
+def _tally(counts: Mapping[str, int]) -> str:
+    parts = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    return f": {parts}" if parts else ""
 
 
 def _own(tolerance: OwnTolerance) -> str:

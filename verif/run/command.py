@@ -46,10 +46,16 @@ class Command:
         return shlex.join(self.words)
 
     def revision(self) -> str:
-        """Covers the program and, for an interpreter, its script."""
+        return " ".join([*self._digests(), str(self.refusal_status)])
+
+    def version(self) -> str | None:
+        return f"sha256 {' '.join(digests)}" if (digests := self._digests()) else None
+
+    def _digests(self) -> list[str]:
+        """Of the program and, for an interpreter, its script."""
         paths = filter(None, (shutil.which(self.words[0]), *self.words[1:2]))
         readable = [path for path in paths if os.path.isfile(path) and os.access(path, os.R_OK)]
-        return " ".join([*map(file_digest, readable), str(self.refusal_status)])
+        return list(map(file_digest, readable))
 
     def __call__(self, job: Job) -> Files:
         with TemporaryDirectory(prefix="opverif-", ignore_cleanup_errors=True) as scratch:

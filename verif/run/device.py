@@ -33,6 +33,10 @@ class Device(Protocol):
         """Changes when the device does, as far as that can be seen."""
         ...
 
+    def version(self) -> str | None:
+        """For a report's reader: a runtime's release, or the hash of the user's program."""
+        ...
+
     def __call__(self, job: Job) -> Files: ...
 
 
@@ -76,6 +80,9 @@ class BuiltIn(_Imported):
         times = (str(os.stat(spec.origin).st_mtime_ns) for spec in specs if spec.origin)
         return " ".join([self.runtime.function, *times])
 
+    def version(self) -> str | None:
+        return self.runtime.version()
+
     def _load(self) -> Callable[[Job], Any]:
         import_module(f"{devices.__name__}.{self.runtime.function.partition(':')[0]}")
         return lambda job: self.runtime.run(job.model, job.case, job.inputs)
@@ -99,6 +106,9 @@ class PythonFunction(_Imported):
                 # A namespace package's own list of folders would look for its parent module.
                 search = [os.path.join(folder, part) for folder in search]
         return file_digest(origin) if origin else ""
+
+    def version(self) -> str | None:
+        return f"sha256 {digest}" if (digest := self.revision()) else None
 
     def _load(self) -> Callable[[Job], Any]:
         if self.folder not in sys.path:

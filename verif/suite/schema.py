@@ -15,12 +15,13 @@ from verif.core.limits import parse_json
 
 FORMAT_VERSION = 2
 MANIFEST_VERSION = 3
-"""A suite's format is its manifest's. Format 3 changed the layout of no other file."""
+"""A suite's format is its manifest's."""
+REPORT_VERSION = 3
 Document = dict[str, Any]
 
 
 def newest_version(kind: str) -> int:
-    return MANIFEST_VERSION if kind == "manifest" else FORMAT_VERSION
+    return {"manifest": MANIFEST_VERSION, "report": REPORT_VERSION}.get(kind, FORMAT_VERSION)
 
 
 def dump(kind: str, document: Document) -> bytes:

@@ -1,0 +1,42 @@
+"""What a signed report must say about what was tested, against what, and when."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from verif.suite.read import Suite
+
+
+@dataclass(frozen=True)
+class Tested:
+    """What the command knows of the device."""
+
+    name: str | None = None
+    """As the user gives it."""
+    runner: str | None = None
+    """The runtime, function or command that opverif ran the models with."""
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Record:
+    tested: Tested
+    date: str
+    suite_releases: list[str]
+    seeds: list[int]
+    suite_digest: str
+    selection: str
+    """The options that chose the cases. It is empty if there were none."""
+
+
+def record_of(suite: Suite, tested: Tested, selection: str) -> Record:
+    manifests = suite.manifests.values()
+    lines = "".join(f"{digest}  {op}\n" for op, digest in sorted(suite.digests.items()))
+    return Record(
+        tested=tested,
+        date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        suite_releases=sorted({manifest["version"] for manifest in manifests}),
+        seeds=sorted({manifest["seed"] for manifest in manifests}),
+        suite_digest=hashlib.sha256(lines.encode()).hexdigest(),
+        selection=selection,
+    )
