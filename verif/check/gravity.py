@@ -1,13 +1,23 @@
 """How grave a failure is."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import Protocol
 
-from verif.check.compare import Mismatch
 from verif.check.judge import Status, Verdict
 from verif.check.waivers import STALE_WAIVER
 
 _NEAR = 0.02
 """Of `Mismatch.relative`: two steps of an 8-bit result."""
+
+
+class Miss(Protocol):
+    """A `Mismatch`, or what a report keeps of one."""
+
+    @property
+    def relative(self) -> float: ...
+    @property
+    def garbage(self) -> bool: ...
 
 
 class Gravity(StrEnum):
@@ -47,11 +57,15 @@ _BY_CAUSE = {
 def gravity_of(verdict: Verdict) -> Gravity:
     """Of a case that failed or was tolerated."""
     assert verdict.cause is not None
-    if verdict.cause == "values" and verdict.mismatches:
-        is_near = verdict.status is Status.TOLERATED or all(map(_is_near, verdict.mismatches))
+    return gravity_from(verdict.status, verdict.cause, verdict.mismatches)
+
+
+def gravity_from(status: Status, cause: str, mismatches: Sequence[Miss]) -> Gravity:
+    if cause == "values" and mismatches:
+        is_near = status is Status.TOLERATED or all(map(_is_near, mismatches))
         return Gravity.NEAR_MISS if is_near else Gravity.GARBAGE
-    return _BY_CAUSE[verdict.cause]
+    return _BY_CAUSE[cause]
 
 
-def _is_near(mismatch: Mismatch) -> bool:
+def _is_near(mismatch: Miss) -> bool:
     return mismatch.relative <= _NEAR and not mismatch.garbage

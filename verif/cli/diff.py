@@ -6,7 +6,11 @@ from pathlib import Path
 
 from verif.cli.options import Parser, add_selection, selection_from
 from verif.cli.stored import within_budget
-from verif.core.errors import one_line
+from verif.core.errors import InputError, one_line
+from verif.report.case_changes import Effect
+from verif.report.comparison import compare
+from verif.report.comparison_text import comparison_lines, total_lines
+from verif.report.saved import read_report
 from verif.suite.difference import ASPECTS, changes
 from verif.suite.read import StoredCase, open_suite
 from verif.suite.verify import require_no_strays
@@ -16,13 +20,41 @@ _KINDS = ("added", "removed", "changed")
 
 def configure(parser: Parser) -> None:
     add = parser.add_argument
-    add("old", type=Path, help="an operator's folder, or a folder of those")
-    add("new", type=Path, help="the suite to compare it with")
+    add("old", type=Path, help="an operator's folder, or a folder of those; or a JSON report")
+    add("new", type=Path, help="the suite, or the report, to compare it with")
     add_selection(parser)
+    add("--common", action="store_true", help="of reports: compare only the cases that both have")
+    add("--all", action="store_true", help="of reports: list every change, case by case")
     add("-q", "--quiet", action="store_true", help="print only the totals, and nothing if equal")
 
 
 def execute(arguments: Namespace) -> int:
+    paths = arguments.old, arguments.new
+    files = [path for path in paths if path.exists() and not path.is_dir()]
+    folders = [path for path in paths if path.is_dir()]
+    if files and folders:
+        raise InputError(
+            f"{files[0]} is a file and {folders[0]} is a folder: "
+            "give two JSON reports, or two suites"
+        )
+    if files or (not folders and arguments.old.suffix == ".json"):
+        return _compare_reports(arguments)
+    if arguments.common or arguments.all:
+        raise InputError("--common and --all are for two reports, and not for suites")
+    return _compare_suites(arguments)
+
+
+def _compare_reports(arguments: Namespace) -> int:
+    old, new = read_report(arguments.old), read_report(arguments.new)
+    comparison = compare(old, new, selection_from(arguments), only_common=arguments.common)
+    if not arguments.quiet:
+        print(*comparison_lines(comparison, in_full=arguments.all), sep="\n")
+    elif comparison.changes or comparison.accuracy or comparison.caveats:
+        print(*total_lines(comparison), sep="\n")
+    return 1 if comparison.with_effect(Effect.REGRESSION) else 0
+
+
+def _compare_suites(arguments: Namespace) -> int:
     suites = open_suite(arguments.old), open_suite(arguments.new)
     for suite in suites:
         require_no_strays(suite)
