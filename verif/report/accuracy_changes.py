@@ -73,10 +73,8 @@ def _measured(report: SavedReport) -> dict[_Kind, dict[str, SavedCase]]:
     """The cases that gave values. A refusal that passes has a message, and no other pass has."""
     cases: dict[_Kind, dict[str, SavedCase]] = defaultdict(dict)
     for case in report.cases.values():
-        has_right_values = case.status is Status.PASS and (
-            case.has_stale_waiver or not case.message
-        )
-        if has_right_values or case.cause == "values":
+        is_refusal = bool(case.message) and not case.has_stale_waiver
+        if (case.status is Status.PASS and not is_refusal) or case.cause == "values":
             cases[case.op, case.dtype][case.id] = case
     return cases
 

@@ -107,6 +107,8 @@ def _between_wrong_results(
 
 def _rank(case: SavedCase) -> int:
     assert case.gravity
+    if case.mismatches and not case.may_be_noise:
+        return Gravity.NEAR_MISS.rank
     return 0 if case.gravity in _BROKEN else case.gravity.rank
 
 

@@ -38,11 +38,21 @@ class _Bundle:
         return self.group.gravity if self.group else new.gravity
 
     @property
+    def is_tolerated(self) -> bool:
+        new = self.changes[0].new
+        return new is not None and new.status is Status.TOLERATED
+
+    @property
+    def label(self) -> str:
+        if self.is_tolerated:
+            return "tolerated"
+        return GRAVITY_WORDS[self.gravity] if self.gravity else "not shown to work"
+
+    @property
     def order(self) -> tuple[bool, int, int]:
         """Failures by gravity, then cases that lost their result, then tolerated ones."""
-        new = self.changes[0].new
-        is_tolerated = new is not None and new.status is Status.TOLERATED
-        return is_tolerated, self.gravity.rank if self.gravity else len(Gravity), -len(self.changes)
+        rank = self.gravity.rank if self.gravity else len(Gravity)
+        return self.is_tolerated, rank, -len(self.changes)
 
 
 def comparison_lines(comparison: Comparison, *, in_full: bool) -> Iterator[str]:
@@ -98,8 +108,7 @@ def _regression_lines(comparison: Comparison, in_full: bool) -> Iterator[str]:
     yield from (f"{regressions} in {counted(len(bundles), 'group')}, gravest first", "")
     detailed = len(bundles) if in_full else _DETAILED_GROUPS
     for number, bundle in enumerate(bundles[:detailed], 1):
-        label = f"[{GRAVITY_WORDS[bundle.gravity]}] " if bundle.gravity else ""
-        yield f"{number}. {label}{_heading(bundle)}"
+        yield f"{number}. [{bundle.label}] {_heading(bundle)}"
         yield from (f"    {line}" for line in _details(bundle, comparison.new, in_full))
         yield ""
     if rest := bundles[detailed:]:
