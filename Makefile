@@ -75,6 +75,7 @@ devices: .venv/installed .venv-devices/installed
 	$(BIN)/python generator.py --op all --no-witness -o build/devices/suite
 	for device in $(PINNED_DEVICES); do $(call run_device,.venv,$$device) || exit; done
 	$(call run_device,.venv,tract,--timeout 20)
+	$(call run_device,.venv-devices,mnn,--timeout 20)
 	$(call run_device,.venv-devices,openvino)
 	$(call run_device,.venv-devices,tvm,$(TVM_SAMPLE))
 

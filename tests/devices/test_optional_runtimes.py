@@ -1,5 +1,6 @@
-"""OpenVINO and TVM. `make devices` runs these tests where both are installed."""
+"""MNN, OpenVINO and TVM. `make devices` runs these tests where all are installed."""
 
+import signal
 import sys
 
 import numpy as np
@@ -11,8 +12,15 @@ from tests.support import generate_here, run_script
 from verif.core.errors import NoKernel, Refusal
 
 
-@pytest.mark.parametrize("device", [on("openvino"), on("tvm")])
-@pytest.mark.parametrize("dtype", ["f32", "f16", "bf16", "i8", "i16", "i32", "u8", "bool"])
+@pytest.mark.parametrize(
+    ("device", "dtype"),
+    [
+        on(device, dtype)
+        for device in ("mnn", "openvino", "tvm")
+        for dtype in ("f32", "f16", "bf16", "i8", "i16", "i32", "u8", "bool")
+        if (device, dtype) != ("mnn", "bf16")
+    ],
+)
 def test_every_type_goes_in_and_comes_out_unchanged(device, dtype):
     case = next(
         case
@@ -43,6 +51,9 @@ def test_two_inputs_are_blended_in_float32(device):
             Refusal,
             "divisible",
         ),
+        on("mnn", "center_crop_pad_1x1_f32_to4x5_constant_i64", NoKernel, "^These Op Not Support"),
+        on("mnn", "broadcastto_19x1_bf16_shape19.260", NoKernel, "does not support bf16$"),
+        on("mnn", "cast_259x257_i64_to_i32", NoKernel, "int64 values past int32$"),
         on("tvm", "center_crop_pad_1x1_f32_to4x5_constant_i64", NoKernel, "CenterCropPad"),
         on("tvm", "split_4x6_f32_axis2_count2_opset18_refused", Refusal, "[Aa]xis 2"),
         on("tvm", "resize3d_1x2x2x3x4_f32_onnx_low_axis_refused", IndexError, "out of bounds"),
@@ -55,12 +66,12 @@ def test_gaps_refusals_and_crashes_are_told_apart(device, case_id, kind, reason)
     assert caught.type is kind
 
 
-@pytest.mark.parametrize("device", ["openvino", "tvm"])
-def test_a_missing_package_is_named(cli, tmp_path, monkeypatch, device):
+@pytest.mark.parametrize("package", ["MNN", "openvino", "tvm"])
+def test_a_missing_package_is_named(cli, tmp_path, monkeypatch, package):
     suite = generate_here(tmp_path, formats=("onnx",), witnessed=False)
-    monkeypatch.setitem(sys.modules, device, None)
-    done = cli("run", suite, "--device", device)
-    done.assert_error(2, f"needs the Python package {device}")
+    monkeypatch.setitem(sys.modules, package, None)
+    done = cli("run", suite, "--device", package.lower())
+    done.assert_error(2, f"needs the Python package {package}")
 
 
 @needs("openvino")
@@ -71,3 +82,43 @@ def test_openvino_cannot_load_an_installed_telemetry_package(tmp_path, module, l
     (tmp_path / "openvino_telemetry.py").write_text("print('loaded')\nraise ImportError\n")
     done = run_script(f"import sys; sys.path.insert(0, sys.argv[1]); import {module}", tmp_path)
     assert (done.status, "loaded" in done.out) == (0, loaded), done
+
+
+RUN_ON_MNN = """
+import os, sys
+from tests.devices.support import named, run
+case = named("transpose_2x3x2x4x3_f32_perm3.0.4.2.1")
+"""
+
+
+@needs("mnn")
+def test_mnn_runs_without_its_logger():
+    # The hook reaches the forked process too, and ends it before anything is done.
+    done = run_script(f"""{RUN_ON_MNN}
+def forbid(event, arguments):
+    is_logger = event == "import" and arguments[0].startswith(("MNN.tools", "aliyun"))
+    if is_logger or event in ("os.system", "socket.connect", "socket.getaddrinfo"):
+        os._exit(9)
+sys.addaudithook(forbid)
+assert run("mnn", case)[1].status == "pass"
+assert sys.modules["MNN.tools.utils.log"] is None
+""")
+    assert done.status == 0, done
+
+
+@needs("mnn")
+def test_mnn_leaves_the_current_folder_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".__convert_external_data.bin").write_text("mine")
+    assert run("mnn", named("transpose_2x3x2x4x3_f32_perm3.0.4.2.1"))[1].status == "pass"
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@needs("mnn")
+def test_a_crash_in_mnn_is_a_crash_with_its_last_words():
+    done = run_script(f"""{RUN_ON_MNN}
+from verif.devices import mnn
+mnn._load = lambda *_: (os.write(1, b"last words"), os.abort())
+run("mnn", case)
+""")
+    assert (done.status, done.err) == (-signal.SIGABRT, "last words"), done

@@ -59,6 +59,7 @@ RUNTIMES = {
             ("onnx", "onnxruntime"),
         ),
         Runtime("tosa", "tosa", "tosa:run", ("tosa_tools",)),
+        Runtime("mnn", "onnx", "mnn:run", ("MNN",)),
         Runtime("openvino", "onnx", "openvino:run", ("openvino",)),
         Runtime("tract", "onnx", "tract:run", ("tract",)),
         Runtime("tvm", "onnx", "tvm:run", ("onnx", "tvm")),
