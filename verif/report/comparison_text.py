@@ -108,7 +108,7 @@ def _regression_lines(comparison: Comparison, in_full: bool) -> Iterator[str]:
     yield from (f"{regressions} in {counted(len(bundles), 'group')}, gravest first", "")
     detailed = len(bundles) if in_full else _DETAILED_GROUPS
     for number, bundle in enumerate(bundles[:detailed], 1):
-        yield f"{number}. [{bundle.label}] {_heading(bundle)}"
+        yield f"{number}. {_heading(bundle)}"
         yield from (f"    {line}" for line in _details(bundle, comparison.new, in_full))
         yield ""
     if rest := bundles[detailed:]:
@@ -182,10 +182,11 @@ def _bundles(changes: Sequence[Change], groups: Sequence[SavedGroup]) -> list[_B
 def _heading(bundle: _Bundle) -> str:
     operators = listing(sorted({change.case.op for change in bundle.changes}), _NAMES)
     title = _transition(bundle.changes[0])
+    effect = bundle.changes[0].effect
     if bundle.group:
-        is_past = bundle.changes[0].effect is Effect.FIX
-        title = f"{'was: ' if is_past else ''}{one_line(bundle.group.title)}"
-    return f"{operators}: {title} ({counted(len(bundle.changes), 'case')})"
+        title = f"{'was: ' if effect is Effect.FIX else ''}{one_line(bundle.group.title)}"
+    label = f"[{bundle.label}] " if effect is Effect.REGRESSION else ""
+    return f"{label}{operators}: {title} ({counted(len(bundle.changes), 'case')})"
 
 
 def _case_line(change: Change) -> str:
