@@ -41,7 +41,7 @@ def reason_for_death(printed: str) -> str:
 def masked(message: str) -> str:
     """The first clause, without what differs from case to case: numbers, paths, names, lists."""
     clause = _END_OF_CLAUSE.split(one_line(message), maxsplit=1)[0]
-    return re.sub(r"#([ ,x]*#)+", "#", _PARTICULARS.sub("#", clause))
+    return re.sub(r",*#([ ,x]*#)*", "#", _PARTICULARS.sub("#", clause))
 
 
 def _first_complaint(lines: list[str]) -> int | None:

@@ -50,8 +50,8 @@ def one_line(text: object, limit: int = 300) -> str:
     return line if len(line) <= limit else line[: limit - 3] + "..."
 
 
-def listing(names: Sequence[str], limit: int | None = 8) -> str:
+def listing(names: Sequence[str], limit: int | None = 8, separator: str = ", ") -> str:
     """The first few names, for a message."""
     shown = names[:limit]
     rest = len(names) - len(shown)
-    return ", ".join(shown) + (f" and {rest} more" if rest else "")
+    return separator.join(shown) + (f" and {rest} more" if rest else "")

@@ -8,6 +8,7 @@ from itertools import islice, zip_longest
 from verif.check.examination import Judged, OutcomeOf, Terms
 from verif.check.judge import Status, Verdict, fits
 from verif.core.answer import Answer
+from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.errors import Refusal
 from verif.core.fault import Fault
@@ -35,6 +36,14 @@ class Evidence:
         self._stored = {stored.id: stored for stored, _ in verdicts}
         self._load = lru_cache(maxsize=128)(self._read)
         self._case = cache(lambda case_id: typed(self._stored[case_id].case))
+
+    def case(self, stored: StoredCase) -> Case:
+        return self._case(stored.id)
+
+    def tells(self, failed: StoredCase) -> bool:
+        """Whether few faults would give what the device gave."""
+        failure = self._load(failed.id, True)[2]
+        return failure is not None and not failure.is_commonplace
 
     def reaches(self, fault: Fault, stored: StoredCase) -> bool:
         return fault.reaches(self._case(stored.id))
@@ -75,11 +84,11 @@ class Evidence:
 
     def _read(self, case_id: str, failed: bool) -> tuple[Arrays, list[Answer], Failure | None]:
         stored = self._stored[case_id]
-        answers = list(self._terms.answers(stored))
+        operands, answers = stored.operands(), list(self._terms.answers(stored))
         outcome = self._outcome_of(stored) if failed else None
         if outcome is None or isinstance(outcome, Verdict):
-            return stored.operands(), answers, None
-        return stored.operands(), answers, Failure(stored.case, outcome, answers)
+            return operands, answers, None
+        return operands, answers, Failure(stored.case, operands, outcome, answers)
 
 
 def _varied(verdicts: Iterable[Judged]) -> list[StoredCase]:

@@ -1,162 +1,144 @@
-"""Ranking the faults that reproduce a device's failures and agree with its passes.
+"""From a device's verdicts to the faults that reproduce its failures, and to groups of those."""
 
-Replaying every fault on every case would take far longer than checking. So faults are screened on
-a few failures, the promising ones race through the rest, and only the leaders meet the passes.
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from verif.check.examination import Judged, OutcomeOf, Terms
+from verif.check.gravity import Gravity
 from verif.check.judge import Status
 from verif.core.dtypes import DType
 from verif.core.fault import Fault
 from verif.diagnose.evidence import Evidence
-from verif.diagnose.findings import Diagnosis, Finding, Pattern
-from verif.diagnose.resemblance import Resemblance
-from verif.diagnose.traits import shared_traits
+from verif.diagnose.findings import Diagnosis, Finding, Group, Pattern
+from verif.diagnose.grouping import WRONG_RESULTS, failure_groups, tolerated_groups
+from verif.diagnose.hypotheses import hypotheses, is_derived
+from verif.diagnose.race import Claim, explanations
+from verif.diagnose.separation import Passes
+from verif.diagnose.symptoms import symptoms_of
 from verif.ops import is_known, operator_named
-from verif.suite.read import StoredCase
+from verif.ops.kit.operator import Operator
 
-_SCREENED = 12
-_LAP = 16
-_PASSES_PER_TYPE = 16
-_PASSES_PER_TYPE_IN_A_TIE = 200
-_ROUNDS = 12
+Catalogue = Callable[[Operator], Sequence[Fault]]
 
 
-@dataclass(frozen=True)
-class _Claim:
-    fault: Fault
-    explained: frozenset[str]
-    contradictions: int
-    is_identical: bool
-
-    @property
-    def strength(self) -> tuple[int, bool]:
-        return len(self.explained) - self.contradictions, self.is_identical
-
-
-def diagnose(verdicts: Sequence[Judged], outcome_of: OutcomeOf, terms: Terms) -> Diagnosis:
+def diagnose(
+    verdicts: Sequence[Judged],
+    outcome_of: OutcomeOf,
+    terms: Terms,
+    catalogue: Catalogue = lambda operator: operator.catalogue,
+) -> Diagnosis:
     by_operator: dict[str, list[Judged]] = defaultdict(list)
-    for stored, verdict in verdicts:
-        by_operator[stored.op].append((stored, verdict))
-    findings: list[Finding] = []
-    patterns = []
-    for op, judged in by_operator.items():
-        failures = [pair for pair in judged if pair[1].fails(terms.strict)]
-        # A case without a result says nothing about the device, unless there is nothing else.
-        failures = [pair for pair in failures if pair[1].status is not Status.MISSING] or failures
-        tolerated = [pair for pair in judged if pair[1].status is Status.TOLERATED]
-        if not failures and not tolerated:
-            continue
-        # One fault can fail the sharper cases and be tolerated in the rest, so all are evidence.
-        differences = list({pair[0].id: pair for pair in (*failures, *tolerated)}.values())
-        evidence = Evidence(differences, judged, outcome_of, terms)
-        faults = operator_named(op).catalogue if is_known(op) else ()
-        ties = list(_explanations(evidence, faults))
-        for is_tolerated, group in ((False, failures), (True, [] if terms.strict else tolerated)):
-            if not group:
-                continue
-            group.sort(key=lambda pair: (pair[0].case.elements, pair[0].id))
-            found = [_finding(op, tie, group, is_tolerated) for tie in ties]
-            findings += [finding for finding in found if finding.cases]
-            left = len(group) - sum(len(finding.cases) for finding in found)
-            traits = shared_traits(group, [stored.case for stored in evidence.passes])
-            first = group[0][0].id
-            patterns.append(Pattern(op, len(group), left, traits, first, is_tolerated))
-    findings.sort(key=lambda finding: (finding.tolerated, -len(finding.cases)))
-    return Diagnosis(tuple(findings), tuple(patterns))
+    for pair in sorted(verdicts, key=lambda pair: (pair[0].case.elements, pair[0].id)):
+        by_operator[pair[0].op].append(pair)
+    findings = [
+        finding
+        for op, judged in by_operator.items()
+        if is_known(op)
+        for finding in _findings(operator_named(op), judged, outcome_of, terms, catalogue)
+    ]
+    passes = Passes(verdicts, terms.strict)
+    of_failures = [finding for finding in findings if not finding.tolerated]
+    of_tolerated = [finding for finding in findings if finding.tolerated]
+    observe = partial(symptoms_of, outcome_of, terms)
+    groups = failure_groups(_failures(verdicts, terms), of_failures, verdicts, observe, passes)
+    lesser_groups = tolerated_groups(_tolerated(verdicts, terms), of_tolerated, passes)
+    findings = [*_upheld(of_failures, groups), *of_tolerated]
+    findings.sort(key=lambda each: (each.tolerated, each.tentative, -len(each.cases), each.op))
+    patterns = (
+        pattern
+        for _, judged in sorted(by_operator.items())
+        for pattern in _patterns(judged, findings, passes, terms)
+    )
+    return Diagnosis(tuple(findings), tuple(patterns), groups, lesser_groups)
 
 
-def _explanations(evidence: Evidence, faults: Sequence[Fault]) -> Iterator[list[_Claim]]:
-    """The best claim and its equals, then the same for the failures that those leave."""
-    failures, faults = list(evidence.failures), list(faults)
-    for _ in range(_ROUNDS):
-        leaders = _race(evidence, _screen(evidence, faults, failures), failures)
-        if not leaders:
-            return
-        limit = _PASSES_PER_TYPE if len(leaders) == 1 else _PASSES_PER_TYPE_IN_A_TIE
-        claims = {fault.name: _claim(evidence, fault, failures, limit) for fault in leaders}
-        done = {name for name, claim in claims.items() if not claim.explained}
-        best = max(claims.values(), key=lambda claim: claim.strength)
-        if best.explained:
-            key = best.strength, best.explained
-            tie = [claim for claim in claims.values() if (claim.strength, claim.explained) == key]
-            yield tie
-            done.update(claim.fault.name for claim in tie)
-            failures = [stored for stored in failures if stored.id not in best.explained]
-        faults = [fault for fault in faults if fault.name not in done]
+def _upheld(findings: Sequence[Finding], groups: Sequence[Group]) -> Iterator[Finding]:
+    """Without the tentative ones that their group of wrong results has no use for."""
+    group_of = {case_id: group for group in groups for case_id in group.cases}
+    for finding in findings:
+        homes = (group_of[case_id] for case_id in finding.cases)
+        if any(finding.fault in g.faults or g.gravity is Gravity.MISSING_FEATURE for g in homes):
+            yield finding
 
 
-def _screen(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -> list[Fault]:
-    def is_promising(fault: Fault) -> bool:
-        reached = (stored for stored in failures if evidence.reaches(fault, stored))
-        found = (evidence.resemblance(fault, stored) for stored in islice(reached, _SCREENED))
-        return any(each >= Resemblance.CLOSE for each in found)
-
-    return list(filter(is_promising, faults))
+def _failures(verdicts: Sequence[Judged], terms: Terms) -> list[Judged]:
+    return [pair for pair in verdicts if pair[1].ran_and_fails(terms.strict)]
 
 
-def _race(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -> list[Fault]:
-    scores = Counter[str]()
-    for start in range(0, len(failures) if faults else 0, _LAP):
-        for stored in failures[start : start + _LAP]:
-            for fault in faults:
-                scores[fault.name] += evidence.resemblance(fault, stored) >= Resemblance.CLOSE
-        lead = max(scores[fault.name] for fault in faults)
-        faults = [fault for fault in faults if scores[fault.name] > lead - _LAP // 2]
-    return faults
+def _tolerated(verdicts: Sequence[Judged], terms: Terms) -> list[Judged]:
+    return [pair for pair in verdicts if pair[1].status is Status.TOLERATED and not terms.strict]
 
 
-def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: int) -> _Claim:
-    """Each type is weighed alone, since a device may have the fault in only one data path."""
-    explained: dict[str, Resemblance] = {}
-    contradictions = 0
-    # Any output at all runs an illegal model, so that says little of a device that is mostly wrong.
-    says_little = fault.on_refusals and evidence.is_mostly_wrong(failures)
-    for dtype in () if says_little else {stored.dtype for stored in failures}:
-        found = {s.id: evidence.resemblance(fault, s) for s in failures if s.dtype == dtype}
-        hits = {name: each for name, each in found.items() if each >= Resemblance.CLOSE}
-        passes = [stored for stored in evidence.passes if stored.dtype == dtype]
-        mispredicted = sum(each is Resemblance.DIFFERENT for each in found.values())
-        # Where nearly everything fails, something is bound to match by chance.
-        working = sum(not stored.case.expects_refusal for stored in passes)
-        refuses = hits.keys() <= evidence.refused
-        rivals = len(found if refuses else found.keys() - evidence.refused)
-        is_wreck = rivals > 4 * working and 2 * len(hits) < rivals
-        if not hits or len(hits) < mispredicted or is_wreck:
-            continue
-        # All refusals look alike, so they tell nothing if the device runs no case of the type,
-        # and one counterexample in any type outweighs them.
-        if refuses and (not working or evidence.ran_despite(fault, limit)):
-            continue
-        sample = list(
-            islice((stored for stored in passes if evidence.reaches(fault, stored)), limit)
-        )
-        allowed = min(len(hits), len(sample)) // 10
-        against = (stored for stored in sample if evidence.contradicts(fault, stored))
-        if (count := len(list(islice(against, allowed + 1)))) <= allowed:
-            explained |= hits
-            contradictions += count
-    identical = all(each is Resemblance.IDENTICAL for each in explained.values())
-    return _Claim(fault, frozenset(explained), contradictions, identical)
+def _findings(
+    operator: Operator,
+    judged: Sequence[Judged],
+    outcome_of: OutcomeOf,
+    terms: Terms,
+    catalogue: Catalogue,
+) -> Iterator[Finding]:
+    failures, tolerated = _failures(judged, terms), _tolerated(judged, terms)
+    if not failures and not tolerated:
+        return
+    # One fault can fail the sharper cases and be tolerated in the rest, so all are evidence.
+    evidence = Evidence([*failures, *tolerated], judged, outcome_of, terms)
+    wrong = {stored.id for stored, verdict in failures if verdict.cause in WRONG_RESULTS}
+    for tie in _ties(operator, catalogue(operator), evidence, wrong):
+        for cases, is_tolerated in ((failures, False), (tolerated, True)):
+            if (finding := _finding(operator.name, tie, cases, is_tolerated)).cases:
+                yield finding
 
 
-def _finding(op: str, tie: list[_Claim], group: list[Judged], tolerated: bool) -> Finding:
+def _ties(
+    operator: Operator, known: Sequence[Fault], evidence: Evidence, wrong: set[str]
+) -> list[list[Claim]]:
+    """Hypotheses are tried only if the catalogue leaves some of the `wrong` results unexplained."""
+    ties = list(explanations(evidence, known, evidence.failures))
+    if not wrong.difference(*(tie[0].explained for tie in ties)):
+        return ties
+    firm = [tie for tie in ties if not tie[0].is_tentative]
+    settled = frozenset[str]().union(*(tie[0].explained for tie in firm))
+    left = [stored for stored in evidence.failures if stored.id not in settled]
+    derived = hypotheses(operator, [evidence.case(each) for each in left if each.id in wrong])
+    thin = [claim.fault for tie in ties if tie[0].is_tentative for claim in tie]
+    for tie in explanations(evidence, [*thin, *derived], left):
+        # The catalogue says the same in the operator's own words.
+        firm.append([claim for claim in tie if not is_derived(claim.fault)] or tie)
+    return firm
+
+
+def _finding(op: str, tie: list[Claim], cases: list[Judged], tolerated: bool) -> Finding:
     first, *others = tie
-    explained = [stored for stored, _ in group if stored.id in first.explained]
+    explained = [stored for stored, _ in cases if stored.id in first.explained]
     dtypes = {stored.dtype for stored in explained}
     return Finding(
         op=op,
         fault=first.fault.name,
         explanation=first.fault.explanation,
         report=first.fault.report,
-        indistinguishable={claim.fault.name: claim.fault.explanation for claim in others},
+        indistinguishable={
+            claim.fault.name: claim.fault.explanation
+            for claim in others
+            if claim.fault.explanation != first.fault.explanation
+        },
         dtypes=tuple(dtype.value for dtype in DType if dtype in dtypes),
         cases=tuple(stored.id for stored in explained),
-        failures=len(group),
+        failures=len(cases),
         tolerated=tolerated,
+        tentative=first.is_tentative,
     )
+
+
+def _patterns(
+    judged: Sequence[Judged], findings: Sequence[Finding], passes: Passes, terms: Terms
+) -> Iterator[Pattern]:
+    op = judged[0][0].op
+    explained = {case_id for finding in findings if finding.op == op for case_id in finding.cases}
+    # A case without a result says nothing about the device, unless there is nothing else.
+    failures = _failures(judged, terms) or [pair for pair in judged if pair[1].is_failure]
+    for pairs, is_tolerated in ((failures, False), (_tolerated(judged, terms), True)):
+        if cases := [stored for stored, _ in pairs]:
+            causes = sorted({verdict.cause for _, verdict in pairs if verdict.cause})
+            shared = (f"cause = {' or '.join(causes)}", *passes.separation(cases).terms)
+            left = sum(stored.id not in explained for stored in cases)
+            yield Pattern(op, len(cases), left, shared, cases[0].id, is_tolerated)

@@ -8,13 +8,16 @@ import numpy as np
 
 from verif.check.compare import outside
 from verif.check.judge import Outcome, fits, has_declared_form
+from verif.check.tolerance import is_copy
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import Refusal
+from verif.core.tensor import TensorSpec
 
 _AGREEMENT = 0.9
 """The share of wrong elements that must agree: a faulty device has float32 ties of its own."""
+_TELLING_BOOLEANS = 8
 
 
 class Resemblance(IntEnum):
@@ -29,8 +32,21 @@ class Resemblance(IntEnum):
 class Failure:
     """A device's wrong outcome, ready to be compared with replays."""
 
-    def __init__(self, case: Case, outcome: Outcome, answers: Sequence[Answer]) -> None:
-        self._case, self._outcome, self._answers = case, outcome, answers
+    def __init__(
+        self, case: Case, operands: Arrays, outcome: Outcome, answers: Sequence[Answer]
+    ) -> None:
+        self._case, self._operands, self._outcome, self._answers = case, operands, outcome, answers
+
+    @cached_property
+    def is_commonplace(self) -> bool:
+        """Whether many faults would give these outputs: zeros, one value, or a copy of an input."""
+        outputs = self._outcome
+        if isinstance(outputs, Refusal) or not has_declared_form(self._case, outputs):
+            return False
+        return not self._case.expects_refusal and all(
+            _is_featureless(values, spec) or is_copy(values, self._operands)
+            for values, spec in zip(outputs, self._case.outputs, strict=True)
+        )
 
     def resemblance(self, replay: Outcome) -> Resemblance:
         case, actual = self._case, self._outcome
@@ -42,7 +58,7 @@ class Failure:
         elif alike := _shaped_like(actual, replay):
             if all(a.tobytes() == r.tobytes() for a, r in zip(actual, alike, strict=True)):
                 return Resemblance.IDENTICAL
-            if self._is_close(actual, alike):
+            if not self.is_commonplace and self._is_close(actual, alike):
                 return Resemblance.CLOSE
         return Resemblance.SILENT if fits(case, replay, self._answers) else Resemblance.DIFFERENT
 
@@ -89,6 +105,17 @@ class Failure:
             else:
                 tolerances.append(np.asarray(max(spread.max(), 1)))
         return tolerances
+
+
+def _is_featureless(values: Array, spec: TensorSpec) -> bool:
+    dtype = spec.dtype
+    distinct = np.unique(dtype.to_real(np.asarray(values)))
+    if dtype is DType.BOOL and values.size < _TELLING_BOOLEANS:
+        return True
+    if values.size > 1:
+        return distinct.size == 1
+    usual = (0, 1, -1, spec.stored_zero, dtype.lowest, dtype.highest)
+    return bool((np.isin(distinct, usual) | ~np.isfinite(distinct)).all())
 
 
 def _shaped_like(actual: Arrays, replay: Arrays) -> Arrays | None:

@@ -1,59 +1,108 @@
-"""What failing cases have in common, that passing ones lack."""
+"""What can be said of a case without reading its arrays."""
 
 import json
-from collections.abc import Callable, Sequence
+import math
+from dataclasses import dataclass
 from typing import Any
 
-from verif.check.judge import Verdict
+from verif.check.attributes import leaves
+from verif.check.features import FEATURES
 from verif.core.case import Case
+from verif.core.dtypes import DType
 from verif.core.errors import one_line
-from verif.core.tensor import shape_name
+from verif.core.tensor import TensorSpec
 from verif.suite.read import StoredCase
 
-_MOST_VALUES = 3
+TYPE = "type"
+DATA = "data"
+MANY_AXES = "five or more axes"
 
 
-def shared_traits(
-    failed: Sequence[tuple[StoredCase, Verdict]], passed: Sequence[Case]
-) -> tuple[str, ...]:
-    failing = [_traits(stored.case) for stored, _ in failed]
-    passing = [_traits(case) for case in passed]
-    causes = sorted({verdict.cause for _, verdict in failed if verdict.cause})
-    shared = [f"cause = {' or '.join(causes)}"]
-    for name in failing[0]:
-        values = {traits.get(name) for traits in failing}
-        others = {traits.get(name) for traits in passing}
-        telling = bool(others - values) if passed else len(values) == 1
-        # "false or true" only says that the attribute exists.
-        telling = telling and (len(values) == 1 or bool(others - values - {None}))
-        if telling and None not in values and len(values) <= _MOST_VALUES:
-            shared.append(f"{name} = {' or '.join(sorted(map(_text, values)))}")
-    return (*shared, *_long_axes([stored.case for stored, _ in failed], passed))
+@dataclass(frozen=True)
+class Traits:
+    type_class: str
+    features: frozenset[str]
+    """Each completes "a model with ..."."""
+    settings: dict[str, str]
+    """The types, the data pattern and the attributes that choose among a few ways, as text."""
+    numbers: dict[str, str]
+    """The other attributes."""
+    sizes: dict[str, float]
 
 
-def _traits(case: Case) -> dict[str, Any]:
-    shape = case.operands[0].shape if case.operands else ()
-    own = {"type": case.dtype, "input shape": shape_name(shape), "rank": len(shape)}
-    return {**own, **case.attributes.stated, "data": case.data}
+def traits_of(stored: StoredCase) -> Traits:
+    case, attributes = stored.case, stored.settings
+    features = {each.description for each in FEATURES.values() if each.is_used_by(case)}
+    features.update(text for text, holds in _forms(case).items() if holds)
+    settings = {TYPE: str(case.dtype), DATA: case.data}
+    numeric: dict[str, str] = {}
+    for place, specs in (("input", case.operands[:3]), ("output", case.outputs[:1])):
+        for index, spec in enumerate(specs):
+            if spec.dtype is not case.dtype:
+                settings[f"{TYPE} of {place} {index}"] = str(spec.dtype)
+    sizes = _sizes(case)
+    for name, value in attributes.items():
+        if name in stored.defaults and value != stored.defaults[name]:
+            features.add(f"{name} other than {_text(stored.defaults[name])}")
+        numbers = [each for each in leaves(value) if type(each) in (int, float)]
+        (numeric if numbers else settings)[name] = _text(value)
+        if numbers:
+            sizes[f"{name} (its largest)" if isinstance(value, tuple) else name] = max(numbers)
+            features.update(_oddities(name, numbers))
+    return Traits(_type_class(case.dtype), frozenset(features), settings, numeric, sizes)
 
 
-def _long_axes(failed: Sequence[Case], passed: Sequence[Case]) -> list[str]:
-    """Lengths that every failure reaches and few passes do, which points to a narrow field."""
-    measures: dict[str, Callable[[Case], int]] = {
-        "longest axis": lambda case: max((n for s in _shapes(case) for n in s), default=0),
-        "innermost axis": lambda case: max((n for s in _shapes(case) for n in s[-1:]), default=0),
-        "outermost axis": lambda case: max((n for s in _shapes(case) for n in s[:1]), default=0),
+def _forms(case: Case) -> dict[str, bool]:
+    first, results = case.operands[0], case.outputs
+    shapes = {spec.shape for spec in case.operands}
+    return {
+        "a scalar input": any(not spec.shape for spec in case.operands[:2]),
+        "a scalar output": any(not spec.shape for spec in results),
+        MANY_AXES: any(len(spec.shape) > 4 for spec in (*case.operands, *results)),
+        "an axis longer than 255": any(n > 255 for spec in (first, *results) for n in spec.shape),
+        "a tensor of over 65,535 elements": any(spec.size > 65535 for spec in (first, *results)),
+        "inputs of different shapes": len(shapes) > 1,
+        "a constant input": any(spec.constant for spec in case.operands),
+        "several batches": len(first.shape) > 1 and first.shape[0] > 1,
+        "a zero point": any(map(_has_zero_point, (*case.operands, *results))),
+        "an output axis of length 1 that is longer in the input": any(
+            after == 1 < before
+            for spec in results[:1]
+            if len(spec.shape) == len(first.shape)
+            for before, after in zip(first.shape, spec.shape, strict=True)
+        ),
     }
-    found = []
-    for name, measure in measures.items():
-        least = min(map(measure, failed))
-        if len(failed) > 1 and 2 * sum(measure(case) < least for case in passed) > len(passed):
-            found.append(f"{name} >= {least}")
-    return found
 
 
-def _shapes(case: Case) -> list[tuple[int, ...]]:
-    return [spec.shape for spec in (*case.operands[:1], *case.outputs)]
+def _has_zero_point(spec: TensorSpec) -> bool:
+    return bool(spec.quantization and any(spec.quantization.zero_point))
+
+
+def _type_class(dtype: DType) -> str:
+    if dtype.is_float:
+        return "a float type"
+    return "a quantized type" if dtype.is_quantized else "a plain integer or boolean type"
+
+
+def _sizes(case: Case) -> dict[str, float]:
+    shapes = [spec.shape for spec in (*case.operands[:1], *case.outputs)]
+    return {
+        "number of inputs": len(case.operands),
+        "rank": len(shapes[0]),
+        "longest axis": max((n for shape in shapes for n in shape), default=0),
+        "innermost axis": max((n for shape in shapes for n in shape[-1:]), default=0),
+        "outermost axis": max((n for shape in shapes for n in shape[:1]), default=0),
+        "elements in a tensor": max(map(math.prod, shapes)),
+    }
+
+
+def _oddities(name: str, numbers: list[float]) -> list[str]:
+    holds = {
+        f"a negative value in {name}": min(numbers) < 0,
+        f"nonzero {name}": any(numbers),
+        f"unequal {name}": len(set(numbers)) > 1,
+    }
+    return [text for text, is_so in holds.items() if is_so]
 
 
 def _text(value: Any) -> str:

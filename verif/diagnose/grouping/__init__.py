@@ -1,0 +1,90 @@
+"""Sorting failures into groups that each seem to have one cause."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from verif.check.examination import Judged
+from verif.check.messages import masked
+from verif.core.errors import one_line
+from verif.diagnose.findings import Finding, Group
+from verif.diagnose.grouping.cluster import group_of, quotations, smallest_first, split
+from verif.diagnose.grouping.crashes import crash_groups
+from verif.diagnose.grouping.refusals import refusal_groups
+from verif.diagnose.grouping.wrong_results import SymptomGrouping, fault_groups
+from verif.diagnose.separation import Passes
+from verif.diagnose.symptoms import Symptoms
+
+WRONG_RESULTS = ("values", "shape")
+"""The causes of which there are outputs to study."""
+_CRASHES = ("crash", "timeout")
+
+
+def failure_groups(
+    failures: Sequence[Judged],
+    findings: Sequence[Finding],
+    verdicts: Sequence[Judged],
+    symptoms_of: Callable[[Judged], Symptoms],
+    passes: Passes,
+) -> tuple[Group, ...]:
+    def caused_by(*causes: str) -> list[Judged]:
+        return [pair for pair in failures if pair[1].cause in causes]
+
+    tentative = [finding for finding in findings if finding.tentative]
+    groups = fault_groups(caused_by(*WRONG_RESULTS), findings, passes)
+    unexplained = _outside(groups, caused_by(*WRONG_RESULTS))
+    groups += SymptomGrouping(unexplained, tentative, symptoms_of, passes).groups()
+    groups += crash_groups(caused_by(*_CRASHES), passes)
+    groups += refusal_groups(caused_by("refused"), verdicts, passes)
+    groups += _illegal_models_run(caused_by("not_refused"), findings)
+    groups += _by_message(_outside(groups, failures), passes)
+    return _gravest_first(groups, failures)
+
+
+def tolerated_groups(
+    tolerated: Sequence[Judged], findings: Sequence[Finding], passes: Passes
+) -> tuple[Group, ...]:
+    results = [pair for pair in tolerated if pair[1].cause in WRONG_RESULTS]
+    groups = fault_groups(results, findings, passes)
+    for remark, same in split(_outside(groups, results), lambda pair: pair[1].remark).items():
+        groups.append(group_of(same, str(remark).removeprefix("tolerated: "), passes))
+    groups += _illegal_models_run(_outside(groups, tolerated), findings)
+    return _gravest_first(groups, tolerated)
+
+
+def _outside(groups: Iterable[Group], cases: Sequence[Judged]) -> list[Judged]:
+    taken = {case_id for group in groups for case_id in group.cases}
+    return [pair for pair in cases if pair[0].id not in taken]
+
+
+def _illegal_models_run(cases: Sequence[Judged], findings: Sequence[Finding]) -> Iterator[Group]:
+    if not cases:
+        return
+    rules = {one_line(stored.case.rule) for stored, _ in cases}
+    if len(rules) == 1:
+        group = group_of(cases, f"models are run though they break a rule: {min(rules)}", None)
+    else:
+        broken = quotations(cases, lambda pair: one_line(pair[0].case.rule))
+        group = group_of(cases, "models are run though they break a rule", None, *broken)
+    names = (each.fault for each in findings if not set(each.cases).isdisjoint(group.cases))
+    yield replace(group, faults=tuple(dict.fromkeys(names)))
+
+
+def _by_message(cases: Sequence[Judged], passes: Passes) -> Iterator[Group]:
+    def key(judged: Judged) -> tuple[object, ...]:
+        verdict = judged[1]
+        return verdict.cause, None if verdict.mismatches else masked(verdict.message or "")
+
+    for same in split(cases, key).values():
+        first = smallest_first(same)[0][1]
+        has_unknown_bits = first.cause == "unknown_bits"
+        title = "outputs have x or z bits" if has_unknown_bits else one_line(first.message, 160)
+        yield group_of(same, title, passes)
+
+
+def _gravest_first(groups: Iterable[Group], cases: Sequence[Judged]) -> tuple[Group, ...]:
+    illegal = {stored.id for stored, _ in cases if stored.case.expects_refusal}
+
+    def order(group: Group) -> tuple[object, ...]:
+        return group.gravity.rank, group.cases[0] in illegal, -len(group.cases), group.cases[0]
+
+    return tuple(sorted(groups, key=order))

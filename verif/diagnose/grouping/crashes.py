@@ -1,0 +1,34 @@
+"""Crashes and hangs, by how the device died and what it said last."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from verif.check.examination import Judged
+from verif.check.messages import masked
+from verif.diagnose.findings import Group
+from verif.diagnose.grouping.cluster import (
+    group_of,
+    joined_by_rule,
+    own_words,
+    quotations,
+    smallest_first,
+    split,
+)
+from verif.diagnose.separation import Passes
+
+
+def crash_groups(crashed: Sequence[Judged], passes: Passes) -> Iterator[Group]:
+    # Whatever the device then says, the cause is the same: it does not check its models.
+    if illegal := [pair for pair in crashed if pair[0].case.expects_refusal]:
+        title = "illegal models crash or hang the device, instead of being refused"
+        yield group_of(illegal, title, None, *quotations(illegal, _death))
+    valid = (pair for pair in crashed if not pair[0].case.expects_refusal)
+    for same in split(valid, lambda pair: (pair[1].cause, masked(_death(pair)))).values():
+        # One signal or one failed index check can have a cause of its own in each operator.
+        for cases in joined_by_rule(split(same, lambda pair: pair[0].op).values(), passes):
+            yield group_of(cases, _death(smallest_first(cases)[0]), passes)
+
+
+def _death(judged: Judged) -> str:
+    words = re.sub(r", while running \S*?(?=: |$)", "", own_words(judged))
+    return words or str(judged[1].cause)

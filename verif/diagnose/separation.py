@@ -1,0 +1,159 @@
+"""The shortest rule that tells some failing cases from the passes.
+
+With enough terms anything can be told apart. So each term has a price, and must earn it by making
+the failures less of a coincidence: one failure affords a single sharp term, and twenty three.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+from verif.check.examination import Judged
+from verif.check.judge import Status
+from verif.diagnose.traits import DATA, TYPE, Traits, traits_of
+from verif.suite.read import StoredCase
+
+_MOST_TERMS = 3
+_MOST_VALUES = 4
+_SHORTLIST = 24
+_ENOUGH_CASES = 3
+"""Fewer bear no rule that has a number or an exception, and none that says "every"."""
+# Prices, in nats. What fits any few cases by chance costs more.
+_SETTING, _FEATURE, _OTHER_TYPE, _DATA, _FLOOR, _NUMBER = 1.5, 1.6, 1.7, 3.3, 3.5, 4.5
+_FURTHER_TYPE = 0.8
+_AN_EXCEPTION = 0.5
+
+
+@dataclass(frozen=True)
+class Separation:
+    terms: tuple[str, ...]
+    exceptions: int
+    """The passing cases that meet all the terms too."""
+    failures: int
+
+    @property
+    def text(self) -> str | None:
+        if not self.terms:
+            return None if self.exceptions else "no valid model of the operator passes"
+        rule = " and ".join(self.terms)
+        if self.failures < _ENOUGH_CASES:
+            return f"no model with {rule} passes"
+        if not self.exceptions:
+            return f"every model with {rule}"
+        such = "1 such passes" if self.exceptions == 1 else f"{self.exceptions} such pass"
+        return f"models with {rule}, though {such}"
+
+
+class _Term(NamedTuple):
+    text: str
+    price: float
+    holds: Callable[[Traits], bool]
+
+
+class Passes:
+    """The valid models that a device got right, or near enough."""
+
+    def __init__(self, verdicts: Iterable[Judged], strict: bool) -> None:
+        self._right = (Status.PASS,) if strict else (Status.PASS, Status.TOLERATED)
+        self._valid: dict[str, list[Judged]] = defaultdict(list)
+        self._traits: dict[str, Traits] = {}
+        for stored, verdict in verdicts:
+            if not stored.case.expects_refusal:
+                self._valid[stored.op].append((stored, verdict))
+
+    def traits(self, stored: StoredCase) -> Traits:
+        if stored.id not in self._traits:
+            self._traits[stored.id] = traits_of(stored)
+        return self._traits[stored.id]
+
+    def separation(self, failed: Sequence[StoredCase]) -> Separation:
+        """From the passes of their own operators."""
+        operators = dict.fromkeys(stored.op for stored in failed)
+        valid = [pair for op in operators for pair in self._valid[op]]
+        # Sets of those models are the bits of an integer.
+        own = {stored.id for stored in failed}
+        passes = _bits(v.status in self._right and stored.id not in own for stored, v in valid)
+        if not passes:
+            return Separation((), 0, len(failed))
+        traits = [self.traits(stored) for stored, _ in valid]
+        shared = _shared_terms([self.traits(stored) for stored in failed])
+        meeting = {term: _bits(map(term.holds, traits)) for term in shared}
+
+        def count(terms: Sequence[_Term], among: int) -> int:
+            for term in terms:
+                among &= meeting[term]
+            return among.bit_count()
+
+        def worth(terms: Sequence[_Term]) -> tuple[float, int]:
+            """Of equal rules, the better one takes in fewer of the other failures."""
+            left, size = count(terms, passes), len(failed)
+            explained = size * math.log((size + passes.bit_count()) / (size + left))
+            price = sum(term.price for term in terms) + _AN_EXCEPTION * bool(left)
+            return round(explained - price, 6), -count(terms, 2 ** len(valid) - 1)
+
+        telling = [term for term in meeting if count([term], passes) < passes.bit_count()]
+        shortlist = sorted(telling, key=lambda term: worth([term]), reverse=True)[:_SHORTLIST]
+        shortlist.sort(key=telling.index)
+        rules = (each for size in range(_MOST_TERMS + 1) for each in combinations(shortlist, size))
+        if len(failed) < _ENOUGH_CASES:
+            rules = (each for each in rules if not (each and count(each, passes)))
+        best = max(rules, key=worth)
+        return Separation(tuple(term.text for term in best), count(best, passes), len(failed))
+
+
+def _bits(marks: Iterable[bool]) -> int:
+    return int("0" + "".join("01"[mark] for mark in marks), 2)
+
+
+def _shared_terms(failed: Sequence[Traits]) -> Iterator[_Term]:
+    """What holds for all of them."""
+    if len({each.type_class for each in failed}) == 1:
+        yield _Term(failed[0].type_class, _SETTING, partial(_is_of_class, failed[0].type_class))
+    for name in failed[0].settings:
+        usual = _OTHER_TYPE if name.startswith(f"{TYPE} of") else _SETTING
+        yield from _equality(name, failed, _DATA if name == DATA else usual)
+    for feature in sorted(frozenset.intersection(*(each.features for each in failed))):
+        yield _Term(feature, _FEATURE, partial(_has, feature))
+    if len(failed) < _ENOUGH_CASES:
+        return
+    for name in failed[0].numbers:
+        yield from _equality(name, failed, _NUMBER)
+    for name in failed[0].sizes:
+        if all(name in each.sizes for each in failed):
+            sizes = [each.sizes[name] for each in failed]
+            low, high = min(sizes), max(sizes)
+            yield _Term(f"{name} >= {low:g}", _FLOOR, partial(_lies_in, name, low, math.inf))
+            yield _Term(f"{name} <= {high:g}", _NUMBER, partial(_lies_in, name, -math.inf, high))
+
+
+def _equality(name: str, failed: Sequence[Traits], price: float) -> Iterator[_Term]:
+    values = {_value(name, each) for each in failed}
+    if "" not in values and len(values) <= _MOST_VALUES:
+        further = _FURTHER_TYPE if name.startswith(TYPE) else price
+        text = f"{name} = {' or '.join(sorted(values))}"
+        holds = partial(_is_among, name, frozenset(values))
+        yield _Term(text, price + further * (len(values) - 1), holds)
+
+
+def _value(name: str, traits: Traits) -> str:
+    return traits.settings.get(name) or traits.numbers.get(name, "")
+
+
+def _is_among(name: str, values: frozenset[str], traits: Traits) -> bool:
+    return _value(name, traits) in values
+
+
+def _is_of_class(type_class: str, traits: Traits) -> bool:
+    return traits.type_class == type_class
+
+
+def _has(feature: str, traits: Traits) -> bool:
+    return feature in traits.features
+
+
+def _lies_in(name: str, low: float, high: float, traits: Traits) -> bool:
+    return name in traits.sizes and low <= traits.sizes[name] <= high
