@@ -106,7 +106,7 @@ def _score_description(fault: Fault, found: Diagnosis, score: Score) -> None:
 
 def _describes(group: Group) -> bool:
     if group.gravity is Gravity.MISSING_FEATURE:
-        return bool(group.rule) and "though" not in str(group.rule)
+        return str(group.rule).startswith(("every model", "no model"))
     return group.title not in UNPATTERNED.values()
 
 

@@ -91,11 +91,15 @@ class Evidence:
         return operands, answers, Failure(stored.case, operands, outcome, answers)
 
 
+def is_large(stored: StoredCase) -> bool:
+    return stored.case.elements > 4000
+
+
 def _varied(verdicts: Iterable[Judged]) -> list[StoredCase]:
     """Ordered so that any first few hold each type and cause, unlike cases, and no large one."""
     groups: dict[object, list[StoredCase]] = defaultdict(list)
     for stored, verdict in verdicts:
         groups[stored.dtype, verdict.cause].append(stored)
     for group in groups.values():
-        group.sort(key=lambda stored: (stored.case.elements > 4000, stored.files["case.json"]))
+        group.sort(key=lambda stored: (is_large(stored), stored.files["case.json"]))
     return [stored for row in zip_longest(*groups.values()) for stored in row if stored]

@@ -1,5 +1,6 @@
 """From a device's verdicts to the faults that reproduce its failures, and to groups of those."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -103,8 +104,16 @@ def _ties(
     thin = [claim.fault for tie in ties if tie[0].is_tentative for claim in tie]
     for tie in explanations(evidence, [*thin, *derived], left):
         # The catalogue says the same in the operator's own words.
-        firm.append([claim for claim in tie if not is_derived(claim.fault)] or tie)
+        firm.append([claim for claim in tie if not is_derived(claim.fault)] or _unlike(tie))
     return firm
+
+
+def _unlike(tie: list[Claim]) -> list[Claim]:
+    """One for each subject: that a flag is ignored and that it is always false says the same."""
+    by_subject: dict[str, Claim] = {}
+    for claim in tie:
+        by_subject.setdefault(re.split(" is | has | = ", claim.fault.explanation)[0], claim)
+    return list(by_subject.values())
 
 
 def _finding(op: str, tie: list[Claim], cases: list[Judged], tolerated: bool) -> Finding:
@@ -116,11 +125,7 @@ def _finding(op: str, tie: list[Claim], cases: list[Judged], tolerated: bool) ->
         fault=first.fault.name,
         explanation=first.fault.explanation,
         report=first.fault.report,
-        indistinguishable={
-            claim.fault.name: claim.fault.explanation
-            for claim in others
-            if claim.fault.explanation != first.fault.explanation
-        },
+        indistinguishable={claim.fault.name: claim.fault.explanation for claim in others},
         dtypes=tuple(dtype.value for dtype in DType if dtype in dtypes),
         cases=tuple(stored.id for stored in explained),
         failures=len(cases),

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from verif.core.fault import Fault
-from verif.diagnose.evidence import Evidence
+from verif.diagnose.evidence import Evidence, is_large
 from verif.diagnose.hypotheses import is_derived
 from verif.diagnose.resemblance import Resemblance
 from verif.suite.read import StoredCase
 
 _SCREENED = 12
+_SAMPLED = 64
+_LARGE_SCREENED = 2
 _LAP = 16
 _PASSES_PER_TYPE = 16
 _PASSES_PER_TYPE_IN_A_TIE = 200
@@ -59,8 +61,12 @@ def explanations(
 
 
 def _screen(evidence: Evidence, faults: list[Fault], failures: list[StoredCase]) -> list[Fault]:
+    # Hypotheses are many, and slower than faults. What only large cases show has its turn later.
+    sample = ([s for s in failures if not is_large(s)] or failures[:_LARGE_SCREENED])[:_SAMPLED]
+
     def is_promising(fault: Fault) -> bool:
-        reached = (stored for stored in failures if evidence.reaches(fault, stored))
+        tried = sample if is_derived(fault) else failures
+        reached = (stored for stored in tried if evidence.reaches(fault, stored))
         found = (evidence.resemblance(fault, stored) for stored in islice(reached, _SCREENED))
         return any(each >= Resemblance.CLOSE for each in found)
 

@@ -20,10 +20,11 @@ from verif.suite.read import StoredCase
 _MOST_TERMS = 3
 _MOST_VALUES = 4
 _SHORTLIST = 24
+_TELLING_ELEMENTS = 4
 _ENOUGH_CASES = 3
 """Fewer bear no rule that has a number or an exception, and none that says "every"."""
 # Prices, in nats. What fits any few cases by chance costs more.
-_SETTING, _FEATURE, _OTHER_TYPE, _DATA, _FLOOR, _NUMBER = 1.5, 1.6, 1.7, 3.3, 3.5, 4.5
+_SETTING, _FEATURE, _OTHER_TYPE, _UNLIKELY, _FLOOR, _NUMBER = 1.5, 1.6, 1.7, 3.3, 3.5, 4.5
 _FURTHER_TYPE = 0.8
 _AN_EXCEPTION = 0.5
 
@@ -44,14 +45,15 @@ class Separation:
             return f"no model with {rule} passes"
         if not self.exceptions:
             return f"every model with {rule}"
-        such = "1 such passes" if self.exceptions == 1 else f"{self.exceptions} such pass"
-        return f"models with {rule}, though {such}"
+        return f"models with {rule} ({self.failures} here, against {self.exceptions} passing)"
 
 
 class _Term(NamedTuple):
     text: str
     price: float
     holds: Callable[[Traits], bool]
+    is_floor: bool = False
+    """Any cases have some least size, so it tells something only if most passes are smaller."""
 
 
 class Passes:
@@ -76,9 +78,15 @@ class Passes:
         valid = [pair for op in operators for pair in self._valid[op]]
         # Sets of those models are the bits of an integer.
         own = {stored.id for stored in failed}
-        passes = _bits(v.status in self._right and stored.id not in own for stored, v in valid)
+        # A pass with hardly any elements says little, unless the failures are as small.
+        least = min(_TELLING_ELEMENTS, *map(_output_size, failed))
+        passes = _bits(
+            verdict.status in self._right and stored.id not in own and _output_size(stored) >= least
+            for stored, verdict in valid
+        )
         if not passes:
-            return Separation((), 0, len(failed))
+            tiny = sum(verdict.status is Status.PASS for _, verdict in valid)
+            return Separation((), tiny, len(failed))
         traits = [self.traits(stored) for stored, _ in valid]
         shared = _shared_terms([self.traits(stored) for stored in failed])
         meeting = {term: _bits(map(term.holds, traits)) for term in shared}
@@ -95,7 +103,11 @@ class Passes:
             price = sum(term.price for term in terms) + _AN_EXCEPTION * bool(left)
             return round(explained - price, 6), -count(terms, 2 ** len(valid) - 1)
 
-        telling = [term for term in meeting if count([term], passes) < passes.bit_count()]
+        telling = [
+            term
+            for term in meeting
+            if count([term], passes) < passes.bit_count() / (2 if term.is_floor else 1)
+        ]
         shortlist = sorted(telling, key=lambda term: worth([term]), reverse=True)[:_SHORTLIST]
         shortlist.sort(key=telling.index)
         rules = (each for size in range(_MOST_TERMS + 1) for each in combinations(shortlist, size))
@@ -103,6 +115,10 @@ class Passes:
             rules = (each for each in rules if not (each and count(each, passes)))
         best = max(rules, key=worth)
         return Separation(tuple(term.text for term in best), count(best, passes), len(failed))
+
+
+def _output_size(stored: StoredCase) -> int:
+    return sum(spec.size for spec in stored.case.outputs)
 
 
 def _bits(marks: Iterable[bool]) -> int:
@@ -114,8 +130,9 @@ def _shared_terms(failed: Sequence[Traits]) -> Iterator[_Term]:
     if len({each.type_class for each in failed}) == 1:
         yield _Term(failed[0].type_class, _SETTING, partial(_is_of_class, failed[0].type_class))
     for name in failed[0].settings:
+        is_unlikely = name == DATA or name in failed[0].at_default
         usual = _OTHER_TYPE if name.startswith(f"{TYPE} of") else _SETTING
-        yield from _equality(name, failed, _DATA if name == DATA else usual)
+        yield from _equality(name, failed, _UNLIKELY if is_unlikely else usual)
     for feature in sorted(frozenset.intersection(*(each.features for each in failed))):
         yield _Term(feature, _FEATURE, partial(_has, feature))
     if len(failed) < _ENOUGH_CASES:
@@ -124,10 +141,8 @@ def _shared_terms(failed: Sequence[Traits]) -> Iterator[_Term]:
         yield from _equality(name, failed, _NUMBER)
     for name in failed[0].sizes:
         if all(name in each.sizes for each in failed):
-            sizes = [each.sizes[name] for each in failed]
-            low, high = min(sizes), max(sizes)
-            yield _Term(f"{name} >= {low:g}", _FLOOR, partial(_lies_in, name, low, math.inf))
-            yield _Term(f"{name} <= {high:g}", _NUMBER, partial(_lies_in, name, -math.inf, high))
+            low = min(each.sizes[name] for each in failed)
+            yield _Term(f"{name} >= {low:g}", _FLOOR, partial(_reaches, name, low), is_floor=True)
 
 
 def _equality(name: str, failed: Sequence[Traits], price: float) -> Iterator[_Term]:
@@ -155,5 +170,5 @@ def _has(feature: str, traits: Traits) -> bool:
     return feature in traits.features
 
 
-def _lies_in(name: str, low: float, high: float, traits: Traits) -> bool:
-    return name in traits.sizes and low <= traits.sizes[name] <= high
+def _reaches(name: str, low: float, traits: Traits) -> bool:
+    return traits.sizes.get(name, -math.inf) >= low

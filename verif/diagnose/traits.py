@@ -15,7 +15,7 @@ from verif.suite.read import StoredCase
 
 TYPE = "type"
 DATA = "data"
-MANY_AXES = "five or more axes"
+MANY_AXES = "a tensor of five or more axes"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Traits:
     """The types, the data pattern and the attributes that choose among a few ways, as text."""
     numbers: dict[str, str]
     """The other attributes."""
+    at_default: frozenset[str]
+    """The names of the attributes that have their default values."""
     sizes: dict[str, float]
 
 
@@ -41,15 +43,18 @@ def traits_of(stored: StoredCase) -> Traits:
             if spec.dtype is not case.dtype:
                 settings[f"{TYPE} of {place} {index}"] = str(spec.dtype)
     sizes = _sizes(case)
+    at_default = frozenset(name for name, v in stored.defaults.items() if attributes[name] == v)
+    for name in stored.defaults.keys() - at_default:
+        features.add(f"{name} other than {_text(stored.defaults[name])}")
     for name, value in attributes.items():
-        if name in stored.defaults and value != stored.defaults[name]:
-            features.add(f"{name} other than {_text(stored.defaults[name])}")
         numbers = [each for each in leaves(value) if type(each) in (int, float)]
         (numeric if numbers else settings)[name] = _text(value)
         if numbers:
             sizes[f"{name} (its largest)" if isinstance(value, tuple) else name] = max(numbers)
             features.update(_oddities(name, numbers))
-    return Traits(_type_class(case.dtype), frozenset(features), settings, numeric, sizes)
+    return Traits(
+        _type_class(case.dtype), frozenset(features), settings, numeric, at_default, sizes
+    )
 
 
 def _forms(case: Case) -> dict[str, bool]:

@@ -12,7 +12,7 @@ from verif.check.tolerance import OwnTolerance
 from verif.check.waivers import Waiver
 from verif.diagnose.findings import Finding, Group, Pattern
 from verif.report.model import Report
-from verif.report.wording import caveats, group_mismatches, waived_counts
+from verif.report.wording import caveats, group_mismatches, shrink_command, waived_counts
 from verif.suite import schema
 from verif.suite.read import StoredCase
 from verif.suite.report_file import REPORT_MARK
@@ -94,7 +94,7 @@ def _group_entry(group: Group, report: Report) -> Document:
         "links": list(group.links),
         "smallest": smallest,
         "rerun": report.commands.rerun(smallest),
-        "shrink": report.commands.shrink(smallest),
+        "shrink": shrink_command(smallest, report),
         "cases": list(group.cases),
     }
     if mismatches:

@@ -9,6 +9,7 @@ from verif.check.datasheet import Row
 from verif.check.gravity import Gravity
 from verif.check.judge import Status, Verdict
 from verif.check.tolerance import AMOUNTS, OwnTolerance
+from verif.check.waivers import STALE_WAIVER
 from verif.core.errors import listing, one_line
 from verif.diagnose.findings import Group
 from verif.report.model import NOT_RUN, Report
@@ -32,7 +33,9 @@ def verdict_line(report: Report) -> str:
     word = "PASS" if report.passed else "FAIL"
     line = f"{word}: {len(report.failures)} failed of {sum(ran.values())} that ran{_tally(ran)}"
     if any(idle.values()):
-        line += f"; {sum(idle.values())} did not run{_tally(idle)}"
+        causes = [word for word, count in idle.items() if count]
+        why = _tally(idle) if len(causes) > 1 else f": {causes[0]}"
+        line += f"; {sum(idle.values())} did not run{why}"
     qualifiers = {
         "strict": report.terms.strict,
         "partial": report.standing.partial,
@@ -110,8 +113,15 @@ def group_lines(group: Group, report: Report) -> Iterator[str]:
     yield from (f"    {line}" for line in reasons(*report.judged[smallest])[:3])
     yield from (f"    | {line}" for line in group.printed)
     yield f"rerun: {report.commands.rerun(smallest)}"
-    if command := report.commands.shrink(smallest):
+    if command := shrink_command(smallest, report):
         yield f"shrink: {command}"
+
+
+def shrink_command(case_id: str, report: Report) -> str | None:
+    """Only a case that the device fails can be shrunk."""
+    verdict = report.judged[case_id][1]
+    can_shrink = verdict.ran_and_fails(report.terms.strict) and verdict.cause != STALE_WAIVER
+    return report.commands.shrink(case_id) if can_shrink else None
 
 
 def group_mismatches(group: Group, report: Report) -> list[Mismatch]:

@@ -41,7 +41,7 @@ def refusal_groups(
     for need, cases in _gaps(left, met, passes):
         operators = {stored.op for stored, _ in cases}
         if need in _FEATURES or len(operators) >= min(_OPERATORS_FOR_A_TYPE, len(met)):
-            title = f"models with {need} are refused"
+            title = f"{need} is not supported"
             group = group_of(cases, title, None, *quotations(cases, own_words))
             scope = ", in these operators" * any(need in each for each in met.values())
             yield replace(group, rule=f"every model with {need}{scope}")

@@ -22,7 +22,7 @@ def hypotheses(operator: Operator, failed: Sequence[Case]) -> list[Fault]:
         *attribute_hypotheses(operator, failed),
         *operand_hypotheses(operator, inputs),
         *quantization_hypotheses(operator, inputs),
-        *other_operators(operator),
+        *other_operators(operator, failed),
     )
     return list({fault.name: fault for fault in found}.values())
 

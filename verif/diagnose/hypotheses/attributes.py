@@ -11,6 +11,7 @@ from verif.core.fault import Fault
 from verif.diagnose.hypotheses.misreading import Misread, misreading, taken_call
 from verif.ops.kit.operator import Operator
 
+_SHAPES_TRIED = 24
 Change = Callable[[Any], Any]
 Mistakes = dict[str, Change]
 """By the words that follow the attribute's name."""
@@ -65,7 +66,7 @@ _OF_LISTS: Mistakes = {
 def attribute_hypotheses(operator: Operator, failed: Sequence[Case]) -> Iterator[Fault]:
     for words, misread in _misreadings(operator, failed):
         yield misreading(words, operator, misread)
-        if any(_changes_shape(operator, case, misread) for case in failed[:8]):
+        if any(_changes_shape(operator, case, misread) for case in failed[:_SHAPES_TRIED]):
             yield misreading(words, operator, misread, keeps_shape=True)
 
 

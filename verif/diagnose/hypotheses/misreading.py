@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable
 
+import numpy as np
+
 from verif.core.case import Case
-from verif.core.dtypes import Arrays
+from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
+from verif.core.tensor import TensorSpec
 from verif.ops.kit.operator import Operator
 
 DERIVED = "derived_"
@@ -41,12 +44,23 @@ def misreading(
         assert call is not None
         try:
             operator.check_values(call, fed)
-            return [expected.values for expected in operator.reference(call, fed)]
+            results = [expected.values for expected in operator.reference(call, fed)]
+            return list(map(_fitted, results, case.outputs)) if keeps_shape else results
         except Exception:  # No reference was written for such a call, so it may raise anything.
             return []
 
-    words = explanation.replace("-", "minus ") + " within the shape" * keeps_shape
+    words = explanation.replace("-", "minus ").replace("'", "") + " within the shape" * keeps_shape
     return Fault(DERIVED + re.sub(r"\W+", "_", words), explanation, run, as_taken)
+
+
+def _fitted(values: Array, spec: TensorSpec) -> Array:
+    """A loop over the declared shape stops early, or leaves zeros."""
+    if values.size == spec.size:
+        return values.reshape(spec.shape)
+    common = tuple(slice(min(pair)) for pair in zip(values.shape, spec.shape, strict=True))
+    fitted = np.zeros(spec.shape, values.dtype)
+    fitted[common] = values[common]
+    return fitted
 
 
 def taken_call(

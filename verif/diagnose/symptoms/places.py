@@ -65,8 +65,16 @@ def spread(miss: Miss) -> str:
         return (
             "all of the output is wrong" if count == size else "nearly all of the output is wrong"
         )
-    spans = (f"{each.min()} to {each.max()}" for each in np.nonzero(miss.wrong))
+    spans = map(_span, np.nonzero(miss.wrong), miss.wrong.shape)
     return f"{count} of {size} elements are wrong, within [{', '.join(spans)}]"
+
+
+def _span(positions: Array, length: int) -> str:
+    """As NumPy would index them."""
+    start, stop = positions.min(), positions.max() + 1
+    if stop - start == 1:
+        return str(start)
+    return ":" if stop - start == length else f"{start}:{stop}"
 
 
 class _Tail(NamedTuple):
