@@ -10,7 +10,8 @@ from contextlib import contextmanager
 
 from tests.support import system_tool
 
-ENTER, TAB, RIGHT = "\ue007", "\ue004", "\ue014"
+ENTER, TAB, RIGHT, DOWN, CONTROL = "\ue007", "\ue004", "\ue014", "\ue015", "\ue009"
+_A4_CM = {"width": 21.0, "height": 29.7}
 _FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -46,8 +47,18 @@ class Browser:
         assert response.status == 200, value
         return value
 
-    def open(self, path):
-        self.call("/url", url=path.as_uri())
+    def open(self, path, address=""):
+        self.call("/url", url=path.as_uri() + address)
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.call("/goog/cdp/execute", cmd="Emulation.setDeviceMetricsOverride", params=size)
+
+    def wait_until(self, expression, *arguments):
+        """Fails if it does not come true within the driver's time limit for scripts."""
+        poll = f"const poll = () => ({expression}) ? done() : setTimeout(poll, 10); poll()"
+        script = f"const done = arguments[arguments.length - 1]; {poll}"
+        self.call("/execute/async", script=script, args=arguments)
 
     def evaluate(self, expression, *arguments):
         return self.call("/execute/sync", script=f"return {expression}", args=arguments)
@@ -58,10 +69,23 @@ class Browser:
         return f"/element/{reference}"
 
     def click(self, selector):
-        self.call(self.find(selector) + "/click")
+        found = self.find(selector)
+        # The driver's own scrolling may leave the element under the bar of sections.
+        self.evaluate(
+            "document.querySelector(arguments[0]).scrollIntoView(arguments[1])",
+            selector,
+            {"block": "nearest"},
+        )
+        self.call(found + "/click")
 
     def type(self, selector, keys):
         self.call(self.find(selector) + "/value", text=keys)
+
+    def press(self, *keys):
+        """Holds the keys down together, wherever the focus is."""
+        actions = [{"type": "keyDown", "value": key} for key in keys]
+        actions += [{"type": "keyUp", "value": key} for key in reversed(keys)]
+        self.call("/actions", actions=[{"type": "key", "id": "keyboard", "actions": actions}])
 
     def texts(self, selector):
         nodes = "[...document.querySelectorAll(arguments[0])]"
@@ -77,6 +101,10 @@ class Browser:
 
     def screenshot(self):
         return base64.b64decode(self.call("/screenshot", "GET"))
+
+    def pdf(self):
+        """On A4."""
+        return base64.b64decode(self.call("/print", page=_A4_CM, shrinkToFit=False))
 
 
 @contextmanager

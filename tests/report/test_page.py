@@ -1,181 +1,217 @@
-"""The HTML report, in a real browser."""
+"""What the HTML report says, in a real browser."""
 
+import hashlib
 from dataclasses import replace
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
-from tests.report.browser import ENTER, RIGHT, TAB, chromium
-from tests.report.samples import FINDING, MARKUP, PATTERN, WORST, checked, hostile, spoil
-from tests.support import CASE, INTEGER_CASE
-from verif.check.judge import Status, Verdict
-from verif.diagnose.findings import Diagnosis
-from verif.report import html_report
-
-IDS = "#cases summary code"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    def open_report(report):
-        (tmp_path / "report.html").write_bytes(html_report.render(report))
-        browser.open(tmp_path / "report.html")
-        return browser
-
-    yield open_report
-    assert browser.log() == []
+from tests.report import page_samples as full
+from tests.report.page_samples import COMMANDS, GROUPS, IDS, OPERATORS, case_id, labelled, rows
+from tests.report.samples import HOSTILE, MARKUP, checked, with_verdicts
+from verif import __version__
+from verif.check.device_file import DeviceFile, Source
+from verif.check.examination import Terms
+from verif.check.gravity import Gravity
+from verif.check.judge import Status, Verdict, failure
+from verif.check.tolerance import OwnTolerance
+from verif.check.waivers import Waiver
+from verif.diagnose.findings import Diagnosis, Group
+from verif.report import record
+from verif.report.commands import Commands
+from verif.report.wording import group_facts, verdict_line
 
 
 @pytest.fixture
-def report(small_suite, results):
-    spoil(results)
-    (results / INTEGER_CASE / "output_0.npy").unlink()
-    return checked(small_suite, results, diagnosis=Diagnosis((FINDING,), (PATTERN,)))
-
-
-def pixel(page, panel, x, y):
-    canvas = f"document.querySelectorAll('canvas.plane')[{panel}]"
-    return page.evaluate(f"[...{canvas}.getContext('2d').getImageData({x}, {y}, 1, 1).data]")[:3]
+def page(browser, full_page):
+    browser.open(full_page)
+    return browser
 
 
 def test_a_passing_page(show, small_suite, results):
     report = checked(small_suite, results)
     page = show(report)
-    assert page.text("h1") == "PASS: 8 cases: 8 pass (partial, not the release's own suite)"
+    assert page.text("h1") == verdict_line(report)
     assert "partial: the suite was generated with" in page.text("#caveats")
-    assert page.texts("#accuracy tbody tr:first-child td") == [
-        "f32",
-        "3",
-        "0",
-        "0",
-        "ulps",
-        "100%",
-        "0",
-    ]
-    assert page.texts("#hashes dd") == [report.digests["resize"]]
-    assert page.texts("#matrix button") == ["✓4", "✓4"]
+    assert page.texts("#contents button") == ["Record", "Operators", "Accuracy", "Cases"]
+    facts = labelled(page, "#record")
+    assert facts["Device file"] == facts["Waivers"] == facts["Own tolerances"] == "none"
+    assert rows(page, "#matrix tbody tr") == [["resize", "✓4", "✓4"]]
+    accuracy = rows(page, "#accuracy tbody tr")[0]
+    assert accuracy == ["resize", "f32", "3", "0", "0", "ulps", "100%", "0"]
+    assert page.text("#digests pre") == f"{report.digests['resize']}  resize"
     assert len(page.texts(IDS)) == 8
-    assert page.evaluate("document.getElementById('diagnosis').hidden")
-
-
-def test_a_tolerated_case_has_its_reason_and_picture(show, small_suite, results):
-    spoil(results, lambda values: values + np.float32(8e-6))
-    page = show(checked(small_suite, results))
-    assert page.texts("#matrix button") == ["≈1 ✓3", "✓4"]
-    page.click("#accuracy button")
-    page.click("#cases summary")
-    page.find(".readout")
-    assert "tolerated: within what Android's NNAPI tests allow" in page.text(".detail")
-
-
-def test_a_failing_page(show, report):
-    page = show(report)
-    assert page.texts("#matrix button") == ["✕1 ✓3", "✕1 ✓3"]
-    diagnosis = page.text("#diagnosis")
-    for part in (str(FINDING), "shifted", FINDING.report, PATTERN.rerun, "no known fault"):
-        assert part in diagnosis
-    assert page.text(".readout").startswith(f"{list(WORST)} expected ")
-    assert page.text(".readout").endswith("actual 4096: the worst element")
-    assert page.texts("figcaption") == ["Expected", "Actual", "Error"]
-    # The plane is 8x8, in cells of 36 pixels; the worst is in row 5 and column 2.
-    assert pixel(page, 2, 2 * 36 + 18, 5 * 36 + 18) == [90, 24, 0]
-    assert max(pixel(page, 0, 2 * 36 + 3, 5 * 36 + 18)) < 30, "the ring"
-    assert pixel(page, 2, 18, 18) == [255, 255, 255]
-    assert pixel(page, 0, 18, 18) == pixel(page, 1, 18, 18) != pixel(page, 0, 270, 270)
-    page.type(".panels", RIGHT)
-    assert page.text(".readout").startswith("[0, 5, 3, 1]")
-    assert page.text(".readout").endswith("accepted")
     assert page.evaluate("performance.getEntriesByType('resource')") == []
 
 
-def test_filters_work_from_the_keyboard(show, report):
-    page = show(report)
-    assert page.texts(IDS) == [CASE, INTEGER_CASE]
+def test_the_record_says_what_was_tested(page, full_report):
+    facts, source = labelled(page, "#record"), full.DEVICE_FILE.source
+    assert facts.pop("Date").startswith(full_report.record.date[:10])
+    assert facts == {
+        "Device": "NPU rev B",
+        "Run with": "sim",
+        "Device version": "4.1.7",
+        "Format": "onnx",
+        "Judged by": f"opverif {__version__}",
+        "Suite release": __version__,
+        "Seed": "77",
+        "Selection": "--tag smoke",
+        "Suite digest": full_report.record.suite_digest,
+        "Device file": f"npu.toml, SHA-256 {hashlib.sha256(source.content).hexdigest()}",
+    }
+    assert page.text("#device-file pre") == source.content.decode("utf-8-sig")
+    assert rows(page, "#tolerances tbody tr") == [
+        ["1", "a table of 256 entries", "tanh", "qi8", "steps = 3"]
+    ]
+    assert page.texts("#waivers tbody tr:first-child code") == [
+        *("op = abs", "types = f32"),
+        *("cause = values", "max_error = 16", "max_share = 0"),
+    ]
+    assert page.texts("#waivers td:last-child") == ["16"] + ["0"] * 7
+    page.click("#waivers summary")
+    page.click("#waivers a")
+    assert page.texts(IDS) == [case_id("abs", n) for n in range(16)]
+
+
+def test_each_group_has_its_own_facts_case_and_commands(page, full_report):
+    assert page.text("#failures > p") == "16 failures in 4 groups, gravest first."
+    gravities = ["wrong values", "wrong values", "crash", "near miss"]
+    assert page.texts("#failures .status") == gravities
+    for number, group in enumerate(GROUPS, 1):
+        node, smallest = f"#failures .group:nth-of-type({number})", group.cases[0]
+        assert group.title in page.text(f"{node} summary")
+        assert labelled(page, node).items() >= dict(group_facts(group, full_report)).items()
+        assert page.texts(f"{node} dd code") == [
+            smallest,
+            COMMANDS.rerun(smallest),
+            COMMANDS.shrink(smallest),
+        ]
+    assert page.texts("#failures pre") == ["at line 0"]
+    assert full.TOLERATED_GROUP.title in page.text("#tolerated")
+
+
+def test_all_operators_are_there_and_the_worst_come_first(page):
+    listed = page.texts("#matrix tbody th")
+    assert sorted(listed) == OPERATORS
+    assert listed[:6] == [full.WRONG, full.CRASHING, full.NEAR, full.ABSENT, full.LOOSE, "abs"]
+    assert page.texts("#accuracy tbody th") == listed
+
+
+def test_missing_results_are_not_failures(page):
+    in_f32 = page.texts("#matrix td:nth-of-type(1)")[:6]
+    assert in_f32 == ["✕3 ✓17", "✕4 ✓16", "✕9 ✓11", "?16 ✓4", "≈1 ✓19", "w16 ✓4"]
+    assert {"fail (16)", "missing (16)"} <= set(page.texts("[name=status] option"))
     page.type("[name=fault]", "unexplained")
-    assert page.texts(IDS) == [INTEGER_CASE]
-    page.type(".finding button", ENTER)
-    assert page.texts(IDS) == [CASE]
-    page.type("#matrix td:nth-of-type(2) button", ENTER)
-    assert page.texts(IDS) == [INTEGER_CASE]
-    page.type("#clear", ENTER)
-    assert len(page.texts(IDS)) == 8
-    page.type("[name=cause]", "values")
-    assert page.texts(IDS) == [CASE]
-    page.type("[name=text]", "IS 4096" + TAB)
-    assert page.texts(IDS) == [CASE]
-    page.type("[name=text]", ".*")
+    assert len(page.texts(IDS)) == 14
+    page.click("#missing a")
+    assert page.texts("#cases .status") == ["missing"] * 16
+
+
+def test_strict_counts_tolerated_cases_as_failed(show, small_suite, results):
+    report = checked(small_suite, results, terms=Terms(strict=True))
+    page = show(with_verdicts(report, Verdict(Status.TOLERATED, cause="not_refused")))
+    assert page.texts("#matrix .tally") == ["✕1"]
+    assert labelled(page, "#record")["Judged by"].endswith("--strict")
+
+
+def test_rows_give_and_sort_by_the_size_and_share_of_the_error(page):
+    def errors():
+        return [row[-3:] for row in rows(page, "#cases summary")]
+
+    infinite, most = ["not finite", "not finite", "<1%"], ["3", "7", "99%"]
+    large, tiny = ["16888", "0.5", "1%"], ["1e-7", "2e-7", "100%"]
+    assert errors()[:4] == [most, large, infinite, ["", "", ""]]
+    page.click("[name=sort] [value=error]")
+    assert errors()[:4] == [infinite, most, large, tiny]
+    page.click("[name=sort] [value=share]")
+    assert errors()[8:13] == [tiny, most, ["1e-8", "1e-8", "50%"], large, infinite]
+
+
+def test_search_finds_passing_ids_faults_and_groups(page):
+    found = {
+        case_id("cos", 0, "qi8").upper(): [case_id("cos", 0, "qi8")],
+        "backwards": GROUPS[0].cases,
+        "mirrored": GROUPS[0].cases,
+        "is unwritten": GROUPS[1].cases,
+        "at line 3": [case_id(full.CRASHING, 3)],
+        ".*": [],
+    }
+    for text, ids in found.items():
+        page.click("#clear")
+        page.type("[name=text]", text)
+        assert page.texts(IDS) == list(ids)
     assert page.text("#range") == "No case matches"
 
 
-def test_special_values_are_named(show, small_suite, results):
-    spoil(results, lambda values: np.resize(np.float32([np.nan] * 4 + [-np.inf] * 4), values.shape))
-    page = show(checked(small_suite, results))
-    assert "actual NaN" in page.text(".readout")
-    page.type(".panels", RIGHT)
-    assert "actual -Infinity: out of bounds" in page.text(".readout")
-    assert pixel(page, 1, 7 * 36 + 1, 7 * 36 + 1) == [0xF3, 0xB6, 0xE0]
+def test_a_search_says_what_the_filters_hide(browser, full_page):
+    browser.open(full_page, f"#status=fail&text={case_id('cos', 7)}")
+    assert browser.text("#range") == "No case matches; 1 without the filters"
+    browser.click("#range a")
+    assert browser.texts(IDS) == [case_id("cos", 7)]
 
 
-def test_unknown_bits_are_named(show, small_suite, results):
-    path = results / INTEGER_CASE / "output_0.npy"
-    (path.with_suffix(".hex")).write_text("xx " + np.load(path).tobytes()[1:].hex(" "))
-    path.unlink()
-    page = show(checked(small_suite, results))
-    assert page.text(".readout").endswith("actual x or z: the worst element")
-    assert pixel(page, 1, 1, 1) == pixel(page, 2, 1, 1) == [0xF3, 0xB6, 0xE0]
-    page.type(".panels", RIGHT)
-    assert page.text(".readout").endswith("accepted")
+def test_a_case_gives_its_fault_and_what_was_printed(browser, full_page):
+    browser.open(full_page, f"#case={case_id(full.WRONG, 0)}")
+    assert "No picture" in browser.text(".detail")
+    fault = labelled(browser, ".detail")["fault"]
+    assert fault.startswith("backwards: consistent with: the last piece comes first")
+    assert fault.endswith("mirrored: the axis is mirrored")
+    browser.open(full_page, f"#case={case_id(full.CRASHING, 2)}")
+    assert browser.text("#cases [open] pre") == "at line 2"
 
 
-def test_an_empty_output_is_shown_beside_the_expected_one(show, small_suite, results):
-    spoil(results, lambda values: values[:, :0])
-    page = show(checked(small_suite, results))
-    assert page.text("figure:last-child") == "Actual 1x0x8x4No elements"
-    assert len(page.texts("canvas.plane")) == 1
+def test_a_full_report_stays_small(browser, full_report, tmp_path):
+    report = full.of_all_operators(full_report, per_type=20)
+    path = full.write_without_pictures(report, tmp_path / "report.html")
+    assert len(report.verdicts) > 23_000
+    assert path.stat().st_size < 60 * len(report.verdicts)
+    browser.open(path)
+    assert browser.text("#range") == f"1\N{EN DASH}50 of {len(report.verdicts)}"
+    assert len(browser.texts(IDS)) == 50
+    assert browser.texts(".detail") == []
 
 
-def test_text_stays_text(show, report):
-    page = show(hostile(report))
-    for place in (".reasons", "#facts", ".finding strong", "#diagnosis dd > code"):
+def test_a_narrow_window_needs_no_sideways_scrolling(browser, full_page):
+    browser.resize(360, 700)
+    browser.open(full_page, f"#group=1&case={case_id(full.WRONG, 0)}")
+    browser.find(".detail")
+    assert browser.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_text_stays_text(show, small_suite, results):
+    crash = replace(failure("crash", HOSTILE), printed=(HOSTILE,))
+    report = with_verdicts(checked(small_suite, results), crash)
+    first, texts = report.verdicts[0][0].id, (HOSTILE,)
+    links = ("javascript:window.ran=1", "https://example.org/1")
+    group = Group(
+        Gravity.CRASH, HOSTILE, ("resize",), (first,), HOSTILE, texts, texts, texts, links
+    )
+    finding = replace(
+        full.FINDING, explanation=HOSTILE, indistinguishable={HOSTILE: HOSTILE}, cases=(first,)
+    )
+    declared = DeviceFile(
+        waivers=[Waiver(HOSTILE, filter=HOSTILE)],
+        tolerances=[OwnTolerance(HOSTILE)],
+        source=Source(HOSTILE, MARKUP.encode()),
+    )
+    hostile = replace(
+        report,
+        terms=Terms(declared=declared),
+        record=replace(report.record, tested=record.Tested(HOSTILE), selection=HOSTILE),
+        commands=Commands(program=("opverif", HOSTILE.replace("'", ""))),
+        diagnosis=Diagnosis((finding,), groups=(group,)),
+    )
+    page = show(hostile, f"#case={first}&op=<img src=x>")
+    places = (
+        "#facts",
+        "#waivers",
+        "#tolerances",
+        "#device-file pre",
+        ".group .title",
+        ".group pre",
+    )
+    for place in (*places, ".detail .reasons", ".detail pre"):
         assert MARKUP in page.text(place)
-    assert page.evaluate("[window.ran, document.images.length, document.links.length]") == [
-        None,
-        0,
-        0,
-    ]
-
-
-def test_ten_thousand_cases_are_paged_and_drawn_on_demand(show, report, monkeypatch):
-    stored, failed = report.failures[0]
-    drawn = html_report.picture(stored, failed, report.results)
-    monkeypatch.setattr(html_report, "picture", lambda *_: drawn)
-    monkeypatch.setattr(html_report, "MOST_PICTURES", 950)
-    verdicts = [
-        (
-            SimpleNamespace(
-                id=f"case_{n}", op=f"op{n // 500}", dtype="f32", case=stored.case, dispute=None
-            ),
-            Verdict(Status.PASS, "exact") if n % 10 else failed,
-        )
-        for n in range(10_000)
-    ]
-    digests = {f"op{n}": "0" * 64 for n in range(20)}
-    page = show(replace(report, verdicts=verdicts, digests=digests, diagnosis=Diagnosis()))
-    assert page.text("#range") == "1\N{EN DASH}50 of 1000"
-    page.click("#next")
-    page.find(".readout")
-    assert page.texts(IDS)[0] == "case_500"
-    assert len(page.texts("canvas.plane")) == 3
-    assert page.evaluate("document.querySelectorAll('*').length") < 1000
-    page.type("[name=op]", "op19")
-    assert page.texts(IDS)[-1] == "case_9990"
-    assert "No picture" in page.text(".detail")
-    page.click("#clear")
-    assert page.text("#range").endswith("of 10000")
+    assert MARKUP.replace("'", "") in page.text(".detail .rerun")
+    assert "<img src=x>" in page.text("#unknown")
+    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
+    assert page.texts("a:not([href^='#'])") == ["https://example.org/1"]

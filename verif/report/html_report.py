@@ -7,20 +7,31 @@ import json
 from importlib.resources import files
 from string import Template
 
-from verif.core.dtypes import DType
-from verif.report import json_report
 from verif.report.model import Report
-from verif.report.pictures import can_picture, picture
-from verif.report.wording import exact_text, reasons, verdict_line
+from verif.report.page_data import page_data
+from verif.report.wording import verdict_line
 from verif.suite.report_file import REPORT_MARK
-from verif.suite.schema import Document
 
-MOST_PICTURES = 2000
+_SCRIPTS = (
+    "elements",
+    "data",
+    "address",
+    "commands",
+    "scales",
+    "pictures",
+    "record",
+    "groups",
+    "tables",
+    "filters",
+    "cases",
+    "report",
+)
+"""They are joined into one module, and each uses only those before it."""
 
 
 def render(report: Report) -> bytes:
-    script = _page_file("pictures.js") + _page_file("report.js")
-    style = _page_file("report.css")
+    script = "\n".join(_page_file(f"{name}.js") for name in _SCRIPTS)
+    style = _page_file("report.css") + _page_file("print.css")
     page = Template(_page_file("report.html")).substitute(
         mark=REPORT_MARK,
         verdict=html.escape(verdict_line(report)),
@@ -29,39 +40,9 @@ def render(report: Report) -> bytes:
         style=style,
         script=script,
         # Without a "<", no text can end the element that holds the data.
-        data=json.dumps(_data(report), separators=(",", ":")).replace("<", "\\u003c"),
+        data=json.dumps(page_data(report), separators=(",", ":")).replace("<", "\\u003c"),
     )
     return page.encode()
-
-
-def _data(report: Report) -> Document:
-    data = json_report.document(report)
-    pictures = _pictures(report)
-    for entry, (stored, verdict) in zip(data["cases"], report.verdicts, strict=True):
-        # As text, 64-bit integers keep every digit.
-        entry.pop("mismatches", None)
-        entry.pop("message", None)
-        entry["reasons"] = reasons(stored, verdict)
-        if verdict.fails(report.terms.strict):
-            entry["failed"] = True
-        if can_picture(verdict):
-            entry["picture"] = pictures.get(stored.id)
-    for entry, row in zip(data["accuracy"], report.accuracy, strict=True):
-        entry["exact"] = exact_text(row)
-    return data | {
-        "dtypes": list(DType),
-        "diagnosed": [],
-        "most_pictures": MOST_PICTURES,
-    }
-
-
-def _pictures(report: Report) -> dict[str, Document | None]:
-    failures = [pair for pair in report.verdicts if can_picture(pair[1])]
-    failures.sort(key=lambda pair: (not pair[1].is_failure, pair[0].case.elements))
-    return {
-        stored.id: picture(stored, verdict, report.results)
-        for stored, verdict in failures[:MOST_PICTURES]
-    }
 
 
 def _page_file(name: str) -> str:
