@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
+from itertools import count
 
 from tests.support import system_tool
 
@@ -31,6 +32,7 @@ class Browser:
     def __init__(self, port, binary):
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
         self._session = "/session"
+        self._loads = count()
         flags = _FLAGS + ["--no-sandbox"] * (os.geteuid() == 0)
         wanted = {
             "goog:chromeOptions": {"binary": binary, "args": flags},
@@ -48,7 +50,12 @@ class Browser:
         return value
 
     def open(self, path, address=""):
-        self.call("/url", url=path.as_uri() + address)
+        """Loads it afresh, even if it is open already."""
+        self.call("/url", url=f"{path.as_uri()}?{next(self._loads)}{address}")
+
+    def follow(self, address):
+        """As if the address were edited."""
+        self.call("/url", url=self.call("/url", "GET").partition("#")[0] + address)
 
     def resize(self, width, height):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.report.browser import chromium
-from tests.report.page_samples import of_all_operators, write_without_pictures
+from tests.report.page_samples import FEW_OPERATORS, made_up, write_without_pictures
 from tests.report.samples import checked
 from tests.support import write_ideal_results
 from verif.report import html_report
@@ -16,7 +16,6 @@ def started_browser():
 @pytest.fixture
 def browser(started_browser):
     """The test fails on any script error, and on anything that the page's policy blocks."""
-    started_browser.call("/url", url="about:blank")
     started_browser.resize(1100, 700)
     yield started_browser
     assert started_browser.log() == []
@@ -35,10 +34,17 @@ def show(browser, tmp_path):
 @pytest.fixture(scope="session")
 def full_report(small_suite, tmp_path_factory):
     results = write_ideal_results(small_suite, tmp_path_factory.mktemp("full") / "results")
-    return of_all_operators(checked(small_suite, results))
+    return made_up(checked(small_suite, results))
 
 
 @pytest.fixture(scope="session")
 def full_page(full_report):
     path = full_report.results.with_name("report.html")
     return write_without_pictures(full_report, path)
+
+
+@pytest.fixture(scope="session")
+def short_page(full_report):
+    """It has the full page's troubles, and is quicker to load."""
+    report = made_up(full_report, operators=FEW_OPERATORS)
+    return write_without_pictures(report, report.results.with_name("short.html"))

@@ -25,6 +25,7 @@ OPENED = "#cases [open] summary code"
 OPERATORS = sorted(shipped_digests())
 WRONG, CRASHING, NEAR, ABSENT, LOOSE = "unstack", "tile", "sigmoid", "pad", "tanh"
 """The operators with those troubles, which are in the order of their gravity."""
+FEW_OPERATORS = [WRONG, CRASHING, NEAR, ABSENT, LOOSE, "abs", "add", "cos", "mul", "sin", "sub"]
 COMMANDS = Commands(
     judging=("run", "my suite", "--command", "sim '$&' {model}"),
     shrinking=("my suite", "--command", "sim '$&' {model}"),
@@ -87,13 +88,13 @@ FINDING = Finding(
 )
 
 
-def of_all_operators(report, per_type=1):
-    """Every operator in every type, with 20 cases in f32."""
+def made_up(report, per_type=1, operators=OPERATORS):
+    """Each operator in every type, with 20 cases in f32."""
     case = report.verdicts[0][0].case
     passed = Verdict(Status.PASS, "exact")
     measured = replace(passed, accuracy=Accuracy(1000, 999, 0, 1000, 1.2345e30, -1.2345e-20))
     verdicts = []
-    for op, dtype, number in product(OPERATORS, DType, range(_IN_F32)):
+    for op, dtype, number in product(operators, DType, range(_IN_F32)):
         if dtype is not DType.F32 and number >= per_type:
             continue
         name = case_id(op, number, dtype)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.report import page_samples as full
 from tests.report.page_samples import COMMANDS, GROUPS, IDS, OPERATORS, case_id, labelled, rows
-from tests.report.samples import HOSTILE, MARKUP, checked, with_verdicts
+from tests.report.samples import HOSTILE, MARKUP, checked, spoil, with_verdicts
 from verif import __version__
 from verif.check.device_file import DeviceFile, Source
 from verif.check.examination import Terms
@@ -22,8 +22,8 @@ from verif.report.wording import group_facts, verdict_line
 
 
 @pytest.fixture
-def page(browser, full_page):
-    browser.open(full_page)
+def page(browser, short_page):
+    browser.open(short_page)
     return browser
 
 
@@ -41,6 +41,16 @@ def test_a_passing_page(show, small_suite, results):
     assert page.text("#digests pre") == f"{report.digests['resize']}  resize"
     assert len(page.texts(IDS)) == 8
     assert page.evaluate("performance.getEntriesByType('resource')") == []
+
+
+def test_the_page_and_the_terminal_give_the_same_commands(cli, browser, small_suite, results):
+    spoil(results)
+    printed = cli("check", small_suite, results, "--html", results / "report.html").out
+    browser.open(results / "report.html")
+    assert f"rerun: {browser.text('.group .rerun code')}\n" in printed
+    assert browser.text(".group .title").partition(": ")[0] == "resize"
+    browser.click(".group dd a")
+    assert browser.text(".readout").endswith("actual 4096: the worst element")
 
 
 def test_the_record_says_what_was_tested(page, full_report):
@@ -89,11 +99,12 @@ def test_each_group_has_its_own_facts_case_and_commands(page, full_report):
     assert full.TOLERATED_GROUP.title in page.text("#tolerated")
 
 
-def test_all_operators_are_there_and_the_worst_come_first(page):
-    listed = page.texts("#matrix tbody th")
+def test_all_operators_are_there_and_the_worst_come_first(browser, full_page):
+    browser.open(full_page)
+    listed = browser.texts("#matrix tbody th")
     assert sorted(listed) == OPERATORS
     assert listed[:6] == [full.WRONG, full.CRASHING, full.NEAR, full.ABSENT, full.LOOSE, "abs"]
-    assert page.texts("#accuracy tbody th") == listed
+    assert browser.texts("#accuracy tbody th") == listed
 
 
 def test_missing_results_are_not_failures(page):
@@ -136,31 +147,30 @@ def test_search_finds_passing_ids_faults_and_groups(page):
         ".*": [],
     }
     for text, ids in found.items():
-        page.click("#clear")
-        page.type("[name=text]", text)
+        page.follow(f"#text={text}")
         assert page.texts(IDS) == list(ids)
     assert page.text("#range") == "No case matches"
 
 
-def test_a_search_says_what_the_filters_hide(browser, full_page):
-    browser.open(full_page, f"#status=fail&text={case_id('cos', 7)}")
+def test_a_search_says_what_the_filters_hide(browser, short_page):
+    browser.open(short_page, f"#status=fail&text={case_id('cos', 7)}")
     assert browser.text("#range") == "No case matches; 1 without the filters"
     browser.click("#range a")
     assert browser.texts(IDS) == [case_id("cos", 7)]
 
 
-def test_a_case_gives_its_fault_and_what_was_printed(browser, full_page):
-    browser.open(full_page, f"#case={case_id(full.WRONG, 0)}")
+def test_a_case_gives_its_fault_and_what_was_printed(browser, short_page):
+    browser.open(short_page, f"#case={case_id(full.WRONG, 0)}")
     assert "No picture" in browser.text(".detail")
     fault = labelled(browser, ".detail")["fault"]
     assert fault.startswith("backwards: consistent with: the last piece comes first")
     assert fault.endswith("mirrored: the axis is mirrored")
-    browser.open(full_page, f"#case={case_id(full.CRASHING, 2)}")
+    browser.follow(f"#case={case_id(full.CRASHING, 2)}")
     assert browser.text("#cases [open] pre") == "at line 2"
 
 
 def test_a_full_report_stays_small(browser, full_report, tmp_path):
-    report = full.of_all_operators(full_report, per_type=20)
+    report = full.made_up(full_report, per_type=20)
     path = full.write_without_pictures(report, tmp_path / "report.html")
     assert len(report.verdicts) > 23_000
     assert path.stat().st_size < 60 * len(report.verdicts)
@@ -170,9 +180,9 @@ def test_a_full_report_stays_small(browser, full_report, tmp_path):
     assert browser.texts(".detail") == []
 
 
-def test_a_narrow_window_needs_no_sideways_scrolling(browser, full_page):
+def test_a_narrow_window_needs_no_sideways_scrolling(browser, short_page):
     browser.resize(360, 700)
-    browser.open(full_page, f"#group=1&case={case_id(full.WRONG, 0)}")
+    browser.open(short_page, f"#group=1&case={case_id(full.WRONG, 0)}")
     browser.find(".detail")
     assert browser.evaluate("document.documentElement.scrollWidth") <= 360
 

@@ -31,8 +31,8 @@ def focused(page, name="textContent"):
     return page.evaluate(f"document.activeElement.{name}")
 
 
-def test_back_forward_and_reload_restore_the_fields_and_the_list(browser, full_page):
-    browser.open(full_page)
+def test_back_forward_and_reload_restore_the_fields_and_the_list(browser, short_page):
+    browser.open(short_page)
     steps = [
         lambda: browser.click("[name=dtype] [value=f32]"),
         lambda: browser.type("[name=text]", "_1x1"),
@@ -62,8 +62,8 @@ def test_back_forward_and_reload_restore_the_fields_and_the_list(browser, full_p
     assert state(browser) == last
 
 
-def test_a_clicked_case_lands_in_view_and_back_returns_to_the_link(browser, full_page):
-    browser.open(full_page)
+def test_a_clicked_case_lands_in_view_and_back_returns_to_the_link(browser, short_page):
+    browser.open(short_page)
     link = "#failures .group:nth-of-type(3) dd a"
     for _ in range(2):  # The second time, the address is already the link's.
         browser.click(link)
@@ -77,8 +77,8 @@ def test_a_clicked_case_lands_in_view_and_back_returns_to_the_link(browser, full
     assert is_in_view(browser, "#cases [open]")
 
 
-def test_a_row_at_the_foot_of_the_window_opens_into_view(browser, full_page):
-    browser.open(full_page)
+def test_a_row_at_the_foot_of_the_window_opens_into_view(browser, short_page):
+    browser.open(short_page)
     row = "#cases details:nth-child(30)"
     browser.evaluate("document.querySelector(arguments[0]).scrollIntoView(false)", row)
     browser.click(f"{row} summary")
@@ -88,25 +88,25 @@ def test_a_row_at_the_foot_of_the_window_opens_into_view(browser, full_page):
 
 
 @pytest.mark.parametrize("filters", ["", "&status=fail&page=9"])
-def test_a_link_finds_a_case_on_any_page(browser, full_page, filters):
+def test_a_link_finds_a_case_on_any_page(browser, short_page, filters):
     wanted = case_id("sub", 0, "qi16")
-    browser.open(full_page, f"#case={wanted}{filters}")
+    browser.open(short_page, f"#case={wanted}{filters}")
     assert browser.text(".detail .rerun code") == COMMANDS.rerun(wanted)
     assert browser.texts(".detail .shrink") == []
     assert (browser.texts(OPENED), browser.evaluate(FIELDS)) == ([wanted], [])
     assert is_in_view(browser, "#cases [open]")
 
 
-def test_a_link_finds_a_group_even_in_an_open_page(browser, full_page):
-    browser.open(full_page)
-    browser.open(full_page, "#group=3")
+def test_a_link_finds_a_group_even_in_an_open_page(browser, short_page):
+    browser.open(short_page)
+    browser.follow("#group=3")
     assert GROUPS[2].title in browser.text("#chosen-group")
     assert is_in_view(browser, "#chosen-group")
     assert browser.texts(IDS) == list(GROUPS[2].cases)
 
 
-def test_an_address_for_another_report_is_called_out(browser, full_page):
-    browser.open(full_page, "#group=1&op=fft&case=gone&page=7&sort=constructor")
+def test_an_address_for_another_report_is_called_out(browser, short_page):
+    browser.open(short_page, "#group=1&op=fft&case=gone&page=7&sort=constructor")
     assert "op = fft, case = gone, sort = constructor," in browser.text("#unknown")
     assert browser.evaluate(FIELDS) == [["group", "1"]]
     assert browser.texts(IDS) == list(GROUPS[0].cases)
@@ -114,12 +114,12 @@ def test_an_address_for_another_report_is_called_out(browser, full_page):
     assert browser.text("#unknown") == ""
 
 
-def test_the_keyboard_alone_gets_from_the_top_to_a_copied_command(browser, full_page):
+def test_the_keyboard_alone_gets_from_the_top_to_a_copied_command(browser, short_page):
     def press(*keys):
         for key in keys:
             browser.press(key)
 
-    browser.open(full_page)
+    browser.open(short_page)
     press(TAB, TAB, ENTER)
     assert (focused(browser, "tagName"), focused(browser)) == ("H2", "Failures")
     press(TAB, TAB)
@@ -137,8 +137,8 @@ def test_the_keyboard_alone_gets_from_the_top_to_a_copied_command(browser, full_
     assert focused(browser, "value") == COMMANDS.shrink(smallest)
 
 
-def test_the_matrix_is_one_stop_with_arrow_keys_inside(browser, full_page):
-    browser.open(full_page)
+def test_the_matrix_is_one_stop_with_arrow_keys_inside(browser, short_page):
+    browser.open(short_page)
     browser.type("#matrix a", DOWN + RIGHT)
     assert focused(browser, "title") == "tile f32: 4 failed, 16 passed"
     browser.press(TAB)

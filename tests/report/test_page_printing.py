@@ -32,7 +32,7 @@ def test_paper_loses_nothing_that_a_signer_needs(browser, full_page, full_report
         assert f"smallest {group.cases[0]}" in between(group.title, "rerun")
 
     # Text beyond the paper's edge is not in the PDF, so every count shows that its column fits.
-    matrix = between("worst first", "Accuracy")
+    matrix = between("passed. operator", "Accuracy")
     assert set(full.OPERATORS) <= set(matrix.split())
     assert matrix.count("✓") == len(full.OPERATORS) * len(DType)
     assert matrix.count("✓20") == len(full.OPERATORS) - 6

@@ -32,6 +32,17 @@ function unpackOutcome({ reasons = [], printed = [], findings = [], error = [], 
   };
 }
 
+// Map.groupBy is too new for the browsers of long-lived Linux releases.
+function groupBy(items, keyOf) {
+  const lists = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!lists.has(key)) lists.set(key, []);
+    lists.get(key).push(item);
+  }
+  return lists;
+}
+
 const outcomes = report.outcomes.map(unpackOutcome);
 const cases = report.cases.map(([id, position]) => ({ id, ...outcomes[position] }));
 const caseById = new Map(cases.map((entry) => [entry.id, entry]));

@@ -20,7 +20,7 @@ const ORDERS = {
 // For each list of the form, its values and their labels.
 function choicesOfFields() {
   const named = (names) => names.map((name) => [name, name]);
-  const byStatus = Map.groupBy(cases, ({ status }) => status);
+  const byStatus = groupBy(cases, ({ status }) => status);
   const faults = distinct("faults");
   const filters = {
     status: report.statuses.filter((status) => byStatus.has(status))

@@ -36,15 +36,18 @@ function attach(id, title, content) {
 function showRecord() {
   const { facts, selection, digest, operator_digests, waivers, tolerances } = report.record;
   const file = report.record.device_file;
+  const absent = [
+    !file && ["Device file", "none"],
+    !waivers.length && ["Waivers", "none"],
+    !tolerances.length && ["Own tolerances", "none"],
+  ];
   byId("caveats").append(...report.caveats.map((line) => element("p", {}, line)));
   fill("record",
-    Object.assign(terms(facts), { id: "facts" }),
+    Object.assign(terms([...facts, ...absent]), { id: "facts" }),
     terms([
       ["Selection", selection ? code(selection) : "every case"],
       ["Suite digest", code(digest)],
-      ["Device file", ...(file ? [`${file.name}, SHA-256 `, code(file.sha256)] : ["none"])],
-      !waivers.length && ["Waivers", "none"],
-      !tolerances.length && ["Own tolerances", "none"],
+      file && ["Device file", `${file.name}, SHA-256 `, code(file.sha256)],
     ]),
     waivers.length > 0 && waiverTable(waivers),
     tolerances.length > 0 && toleranceTable(tolerances),

@@ -27,7 +27,7 @@ const countOf = (entries, kind) => entries.filter((entry) => entry.kind === kind
 
 // By their gravest failure, then by how many cases failed, are missing, are tolerated or are waived.
 function worstOperatorsFirst() {
-  const operators = [...Map.groupBy(cases, ({ op }) => op)].map(([op, entries]) => {
+  const operators = [...groupBy(cases, ({ op }) => op)].map(([op, entries]) => {
     const gravest = entries.reduce((least, { failed, group }) =>
       (failed ? Math.min(least, groups.get(group)?.rank ?? Infinity) : least), Infinity);
     const counts = ["fail", "missing", "tolerated", "waived"].map((kind) => -countOf(entries, kind));
@@ -50,7 +50,7 @@ function tallyLink(view, entries) {
 
 function showMatrix(operators) {
   const rows = operators.map(({ op, entries }) => {
-    const byType = Map.groupBy(entries, ({ dtype }) => dtype);
+    const byType = groupBy(entries, ({ dtype }) => dtype);
     return [
       viewLink({ op }, op),
       ...usedTypes.map((dtype) => tallyLink({ op, dtype }, byType.get(dtype))),
@@ -66,7 +66,7 @@ function showMatrix(operators) {
 
 function showAccuracy(operators) {
   if (!report.accuracy.length) return;
-  const byOperator = Map.groupBy(report.accuracy, ({ op }) => op);
+  const byOperator = groupBy(report.accuracy, ({ op }) => op);
   const rows = operators.flatMap(({ op }) => byOperator.get(op) ?? []).map((row) => [
     row.op, row.dtype, row.cases,
     row.worst && viewLink(
