@@ -80,5 +80,5 @@ def test_every_report_has_the_datasheet_for_passes_too(small_suite, results, tmp
     assert integers["exact_share"] == 767 / 768
     text = "worst 3 steps, mean -0.0039, 99.8% exact"
     assert f"resize qi8: {text}" in out
-    (suite,) = junitparser.JUnitXml.fromfile(str(tmp_path / "r.xml"))
+    _, suite = junitparser.JUnitXml.fromfile(str(tmp_path / "r.xml"))
     assert {entry.name: entry.value for entry in suite.properties()}["accuracy.qi8.steps"] == text

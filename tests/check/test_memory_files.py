@@ -206,7 +206,7 @@ def test_a_fault_that_changes_the_length_is_recognised(results, small_suite):
     stored = next(each for each in open_suite(small_suite).select() if each.id == CASE)
     cropped = np.load(results / CASE / "output_0.npy")[:, 1:]
     flat = load_bin(cropped.tobytes(), stored.case.outputs[0], "out.bin")
-    failure = Failure(stored.case, [flat], [stored.answer("exact")])
+    failure = Failure(stored.case, stored.operands(), [flat], [stored.answer("exact")])
     assert failure.resemblance([cropped]) is Resemblance.IDENTICAL
     assert failure.resemblance([cropped[:, 1:]]) is Resemblance.DIFFERENT
     assert failure.resemblance(Refusal()) is Resemblance.DIFFERENT

@@ -50,7 +50,9 @@ def test_right_results_pass_and_nothing_is_written(suite, results, tmp_path, cli
     before = snapshot(tmp_path)
     status, out, err = cli("check", suite, results)
     assert (status, err) == (0, "") and "answers matched: exact 6\n" in out
-    assert out.endswith("PASS: 8 cases: 8 pass (partial, not the release's own suite)\n")
+    assert out.endswith(
+        "PASS: 0 failed of 8 that ran: 8 pass (partial, not the release's own suite)\n"
+    )
     assert cli("check", suite, results, "-q") == (0, "", "")
     assert snapshot(tmp_path) == before
 
@@ -58,13 +60,13 @@ def test_right_results_pass_and_nothing_is_written(suite, results, tmp_path, cli
 def test_a_narrowed_pass_does_not_look_like_a_whole_one(small_suite, results, tmp_path, cli):
     report = tmp_path / "report.json"
     _, out, _ = cli("check", small_suite, results, "--filter", f"^{CASE}$", "--json", report)
-    assert "PASS: 1 of 8 cases: 1 pass (partial" in out
+    assert "PASS: 0 failed of 1 that ran: 1 pass; 7 did not run: not selected (partial" in out
     assert read_json(report)["left_out"] == 7
 
 
 def test_an_empty_results_folder_fails(small_suite, tmp_path, cli):
     status, out, _ = cli("check", small_suite, tmp_path)
-    assert status == 1 and "FAIL: 8 cases: 8 missing" in out
+    assert status == 1 and "FAIL: 0 failed of 0 that ran; 8 did not run: missing" in out
 
 
 @pytest.mark.parametrize("case", [CASE, INTEGER_CASE])

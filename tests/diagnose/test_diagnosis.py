@@ -101,7 +101,7 @@ def test_a_correct_device_gets_no_diagnosis(check):
 def test_an_unknown_fault_gets_no_guess_but_a_command_that_reruns(check, cli, spoil):
     done, diagnosis = check(lambda case, image: [spoil(litert(case, image)[0])])
     assert (done.status, diagnosis) == (1, [])
-    (line,) = (line for line in done.out.splitlines() if "rerun: " in line)
+    line = next(line for line in done.out.splitlines() if "rerun: " in line)
     words = shlex.split(line)
     again = cli(*words[words.index("check") :])
-    assert again.status == 1 and "FAIL: 1 of " in again.out
+    assert again.status == 1 and "FAIL: 1 failed of 1 " in again.out

@@ -26,7 +26,7 @@ def test_it_passes_and_its_planted_bug_is_named(example, tool, fault, tmp_path):
     right = run_process(*settings, command=make)
     assert right.status == 0 and "\nPASS: " in right.out, right
     buggy = run_process(*settings, "BUG=1", command=make)
-    assert buggy.status != 0 and f"fault {fault}, in " in buggy.out, buggy
+    assert buggy.status != 0 and f"fault: {fault}" in buggy.out, buggy
     if example == "c_kernel":
         on_device = buggy.out.split()[3]
         assert "on the device: 0 of" in right.out and f", {on_device} fail" in buggy.out

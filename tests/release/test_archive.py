@@ -105,7 +105,7 @@ def test_numpy_alone_verifies_checks_diagnoses_and_reports(checker, release, tmp
         (folder / "refused.txt").rename(folder / "output_0.npy")
     reports = ("--json", "report.json", "--junit", "report.xml", "--html", "report.html")
     status, out, err = checker("check", suite, results, "--format", "tflite", *reports)
-    assert (status, err) == (1, "") and f"FAIL {CASE}" in out
+    assert (status, err) == (1, "") and f"smallest: {CASE}" in out
     assert f"rerun: python {release}/check.pyz check " in out
     faults = [finding["fault"] for finding in read_json(tmp_path / "report.json")["diagnosis"]]
     assert "both_flags_accepted" in faults

@@ -34,7 +34,7 @@ WAIVERS = [Waiver(f"erratum {n} of the part", op="abs", types=["f32"]) for n in 
 DEVICE_FILE = DeviceFile(
     waivers=[replace(WAIVERS[0], cause="values", max_error=16, max_share=0), *WAIVERS[1:]],
     tolerances=[OwnTolerance("a table of 256 entries", steps=3, op=LOOSE, types=["qi8"])],
-    source=Source("npu.toml", "".join(f"# line {n}\n" for n in range(90)).encode("utf-8-sig")),
+    source=Source("npu.toml", "5e" * 32, "".join(f"# line {n}\n" for n in range(90))),
 )
 _IN_F32 = 20
 
@@ -84,7 +84,7 @@ FINDING = Finding(
     dtypes=("f32",),
     cases=GROUPS[0].cases,
     failures=3,
-    tentative=True,
+    telling=1,
 )
 
 
@@ -101,13 +101,13 @@ def made_up(report, per_type=1, operators=OPERATORS):
         stored = SimpleNamespace(id=name, op=op, dtype=dtype, case=case, dispute=None)
         is_measured = dtype is DType.F32 and number == _IN_F32 - 1
         verdicts.append((stored, _TROUBLES.get(name, measured if is_measured else passed)))
-    tested = record.Tested("NPU rev B", "sim", "4.1.7")
+    tested = record.DeviceIdentity("NPU rev B", "sim", "4.1.7")
     return replace(
         report,
         verdicts=verdicts,
         digests={op: f"{n:064x}" for n, op in enumerate(OPERATORS)},
         terms=Terms(format="onnx", declared=DEVICE_FILE),
-        record=replace(report.record, tested=tested, selection="--tag smoke", seeds=[77]),
+        record=replace(report.record, device=tested, selection="--tag smoke", seeds=[77]),
         commands=COMMANDS,
         diagnosis=Diagnosis((FINDING,), groups=GROUPS, tolerated_groups=(TOLERATED_GROUP,)),
     )

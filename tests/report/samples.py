@@ -6,10 +6,12 @@ import numpy as np
 
 from tests.support import CASE
 from verif.check.examination import Terms
+from verif.check.gravity import Gravity
 from verif.check.judge import Status, Verdict, failure
 from verif.check.results import check_results
-from verif.diagnose.findings import Diagnosis, Finding, Pattern
+from verif.diagnose.findings import Diagnosis, Finding, Group, Pattern
 from verif.report.model import report_on
+from verif.report.record import DeviceIdentity
 from verif.suite.read import open_suite
 
 MARKUP = (
@@ -27,7 +29,17 @@ FINDING = Finding(
     cases=(CASE,),
     failures=2,
 )
-PATTERN = Pattern("resize", 2, 1, ("mode = bilinear", "rank 4"), CASE, "opverif check a b")
+PATTERN = Pattern("resize", 2, 1, ("mode = bilinear", "rank 4"), CASE)
+GROUP = Group(
+    gravity=Gravity.GARBAGE,
+    title=FINDING.explanation,
+    operators=("resize",),
+    cases=(CASE,),
+    rule="every model with mode = bilinear",
+    faults=(FINDING.fault,),
+    details=("cannot be told apart from: the grid is shifted",),
+    links=(FINDING.report,),
+)
 
 
 def spoil(results, change=None):
@@ -72,12 +84,6 @@ def hostile(report):
     report = with_verdicts(
         report, failure("crash", HOSTILE), Verdict(Status.WAIVED, message=HOSTILE)
     )
-    finding = replace(
-        FINDING,
-        explanation=HOSTILE,
-        report="javascript:window.ran=1",
-        indistinguishable={HOSTILE: HOSTILE},
-        cases=(report.verdicts[0][0].id,),
-    )
-    pattern = replace(PATTERN, shared=(HOSTILE,), rerun=HOSTILE)
-    return replace(report, device=HOSTILE, diagnosis=Diagnosis((finding,), (pattern,)))
+    group = replace(GROUP, title=HOSTILE, details=(HOSTILE,), cases=(report.verdicts[0][0].id,))
+    record = replace(report.record, device=DeviceIdentity(HOSTILE))
+    return replace(report, record=record, diagnosis=Diagnosis(groups=(group,)))

@@ -1,6 +1,5 @@
 """What the HTML report says, in a real browser."""
 
-import hashlib
 from dataclasses import replace
 
 import pytest
@@ -66,9 +65,9 @@ def test_the_record_says_what_was_tested(page, full_report):
         "Seed": "77",
         "Selection": "--tag smoke",
         "Suite digest": full_report.record.suite_digest,
-        "Device file": f"npu.toml, SHA-256 {hashlib.sha256(source.content).hexdigest()}",
+        "Device file": f"npu.toml, SHA-256 {source.sha256}",
     }
-    assert page.text("#device-file pre") == source.content.decode("utf-8-sig")
+    assert page.text("#device-file pre") == source.text
     assert rows(page, "#tolerances tbody tr") == [
         ["1", "a table of 256 entries", "tanh", "qi8", "steps = 3"]
     ]
@@ -201,12 +200,12 @@ def test_text_stays_text(show, small_suite, results):
     declared = DeviceFile(
         waivers=[Waiver(HOSTILE, filter=HOSTILE)],
         tolerances=[OwnTolerance(HOSTILE)],
-        source=Source(HOSTILE, MARKUP.encode()),
+        source=Source(HOSTILE, "5e" * 32, MARKUP),
     )
     hostile = replace(
         report,
         terms=Terms(declared=declared),
-        record=replace(report.record, tested=record.Tested(HOSTILE), selection=HOSTILE),
+        record=replace(report.record, device=record.DeviceIdentity(HOSTILE), selection=HOSTILE),
         commands=Commands(program=("opverif", HOSTILE.replace("'", ""))),
         diagnosis=Diagnosis((finding,), groups=(group,)),
     )

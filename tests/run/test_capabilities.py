@@ -135,7 +135,7 @@ def test_a_format_1_suite_says_what_it_does_not_record(cli, tmp_path):
         'attributes.dilations = "default"\nrefusals = false'
     )
     done = cli("check", RELEASED, results, FILE[0], path)
-    assert done.status == 0 and "2 pass, 1 unsupported" in done.out
+    assert done.status == 0 and "2 pass; 1 did not run: unsupported" in done.out
     [line] = done.err.splitlines()
     assert "not record runtime_parameters, the default of dilations, tosa_profiles" in line
 

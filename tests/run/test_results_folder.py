@@ -46,7 +46,7 @@ def test_an_interrupted_second_run_keeps_nothing_of_the_first(bench):
     bench.run()
     bench.plant(INTEGER_CASE, "raise KeyboardInterrupt")
     bench.run()
-    assert "8 cases: 5 pass, 3 missing (" in bench.check().out
+    assert "5 pass; 3 did not run: missing (" in bench.check().out
 
 
 def test_results_of_another_device_format_or_suite_are_neither_used_nor_lost(interrupted, tmp_path):
@@ -59,7 +59,7 @@ def test_results_of_another_device_format_or_suite_are_neither_used_nor_lost(int
     assert interrupted.run("--restart", device=("--device", "gpu:run")).status == 2
     assert snapshot(tmp_path / "res") == before
     assert interrupted.run("--restart", "--filter", f"{CASE}$").status == 0
-    assert "8 cases: 1 pass, 7 missing (" in interrupted.check().out
+    assert "1 pass; 7 did not run: missing (" in interrupted.check().out
 
 
 def test_the_printed_command_reruns_one_case_in_the_default_folder(bench):
@@ -67,7 +67,7 @@ def test_the_printed_command_reruns_one_case_in_the_default_folder(bench):
     out = bench.cli("run", bench.suite, "--device", "npu:run", "--format", "tflite").out
     words = shlex.split(next(line for line in out.splitlines() if "--filter" in line))
     bench.mend(CASE)
-    assert "PASS: 1 of 8 cases: 1 pass (" in bench.cli(*words[words.index("run") :]).out
+    assert "PASS: 0 failed of 1 that ran" in bench.cli(*words[words.index("run") :]).out
     (results,) = Path("results").iterdir()
     assert bench.cli("check", bench.suite, results, "--format", "tflite").status == 0
     assert bench.cli("run", bench.suite, "--device", "litert").status == 0

@@ -31,7 +31,7 @@ def test_a_tolerated_case_fails_only_a_strict_run(bench):
         done = bench.run(*options, "--junit", "r.xml")
         assert (done.status, bench.exceptions) == (status, {CASE: ("tolerated", "values")})
         assert "7 pass, 1 tolerated" in done.out and "NNAPI" in bench.cases[CASE]["remark"]
-        (suite,) = junitparser.JUnitXml.fromfile("r.xml")
+        *_, suite = junitparser.JUnitXml.fromfile("r.xml")
         assert [type(result).__name__ for case in suite for result in case.result] == [element]
     assert "--strict --filter" in done.out
     assert bench.run("--answer", "exact", "--filter", f"{CASE}$").status == 1
@@ -70,7 +70,7 @@ def test_a_refusal_is_proven_only_in_its_own_type(bench):
 def test_a_device_that_refuses_everything_never_passes(bench):
     Path("npu.py").write_text(REFUSE)
     done = bench.run("--tag", "refusal")
-    assert done.status == 1 and "FAIL: 2 of 8 cases: 2 unproven" in done.out
+    assert done.status == 1 and "FAIL: 0 failed of 2 that ran: 2 unproven" in done.out
     bench.run(*FILE, "--write-waivers")
     review()
     done = bench.run(*FILE)
@@ -92,7 +92,7 @@ def test_a_case_with_nothing_to_compute_passes_only_on_its_own(cli, tmp_path):
     options = ("--op", "abs", "--format", "onnx", "--dtype", "f32", "--tag", "smoke", "-j", 1)
     assert cli(*options, "--no-witness", "-o", suite).status == 0
     run = ("run", suite, "--device", "onnxruntime", "-o", tmp_path / "results", "-j", 1)
-    assert "PASS: 1 of" in cli(*run, "--filter", r"_(\d+x)*0(x\d+)*_f32").out
+    assert "PASS: 0 failed of 1 that" in cli(*run, "--filter", r"_(\d+x)*0(x\d+)*_f32").out
     limits.write_text("capabilities.max_elements = 0")
     done = cli(*run, "--device-file", limits)
     assert done.status == 1 and " 1 pass" in done.out
@@ -186,7 +186,7 @@ def test_a_copy_counts_only_where_nothing_more_is_asked(bench, op, status):
     review()
     done = bench.cli(*run)
     assert done.status == status and re.search(
-        r"cases: \d+ pass, \d+ tolerated(, \d+ waived)? \(", done.out
+        r"ran: \d+ pass, \d+ tolerated(, \d+ waived)? \(", done.out
     )
 
 

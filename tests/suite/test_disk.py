@@ -55,7 +55,9 @@ def test_checking_needs_neither_posix_nor_a_locale(small_suite, results, tmp_pat
     reports = ("--json", "r.json", "--junit", "r.xml", "--html", "r.html")
     status, out = run("check", small_suite, results, "--device-file", "npu.toml", *reports)
     assert (
-        status == 1 and "Diagnosis" in out and "größer ≥ 8" in str(read_json(tmp_path / "r.json"))
+        status == 1
+        and "gravest first" in out
+        and "größer ≥ 8" in str(read_json(tmp_path / "r.json"))
     )
 
     words = ("export", small_suite, "--as", "c", "-j", 1, "-q", "-o")

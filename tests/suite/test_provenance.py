@@ -70,7 +70,7 @@ def test_every_command_excludes_tags(cli, small_suite, made, tmp_path):
         (("verify", small_suite), "OK: 6 cases"),
         (("diff", small_suite, small_suite), "EQUAL: 6 cases"),
         (("check", small_suite, made, "--format", "tflite"), "select 6 of the suite's 8 cases"),
-        (("run", small_suite, "--device", "litert", "-o", copy), "PASS: 6 of 8 cases"),
+        (("run", small_suite, "--device", "litert", "-o", copy), "PASS: 0 failed of 6 that ran"),
         (("export", small_suite, "--as", "raw", "-j", 1, "-o", tmp_path / "raw"), "6 cases"),
     ]:
         assert text in cli(*words, "--exclude-tag", "refusal").out

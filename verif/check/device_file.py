@@ -18,7 +18,8 @@ class Source(NamedTuple):
     """The file as it was when it was read."""
 
     name: str
-    content: bytes
+    sha256: str
+    text: str
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reading a device file. A slip in it would drop cases unnoticed, so every name is checked."""
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -30,7 +31,8 @@ def read_device_file(
         require_names(declared, cases, catalogue)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return replace(declared, source=Source(path.name, content))
+    source = Source(path.name, hashlib.sha256(content).hexdigest(), content.decode("utf-8-sig"))
+    return replace(declared, source=source)
 
 
 def parse_device_file(content: bytes) -> DeviceFile:

@@ -13,7 +13,7 @@ from verif.cli.options import Parser
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
 from verif.report.model import report_on
-from verif.report.record import Tested
+from verif.report.record import DeviceIdentity
 
 
 def configure(parser: Parser) -> None:
@@ -32,7 +32,7 @@ def execute(arguments: Namespace) -> int:
     declared = open_device_file(arguments.device_file, cases, format_name)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)
     examination = check_results(suite, cases, arguments.results, terms)
-    tested, chosen = Tested(arguments.device_name), shlex.join(selection.options())
+    tested, chosen = DeviceIdentity(arguments.device_name), shlex.join(selection.options())
     report = report_on(suite, examination, terms, arguments.results, tested, chosen)
     options = given(format=format_name, device_file=arguments.device_file)
     return conclude(arguments, report, ["check", arguments.suite, arguments.results, *options])

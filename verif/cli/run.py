@@ -18,7 +18,7 @@ from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import InputError
 from verif.devices import RUNTIMES
 from verif.report.model import report_on
-from verif.report.record import Tested
+from verif.report.record import DeviceIdentity
 from verif.run.capabilities import append_limits, is_wrong
 from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
 from verif.run.device import Device, device_named
@@ -95,7 +95,7 @@ def execute(arguments: Namespace) -> int:
         _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases{advice}")
     # A cluster's machines may have another release of a built-in runtime than this one.
     version = None if arguments.scheduler else device.version()
-    tested = Tested(arguments.device_name, device.name, version)
+    tested = DeviceIdentity(arguments.device_name, device.name, version)
     report = report_on(suite, examination, terms, results, tested, shlex.join(selection.options()))
     options = given(
         device=arguments.device,

@@ -130,7 +130,7 @@ def _finding(op: str, tie: list[Claim], cases: list[Judged], tolerated: bool) ->
         cases=tuple(stored.id for stored in explained),
         failures=len(cases),
         tolerated=tolerated,
-        tentative=first.is_tentative,
+        telling=first.telling,
     )
 
 

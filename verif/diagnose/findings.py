@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from verif.check.gravity import Gravity
 
+TELLING_FOR_A_FINDING = 3
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -24,8 +26,13 @@ class Finding:
     """How many of the operator's cases failed."""
     tolerated: bool = False
     """Whether it is about the operator's tolerated cases instead."""
-    tentative: bool = False
-    """Whether the evidence is too thin for more than "consistent with"."""
+    telling: int = TELLING_FOR_A_FINDING
+    """How many of its matches few other faults would give. Counting stops when they suffice."""
+
+    @property
+    def tentative(self) -> bool:
+        """Whether the evidence is too thin for more than "consistent with"."""
+        return self.telling < TELLING_FOR_A_FINDING
 
     @property
     def claim(self) -> str:

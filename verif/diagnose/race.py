@@ -11,6 +11,7 @@ from itertools import islice
 
 from verif.core.fault import Fault
 from verif.diagnose.evidence import Evidence, is_large
+from verif.diagnose.findings import TELLING_FOR_A_FINDING
 from verif.diagnose.hypotheses import is_derived
 from verif.diagnose.resemblance import Resemblance
 from verif.suite.read import StoredCase
@@ -22,7 +23,6 @@ _LAP = 16
 _PASSES_PER_TYPE = 16
 _PASSES_PER_TYPE_IN_A_TIE = 200
 _ROUNDS = 12
-_TELLING_FOR_A_FINDING = 3
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,11 @@ class Claim:
     explained: frozenset[str]
     contradictions: int
     is_identical: bool
-    is_tentative: bool = False
+    telling: int
+
+    @property
+    def is_tentative(self) -> bool:
+        return self.telling < TELLING_FOR_A_FINDING
 
     @property
     def strength(self) -> tuple[int, bool]:
@@ -115,14 +119,13 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
             explained |= hits
             contradictions += count
     telling = (stored for stored in failures if stored.id in explained and evidence.tells(stored))
-    count = len(list(islice(telling, _TELLING_FOR_A_FINDING)))
-    is_tentative = count < _TELLING_FOR_A_FINDING
+    count = len(list(islice(telling, TELLING_FOR_A_FINDING)))
     # One of a hundred guesses will match an output of zeros. Nor can such a match bear the
     # assumption that the other types, which pass, take another path.
     if explained and not count and (is_derived(fault) or _is_refuted(evidence, fault, explained)):
         explained = {}
     identical = all(each is Resemblance.IDENTICAL for each in explained.values())
-    return Claim(fault, frozenset(explained), contradictions, identical, is_tentative)
+    return Claim(fault, frozenset(explained), contradictions, identical, count)
 
 
 def _is_refuted(evidence: Evidence, fault: Fault, explained: Collection[str]) -> bool:

@@ -25,8 +25,8 @@ _ENOUGH_CASES = 3
 """Fewer bear no rule that has a number or an exception, and none that says "every"."""
 # Prices, in nats. What fits any few cases by chance costs more.
 _SETTING, _FEATURE, _OTHER_TYPE, _UNLIKELY, _FLOOR, _NUMBER = 1.5, 1.6, 1.7, 3.3, 3.5, 4.5
-_FURTHER_TYPE = 0.8
-_AN_EXCEPTION = 0.5
+_FURTHER_TYPE = 1.3
+_AN_EXCEPTION = 2.0
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Passes:
             """Of equal rules, the better one takes in fewer of the other failures."""
             left, size = count(terms, passes), len(failed)
             explained = size * math.log((size + passes.bit_count()) / (size + left))
-            price = sum(term.price for term in terms) + _AN_EXCEPTION * bool(left)
+            price = sum(term.price for term in terms) + _AN_EXCEPTION * bool(terms and left)
             return round(explained - price, 6), -count(terms, 2 ** len(valid) - 1)
 
         telling = [
@@ -127,8 +127,9 @@ def _bits(marks: Iterable[bool]) -> int:
 
 def _shared_terms(failed: Sequence[Traits]) -> Iterator[_Term]:
     """What holds for all of them."""
-    if len({each.type_class for each in failed}) == 1:
-        yield _Term(failed[0].type_class, _SETTING, partial(_is_of_class, failed[0].type_class))
+    if len({each.settings[TYPE] for each in failed}) > 1:
+        for name in sorted(frozenset.intersection(*(each.type_classes for each in failed))):
+            yield _Term(name, _SETTING, partial(_is_of_class, name))
     for name in failed[0].settings:
         is_unlikely = name == DATA or name in failed[0].at_default
         usual = _OTHER_TYPE if name.startswith(f"{TYPE} of") else _SETTING
@@ -163,7 +164,7 @@ def _is_among(name: str, values: frozenset[str], traits: Traits) -> bool:
 
 
 def _is_of_class(type_class: str, traits: Traits) -> bool:
-    return traits.type_class == type_class
+    return type_class in traits.type_classes
 
 
 def _has(feature: str, traits: Traits) -> bool:

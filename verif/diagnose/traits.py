@@ -20,7 +20,7 @@ MANY_AXES = "a tensor of five or more axes"
 
 @dataclass(frozen=True)
 class Traits:
-    type_class: str
+    type_classes: frozenset[str]
     features: frozenset[str]
     """Each completes "a model with ..."."""
     settings: dict[str, str]
@@ -53,7 +53,7 @@ def traits_of(stored: StoredCase) -> Traits:
             sizes[f"{name} (its largest)" if isinstance(value, tuple) else name] = max(numbers)
             features.update(_oddities(name, numbers))
     return Traits(
-        _type_class(case.dtype), frozenset(features), settings, numeric, at_default, sizes
+        _type_classes(case.dtype), frozenset(features), settings, numeric, at_default, sizes
     )
 
 
@@ -83,10 +83,16 @@ def _has_zero_point(spec: TensorSpec) -> bool:
     return bool(spec.quantization and any(spec.quantization.zero_point))
 
 
-def _type_class(dtype: DType) -> str:
-    if dtype.is_float:
-        return "a float type"
-    return "a quantized type" if dtype.is_quantized else "a plain integer or boolean type"
+def _type_classes(dtype: DType) -> frozenset[str]:
+    holds = {
+        "a float type": dtype.is_float,
+        "a 16-bit float type": dtype.is_float and dtype.bits == 16,
+        "a quantized type": dtype.is_quantized,
+        "an 8-bit quantized type": dtype.is_quantized and dtype.bits == 8,
+        "an 8-bit type": dtype.bits == 8,
+        "a plain integer type": not (dtype.is_float or dtype.is_quantized or dtype is DType.BOOL),
+    }
+    return frozenset(text for text, is_so in holds.items() if is_so)
 
 
 def _sizes(case: Case) -> dict[str, float]:

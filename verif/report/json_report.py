@@ -1,6 +1,5 @@
 """The `--json` report (schemas/report.schema.json)."""
 
-import hashlib
 import math
 from dataclasses import asdict
 
@@ -59,18 +58,13 @@ def _record_entry(report: Report) -> Document:
     record, source = report.record, report.terms.declared.source
     return {
         "date": record.date,
-        "runner": record.tested.runner,
-        "device_version": record.tested.version,
+        "runner": record.device.runner,
+        "device_version": record.device.version,
         "suite_releases": record.suite_releases,
         "seeds": record.seeds,
         "suite_digest": record.suite_digest,
         "selection": record.selection,
-        "device_file": source
-        and {
-            "name": source.name,
-            "sha256": hashlib.sha256(source.content).hexdigest(),
-            "text": source.content.decode("utf-8-sig"),
-        },
+        "device_file": source and source._asdict(),
     }
 
 

@@ -32,9 +32,10 @@ def render(report: Report) -> bytes:
     groups = (*report.diagnosis.groups, *report.diagnosis.tolerated_groups)
     group_of = {case_id: group for group in groups for case_id in group.cases}
     suites: dict[str, Element] = {}
+    failing = (op for group in report.diagnosis.groups for op in group.operators)
+    for op in dict.fromkeys((*failing, *(stored.op for stored, _ in report.verdicts))):
+        suites[op] = _add_suite(root, op, report)
     for stored, verdict in report.verdicts:
-        if stored.op not in suites:
-            suites[stored.op] = _add_suite(root, stored.op, report)
         _add_case(suites[stored.op], stored, verdict, group_of.get(stored.id), report)
     for op, suite in suites.items():
         _add_groups(suite, [group for group in groups if op in group.operators], report)
@@ -74,7 +75,7 @@ def _add_suite(root: Element, op: str, report: Report) -> Element:
     facts = {
         "suite": report.digests[op],
         "device": report.device,
-        "device_version": report.record.tested.version,
+        "device_version": report.record.device.version,
         "suite_digest": report.record.suite_digest,
         "format": report.terms.format,
         "answer": report.terms.answer,

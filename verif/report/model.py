@@ -11,7 +11,7 @@ from verif.check.examination import Examination, Judged, Terms
 from verif.check.judge import Status
 from verif.diagnose.findings import Diagnosis
 from verif.report.commands import Commands
-from verif.report.record import Record, Tested, record_of
+from verif.report.record import DeviceIdentity, Record, record_of
 from verif.suite.read import Suite
 from verif.suite.release import Standing, standing
 
@@ -36,7 +36,7 @@ class Report:
 
     @property
     def device(self) -> str | None:
-        return self.record.tested.name or self.record.tested.runner
+        return self.record.device.name or self.record.device.runner
 
     @cached_property
     def counts(self) -> dict[Status, int]:
@@ -72,7 +72,7 @@ def report_on(
     examination: Examination,
     terms: Terms,
     results: Path,
-    tested: Tested | None = None,
+    tested: DeviceIdentity | None = None,
     selection: str = "",
 ) -> Report:
     cases = [stored for stored, _ in examination.verdicts]
@@ -84,5 +84,5 @@ def report_on(
         standing=standing(suite, cases, terms.format),
         left_out=suite.count(terms.format) - len(cases),
         results=results,
-        record=record_of(suite, tested or Tested(), selection),
+        record=record_of(suite, tested or DeviceIdentity(), selection),
     )

@@ -1,6 +1,5 @@
 """The sign-off record of the HTML report, in words."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 
@@ -23,12 +22,7 @@ def record_data(report: Report) -> Document:
         "selection": report.record.selection,
         "digest": report.record.suite_digest,
         "operator_digests": dict(report.digests),
-        "device_file": source
-        and {
-            "name": source.name,
-            "sha256": hashlib.sha256(source.content).hexdigest(),
-            "text": source.content.decode("utf-8-sig"),
-        },
+        "device_file": source and source._asdict(),
         "waivers": list(map(_waiver, declared.waivers, waived_counts(report))),
         "tolerances": list(map(_tolerance, declared.tolerances)),
     }
@@ -37,9 +31,9 @@ def record_data(report: Report) -> Document:
 def _facts(report: Report) -> Iterator[tuple[str, str]]:
     record, terms = report.record, report.terms
     yield "Device", report.device or "not named (--device-name)"
-    if record.tested.name and record.tested.runner:
-        yield "Run with", record.tested.runner
-    yield "Device version", record.tested.version or "not reported"
+    if record.device.name and record.device.runner:
+        yield "Run with", record.device.runner
+    yield "Device version", record.device.version or "not reported"
     yield "Date", record.date.replace("T", " ").replace("Z", " UTC")
     yield "Format", terms.format or "none, so the primary answers"
     if terms.answer:

@@ -8,7 +8,7 @@ from verif.suite.read import Suite
 
 
 @dataclass(frozen=True)
-class Tested:
+class DeviceIdentity:
     """What the command knows of the device."""
 
     name: str | None = None
@@ -20,7 +20,7 @@ class Tested:
 
 @dataclass(frozen=True)
 class Record:
-    tested: Tested
+    device: DeviceIdentity
     date: str
     suite_releases: list[str]
     seeds: list[int]
@@ -29,11 +29,11 @@ class Record:
     """The options that chose the cases. It is empty if there were none."""
 
 
-def record_of(suite: Suite, tested: Tested, selection: str) -> Record:
+def record_of(suite: Suite, tested: DeviceIdentity, selection: str) -> Record:
     manifests = suite.manifests.values()
     lines = "".join(f"{digest}  {op}\n" for op, digest in sorted(suite.digests.items()))
     return Record(
-        tested=tested,
+        device=tested,
         date=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         suite_releases=sorted({manifest["version"] for manifest in manifests}),
         seeds=sorted({manifest["seed"] for manifest in manifests}),

@@ -71,7 +71,8 @@ def _tolerated_lines(report: Report) -> Iterator[str]:
 
 
 def _brief(group: Group) -> str:
-    return "; ".join(filter(None, [group_heading(group, _OPERATORS), group.rule]))
+    faults = f"fault {listing(group.faults, 2)}" if group.faults else None
+    return "; ".join(filter(None, [group_heading(group, _OPERATORS), group.rule, faults]))
 
 
 def _accuracy_lines(report: Report) -> Iterator[str]:

@@ -39,9 +39,8 @@ def fault_groups(
 
 def with_findings(group: Group, findings: Sequence[Finding]) -> Group:
     distinct = list({(finding.op, finding.fault): finding for finding in findings}.values())
-    tentative = [each for each in distinct if each.tentative and each.claim != group.title]
     twins = {text: None for each in distinct for text in each.indistinguishable.values()}
-    details = [*dict.fromkeys(each.claim for each in tentative)]
+    details = list(_tentative_claims(group, distinct))
     if twins:
         details.append(f"cannot be told apart from: {listing(list(twins), _TWINS, '; ')}")
     names = (name for each in distinct for name in (each.fault, *each.indistinguishable))
@@ -51,6 +50,18 @@ def with_findings(group: Group, findings: Sequence[Finding]) -> Group:
         faults=tuple(dict.fromkeys(names)),
         links=tuple(dict.fromkeys(each.report for each in distinct if each.report)),
     )
+
+
+def _tentative_claims(group: Group, findings: Sequence[Finding]) -> Iterator[str]:
+    matched: dict[str, set[str]] = defaultdict(set)
+    for finding in findings:
+        if finding.tentative:
+            matched[finding.claim].update(set(finding.cases).intersection(group.cases))
+    for claim, cases in matched.items():
+        if len(cases) < len(group.cases):
+            yield f"in {len(cases)} of the {len(group.cases)} cases, {claim}"
+        elif claim != group.title:
+            yield claim
 
 
 class SymptomGrouping:
@@ -111,7 +122,7 @@ class SymptomGrouping:
         return next(filter(None, shared), general)
 
     def _group(self, cases: Cluster, gravity: Gravity, general: str | None) -> Group:
-        findings = [each for each in self._tentative if _accounts_for(each, cases)]
+        findings = [each for each in self._tentative if _bears_on(each, cases)]
         details = []
         if general:
             title = self._wording(cases, general)
@@ -119,14 +130,17 @@ class SymptomGrouping:
             if place and place != general and all(self._shows(pair, place) for pair in cases):
                 details.append(self._wording(cases, place))
         else:
-            title = findings[0].claim if findings else UNPATTERNED[gravity]
+            ids = {stored.id for stored, _ in cases}
+            whole = (each.claim for each in findings if ids.issubset(each.cases))
+            title = next(whole, UNPATTERNED[gravity])
             smallest = smallest_first(cases)[0][0].id
             if spread := self._symptoms[smallest].otherwise:
                 details.append(f"in the smallest case, {spread}")
         return with_findings(group_of(cases, title, self._passes, *details), findings)
 
 
-def _accounts_for(finding: Finding, cases: Cluster) -> bool:
-    """For half of its operator's cases there. If it fits just one of many, that is chance."""
-    own = [stored.id for stored, _ in cases if stored.op == finding.op]
-    return bool(own) and 2 * len(set(own).intersection(finding.cases)) >= len(own)
+def _bears_on(finding: Finding, cases: Cluster) -> bool:
+    """A fault that gives zeros in a few of many such cases does so by chance."""
+    own = {stored.id for stored, _ in cases if stored.op == finding.op}
+    matched = len(own.intersection(finding.cases))
+    return matched > 0 and (finding.telling > 0 or 2 * matched >= len(own))

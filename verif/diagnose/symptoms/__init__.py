@@ -55,7 +55,10 @@ def symptoms_of(outcome_of: OutcomeOf, terms: Terms, judged: Judged) -> Symptoms
     wrong, _ = untolerated(actual, answer, index, case, grounds)
     if not wrong.any():
         wrong = outside(actual, expected, spec.dtype)
-    miss = Miss(case, grounds.operands, spec, actual, expected, np.asarray(wrong))
+    return observed(Miss(case, grounds.operands, spec, actual, expected, np.asarray(wrong)))
+
+
+def observed(miss: Miss) -> Symptoms:
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         found = {symptom: rank for rank, test in enumerate(_TESTS) for symptom in test(miss)}
     return Symptoms(found, spread(miss))

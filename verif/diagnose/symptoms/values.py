@@ -127,7 +127,7 @@ def _rounded(miss: Miss) -> Iterator[Symptom]:
     errors, unit = (got - right) / miss.dtype.spacing(right), "step"
     if miss.dtype.is_float:
         unit = "ulp"
-    if not (np.abs(errors) <= 1).all():
+    if miss.got.size < LEAST_ELEMENTS or not (np.abs(errors) <= 1).all():
         return
     outward = errors * np.sign(right - miss.spec.stored_zero)
     leanings = {
@@ -137,7 +137,7 @@ def _rounded(miss: Miss) -> Iterator[Symptom]:
         "too far from zero": outward > 0,
     }
     for side, marks in leanings.items():
-        if marks.mean() >= _LEANING:
+        if marks.mean() >= _LEANING and marks.size >= LEAST_ELEMENTS:
             yield Symptom(f"the wrong results are one {unit} {side}, as from other rounding")
     yield Symptom(f"the wrong results are off by one {unit}")
 
