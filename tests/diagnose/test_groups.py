@@ -41,7 +41,8 @@ def test_groups_span_operators_and_the_gravest_come_first(cases):
         "every model with type = i32",
     )
     assert groups[1].title == "the output's shape differs in axes of length 1"
-    (empty,) = groups[4:]
+    assert len(groups) == 5, groups[4:]
+    empty = groups[4]
     assert (len(empty.operators), empty.rule) == (4, "every model with an empty tensor")
     assert empty.details[0].startswith("all alike: /src/")
 

@@ -35,17 +35,23 @@ class Separation:
     exceptions: int
     """The passing cases that meet all the terms too."""
     failures: int
+    tiny_exceptions: int
+    """Further ones, whose outputs are too small to count against the rule."""
 
     @property
     def text(self) -> str | None:
-        if not self.terms:
-            return None if self.exceptions else "no valid model of the operator passes"
         rule = " and ".join(self.terms)
+        if self.exceptions:
+            tally = (
+                f"{self.failures} here, against {self.exceptions + self.tiny_exceptions} passing"
+            )
+            return f"models with {rule} ({tally})" if rule else None
+        proviso = ", except for tiny ones" if self.tiny_exceptions else ""
+        if not rule:
+            return f"no valid model of the operator passes{proviso}"
         if self.failures < _ENOUGH_CASES:
-            return f"no model with {rule} passes"
-        if not self.exceptions:
-            return f"every model with {rule}"
-        return f"models with {rule} ({self.failures} here, against {self.exceptions} passing)"
+            return f"no model with {rule} passes{proviso}"
+        return f"every model with {rule}{proviso}"
 
 
 class _Term(NamedTuple):
@@ -78,15 +84,12 @@ class Passes:
         valid = [pair for op in operators for pair in self._valid[op]]
         # Sets of those models are the bits of an integer.
         own = {stored.id for stored in failed}
+        right = _bits(v.status in self._right and stored.id not in own for stored, v in valid)
         # A pass with hardly any elements says little, unless the failures are as small.
         least = min(_TELLING_ELEMENTS, *map(_output_size, failed))
-        passes = _bits(
-            verdict.status in self._right and stored.id not in own and _output_size(stored) >= least
-            for stored, verdict in valid
-        )
-        if not passes:
-            tiny = sum(verdict.status is Status.PASS for _, verdict in valid)
-            return Separation((), tiny, len(failed))
+        tiny = right & _bits(_output_size(stored) < least for stored, _ in valid)
+        if not (passes := right & ~tiny):
+            return Separation((), 0, len(failed), tiny.bit_count())
         traits = [self.traits(stored) for stored, _ in valid]
         shared = _shared_terms([self.traits(stored) for stored in failed])
         meeting = {term: _bits(map(term.holds, traits)) for term in shared}
@@ -114,7 +117,8 @@ class Passes:
         if len(failed) < _ENOUGH_CASES:
             rules = (each for each in rules if not (each and count(each, passes)))
         best = max(rules, key=worth)
-        return Separation(tuple(term.text for term in best), count(best, passes), len(failed))
+        terms = tuple(term.text for term in best)
+        return Separation(terms, count(best, passes), len(failed), count(best, tiny))
 
 
 def _output_size(stored: StoredCase) -> int:

@@ -45,18 +45,26 @@ def group_of(cases: Sequence[Judged], title: str, passes: Passes | None, *detail
     return replace(group, rule=passes.separation([stored for stored, _ in cases]).text)
 
 
-def joined_by_rule(clusters: Iterable[Cluster], passes: Passes) -> list[Cluster]:
-    """Alike failures of several operators are taken for one if one rule fits them all as well."""
-    joined: list[Cluster] = []
+def joined(
+    clusters: Iterable[Cluster], are_one: Callable[[Cluster, Cluster], bool]
+) -> list[Cluster]:
+    """Alike failures of several operators, put together where they seem to have one cause."""
+    unions: list[Cluster] = []
     for cluster in sorted(clusters, key=len, reverse=True):
-        if home := next((each for each in joined if _share_a_rule(each, cluster, passes)), None):
+        if home := next((each for each in unions if are_one(each, cluster)), None):
             home += cluster
         else:
-            joined.append(list(cluster))
-    return joined
+            unions.append(list(cluster))
+    return unions
 
 
-def _share_a_rule(one: Cluster, other: Cluster, passes: Passes) -> bool:
+def share_types(one: Cluster, other: Cluster) -> bool:
+    first, second = ({stored.dtype for stored, _ in cases} for cases in (one, other))
+    return first <= second or second <= first
+
+
+def share_a_rule(passes: Passes, one: Cluster, other: Cluster) -> bool:
+    """Whether one rule fits them all as well as each has its own."""
     first, second, both = (
         passes.separation([stored for stored, _ in cases]) for cases in (one, other, one + other)
     )

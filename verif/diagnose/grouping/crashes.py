@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from verif.check.examination import Judged
 from verif.check.messages import masked
 from verif.diagnose.findings import Group
 from verif.diagnose.grouping.cluster import (
     group_of,
-    joined_by_rule,
+    joined,
     own_words,
     quotations,
+    share_a_rule,
     smallest_first,
     split,
 )
@@ -25,7 +27,8 @@ def crash_groups(crashed: Sequence[Judged], passes: Passes) -> Iterator[Group]:
     valid = (pair for pair in crashed if not pair[0].case.expects_refusal)
     for same in split(valid, lambda pair: (pair[1].cause, masked(_death(pair)))).values():
         # One signal or one failed index check can have a cause of its own in each operator.
-        for cases in joined_by_rule(split(same, lambda pair: pair[0].op).values(), passes):
+        by_operator = split(same, lambda pair: pair[0].op).values()
+        for cases in joined(by_operator, partial(share_a_rule, passes)):
             yield group_of(cases, _death(smallest_first(cases)[0]), passes)
 
 

@@ -3,14 +3,23 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from verif.check.examination import Judged
 from verif.check.gravity import Gravity, gravity_of
 from verif.core.errors import listing
 from verif.diagnose.findings import Finding, Group
-from verif.diagnose.grouping.cluster import Cluster, group_of, joined_by_rule, smallest_first, split
+from verif.diagnose.grouping.cluster import (
+    Cluster,
+    group_of,
+    joined,
+    share_a_rule,
+    share_types,
+    smallest_first,
+    split,
+)
 from verif.diagnose.separation import Passes
-from verif.diagnose.symptoms import Symptoms
+from verif.diagnose.symptoms import DISTINCTIVE, Symptoms
 from verif.diagnose.symptoms.miss import Symptom
 
 _LEAST_SHARE = 1 / 3
@@ -84,8 +93,16 @@ class SymptomGrouping:
             for general, cluster in self._by_symptom(cases).items():
                 alike[gravity, general].append(cluster)
         for (gravity, general), clusters in alike.items():
-            for cases in joined_by_rule(clusters, self._passes):
+            for cases in joined(clusters, partial(self._are_one, general)):
                 yield self._group(cases, gravity, general)
+
+    def _are_one(self, general: str | None, one: Cluster, other: Cluster) -> bool:
+        """Zeros, or a wrong last row, have too many causes to be joined for their types alone."""
+        ranks = (n for s, n in self._symptoms[one[0][0].id].found.items() if s.general == general)
+        is_distinctive = any(rank in DISTINCTIVE for rank in ranks)
+        return (is_distinctive and share_types(one, other)) or share_a_rule(
+            self._passes, one, other
+        )
 
     def _by_symptom(self, cases: Cluster) -> dict[str | None, Cluster]:
         """Under None are those that share no symptom with enough others."""

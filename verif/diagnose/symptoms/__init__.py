@@ -28,6 +28,8 @@ _TESTS = (
     single_value,
 )
 """Those that say most come first."""
+DISTINCTIVE = tuple(map(_TESTS.index, (special_values, rearranged, mapped_values)))
+"""The ranks of the symptoms that few different bugs have in common."""
 
 
 class Symptoms(NamedTuple):
