@@ -5,7 +5,7 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from importlib import import_module
 
@@ -17,6 +17,7 @@ COMMANDS = {
     "verify": "test a suite's schemas, hashes and completeness",
     "check": "judge a device's results against a suite",
     "run": "execute a suite on a device, then check the results",
+    "shrink": "reduce a failing case on a device, and write a script that shows it",
     "faults": "show which known faults a suite catches",
     "export": "write a suite in the layout that another harness reads",
     "diff": "list the cases in which two suites differ",
@@ -85,8 +86,8 @@ def dispatch(words: list[str], program: str = "opverif") -> int:
     return status
 
 
-def command_listing() -> str:
-    return "".join(f"\n  {command:8} {purpose}" for command, purpose in COMMANDS.items())
+def command_listing(names: Iterable[str] = COMMANDS) -> str:
+    return "".join(f"\n  {name:8} {COMMANDS[name]}" for name in names)
 
 
 def _output_fails() -> bool:

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from argparse import ArgumentTypeError, Namespace
+from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,18 +10,16 @@ from verif.check.examination import Terms
 from verif.check.proof import provers
 from verif.check.results import cases_for, check_results, check_unselected
 from verif.cli.declared import add_terms, given, open_device_file, single_format
+from verif.cli.device import add_device, device_from, timeout_from
 from verif.cli.executor import add_executor, executor_from
-from verif.cli.options import Parser, integer_from, selection_from
+from verif.cli.options import Parser, selection_from
 from verif.cli.progress import progress
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
 from verif.core.errors import InputError
-from verif.devices import RUNTIMES
 from verif.report.model import report_on
 from verif.report.record import Tested
 from verif.run.capabilities import append_limits, is_wrong
-from verif.run.command import HIGHEST_ORDINARY_STATUS, parse_command
-from verif.run.device import Device, device_named
 from verif.run.elsewhere import preparation
 from verif.run.session import plan_session
 from verif.run.store import default_folder, open_store
@@ -29,26 +27,12 @@ from verif.run.waivers import append_waivers
 from verif.suite.read import Suite
 from verif.suite.report_file import require_outside
 
-_TIMEOUT = 300.0
-_LONGEST_TIMEOUT = 2_000_000  # poll() takes milliseconds in 32 bits.
-
 
 def configure(parser: Parser) -> None:
     add_suite(parser)
-    choose, add = (
-        parser.add_mutually_exclusive_group(required=True).add_argument,
-        parser.add_argument,
-    )
-    choose("--device", metavar="NAME", help=f"{', '.join(RUNTIMES)}, MODULE:NAME or an entry point")
-    choose("--command", help="a program to run per case, such as 'sim {model} {inputs} {outputs}'")
-    add(
-        "--refusal-status",
-        type=integer_from(1, HIGHEST_ORDINARY_STATUS),
-        metavar="N",
-        help="the exit status with which the command refuses a model",
-    )
+    add_device(parser)
+    add = parser.add_argument
     add("-o", "--output-dir", type=Path, metavar="DIR", help="default: a folder in results/")
-    add("--timeout", type=_seconds, metavar="SECONDS", help=f"per case (default: {_TIMEOUT:g})")
     add("--restart", action="store_true", help="reuse nothing of an earlier run in the folder")
     add_terms(parser)
     add("--write-capabilities", action="store_true", help="add limits that fit today's refusals")
@@ -58,8 +42,7 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
-    timeout = arguments.timeout or _TIMEOUT
-    device = _device(arguments, timeout)
+    device, timeout = device_from(arguments), timeout_from(arguments)
     selection = replace(
         selection_from(arguments), formats=(device.format,) if device.format else ()
     )
@@ -109,15 +92,6 @@ def execute(arguments: Namespace) -> int:
     return conclude(arguments, report, judging, shrinking=[arguments.suite, *options])
 
 
-def _device(arguments: Namespace, timeout: float) -> Device:
-    format_name = single_format(arguments)
-    if arguments.command is not None:
-        return parse_command(arguments.command, format_name, timeout, arguments.refusal_status)
-    if arguments.refusal_status:
-        raise InputError("--refusal-status needs --command")
-    return device_named(arguments.device, format_name)
-
-
 def _existing_device_file(arguments: Namespace) -> Path | None:
     """Only a file that is to be written to may be absent."""
     path: Path | None = arguments.device_file
@@ -139,9 +113,3 @@ def _generated_types(suite: Suite) -> list[str]:
 def _tell(arguments: Namespace, line: str | None) -> None:
     if line and not arguments.quiet:
         print(line, file=sys.stderr)
-
-
-def _seconds(text: str) -> float:
-    if not 0 < float(text) <= _LONGEST_TIMEOUT:
-        raise ArgumentTypeError(f"{text} is not above 0 and at most {_LONGEST_TIMEOUT}")
-    return float(text)

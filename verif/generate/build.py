@@ -10,6 +10,7 @@ from verif.core.dtypes import Arrays
 from verif.formats import serialize
 from verif.formats.tosa_profiles import required_profiles
 from verif.ops import operator_named
+from verif.suite.case_file import case_files
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,18 @@ class BuiltCase:
     tosa_profiles: list[str] | None
     custom: Collection[str] = ()
     """The formats whose model has a custom node."""
+
+    def files(self) -> dict[str, bytes]:
+        """Those of the case's folder."""
+        return case_files(
+            self.case,
+            self.operands,
+            self.answers,
+            self.models,
+            self.no_model,
+            self.defaults,
+            self.tosa_profiles,
+        )
 
 
 def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:

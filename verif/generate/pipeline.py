@@ -19,7 +19,6 @@ from verif.generate.build import BuiltCase, build_case
 from verif.generate.crashes import Losses, crash_testimony, guarded_witness
 from verif.generate.plan import Request, plan
 from verif.generate.witness import Testimony
-from verif.suite.case_file import case_files
 from verif.suite.disk import write_new
 from verif.suite.manifest import CASE_LIMIT, CRASHED, joint_provenance, make_manifest
 from verif.suite.narrowing import Successor, require_nothing_dropped
@@ -163,27 +162,24 @@ def _produce(request: Request, task: _Task) -> _Product:
     testimonies = {
         name: _testimony(request, built, name, excuses.get(name)) for name in built.models
     }
-    files = case_files(
-        case,
-        built.operands,
-        built.answers,
-        built.models,
-        built.no_model,
-        built.defaults,
-        built.tosa_profiles,
-    )
+    files = built.files()
     if parent:
         _write_case(parent / case.id, files)
+    entry = manifest_entry(case, files, {name: vars(each) for name, each in testimonies.items()})
+    return _Product(entry, sum(map(len, files.values())), {} if parent else files, _provenance())
+
+
+def manifest_entry(case: Case, files: dict[str, bytes], witnesses: dict[str, Document]) -> Document:
     entry: Document = {
         "id": case.id,
         "dtype": case.dtype,
         "tags": case.tags,
         "files": {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)},
-        "witnesses": {name: vars(testimony) for name, testimony in testimonies.items()},
+        "witnesses": witnesses,
     }
-    if is_disputed([testimony.status for testimony in testimonies.values()]):
+    if is_disputed([testimony["status"] for testimony in witnesses.values()]):
         entry["disputed"] = True
-    return _Product(entry, sum(map(len, files.values())), {} if parent else files, _provenance())
+    return entry
 
 
 def _testimony(request: Request, built: BuiltCase, name: str, excuse: str | None) -> Testimony:

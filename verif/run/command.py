@@ -65,7 +65,7 @@ class Command:
             for name, content in job.files.items():
                 write_new(given / name, content)
             try:
-                words = _filled(self.words, job, given, made)
+                words = filled_words(self.words, job, given, made)
             except KeyError as absent:
                 return note(CRASH_FILE, f"the case has no {absent.args[0]} for the command")
             status = self._execute(words, log)
@@ -133,7 +133,7 @@ def parse_command(
     return Command(tuple(words), format_name, timeout, refusal_status, os.getcwd())
 
 
-def _filled(words: tuple[str, ...], job: Job, given: Path, made: Path) -> list[str]:
+def filled_words(words: tuple[str, ...], job: Job, given: Path, made: Path) -> list[str]:
     pairs = zip(job.operand_files, job.case.operands, strict=True)
     fed = [name for name, spec in pairs if not spec.constant]
     inputs = {input_name(index): given / name for index, name in enumerate(fed)}

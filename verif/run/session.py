@@ -31,14 +31,13 @@ class Session:
     remark: str | None
 
     def execute(self, executor: Executor, timeout: float, advance: Callable[[], None]) -> None:
-        if isinstance(self.device, Command):
-            timeout += _COMMAND_GRACE
+        timeout = worker_timeout(self.device, timeout)
         jobs = (job_for(stored, self.device.format) for stored in self.waiting)
         begun = False
         with closing(executor.map(self.device, jobs, timeout)) as finished:
             for job, files in finished:
                 if isinstance(files, Lost):
-                    files = self._breakdown(files)
+                    files = breakdown(self.device, files)
                 with uninterrupted():
                     # Not sooner: a device that cannot even be loaded costs no earlier result.
                     if not begun:
@@ -50,17 +49,23 @@ class Session:
             self._begin()
         self._record(set(self.record.unfinished) - self.case_ids)
 
-    def _breakdown(self, lost: Lost) -> Files:
-        if lost.timed_out:
-            return note(TIMEOUT_FILE, lost.reason, lost.printed)
-        return crash_note(f"{lost.reason}, while running {self.device.name}", lost.printed)
-
     def _begin(self) -> None:
         self.store.discard(self.outdated)
         self._record(set(self.record.unfinished) | self.case_ids)
 
     def _record(self, unfinished: set[str]) -> None:
         self.store.write_record(replace(self.record, unfinished=sorted(unfinished)))
+
+
+def worker_timeout(device: Device, timeout: float) -> float:
+    return timeout + _COMMAND_GRACE if isinstance(device, Command) else timeout
+
+
+def breakdown(device: Device, lost: Lost) -> Files:
+    """The result of a case whose worker was lost."""
+    if lost.timed_out:
+        return note(TIMEOUT_FILE, lost.reason, lost.printed)
+    return crash_note(f"{lost.reason}, while running {device.name}", lost.printed)
 
 
 def plan_session(

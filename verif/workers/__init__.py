@@ -3,5 +3,6 @@
 from verif.workers.executor import Executor, Lost
 from verif.workers.local import LocalExecutor, available_cores
 from verif.workers.process import activity
+from verif.workers.resident import Resident
 
-__all__ = ["Executor", "LocalExecutor", "Lost", "activity", "available_cores"]
+__all__ = ["Executor", "LocalExecutor", "Lost", "Resident", "activity", "available_cores"]

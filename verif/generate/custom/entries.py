@@ -45,7 +45,9 @@ def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
             "at least one input must not be a constant",
         )
         case = operator.case_of(call.tagged(CUSTOM_TAG))
-        case = case.but(id=_stated_id(case.op, entry["id"]) if "id" in entry else _id(case, call))
+        case = case.but(
+            id=_stated_id(case.op, entry["id"]) if "id" in entry else hashed_id(case, call)
+        )
         reasons = [operator.obstacle(case, name) for name in FORMATS]
         if all(reasons):
             each = "; ".join(f"{name}: {why}" for name, why in zip(FORMATS, reasons, strict=True))
@@ -174,7 +176,7 @@ def _stated_id(op: str, stated: str) -> str:
     return stated
 
 
-def _id(case: Case, call: Call) -> str:
+def hashed_id(case: Case, call: Call) -> str:
     """The operator's words, and a hash of the call as it was stated."""
     digest = hashlib.sha256(json.dumps(entry_of(case.op, call)).encode())
     digest.update(" ".join(call.tags).encode())

@@ -1,0 +1,1 @@
+"""Reducing a failing case on a live device (see docs/shrink.md)."""

@@ -1,0 +1,76 @@
+"""A case and its failure in words, for the terminal and for the head of the script."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from verif.check.judge import stored_form
+from verif.core.dtypes import Array, DType
+from verif.core.errors import one_line
+from verif.core.tensor import TensorSpec, shape_name
+from verif.core.toml_text import value_text
+from verif.shrink.bench import Trial
+from verif.suite.case_file import operand_names
+
+_SHOWN = 32
+
+
+def call_lines(trial: Trial, with_values: bool) -> Iterator[str]:
+    case = trial.case
+    if stated := case.attributes.stated:
+        yield one_line(", ".join(f"{name} = {value_text(each)}" for name, each in stated.items()))
+    operands = zip(operand_names(case), case.operands, trial.stored.operands(), strict=True)
+    lines = [
+        f"{name}: {_declaration(spec)}" + f" = {_listed(values, spec.dtype)}" * with_values
+        for name, spec, values in operands
+    ]
+    yield from _first(lines)
+    yield from _first(
+        [f"output_{at}: {_declaration(spec)}" for at, spec in enumerate(case.outputs)]
+    )
+
+
+def failure_lines(trial: Trial) -> Iterator[str]:
+    verdict = trial.verdict
+    yield one_line(verdict.message, 400)
+    yield from (f"  {one_line(line)}" for line in verdict.printed[:4])
+
+
+def comparison_lines(trial: Trial, expected: Sequence[Array]) -> Iterator[str]:
+    """Expected against actual. A case that must be refused has no expected values."""
+    case, outcome = trial.case, trial.outcome
+    if not expected:
+        yield f"expected: a refusal, since {one_line(case.rule)}"
+    wrong = [mismatch.output for mismatch in trial.verdict.mismatches] or range(len(expected))
+    has_outputs = isinstance(outcome, Sequence) and len(outcome) == len(expected)
+    for index in wrong[:3]:
+        spec = case.outputs[index]
+        yield f"output_{index} expected: {_listed(expected[index], spec.dtype)}"
+        if has_outputs and isinstance(outcome, Sequence):
+            yield f"output_{index} actual:   {_listed(stored_form(outcome[index], spec), spec.dtype)}"
+
+
+def _first(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= 6 else [*lines[:5], f"and {len(lines) - 5} more"]
+
+
+def _declaration(spec: TensorSpec) -> str:
+    words = [f"{spec.dtype} {shape_name(spec.shape)}"]
+    if spec.dynamic:
+        words.append(f"dynamic axes {list(spec.dynamic)}")
+    if quantization := spec.quantization:
+        scale = _listed(np.squeeze(quantization.scale).astype(np.float32), DType.F32)
+        words += [
+            f"scale {scale}",
+            f"zero point {_listed(np.squeeze(quantization.zero_point), DType.I32)}",
+        ]
+    return ", ".join(words)
+
+
+def _listed(values: Array, dtype: DType) -> str:
+    if dtype.is_encoded and values.dtype == dtype.storage:
+        values = dtype.to_real(values).astype(np.float32)
+    text = np.array2string(
+        np.asarray(values), separator=", ", threshold=_SHOWN, edgeitems=2, formatter={"all": str}
+    )
+    return one_line(text, 600)

@@ -1,0 +1,1 @@
+"""Writing `repro.py`, which shows a failure without opverif."""
