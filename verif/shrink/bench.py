@@ -24,7 +24,7 @@ class Unwritten(StoredCase):
 
     @classmethod
     def of(cls, case: Case, formats: Sequence[str], contents: Files) -> "Unwritten":
-        witnesses = dict.fromkeys(formats, {"status": "skipped"})
+        witnesses = {name: {"status": "skipped"} for name in formats}
         return cls(
             Path(), case.op, case.id, case.dtype, list(case.tags), {}, witnesses, contents=contents
         )

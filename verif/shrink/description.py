@@ -42,12 +42,15 @@ def comparison_lines(trial: Trial, expected: Sequence[Array]) -> Iterator[str]:
     if not expected:
         yield f"expected: a refusal, since {one_line(case.rule)}"
     wrong = [mismatch.output for mismatch in trial.verdict.mismatches] or range(len(expected))
-    has_outputs = isinstance(outcome, Sequence) and len(outcome) == len(expected)
+    actual = outcome if isinstance(outcome, Sequence) else []
     for index in wrong[:3]:
         spec = case.outputs[index]
         yield f"output_{index} expected: {_listed(expected[index], spec.dtype)}"
-        if has_outputs and isinstance(outcome, Sequence):
-            yield f"output_{index} actual:   {_listed(stored_form(outcome[index], spec), spec.dtype)}"
+        if index < len(actual):
+            got = stored_form(actual[index], spec)
+            yield f"output_{index} actual:   {_listed(got, spec.dtype)}"
+        else:
+            yield f"output_{index} actual:   none"
 
 
 def _first(lines: list[str]) -> list[str]:

@@ -13,6 +13,7 @@ from verif.check.gravity import Gravity, gravity_of
 from verif.check.judge import Verdict, has_declared_form, stored_form
 from verif.check.messages import masked
 from verif.check.tolerance import is_blank, is_copy
+from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.errors import Refusal
 from verif.core.fault import Fault
@@ -36,11 +37,13 @@ class Failure:
         self._faults = [fault for fault in faults if _explains(fault, original)]
 
     def allows(self, stored: StoredCase) -> bool:
-        """Before a run: whether the case asks nothing new of the device, such as an empty tensor."""
+        """Whether the case asks nothing new of the device, such as an empty tensor."""
         original, terms = self._original.stored, self._terms
-        is_held_alike = _has_answer(stored, terms) == _has_answer(original, terms)
         return (
-            is_held_alike and _features(stored) <= self._features and not terms.declared.gap(stored)
+            _features(stored) <= self._features
+            and not (_is_elementwise(original.case) and _broadcasts(stored.case))
+            and _has_answer(stored, terms) == _has_answer(original, terms)
+            and not terms.declared.gap(stored)
         )
 
     def recurs_in(self, trial: Trial) -> bool:
@@ -55,6 +58,18 @@ class Failure:
             and _fails_as_idle(trial) <= _fails_as_idle(original)
             and (not self._faults or any(_explains(fault, trial) for fault in self._faults))
         )
+
+
+def _is_elementwise(case: Case) -> bool:
+    return len({spec.shape for spec in (*case.operands, *case.outputs)}) == 1
+
+
+def _broadcasts(case: Case) -> bool:
+    try:
+        shape = np.broadcast_shapes(*(spec.shape for spec in case.operands))
+    except ValueError:
+        return False
+    return shape == case.outputs[0].shape and not _is_elementwise(case)
 
 
 def _has_answer(stored: StoredCase, terms: Terms) -> bool:

@@ -34,16 +34,27 @@ class Legality:
         """A quick test: whether the operator can infer the outputs."""
         try:
             self.operator.inferred(self._call(draft))
-        except IllegalCall:
+        except Exception:  # A plug-in's `infer` may trip over an illegal call, and name no rule.
             return False
         return True
 
-    def case_of(self, draft: Draft) -> Case:
-        """Raises `IllegalCall`."""
+    def case_of(self, draft: Draft) -> Case | None:
         try:
-            parse_attributes([draft.kind], json.loads(json.dumps(draft.attributes)))
-        except InputError as error:
-            require(False, str(error))
+            return self._completed(draft)
+        except Exception:  # As in `has_shapes`.
+            return None
+
+    def redrawn(self, draft: Draft) -> Iterator[Draft]:
+        """With new values of the original's pattern, if that suits the call."""
+        try:
+            case = self._completed(draft).but(data=self.original.data, values={})
+            values = self.operator.operand_values(case, self.seed)
+        except Exception:  # Only the usual pattern has to suit every call.
+            return
+        yield replace(draft, values=tuple(values[: len(draft.tensors)]))
+
+    def _completed(self, draft: Draft) -> Case:
+        parse_attributes([draft.kind], json.loads(json.dumps(draft.attributes)))
         call = self._call(draft)
         require(call.inputs or not self.original.inputs, "an input must be left")
         case = self.operator.case_of(
@@ -56,15 +67,6 @@ class Legality:
             except IllegalCall:
                 continue
         return self._with_values(case, last)
-
-    def redrawn(self, draft: Draft) -> Iterator[Draft]:
-        """With new values of the original's pattern, if that suits the call."""
-        try:
-            case = self.case_of(draft).but(data=self.original.data, values={})
-            values = self.operator.operand_values(case, self.seed)
-        except Exception:  # Only the usual pattern has to suit every call.
-            return
-        yield replace(draft, values=tuple(values[: len(draft.tensors)]))
 
     def _call(self, draft: Draft) -> Call:
         require(draft.kind.takes(draft.attributes), "an attribute is missing")

@@ -46,11 +46,8 @@ class Search:
         """Adopts the first that is legal, simpler, and fails alike."""
         left = most_runs or self.breadth
         for draft in drafts:
-            try:
-                case = self.legality.case_of(draft)
-            except IllegalCall:
-                continue
-            if (cost := cost_of(case)) >= self._cost:
+            case = self.legality.case_of(draft)
+            if case is None or (cost := cost_of(case)) >= self._cost:
                 continue
             if case.id not in self._tried:
                 self._tried.add(case.id)
