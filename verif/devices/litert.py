@@ -2,6 +2,8 @@
 
 import re
 
+# LiteRT looks for NumPy's bfloat16 only once, so it must be there before the first model.
+import ml_dtypes  # noqa: F401
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
