@@ -1,18 +1,23 @@
-"""Reductions in this process, on devices that are plain functions."""
+"""Cases, devices that are plain functions, and scripts, all in this process."""
 
 import os
+import runpy
 import subprocess
 import sys
 from functools import cache, partial
 
-from verif.check.examination import Terms
+import pytest
+
 from verif.core.errors import Refusal
+from verif.devices import RUNTIMES
 from verif.ops import operator_named
 from verif.run.job import files_from
 from verif.shrink.bench import Bench, built_in_memory
-from verif.shrink.session import shrink
+from verif.shrink.repro.script import script_for
 
 SEED = 42
+ADD = "add_1x4x4x4_f32_with1x4x4x4"
+QUANTIZED_ADD = "add_1x4x4x4_qu8_with1x4x4x4"
 
 
 @cache
@@ -27,12 +32,6 @@ def stored_case(op, case_id, format_name):
 def bench_for(function, terms):
     build = partial(built_in_memory, SEED, [terms.format])
     return Bench(terms, build, partial(files_from, function))
-
-
-def shrunk_on(function, op, case_id, format_name="onnx", max_runs=300, **terms):
-    bench = bench_for(function, Terms(format_name, **terms))
-    stored = stored_case(op, case_id, format_name)
-    return shrink(stored, bench, [format_name], SEED, max_runs), bench
 
 
 def right(job):
@@ -64,3 +63,24 @@ def run_without_opverif(script, folder):
     return subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120
     )
+
+
+def trial_of(function, op, case_id, terms):
+    stored = stored_case(op, case_id, terms.format)
+    return bench_for(function, terms).run(stored, stored.case)
+
+
+def refuse(job):
+    raise Refusal("no")
+
+
+def loaded(folder, trial, device, terms):
+    """The script's globals."""
+    (folder / "repro.py").write_text(script_for(trial, device, terms, 60), "utf-8")
+    return runpy.run_path(str(folder / "repro.py"))["main"].__globals__
+
+
+def installed(name):
+    if package := RUNTIMES[name].missing_package():
+        pytest.skip(f"{package} is not installed")
+    return RUNTIMES[name]

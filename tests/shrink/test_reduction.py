@@ -6,14 +6,12 @@ from itertools import count
 import numpy as np
 import pytest
 
-from tests.shrink.support import right, shrunk_on, with_fault
+from tests.shrink.reducing import shrunk_on
+from tests.shrink.support import ADD, QUANTIZED_ADD, right, with_fault
 from verif.check.device_file import DeviceFile
 from verif.core.errors import InputError, Refusal, VerifError
 from verif.ops import operator_named
 from verif.shrink import session
-
-ADD = "add_1x4x4x4_f32_with1x4x4x4"
-QUANTIZED_ADD = "add_1x4x4x4_qu8_with1x4x4x4"
 
 
 @pytest.mark.parametrize(

@@ -1,65 +1,30 @@
-"""repro.py: that it calls each runtime rightly, and judges as a run does."""
+"""That repro.py stands alone, and judges as a run does."""
 
-import runpy
 import shlex
 import sys
-from importlib.resources import files
 
 import numpy as np
 import pytest
 
-from tests.shrink.support import bench_for, right, run_without_opverif, shrunk_on, stored_case
+from tests.shrink.reducing import shrunk_on
+from tests.shrink.support import (
+    ADD,
+    QUANTIZED_ADD,
+    installed,
+    loaded,
+    right,
+    run_without_opverif,
+    trial_of,
+)
 from verif.check.examination import Terms
 from verif.core.errors import Refusal
-from verif.devices import RUNTIMES
 from verif.run.command import parse_command
 from verif.run.device import BuiltIn
 from verif.shrink.repro.literals import array_source
 from verif.shrink.repro.script import script_for
 
-ADD = "add_1x4x4x4_f32_with1x4x4x4"
-QUANTIZED_ADD = "add_1x4x4x4_qu8_with1x4x4x4"
 SPECIAL = "reverse_6x10_f32_axes1_special"
 REFUSED = "resize_1x4x4x4_f32_bilinear_align1_half1_scale2_refused"
-
-
-def trial_of(function, op, case_id, terms):
-    stored = stored_case(op, case_id, terms.format)
-    return bench_for(function, terms).run(stored, stored.case)
-
-
-def refuse(job):
-    raise Refusal("no")
-
-
-def loaded(folder, trial, device, terms):
-    """The script's globals."""
-    (folder / "repro.py").write_text(script_for(trial, device, terms, 60), "utf-8")
-    return runpy.run_path(str(folder / "repro.py"))["main"].__globals__
-
-
-def installed(name):
-    if package := RUNTIMES[name].missing_package():
-        pytest.skip(f"{package} is not installed")
-    return RUNTIMES[name]
-
-
-@pytest.mark.parametrize("name", RUNTIMES)
-def test_every_built_in_device_has_its_part(name):
-    assert (files("verif.shrink.repro") / "runtimes" / f"{name}.txt").is_file()
-    terms = Terms(RUNTIMES[name].format)
-    script = script_for(trial_of(refuse, "add", ADD, terms), BuiltIn(RUNTIMES[name]), terms, 60)
-    assert "run" in compile(script, name, "exec").co_names and "#if" not in script
-
-
-@pytest.mark.parametrize("name", RUNTIMES)
-def test_a_script_passes_on_a_runtime_that_is_right(name, tmp_path):
-    runtime = installed(name)
-    terms = Terms(runtime.format)
-    script = loaded(tmp_path, trial_of(refuse, "add", ADD, terms), BuiltIn(runtime), terms)
-    assert script["main"]() == 0
-    script["INPUTS"]["input_1"] += 1
-    assert script["main"]() == 1
 
 
 @pytest.mark.parametrize(

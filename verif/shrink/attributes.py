@@ -48,7 +48,7 @@ def lower_numbers(search: Search) -> None:
 
 
 def use_one_scale(search: Search) -> None:
-    """Scales and zero points otherwise stay: the original's are those that a converter would give."""
+    """Scales and zero points otherwise stay, since others might saturate or be unusual."""
     search.attempt([_each_tensor(search.draft, _with_one_scale)])
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
-from verif.core.errors import InputError
 from verif.core.rule import IllegalCall, require
 from verif.core.selection import CUSTOM_TAG
 from verif.core.tensor import TensorSpec

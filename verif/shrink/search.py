@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from verif.core.rule import IllegalCall
 from verif.shrink.bench import Bench, Trial
 from verif.shrink.cost import cost_of
 from verif.shrink.draft import Draft
