@@ -167,3 +167,14 @@ def test_an_operator_that_raises_on_odd_calls_is_survived(monkeypatch):
     monkeypatch.setattr(session, "operator_named", lambda _: replace(add, infer=infer))
     shrunk, _ = shrunk_on(lambda job: right(job)[0] + 9, "add", ADD)
     assert shrunk.best.case.inputs[0].shape == (1, 1, 1)
+
+
+def test_a_known_fault_is_followed_although_it_is_listed_for_one_data_pattern():
+    def device(job):
+        (result,) = right(job)
+        return np.where(np.isnan(result), np.float32(0), result)
+
+    cases = operator_named("resize").cases()
+    special = next(c for c in cases if c.data == "special" and "f32_nearest" in c.id)
+    shrunk, _ = shrunk_on(device, "resize", special.id)
+    assert shrunk.best.case.elements == 2 and np.isnan(shrunk.best.stored.operands()[0]).all()

@@ -34,7 +34,7 @@ class Failure:
     def __init__(self, original: Trial, terms: Terms, faults: Sequence[Fault] = ()) -> None:
         self._original, self._terms = original, terms
         self._features = _features(original.stored)
-        self._faults = [fault for fault in faults if _explains(fault, original)]
+        self._faults = [fault for fault in faults if self._explains(fault, original)]
 
     def allows(self, stored: StoredCase) -> bool:
         """Whether the case asks nothing new of the device, such as an empty tensor."""
@@ -56,8 +56,13 @@ class Failure:
             _is_as_far(trial.verdict, original.verdict)
             and _special_errors(trial) <= _special_errors(original)
             and _fails_as_idle(trial) <= _fails_as_idle(original)
-            and (not self._faults or any(_explains(fault, trial) for fault in self._faults))
+            and (not self._faults or any(self._explains(fault, trial) for fault in self._faults))
         )
+
+    def _explains(self, fault: Fault, trial: Trial) -> bool:
+        # Some faults are listed for the data pattern that shows them, whose values a cut keeps.
+        case = trial.case.but(data=self._original.case.data)
+        return trial.has_wrong_values and fault.reaches(case) and _gives(fault, trial)
 
 
 def _is_elementwise(case: Case) -> bool:
@@ -142,10 +147,9 @@ def _fails_as_idle(trial: Trial) -> bool:
     )
 
 
-def _explains(fault: Fault, trial: Trial) -> bool:
+def _gives(fault: Fault, trial: Trial) -> bool:
+    """Whether the fault gives the device's wrong values."""
     case = trial.case
-    if not trial.has_wrong_values or not fault.reaches(case):
-        return False
     try:
         faulty = fault.outcome(case, trial.stored.operands())
     except Exception:  # A fault is written for the tables' cases, and may not suit any call.
