@@ -56,7 +56,10 @@ def test_an_operators_failures_are_split_by_size_of_error(cases):
 
     plain = [stored for stored in cases["sub"] if stored.case.data == "distinct"]
     garbage, near = diagnosis_of(plain, device).groups
-    assert (garbage.gravity, garbage.rule) == ("garbage", "every model with type = i32")
+    assert (garbage.gravity, garbage.rule) == (
+        "garbage",
+        "every model with type = i32, except for tiny ones",
+    )
     assert (near.gravity, near.rule) == ("near_miss", "every model with type = f32")
 
 

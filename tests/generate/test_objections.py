@@ -95,7 +95,7 @@ def test_reports_and_exports_say_that_a_case_is_disputed(wrong_litert, cli, tmp_
     ]
     status, out, _ = cli("check", suite, results, *reports)
     sentence = "disputed: when it was generated, litert contradicted it"
-    assert status == 1 and sentence in out.partition(f"FAIL {CASE}\n")[2].splitlines()[1]
+    assert status == 1 and sentence in out.partition(f"smallest: {CASE}\n")[2].splitlines()[1]
     assert all(sentence in path.read_text() for path in reports[1::2])
 
     out = cli("export", suite, "--as", "raw", "-j", 1, "-o", tmp_path / "raw").out

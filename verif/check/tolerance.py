@@ -135,8 +135,8 @@ def untolerated(
     distance = np.abs(difference(actual, right, spec.dtype))
     excuses: dict[str, Array] = {}
     if answer.computation and grounds.format in (None, *OUTSIDE_TOSA) and not grounds.is_exacting:
-        excuses |= _where_unspecified(actual, right, spec.dtype, answer.computation, grounds.format)
-        practice = _accepted_practice(right, spec.dtype, answer.computation)
+        excuses |= where_unspecified(actual, right, spec.dtype, answer.computation, grounds.format)
+        practice = accepted_practice(right, spec.dtype, answer.computation)
         if practice and not (spec.dtype.is_quantized and _leans(actual, right, wrong, spec)):
             excuses[practice.reason] = distance <= practice.allowance(right, spec.dtype)
     # Only by its name can an operator that should be exact be given a tolerance.
@@ -151,7 +151,7 @@ def untolerated(
     return wrong, used
 
 
-def _accepted_practice(right: Array, dtype: DType, computation: Computation) -> Tolerance | None:
+def accepted_practice(right: Array, dtype: DType, computation: Computation) -> Tolerance | None:
     if computation not in _INEXACT or dtype not in ACCEPTED_PRACTICE:
         return None
     # The published absolute terms are meant for results near 1, and would let zeros pass for less.
@@ -160,7 +160,7 @@ def _accepted_practice(right: Array, dtype: DType, computation: Computation) -> 
     return replace(ACCEPTED_PRACTICE[dtype], absolute=ACCEPTED_PRACTICE[dtype].absolute * scale)
 
 
-def _where_unspecified(
+def where_unspecified(
     actual: Array, right: Array, dtype: DType, computation: Computation, format_name: str | None
 ) -> dict[str, Array]:
     """Marks, by reason, the elements that differ only in what the format leaves open."""

@@ -20,7 +20,7 @@ from verif.diagnose.grouping.cluster import (
 )
 from verif.diagnose.separation import Passes
 from verif.diagnose.symptoms import DISTINCTIVE, Symptoms
-from verif.diagnose.symptoms.miss import Symptom
+from verif.diagnose.symptoms.miss import LEAST_ELEMENTS, Symptom
 
 _LEAST_SHARE = 1 / 3
 """Of an operator's remaining failures. Among many cases, a few show some symptom by chance."""
@@ -110,7 +110,11 @@ class SymptomGrouping:
         while general := self._leading(cases):
             parts = split(cases, lambda pair: self._shows(pair, general))
             clusters[general], cases = parts[True], parts.get(False, [])
-        return clusters | ({None: cases} if cases else {})
+        # An output of a few elements cannot show most symptoms, so it says nothing against one.
+        for pair in cases:
+            alike = (key for key, each in clusters.items() if key and share_types([pair], each))
+            clusters.setdefault(next(alike, None) if _is_tiny(pair) else None, []).append(pair)
+        return clusters
 
     def _leading(self, cases: Cluster, only_places: bool | None = None) -> str | None:
         """The symptom that says most, among those that nearly the most cases show."""
@@ -142,10 +146,13 @@ class SymptomGrouping:
         findings = [each for each in self._tentative if _bears_on(each, cases)]
         details = []
         if general:
-            title = self._wording(cases, general)
-            place = self._leading(cases, only_places=True)
-            if place and place != general and all(self._shows(pair, place) for pair in cases):
-                details.append(self._wording(cases, place))
+            showing = [pair for pair in cases if self._shows(pair, general)]
+            title = self._wording(showing, general)
+            place = self._leading(showing, only_places=True)
+            if place and place != general and all(self._shows(pair, place) for pair in showing):
+                details.append(self._wording(showing, place))
+            if tiny := len(cases) - len(showing):
+                details.append(f"in {tiny} of the cases, the output is too small to show this")
         else:
             ids = {stored.id for stored, _ in cases}
             whole = (each.claim for each in findings if ids.issubset(each.cases))
@@ -154,6 +161,10 @@ class SymptomGrouping:
             if spread := self._symptoms[smallest].otherwise:
                 details.append(f"in the smallest case, {spread}")
         return with_findings(group_of(cases, title, self._passes, *details), findings)
+
+
+def _is_tiny(judged: Judged) -> bool:
+    return any(each.total < 2 * LEAST_ELEMENTS for each in judged[1].mismatches)
 
 
 def _bears_on(finding: Finding, cases: Cluster) -> bool:

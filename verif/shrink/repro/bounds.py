@@ -7,7 +7,7 @@ import numpy as np
 
 from verif.check.examination import Terms
 from verif.check.judge import stored_form
-from verif.check.tolerance import Grounds, _accepted_practice, _where_unspecified
+from verif.check.tolerance import Grounds, accepted_practice, where_unspecified
 from verif.core.answer import Answer, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array
@@ -58,7 +58,7 @@ def _tolerated(answer: Answer, case: Case, grounds: Grounds) -> Ranges:
     is_lenient = grounds.format in (None, *OUTSIDE_TOSA) and not grounds.is_exacting
     for intervals, right, spec in zip(ranges, answer.values, case.outputs, strict=True):
         dtype, real = spec.dtype, spec.dtype.to_real(right)
-        practice = _accepted_practice(right, dtype, computation) if computation else None
+        practice = accepted_practice(right, dtype, computation) if computation else None
         own = [each for each in grounds.own if each.covers(case) and (each.op or practice)]
         for tolerance in [*own, *([practice] if practice and is_lenient else [])]:
             allowance = tolerance.allowance(right, dtype)
@@ -69,7 +69,7 @@ def _tolerated(answer: Answer, case: Case, grounds: Grounds) -> Ranges:
             # The formats leave open a flushed subnormal, a clamped infinity, and what NaN gives.
             for probe in (0.0, dtype.lowest, dtype.highest):
                 values = dtype.from_real(np.full(real.shape, probe))
-                marks = _where_unspecified(values, right, dtype, computation, grounds.format)
+                marks = where_unspecified(values, right, dtype, computation, grounds.format)
                 is_open = np.any(list(marks.values()), axis=0)
                 _widen(intervals, is_open & ~np.isnan(real), *[comparable(values, dtype)] * 2)
             if (is_open := is_open & np.isnan(real)).any():
