@@ -7,6 +7,7 @@ from tests.devices.support import needs
 from tests.diagnose.devices import diagnosis_of, right, smoke_cases
 from verif.check.judge import failure
 from verif.check.messages import masked, reason_for_death
+from verif.core.data import Stream, distinct
 from verif.core.errors import Refusal
 from verif.devices import RUNTIMES
 
@@ -60,7 +61,23 @@ def test_an_operators_failures_are_split_by_size_of_error(cases):
         "garbage",
         "every model with type = i32, except for tiny ones",
     )
-    assert (near.gravity, near.rule) == ("near_miss", "every model with type = f32")
+    assert (near.gravity, near.rule) == (
+        "near_miss",
+        "every model with type = f32, except for tiny ones",
+    )
+
+
+def test_unlike_bugs_without_a_symptom_are_divided_by_where_nothing_passes(cases):
+    def device(stored):
+        is_spoilt = stored.dtype == "qi16" or stored.settings.get("activation") == "relu6"
+        spec = stored.case.outputs[0]
+        return [distinct(spec, Stream(0, stored.id))] if is_spoilt else None
+
+    groups = diagnosis_of(cases["max_pool2d"] + cases["abs"] + cases["relu"], device).groups
+    assert [(group.rule.partition(",")[0], len(group.operators)) for group in groups] == [
+        ("every model with type = qi16", 3),
+        ("every model with activation = relu6", 1),
+    ]
 
 
 def test_a_rule_has_two_terms_where_it_takes_two(cases):

@@ -78,6 +78,11 @@ class Passes:
             self._traits[stored.id] = traits_of(stored)
         return self._traits[stored.id]
 
+    def traits_in(self, op: str) -> list[Traits]:
+        """Of the operator's passes, but for the tiny ones."""
+        right = (stored for stored, verdict in self._valid[op] if verdict.status in self._right)
+        return [self.traits(each) for each in right if _output_size(each) >= _TELLING_ELEMENTS]
+
     def separation(self, failed: Sequence[StoredCase]) -> Separation:
         """From the passes of their own operators."""
         operators = dict.fromkeys(stored.op for stored in failed)

@@ -28,14 +28,18 @@ def smallest_first(cases: Iterable[Judged]) -> Cluster:
     return sorted(cases, key=lambda pair: (pair[0].case.elements, pair[0].id))
 
 
+def operators_of(cases: Iterable[Judged]) -> tuple[str, ...]:
+    """The one with the most cases first."""
+    return tuple(op for op, _ in Counter(sorted(stored.op for stored, _ in cases)).most_common())
+
+
 def group_of(cases: Sequence[Judged], title: str, passes: Passes | None, *details: str) -> Group:
     """With `passes`, it has the rule that separates it from them."""
     ordered = smallest_first(cases)
-    operators = Counter(sorted(stored.op for stored, _ in cases))
     group = Group(
         gravity=min((gravity_of(verdict) for _, verdict in cases), key=lambda each: each.rank),
         title=title,
-        operators=tuple(op for op, _ in operators.most_common()),
+        operators=operators_of(cases),
         cases=tuple(stored.id for stored, _ in ordered),
         details=details,
         printed=ordered[0][1].printed,
@@ -68,9 +72,10 @@ def share_a_rule(passes: Passes, one: Cluster, other: Cluster) -> bool:
     first, second, both = (
         passes.separation([stored for stored, _ in cases]) for cases in (one, other, one + other)
     )
-    return both.exceptions <= min(
-        first.exceptions + second.exceptions, len(one) + len(other)
-    ) and len(both.terms) <= max(len(first.terms), len(second.terms))
+    allowed = min(first.exceptions + second.exceptions, both.failures // 2) if both.terms else 0
+    return both.exceptions <= allowed and len(both.terms) <= max(
+        len(first.terms), len(second.terms)
+    )
 
 
 def own_words(judged: Judged) -> str:

@@ -18,6 +18,8 @@ from verif.diagnose.grouping.cluster import (
 )
 from verif.diagnose.separation import Passes
 
+_MEMORY_FAULT = re.compile(r"Segmentation fault|Bus error|malloc|free\(\)|corrupt")
+
 
 def crash_groups(crashed: Sequence[Judged], passes: Passes) -> Iterator[Group]:
     # Whatever the device then says, the cause is the same: it does not check its models.
@@ -25,11 +27,18 @@ def crash_groups(crashed: Sequence[Judged], passes: Passes) -> Iterator[Group]:
         title = "illegal models crash or hang the device, instead of being refused"
         yield group_of(illegal, title, None, *quotations(illegal, _death))
     valid = (pair for pair in crashed if not pair[0].case.expects_refusal)
-    for same in split(valid, lambda pair: (pair[1].cause, masked(_death(pair)))).values():
+    for same in split(valid, lambda pair: (pair[1].cause, _manner(_death(pair)))).values():
         # One signal or one failed index check can have a cause of its own in each operator.
         by_operator = split(same, lambda pair: pair[0].op).values()
         for cases in joined(by_operator, partial(share_a_rule, passes)):
-            yield group_of(cases, _death(smallest_first(cases)[0]), passes)
+            deaths = quotations(cases, _death)
+            title = _death(smallest_first(cases)[0])
+            yield group_of(cases, title, passes, *(deaths if len(deaths) > 1 else ()))
+
+
+def _manner(death: str) -> str:
+    """What a stray write leads to depends on what lay there, and so differs from case to case."""
+    return "" if _MEMORY_FAULT.search(death) else masked(death)
 
 
 def _death(judged: Judged) -> str:

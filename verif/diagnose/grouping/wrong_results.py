@@ -18,9 +18,11 @@ from verif.diagnose.grouping.cluster import (
     smallest_first,
     split,
 )
+from verif.diagnose.grouping.gaps import needs_of, widest_gaps
 from verif.diagnose.separation import Passes
 from verif.diagnose.symptoms import DISTINCTIVE, Symptoms
 from verif.diagnose.symptoms.miss import LEAST_ELEMENTS, Symptom
+from verif.diagnose.traits import DATA, Traits
 
 _LEAST_SHARE = 1 / 3
 """Of an operator's remaining failures. Among many cases, a few show some symptom by chance."""
@@ -30,7 +32,8 @@ UNPATTERNED = {
     Gravity.NEAR_MISS: "small errors, with no pattern that is known",
     Gravity.WRONG_SHAPE: "the output has the wrong shape",
 }
-_TWINS = 3
+_LEAST_FOR_A_GAP = 4
+_NAMED_FAULTS = 3
 
 
 def fault_groups(
@@ -51,7 +54,7 @@ def with_findings(group: Group, findings: Sequence[Finding]) -> Group:
     twins = {text: None for each in distinct for text in each.indistinguishable.values()}
     details = list(_tentative_claims(group, distinct))
     if twins:
-        details.append(f"cannot be told apart from: {listing(list(twins), _TWINS, '; ')}")
+        details.append(f"cannot be told apart from: {listing(list(twins), _NAMED_FAULTS, '; ')}")
     names = (name for each in distinct for name in (each.fault, *each.indistinguishable))
     return replace(
         group,
@@ -66,7 +69,7 @@ def _tentative_claims(group: Group, findings: Sequence[Finding]) -> Iterator[str
     for finding in findings:
         if finding.tentative:
             matched[finding.claim].update(set(finding.cases).intersection(group.cases))
-    for claim, cases in matched.items():
+    for claim, cases in sorted(matched.items(), key=lambda item: -len(item[1]))[:_NAMED_FAULTS]:
         if len(cases) < len(group.cases):
             yield f"in {len(cases)} of the {len(group.cases)} cases, {claim}"
         elif claim != group.title:
@@ -93,8 +96,27 @@ class SymptomGrouping:
             for general, cluster in self._by_symptom(cases).items():
                 alike[gravity, general].append(cluster)
         for (gravity, general), clusters in alike.items():
+            if general is None:
+                gaps, clusters = self._by_gap(clusters)
+                yield from (self._group(cases, gravity, None) for cases in gaps)
             for cases in joined(clusters, partial(self._are_one, general)):
                 yield self._group(cases, gravity, general)
+
+    def _by_gap(self, clusters: list[Cluster]) -> tuple[list[Cluster], list[Cluster]]:
+        """Without a symptom, an operator's several bugs can still be told apart by where it fails.
+
+        Returns the cases of each condition under which nothing passes, and each cluster's rest.
+        """
+        unmet: dict[str, set[str]] = {}
+        for cases in clusters:
+            passed = self._passes.traits_in(cases[0][0].op)
+            met = set[str]().union(*map(_conditions, passed))
+            for stored, _ in cases:
+                unmet[stored.id] = _conditions(self._passes.traits(stored)) - met if met else set()
+        everything = [pair for cases in clusters for pair in cases]
+        gaps = dict(widest_gaps(everything, unmet, lambda _, cases: len(cases) >= _LEAST_FOR_A_GAP))
+        left = ([p for p in cases if unmet[p[0].id].isdisjoint(gaps)] for cases in clusters)
+        return list(gaps.values()), [cases for cases in left if cases]
 
     def _are_one(self, general: str | None, one: Cluster, other: Cluster) -> bool:
         """Zeros, or a wrong last row, have too many causes to be joined for their types alone."""
@@ -161,6 +183,12 @@ class SymptomGrouping:
             if spread := self._symptoms[smallest].otherwise:
                 details.append(f"in the smallest case, {spread}")
         return with_findings(group_of(cases, title, self._passes, *details), findings)
+
+
+def _conditions(traits: Traits) -> set[str]:
+    chosen = traits.settings.keys() - traits.at_default - {DATA}
+    settings = (f"{name} = {traits.settings[name]}" for name in chosen)
+    return {*needs_of(traits), *traits.type_classes, *settings}
 
 
 def _is_tiny(judged: Judged) -> bool:

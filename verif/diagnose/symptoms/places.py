@@ -65,8 +65,9 @@ def spread(miss: Miss) -> str:
         return (
             "all of the output is wrong" if count == size else "nearly all of the output is wrong"
         )
-    spans = map(_span, np.nonzero(miss.wrong), miss.wrong.shape)
-    return f"{count} of {size} elements are wrong, within [{', '.join(spans)}]"
+    spans = list(map(_span, np.nonzero(miss.wrong), miss.wrong.shape))
+    place = "throughout the output" if set(spans) == {":"} else f"within [{', '.join(spans)}]"
+    return f"{count} of {size} elements are wrong, {place}"
 
 
 def _span(positions: Array, length: int) -> str:
