@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke docs dist digests bench devices lowering aarch64
+.PHONY: all suite test lint smoke docs dist digests diagnosis bench devices lowering aarch64
 
 all: .venv/installed
 
@@ -42,6 +42,10 @@ dist: .venv/installed
 
 digests: .venv/installed
 	$(call on_suite,$(BIN)/python tools/digests.py --op $(OP) write)
+
+# The figure of docs/diagnosis.md: how many faults are described without their catalogue.
+diagnosis: .venv/installed
+	$(call on_suite,$(BIN)/python tools/play_faults.py --tag smoke --withhold)
 
 build/aarch64/bin/emulated-python: tools/aarch64_python.sh constraints.txt | .venv/installed
 	$< build/aarch64
