@@ -80,6 +80,43 @@ def test_unlike_bugs_without_a_symptom_are_divided_by_where_nothing_passes(cases
     ]
 
 
+def test_a_gap_is_claimed_only_for_the_operators_that_have_it(cases):
+    def device(stored):
+        return Refusal("no") if (stored.op, stored.dtype) == ("abs", "f32") else None
+
+    (group,) = diagnosis_of(cases["abs"] + cases["relu"], device).groups
+    assert group.rule == "every model with type = f32, in these operators"
+
+
+def test_right_values_that_come_flat_are_not_blamed_on_a_fault(cases):
+    found = diagnosis_of(cases["mirrorpad"], lambda s: [right(s)[0].ravel()], catalogue=True)
+    assert found.findings == ()
+    assert [group.title for group in found.groups] == ["the output is flattened to one axis"]
+
+
+def test_outputs_in_the_wrong_order_are_one_group(tmp_path):
+    found = diagnosis_of(smoke_cases(tmp_path, ("unstack",), "tflite"), lambda s: right(s)[::-1])
+    assert {group.title for group in found.groups} == {
+        "the outputs are right, but in the wrong order"
+    }
+
+
+def test_a_type_that_is_wrong_everywhere_is_one_cause(tmp_path):
+    ops = ("abs", "add", "exp", "leaky_relu", "mul", "relu6", "sigmoid", "sub", "tanh")
+
+    def device(stored):
+        """It stores its qi16 results as MNN does: in 8 bits, with the top one flipped."""
+        if stored.dtype != "qi16":
+            return None
+        low_byte = right(stored)[0].clip(-128, 127).astype(np.int8)
+        return [np.asarray(low_byte ^ np.int8(-128), np.int16)]
+
+    found = diagnosis_of(smoke_cases(tmp_path, ops, "onnx"), device, "onnx", catalogue=True)
+    (group,) = found.groups
+    assert group.title.startswith("most results in qi16 are wrong") and len(group.operators) == 9
+    assert found.findings == ()
+
+
 def test_a_rule_has_two_terms_where_it_takes_two(cases):
     def device(stored):
         is_lacking = stored.dtype in ("qi8", "qu8") and stored.settings["mode"] == "reflect"
@@ -119,6 +156,8 @@ def test_refusals_are_split_by_message(cases):
         ("/a/b/conv.cc:12 rank 5 > 4", r"C:\x\pool.cc:7 rank 6 > 4", True),
         ("index -5 is outside [5, 7, 3] (at [[1", "index 12 is outside [2]", True),
         ("got 3,5,I8 for 0x7ffe12", "got ,U8 for 0x1000", True),
+        ("[npu] watchdog reset", "[npu] descriptor overrun", False),
+        ("Compilation failed. No arena left", "Compilation failed. Odd layout", False),
         ("index 3 is out of bounds", "length 3 is not supported", False),
     ],
 )
@@ -133,6 +172,7 @@ def test_messages_are_compared_without_their_particulars(one, other, are_alike):
         ("terminate called after throwing an instance of 'X'\n  what():  full\n", "what(): full"),
         ("dma.c:9: Assertion `n' failed.\ncore dumped", "dma.c:9: Assertion `n' failed."),
         ("Traceback (most recent call last):\n  File 'error.py'\nKeyError: 3\n", "KeyError: 3"),
+        ("sim (assertions enabled)\n0 errors\nfatal: no clock\nbye", "fatal: no clock"),
         ("cycle 1\r\ncycle 2\r\n\r\n", "cycle 2"),
         ("", ""),
     ],

@@ -52,6 +52,20 @@ def test_a_misread_attribute_is_named(cases):
     assert group.title == "mode is always taken as symmetric" and "mode = reflect" in group.rule
 
 
+def test_one_call_in_many_types_is_one_match(cases):
+    first = next(
+        s for s in cases["mirrorpad"] if s.settings["mode"] == "reflect" and s.case.elements > 50
+    )
+    call = first.case.attributes, first.case.operands[0].shape, first.case.data
+    same = [
+        s
+        for s in cases["mirrorpad"]
+        if (s.case.attributes, s.case.operands[0].shape, s.case.data) == call
+    ]
+    found = diagnosis_of(same, lambda s: [np.pad(s.operands()[0], s.settings["pads"], "symmetric")])
+    assert len(same) > 3 and [finding.tentative for finding in found.findings] == [True]
+
+
 def test_an_ignored_attribute_is_named(cases):
     found = diagnosis_of(cases["max_pool2d"], lambda s: litert(s, activation=None), "tflite")
     assert only_group(found).title == "activation is ignored"

@@ -92,7 +92,7 @@ def test_integers_are_described():
     wrapped = said(wide.astype(np.int8), clamped)
     assert wrapped == ["results at an end of the type's range come out far from it"]
     steps = (wide // 2).astype(np.int8)
-    lean = "the wrong results are one step too low, as from other rounding"
+    lean = "the wrong results are one step too low"
     assert lean in said(steps - (wide % 3 == 0), steps)
 
 

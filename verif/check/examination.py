@@ -13,7 +13,7 @@ from verif.check.tolerance import Grounds, can_be_tolerated, tolerate
 from verif.check.waivers import waive
 from verif.core.answer import Answer
 from verif.core.errors import Refusal, require_known
-from verif.suite.read import StoredCase
+from verif.suite.read import StoredCase, Suite
 
 Judged = tuple[StoredCase, Verdict]
 OutcomeOf = Callable[[StoredCase], Outcome | Verdict]
@@ -32,11 +32,11 @@ class Terms:
 
     def answers(self, stored: StoredCase) -> Iterator[Answer]:
         """Those that pass, read one at a time."""
-        names = [self.answer] if self._holds(stored) else stored.answer_names(self.format)
+        names = [self.answer] if self.holds(stored) else stored.answer_names(self.format)
         return (stored.answer(str(name)) for name in names)
 
     def grounds(self, stored: StoredCase) -> Grounds:
-        is_held = self._holds(stored)
+        is_held = self.holds(stored)
         return Grounds(
             self.format,
             stored.operands(),
@@ -46,11 +46,14 @@ class Terms:
             is_exacting=is_held,
         )
 
-    def require_answer(self, cases: Iterable[StoredCase]) -> None:
-        if self.answer is not None:
-            require_known("answer", self.answer, {n for s in cases for n in self._nameable(s)})
+    def require_answer(self, suite: Suite, selected: Iterable[StoredCase]) -> None:
+        """Some case of the suite must have it. One that is rerun on its own need not."""
+        if self.answer is not None and not any(map(self.holds, selected)):
+            known = {name for stored in suite.select() for name in self._nameable(stored)}
+            require_known("answer", self.answer, known)
 
-    def _holds(self, stored: StoredCase) -> bool:
+    def holds(self, stored: StoredCase) -> bool:
+        """Whether the case has the answer that it would be held to."""
         return self.answer in self._nameable(stored)
 
     def _nameable(self, stored: StoredCase) -> list[str]:

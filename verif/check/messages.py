@@ -1,11 +1,13 @@
 """A device's own words: finding the line that matters, and telling whether two say the same."""
 
 import re
+from itertools import accumulate
 
 from verif.core.errors import one_line
 
 _COMPLAINT = re.compile(
-    r"panicked|assert|check failed|fatal|terminate called|\berror\b|exception", re.IGNORECASE
+    r"panicked at|assert(ion)?\b.*fail|check failed|(?<!non-)\bfatal\b|terminate called",
+    re.IGNORECASE,
 )
 _PYTHON_TRACEBACK = "Traceback (most recent call last)"
 _KEPT_LINES = 12
@@ -13,12 +15,13 @@ _PARTICULARS = re.compile(
     r"""\S*[/\\]\S*            # a path
       | \w+\.[a-z]{1,3}:\d+\S*  # a file and a line
       | "[^"]*" | '[^']*'
-      | \[.*                   # a list, which a message that was cut may never close
+      | \[[-\d\s.,\[\]]+      # a list of numbers, which a cut message may never close
       | \b[A-Z][A-Z_]+\b       # an operator's or a type's name
       | -?\w*\d[\w.]*""",
     re.VERBOSE,
 )
-_END_OF_CLAUSE = re.compile(r"[;.] ")
+_END_OF_CLAUSE = re.compile(r"(?<=[;.]) ")
+_TELLING_WORDS = 4
 
 
 def last_words(printed: str) -> list[str]:
@@ -39,9 +42,11 @@ def reason_for_death(printed: str) -> str:
 
 
 def masked(message: str) -> str:
-    """The first clause, without what differs from case to case: numbers, paths, names, lists."""
-    clause = _END_OF_CLAUSE.split(one_line(message), maxsplit=1)[0]
-    return re.sub(r",*#([ ,x]*#)*", "#", _PARTICULARS.sub("#", clause))
+    """The opening clause, without what differs from case to case: numbers, paths, names, lists."""
+    # What follows tends to trace the callers. But "Compilation failed." says nothing yet.
+    openings = accumulate(_END_OF_CLAUSE.split(one_line(message)), "{} {}".format)
+    clause = next((each for each in openings if len(each.split()) >= _TELLING_WORDS), message)
+    return re.sub(r",*#([ ,x]*#)*", "#", _PARTICULARS.sub("#", one_line(clause).rstrip(";.")))
 
 
 def _first_complaint(lines: list[str]) -> int | None:

@@ -34,7 +34,7 @@ def check_results(
 ) -> Examination:
     if not results.is_dir():
         raise InputError(f"{results} is not a folder")
-    terms.require_answer(cases)
+    terms.require_answer(suite, cases)
     others = _unselected(suite, cases, results, terms.format)
     return examine(cases, partial(read_outcome, results=results), terms, others)
 

@@ -20,7 +20,7 @@ COMMANDS = {
     "shrink": "reduce a failing case on a device, and write a script that shows it",
     "faults": "show which known faults a suite catches",
     "export": "write a suite in the layout that another harness reads",
-    "diff": "list the cases in which two suites differ",
+    "diff": "list what got worse between two reports, or how two suites differ",
     "merge": "join the shards of a run into one suite",
 }
 _BROKEN_PIPE_STATUS = 141

@@ -52,7 +52,7 @@ def execute(arguments: Namespace) -> int:
     require_report_paths(arguments)
     declared = open_device_file(_existing_device_file(arguments), cases, device.format)
     terms = Terms(device.format, arguments.answer, declared, arguments.strict)
-    terms.require_answer(cases)
+    terms.require_answer(suite, cases)
     supported = [stored for stored in cases if not declared.gap(stored)]
     supported += provers(supported, cases_for(suite, device.format), declared)
     executor = executor_from(arguments, preparation(device))

@@ -119,15 +119,11 @@ def _case_named(suite: Suite, case_id: str, format_name: str | None) -> StoredCa
 def _terms(
     arguments: Namespace, suite: Suite, stored: StoredCase, format_name: str | None
 ) -> Terms:
-    """A report repeats its run's --answer for every case, also for those that lack it."""
     declared = open_device_file(arguments.device_file, [stored], format_name)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)
-    try:
-        terms.require_answer([stored])
-    except InputError:
-        terms.require_answer(suite.select())
-        return replace(terms, answer=None)
-    return terms
+    terms.require_answer(suite, [stored])
+    # A smaller case might have the answer that this one lacks, and so be held to more.
+    return terms if terms.holds(stored) else replace(terms, answer=None)
 
 
 def _formats(stored: StoredCase, format_name: str | None) -> tuple[list[str], bool]:

@@ -40,10 +40,15 @@ class Evidence:
     def case(self, stored: StoredCase) -> Case:
         return self._case(stored.id)
 
-    def tells(self, failed: StoredCase) -> bool:
-        """Whether few faults would give what the device gave."""
-        failure = self._load(failed.id, True)[2]
-        return failure is not None and not failure.is_commonplace
+    def tells(self, failed: StoredCase, match: Resemblance) -> bool:
+        """Whether few other faults would match as well.
+
+        Nothing blurs integer arithmetic, so there the true fault would match exactly.
+        """
+        failure, specs = self._load(failed.id, True)[2], failed.case.outputs
+        is_blurred = any(spec.dtype.is_float or spec.quantization for spec in specs)
+        is_sharp = is_blurred or match is Resemblance.IDENTICAL
+        return failure is not None and not failure.is_commonplace and is_sharp
 
     def reaches(self, fault: Fault, stored: StoredCase) -> bool:
         return fault.reaches(self._case(stored.id))

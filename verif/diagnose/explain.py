@@ -1,6 +1,5 @@
 """From a device's verdicts to the faults that reproduce its failures, and to groups of those."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -14,6 +13,7 @@ from verif.diagnose.evidence import Evidence
 from verif.diagnose.findings import Diagnosis, Finding, Group, Pattern
 from verif.diagnose.grouping import WRONG_RESULTS, failure_groups, tolerated_groups
 from verif.diagnose.hypotheses import hypotheses, is_derived
+from verif.diagnose.hypotheses.misreading import Hypothesis
 from verif.diagnose.race import Claim, explanations
 from verif.diagnose.separation import Passes
 from verif.diagnose.symptoms import symptoms_of
@@ -112,7 +112,8 @@ def _unlike(tie: list[Claim]) -> list[Claim]:
     """One for each subject: that a flag is ignored and that it is always false says the same."""
     by_subject: dict[str, Claim] = {}
     for claim in tie:
-        by_subject.setdefault(re.split(" is | has | = ", claim.fault.explanation)[0], claim)
+        assert isinstance(claim.fault, Hypothesis)
+        by_subject.setdefault(claim.fault.subject, claim)
     return list(by_subject.values())
 
 

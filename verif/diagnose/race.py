@@ -5,7 +5,7 @@ a few failures, the promising ones race through the rest, and only the leaders m
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -118,14 +118,26 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
         if (count := len(list(islice(against, allowed + 1)))) <= allowed:
             explained |= hits
             contradictions += count
-    telling = (stored for stored in failures if stored.id in explained and evidence.tells(stored))
-    count = len(list(islice(telling, TELLING_FOR_A_FINDING)))
+    count = _telling_matches(evidence, explained)
     # One of a hundred guesses will match an output of zeros. Nor can such a match bear the
     # assumption that the other types, which pass, take another path.
     if explained and not count and (is_derived(fault) or _is_refuted(evidence, fault, explained)):
         explained = {}
     identical = all(each is Resemblance.IDENTICAL for each in explained.values())
     return Claim(fault, frozenset(explained), contradictions, identical, count)
+
+
+def _telling_matches(evidence: Evidence, explained: Mapping[str, Resemblance]) -> int:
+    """One call counts once, in however many types it fails."""
+    calls = set()
+    for stored in evidence.failures:
+        if stored.id in explained and evidence.tells(stored, explained[stored.id]):
+            case = stored.case
+            shapes = tuple(spec.shape for spec in case.operands)
+            calls.add((shapes, case.data, frozenset(case.attributes.stated.items())))
+        if len(calls) == TELLING_FOR_A_FINDING:
+            break
+    return len(calls)
 
 
 def _is_refuted(evidence: Evidence, fault: Fault, explained: Collection[str]) -> bool:

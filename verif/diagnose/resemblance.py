@@ -40,7 +40,9 @@ class Failure:
     @cached_property
     def is_commonplace(self) -> bool:
         """Whether many faults would give these outputs: zeros, one value, or a copy of an input."""
-        outputs = self._outcome
+        return self._is_commonplace(self._outcome)
+
+    def _is_commonplace(self, outputs: Outcome) -> bool:
         if isinstance(outputs, Refusal) or not has_declared_form(self._case, outputs):
             return False
         return not self._case.expects_refusal and all(
@@ -55,12 +57,18 @@ class Failure:
                 return Resemblance.IDENTICAL
             if isinstance(actual, Refusal):
                 return Resemblance.SILENT
-        elif alike := _shaped_like(actual, replay):
-            if all(a.tobytes() == r.tobytes() for a, r in zip(actual, alike, strict=True)):
-                return Resemblance.IDENTICAL
-            if not self.is_commonplace and self._is_close(actual, alike):
-                return Resemblance.CLOSE
+        elif (alike := _shaped_like(actual, replay)) and (match := self._match(actual, alike)):
+            # An output that is only flat matches every fault that changes nothing.
+            is_vacuous = not has_declared_form(case, actual) and fits(case, replay, self._answers)
+            return Resemblance.SILENT if is_vacuous else match
         return Resemblance.SILENT if fits(case, replay, self._answers) else Resemblance.DIFFERENT
+
+    def _match(self, actual: Arrays, replay: Arrays) -> Resemblance | None:
+        if all(a.tobytes() == r.tobytes() for a, r in zip(actual, replay, strict=True)):
+            return Resemblance.IDENTICAL
+        # Any faint output is close to zeros.
+        is_close = not self.is_commonplace and self._is_close(actual, replay)
+        return Resemblance.CLOSE if is_close and not self._is_commonplace(replay) else None
 
     def _is_close(self, actual: Arrays, replay: Arrays) -> bool:
         """The two are wrong at mostly the same elements, and nearly equal there."""

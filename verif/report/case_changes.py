@@ -77,7 +77,7 @@ def change_of(
     effect, how = _EFFECTS[was][_NEW_STATUSES.index(now)], None
 
     if old and new and old.gravity and new.gravity:
-        effect, how = _between_wrong_results(old, new, effect, has_same_data)
+        effect, how = _between_wrong_results(old, new, effect, has_same_data, after.strict)
         if how is None and _is_only_judged_otherwise(old, new, after):
             effect, how = Effect.OTHER, "only the judging differs"
     elif now is Status.TOLERATED and after.strict and was not in (Status.PASS, Status.MISSING):
@@ -91,9 +91,9 @@ def change_of(
 
 
 def _between_wrong_results(
-    old: SavedCase, new: SavedCase, by_status: Effect | None, has_same_data: bool
+    old: SavedCase, new: SavedCase, by_status: Effect | None, has_same_data: bool, strict: bool
 ) -> tuple[Effect | None, str | None]:
-    if old.status is new.status is Status.TOLERATED:
+    if old.status is new.status is Status.TOLERATED and not strict:
         return None, None  # The accuracy datasheet follows these.
     if old.cause != new.cause:
         is_graver = new.status is not Status.TOLERATED and _rank(new) < _rank(old)

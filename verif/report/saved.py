@@ -13,6 +13,7 @@ from verif.check.waivers import STALE_WAIVER
 from verif.core.dtypes import DType
 from verif.core.errors import InputError, one_line
 from verif.core.limits import JSON_SIZE_LIMIT, read_to_limit
+from verif.diagnose.symptoms.miss import LEAST_ELEMENTS
 from verif.report.commands import only
 from verif.suite import schema
 from verif.suite.report_file import REPORT_MARK
@@ -60,9 +61,13 @@ class SavedCase:
 
     @property
     def may_be_noise(self) -> bool:
-        """Whether its values are so wrong that the size of their error may differ in each run."""
+        """Whether its values are so wrong that the size of their error may differ in each run.
+
+        In a tiny output, such values can lie near the right ones by chance.
+        """
         return self.status is not Status.TOLERATED and any(
-            each.garbage or each.relative >= _UNRELATED for each in self.mismatches
+            each.garbage or each.relative >= _UNRELATED or each.total < LEAST_ELEMENTS
+            for each in self.mismatches
         )
 
 

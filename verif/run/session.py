@@ -37,7 +37,7 @@ class Session:
         with closing(executor.map(self.device, jobs, timeout)) as finished:
             for job, files in finished:
                 if isinstance(files, Lost):
-                    files = breakdown(self.device, files)
+                    files = breakdown(files)
                 with uninterrupted():
                     # Not sooner: a device that cannot even be loaded costs no earlier result.
                     if not begun:
@@ -61,11 +61,11 @@ def worker_timeout(device: Device, timeout: float) -> float:
     return timeout + _COMMAND_GRACE if isinstance(device, Command) else timeout
 
 
-def breakdown(device: Device, lost: Lost) -> Files:
+def breakdown(lost: Lost) -> Files:
     """The result of a case whose worker was lost."""
     if lost.timed_out:
         return note(TIMEOUT_FILE, lost.reason, lost.printed)
-    return crash_note(f"{lost.reason}, while running {device.name}", lost.printed)
+    return crash_note(lost.reason, lost.printed)
 
 
 def plan_session(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from verif.check.compare import split_unknown
 from verif.check.judge import stored_form
 from verif.core.dtypes import Array, DType
 from verif.core.errors import one_line
@@ -71,8 +72,11 @@ def _declaration(spec: TensorSpec) -> str:
 
 
 def _listed(values: Array, dtype: DType) -> str:
+    values, unknown = split_unknown(values)
     if dtype.is_encoded and values.dtype == dtype.storage:
         values = dtype.to_real(values).astype(np.float32)
+    if unknown is not None and unknown.any():
+        values = np.where(unknown, "x", values.astype(str))
     text = np.array2string(
         np.asarray(values), separator=", ", threshold=_SHOWN, edgeitems=2, formatter={"all": str}
     )

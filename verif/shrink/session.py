@@ -50,7 +50,7 @@ def open_bench(
         return None if isinstance(stored := builder(case), Lost) else stored
 
     def execute(job: Job) -> Files:
-        return breakdown(device, files) if isinstance(files := runner(job), Lost) else files
+        return breakdown(files) if isinstance(files := runner(job), Lost) else files
 
     with closing(builder), closing(runner):
         yield Bench(terms, build, execute, restart=runner.close)

@@ -1,14 +1,17 @@
 """Sorting failures into groups that each seem to have one cause."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from verif.check.examination import Judged
 from verif.check.messages import masked
+from verif.check.waivers import STALE_WAIVER
 from verif.core.errors import one_line
 from verif.diagnose.findings import Finding, Group
 from verif.diagnose.grouping.cluster import group_of, quotations, smallest_first, split
 from verif.diagnose.grouping.crashes import crash_groups
+from verif.diagnose.grouping.data_paths import broken_types
 from verif.diagnose.grouping.refusals import refusal_groups
 from verif.diagnose.grouping.wrong_results import SymptomGrouping, fault_groups
 from verif.diagnose.separation import Passes
@@ -30,9 +33,10 @@ def failure_groups(
         return [pair for pair in failures if pair[1].cause in causes]
 
     tentative = [finding for finding in findings if finding.tentative]
-    groups = fault_groups(caused_by(*WRONG_RESULTS), findings, passes)
-    unexplained = _outside(groups, caused_by(*WRONG_RESULTS))
-    groups += SymptomGrouping(unexplained, tentative, symptoms_of, passes).groups()
+    wrong = caused_by(*WRONG_RESULTS)
+    groups = [_type_group(*each, findings) for each in broken_types(wrong, findings, verdicts)]
+    groups += fault_groups(_outside(groups, wrong), findings, passes)
+    groups += SymptomGrouping(_outside(groups, wrong), tentative, symptoms_of, passes).groups()
     groups += crash_groups(caused_by(*_CRASHES), passes)
     groups += refusal_groups(caused_by("refused"), verdicts, passes)
     groups += _illegal_models_run(caused_by("not_refused"), findings)
@@ -56,6 +60,19 @@ def _outside(groups: Iterable[Group], cases: Sequence[Judged]) -> list[Judged]:
     return [pair for pair in cases if pair[0].id not in taken]
 
 
+def _type_group(dtype: str, cases: Sequence[Judged], findings: Sequence[Finding]) -> Group:
+    title = f"most results in {dtype} are wrong, which points to code that the operators share"
+    ids = {stored.id for stored, _ in cases}
+    matches = Counter(each.explanation for each in findings if ids.intersection(each.cases))
+    hints = (
+        f"in {count} operators, consistent with: {explanation}"
+        for explanation, count in matches.most_common(3)
+        if count > 1
+    )
+    group = group_of(cases, title, None, *hints)
+    return replace(group, rule=f"most models with type = {dtype}, in these operators")
+
+
 def _illegal_models_run(cases: Sequence[Judged], findings: Sequence[Finding]) -> Iterator[Group]:
     if not cases:
         return
@@ -71,14 +88,14 @@ def _illegal_models_run(cases: Sequence[Judged], findings: Sequence[Finding]) ->
 
 def _by_message(cases: Sequence[Judged], passes: Passes) -> Iterator[Group]:
     def key(judged: Judged) -> tuple[object, ...]:
-        verdict = judged[1]
-        return verdict.cause, None if verdict.mismatches else masked(verdict.message or "")
+        cause, message = judged[1].cause, judged[1].message or ""
+        return cause, {"unknown_bits": "", "unreadable": masked(message)}.get(cause or "", message)
 
     for same in split(cases, key).values():
         first = smallest_first(same)[0][1]
         has_unknown_bits = first.cause == "unknown_bits"
         title = "outputs have x or z bits" if has_unknown_bits else one_line(first.message, 160)
-        yield group_of(same, title, passes)
+        yield group_of(same, title, None if first.cause == STALE_WAIVER else passes)
 
 
 def _gravest_first(groups: Iterable[Group], cases: Sequence[Judged]) -> tuple[Group, ...]:

@@ -42,5 +42,4 @@ def _manner(death: str) -> str:
 
 
 def _death(judged: Judged) -> str:
-    words = re.sub(r", while running \S*?(?=: |$)", "", own_words(judged))
-    return words or str(judged[1].cause)
+    return own_words(judged) or str(judged[1].cause)

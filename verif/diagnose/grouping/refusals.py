@@ -28,23 +28,24 @@ _OPERATORS_FOR_A_TYPE = 10
 def refusal_groups(
     refused: Sequence[Judged], verdicts: Sequence[Judged], passes: Passes
 ) -> Iterator[Group]:
-    met = _needs_met({stored.op for stored, _ in refused}, verdicts, passes)
+    if not refused:
+        return
+    met = _needs_met(verdicts, passes)
     if lacking := [pair for pair in refused if pair[0].op not in met]:
         title = "no valid model of the operator is run"
         yield group_of(lacking, title, None, *quotations(lacking, own_words))
 
     def is_credible(need: str, cases: Cluster) -> bool:
-        least = min(_OPERATORS_FOR_A_FEATURE, len(met)) if need in FEATURE_NEEDS else 1
+        least = _OPERATORS_FOR_A_FEATURE if need in FEATURE_NEEDS else 1
         return len(operators_of(cases)) >= least
 
     left = [pair for pair in refused if pair[0].op in met]
     unmet = {stored.id: needs_of(passes.traits(stored)) - met[stored.op] for stored, _ in left}
     gaps = dict(widest_gaps(left, unmet, is_credible))
     rare_types: dict[str, Cluster] = {}
+    widespread = min(_OPERATORS_FOR_A_TYPE, len(operators_of(left)))
     for need, cases in gaps.items():
-        if need in FEATURE_NEEDS or len(operators_of(cases)) >= min(
-            _OPERATORS_FOR_A_TYPE, len(met)
-        ):
+        if need in FEATURE_NEEDS or len(operators_of(cases)) >= widespread:
             title = f"{need} is not supported"
             group = group_of(cases, title, None, *quotations(cases, own_words))
             scope = ", in these operators" * any(need in each for each in met.values())
@@ -60,13 +61,11 @@ def refusal_groups(
         yield group_of(same, f"refused: {words}" if words else "refused without a reason", passes)
 
 
-def _needs_met(
-    operators: set[str], verdicts: Sequence[Judged], passes: Passes
-) -> dict[str, set[str]]:
+def _needs_met(verdicts: Sequence[Judged], passes: Passes) -> dict[str, set[str]]:
     """By operator. A wrong result shows that there is a kernel for the type, but no more."""
     met: dict[str, set[str]] = {}
     for stored, verdict in verdicts:
-        if stored.op in operators and has_run(stored, verdict):
+        if has_run(stored, verdict):
             doubtful = FEATURE_NEEDS if verdict.is_failure else set()
             met.setdefault(stored.op, set()).update(needs_of(passes.traits(stored)) - doubtful)
     return met

@@ -182,6 +182,8 @@ class SymptomGrouping:
             smallest = smallest_first(cases)[0][0].id
             if spread := self._symptoms[smallest].otherwise:
                 details.append(f"in the smallest case, {spread}")
+        if any(self._symptoms[stored.id].has_right_outputs for stored, _ in cases):
+            details.append("this is said of the worst of several outputs; some others are right")
         return with_findings(group_of(cases, title, self._passes, *details), findings)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from verif.core.case import Case
 from verif.core.fault import Fault
 from verif.diagnose.hypotheses.attributes import attribute_hypotheses
-from verif.diagnose.hypotheses.misreading import DERIVED, Inputs
+from verif.diagnose.hypotheses.misreading import Hypothesis, Inputs
 from verif.diagnose.hypotheses.operands import operand_hypotheses
 from verif.diagnose.hypotheses.other_operators import other_operators
 from verif.diagnose.hypotheses.quantization import quantization_hypotheses
@@ -28,7 +28,7 @@ def hypotheses(operator: Operator, failed: Sequence[Case]) -> list[Fault]:
 
 
 def is_derived(fault: Fault) -> bool:
-    return fault.name.startswith(DERIVED)
+    return isinstance(fault, Hypothesis)
 
 
 def _inputs(operator: Operator, count: int) -> Inputs:

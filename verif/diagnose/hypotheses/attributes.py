@@ -12,6 +12,7 @@ from verif.diagnose.hypotheses.misreading import Misread, misreading, taken_call
 from verif.ops.kit.operator import Operator
 
 _SHAPES_TRIED = 24
+_WRONG_DEFAULTS = (0, 1, -1)
 Change = Callable[[Any], Any]
 Mistakes = dict[str, Change]
 """By the words that follow the attribute's name."""
@@ -64,22 +65,26 @@ _OF_LISTS: Mistakes = {
 
 
 def attribute_hypotheses(operator: Operator, failed: Sequence[Case]) -> Iterator[Fault]:
-    for words, misread in _misreadings(operator, failed):
-        yield misreading(words, operator, misread)
+    for subject, words, misread in _misreadings(operator, failed):
+        yield misreading(subject, words, operator, misread)
         if any(_changes_shape(operator, case, misread) for case in failed[:_SHAPES_TRIED]):
-            yield misreading(words, operator, misread, keeps_shape=True)
+            yield misreading(subject, words, operator, misread, keeps_shape=True)
 
 
-def _misreadings(operator: Operator, failed: Sequence[Case]) -> Iterator[tuple[str, Misread]]:
+def _misreadings(operator: Operator, failed: Sequence[Case]) -> Iterator[tuple[str, str, Misread]]:
     fields = [item for kind in operator.attribute_classes for item in kind.fields().items()]
     settings = list(map(_settings, failed))
     seen = {name: {each[name] for each in settings if name in each} for name, _ in fields}
     for name, field in fields:
+        if any(name not in case.attributes.stated for case in failed):
+            for value in _choices(field.type) or (_WRONG_DEFAULTS if field.type is int else ()):
+                misread = partial(_with_default, name, value)
+                yield f"an omitted {name}", f"is taken as {_text(value)}", misread
         for words, change in _mistakes(field, seen[name]).items():
-            yield f"{name} {words}", partial(_with_changed, name, change)
+            yield name, words, partial(_with_changed, name, change)
     for (first, one), (second, other) in combinations(fields, 2):
         if one.type == other.type and first != second and seen[first] and seen[second]:
-            yield f"{first} and {second} are exchanged", partial(_with_exchanged, first, second)
+            yield f"{first} and {second}", "are exchanged", partial(_with_exchanged, first, second)
 
 
 def _mistakes(field: Field, seen: set[Any]) -> Mistakes:
@@ -122,6 +127,10 @@ def _settings(case: Case) -> dict[str, Any]:
 def _with_changed(name: str, change: Change, case: Case) -> Case | None:
     settings = _settings(case)
     return _with(case, {name: change(settings[name])}) if name in settings else None
+
+
+def _with_default(name: str, value: Any, case: Case) -> Case | None:
+    return None if name in case.attributes.stated else _with(case, {name: value})
 
 
 def _with_exchanged(first: str, second: str, case: Case) -> Case | None:

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
-from verif.core.fault import Fault
+from verif.core.fault import Condition, Fault, Implementation
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.operator import Operator
 
-DERIVED = "derived_"
-"""Begins the name of each hypothesis."""
 _MOST_GROWTH = 16
 
 Misread = Callable[[Case], Case | None]
@@ -23,14 +22,30 @@ Feed = Callable[[Case, Arrays], Arrays]
 """From the true call and its operands to the operands as the device takes them."""
 
 
+@dataclass(frozen=True)
+class Hypothesis(Fault):
+    subject: str = ""
+    """What the device gets wrong. Two with one subject that fit alike say much the same."""
+
+
+def hypothesis(
+    subject: str, predicate: str, run: Implementation, applies: Condition, variant: str = ""
+) -> Hypothesis:
+    explanation = f"{subject} {predicate}"
+    words = f"derived {explanation} {variant}".replace("-", "minus ").replace("'", "")
+    name = "_".join(re.findall(r"\w+", words))
+    return Hypothesis(name, explanation, run, applies, subject=subject)
+
+
 def misreading(
-    explanation: str,
+    subject: str,
+    predicate: str,
     operator: Operator,
     misread: Misread,
     feed: Feed = lambda case, operands: operands,
     *,
     keeps_shape: bool = False,
-) -> Fault:
+) -> Hypothesis:
     """With `keeps_shape`, it is a kernel that fills the declared output whatever it would infer."""
     taken: dict[str, Case | None] = {}
 
@@ -49,8 +64,7 @@ def misreading(
         except Exception:  # No reference was written for such a call, so it may raise anything.
             return []
 
-    words = explanation.replace("-", "minus ").replace("'", "") + " within the shape" * keeps_shape
-    return Fault(DERIVED + re.sub(r"\W+", "_", words), explanation, run, as_taken)
+    return hypothesis(subject, predicate, run, as_taken, "within the shape" * keeps_shape)
 
 
 def _fitted(values: Array, spec: TensorSpec) -> Array:

@@ -118,14 +118,14 @@ def operand_hypotheses(operator: Operator, inputs: Inputs) -> Iterator[Fault]:
     for one, other in combinations(singles, 2):
         pair = singles[one], singles[other]
         misread, feed = partial(_exchanged, *pair), partial(_fed_exchanged, *pair)
-        yield misreading(f"{one} and {other} are exchanged", operator, misread, feed)
+        yield misreading(f"{one} and {other}", "are exchanged", operator, misread, feed)
     for reading, (subject, positions) in product(_READINGS, inputs.items()):
         if reading.is_numeric or subject in singles:
             misread, feed = (
                 partial(_if_read, reading, positions),
                 partial(_read, reading, positions),
             )
-            yield misreading(f"{subject} {reading.words}", operator, misread, feed)
+            yield misreading(subject, reading.words, operator, misread, feed)
 
 
 def _exchanged(first: int, second: int, case: Case) -> Case | None:

@@ -6,7 +6,7 @@ from functools import partial
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault
-from verif.diagnose.hypotheses.misreading import DERIVED, misreading
+from verif.diagnose.hypotheses.misreading import hypothesis, misreading
 from verif.ops import family_of, operator_named, operator_names
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.operator import Operator
@@ -16,11 +16,11 @@ _TRIED = 12
 
 def other_operators(operator: Operator, failed: Sequence[Case]) -> Iterator[Fault]:
     """Those of its own family come first."""
-    yield Fault(f"{DERIVED}nothing", "the input is passed on unchanged", _passed_on, _can_pass_on)
+    yield hypothesis("the input", "is passed on unchanged", _passed_on, _can_pass_on)
     family = family_of(operator.name)
     for name in sorted(operator_names(), key=lambda name: family_of(name) != family):
         other = operator_named(name)
-        fault = misreading(f"{name} is computed instead", other, partial(_as_call_of, other))
+        fault = misreading(name, "is computed instead", other, partial(_as_call_of, other))
         if name != operator.name and any(map(fault.applies, failed[:_TRIED])):
             yield fault
 

@@ -43,12 +43,11 @@ _REQUANTIZINGS: dict[str, Requantize] = {
 def quantization_hypotheses(operator: Operator, inputs: Inputs) -> Iterator[Fault]:
     for ending, change in _REQUANTIZINGS.items():
         for subject, positions in (inputs | {"the output": ()}).items():
-            words = f"{subject} {ending}"
-            yield misreading(words, operator, partial(_requantized, change, positions))
+            yield misreading(subject, ending, operator, partial(_requantized, change, positions))
     for subject, positions in inputs.items():
         misread = partial(_if_read_with_other_sign, positions)
         feed = partial(_with_top_bit_flipped, positions)
-        yield misreading(f"{subject} is read with the other signedness", operator, misread, feed)
+        yield misreading(subject, "is read with the other signedness", operator, misread, feed)
 
 
 def _requantized(change: Requantize, positions: Sequence[int], case: Case) -> Case | None:

@@ -1,5 +1,6 @@
 """What can be seen in one wrong result, without knowing the operator."""
 
+import math
 import warnings
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from verif.check.compare import outside
 from verif.check.examination import Judged, OutcomeOf, Terms
 from verif.check.judge import Verdict, stored_form
 from verif.check.tolerance import untolerated
+from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.errors import Refusal
@@ -37,6 +39,8 @@ class Symptoms(NamedTuple):
     """Each with its rank: the lower, the more it says."""
     otherwise: str | None = None
     """Where the wrong elements lie."""
+    has_right_outputs: bool = False
+    """Whether the case has further outputs, and some of those are right."""
 
 
 def symptoms_of(outcome_of: OutcomeOf, terms: Terms, judged: Judged) -> Symptoms:
@@ -45,6 +49,8 @@ def symptoms_of(outcome_of: OutcomeOf, terms: Terms, judged: Judged) -> Symptoms
     outputs = outcome_of(stored)
     if isinstance(outputs, Verdict | Refusal):
         return Symptoms({})
+    if len(outputs) > 1 and _are_permuted(outputs, stored.answers(None)[0]):
+        return Symptoms({Symptom("the outputs are right, but in the wrong order"): 0})
     if verdict.cause == "shape":
         return Symptoms(dict.fromkeys(_of_shape(stored.case, outputs), 0))
     if verdict.cause != "values" or not (verdict.answer and verdict.mismatches):
@@ -57,7 +63,8 @@ def symptoms_of(outcome_of: OutcomeOf, terms: Terms, judged: Judged) -> Symptoms
     wrong, _ = untolerated(actual, answer, index, case, grounds)
     if not wrong.any():
         wrong = outside(actual, expected, spec.dtype)
-    return observed(Miss(case, grounds.operands, spec, actual, expected, np.asarray(wrong)))
+    symptoms = observed(Miss(case, grounds.operands, spec, actual, expected, np.asarray(wrong)))
+    return symptoms._replace(has_right_outputs=len(verdict.mismatches) < len(outputs))
 
 
 def observed(miss: Miss) -> Symptoms:
@@ -66,10 +73,16 @@ def observed(miss: Miss) -> Symptoms:
     return Symptoms(found, spread(miss))
 
 
+def _are_permuted(outputs: Arrays, answer: Answer) -> bool:
+    got, right = (sorted((x.shape, x.tobytes()) for x in each) for each in (outputs, answer.values))
+    return got == right
+
+
 def _of_shape(case: Case, outputs: Arrays) -> list[Symptom]:
     pairs = zip(outputs, case.outputs, strict=True)
     got, right = next((v.shape, spec.shape) for v, spec in pairs if v.shape != spec.shape)
     holds = {
+        "the output is flattened to one axis": len(right) > 1 and got == (math.prod(right),),
         "the output is empty": 0 in got and 0 not in right,
         "the output's shape differs in axes of length 1": _squeezed(got) == _squeezed(right),
         "the output has a length of 1 along every axis": bool(got) and not _squeezed(got),

@@ -39,7 +39,7 @@ def special_values(miss: Miss) -> Iterator[Symptom]:
     marks = {
         "the largest finite value stands in for an infinity": np.isinf(right)
         & (got == np.copysign(dtype.highest, right)),
-        "a finite result overflows to infinity": np.isinf(got) & np.isfinite(right),
+        "an infinity stands in for a finite result": np.isinf(got) & np.isfinite(right),
         "a NaN stands in for a number": np.isnan(got),
         "a number stands in for a NaN": np.isnan(right),
         "a zero has the wrong sign": (got == 0) & (right == 0),
@@ -138,7 +138,7 @@ def _rounded(miss: Miss) -> Iterator[Symptom]:
     }
     for side, marks in leanings.items():
         if marks.mean() >= _LEANING and marks.size >= LEAST_ELEMENTS:
-            yield Symptom(f"the wrong results are one {unit} {side}, as from other rounding")
+            yield Symptom(f"the wrong results are one {unit} {side}")
     yield Symptom(f"the wrong results are off by one {unit}")
 
 
@@ -157,7 +157,7 @@ def _scaled(miss: Miss) -> Iterator[Symptom]:
     lines = (
         (-1, 0, Symptom("the result is negated")),
         (1, offset, Symptom("the result is offset", f"the result is offset by {offset:.3g}")),
-        (factor, 0, Symptom("the result is scaled", f"the result is scaled by {factor:.3g}")),
+        (factor, 0, Symptom("the result is scaled", f"the result is scaled by {_factor(factor)}")),
         (slope, intercept / shrunk, Symptom("the result is scaled and offset")),
     )
     error = np.abs(got - right).max()
@@ -167,6 +167,10 @@ def _scaled(miss: Miss) -> Iterator[Symptom]:
         if residual <= noise and 3 * residual < error and 4 * noise < np.ptp(got):
             yield symptom
             return
+
+
+def _factor(factor: float) -> str:
+    return f"{factor:.3g}" if abs(factor - 1) > 0.01 else f"1{factor - 1:+.1e}"
 
 
 def _is_unclamped(values: Array) -> Array:

@@ -9,6 +9,7 @@ from verif.core.errors import one_line
 
 _LAST_LINES = {
     "values": "FAIL: wrong values",
+    "unknown_bits": "FAIL: element",
     "shape": "FAIL: wrong shape or type",
     "dtype": "FAIL: wrong shape or type",
     "not_refused": "FAIL: it ran",
