@@ -100,7 +100,7 @@ def test_noise_shows_no_symptom():
     generator = np.random.default_rng(0)
     for _ in range(50):
         found = symptoms(generator.uniform(-8, 8, RIGHT.shape))
-        assert found == ({}, "all of the output is wrong")
+        assert (found.found, found.otherwise) == ({}, "all of the output is wrong")
 
 
 def test_failing_that_the_wrong_elements_are_located():

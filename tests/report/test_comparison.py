@@ -134,6 +134,19 @@ def test_strictness_alone_is_no_regression(diff):
     assert effect(diff(report(None), report(tolerated, strict=True))) == "regression"
 
 
+def test_a_tolerated_error_that_grows_is_worse_only_in_a_strict_run(diff):
+    small, large = (wrong(1 + ulps * 2**-23, status="tolerated") for ulps in (8, 64))
+    assert effect(diff(report(small), report(large))) is None
+    assert effect(diff(report(small, strict=True), report(large, strict=True))) == "regression"
+
+
+def test_garbage_in_a_tiny_output_may_come_near_by_chance(diff):
+    near, far = steps(2), steps(100)
+    assert effect(diff(report(near), report(far))) == "regression"
+    near["mismatches"][0]["total"] = far["mismatches"][0]["total"] = 1
+    assert effect(diff(report(near), report(far))) is None
+
+
 def test_format_1_has_errors_only_in_its_worst_elements(diff):
     old = wrong(1.001)
     del old["mismatches"][0]["error"], old["mismatches"][0]["garbage"]

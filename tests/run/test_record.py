@@ -1,6 +1,7 @@
 """What a report keeps of a run: the record for its signer, and a crashing device's words."""
 
 import hashlib
+import shlex
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -69,3 +70,19 @@ def test_what_a_crashing_worker_printed_is_kept_and_splits_the_crashes(real_benc
     ]
     assert "| fatal: ring 3 is full" in done.out
     assert "loading\nfatal" in Path("res", CASE, "crashed.txt").read_text()
+
+
+def test_a_case_that_lacks_the_runs_answer_can_be_rerun(bench):
+    bench.plant(CASE, "result = [RUNTIMES['litert'].run(job.model, job.case, job.inputs)[0] + 1]")
+    bench.run("--answer", "litert")
+    (group,) = read_json(Path("report.json"))["groups"]
+    words = shlex.split(group["rerun"])
+    assert "--answer" in words
+    assert "FAIL: 1 failed of 1 that ran" in bench.cli(*words[words.index("run") :]).out
+
+
+def test_a_stale_waiver_is_not_said_to_fail_every_model(bench):
+    Path("npu.toml").write_text(WAIVERS.replace("nearest", "bilinear"))
+    bench.run("--device-file", "npu.toml")
+    groups = read_json(Path("report.json"))["groups"]
+    assert [(group["gravity"], group["rule"]) for group in groups] == [("stale_waiver", None)] * 2

@@ -123,6 +123,10 @@ def test_a_command_keeps_its_words_and_may_write_any_kind_of_output(tmp_path):
         command = parse_command(shlex.join(words), "onnx", 60, None)
         assert loaded(tmp_path, trial, command, terms)["main"]() == (name == "sim")
         assert (tmp_path / "word").read_text() == odd.replace("{{x}}", "{x}")
+    (tmp_path / "output_0.hex").write_text("xx " + expected.tobytes()[1:].hex(" "))
+    words[4] = f"{tmp_path}/output_0.hex"
+    with pytest.raises(SystemExit, match="1"):
+        loaded(tmp_path, trial, parse_command(shlex.join(words), "onnx", 60, None), terms)["main"]()
 
 
 def _refuse_with(text):

@@ -39,14 +39,16 @@ _NAMED_FAULTS = 3
 def fault_groups(
     cases: Sequence[Judged], findings: Sequence[Finding], passes: Passes
 ) -> list[Group]:
-    """Of the cases that a firm finding explains. One fault is one group, in all operators."""
-    firm = (finding for finding in findings if not finding.tentative)
-    finding_of = {case_id: finding for finding in firm for case_id in finding.cases}
+    """One fault is one group, in all operators. A lone or untelling match makes no group."""
+    leading = (f for f in findings if not f.tentative or (f.telling and len(f.cases) > 1))
+    finding_of = {case_id: finding for finding in leading for case_id in finding.cases}
     explained = (pair for pair in cases if pair[0].id in finding_of)
-    return [
-        with_findings(group_of(same, title, passes), [finding_of[each.id] for each, _ in same])
-        for title, same in split(explained, lambda p: finding_of[p[0].id].explanation).items()
-    ]
+    groups = []
+    for same in split(explained, lambda pair: finding_of[pair[0].id].explanation).values():
+        own = [finding_of[stored.id] for stored, _ in same]
+        title = max(own, key=lambda finding: finding.telling).claim
+        groups.append(with_findings(group_of(same, title, passes), own))
+    return groups
 
 
 def with_findings(group: Group, findings: Sequence[Finding]) -> Group:
