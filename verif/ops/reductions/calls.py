@@ -64,6 +64,14 @@ def all_calls(classic_types: Collection[DType], own: Table, operator: Operator) 
         yield from _bad_axes(operator, dtype)
 
 
+def lean_calls(own: Table, operator: Operator) -> Iterator[Call]:
+    """In each type, just enough calls to catch the family's faults."""
+    for dtype in operator.types:
+        yield from _lean(operator, dtype)
+        yield from own(operator, dtype)
+        yield from _axes_out_of_range(operator, dtype, FORMATS)
+
+
 def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
     shape = random_shape(stream)
     rank = len(shape)
@@ -134,16 +142,48 @@ def _directed(operator: Operator, dtype: DType, is_classic: bool) -> Iterator[Ca
         yield call((3, 4), None, "axes", keep=True, opset=18)
 
 
-def _bad_axes(operator: Operator, dtype: DType) -> Iterator[Call]:
-    call = partial(call_along, operator, dtype, keep=True)
+def _lean(operator: Operator, dtype: DType) -> Iterator[Call]:
+    call, takes_list = partial(call_along, operator, dtype), _takes(operator, Reduce)
+    usual_axis = 0 if _takes(operator, Reducing) else -1
+    yield call((19, 21), (0,), "needle", "needle")
+    yield call((LONG,), (0,), "needle", "needle")
+    yield call((263, 2, 3), (-1,), "dynamic", keep=True).with_dynamic(0, 2)
+    yield call((2, 3, 4, 3, 5), (-1, 0, 2) if takes_list else (-4,), "axes")
+    yield call((0, 3), (1,), "empty")
+    yield call((4, 5, 19), (usual_axis,), "defaults", keep=True, omit_defaults=True)
+    if operator.parameters:
+        yield call((4, 5, 6), (-2,), "fed").at_run_time(fed=True)
+    if takes_list:
+        yield call((3, 4, 5), None, "axes", keep=True)
+        yield call((5, 7), (), "axes")
+    if dtype is F32:
+        yield call((7, 1, 5), (1,), "axes")
+        yield call((6, 6, 6), (-3,), "axes")
+    if dtype is F32 and takes_list:
+        yield call((), None, "axes")
+        yield call((3, 4, 5, 2), (2, 1), "axes", opset=18)
+
+
+def _range_rule(operator: Operator, dtype: DType) -> Rule:
     is_in_tosa = any(form.format == "tosa" and dtype in form.types for form in operator.forms)
-    rule = AXIS_IN_RANGE if is_in_tosa else replace(AXIS_IN_RANGE, demanded_by=())
+    return AXIS_IN_RANGE if is_in_tosa else replace(AXIS_IN_RANGE, demanded_by=())
+
+
+def _bad_axes(operator: Operator, dtype: DType) -> Iterator[Call]:
+    call, rule = partial(call_along, operator, dtype, keep=True), _range_rule(operator, dtype)
     formats = FORMATS
     if not _takes(operator, Reducing):  # TensorFlow and TFLite always take the last axis.
         formats = ("onnx", "tosa")
         legal = operator.completed(call((1,), (-1,)))
         scalar = legal.with_operand(0, shape=())
         yield scalar.breaking(rule, outputs=(legal.outputs[0].reshaped(()),))
+    yield from _axes_out_of_range(operator, dtype, formats)
+
+
+def _axes_out_of_range(
+    operator: Operator, dtype: DType, formats: tuple[str, ...]
+) -> Iterator[Call]:
+    call, rule = partial(call_along, operator, dtype, keep=True), _range_rule(operator, dtype)
     for axis in (2, -3) if dtype in (F32, BOOL) else (2,):
         legal = operator.completed(call((3, 4), (axis % 2,)))
         yield legal.breaking(rule, attributes=call((3, 4), (axis,)).attributes, meant_for=formats)

@@ -33,13 +33,14 @@ from verif.ops.kit.faults import WIDER_THAN_A_STEP
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand, or_else, shared_quantization
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, I32, I64, QI16
+from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI16
 from verif.ops.reductions import calls, lines
 from verif.ops.reductions.calls import AXIS_IN_RANGE, AXIS_NOT_EMPTY, Table
 from verif.ops.reductions.faults import generic_faults
 from verif.ops.reductions.lines import AlongAxes, Fold, Reduce, Reducing, along_lines, axes_of
 from verif.ops.reductions.patterns import Pattern, fill
 
+ALL_FLOATS = (F32, F16, BF16)
 _SCALE_LIMIT = 2.0**40
 """Within it, float32 has room for any dequantized value and any sum of such."""
 
@@ -54,6 +55,7 @@ def reduction(
     patterns: Mapping[str, Pattern],
     further_calls: Table,
     classic_types: Collection[DType] = (F32,),
+    is_lean: bool = False,
     calibrate: Callable[[Call], Call] = shared_quantization,
     faults: Iterable[Fault],
     **own: Any,
@@ -62,21 +64,22 @@ def reduction(
 
     `neutral` gives the real value that leaves the result alone, and that a skipped element counts
     as. `patterns` has `distinct`, `needle`, and whatever the further calls use. `calibrate` only
-    gets quantized calls.
+    gets quantized calls. `is_lean` chooses the short table of shapes and axes.
     """
     right = Arithmetic(along_lines(fold))
+    table = calls.lean_calls if is_lean else partial(calls.all_calls, classic_types)
     return Operator(
         name=name,
         operands=[Operand("input")],
         attributes=attributes,
         parameters={"axes": (I32, I64)} if issubclass(attributes, Reduce) else {},
         infer=infer,
-        calibrate=partial(_calibrate, calibrate),
+        calibrate=partial(calibrated, calibrate),
         reference=right.reference,
         computation=Computation.EXACT,
         forms=forms,
         meant_for=formats_for_axes,
-        calls=partial(calls.all_calls, classic_types, further_calls),
+        calls=partial(table, further_calls),
         random_calls=calls.random_calls,
         fill=partial(fill, patterns),
         words=calls.words,
@@ -184,7 +187,7 @@ def _f16_answer(format_name: str, source: str, arithmetic: Arithmetic) -> Format
     return FormatAnswer(f"{format_name}_f16", format_name, source, compute)
 
 
-def _calibrate(calibrate: Callable[[Call], Call], call: Call) -> Call:
+def calibrated(calibrate: Callable[[Call], Call], call: Call) -> Call:
     if not call.dtype.is_quantized:
         return call
     specs = (call.operands[0], call.outputs[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Condition, Fault, Implementation
+from verif.core.fault import Condition, Exemption, Fault, Implementation, only_formats
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
@@ -26,6 +26,13 @@ EMPTY_LINE_GIVES_ZERO = Fault(
     common.accepting,
     lambda case: not line_length(case),
     common.not_in_tosa("empty tensors"),
+)
+FED_AXES_REFUSED = Fault(
+    "fed_axes_refused",
+    "axes that are not constant are refused",
+    common.refusing,
+    lambda case: case.attributes.fed,
+    common.not_in_tosa("fed axes"),
 )
 SINGLE_ELEMENT_COPIED = Fault(
     "single_element_copied",
@@ -88,6 +95,31 @@ def first_counted_twice(fold: Fold) -> Fault:
         "first_counted_twice",
         "the accumulator starts from the first element, and then takes it again",
         lambda case, lines: fold(case, np.hstack([lines[:, :1], lines])),
+    )
+
+
+def flattening_faults(fold: Fold, later_types: Exemption) -> Iterator[Fault]:
+    """Of an operator whose axis changed its meaning in ONNX's opset 13, which added some types."""
+    misread = partial(misread_axes, fold)
+    yield misread("axis_ignored", "the last axis is always taken", lambda axes, rank: (-1,))
+    yield misread(
+        "later_axes_included",
+        "all axes from the given one on are normalized together, as before ONNX's opset 13",
+        lambda axes, rank: range(axes[0] % rank, rank),
+    )
+    yield misread(
+        "later_axes_left_out",
+        "an opset below 13 is given the meaning of 13",
+        lambda axes, rank: axes[:1],
+    ).within(
+        only_formats(["onnx"], "it is a rule of ONNX's older opsets"),
+        later_types,
+    )
+    yield misread(
+        "axis_defaults_to_1",
+        "ONNX's omitted axis is taken for 1, as before opset 13",
+        lambda axes, rank: (1,),
+        lambda case: case.attributes.omit_defaults and not case.attributes.opset,
     )
 
 
@@ -191,13 +223,7 @@ def _reducing_faults(right: Implementation) -> Iterator[Fault]:
         common.misreading(right, keep_dims=True),
         lambda case: not case.attributes.keep_dims,
     )
-    yield Fault(
-        "fed_axes_refused",
-        "axes that are not constant are refused",
-        common.refusing,
-        lambda case: case.attributes.fed,
-        common.not_in_tosa("fed axes"),
-    )
+    yield FED_AXES_REFUSED
 
 
 def _list_faults(fold: Fold) -> Iterator[Fault]:

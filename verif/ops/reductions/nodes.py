@@ -14,7 +14,7 @@ from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_length
 from verif.ops.reductions.lines import Axes, Reduce, axes_of, stated_axes
 
-_AXES_AS_INPUT = 18
+AXES_AS_INPUT = 18
 """The ONNX opset from which every reduction takes its axes as an input."""
 
 
@@ -40,14 +40,22 @@ def onnx_reduce(op: str, types: Collection[DType], opset: int = 13) -> Form:
     def recipe(write: Writer[Reduce], data: Value) -> Value:
         axes = write.attributes.axes
         if write.attributes.opset or write.attributes.fed or axes == ():
-            write.require_opset(_AXES_AS_INPUT)
+            write.require_opset(AXES_AS_INPUT)
         keep = unless_default(write, int(write.attributes.keep_dims), 1)
         node = partial(write, op, data, result=write.case.outputs[0].shape, keepdims=keep)
-        if axes is None or (write.graph.opset < _AXES_AS_INPUT and op != "ReduceSum"):
+        if axes is None or (write.graph.opset < AXES_AS_INPUT and op != "ReduceSum"):
             return node(axes=axes)
         return node(_axes(write), noop_with_empty_axes=None if axes else 1)
 
     return onnx(recipe, types, opset=opset).named(op)
+
+
+def onnx_normalizing(write: Writer, op: str, data: Value) -> Value:
+    """A node whose default axis is 1 in opset 11, and the last from 13 on."""
+    default = -1
+    if write.attributes.opset:
+        write.graph.opset, default = write.attributes.opset, 1
+    return write(op, data, axis=unless_default(write, write.attributes.axis, default))
 
 
 def tosa_reduce(op: str, types: Collection[DType]) -> Form:

@@ -1,4 +1,4 @@
-"""What reduce_max, reduce_min and argmax share: each picks an element of a line."""
+"""What the operators share that pick the largest or smallest element of a line."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
@@ -18,10 +18,9 @@ from verif.ops.kit.arithmetic.extrema import maximum, maximum_number, minimum, m
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import FLOATS
 from verif.ops.reductions import patterns
 from verif.ops.reductions.calls import call_along
-from verif.ops.reductions.family import formats_for_axes, reduction
+from verif.ops.reductions.family import ALL_FLOATS, formats_for_axes, reduction
 from verif.ops.reductions.faults import running, wrong_fold
 from verif.ops.reductions.lines import Fold, matrix_shape
 from verif.ops.reductions.patterns import Pattern
@@ -31,7 +30,7 @@ UP, DOWN = 1, -1
 
 
 def best(direction: int, case: Case, lines: Array) -> Array:
-    is_ignoring = ignores_nan(case) and case.dtype.is_float
+    is_ignoring = "nan_mode" in case.attributes.stated and ignores_nan(case) and case.dtype.is_float
     picks = {UP: (maximum, maximum_number), DOWN: (minimum, minimum_number)}[direction]
     initial = np.nan if is_ignoring else worst(direction, case.dtype)
     return picks[is_ignoring].reduce(lines, 1, initial=initial)
@@ -41,6 +40,16 @@ def worst(direction: int, dtype: DType) -> float:
     if dtype.is_float or dtype.is_quantized:
         return -direction * np.inf
     return dtype.lowest if direction == UP else dtype.highest
+
+
+def with_ordered_zeros(lines: Array) -> Array:
+    """For a fault: -0 lies below +0, and above every negative number."""
+    return np.where((lines == 0) & np.signbit(lines), -1e-300, lines)
+
+
+def require_no_nan(case: Case, operands: Arrays) -> None:
+    has_nan = np.isnan(load(case.operands[0], operands[0])).any()
+    require(not has_nan, "the input must have no NaN, as no format has a rule for it")
 
 
 def _require_nan_mode(case: Case, operands: Arrays) -> None:
@@ -59,18 +68,24 @@ def _close(case: Case, stream: Stream) -> Array:
     return np.asarray(np.choose(np.arange(len(steps))[:, None] % 3, [near_one, -near_one, zeros]))
 
 
-def _patterns_toward(direction: int) -> dict[str, Pattern]:
+def patterns_toward(direction: int) -> dict[str, Pattern]:
     def band(low: float, high: float) -> Pattern:
         return patterns.band(low, high) if direction == UP else patterns.band(1 - high, 1 - low)
 
     def worst_finite(case: Case, stream: Stream) -> Array:
         end = case.dtype.lowest if direction == UP else case.dtype.highest
-        return load(case.operands[0], patterns.constant(end)(case, stream))
+        stored = case.dtype.from_real(patterns.constant(end)(case, stream))
+        return load(case.operands[0], stored)
 
     def special(case: Case, stream: Stream) -> Array:
         groups = (np.inf,), (-np.inf,), (case.dtype.highest, np.inf), (np.inf, np.inf)
         signed = [direction * np.array(group) for group in groups]
         return patterns.planted(patterns.ANYWHERE, signed)(case, stream)
+
+    def zeros(case: Case, stream: Stream) -> Array:
+        """The zeros win, in either order."""
+        losers = patterns.constant(-direction)
+        return patterns.planted(losers, [(0.0, -0.0), (-0.0, 0.0)])(case, stream)
 
     nans = (np.nan,), (np.nan, np.inf, -np.inf), (np.nan,) * 11, ()
     return {
@@ -78,6 +93,7 @@ def _patterns_toward(direction: int) -> dict[str, Pattern]:
         "needle": patterns.needle(band(0.1, 0.8), band(0.85, 1)),
         "onesign": patterns.ONE_SIGN,
         "close": _close,
+        "zeros": zeros,
         "extremes": patterns.planted(worst_finite),
         "special": special,
         "infinite": patterns.constant(-direction * np.inf),
@@ -93,6 +109,7 @@ def value_calls(operator: Operator, dtype: DType) -> Iterator[Call]:
     if dtype.is_float:
         yield call((20, 5), (1,), "special", "special")
         yield call((2, 3), (1,), "special", "infinite")
+    if dtype.is_float and "nan_mode" in operator.attribute_classes[0].fields():
         yield call((44, 11), (1,), "special", "nan", nan_mode="propagate")
         yield call((44, 11), (1,), "special", "nan", nan_mode="ignore")
 
@@ -117,7 +134,8 @@ def _comparing_faults(fold: Fold, direction: int, propagating: Collection[str]) 
         "the best value so far starts at zero",
         lambda case, lines: fold(case, np.where(direction * lines < 0, 0, lines)),
     )
-    yield from nan_mode_faults(running(fold), propagating)
+    if propagating:
+        yield from nan_mode_faults(running(fold), propagating)
 
 
 def picking(
@@ -128,7 +146,10 @@ def picking(
     forms: Sequence[Form],
     **own: Any,
 ) -> Operator:
-    """`propagating` are the formats in which a NaN wins. Only TOSA can ignore one."""
+    """`propagating` are the formats in which a NaN wins. Only TOSA can ignore one.
+
+    Without any, the operator has no `nan_mode`, and takes no NaN.
+    """
 
     def meant_for(call: Call) -> set[str]:
         stated, formats = call.attributes.stated, set(formats_for_axes(call))
@@ -138,15 +159,17 @@ def picking(
             formats -= {"tosa"}
         return formats & {"onnx"} if stated.get("select_last") else formats
 
-    no_rule = Exemption("the format has no rule for NaN", FLOATS, set(FORMATS) - set(propagating))
+    no_rule = Exemption(
+        "the format has no rule for NaN", ALL_FLOATS, set(FORMATS) - set(propagating)
+    )
     return reduction(
         name,
         fold,
         forms,
-        check_values=_require_nan_mode,
+        check_values=_require_nan_mode if propagating else require_no_nan,
         meant_for=meant_for,
         neutral=partial(worst, direction),
-        patterns=_patterns_toward(direction),
+        patterns=patterns_toward(direction),
         faults=_comparing_faults(fold, direction, propagating),
         exemptions=[no_rule.of("nan_read_as_zero")],
         **own,

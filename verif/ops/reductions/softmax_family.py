@@ -14,7 +14,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays, DType
-from verif.core.fault import Exemption, Fault, only_formats, only_types
+from verif.core.fault import Exemption, Fault, only_types
 from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.core.rule import require
@@ -34,9 +34,9 @@ from verif.ops.reductions import patterns
 from verif.ops.reductions import softmax_reference as exact
 from verif.ops.reductions.calls import PRESCRIBED_SCALE, call_along
 from verif.ops.reductions.family import bounded_reduction, infer, with_usual
-from verif.ops.reductions.faults import misread_axes, running, wrong_fold
+from verif.ops.reductions.faults import flattening_faults, running, wrong_fold
 from verif.ops.reductions.lines import Fold, axes_of, line_length, matrix_shape, real_lines
-from verif.ops.reductions.nodes import tosa_axes, tosa_obstacle, unless_default
+from verif.ops.reductions.nodes import onnx_normalizing, tosa_axes, tosa_obstacle
 from verif.ops.reductions.patterns import ANYWHERE, Pattern, band, by_turns
 from verif.ops.reductions.softmax_reference import Normalizing, beta_of, exponents, normalized
 
@@ -92,11 +92,7 @@ def _forms(is_log: bool, versions: Mapping[DType, int]) -> list[Form]:
         return _on_last_axis(write, data, node)
 
     def in_onnx(write: Writer[Normalizing], data: Value) -> Value:
-        default = -1
-        if write.attributes.opset:
-            write.graph.opset, default = write.attributes.opset, 1
-        axis = unless_default(write, write.attributes.axis, default)
-        return write(op, _scaled(write, data), axis=axis)
+        return onnx_normalizing(write, op, _scaled(write, data))
 
     def in_tosa(write: Writer, data: Value) -> Value:
         (axis,) = tosa_axes(write.case)
@@ -235,7 +231,7 @@ def _shared_faults(fold: Fold, finish: Finish) -> Iterator[Fault]:
     def in_float32(shifted: Array) -> Array:
         return rounded_to(F32, rounded_to(F32, np.exp(shifted)).sum(1, keepdims=True))
 
-    summing, misread = partial(_wrong_step, finish=finish), partial(misread_axes, fold)
+    summing = partial(_wrong_step, finish=finish)
     shifting = partial(summing, add=in_float32)
     yield shifting(
         "maximum_not_subtracted", "large inputs overflow float32's exponential", top=np.zeros_like
@@ -268,26 +264,7 @@ def _shared_faults(fold: Fold, finish: Finish) -> Iterator[Fault]:
         "the sum is cut to its top five bits, to index a table",
         add=lambda x: to_top_bits(np.floor, 5, _sums(x)),
     )
-    yield misread("axis_ignored", "the last axis is always taken", lambda axes, rank: (-1,))
-    yield misread(
-        "later_axes_included",
-        "all axes from the given one on are normalized together, as before ONNX's opset 13",
-        lambda axes, rank: range(axes[0] % rank, rank),
-    )
-    yield misread(
-        "later_axes_left_out",
-        "an opset below 13 is given the meaning of 13",
-        lambda axes, rank: axes[:1],
-    ).within(
-        only_formats(["onnx"], "it is a rule of ONNX's older opsets"),
-        only_types(FLOATS, "quantized models need a later opset"),
-    )
-    yield misread(
-        "axis_defaults_to_1",
-        "ONNX's omitted axis is taken for 1, as before opset 13",
-        lambda axes, rank: (1,),
-        lambda case: case.attributes.omit_defaults and not case.attributes.opset,
-    )
+    yield from flattening_faults(fold, only_types(FLOATS, "quantized models need a later opset"))
     yield element_counter_of_16_bits(running(fold))
 
 

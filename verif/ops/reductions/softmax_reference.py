@@ -40,7 +40,7 @@ _TABLE_REACH = 10.0
 
 
 class Normalizing(AlongAxes):
-    """All that log_softmax has."""
+    """All that log_softmax and hardmax have."""
 
     axis: int = filled_in(-1)
     """Negative counts from the end."""

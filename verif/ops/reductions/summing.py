@@ -65,7 +65,7 @@ from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, 
 from verif.ops.reductions.patterns import Pattern
 
 TYPES = (F32, F16, I32)
-_INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
+INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
 _LONGEST_SHIFT = 62
 _OPTIMIZED_STEPS = 0.75
 """Half a step for the rounded bias, and a quarter for the first of two roundings."""
@@ -216,7 +216,7 @@ def _tosa_quantized(is_mean: bool, write: Writer, output: TensorSpec, data: Valu
     return rescale(write.graph, summed, _factor(is_mean, write.case), output)
 
 
-def _without_overflow(pattern: Pattern) -> Pattern:
+def without_overflow(pattern: Pattern) -> Pattern:
     def draw(case: Case, stream: Stream) -> Array:
         lines, length = pattern(case, stream), line_length(case)
         if case.dtype is F16:
@@ -226,15 +226,15 @@ def _without_overflow(pattern: Pattern) -> Pattern:
     return draw
 
 
-_ANYWHERE = _without_overflow(patterns.ANYWHERE)
+_ANYWHERE = without_overflow(patterns.ANYWHERE)
 PATTERNS: dict[str, Pattern] = {
     **dict.fromkeys(("distinct", "ties", "halves", "samescale"), _ANYWHERE),
     "needle": patterns.needle(patterns.constant(0), patterns.unmistakable(patterns.band(0.8, 1))),
-    "onesign": _without_overflow(patterns.ONE_SIGN),
+    "onesign": without_overflow(patterns.ONE_SIGN),
     "zeropoints": patterns.by_turns(patterns.band(0.8, 1), patterns.ANYWHERE),
     "extremes": patterns.planted(lambda *args: 0 * patterns.level(*args)),
     "level": patterns.level,
-    "special": patterns.planted(patterns.ANYWHERE, _INFINITIES),
+    "special": patterns.planted(patterns.ANYWHERE, INFINITIES),
 }
 
 
