@@ -77,7 +77,8 @@ class Legality:
             parameters.append(TensorSpec(known[name].dtype, np.shape(value)))
         operands = (*draft.tensors, *parameters)
         tags = (CUSTOM_TAG, SHRUNK_TAG)
-        return Call(self.original.dtype, operands, attributes, draft.outputs, tags=tags)
+        call = Call(self.original.dtype, operands, attributes, draft.outputs, tags=tags)
+        return call.but(values=dict(enumerate(draft.values)))  # They can decide an output's length.
 
     def _values(self, case: Case, draft: Draft) -> Iterator[Arrays]:
         """The draft's. Then, since a cut can leave indices out of range, with those clipped."""
