@@ -1,4 +1,4 @@
-"""What reshape and expand_dims share: they keep the elements and their order."""
+"""What the operators share that keep the elements and their order, and change the shape."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ def tosa_reshape(write: Writer, data: Value) -> Value:
     return write.reshape(data, write.case.outputs[0].shape)
 
 
-RESHAPING_FAULTS = (
+ORDER_FAULTS = (
     misplacing(
         "reshaped_channels_first",
         "a tensor of rank 4 is held channels first, and reshaped in that order",
@@ -35,6 +35,9 @@ RESHAPING_FAULTS = (
         lambda case, data: np.pad(data, [(0, 0)] * (data.ndim - 1) + [(0, -data.shape[-1] % 4)]),
         lambda case: rank_of(case) > 1 and input_shape(case)[-1] % 4,
     ),
+)
+RESHAPING_FAULTS = (
+    *ORDER_FAULTS,
     misshaping("shape_unchanged", "the output has the input's shape", reshaped, input_shape),
     *length_faults(reshaped),
 )
