@@ -1,0 +1,1 @@
+"""Operators on boxes and sampling grids, as detectors and spatial transformers use them."""
