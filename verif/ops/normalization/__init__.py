@@ -1,0 +1,1 @@
+"""Operators that divide each element by a statistic of its neighbours."""
