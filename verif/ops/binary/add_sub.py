@@ -17,6 +17,7 @@ from verif.ops.binary.family import broadcasts_past_rank_4, in_32_bits, tosa_nod
 from verif.ops.binary.faults import COMMUTES, formula_fault
 from verif.ops.binary.fused import NUMBERS, Fused, fused, reads_empty_constant, with_activation
 from verif.ops.binary.scales import calibrated
+from verif.ops.binary.values import ALL_INTEGERS, of_values
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import fixed_point
 from verif.ops.kit.arithmetic.activation import activated_steps, require_limits, tflite_activation
@@ -30,7 +31,7 @@ from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, I64, QI8, QI16, QU8, SIGNED, U8
 
 
 class Sum(Fused):
@@ -75,7 +76,9 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
         )
 
     def in_xnnpack(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-        bounded = Arithmetic(with_activation(function), _xnnpack_error, is_elementwise=True)
+        bounded = Arithmetic(
+            with_activation(of_values(function)), _xnnpack_error, is_elementwise=True
+        )
         return bounded.reference(case, operands) if case.dtype in (QI8, QU8) else None
 
     def on_output_scale(case: Case, *reals: Array) -> Array:
@@ -93,7 +96,7 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
         quantized_tosa(aligned.tosa),
     )
     confine = _halved if name == "add" else _ordered
-    return fused(name, function, forms, scales, confine, _shifted_calls).extended(
+    return fused(name, of_values(function), forms, scales, confine, _shifted_calls).extended(
         attributes=Sum,
         calibrate=calibrate,
         format_answers=(
@@ -153,7 +156,7 @@ def _shifted_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
 
 
 def _halved(case: Case, position: int, values: Array, stream: Stream) -> Array:
-    return values >> 1 if case.dtype in INTEGERS else values
+    return values >> 1 if case.dtype in ALL_INTEGERS else values
 
 
 def _ordered(case: Case, position: int, values: Array, stream: Stream) -> Array:
@@ -198,8 +201,8 @@ _ADD_DEFECTS = (
     ),
     reads_empty_constant(F32, QI8, QU8),
 )
-_ADD_VERSIONS = {F32: 1, F16: 6, I16: 5, I32: 1, QI8: 2, QU8: 1, QI16: 3}
+_ADD_VERSIONS = {F32: 1, F16: 6, I16: 5, I32: 1, I64: 4, QI8: 2, QU8: 1, QI16: 3}
 ADD = _sum("add", np.add, "AddV2", _ADD_VERSIONS).extended(
     exemptions=[COMMUTES], defects=_ADD_DEFECTS
 )
-SUB = _sum("sub", np.subtract, "Sub", {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 5})
+SUB = _sum("sub", np.subtract, "Sub", {F32: 1, I32: 1, I64: 4, QI8: 2, QU8: 1, QI16: 5})

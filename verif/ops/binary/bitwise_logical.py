@@ -1,4 +1,4 @@
-"""bitwise_and, bitwise_or, bitwise_xor, logical_and and logical_or."""
+"""bitwise_and, bitwise_or, bitwise_xor, logical_and, logical_or and logical_xor."""
 
 import numpy as np
 
@@ -64,3 +64,15 @@ BITWISE_OR = _bitwise(np.bitwise_or)
 BITWISE_XOR = _bitwise(np.bitwise_xor, tflite("BITWISE_XOR", dict.fromkeys(INTEGERS, 1)))
 LOGICAL_AND = _logical(np.logical_and, np.logical_or)
 LOGICAL_OR = _logical(np.logical_or, np.logical_and)
+LOGICAL_XOR = binary(
+    "logical_xor",
+    of_values(np.logical_xor),
+    (onnx("Xor", (BOOL,)), tosa_form("LOGICAL_XOR", (BOOL,))),
+    pairs=Pairs(classic=[]),
+    faults=(
+        _run_as(np.logical_and),
+        _run_as(np.logical_or),
+        computing("run_as_equal", "the result is true where the operands agree", np.equal),
+    ),
+    exemptions=(COMMUTES,),
+)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from verif.core.call import USUAL_DATA, Call
 from verif.core.data import Stream
@@ -14,7 +15,7 @@ from verif.ops.binary.values import Domain
 from verif.ops.kit.calls import data_word
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
-from verif.ops.kit.types import BOOL, F32, I32
+from verif.ops.kit.types import BOOL, F32, I32, I64
 
 Variants = Callable[[Mapping[str, Call]], Iterable[Call]]
 BROADCASTS = Rule(
@@ -55,6 +56,38 @@ _DYNAMIC: tuple[tuple[Shape, Shape], ...] = (((5, 3), (5, 3)), ((1, 3), (4, 3)))
 _MANY_PAIRS: Shape = (23, 25)
 
 
+class _Table(NamedTuple):
+    """What is tested in one type."""
+
+    pairs: Sequence[tuple[Shape, Shape]]
+    constants: Sequence[tuple[Shape, Shape, int]]
+    dynamic: Sequence[tuple[Shape, Shape]]
+    left_out: Collection[str] = ()
+    """Names of data and of scales."""
+
+
+_FULL = _Table(_PAIRS, _CONSTANTS, _DYNAMIC)
+# Each row is the only one to show some fault.
+_LEAN = _Table(
+    pairs=(
+        ((), ()),
+        ((2, 1, 3, 1, 2), (3, 1, 2, 2)),
+        ((0, 3), (3,)),
+        ((263, 1), (1, 267)),  # Several rows and columns past 2^8: one may be right by chance.
+    ),
+    constants=(((6, 6), (6,), -1), ((9,), (2, 5, 9), -2)),
+    dynamic=_DYNAMIC[:1],
+    left_out=(
+        USUAL_DATA,
+        "exhaustive",
+        "coarse_first",
+        "coarse_second",
+        "zeropoints_apart",
+        "zeropoints_highest",
+    ),
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Pairs:
     """How an operator's tables differ from those of the rest."""
@@ -65,27 +98,31 @@ class Pairs:
     """The operands, if they are not just any two tensors that broadcast."""
     variants: Variants = lambda usual: ()
     """More calls, from one type's usual ones by the name of their data."""
+    is_lean: bool = False
+    """Whether every type has the short table, as i64 always does."""
 
 
 def table_calls(pairs: Pairs, scales: Scales, domain: Domain, operator: Operator) -> Iterator[Call]:
     for dtype in operator.types:
         make = _maker(pairs, scales, operator, dtype)
-        if dtype in pairs.classic:
+        table = _LEAN if pairs.is_lean or dtype is I64 else _FULL
+        if dtype in pairs.classic and table is _FULL:
             yield from (make(shape, shape, "classic") for shape in CLASSIC)
-        for left, right in _PAIRS:
+        for left, right in table.pairs:
             yield make(left, right, "shapes" if left == right else "broadcast")
-        for left, right, position in _CONSTANTS:
+        for left, right, position in table.constants:
             call = make(left, right, "constant").with_operand(position, constant=True)
             yield call.variant(f"constant{position % len(call.operands)}")
-        for left, right in _DYNAMIC:
+        for left, right in table.dynamic:
             call = make(left, right, "dynamic")
             operands = tuple(replace(spec, dynamic=(0,)) for spec in call.operands)
             yield call.variant("dynamic0", operands=operands)
         for word in filter(None, scales.table(dtype)):
             data = "magnitudes" if word == FINE_OUTPUT else USUAL_DATA
-            yield make(_MANY_PAIRS, _MANY_PAIRS, "scales", data, word)
+            if word not in table.left_out:
+                yield make(_MANY_PAIRS, _MANY_PAIRS, "scales", data, word)
         usual = {call.data: call for call in _with_each_data(make, domain, dtype)}
-        yield from usual.values()
+        yield from (call for call in usual.values() if call.data not in table.left_out)
         yield from pairs.variants(usual)
         if (undefined := domain.undefined) and dtype.is_float:
             formats = tuple(name for name in FORMATS if name != undefined.format)

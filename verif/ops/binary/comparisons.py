@@ -1,6 +1,6 @@
-"""equal, greater, greater_equal, less and less_equal."""
+"""equal, not_equal, greater, greater_equal, less and less_equal."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -14,24 +14,25 @@ from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.binary.aligning import Aligned
+from verif.ops.binary.calls import Pairs
 from verif.ops.binary.family import binary, in_32_bits, ranked
 from verif.ops.binary.faults import COMMUTES, ORDER_ONLY, computing, ordering_faults
 from verif.ops.binary.scales import Scales, Specs, input_specs
-from verif.ops.binary.values import Domain, of_values
+from verif.ops.binary.values import ALL_INTEGERS, Domain, of_values
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers, round_once
 from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of, spanning
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.defects import in_both_literts
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import BOOL, F16, F32, FLOATS, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED
+from verif.ops.kit.types import BF16, BOOL, F16, F32, FLOATS, I16, I32, I64, QI8, QI16, QU8, SIGNED
 
 _LITERT_SPARE_BITS = 8
-_VERSIONS = {F32: 1, F16: 1, I32: 1, QI8: 2, QU8: 1}
+_VERSIONS = {F32: 1, F16: 1, I32: 1, I64: 1, QI8: 2, QU8: 1}
 _SHIFTS_THE_WRONG_WAY = in_both_literts(
     "comparison_only_scales_down",
     "a scale of 1 aborts the process, and a larger one is shifted by a negative amount",
@@ -67,7 +68,7 @@ def _scale_table(int16_has_one_scale: bool, dtype: DType) -> Mapping[str, Specs]
 def _often_equal(case: Case, position: int, values: Array, stream: Stream) -> Array:
     """Three values in four come from a short list that every scale in the table holds."""
     spec = case.operands[position]
-    if case.dtype in INTEGERS:
+    if case.dtype in ALL_INTEGERS:
         common = store(spec, np.array([-90, 5, 6]))
     else:
         common = store(spec, np.array([-1, 1, 2]) * 3 / 32)
@@ -75,15 +76,29 @@ def _often_equal(case: Case, position: int, values: Array, stream: Stream) -> Ar
     return np.where(picks < 3, common[picks % 3], values)
 
 
+def _every_quantized_pair(usual: Mapping[str, Call]) -> list[Call]:
+    """Even a lean table needs them: on two scales, few random pairs are equal."""
+    return [
+        call for call in usual.values() if call.data == "exhaustive" and call.dtype.is_quantized
+    ]
+
+
 def _comparison(
-    function: np.ufunc, onnx_op: str, versions: Mapping[DType, int], mistaken_for: np.ufunc
+    function: np.ufunc,
+    onnx_op: str | Recipe,
+    versions: Mapping[DType, int],
+    mistaken_for: np.ufunc,
+    floats: Sequence[DType] = FLOATS,
+    is_lean: bool = False,
 ) -> Operator:
-    name, tosa_op = function.__name__, function.__name__.replace("less", "greater").upper()
+    name, is_negated = function.__name__, function is np.not_equal
+    tosa_op = name.replace("less", "greater").removeprefix("not_").upper()
 
     def tosa_comparison(write: Writer, *operands: Value) -> Value:
-        """TOSA has no LESS: the operands change places."""
+        """TOSA has no LESS: the operands change places. Nor has it a NOT_EQUAL."""
         pair = ranked(write, *operands)[:: -1 if "less" in name else 1]
-        return write(tosa_op, *pair, result=BOOL)
+        truth = write(tosa_op, *pair, result=BOOL)
+        return write("LOGICAL_NOT", truth) if is_negated else truth
 
     aligned = Aligned(function, tosa_comparison)
     table = partial(_scale_table, name in ("greater_equal", "less"))
@@ -116,13 +131,14 @@ def _comparison(
         return unless_exact(case, operands, function(*reals)) if case.dtype.is_quantized else None
 
     def with_nan(left: Array, right: Array) -> Array:
-        return np.asarray(function(left, right) | np.isnan(left) | np.isnan(right))
+        return np.where(np.isnan(left) | np.isnan(right), not is_negated, function(left, right))
 
     def with_two_zeros(*reals: Array) -> Array:
         return np.asarray(function(*(np.where(x == 0, np.copysign(1e-300, x), x) for x in reals)))
 
-    tosa_names = [] if "less" in name else [tosa_op]
-    types = (*FLOATS, *INTEGERS, *versions.keys() & {BOOL})
+    on_nan = "false" if is_negated else "true"
+    tosa_names = [tosa_op] if tosa_op == name.upper() else []
+    types = (*floats, *ALL_INTEGERS, *versions.keys() & {BOOL})
     return binary(
         name,
         of_values(function),
@@ -131,12 +147,13 @@ def _comparison(
             tflite(name.upper(), _VERSIONS | dict(versions)),
             onnx(onnx_op, types, opset=16),
             quantized_onnx(onnx(onnx_op, (), opset=16)),
-            tosa(in_32_bits(tosa_comparison), (*FLOATS, *SIGNED)).named(*tosa_names),
+            tosa(in_32_bits(tosa_comparison), (*floats, *SIGNED)).named(*tosa_names),
             quantized_tosa(aligned.tosa),
         ),
         is_comparison=True,
         scales=Scales(table, calibrate),
         domain=Domain(confine=_often_equal),
+        pairs=Pairs(is_lean=is_lean, variants=_every_quantized_pair),
         format_answers=(
             *litert_answers(emulate),
             FormatAnswer("onnx_f32", "onnx", "the operands are dequantized in float32", in_float32),
@@ -150,7 +167,10 @@ def _comparison(
             ),
             *ordering_faults(lambda a, b, left, right: function(a, b)),
             computing(
-                "nan_compares_true", "a comparison with a NaN is true", with_nan, FLOAT_TYPES
+                f"nan_compares_{on_nan}",
+                f"a comparison with a NaN is {on_nan}",
+                with_nan,
+                FLOAT_TYPES,
             ),
             computing("zeros_differ", "-0 is less than +0", with_two_zeros, FLOAT_TYPES),
         ),
@@ -158,13 +178,31 @@ def _comparison(
     )
 
 
-EQUAL = _comparison(np.equal, "Equal", {I16: 5, QI16: 5, BOOL: 1}, np.greater_equal).extended(
-    exemptions=(
-        COMMUTES,
-        Exemption("equality needs no order").of(ORDER_ONLY),
-        Exemption("equality needs no order", [DType.U8]).of("unsigned_read_as_signed"),
-    )
+def _onnx_not_equal(write: Writer, *operands: Value) -> Value:
+    return write("Not", write("Equal", *operands, result=BOOL))
+
+
+_SKIPS_I16 = in_both_literts(
+    "not_equal_skips_i16",
+    "NOT_EQUAL of plain i16 reports success and never writes its output",
+    lambda case: case.dtype is I16,
 )
+_UNORDERED = (
+    COMMUTES,
+    Exemption("equality needs no order").of(ORDER_ONLY),
+    Exemption("equality needs no order", [DType.U8]).of("unsigned_read_as_signed"),
+)
+EQUAL = _comparison(np.equal, "Equal", {I16: 5, QI16: 5, BOOL: 1}, np.greater_equal).extended(
+    exemptions=_UNORDERED
+)
+NOT_EQUAL = _comparison(
+    np.not_equal,
+    _onnx_not_equal,
+    {I16: 4, QI16: 4, BOOL: 1},
+    np.less,
+    (*FLOATS, BF16),
+    is_lean=True,
+).extended(exemptions=_UNORDERED, defects=_SKIPS_I16)
 GREATER = _comparison(np.greater, "Greater", {}, np.greater_equal)
 GREATER_EQUAL = _comparison(np.greater_equal, "GreaterOrEqual", {I16: 3}, np.greater)
 LESS = _comparison(np.less, "Less", {I16: 3}, np.less_equal)

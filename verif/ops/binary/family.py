@@ -11,7 +11,7 @@ from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec, shape_name
 from verif.ops.binary.calls import BROADCASTS, RANKS_DIFFER, Pairs, random_calls, table_calls
-from verif.ops.binary.faults import pairing_faults
+from verif.ops.binary.faults import narrowing_faults, pairing_faults
 from verif.ops.binary.scales import SHARED, Scales
 from verif.ops.binary.values import Domain, OfReals
 from verif.ops.kit.arithmetic.bounds import Accuracy, no_error, with_rounded_inputs
@@ -67,7 +67,11 @@ def binary(
         fill=partial(domain.fill, compute),
         words=_partners_word,
         rules=[BROADCASTS, RANKS_DIFFER],
-        faults=[*elementwise_faults(right, not is_comparison), *pairing_faults(right)],
+        faults=[
+            *elementwise_faults(right, not is_comparison),
+            *narrowing_faults(right),
+            *pairing_faults(right),
+        ],
     )
     return operator.extended(**own)
 

@@ -15,9 +15,9 @@ from verif.ops.binary.values import OfReals, of_values
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.faults import refusing
-from verif.ops.kit.types import SIGNED, U8
+from verif.ops.kit.types import I64, SIGNED, U8
 
-_SIGNED = only_kernels(SIGNED, "it is a fault of signed integers")
+_SIGNED = only_kernels((*SIGNED, I64), "it is a fault of signed integers")
 _PLAIN = tuple(dtype for dtype in DType if not dtype.is_quantized)
 SWAPS = "operands_swapped smaller_operand_put_second constant_put_second"
 ORDER_ONLY = "signed_compared_as_unsigned difference_wraps"
@@ -45,6 +45,24 @@ def formula_fault(name: str, explanation: str, wrong: OfReals, *scope: Exemption
 def computing(name: str, explanation: str, wrong: Callable[..., Array], *scope: Exemption) -> Fault:
     """The same, where `wrong` needs only the operands."""
     return formula_fault(name, explanation, of_values(wrong), *scope)
+
+
+def narrowing_faults(right: Arithmetic) -> list[Fault]:
+    """Of devices that have no 64-bit integers."""
+
+    def through(name: str, explanation: str, narrow: type) -> Fault:
+        def narrowed(spec: TensorSpec, stored: Array) -> Array:
+            if spec.dtype is not I64:
+                return stored
+            return I64.from_real(stored.astype(narrow))
+
+        scope = only_kernels([I64], "it is a fault of i64")
+        return Fault(name, explanation, replace(right, load=narrowed).run).within(scope)
+
+    return [
+        through("i64_read_as_i32", "only the low 32 bits of i64 are read", np.int32),
+        through("i64_read_as_f64", "i64 goes through a float64 path", np.float64),
+    ]
 
 
 def pairing_faults(right: Arithmetic) -> list[Fault]:
@@ -161,7 +179,9 @@ def ordering_faults(decide: Callable[[Array, Array, Array, Array], Array]) -> li
         seeing(
             "lowest_bit_not_compared",
             "the last bit of a float's fraction is not compared",
-            lambda case, real: np.asarray(bits(case, real) & -2).view(case.dtype.storage),
+            lambda case, real: case.dtype.to_real(
+                np.asarray(bits(case, real) & -2).view(case.dtype.storage)
+            ),
         ),
         seeing(
             "signed_compared_as_unsigned",

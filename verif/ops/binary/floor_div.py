@@ -1,21 +1,20 @@
 """floor_div: the quotient, rounded down."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
 from verif.core.answer import Expected
-from verif.core.call import Call
 from verif.core.case import Case
-from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.ops.binary.calls import Pairs
+from verif.ops.binary.dividing import calls_with_multiples, checking_divisors, divisors, multiples
 from verif.ops.binary.family import binary, in_32_bits, ranked, ranked_product
 from verif.ops.binary.faults import computing
-from verif.ops.binary.values import Domain, Undefined, of_values, require_one_shape
+from verif.ops.binary.values import Domain, Undefined, of_values
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
@@ -23,7 +22,7 @@ from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED, width
+from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED
 
 _NO_ACCURACY = "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it"
 _BY_ZERO = Undefined(
@@ -70,27 +69,6 @@ def _by_reciprocal(case: Case, operands: Arrays) -> Sequence[Expected] | None:
     return product.reference(case, operands) if case.dtype.is_float else None
 
 
-def _divisors(case: Case, position: int, values: Array, stream: Stream) -> Array:
-    """Shorter than the dividends, and neither 0 nor the -1 that overflows the lowest of them."""
-    if position == 0:
-        return values
-    if case.dtype.is_float:
-        return np.where(values / 8 == 0, 1 / 8, values / 8)
-    shifts = stream.integers(values.size, 1, width(case.dtype) - 3).reshape(values.shape)
-    short = values >> shifts
-    return np.where((short == 0) | (short == -1), -3, short).astype(values.dtype)
-
-
-def _multiples(case: Case, usual: Arrays, stream: Stream) -> Arrays:
-    """The first is in turn a multiple of the second and next to one, with every pair of signs."""
-    require_one_shape(case)
-    dtype, spec = case.dtype, case.operands[0]
-    reach = 2 ** ((dtype.fraction_bits if dtype.is_float else width(dtype) - 1) // 2)
-    factors, divisors = (stream.integers(spec.size, -reach, reach) for _ in range(2))
-    dividends = factors * divisors + np.resize([0, 1, 0, -1], spec.size)
-    return [dtype.from_real(each).reshape(spec.shape) for each in (dividends, divisors)]
-
-
 def _onnx_integers(write: Writer, left: Value, right: Value) -> Value:
     """Div truncates, which is one too high where the signs differ and there is a remainder."""
     quotient, zero = write("Div", left, right), write.number(0, left)
@@ -113,11 +91,7 @@ def _tosa_floats(write: Writer, left: Value, right: Value) -> Value:
     return write("FLOOR", ranked_product(write, left, write("RECIPROCAL", right)))
 
 
-def _calls_with_multiples(usual: Mapping[str, Call]) -> list[Call]:
-    return [usual["close"].variant("multiples", data="multiples", tags=("multiples",))]
-
-
-FLOOR_DIV = binary(
+_FLOOR_DIV = binary(
     "floor_div",
     of_values(_floor_div),
     (
@@ -132,10 +106,10 @@ FLOOR_DIV = binary(
     domain=Domain(
         rule="an integer divisor must not be 0, and the quotient must fit its type",
         undefined=_BY_ZERO,
-        confine=_divisors,
-        patterns={"multiples": _multiples},
+        confine=divisors,
+        patterns={"multiples": multiples},
     ),
-    pairs=Pairs(variants=_calls_with_multiples),
+    pairs=Pairs(variants=calls_with_multiples),
     format_answers=[
         FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True)
     ],
@@ -175,3 +149,4 @@ FLOOR_DIV = binary(
     ),
     exemptions=[Exemption("TOSA divides so", [F32], ["tosa"]).of("divided_by_reciprocal")],
 )
+FLOOR_DIV = checking_divisors(_FLOOR_DIV)

@@ -8,19 +8,20 @@ from verif.core.attributes import Attributes
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.defect import Defect
-from verif.core.dtypes import DType
-from verif.core.fault import only_formats
+from verif.core.dtypes import Array, DType
+from verif.core.fault import Fault, only_formats
 from verif.core.formats import FORMATS
 from verif.ops.binary.calls import Pairs, Variants
 from verif.ops.binary.family import binary
 from verif.ops.binary.faults import MODULO_256, has_own_attributes
 from verif.ops.binary.scales import Scales
-from verif.ops.binary.values import Confine, Domain, OfReals, fits
+from verif.ops.binary.values import ALL_INTEGERS, Confine, Domain, OfReals, result_fits
 from verif.ops.kit.arithmetic.activation import (
     ACTIVATIONS,
     Activation,
     activated,
     activation_faults,
+    activation_limits,
 )
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.steps import Arithmetic
@@ -28,9 +29,9 @@ from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form, onnx
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F32, FLOATS, I32, INTEGERS, QI8, QI16, QU8
+from verif.ops.kit.types import F32, FLOATS, I32, I64, QI8, QI16, QU8
 
-NUMBERS = (*FLOATS, *INTEGERS)
+NUMBERS = (*FLOATS, *ALL_INTEGERS)
 
 
 class Fused(Attributes):
@@ -40,23 +41,20 @@ class Fused(Attributes):
 
 def fused(
     name: str,
-    function: np.ufunc,
+    function: OfReals,
     forms: Sequence[Form],
     scales: Scales,
     confine: Confine,
     variants: Variants = lambda usual: (),
+    defined: OfReals | None = None,
 ) -> Operator:
     """`forms` are all but ONNX's."""
 
     def all_variants(usual: Mapping[str, Call]) -> Iterator[Call]:
-        # Few random integers fall between the limits.
-        call = usual["magnitudes" if usual[USUAL_DATA].dtype in INTEGERS else USUAL_DATA]
-        for each in ACTIVATIONS:
-            yield call.with_attributes(activation=each).variant(each, tags=("activation",))
+        yield from activation_calls(usual)
         yield from variants(usual)
 
     compute = with_activation(function)
-    in_tflite = only_formats(["tflite"], "only TFLite fuses an activation")
     return binary(
         name,
         compute,
@@ -64,18 +62,36 @@ def fused(
         ulps(0.5),
         scales=scales,
         # An integer result must fit before it is clamped.
-        domain=Domain(defined=lambda case, x, y: fits(case, function(x, y)), confine=confine),
+        domain=Domain(defined=defined or result_fits(function), confine=confine),
         pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=all_variants),
         attributes=Fused,
         meant_for=lambda call: ["tflite"] if has_own_attributes(call) else FORMATS,
-        faults=activation_faults(Arithmetic(compute).run, in_tflite),
+        faults=fusing_faults(compute),
         exemptions=[MODULO_256],
         defects=[CLAMPS_INFINITY],
     )
 
 
-def with_activation(function: np.ufunc) -> OfReals:
-    return lambda case, left, right: activated(case, function(left, right))
+def activation_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
+    # Few random integers fall between the limits.
+    call = usual["magnitudes" if usual[USUAL_DATA].dtype in ALL_INTEGERS else USUAL_DATA]
+    for each in ACTIVATIONS:
+        yield call.with_attributes(activation=each).variant(each, tags=("activation",))
+
+
+def fusing_faults(compute: OfReals) -> list[Fault]:
+    in_tflite = only_formats(["tflite"], "only TFLite fuses an activation")
+    return activation_faults(Arithmetic(compute).run, in_tflite)
+
+
+def with_activation(function: OfReals) -> OfReals:
+    def compute(case: Case, left: Array, right: Array) -> Array:
+        result = function(case, left, right)
+        if case.dtype is I64:  # Float limits would take it through float64.
+            return np.asarray(np.clip(result, *I64.from_real(activation_limits(case))))
+        return activated(case, result)
+
+    return compute
 
 
 def reads_empty_constant(*types: DType) -> Defect:

@@ -14,7 +14,7 @@ from verif.core.formats import FORMATS
 from verif.ops.binary.calls import Pairs
 from verif.ops.binary.family import binary, broadcasts_past_rank_4, in_32_bits, tosa_node
 from verif.ops.binary.faults import PASSES_ON, SWAPS, computing, ordering_faults
-from verif.ops.binary.values import of_values
+from verif.ops.binary.values import ALL_INTEGERS, of_values
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan, tosa_nan_mode
@@ -25,9 +25,9 @@ from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, FLOATS, I8, I16, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.types import F16, F32, FLOATS, I8, I16, I32, I64, QI8, QI16, QU8, SIGNED, U8
 
-_VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
+_VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, I64: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
 
 
 class Extreme(Attributes):
@@ -65,9 +65,9 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
         name,
         compute,
         (
-            tf(title, (*FLOATS, *INTEGERS)),
+            tf(title, (*FLOATS, *ALL_INTEGERS)),
             tflite(title.upper(), _VERSIONS, version=_tflite_version),
-            onnx(name.title(), (*FLOATS, *INTEGERS)),
+            onnx(name.title(), (*FLOATS, *ALL_INTEGERS)),
             quantized_onnx(onnx(name.title(), ())),
             tosa(widened, (*FLOATS, *SIGNED)).named(title.upper()),
             quantized_tosa(lambda write, output, *operands: widened(write, *operands)),

@@ -15,7 +15,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.binary.calls import Pairs
 from verif.ops.binary.family import binary, tosa_form
 from verif.ops.binary.faults import MODULO_256, PASSES_ON, computing
-from verif.ops.binary.values import of_values
+from verif.ops.binary.values import ALL_INTEGERS, of_values
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.faults import first_batch_repeated, float_edge_faults, named
@@ -24,9 +24,9 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import broadcast
-from verif.ops.kit.types import BOOL, FLOATS, INTEGERS
+from verif.ops.kit.types import BOOL, FLOATS, I64
 
-_TYPES = (*FLOATS, *INTEGERS, BOOL, *QUANTIZED)
+_TYPES = (*FLOATS, *ALL_INTEGERS, BOOL, *QUANTIZED)
 _TRIPLES: tuple[tuple[Shape, Shape, Shape], ...] = (
     ((7, 1, 1), (1, 4, 1), (1, 1, 5)),
     ((4, 9), (), ()),
@@ -70,7 +70,7 @@ SELECT = binary(
         tf("SelectV2", _TYPES, T=lambda case: case.dtype),
         tflite(_tflite_select, dict.fromkeys(_TYPES, 1)).named("SELECT", "SELECT_V2"),
         onnx("Where", _TYPES, opset=16),
-        tosa_form("SELECT", _TYPES),
+        tosa_form("SELECT", [dtype for dtype in _TYPES if dtype is not I64]),
     ),
     operands=[Operand("condition", [BOOL]), Operand("if_true"), Operand("if_false")],
     reference=lambda case, operands: list(map(Expected, _chosen(case, operands))),

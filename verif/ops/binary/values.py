@@ -17,12 +17,13 @@ from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.palettes import edge_values, every_value, special_values
 from verif.ops.kit.shapes import broadcast
 from verif.ops.kit.slabs import in_slabs
-from verif.ops.kit.types import BOOL, F16, F32, INTEGERS, width
+from verif.ops.kit.types import BF16, BOOL, F16, F32, I64, INTEGERS, width
 
 OfReals = Callable[..., Array]
 """An elementwise function of the case and the operands' real values."""
 Confine = Callable[[Case, int, Array, Stream], Array]
-_EXPONENTS = {F32: 30, F16: 7}
+ALL_INTEGERS = (*INTEGERS, I64)
+_EXPONENTS = {F32: 30, F16: 7, BF16: 30}
 
 
 def of_values(function: Callable[..., Array]) -> OfReals:
@@ -33,6 +34,19 @@ def fits(case: Case, exact: Array) -> Array:
     """No format says what an integer overflow gives."""
     dtype = case.outputs[0].dtype
     return _is_in_range(dtype, exact) if dtype in INTEGERS else np.asarray(True)
+
+
+def result_fits(function: OfReals) -> OfReals:
+    """An i64 result has wrapped by the time it is seen, which puts it far from the float64 one."""
+
+    def marks(case: Case, *operands: Array) -> Array:
+        result = function(case, *operands)
+        if case.dtype is not I64:
+            return fits(case, result)
+        rough = function(case, *(each.astype(np.float64) for each in operands))
+        return np.asarray(np.abs(rough - result) < 2.0**63)
+
+    return marks
 
 
 @dataclass(frozen=True)
@@ -98,7 +112,10 @@ class Domain:
         if kept.all():
             return values
         require_one_shape(case)
-        return [np.where(kept, each, np.ones_like(each)) for each in values]
+        return [
+            np.where(kept, x, s.dtype.from_real(1))
+            for s, x in zip(case.operands, values, strict=True)
+        ]
 
     def check(self, compute: OfReals, case: Case, operands: Arrays) -> None:
         require(self._is_legal(compute, case, operands).all(), self.rule)
@@ -152,7 +169,11 @@ def _is_in_range(dtype: DType, exact: Array) -> Array:
 @cache
 def _lists(dtype: DType) -> Mapping[str, Array]:
     lists = {"extremes": edge_values(dtype)}
-    if dtype.is_float:
+    if dtype is I64:
+        # On each side of what 32 bits hold, and of the integers that float64 does.
+        sizes = [0, 1, 2, 3, 2**31, 2**32 - 1, 2**32, 2**32 + 1, 2**53, 2**53 + 1, 2**63 - 1]
+        lists["extremes"] = np.unique([*sizes, *(-size for size in sizes), -(2**63)])
+    elif dtype.is_float:
         lists["special"] = special_values(dtype)
     elif width(dtype) == 8:
         lists["exhaustive"] = every_value(dtype)
@@ -166,6 +187,8 @@ def _spread(spec: TensorSpec, values: Array, stream: Stream) -> Array:
         exponents = stream.integers(spec.size, -reach, reach).reshape(spec.shape)
         return spec.dtype.from_real(np.ldexp(spec.dtype.to_real(values), exponents.astype("i4")))
     shifts = stream.integers(spec.size, 0, width(spec.dtype) - 1).reshape(spec.shape)
+    if spec.dtype is I64:
+        return np.asarray(values >> shifts)
     return saturated(spec, centred(spec, values) >> shifts)
 
 
@@ -179,6 +202,8 @@ def _next_to(dtype: DType, values: Array, stream: Stream) -> Array:
     bits, flipped = unsigned.astype(np.int64), np.int64(1) << (turn // 4 % width(dtype))
     near = np.choose(turn % 4, [bits, bits + 1, bits - 1, bits ^ flipped])
     moved = near.astype(unsigned.dtype).view(values.dtype)
-    if dtype.is_float:
-        moved = np.where(turn // (4 * width(dtype)) % 2, -moved, moved)
-    return np.where(np.isfinite(moved), moved, values)
+    if not dtype.is_float:
+        return np.asarray(moved)
+    real = dtype.to_real(moved)
+    signed = dtype.from_real(np.where(turn // (4 * width(dtype)) % 2, -real, real))
+    return np.where(np.isfinite(real), signed, values)
