@@ -32,6 +32,7 @@ from verif.ops.kit.operands import or_else
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.kit.windows.geometry import Axis, window_of
 from verif.ops.pooling import reference
+from verif.ops.pooling.channels_first import in_either_layout
 from verif.ops.pooling.family import ACTIVATED_TYPES, pooling
 from verif.ops.pooling.forms import pooling_forms
 from verif.ops.pooling.reference import AVERAGE, TAPS, Average, accumulator_of, window_size
@@ -252,8 +253,8 @@ def _dividing_faults() -> Iterator[Fault]:
         return np.asarray(steps * output_step)
 
     def row_by_row(case: Case, taps: Array) -> Array:
-        height, width = case.attributes.kernel
-        rows = taps.reshape(*taps.shape[:TAPS], height, width, taps.shape[-1]).sum(TAPS + 1)
+        width = case.attributes.kernel[-1]
+        rows = taps.reshape(*taps.shape[:TAPS], -1, width, taps.shape[-1]).sum(TAPS)
         step = input_step(case)
         return np.asarray(np.rint(rows / step / width).sum(TAPS) * width * step)
 
@@ -362,7 +363,7 @@ _DEFECTS = (
         lambda case: case.dtype in (QI8, QU8) and _counts_beside_an_overhang(case),
     ),
 )
-AVG_POOL2D = pooling(
+_CHANNELS_LAST = pooling(
     "avg_pool2d",
     AVERAGE,
     _calibrate,
@@ -377,3 +378,4 @@ AVG_POOL2D = pooling(
 ).extended(
     rules=[reference.SYMMETRIC_16_BITS], faults=_FAULTS, exemptions=_EXEMPTIONS, defects=_DEFECTS
 )
+AVG_POOL2D = in_either_layout(_CHANNELS_LAST, AVERAGE.run)

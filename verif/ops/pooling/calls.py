@@ -252,7 +252,7 @@ def _bands(spec: TensorSpec, stream: Stream) -> Array:
 
 def _needles(spec: TensorSpec, stream: Stream) -> Array:
     """Channel c has one large value, at the c-th pixel from the end."""
-    pixels, channels = spec.shape[1] * spec.shape[2], spec.shape[3]
+    pixels, channels = math.prod(spec.shape[1:-1]), spec.shape[-1]
     is_large = np.eye(pixels, channels, dtype=bool)[::-1].reshape(spec.shape[1:])
     return _between(spec, stream, np.where(is_large, 0.9, 0.5), np.where(is_large, 1.0, 0.51))
 

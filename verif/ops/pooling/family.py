@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES, loading_faults
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.arithmetic.steps import load
 from verif.ops.kit.defects import litert_clamps_infinity
-from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
@@ -25,13 +25,20 @@ from verif.ops.kit.windows.auto_pad import with_negative_padding
 from verif.ops.kit.windows.faults import each_axis, reversing, window_faults
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Sliding, leaves_unread, pads_of, window_of
 from verif.ops.kit.windows.layout import channels_first_shape
-from verif.ops.pooling import calls, reference
+from verif.ops.pooling import calls, lean_calls, reference
+from verif.ops.pooling.channels_first import walking_faults
 from verif.ops.pooling.reference import TAPS, Pool, Pooling, window_size
 
-_NOT_FOR_IMAGES = "element_counter_of_16_bits scalar_refused rank_5_refused empty_tensor_refused"
 _ONNX_ONLY = only_formats(("onnx",), "only ONNX dilates a pooling window")
 ACTIVATED_TYPES = only_types((F32, *QUANTIZED), "TFLite fuses no activation in this type")
-_FLAG_WORDS = {"ceil_mode": "ceil", "count_include_pad": "countpad", "is_global": "global"}
+ACTIVATION_FAULTS = "activation_ignored relu6_unbounded relu_bounded relu1_as_relu"
+_FLAG_WORDS = {
+    "ceil_mode": "ceil",
+    "count_include_pad": "countpad",
+    "is_global": "global",
+    "p": "p",
+    "is_averaged": "averaged",
+}
 
 
 def pooling(
@@ -49,7 +56,9 @@ def pooling(
         infer=reference.infer,
         calibrate=calibrate,
         integer_parameters=lambda case: {"window.pads": pads_of(case)},
-        calls=calls.table_calls,
+        calls=lambda operator: chain(
+            calls.table_calls(operator), lean_calls.window_calls(operator, 2)
+        ),
         random_calls=calls.random_calls,
         fill=calls.fill,
         words=_words,
@@ -67,7 +76,8 @@ def _words(call: Call[Pool]) -> Iterator[str]:
         if name in _FLAG_WORDS:
             yield f"{_FLAG_WORDS[name]}{int(value)}"
         elif name not in Sliding.fields():
-            yield value if name == "activation" else name.removesuffix("_mode") + value
+            is_plain = name in ("activation", "layout")
+            yield value.lower() if is_plain else name.removesuffix("_mode") + value
 
 
 def _shared_faults(right: Pooling) -> Iterator[Fault]:
@@ -83,7 +93,7 @@ def _shared_faults(right: Pooling) -> Iterator[Fault]:
         yield fault.within(_ONNX_ONLY) if "dilation" in fault.name else fault
     yield from _counting_faults(right)
     yield from _reading_faults(right)
-    yield from common.without(layout_faults(right.run), _NOT_FOR_IMAGES)
+    yield from walking_faults(right.run)
     yield from activation_faults(right.run, ACTIVATED_TYPES)
     yield from loading_faults(right.arithmetic)
     yield common.minimum_saturated(right.run)
@@ -132,8 +142,8 @@ def _reading_faults(right: Pooling) -> Iterator[Fault]:
 
     def carried(case: Case, windows: Array) -> Array:
         own = right.fold(case, windows)
-        before = np.roll(own, 1, axis=2)
-        before[:, :, 0] = right.neutral(case)
+        before = np.roll(own, 1, axis=-2)
+        before[..., 0, :] = right.neutral(case)
         return right.fold(case, np.stack([own, before], TAPS))
 
     yield skipping("first_tap_skipped", "a window's first element is skipped", slice(1))
@@ -157,7 +167,7 @@ def _reading_faults(right: Pooling) -> Iterator[Fault]:
     yield right.fault(
         "accumulator_not_cleared",
         "each window also takes in the one before it",
-        lambda case: case.outputs[0].shape[2] > 1,
+        lambda case: case.outputs[0].shape[-2] > 1,
         fold=carried,
     )
     yield right.fault(

@@ -8,6 +8,7 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dtypes import DType
+from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import tflite_activation
@@ -23,9 +24,11 @@ from verif.ops.kit.shapes import padded_shape
 from verif.ops.kit.types import F32, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.geometry import window_of, window_over
+from verif.ops.pooling.channels_first import as_channels_last, is_channels_first
 from verif.ops.pooling.reference import Average, accumulator_of, counts_padding, drops_a_window
 
 _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
+_OPSET_WITH_DILATED_NORM = 18
 _OPSET_WITH_DILATED_AVERAGE = 19
 _OPSET_THAT_DROPS_A_WINDOW = 22
 
@@ -105,9 +108,12 @@ def _tflite_padded_with_lowest(write: Writer, image: Value) -> Value:
 
 
 def _onnx(op: str, write: Writer, image: Value) -> Value:
-    case, (output,) = write.case, write.case.outputs
+    case, is_native = as_channels_last(write.case), is_channels_first(write.case)
+    (output,) = case.outputs
     if case.attributes.is_dilated and op == "AveragePool":
         write.require_opset(_OPSET_WITH_DILATED_AVERAGE)
+    if op == "LpPool" and (case.attributes.is_dilated or "ceil_mode" in case.attributes.stated):
+        write.require_opset(_OPSET_WITH_DILATED_NORM)
     if drops_a_window(case):
         write.require_opset(_OPSET_THAT_DROPS_A_WINDOW)
     stated, flags = case.attributes.stated, ("ceil_mode", "count_include_pad")
@@ -118,11 +124,11 @@ def _onnx(op: str, write: Writer, image: Value) -> Value:
     if case.attributes.is_global and case.dtype not in (I8, U8):
         op, settings = f"Global{op}", {}
     shape = layout.channels_first_shape(output.shape)
-    real = dequantize_linear(write, layout.channels_first(write, image))
-    pooled = with_activation(write, write(op, real, result=shape, **settings))
+    real = dequantize_linear(write, image if is_native else layout.channels_first(write, image))
+    pooled = with_activation(write, write(op, real, result=shape, p=stated.get("p"), **settings))
     if output.quantization:
         pooled = quantize_linear(write, pooled, output.reshaped(shape))
-    return layout.channels_last(write, pooled)
+    return pooled if is_native else layout.channels_last(write, pooled)
 
 
 def _tosa(op: str, write: Writer, output: TensorSpec, image: Value) -> Value:
@@ -140,20 +146,53 @@ def _is_unnamed_average(case: Case) -> bool:
     return isinstance(case.attributes, Average) and not _padding_name(_after_counted_padding(case))
 
 
+_DILATED = when(lambda case: case.attributes.is_dilated, "only ONNX dilates a pooling window")
+_ONLY_NAMES = "the format's node has only `same` and `valid` padding, which never counts"
+
+
+def _needs_more_than_a_name(case: Case) -> bool:
+    is_named = case.attributes.padding in layout.TFLITE_PADDING
+    return not is_named or case.attributes.ceil_mode or counts_padding(case)
+
+
+_UNNAMED = when(_needs_more_than_a_name, _ONLY_NAMES)
+
+
+def named_padding_only(format_name: str, *further: str) -> Exemption:
+    """For the faults that `tf_pool3d` or `tflite_l2_pool` cannot have."""
+    names = (
+        "explicit_pads_ignored pads_in_other_order same_lower_run_as_same",
+        "ceil_mode_ignored window_past_the_input",
+    )
+    return Exemption(_ONLY_NAMES, formats=[format_name]).of(" ".join((*names, *further)))
+
+
+def onnx_pool(op: str, types: Sequence[DType]) -> Form:
+    return onnx(partial(_onnx, op), types).named(op, f"Global{op}")
+
+
+def tf_pool3d(op: str) -> Form:
+    return tf(partial(_tf, op), [F32]).named(op).unless(_UNNAMED, _DILATED)
+
+
+def tflite_l2_pool() -> Form:
+    form = tflite(partial(_tflite, "L2_POOL_2D"), {F32: 1})
+    return form.named("L2_POOL_2D").unless(_UNNAMED, _DILATED)
+
+
 def pooling_forms(
     tf_op: str, tflite_op: str, onnx_op: str, tosa_op: str, types: Sequence[DType]
 ) -> Iterator[Form]:
     """`types` are those that are not quantized."""
-    dilated = when(lambda case: case.attributes.is_dilated, "only ONNX dilates a pooling window")
     unnamed = when(_is_unnamed_average, "the format leaves only `same` padding out of an average")
-    yield tf(partial(_tf, tf_op), types).named(tf_op).unless(unnamed, dilated)
+    yield tf(partial(_tf, tf_op), types).named(tf_op).unless(unnamed, _DILATED)
     yield (
         tflite(partial(_tflite, tflite_op), _TFLITE_VERSIONS)
         .named(tflite_op)
-        .unless(unnamed, dilated)
+        .unless(unnamed, _DILATED)
     )
-    yield onnx(partial(_onnx, onnx_op), (*types, *QUANTIZED)).named(onnx_op, f"Global{onnx_op}")
+    yield onnx_pool(onnx_op, (*types, *QUANTIZED))
     signed = [dtype for dtype in types if dtype is not U8]
     plain = tosa(lambda write, image: _tosa(tosa_op, write, write.case.outputs[0], image), signed)
     for form in (plain, quantized_tosa(partial(_tosa, tosa_op))):
-        yield form.named(tosa_op).unless(dilated, layout.tosa_window_obstacle)
+        yield form.named(tosa_op).unless(_DILATED, layout.tosa_window_obstacle)

@@ -19,6 +19,7 @@ from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.defects import made_finite
 from verif.ops.kit.operands import shared_quantization, with_quantization
 from verif.ops.kit.types import F32, FLOATS, I8, QU8, U8
+from verif.ops.pooling.channels_first import in_either_layout
 from verif.ops.pooling.family import pooling
 from verif.ops.pooling.forms import pooling_forms
 from verif.ops.pooling.reference import MAXIMUM, TAPS, Maximum, reads_padding, usual_tensor
@@ -82,7 +83,7 @@ def _starts_finite(device: str, versions: str, *types: DType) -> Defect:
     return Defect(name, device, versions, reason, applies, elements=made_finite)
 
 
-MAX_POOL2D = pooling(
+_CHANNELS_LAST = pooling(
     "max_pool2d",
     MAXIMUM,
     _calibrate,
@@ -103,3 +104,4 @@ MAX_POOL2D = pooling(
         _starts_finite("onnxruntime-unoptimized", "1.32", F32),
     ],
 )
+MAX_POOL2D = in_either_layout(_CHANNELS_LAST, MAXIMUM.run)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -25,16 +25,31 @@ from verif.ops.kit.windows import rules
 from verif.ops.kit.windows.gathering import Windows
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Sliding, Window, window_of, window_over
 
-TAPS = 3
+TAPS = -2
 """The axis of gathered windows that holds their taps."""
 
 
 class Pool(Sliding):
+    layout: Literal["NHWC", "NCHW"] | None = None
+    """Channels come last unless it is NCHW, at any rank. Only ONNX has a model of that."""
     ceil_mode: bool = False
     """One more window takes in what is left over, unless it would start past the input."""
     is_global: bool = False
     """The kernel is the whole image, and ONNX's node is a global pool if the type has one."""
     activation: Activation = "none"
+
+    def __init__(self, /, **given: Any) -> None:
+        super().__init__(**given)
+        vars(self).update(self._unit_steps() | self.stated)
+
+    def defaults(self, call: Call) -> dict[str, Any]:
+        defaults = super().defaults(call) | self._unit_steps()
+        # The formats that have these pool only two axes.
+        absent = () if len(self.kernel) == 2 else ("activation", "nan_mode")
+        return {name: value for name, value in defaults.items() if name not in absent}
+
+    def _unit_steps(self) -> dict[str, Shape]:
+        return dict.fromkeys(("strides", "dilations"), (1,) * len(self.kernel))
 
 
 class Average(Pool):
@@ -128,9 +143,9 @@ def _ceiled(axis: Axis) -> Axis:
     return axis._replace(places=axis.places + (axis.overhang < axis.after and starts_inside))
 
 
-def infer(call: Call[Pool]) -> list[TensorSpec]:
+def infer(call: Call[Pool], axes: int = 2) -> list[TensorSpec]:
     (image,), pool = call.operands, call.attributes
-    rules.require_sliding(call, axes=2)
+    rules.require_sliding(call, axes)
     POSITIVE_KERNEL.require(min(pool.kernel) > 0)
     window = window_over(image.shape[1:-1], pool)
     if pool.ceil_mode:
@@ -169,15 +184,16 @@ class Pooling:
         return windows.folded(partial(self.fold, case))
 
     def divisors(self, case: Case) -> Array:
-        rows, columns = (self.count(case, axis) for axis in self.window(case))
-        return np.outer(rows, columns)[..., None]
+        counts = (self.count(case, axis) for axis in self.window(case))
+        return np.asarray(reduce(np.multiply.outer, counts))[..., None]
 
     def divided(self, case: Case, folded: Array) -> Array:
         if self.divide is None:
             return folded
         means, step = self.divide(case, folded, self.divisors(case)), scale_of(case.outputs[0])
         # Storing would send a tie away from zero.
-        return np.rint(means / step) * step if case.attributes.ties == "even" else means
+        is_even = isinstance(case.attributes, Average) and case.attributes.ties == "even"
+        return np.rint(means / step) * step if is_even else means
 
     @property
     def arithmetic(self) -> Arithmetic:
