@@ -115,7 +115,7 @@ def _call(operator: Operator, entry: Document, folder: Path) -> Call:
     if count < least or shapes[count:] != carried_shapes:
         count, inputs, shapes = len(inputs), inputs + [{}] * len(carried), shapes + carried_shapes
     types = [operand.types_for(dtype)[0] for operand in matched(operator.operands, count)]
-    types += [operator.parameters[name][0] for name in carried]
+    types += [_usual_type(operator.parameters[name], dtype) for name in carried]
 
     specs = []
     for position, (stated, usual, shape) in enumerate(zip(inputs, types, shapes, strict=True)):
@@ -126,7 +126,8 @@ def _call(operator: Operator, entry: Document, folder: Path) -> Call:
     for position, (name, value) in enumerate(carried.items(), count):
         spec = specs[position]
         require(spec == TensorSpec(spec.dtype, spec.shape), f"the input for {name} must be plain")
-        is_same = np.array_equal(values.pop(position, value), value)
+        stored = spec.dtype.from_real(value) if spec.dtype.is_float else value
+        is_same = np.array_equal(values.pop(position, stored), stored)
         require(is_same, f"the input for {name} must have that attribute's value")
     data = entry.get("data", USUAL_DATA)
     if data != USUAL_DATA:
@@ -135,6 +136,11 @@ def _call(operator: Operator, entry: Document, folder: Path) -> Call:
     if reserved := [tag for tag in tags if tag in (SMOKE_TAG, RANDOM_TAG, REFUSAL)]:
         raise InputError(f"only built-in cases can have the tag {reserved[0]}")
     return Call(dtype, tuple(specs), attributes, data=data, values=values, tags=tags)
+
+
+def _usual_type(allowed: Sequence[DType], dtype: DType) -> DType:
+    """Of a parameter. One that can be real, as a limit can, is like the call's other numbers."""
+    return dtype if allowed[0].is_float and dtype in allowed else allowed[0]
 
 
 def _carried(operator: Operator, attributes: Attributes) -> dict[str, Array]:

@@ -179,7 +179,8 @@ class Operator:
     def operand_values(self, case: Case, seed: int) -> Arrays:
         operands = [np.asarray(values) for values in self.fill(case, Stream(seed, case.id))]
         for name, spec in case.parameters.items():
-            carried = np.array(getattr(case.attributes, name), spec.dtype.storage)
+            value, dtype = getattr(case.attributes, name), spec.dtype
+            carried = dtype.from_real(value) if dtype.is_float else np.array(value, dtype.storage)
             operands.append(carried.reshape(spec.shape))
         operands = [case.values.get(position, each) for position, each in enumerate(operands)]
         _require_declared(case, case.operands, operands)
