@@ -67,7 +67,8 @@ def test_smoke_and_random_cases_are_witnessed(op):
 
 # Rows of a line or two each, which share a file that is named for them.
 TABLES = """add_sub bitwise_logical ceil_floor comparisons min_max reduce_any_all reduce_max_min
-    relus sin_cos"""
+    relus sin_cos
+    inverse_trigonometry isnan_isinf sinh_cosh"""
 
 
 @every_operator
