@@ -42,6 +42,17 @@ def test_special_values_and_scalars(name):
     np.testing.assert_array_equal(results, [*AT_INFINITIES[name], NAN, at_zero])
 
 
+@pytest.mark.parametrize(
+    "name", ["log1p", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"]
+)
+def test_derived_functions_agree_with_the_c_library_on_floats_of_every_size(name):
+    sizes = np.concatenate([[0, 1, 1 - 2**-24, 1 + 2**-23, INF, NAN], 1.37 ** np.arange(-320, 280)])
+    x = np.concatenate([sizes, -sizes]).astype(np.float32).astype(np.float64)
+    library = getattr(np, name.replace("a", "arc", name.startswith("a")))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(getattr(elementary, name)(x), library(x), rtol=1e-12)
+
+
 @pytest.mark.parametrize(("name", "library"), [("power", np.power), ("atan2", np.arctan2)])
 def test_functions_of_two_arguments_agree_with_the_c_library(name, library):
     edges = np.array([0, 1e-40, 0.5, 1, 2, 2.5, 3, 2**60, INF, NAN])

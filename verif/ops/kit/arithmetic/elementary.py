@@ -42,6 +42,12 @@ def log(x: Array) -> Array:
     return np.where((x > 0) & (x < np.inf), (twos - is_low) * LN2 + series, edge)
 
 
+def log1p(x: Array) -> Array:
+    """The quotient undoes the rounding of 1 + x."""
+    total = 1 + x
+    return np.where((total == 1) | (x == np.inf), x, log(total) * (x / (total - 1)))
+
+
 def power(base: Array, exponent: Array) -> Array:
     """C's pow. It is rounded to 42 bits, so that a power with few digits comes out exact."""
     size = np.abs(base)
@@ -75,6 +81,44 @@ def sin(x: Array) -> Array:
 
 def cos(x: Array) -> Array:
     return _sine(x, 1)
+
+
+def tan(x: Array) -> Array:
+    return np.asarray(sin(x) / cos(x))
+
+
+def asin(x: Array) -> Array:
+    return atan2(x, np.sqrt((1 - x) * (1 + x)))
+
+
+def acos(x: Array) -> Array:
+    return atan2(np.sqrt((1 - x) * (1 + x)), x)
+
+
+def atan(x: Array) -> Array:
+    return atan2(x, np.ones_like(x))
+
+
+def sinh(x: Array) -> Array:
+    return np.asarray(np.copysign((expm1(x) - expm1(-x)) / 2, x))
+
+
+def cosh(x: Array) -> Array:
+    return np.asarray((exp(x) + exp(-x)) / 2)
+
+
+def asinh(x: Array) -> Array:
+    """The argument's square must not overflow, as that of no float32 number does."""
+    above_one = np.abs(x) + x * x / (1 + np.sqrt(1 + x * x))
+    return np.where(np.isinf(x), x, np.copysign(log1p(above_one), x))
+
+
+def acosh(x: Array) -> Array:
+    return log1p(x - 1 + np.sqrt(x - 1) * np.sqrt(x + 1))
+
+
+def atanh(x: Array) -> Array:
+    return np.asarray((log1p(x) - log1p(-x)) / 2)
 
 
 def erf(x: Array) -> Array:
