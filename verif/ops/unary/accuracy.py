@@ -43,12 +43,15 @@ _SMALL_RESULT = {F32: 0.05, F16: 0.8}
 """A case with a result of this size has as much room under the general tolerance."""
 
 
-def bounded_by(bound: Bound) -> Accuracy:
-    """TOSA lists the results of zeros and infinities, so those are exact."""
+def bounded_by(bound: Bound, *, rounds_everywhere: bool = False) -> Accuracy:
+    """TOSA lists the results of zeros and infinities, so those are exact.
+
+    rounds_everywhere: for a function that is irrational there, as acos is at zero.
+    """
 
     def accuracy(case: Case, exact: Array, x: Array) -> Array:
         distance = bound(precision(case), exact, x, **keywords(case.attributes))
-        return np.where(np.isfinite(x) & (x != 0), distance, 0.0)
+        return np.where(rounds_everywhere | np.isfinite(x) & (x != 0), distance, 0.0)
 
     return accuracy
 
@@ -108,8 +111,13 @@ def _error_in_steps(case: Call) -> float:
 def nan_from_zero_times_infinity(case: Case, expected: Expected, x: Array) -> Expected:
     if not case.dtype.is_float:
         return expected
-    nan = case.dtype.from_real(np.nan)
-    return expected.also(np.isinf(x) & (expected.values == 0), nan, nan)
+    return or_real(case, expected, np.isinf(x) & (case.dtype.to_real(expected.values) == 0), np.nan)
+
+
+def or_real(case: Case, expected: Expected, where: Array, real: Array | float) -> Expected:
+    """The marked elements may also be that number."""
+    stored = case.dtype.from_real(real)
+    return expected.also(np.asarray(where), stored, stored)
 
 
 def exp_bound(dtype: DType, exact: Array, x: Array) -> Array:
@@ -138,17 +146,28 @@ def with_signed_zeros(case: Case, expected: Expected, x: Array) -> Expected:
     return expected.also(x == dtype.lowest, highest, highest)
 
 
+def held_in(dtype: DType, attribute: float) -> float:
+    return float(dtype.to_real(dtype.from_real(attribute)))
+
+
 def alpha_error(dtype: DType, alpha: float) -> float:
     """Relative, from rounding that attribute to the type."""
-    return abs(float(dtype.from_real(alpha)) / alpha - 1) if alpha else 0.0
+    return abs(held_in(dtype, alpha) / alpha - 1) if alpha else 0.0
 
 
-def require_normal_alpha(call: Call) -> None:
-    """A device may hold it in the type, and flush it if it is subnormal."""
-    held, size = call.dtype if call.dtype.is_float else F32, abs(alpha_of(call))
-    is_normal = held.smallest_normal <= size <= held.highest
-    require(is_normal or not size, f"alpha must be zero, or a normal number of {held}")
+def require_normal_attributes(call: Call) -> None:
+    """A device may hold each in the type, and flush it if it is subnormal."""
+    held = call.dtype if call.dtype.is_float else F32
+    for name, value in keywords(call.attributes).items():
+        size = abs(single(value))
+        is_normal = held.smallest_normal <= size <= held.highest
+        require(is_normal or not size, f"{name} must be zero, or a normal number of {held}")
+
+
+def single(value: float) -> float:
+    """An attribute as a model holds it."""
+    return float(np.float32(value))
 
 
 def alpha_of(call: Call) -> float:
-    return float(np.float32(call.attributes.alpha))
+    return single(call.attributes.alpha)

@@ -11,7 +11,7 @@ from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
-from verif.core.rule import Rule, require
+from verif.core.rule import IllegalCall, Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic.quantization import (
     has_16_bit_zero_point,
@@ -25,7 +25,7 @@ from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, random_shape
-from verif.ops.kit.types import BOOL, F32, I8, I32, QI16, width
+from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, QI16, width
 from verif.ops.unary.accuracy import keywords
 from verif.ops.unary.kernels import Kernels
 from verif.ops.unary.values import Domain
@@ -40,6 +40,8 @@ _NO_ZERO_POINT = Rule(
 _FINEST, _COARSEST = 2.0**-64, 2.0**64
 _SHAPES: tuple[Shape, ...] = ((), (0, 3), (7, 7), (3, 37), (2, 3, 1, 2, 5), (300, 2), (2, 300))
 _BRIEF_SCALES = ("", "roomy", "saturating")
+_LEAN_SHAPES: tuple[Shape, ...] = ((), (0, 3), (2, 3, 1, 2, 19))
+_LEAN_SCALES = ("", "saturating", "ties", "coarse", "fine", "lowzero")
 _SAME_SHAPE = Rule(
     "the output has the input's shape",
     ("tosa",),
@@ -53,7 +55,7 @@ class Variants(NamedTuple):
     usual: Attributes
     """These get the shapes and refusals, and all the values and scales."""
     thorough: Sequence[Attributes] = ()
-    """All the values and scales."""
+    """All the values and scales. In a lean table, special values in every type, not only f32."""
     brief: Sequence[Attributes] = ()
     """Three pairs of scales, and no case with every 16-bit value, which costs a megabyte."""
 
@@ -139,11 +141,16 @@ class Tables:
     scales: Scales
     variants: Variants
     refusals: Mapping[Rule, Spoil]
+    check: Callable[[Call], None]
+    is_lean: bool
 
     def calls(self, operator: Operator) -> Iterator[Call]:
         usual, thorough, brief = self.variants
         main_type = F32 if F32 in operator.types else I32
         for dtype in operator.types:
+            if self.is_lean or dtype is BF16:
+                yield from self._lean_calls(dtype)
+                continue
             yield from self._shapes(dtype, dtype in (main_type, BOOL) or dtype.is_quantized)
             for attributes in (usual, *thorough, *brief):
                 yield from self._values(dtype, attributes, attributes in brief)
@@ -154,11 +161,40 @@ class Tables:
 
     def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
         shape = random_shape(stream)
-        usual, thorough, brief = self.variants
         for dtype in operator.types:
-            attributes = stream.choice((usual, *thorough, *brief))
+            attributes = stream.choice(self._legal_variants(dtype))
             word, pair = stream.choice(list(self.scales.table(dtype, attributes).items()))
             yield _call(pair, shape, attributes, "random", word, "random")
+
+    def _legal_variants(self, dtype: DType) -> list[Attributes]:
+        def is_legal(attributes: Attributes) -> bool:
+            try:
+                self.check(Call(dtype, (TensorSpec(dtype, ()),), attributes))
+            except IllegalCall:
+                return False
+            return True
+
+        usual, thorough, brief = self.variants
+        return [usual, *filter(is_legal, (*thorough, *brief))]
+
+    def _lean_calls(self, dtype: DType) -> Iterator[Call]:
+        usual, *others = self._legal_variants(dtype)
+        pairs, patterns = self.scales.table(dtype, usual), self.domain.shapes(dtype)
+        yield from lean_layouts(pairs[""], usual, is_long=width(dtype) != 16)
+        for data, shape in patterns.items():
+            if dtype is BF16 and data not in ("every", "spots"):
+                continue
+            tag = "exhaustive" if data == "every" else "values"
+            for word in [""] if shape == PAST_COUNTERS else filter(pairs.get, _LEAN_SCALES):
+                yield _call(pairs[word], shape, usual, tag, word, data).but(data=data)
+        for attributes in others:
+            pair = self.scales.table(dtype, attributes)[""]
+            yield _call(pair, (7, 37), attributes, "values")
+            if dtype is F32 or attributes in self.variants.thorough:
+                for data in filter(
+                    patterns.get, ("spots", "infinities") if dtype.is_float else ["edges"]
+                ):
+                    yield _call(pair, patterns[data], attributes, "values", data).but(data=data)
 
     def _shapes(self, dtype: DType, is_classic: bool) -> Iterator[Call]:
         usual = self.variants.usual
@@ -179,6 +215,14 @@ class Tables:
             if not (is_large and is_brief):
                 for word in [""] if is_large else scaled:
                     yield _call(pairs[word], shape, attributes, tag, word, data).but(data=data)
+
+
+def lean_layouts(pair: Pair, attributes: Attributes, is_long: bool = True) -> Iterator[Call]:
+    """The fewest that show every fault of layout. A case with every 16-bit value is long too."""
+    yield from (_call(pair, shape, attributes, "shapes") for shape in _LEAN_SHAPES)
+    yield _call(pair, (5, 9), attributes, "dynamic", "dynamic").with_dynamic(0)
+    if is_long:
+        yield _call(pair, PAST_COUNTERS, attributes, "long")
 
 
 def attribute_words(call: Call) -> tuple[str, ...]:

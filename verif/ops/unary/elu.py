@@ -14,7 +14,7 @@ from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS, QI8
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import alpha_error, bounded_by, exp_bound, require_normal_alpha
+from verif.ops.unary.accuracy import alpha_error, bounded_by, exp_bound, require_normal_attributes
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import apply, stated, unary
 from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
@@ -66,7 +66,7 @@ ELU = unary(
     span=(-6, 3),
     hard_points=(2**-24, 2**-11, 0.3466, 8.3, 17.33, 88.72),
     attributes=Elu,
-    check=require_normal_alpha,
+    check=require_normal_attributes,
     variants=Variants(Elu(), thorough=[Elu(alpha=1.625)]),
     faults=(
         computing(

@@ -24,12 +24,14 @@ from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.slabs import in_slabs
-from verif.ops.kit.types import F32, FLOATS
+from verif.ops.kit.types import BF16, F32, FLOATS
 from verif.ops.unary.accuracy import Function, absolute_errors, applied, drowned_in_error
 from verif.ops.unary.calls import Scales, Spoil, Tables, Variants, attribute_words, common_refusals
 from verif.ops.unary.faults import common_faults
 from verif.ops.unary.kernels import Kernels, table_error, tabulated
 from verif.ops.unary.values import Domain
+
+ALL_FLOATS = (*FLOATS, BF16)
 
 
 def unary(
@@ -47,6 +49,7 @@ def unary(
     kernels: Kernels | None = None,
     refine: Callable[[Case, Expected, Array], Expected] | None = None,
     refusals: Mapping[Rule, Spoil] | None = None,
+    is_lean: bool = False,
     **own: Any,
 ) -> Operator:
     """A quantized type in any of the `forms` gets ONNX and TOSA models too.
@@ -59,6 +62,7 @@ def unary(
     kernels: of the quantized types, by default tables of the function.
     refine: widens or narrows what `accuracy` accepts, for special values.
     refusals: for each further rule, how a legal call in the rule's types is made to break it.
+    is_lean: whether it gets a few dozen cases in place of the family's full table.
     own: extends the operator.
     """
     compute, kernels = applied(function), kernels or tabulated(function)
@@ -66,7 +70,7 @@ def unary(
     domain = Domain(function, span, hard_points)
     scales = Scales(domain, kernels)
     refusals = {**common_refusals(forms), **(refusals or {})}
-    tables = Tables(domain, scales, variants or Variants(attributes()), refusals)
+    tables = Tables(domain, scales, variants or Variants(attributes()), refusals, check, is_lean)
 
     def infer(call: Call) -> list[TensorSpec]:
         check(call)
@@ -123,6 +127,11 @@ def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -
     """For a function of floats that every format has under one name."""
     native = tflite(in_tflite or name.upper(), versions)
     return tf(name, FLOATS), native, onnx(name, FLOATS), tosa(name.upper(), FLOATS)
+
+
+def onnx_floats(name: str, opset: int = 13, **attributes: Any) -> tuple[Form, Form]:
+    """For a node that takes bf16 only from operator set 22."""
+    return onnx(name, FLOATS, opset=opset, **attributes), onnx(name, [BF16], opset=22, **attributes)
 
 
 def stated(name: str) -> Callable[[Case], object]:

@@ -10,7 +10,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES, elemen
 from verif.ops.kit.arithmetic.rounding import rounded_to, to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.faults import Change, before
-from verif.ops.kit.types import BF16, F32, QI16
+from verif.ops.kit.types import BF16, F16, F32, QI16
 from verif.ops.unary.accuracy import Function, applied
 
 F32_ONLY = only_kernels([F32], "it is within the bound, or out of the range, of a narrower type")
@@ -24,6 +24,9 @@ NOT_NEGATIVE = Exemption("no result is negative", [QI16]).of("result_in_narrow_r
 LEVELS_OFF = Exemption("the result is finite, and constant for large inputs").of(
     "infinity_saturated overflow_saturated"
 )
+LARGEST_OVERFLOWS = Exemption("the largest float's result is infinite too").of("infinity_saturated")
+WIDE_BOUND_IN_F16 = Exemption("the bound is wider than what bf16 loses", [F16]).of("read_as_bf16")
+NO_OVERFLOW = Exemption("no result is infinite").of("overflow_saturated")
 
 
 def common_faults(right: Arithmetic) -> list[Fault]:
@@ -38,7 +41,9 @@ def common_faults(right: Arithmetic) -> list[Fault]:
 
     return [
         *elementwise_faults(right),
-        reading("read_as_bf16", "floats are narrowed to bf16", narrowed, FLOAT_TYPES),
+        reading("read_as_bf16", "floats are narrowed to bf16", narrowed, FLOAT_TYPES).within(
+            Exemption("the input is bf16 already", [BF16])
+        ),
         reading(
             "table_halves_swapped",
             "a table's index has its top bit inverted",
@@ -79,6 +84,16 @@ def computing(
     """Another function is computed, and is stored as it should be."""
     wrong = Arithmetic(applied(function), is_elementwise=True)
     return Fault(name, explanation, wrong.run, applies, scope)
+
+
+def misreading(name: str, explanation: str, function: Function, **read_as: object) -> Fault:
+    """Those attributes have these values, whatever the call says."""
+    return computing(
+        name,
+        explanation,
+        lambda x, **attributes: function(x, **attributes | read_as),
+        applies=lambda case: any(getattr(case.attributes, k) != v for k, v in read_as.items()),
+    )
 
 
 def in_f32(name: str, explanation: str, function: Function) -> Fault:

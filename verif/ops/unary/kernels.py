@@ -122,13 +122,6 @@ def tabulated(
     def has_steep_table(case: Case) -> bool:
         return case.dtype is QI16 and not case.rule and _is_steep(litert_tables(case))
 
-    def tosa_result(case: Case, operands: Arrays, rounding: Rounding) -> Array:
-        return _looked_up(_tosa_table(function, case), *operands)
-
-    def tosa_obstacle(case: Case) -> str | None:
-        is_steep = case.dtype is QI16 and _is_steep(_tosa_table(function, case))
-        return "neighbours in TOSA's TABLE must differ by less than 2^15" if is_steep else None
-
     how = "or its fixed point with double rounding" if fixed_point else "built in float32"
     source = f"LiteRT's table, {how}"
     litert = FormatAnswer("litert", "tflite", source, in_litert, emulates_witness=True)
@@ -139,9 +132,21 @@ def tabulated(
     )
     # Either moves a result by the range of 8 bits, or by a 256th of that of 16.
     defects = [replace(bug, elements=lambda x, got, right: abs(got - right) > 250) for bug in bugs]
-    answers = (litert, *further, tosa_answer(tosa_result))
-    in_tosa = quantized_tosa(partial(_tosa_nodes, function)).unless(tosa_obstacle)
-    return Kernels(answers, in_tosa, table=litert, defects=defects)
+    return replace(tabulated_in_tosa(function, litert, *further), table=litert, defects=defects)
+
+
+def tabulated_in_tosa(function: Function, *in_tflite: FormatAnswer) -> Kernels:
+    """For a function that TOSA looks up, whatever TFLite's kernels do."""
+
+    def result(case: Case, operands: Arrays, rounding: Rounding) -> Array:
+        return _looked_up(_tosa_table(function, case), *operands)
+
+    def obstacle(case: Case) -> str | None:
+        is_steep = case.dtype is QI16 and _is_steep(_tosa_table(function, case))
+        return "neighbours in TOSA's TABLE must differ by less than 2^15" if is_steep else None
+
+    form = quantized_tosa(partial(_tosa_nodes, function)).unless(obstacle)
+    return Kernels((*in_tflite, tosa_answer(result)), form)
 
 
 def table_error(table: FormatAnswer, right: Arithmetic) -> ToleratedAnswer:

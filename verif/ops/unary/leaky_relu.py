@@ -27,7 +27,7 @@ from verif.ops.unary.accuracy import (
     alpha_of,
     bounded_by,
     nan_from_zero_times_infinity,
-    require_normal_alpha,
+    require_normal_attributes,
 )
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import apply, stated, tosa_negate, unary
@@ -110,7 +110,7 @@ LEAKY_RELU = unary(
     ),
     bounded_by(_leaky_bound),
     attributes=LeakyRelu,
-    check=require_normal_alpha,
+    check=require_normal_attributes,
     variants=Variants(
         LeakyRelu(alpha=0.3),
         thorough=[LeakyRelu(alpha=0.125)],

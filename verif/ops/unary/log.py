@@ -17,7 +17,7 @@ from verif.ops.unary.faults import WIDE_BOUND, computing, in_f32
 from verif.ops.unary.kernels import TABLE_VERSIONS, tabulated
 
 
-def _log_bound(dtype: DType, exact: Array, x: Array) -> Array:
+def log_bound(dtype: DType, exact: Array, x: Array) -> Array:
     return np.maximum(relative(dtype, exact, 5), epsilon(dtype) / 2)
 
 
@@ -30,7 +30,7 @@ LOG = unary(
     "log",
     log,
     float_nodes("Log", TABLE_VERSIONS),
-    bounded_by(_log_bound),
+    bounded_by(log_bound),
     computation=Computation.APPROXIMATED,
     span=(0, 16),
     hard_points=(0.5, math.sqrt(2) / 2, math.sqrt(2), 2, math.e),

@@ -34,6 +34,11 @@ class Domain:
     def is_positive(self) -> bool:
         return self.span[0] == 0
 
+    @property
+    def _has_pole_at_zero(self) -> bool:
+        with np.errstate(all="ignore"):
+            return bool(np.isinf(self.function(np.zeros(()))))
+
     def shapes(self, dtype: DType) -> dict[str, Shape]:
         """The type's patterns, each with the shape that just holds it."""
         shapes: dict[str, Shape] = {}
@@ -61,7 +66,7 @@ class Domain:
             require(spec.size >= least.size, f"{case.data} data needs {least.size:,} elements")
             values = np.resize(self._pattern(case.data, least, stream), spec.shape)
         if spec.quantization and self.is_positive:
-            first = spec.stored_zero + 1
+            first = spec.stored_zero + self._has_pole_at_zero
             count = int(spec.dtype.highest) + 1 - first
             values = np.asarray((values.astype(int) - first) % count + first, values.dtype)
         while (overflows := self._overflows(case, values)).any():
@@ -102,7 +107,8 @@ class Domain:
             case "spots":
                 return _around([1, *self.hard_points], spec.dtype)
         values = self._distinct(spec, stream)
-        values[1::2] = np.resize(_PLANTED[data], spec.size // 2)
+        planted = np.resize(_PLANTED[data], spec.size // 2)
+        values[1::2] = spec.dtype.from_real(planted) if spec.dtype.is_encoded else planted
         return values
 
 
@@ -135,4 +141,5 @@ def _around(points: Sequence[float], dtype: DType) -> Array:
     limits = dtype.from_real([dtype.smallest_normal, dtype.highest]).view(as_bits)
     centres = dtype.from_real(points).view(as_bits)
     sizes = np.clip(centres[:, None] + np.array(_NUDGES), *limits).astype(as_bits)
-    return np.stack([sizes.view(dtype.storage), -sizes.view(dtype.storage)])
+    reals = dtype.to_real(sizes.view(dtype.storage))
+    return dtype.from_real([reals, -reals])
