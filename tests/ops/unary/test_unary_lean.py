@@ -14,6 +14,7 @@ from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
 from verif.core.tensor import TensorSpec
 from verif.ops import operator_named
+from verif.ops.kit.palettes import every_value
 from verif.ops.kit.types import BF16, F16, F32, I8, I16, I32, I64, QI8, U8
 
 INF, NAN, LN2, PI = math.inf, math.nan, math.log(2), math.pi
@@ -93,7 +94,7 @@ def test_integers_worked_out_by_hand(op, dtype, attributes, x, wanted):
 
 @pytest.mark.parametrize("name", ONNX_NAMES.split())
 def test_onnx_node_tests(name):
-    types = {np.float32: F32, np.float16: F16, np.int8: I8}
+    types = {np.float32: F32, np.float16: F16, np.int8: I8, np.bool_: DType.BOOL}
     for test in node_tests(name, name.lower()):
         (x, *limits), (wanted,) = test.inputs, test.outputs
         attributes = {k: bool(v) if name == "IsInf" else v for k, v in test.attributes.items()}
@@ -102,7 +103,7 @@ def test_onnx_node_tests(name):
         expected = expected_of(
             TWO_WORDS.get(name, name.lower()), types[x.dtype.type], x, **attributes
         )
-        assert all(accepts(expected, wanted, DType.BOOL if "Is" in name else types[x.dtype.type]))
+        assert all(accepts(expected, wanted, types[wanted.dtype.type]))
         np.testing.assert_allclose(expected.values * 1.0, wanted * 1.0, rtol=1e-5, atol=1e-7)
 
 
@@ -118,20 +119,25 @@ def test_bf16_that_no_runtime_has_is_the_rounded_result_of_the_f32_model(op):
 
 
 @pytest.mark.parametrize("dtype", [F16, BF16])
-@pytest.mark.parametrize("op", ["hard_sigmoid", "hard_swish", "softplus", "softsign", "selu"])
+@pytest.mark.parametrize(
+    "op", ["hard_sigmoid", "hard_swish", "softplus", "softsign", "selu", "leaky_relu"]
+)
 def test_the_formula_passes_in_arithmetic_that_rounds_every_step(op, dtype):
     def r(value):
         return dtype.to_real(dtype.from_real(value))
 
-    x, alpha, gamma = r(np.linspace(-9, 9, 1501)), r(1.6732632), r(1.050701)
+    x, alpha, gamma = dtype.to_real(every_value(dtype)), r(1.6732632), r(1.050701)
+    x = x[abs(x) < 11]
     results = {
         "hard_sigmoid": r(r(r(0.2) * x) + 0.5).clip(0, 1),
         "hard_swish": x * r(r(r(1 / 6) * x) + 0.5).clip(0, 1),
+        "leaky_relu": np.where(x < 0, r(0.3) * x, x),
         "softplus": np.log(r(r(np.exp(x)) + 1)),
         "softsign": x * r(1 / r(1 + abs(x))),
         "selu": gamma * np.where(x < 0, r(r(alpha * r(np.exp(x))) - alpha), x),
     }
-    assert all(accepts(expected_of(op, dtype, x), dtype.from_real(results[op]), dtype))
+    expected = expected_of(op, dtype, x, **{"alpha": 0.3} if op == "leaky_relu" else {})
+    assert all(accepts(expected, dtype.from_real(results[op]), dtype))
 
 
 def test_litert_truncates_a_quantized_root_and_the_primary_answer_rounds_it():

@@ -137,10 +137,11 @@ def test_each_narrow_type_has_a_case_with_every_value(op):
         case = next(c for c in cases if c.dtype is dtype and "exhaustive" in c.tags)
         (x,) = operator_named(op).operand_values(case, 3)
         wanted = 256**x.itemsize
-        if dtype.is_quantized and op in ("log", "rsqrt"):
+        if dtype.is_quantized and op in ("log", "rsqrt", "sqrt"):
             (zero,) = case.operands[0].quantization.zero_point
-            assert x.min() == zero + 1
-            wanted = dtype.highest - zero
+            first = zero if op == "sqrt" else zero + 1
+            assert x.min() == first
+            wanted = dtype.highest + 1 - first
         assert len(np.unique(x.view(f"u{x.itemsize}"))) == wanted
 
 

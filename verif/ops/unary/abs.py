@@ -11,8 +11,8 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, I16, I32, QI8, QI16
-from verif.ops.unary.accuracy import NUMBERS, PLAIN_INTEGERS_ONLY, with_signed_zeros
+from verif.ops.kit.types import F32, I16, I32, QI8, QI16
+from verif.ops.unary.accuracy import ALL_FLOATS, NUMBERS, PLAIN_INTEGERS_ONLY, with_signed_zeros
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import EXACT_RESULT, NOT_NEGATIVE, computing
 from verif.ops.unary.kernels import ratio, sloped
@@ -30,7 +30,7 @@ ABS = unary(
         tf("Abs", NUMBERS),
         tflite("ABS", {F32: 1, I16: 4, I32: 5, QI8: 2, QI16: 3}),
         onnx("Abs", NUMBERS),
-        tosa("ABS", (*FLOATS, I32)),
+        tosa("ABS", (*ALL_FLOATS, I32)),
     ),
     kernels=sloped(
         lambda case, steps, times: saturated(case.outputs[0], times(np.abs(steps), 1)),

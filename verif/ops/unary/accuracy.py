@@ -19,8 +19,10 @@ from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, precision, relati
 from verif.ops.kit.arithmetic.elementary import LN2
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
-from verif.ops.kit.types import F16, F32, FLOATS, SIGNED
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, SIGNED
 
+ALL_FLOATS = (*FLOATS, BF16)
+NUMBERS = (*ALL_FLOATS, *SIGNED)
 Function = Callable[..., Array]
 """From real values, and each attribute by name, to real values."""
 
@@ -57,7 +59,7 @@ def bounded_by(bound: Bound, *, rounds_everywhere: bool = False) -> Accuracy:
 
 
 def only_in_tosa(
-    function: Function, bound: Bound, types: Collection[DType] = FLOATS
+    function: Function, bound: Bound, types: Collection[DType] = ALL_FLOATS
 ) -> FormatAnswer:
     """For a bound that is looser than the primary answer's, and so binds TOSA alone."""
     right = Arithmetic(applied(function), bounded_by(bound), is_elementwise=True)
@@ -130,7 +132,6 @@ def capped(dtype: DType, x: Array) -> Array:
     return np.asarray(np.minimum(np.abs(x), (2 - exponent) * LN2))
 
 
-NUMBERS = (*FLOATS, *SIGNED)
 PLAIN_INTEGERS_ONLY = only_kernels(SIGNED, "it is a fault of plain integers")
 
 

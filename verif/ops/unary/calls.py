@@ -162,6 +162,8 @@ class Tables:
     def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
         shape = random_shape(stream)
         for dtype in operator.types:
+            if dtype is BF16 and not self.is_lean:
+                continue  # A draw for it would change the ids that a seed gives the other types.
             attributes = stream.choice(self._legal_variants(dtype))
             word, pair = stream.choice(list(self.scales.table(dtype, attributes).items()))
             yield _call(pair, shape, attributes, "random", word, "random")

@@ -6,7 +6,7 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32
+from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import with_signed_zeros
 from verif.ops.unary.family import float_nodes, unary
@@ -61,4 +61,4 @@ def _rounding(
 
 
 CEIL = _rounding("ceil", np.ceil, 1, {F32: 1})
-FLOOR = _rounding("floor", np.floor, -1, {F32: 1, F16: 1})
+FLOOR = _rounding("floor", np.floor, -1, {F32: 1, F16: 1, BF16: 1})

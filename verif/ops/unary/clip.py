@@ -26,12 +26,11 @@ from verif.ops.kit.nodes.forms import onnx, tf, tosa, when
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.palettes import edge_values, special_values
-from verif.ops.kit.shapes import random_shape
-from verif.ops.kit.types import BF16, F32, FLOATS, I8, I16, I32, I64, INTEGERS, U8
-from verif.ops.unary.accuracy import held_in
+from verif.ops.kit.palettes import edge_values, every_value, special_values
+from verif.ops.kit.shapes import PAST_COUNTERS, random_shape
+from verif.ops.kit.types import BF16, F32, FLOATS, I8, I16, I32, I64, INTEGERS, U8, width
+from verif.ops.unary.accuracy import ALL_FLOATS, held_in
 from verif.ops.unary.calls import lean_layouts
-from verif.ops.unary.family import ALL_FLOATS
 from verif.ops.unary.faults import EXACT_RESULT
 
 _TYPES = (*ALL_FLOATS, *INTEGERS, I64)
@@ -165,8 +164,9 @@ def _fill(case: Case[Clip], stream: Stream) -> Arrays:
     spec, dtype = case.operands[0], case.dtype
     if case.data != USUAL_DATA:
         palette = special_values(dtype) if dtype.is_float else edge_values(dtype)
-        require(spec.size >= palette.size, f"{case.data} data needs {palette.size} elements")
-        return [np.resize(palette, spec.shape)]
+        palette = every_value(dtype) if case.data == "every" else palette
+        require(spec.size >= palette.size, f"{case.data} data needs {palette.size:,} elements")
+        return [palette[stream.permutation(spec.size) % palette.size].reshape(spec.shape)]
     usual = distinct(spec, stream)
     low, high = np.clip(_limits(case), dtype.lowest, dtype.highest).astype(np.float64)
     ends = np.where(stream.integers(spec.size, 0, 1), low, high)
@@ -196,7 +196,9 @@ def _calls(operator: Operator) -> Iterator[Call]:
     for dtype in operator.types:
         low, high = map(float, _usual_limits(dtype))
         usual, spec = _call(dtype, min=low, max=high), TensorSpec(dtype, ())
-        yield from lean_layouts((spec, spec), usual.attributes)
+        yield from lean_layouts((spec, spec), usual.attributes, is_long=width(dtype) > 16)
+        if width(dtype) <= 16:
+            yield usual.with_operand(0, shape=PAST_COUNTERS).but(data="every").tagged("exhaustive")
         for call in (
             usual.with_attributes(max=None),
             usual.with_attributes(min=None),

@@ -9,14 +9,20 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.elementary import exp, expm1
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, QI8
+from verif.ops.kit.types import F32, QI8
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import alpha_error, bounded_by, exp_bound, require_normal_attributes
+from verif.ops.unary.accuracy import (
+    ALL_FLOATS,
+    alpha_error,
+    bounded_by,
+    exp_bound,
+    require_normal_attributes,
+)
 from verif.ops.unary.calls import Variants
-from verif.ops.unary.family import apply, stated, unary
+from verif.ops.unary.family import apply, onnx_floats, stated, unary
 from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing
 
 
@@ -56,10 +62,10 @@ ELU = unary(
     "elu",
     _elu,
     (
-        tf("Elu", FLOATS).unless(_has_alpha),
+        tf("Elu", ALL_FLOATS).unless(_has_alpha),
         tflite("ELU", {F32: 1, QI8: 1}).unless(_has_alpha),
-        onnx("Elu", FLOATS, alpha=stated("alpha")),
-        tosa(_tosa_elu, FLOATS),
+        *onnx_floats("Elu", alpha=stated("alpha")),
+        tosa(_tosa_elu, ALL_FLOATS),
     ),
     bounded_by(_elu_bound),
     computation=Computation.APPROXIMATED,

@@ -6,9 +6,8 @@ from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.elementary import erf, exp, polynomial, tanh
 from verif.ops.kit.nodes.forms import onnx, tf, tosa
-from verif.ops.kit.types import FLOATS
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import bounded_by
+from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by
 from verif.ops.unary.defects import ORDINARY, tolerated, with_data
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import F32_ONLY, LEVELS_OFF, WIDE_BOUND, computing, in_f32
@@ -35,7 +34,7 @@ def _by_handbook(x: Array) -> Array:
 ERF = unary(
     "erf",
     erf,
-    (tf("Erf", FLOATS), onnx("Erf", FLOATS), tosa("ERF", FLOATS)),
+    (tf("Erf", ALL_FLOATS), onnx("Erf", ALL_FLOATS), tosa("ERF", ALL_FLOATS)),
     bounded_by(erf_bound),
     computation=Computation.APPROXIMATED,
     span=(-4.5, 4.5),

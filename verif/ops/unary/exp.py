@@ -11,7 +11,14 @@ from verif.ops.unary import faults
 from verif.ops.unary.accuracy import bounded_by, exp_bound
 from verif.ops.unary.defects import WIDE, XNNPACK, bug, tolerated, with_data
 from verif.ops.unary.family import float_nodes, unary
-from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing, in_f32
+from verif.ops.unary.faults import (
+    F32_ONLY,
+    NOT_NEGATIVE,
+    WIDE_BOUND,
+    WIDE_BOUND_IN_BF16,
+    computing,
+    in_f32,
+)
 from verif.ops.unary.kernels import TABLE_VERSIONS
 
 
@@ -50,6 +57,7 @@ EXP = unary(
     ),
     exemptions=(
         WIDE_BOUND,
+        WIDE_BOUND_IN_BF16.of("series_of_3_terms"),
         NOT_NEGATIVE,
         Exemption("the result overflows or underflows either way").of("infinity_saturated"),
     ),

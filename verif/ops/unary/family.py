@@ -25,13 +25,17 @@ from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.slabs import in_slabs
 from verif.ops.kit.types import BF16, F32, FLOATS
-from verif.ops.unary.accuracy import Function, absolute_errors, applied, drowned_in_error
+from verif.ops.unary.accuracy import (
+    ALL_FLOATS,
+    Function,
+    absolute_errors,
+    applied,
+    drowned_in_error,
+)
 from verif.ops.unary.calls import Scales, Spoil, Tables, Variants, attribute_words, common_refusals
 from verif.ops.unary.faults import common_faults
 from verif.ops.unary.kernels import Kernels, table_error, tabulated
 from verif.ops.unary.values import Domain
-
-ALL_FLOATS = (*FLOATS, BF16)
 
 
 def unary(
@@ -123,10 +127,15 @@ def unary(
     return operator.extended(**own)
 
 
-def float_nodes(name: str, versions: Mapping[DType, int], in_tflite: str = "") -> tuple[Form, ...]:
+def float_nodes(name: str, versions: Mapping[DType, int], bf16_opset: int = 13) -> tuple[Form, ...]:
     """For a function of floats that every format has under one name."""
-    native = tflite(in_tflite or name.upper(), versions)
-    return tf(name, FLOATS), native, onnx(name, FLOATS), tosa(name.upper(), FLOATS)
+    return (
+        tf(name, ALL_FLOATS),
+        tflite(name.upper(), versions),
+        onnx(name, FLOATS),
+        onnx(name, [BF16], opset=bf16_opset),
+        tosa(name.upper(), ALL_FLOATS),
+    )
 
 
 def onnx_floats(name: str, opset: int = 13, **attributes: Any) -> tuple[Form, Form]:

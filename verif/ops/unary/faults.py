@@ -26,6 +26,7 @@ LEVELS_OFF = Exemption("the result is finite, and constant for large inputs").of
 )
 LARGEST_OVERFLOWS = Exemption("the largest float's result is infinite too").of("infinity_saturated")
 WIDE_BOUND_IN_F16 = Exemption("the bound is wider than what bf16 loses", [F16]).of("read_as_bf16")
+WIDE_BOUND_IN_BF16 = Exemption("the bound of bf16 is wider", [BF16])
 NO_OVERFLOW = Exemption("no result is infinite").of("overflow_saturated")
 
 

@@ -20,9 +20,9 @@ from verif.ops.kit.arithmetic.elementary import erfc, exp, tanh
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, QI8, QI16, QU8
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import Function, bounded_by, nan_from_zero_times_infinity
+from verif.ops.unary.accuracy import ALL_FLOATS, Function, bounded_by, nan_from_zero_times_infinity
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.defects import ORDINARY, XNNPACK, tolerated, with_data
 from verif.ops.unary.erf import PAST_5_ULPS, erf_bound
@@ -75,10 +75,11 @@ def _gelu_bound(dtype: DType, exact: Array, x: Array, approximate: str) -> Array
 
 def _gate_left_open(case: Case[Gelu], operands: Arrays) -> list[Expected] | None:
     (x,) = operands
-    if not np.isneginf(x).any():
+    is_lowest = np.isneginf(case.dtype.to_real(x))
+    if not is_lowest.any():
         return None
     (expected,) = GELU.reference(case, operands)
-    return [expected.also(np.isneginf(x), x, x)]
+    return [expected.also(is_lowest, x, x)]
 
 
 def _nodes(write: Writer[Gelu], x: Value) -> Value:
@@ -109,10 +110,10 @@ GELU: Operator = unary(
     "gelu",
     _gelu,
     (
-        tf(_nodes, FLOATS),
+        tf(_nodes, ALL_FLOATS),
         tflite("GELU", _VERSIONS, options="GeluOptions", approximate=_is_tanh),
-        onnx("Gelu", FLOATS, opset=20, approximate=stated("approximate")),
-        tosa(_nodes, FLOATS),
+        onnx("Gelu", ALL_FLOATS, opset=20, approximate=stated("approximate")),
+        tosa(_nodes, ALL_FLOATS),
     ),
     bounded_by(_gelu_bound),
     computation=Computation.APPROXIMATED,
@@ -153,7 +154,9 @@ GELU: Operator = unary(
     ),
     exemptions=(
         WIDE_BOUND,
-        Exemption("the forms differ by less than the bound", [F16]).of("always_tanh never_tanh"),
+        Exemption("the forms differ by less than the bound", [F16, BF16]).of(
+            "always_tanh never_tanh"
+        ),
     ),
     defects=(
         replace(PAST_5_ULPS, applies=_is_f32_erf),

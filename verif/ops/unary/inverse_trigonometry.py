@@ -11,8 +11,8 @@ from verif.core.fault import Exemption, Fault
 from verif.ops.kit.arithmetic.elementary import acos, acosh, asin, asinh, atan, atanh, log
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.operator import Operator
-from verif.ops.unary.accuracy import Function, bounded_by
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, unary
+from verif.ops.unary.accuracy import ALL_FLOATS, Function, bounded_by
+from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import (
     LEVELS_OFF,
     NO_OVERFLOW,

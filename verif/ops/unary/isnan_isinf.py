@@ -23,9 +23,8 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.palettes import every_value, special_values
 from verif.ops.kit.shapes import PAST_COUNTERS, random_shape
 from verif.ops.kit.types import BF16, BOOL, F16, F32, width
-from verif.ops.unary.accuracy import Function, applied
+from verif.ops.unary.accuracy import ALL_FLOATS, Function, applied
 from verif.ops.unary.calls import lean_layouts
-from verif.ops.unary.family import ALL_FLOATS
 from verif.ops.unary.faults import computing, misreading
 
 

@@ -21,13 +21,16 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F32, QI8, QI16, QU8
 from verif.ops.unary.accuracy import (
+    ALL_FLOATS,
     alpha_error,
     alpha_of,
     bounded_by,
+    held_in,
     nan_from_zero_times_infinity,
     require_normal_attributes,
+    single,
 )
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import apply, stated, tosa_negate, unary
@@ -50,7 +53,12 @@ def _leaky(x: Array, alpha: float) -> Array:
 
 
 def _leaky_bound(dtype: DType, exact: Array, x: Array, alpha: float) -> Array:
-    shift = np.abs(exact) * alpha_error(dtype, float(np.float32(alpha)))
+    if (
+        dtype is BF16
+    ):  # A difference is exact, so a tie of the rounded alpha's product stays inside.
+        shift = np.abs(x * (held_in(dtype, single(alpha)) - single(alpha)))
+    else:  # Released limits come from the quotient.
+        shift = np.abs(exact) * alpha_error(dtype, single(alpha))
     distance = shift + dtype.spacing(np.abs(exact) + shift) / 2
     return np.where(alpha * np.minimum(x, 0) != 0, distance, 0.0)
 
@@ -103,10 +111,10 @@ LEAKY_RELU = unary(
     "leaky_relu",
     _leaky,
     (
-        tf("LeakyRelu", FLOATS, alpha=alpha_of),
+        tf("LeakyRelu", ALL_FLOATS, alpha=alpha_of),
         tflite("LEAKY_RELU", _VERSIONS, options="LeakyReluOptions", alpha=alpha_of),
-        onnx("LeakyRelu", FLOATS, opset=16, alpha=stated("alpha")),
-        tosa(_tosa_leaky, FLOATS),
+        onnx("LeakyRelu", ALL_FLOATS, opset=16, alpha=stated("alpha")),
+        tosa(_tosa_leaky, ALL_FLOATS),
     ),
     bounded_by(_leaky_bound),
     attributes=LeakyRelu,

@@ -1,15 +1,19 @@
 """rcp: the reciprocal."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS
+from verif.ops.kit.types import BF16, F32
 from verif.ops.unary import faults
+from verif.ops.unary.accuracy import ALL_FLOATS
 from verif.ops.unary.defects import ORDINARY, bug, tolerated, with_data
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing, one_newton_step
@@ -21,14 +25,19 @@ def _one_divided(write: Writer, x: Value) -> Value:
     return write("DIV", write.number(1, x), x, version=version, options="DivOptions", result=x.spec)
 
 
+def _is_subnormal_bf16(bits: Array, got: Array, right: Array) -> Array:
+    size = np.abs(BF16.to_real(bits.astype(BF16.storage)))
+    return np.asarray((size > 0) & (size < BF16.smallest_normal))
+
+
 RCP = unary(
     "rcp",
     np.reciprocal,
     (
-        tf("Reciprocal", FLOATS),
+        tf("Reciprocal", ALL_FLOATS),
         tflite(_one_divided, {F32: 1}),
-        onnx("Reciprocal", FLOATS),
-        tosa("RECIPROCAL", FLOATS),
+        onnx("Reciprocal", ALL_FLOATS),
+        tosa("RECIPROCAL", ALL_FLOATS),
     ),
     ulps(1),
     hard_points=(1.5, 2, 2**14, 2**126),
@@ -54,6 +63,16 @@ RCP = unary(
             "an f32 Reciprocal of a subnormal is the infinity of the other sign, or NaN in 2.22",
             "edges",
             lambda x, got, right: (x != 0) & (abs(x) < F32.smallest_normal) & ~np.isfinite(got),
+        ),
+        replace(
+            tolerated(
+                "bf16_reciprocal_of_subnormal_fails",
+                "tensorflow",
+                "a bf16 Reciprocal of a subnormal is the infinity of the other sign",
+                with_data("every", BF16),
+            ),
+            kind="bug",
+            elements=_is_subnormal_bf16,
         ),
     ),
 )

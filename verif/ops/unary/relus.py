@@ -19,7 +19,8 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F32, FLOATS, I8, I16, QI8, QI16, QU8, SIGNED
+from verif.ops.kit.types import BF16, F32, I8, I16, QI8, QI16, QU8, SIGNED
+from verif.ops.unary.accuracy import ALL_FLOATS
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, NOT_NEGATIVE, computing
 from verif.ops.unary.kernels import Times, ratio, sloped
@@ -43,15 +44,18 @@ def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, in
         is_too_fine = is_bounded and top / scale_of(case.outputs[0]) >= 2**30
         return "a limit, in the output's steps, overflows TFLite's 32 bits" if is_too_fine else None
 
-    types = FLOATS if is_bounded else (*FLOATS, *SIGNED)
+    types = ALL_FLOATS if is_bounded else (*ALL_FLOATS, *SIGNED)
+    in_onnx = "Clip" if is_bounded else "Relu"
     return unary(
         name,
         partial(clipped, ends=limits),
         (
             tf(recipe, types).named(*_TF_NAMES.get(name, ())),
             tflite(in_tflite, versions).unless(tflite_obstacle),
-            onnx(recipe, types, opset=14).named("Clip" if is_bounded else "Relu"),
-            tosa(recipe, FLOATS if is_bounded else (*FLOATS, I8, I16)).named("CLAMP"),
+            onnx(recipe, [each for each in types if each is not BF16], opset=14).named(in_onnx),
+            # The Where in Clip's function body takes bf16 only from this operator set.
+            onnx(recipe, [BF16], opset=16).named(in_onnx),
+            tosa(recipe, ALL_FLOATS if is_bounded else (*ALL_FLOATS, I8, I16)).named("CLAMP"),
         ),
         span=(-1.5 * top, 1.5 * top) if is_bounded else (-8, 8),
         hard_points=(2, 6),

@@ -6,8 +6,8 @@ from verif.core.dtypes import Array
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.nodes.forms import tf, tflite
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import with_signed_zeros
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, unary
+from verif.ops.unary.accuracy import ALL_FLOATS, with_signed_zeros
+from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import EXACT_RESULT, F32_ONLY, computing, in_f32
 from verif.ops.unary.negate import zero_sign_lost
 

@@ -17,8 +17,9 @@ from verif.ops.kit.arithmetic.fixed_point import Factor
 from verif.ops.kit.arithmetic.gemmlowp import leading_zeros, times
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
-from verif.ops.kit.types import F32, FLOATS, QI8, QI16
+from verif.ops.kit.types import F32, QI8, QI16
 from verif.ops.unary import faults
+from verif.ops.unary.accuracy import ALL_FLOATS
 from verif.ops.unary.defects import XNNPACK, bug
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing, one_newton_step
@@ -77,10 +78,10 @@ RSQRT = unary(
     "rsqrt",
     _rsqrt,
     (
-        tf("Rsqrt", FLOATS),
+        tf("Rsqrt", ALL_FLOATS),
         tflite("RSQRT", {F32: 1, QI8: 2, QI16: 3}),
-        onnx(lambda write, x: write("Reciprocal", write("Sqrt", x)), FLOATS),
-        tosa("RSQRT", FLOATS),
+        onnx(lambda write, x: write("Reciprocal", write("Sqrt", x)), ALL_FLOATS),
+        tosa("RSQRT", ALL_FLOATS),
     ),
     ulps(2),
     span=(0, 16),

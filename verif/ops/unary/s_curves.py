@@ -20,8 +20,8 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import quantized, scale_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
-from verif.ops.unary.accuracy import Bound, Function, bounded_by, only_in_tosa
+from verif.ops.kit.types import BF16, F16, F32, QI8, QI16, QU8
+from verif.ops.unary.accuracy import ALL_FLOATS, Bound, Function, bounded_by, only_in_tosa
 from verif.ops.unary.calls import misquantized
 from verif.ops.unary.defects import tolerated
 from verif.ops.unary.family import unary
@@ -30,7 +30,7 @@ from verif.ops.unary.kernels import Compute, tabulated
 
 Kernel = Callable[[float, Array], Array | None]
 """From the input's scale and its values in int64 to the output; None where another kernel runs."""
-_VERSIONS = {F32: 1, F16: 1, QI8: 2, QU8: 1, QI16: 3}
+_VERSIONS = {F32: 1, F16: 1, BF16: 1, QI8: 2, QU8: 1, QI16: 3}
 _FIXED_SCALE = Rule(
     "the output's scale is fixed",
     ("tflite",),
@@ -102,8 +102,8 @@ def s_shaped(
     """The results run from `low` to 1. `slope` is a function of the result."""
 
     def flattened(dtype: DType, exact: Array, x: Array) -> Array:
-        """In f16, the argument's rounding counts only as far as the slope passes it on."""
-        return bound(dtype, exact, x * np.minimum(slope(exact), 1) if dtype is F16 else x)
+        """In 16 bits, the argument's rounding counts only as far as the slope passes it on."""
+        return bound(dtype, exact, x * np.minimum(slope(exact), 1) if dtype is not F32 else x)
 
     def fixed_output(dtype: DType) -> TensorSpec:
         if dtype is QI16:
@@ -126,10 +126,10 @@ def s_shaped(
         name,
         function,
         (
-            tf(name.title(), FLOATS),
+            tf(name.title(), ALL_FLOATS),
             tflite(in_tflite, _VERSIONS).unless(tflite_obstacle),
-            onnx(name.title(), FLOATS),
-            tosa(name.upper(), FLOATS),
+            onnx(name.title(), ALL_FLOATS),
+            tosa(name.upper(), ALL_FLOATS),
         ),
         bounded_by(flattened),
         computation=Computation.APPROXIMATED,
@@ -138,7 +138,7 @@ def s_shaped(
         refusals={_FIXED_SCALE: partial(misquantized, factor=2)},
         format_answers=(
             FormatAnswer("litert_optimized", "tflite", optimized, _on_16_bits(by_gemmlowp)),
-            only_in_tosa(function, bound, [F16]),
+            only_in_tosa(function, bound, [F16, BF16]),
         ),
         exemptions=(
             WIDE_BOUND,

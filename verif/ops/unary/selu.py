@@ -15,6 +15,7 @@ from verif.ops.kit.arithmetic.bounds import relative
 from verif.ops.kit.arithmetic.elementary import exp, expm1
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.unary.accuracy import (
+    ALL_FLOATS,
     bounded_by,
     exp_bound,
     nan_from_zero_times_infinity,
@@ -22,7 +23,7 @@ from verif.ops.unary.accuracy import (
     single,
 )
 from verif.ops.unary.calls import Variants
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, stated, unary
+from verif.ops.unary.family import onnx_floats, stated, unary
 from verif.ops.unary.faults import (
     LARGEST_OVERFLOWS,
     WIDE_BOUND,

@@ -9,7 +9,7 @@ from verif.ops.kit.types import F32, QI16
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import capped
 from verif.ops.unary.defects import ORDINARY, WIDE, XNNPACK, tolerated, with_data
-from verif.ops.unary.faults import NOT_NEGATIVE, computing, in_f32
+from verif.ops.unary.faults import NOT_NEGATIVE, WIDE_BOUND_IN_BF16, computing, in_f32
 from verif.ops.unary.s_curves import (
     ALMOST_ONE,
     Q3,
@@ -63,7 +63,7 @@ SIGMOID = s_shaped(
         faults.clamped_input(sigmoid, 8),
         *faults.coarse_kernels(sigmoid, spacing=0.5, bits=20),
     ),
-    exemptions=[NOT_NEGATIVE],
+    exemptions=(NOT_NEGATIVE, WIDE_BOUND_IN_BF16.of("coarse_table")),
     defects=(
         tolerated(
             "sigmoid_tail_cancels",

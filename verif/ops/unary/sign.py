@@ -8,8 +8,8 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, F32, FLOATS, I32
-from verif.ops.unary.accuracy import NUMBERS
+from verif.ops.kit.types import BOOL, F32, I32
+from verif.ops.unary.accuracy import ALL_FLOATS, NUMBERS
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, computing
 
@@ -27,7 +27,7 @@ SIGN = unary(
         tf("Sign", NUMBERS),
         tflite("SIGN", {F32: 1, I32: 2}),
         onnx("Sign", NUMBERS),
-        tosa(_tosa_sign, (*FLOATS, I32)),
+        tosa(_tosa_sign, (*ALL_FLOATS, I32)),
     ),
     refine=lambda case, expected, x: expected.also(np.isnan(x), *case.dtype.from_real([-0.0, 0.0])),
     faults=(

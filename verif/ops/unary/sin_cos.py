@@ -11,14 +11,15 @@ from verif.core.fault import Exemption, Fault
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32
+from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import Bound, Function, bounded_by, exp_bound, only_in_tosa
 from verif.ops.unary.defects import XNNPACK, bug
 from verif.ops.unary.family import float_nodes, unary
-from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing, in_f32
+from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, WIDE_BOUND_IN_BF16, computing, in_f32
 
 _QUARTER_TURNS = (0.5, 1, 2, 3, 4, 5, 8, 21, 64, 163, 226, 512)
+_WIDE_IN_TOSA_BF16 = Exemption("TOSA's bound is wider", [BF16], ["tosa"])
 _LARGE_ANGLE = bug(
     "large_angle_is_no_sine",
     XNNPACK,
@@ -45,9 +46,14 @@ def _tosa_cos_bound(dtype: DType, exact: Array, x: Array) -> Array:
 
 def _never_past_1(case: Case, expected: Expected, x: Array) -> Expected:
     """The bound of a large angle lets the result be any sine, but nothing else."""
-    top = 1 + 4 * epsilon(case.dtype)
-    clipped = (Interval(*(np.clip(end, -top, top) for end in ends)) for ends in expected.accepted)
-    return Expected(expected.values, tuple(clipped))
+    dtype, top = case.dtype, 1 + 4 * epsilon(case.dtype)
+
+    def clipped(end: Array) -> Array:
+        return dtype.from_real(np.clip(dtype.to_real(end), -top, top))
+
+    return Expected(
+        expected.values, tuple(Interval(*map(clipped, ends)) for ends in expected.accepted)
+    )
 
 
 def _faults(function: Function) -> list[Fault]:
@@ -87,7 +93,7 @@ def _periodic(name: str, function: Function, tosa_bound: Bound) -> Operator:
     return unary(
         name,
         function,
-        float_nodes(name.capitalize(), {F32: 1, F16: 2}),
+        float_nodes(name.capitalize(), {F32: 1, F16: 2}, bf16_opset=22),
         bounded_by(_bound),
         computation=Computation.APPROXIMATED,
         hard_points=[quarters * math.pi / 2 for quarters in _QUARTER_TURNS],
@@ -98,12 +104,18 @@ def _periodic(name: str, function: Function, tosa_bound: Bound) -> Operator:
             WIDE_BOUND,
             Exemption("no result is above 1").of("overflow_saturated"),
             Exemption("TOSA's bound is wider", formats=["tosa"]).of("pi_of_4_decimals"),
+            _WIDE_IN_TOSA_BF16.of("period_of_6"),
         ),
         defects=[_LARGE_ANGLE],
     )
 
 
 SIN = _periodic("sin", sin, _tosa_sin_bound).extended(
-    exemptions=[Exemption("TOSA's bound is wider", [F16], ["tosa"]).of("gain_of_1_percent")]
+    exemptions=[
+        Exemption("TOSA's bound is wider", [F16], ["tosa"]).of("gain_of_1_percent"),
+        WIDE_BOUND_IN_BF16.of("gain_of_1_percent"),
+    ]
 )
-COS = _periodic("cos", cos, _tosa_cos_bound)
+COS = _periodic("cos", cos, _tosa_cos_bound).extended(
+    exemptions=[_WIDE_IN_TOSA_BF16.of("coarse_table")]
+)

@@ -9,8 +9,8 @@ from verif.ops.kit.arithmetic.elementary import cosh, exp, sinh
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.operator import Operator
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import Function, bounded_by, exp_bound
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, unary
+from verif.ops.unary.accuracy import ALL_FLOATS, Function, bounded_by, exp_bound
+from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import LARGEST_OVERFLOWS, WIDE_BOUND, computing, in_f32
 
 

@@ -7,8 +7,8 @@ from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import exp, log1p
 from verif.ops.kit.nodes.forms import tf
-from verif.ops.unary.accuracy import bounded_by, exp_bound
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, unary
+from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, exp_bound
+from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import WIDE_BOUND, WIDE_BOUND_IN_F16, coarse_kernels, computing, in_f32
 from verif.ops.unary.log import log_bound
 from verif.ops.unary.s_curves import sigmoid

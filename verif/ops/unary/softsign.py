@@ -6,8 +6,8 @@ from verif.core.dtypes import Array
 from verif.ops.kit.arithmetic.bounds import relative
 from verif.ops.kit.arithmetic.elementary import tanh
 from verif.ops.kit.nodes.forms import tf
-from verif.ops.unary.accuracy import bounded_by, or_real
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, unary
+from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, or_real
+from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import LEVELS_OFF, WIDE_BOUND, clamped_input, computing, short_result
 
 

@@ -11,8 +11,9 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import centred, real_range, saturated, scale_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.types import F32, QI8, QI16
+from verif.ops.unary.accuracy import ALL_FLOATS
 from verif.ops.unary.defects import XNNPACK, bug
-from verif.ops.unary.family import ALL_FLOATS, unary
+from verif.ops.unary.family import unary
 from verif.ops.unary.faults import NOT_NEGATIVE, WIDE_BOUND, computing, short_result
 from verif.ops.unary.kernels import tabulated_in_tosa
 

@@ -12,6 +12,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32
 from verif.ops.unary.accuracy import (
+    ALL_FLOATS,
     alpha_of,
     bounded_by,
     capped,
@@ -20,7 +21,7 @@ from verif.ops.unary.accuracy import (
     single,
 )
 from verif.ops.unary.calls import Variants
-from verif.ops.unary.family import ALL_FLOATS, stated, unary
+from verif.ops.unary.family import stated, unary
 from verif.ops.unary.faults import WIDE_BOUND, clamped_input, computing, misreading, short_result
 from verif.ops.unary.s_curves import sigmoid
 

@@ -11,8 +11,8 @@ from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import tan
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.unary import faults
-from verif.ops.unary.accuracy import bounded_by, exp_bound
-from verif.ops.unary.family import ALL_FLOATS, onnx_floats, unary
+from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, exp_bound
+from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import F32_ONLY, WIDE_BOUND, computing, in_f32
 
 

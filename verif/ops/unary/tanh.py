@@ -7,11 +7,11 @@ from verif.core.fault import Exemption
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import tanh
 from verif.ops.kit.arithmetic.gemmlowp import exp_of_negative, two_over_one_plus
-from verif.ops.kit.types import F16
+from verif.ops.kit.types import BF16, F16
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import exp_bound
 from verif.ops.unary.defects import XNNPACK
-from verif.ops.unary.faults import computing, in_f32
+from verif.ops.unary.faults import WIDE_BOUND_IN_BF16, computing, in_f32
 from verif.ops.unary.s_curves import (
     ALMOST_ONE,
     Q3,
@@ -72,6 +72,10 @@ TANH = s_shaped(
         faults.clamped_input(tanh, 4),
         *faults.coarse_kernels(tanh, spacing=0.5, bits=18),
     ),
-    exemptions=[Exemption("the bound is wider", [F16]).of("read_as_bf16")],
+    exemptions=(
+        Exemption("the bound is wider", [F16]).of("read_as_bf16"),
+        WIDE_BOUND_IN_BF16.of("short_rational argument_clamped_at_4"),
+        Exemption("TOSA's bound is wider", [BF16], ["tosa"]).of("argument_wraps"),
+    ),
     defects=(runs_other_scale("litert"), runs_other_scale(XNNPACK)),
 )
