@@ -90,7 +90,7 @@ def test_one_operator_loads_no_other_family():
 
 def test_no_operator_is_named_outside_ops():
     # Names that are ordinary words of Python or of the file format cannot be told by searching.
-    names = set(operator_names()) - {"log", "max", "min", "rank", "shape", "shrink"}
+    names = set(operator_names()) - {"clip", "log", "max", "min", "rank", "shape", "shrink"}
     quoted = re.compile(rf"""["'`]({"|".join(names)})["'`_]""")
     source = Path(verif.__file__).parent
     for path in source.rglob("*.py"):
