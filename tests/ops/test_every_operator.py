@@ -67,7 +67,8 @@ def test_smoke_and_random_cases_are_witnessed(op):
 
 # Rows of a line or two each, which share a file that is named for them.
 TABLES = """add_sub bitwise_logical ceil_floor comparisons min_max reduce_any_all reduce_max_min
-    relus sin_cos"""
+    relus sin_cos
+    inverse_trigonometry isnan_isinf sinh_cosh"""
 
 
 @every_operator
@@ -89,7 +90,8 @@ def test_one_operator_loads_no_other_family():
 
 def test_no_operator_is_named_outside_ops():
     # Names that are ordinary words of Python or of the file format cannot be told by searching.
-    names = set(operator_names()) - {"log", "max", "mean", "min", "rank", "shape"}
+    ordinary = {"clip", "log", "max", "mean", "min", "rank", "shape", "shrink"}
+    names = set(operator_names()) - ordinary
     quoted = re.compile(rf"""["'`]({"|".join(names)})["'`_]""")
     source = Path(verif.__file__).parent
     for path in source.rglob("*.py"):

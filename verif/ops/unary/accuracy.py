@@ -19,8 +19,10 @@ from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, precision, relati
 from verif.ops.kit.arithmetic.elementary import LN2
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
-from verif.ops.kit.types import F16, F32, FLOATS, SIGNED
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, SIGNED
 
+ALL_FLOATS = (*FLOATS, BF16)
+NUMBERS = (*ALL_FLOATS, *SIGNED)
 Function = Callable[..., Array]
 """From real values, and each attribute by name, to real values."""
 
@@ -43,18 +45,21 @@ _SMALL_RESULT = {F32: 0.05, F16: 0.8}
 """A case with a result of this size has as much room under the general tolerance."""
 
 
-def bounded_by(bound: Bound) -> Accuracy:
-    """TOSA lists the results of zeros and infinities, so those are exact."""
+def bounded_by(bound: Bound, *, rounds_everywhere: bool = False) -> Accuracy:
+    """TOSA lists the results of zeros and infinities, so those are exact.
+
+    rounds_everywhere: for a function that is irrational there, as acos is at zero.
+    """
 
     def accuracy(case: Case, exact: Array, x: Array) -> Array:
         distance = bound(precision(case), exact, x, **keywords(case.attributes))
-        return np.where(np.isfinite(x) & (x != 0), distance, 0.0)
+        return np.where(rounds_everywhere | np.isfinite(x) & (x != 0), distance, 0.0)
 
     return accuracy
 
 
 def only_in_tosa(
-    function: Function, bound: Bound, types: Collection[DType] = FLOATS
+    function: Function, bound: Bound, types: Collection[DType] = ALL_FLOATS
 ) -> FormatAnswer:
     """For a bound that is looser than the primary answer's, and so binds TOSA alone."""
     right = Arithmetic(applied(function), bounded_by(bound), is_elementwise=True)
@@ -108,8 +113,13 @@ def _error_in_steps(case: Call) -> float:
 def nan_from_zero_times_infinity(case: Case, expected: Expected, x: Array) -> Expected:
     if not case.dtype.is_float:
         return expected
-    nan = case.dtype.from_real(np.nan)
-    return expected.also(np.isinf(x) & (expected.values == 0), nan, nan)
+    return or_real(case, expected, np.isinf(x) & (case.dtype.to_real(expected.values) == 0), np.nan)
+
+
+def or_real(case: Case, expected: Expected, where: Array, real: Array | float) -> Expected:
+    """The marked elements may also be that number."""
+    stored = case.dtype.from_real(real)
+    return expected.also(np.asarray(where), stored, stored)
 
 
 def exp_bound(dtype: DType, exact: Array, x: Array) -> Array:
@@ -122,7 +132,6 @@ def capped(dtype: DType, x: Array) -> Array:
     return np.asarray(np.minimum(np.abs(x), (2 - exponent) * LN2))
 
 
-NUMBERS = (*FLOATS, *SIGNED)
 PLAIN_INTEGERS_ONLY = only_kernels(SIGNED, "it is a fault of plain integers")
 
 
@@ -138,17 +147,28 @@ def with_signed_zeros(case: Case, expected: Expected, x: Array) -> Expected:
     return expected.also(x == dtype.lowest, highest, highest)
 
 
+def held_in(dtype: DType, attribute: float) -> float:
+    return float(dtype.to_real(dtype.from_real(attribute)))
+
+
 def alpha_error(dtype: DType, alpha: float) -> float:
     """Relative, from rounding that attribute to the type."""
-    return abs(float(dtype.from_real(alpha)) / alpha - 1) if alpha else 0.0
+    return abs(held_in(dtype, alpha) / alpha - 1) if alpha else 0.0
 
 
-def require_normal_alpha(call: Call) -> None:
-    """A device may hold it in the type, and flush it if it is subnormal."""
-    held, size = call.dtype if call.dtype.is_float else F32, abs(alpha_of(call))
-    is_normal = held.smallest_normal <= size <= held.highest
-    require(is_normal or not size, f"alpha must be zero, or a normal number of {held}")
+def require_normal_attributes(call: Call) -> None:
+    """A device may hold each in the type, and flush it if it is subnormal."""
+    held = call.dtype if call.dtype.is_float else F32
+    for name, value in keywords(call.attributes).items():
+        size = abs(single(value))
+        is_normal = held.smallest_normal <= size <= held.highest
+        require(is_normal or not size, f"{name} must be zero, or a normal number of {held}")
+
+
+def single(value: float) -> float:
+    """An attribute as a model holds it."""
+    return float(np.float32(value))
 
 
 def alpha_of(call: Call) -> float:
-    return float(np.float32(call.attributes.alpha))
+    return single(call.attributes.alpha)
