@@ -8,6 +8,7 @@ import pytest
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, primary
 from tests.ops.unary.stating import case_of
+from verif.check.compare import outside
 from verif.core.dtypes import DType
 from verif.ops import family_of, operator_named, operator_names
 from verif.ops.kit.types import F16, F32, I8, I16, I32
@@ -163,3 +164,11 @@ def test_each_attribute_value_occurs_in_each_type(op, name, values):
     cases = [case for case in cases_of(op).values() if not case.expects_refusal]
     for dtype in {case.dtype for case in cases}:
         assert {case.attributes.stated.get(name) for case in cases if case.dtype is dtype} == values
+
+
+def test_leaky_relu_accepts_every_product_made_in_f16():
+    x = -np.arange(1, 0x7000, dtype=np.uint16).view(np.float16)
+    case = cases_of("leaky_relu")["leaky_relu_24_f16_alpha1.7_edges"]
+    case = case.with_operand(0, shape=x.shape).with_outputs(x.shape)
+    (expected,) = primary(case, x)
+    assert not outside(np.float16(1.7) * x, expected, case.dtype).any()

@@ -21,10 +21,9 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BF16, F32, QI8, QI16, QU8
+from verif.ops.kit.types import F32, QI8, QI16, QU8
 from verif.ops.unary.accuracy import (
     ALL_FLOATS,
-    alpha_error,
     alpha_of,
     bounded_by,
     held_in,
@@ -53,12 +52,8 @@ def _leaky(x: Array, alpha: float) -> Array:
 
 
 def _leaky_bound(dtype: DType, exact: Array, x: Array, alpha: float) -> Array:
-    if (
-        dtype is BF16
-    ):  # A difference is exact, so a tie of the rounded alpha's product stays inside.
-        shift = np.abs(x * (held_in(dtype, single(alpha)) - single(alpha)))
-    else:  # Released limits come from the quotient.
-        shift = np.abs(exact) * alpha_error(dtype, single(alpha))
+    # A difference is exact, so a tie of the rounded alpha's product stays inside.
+    shift = np.abs(x * (held_in(dtype, single(alpha)) - single(alpha)))
     distance = shift + dtype.spacing(np.abs(exact) + shift) / 2
     return np.where(alpha * np.minimum(x, 0) != 0, distance, 0.0)
 
