@@ -297,3 +297,9 @@ def test_an_operator_is_found_by_a_formats_name(cli, word, ops):
 def test_a_formats_name_selects_from_a_stored_suite(cli, small_suite):
     assert cli("verify", small_suite, "--op", "RESIZE_BILINEAR").status == 0
     cli("verify", small_suite, "--op", "Gemm").assert_error(2, "unknown operator 'gemm'")
+
+
+def test_a_name_of_several_operators_means_the_one_that_takes_the_call(file):
+    pool = '[[cases]]\nop = "MaxPool"\ndtype = "f32"\ninputs = [{ shape = [1, 4, 4, 2] }]\n'
+    (case,) = read_cases_file(file(pool + "attributes = { kernel = [2, 2] }"), 42)
+    assert case.op == "max_pool2d"

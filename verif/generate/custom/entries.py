@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -35,9 +35,18 @@ _ID_LENGTH = 130
 def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
     """The entry must fit the schema. Its files are looked for in `folder`."""
     first, *others = names = names_for(entry["op"])
-    if others:
+    if not others:
+        return _case_of(operator_named(first), entry, folder, seed)
+    fitting = []
+    for name in names:
+        with suppress(InputError):
+            fitting.append(_case_of(operator_named(name), entry, folder, seed))
+    if len(fitting) != 1:
         raise InputError(f"{entry['op']} can be {' or '.join(names)}: name one of those")
-    operator = operator_named(first)
+    return fitting[0]
+
+
+def _case_of(operator: Operator, entry: Document, folder: Path, seed: int) -> Case:
     try:
         call = _with_outputs(operator, _call(operator, entry, folder), entry.get("outputs", ()))
         require(
