@@ -15,7 +15,7 @@ from verif.diagnose import coverage
 from verif.diagnose.cover import within_budget
 from verif.diagnose.coverage import Cell, false_exemptions, measure
 from verif.diagnose.subject import Planned
-from verif.ops import operator_named, operator_names
+from verif.ops import family_of, operator_named, operator_names
 
 VIEWS = (None, *FORMATS)
 
@@ -25,9 +25,14 @@ def smoke(op, seed=42):
 
 
 @pytest.mark.parametrize("op", operator_names())
-def test_smoke_has_every_type_and_leaves_no_survivor(op):
+def test_smoke_has_every_type(op):
+    assert {s.case.dtype for s in smoke(op)} == {case.dtype for case in cases_of(op).values()}
+
+
+@pytest.mark.parametrize("op", {family_of(op): op for op in operator_names()}.values())
+def test_smoke_leaves_no_survivor(op):
+    """One operator of each family. `.ci/suites` does the same for all."""
     subjects = smoke(op)
-    assert {s.case.dtype for s in subjects} == {case.dtype for case in cases_of(op).values()}
     result = measure(subjects, VIEWS)
     assert not result.survivors, "add a case, then run `make smoke`"
     assert result.caught and not false_exemptions(subjects, VIEWS)

@@ -55,7 +55,8 @@ def test_smoke_and_random_cases_are_witnessed(op):
     assert smoke and drawn
     assert len({case.id for case in drawn}) == len(drawn)
     statuses = set()
-    for case in smoke + drawn[:: 1 + len(drawn) // 8]:
+    # `.ci/suites` has every case witnessed, with the usual seed.
+    for case in smoke[:: 1 + len(smoke) // 24] + drawn[:: 1 + len(drawn) // 8]:
         built = build_case(case, 7, FORMATS)
         statuses |= {witness(built, name).status for name in built.models}
         if "onnx" in built.models and not case.expects_refusal:
