@@ -85,11 +85,17 @@ def litert_answers(emulate: Emulation) -> tuple[FormatAnswer, ...]:
     )
 
 
-def optimized_answer(emulate: Emulation) -> FormatAnswer:
-    """For 8-bit inputs. A kernel's vector loop and its tail need not round alike."""
+def _has_8_bits(case: Case) -> bool:
+    return case.dtype in (DType.QI8, DType.QU8)
+
+
+def optimized_answer(
+    emulate: Emulation, applies: Callable[[Case], bool] = _has_8_bits
+) -> FormatAnswer:
+    """For 32-bit sums. A kernel's vector loop and its tail need not round alike."""
 
     def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-        if case.dtype not in (DType.QI8, DType.QU8):
+        if not applies(case):
             return None
         roundings = round_twice, round_once, round_twice_upward
         results = np.array([emulate(case, operands, rounding) for rounding in roundings])
