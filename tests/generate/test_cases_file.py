@@ -166,7 +166,7 @@ def test_an_input_that_carries_an_attribute_may_be_left_out(file):
         (PAIR + PAIR.replace("[3]", "[4]"), "entry 2 (add): the call breaks a rule: lengths that"),
         (PAIR.replace("add", "resise"), "did you mean 'resize'?"),
         (PAIR + 'tags = ["smoke"]', "only built-in cases can have the tag smoke"),
-        (PAIR.replace("add", "Conv"), "Conv can be conv2d or conv3d or depthwise_conv2d"),
+        (PAIR.replace("add", "Conv"), "Conv can be conv1d or conv2d or conv3d or depthwise_conv2d"),
         (PAIR.replace("f32", "float"), "dtype must be one of f32,"),
         (PAIR.replace("f32", "bool"), "the type must be one of f32, f16,"),
         (PAIR.replace("shape = [3]", "shap = [3]"), "did you mean 'shape'?"),
@@ -285,7 +285,7 @@ def test_a_description_is_a_cases_file_that_names_every_input_and_attribute(file
     [
         ("fully_connected", ["dynamic_linear"]),
         ("Gemm", ["dynamic_linear"]),
-        ("Conv", ["conv2d", "conv3d", "depthwise_conv2d"]),
+        ("Conv", ["conv1d", "conv2d", "conv3d", "depthwise_conv2d"]),
         ("Max", ["max"]),  # TensorFlow's Max is a reduction, but our own name comes first.
     ],
 )
