@@ -3,12 +3,17 @@
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.convolution import OUTPUTS_LAST, Convolution
-from verif.ops.dot_products.convolution_family import onnx_dense
+from verif.ops.dot_products.channels_first import TRANSLATION, with_channels_first
+from verif.ops.dot_products.convolution import OUTPUTS_LAST, RIGHT, Forward
+from verif.ops.dot_products.float_ends import FloatEnds, with_float_ends
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import FLOATS
 from verif.ops.kit.windows import layout
+
+
+class Plane(Forward, FloatEnds):
+    pass
 
 
 def _tf_2d(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
@@ -21,12 +26,16 @@ _FORMS_2D = (
     family.tflite_form(
         "CONV_2D",
         family.TFLITE_VERSIONS,
+        nodes.Variants(hybrid=2, hybrid_per_channel=5, narrow_bias=8, grouped=6),
         options="Conv2DOptions",
         quantizedBiasType=nodes.named_bias_type,
     ),
-    nodes.onnx_form(onnx_dense, "Conv"),
+    *family.ONNX_CONV,
     *family.tosa_forms("CONV2D"),
 )
-CONV2D = family.convolving("conv2d", Convolution, _FORMS_2D).extended(
+_CHANNELS_LAST = family.convolving("conv2d", Plane, _FORMS_2D).extended(
     faults=[OUTPUTS_LAST], defects=[family.SHORT_BIAS]
+)
+CONV2D = with_float_ends(
+    with_channels_first(_CHANNELS_LAST, RIGHT.run), TRANSLATION.running(RIGHT.run)
 )

@@ -4,8 +4,8 @@ from verif.core.defect import Defect
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.convolution import OUTPUTS_LAST, Volume
-from verif.ops.dot_products.convolution_family import onnx_dense
+from verif.ops.dot_products.channels_first import with_channels_first
+from verif.ops.dot_products.convolution import OUTPUTS_LAST, RIGHT, Volume
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, FLOATS
@@ -20,12 +20,12 @@ def _tf_3d(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
 
 
 _FORMS_3D = (
-    tf(_tf_3d, FLOATS).named("Conv3D"),
-    family.tflite_form("CONV_3D", {F32: 1}, options="Conv3DOptions"),
-    nodes.onnx_form(onnx_dense, "Conv"),
+    tf(_tf_3d, FLOATS).named("Conv3D").unless(family.GROUPED),
+    family.tflite_form("CONV_3D", {F32: 1}, nodes.Variants(), options="Conv3DOptions"),
+    *family.ONNX_CONV,
     *family.tosa_forms("CONV3D"),
 )
-CONV3D = family.convolving("conv3d", Volume, _FORMS_3D, rank=3).extended(
+_CHANNELS_LAST = family.convolving("conv3d", Volume, _FORMS_3D, rank=3).extended(
     faults=[OUTPUTS_LAST],
     defects=[
         family.NO_DILATION,
@@ -46,3 +46,4 @@ CONV3D = family.convolving("conv3d", Volume, _FORMS_3D, rank=3).extended(
         ),
     ],
 )
+CONV3D = with_channels_first(_CHANNELS_LAST, RIGHT.run)

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from verif.core.call import Call
 from verif.core.case import Case
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
@@ -17,7 +18,7 @@ from verif.ops.dot_products.reference import DotProduct, Multiply, Product
 from verif.ops.kit.arithmetic.activation import Activation
 from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, zero_point_of
-from verif.ops.kit.types import QI16
+from verif.ops.kit.types import F32, QI16
 from verif.ops.kit.windows import rules
 from verif.ops.kit.windows.faults import window_faults
 from verif.ops.kit.windows.gathering import Windows
@@ -30,6 +31,14 @@ ENDS_EXACTLY = Rule(
     fault="inexact_division_accepted",
     binds_only_models=True,
 )
+GROUPS_DIVIDE = Rule(
+    "the groups must divide the output's channels",
+    ("tf", "tflite", "onnx"),
+    demanded_by=(),
+    word="groups",
+    fault="uneven_groups_accepted",
+    types=[F32],
+)
 SYMMETRIC_16_BITS = replace(
     NO_ZERO_POINT, word="zeropoint", fault="zero_point_of_16_bits_accepted", types=[QI16]
 )
@@ -39,9 +48,24 @@ class Convolution(Sliding, Product):
     """The weights are by output channel, the kernel's axes and input channel."""
 
     activation: Activation = "none"
+    acc_type: Literal["f32", "f16"] | None = None
+    """TOSA's accumulator for a float sum. Unstated, it is f32."""
+    local_bound: bool | None = None
+    """If false, TOSA's bound takes every input to be as large as the largest. Unstated, true."""
+
+    @property
+    def accumulator(self) -> DType:
+        return DType(self.acc_type or F32)
+
+    @property
+    def has_local_bound(self) -> bool:
+        return self.local_bound is not False
+
+    def hybrid_axes(self, rank: int) -> tuple[int, ...]:
+        return tuple(range(1, rank))
 
     def weights_shape(self, channels: int, outputs: int) -> Shape:
-        return (outputs, *self.kernel, channels)
+        return (outputs, *self.kernel, channels // self.group_count)
 
     def real_terms(self, call: Call) -> float:
         read = math.prod(float((taps_of(call, axis) != OUTSIDE).sum()) for axis in window_of(call))
@@ -49,7 +73,32 @@ class Convolution(Sliding, Product):
         return depth * read / max(math.prod(call.outputs[0].shape[1:-1]), 1)
 
 
-class Volume(Convolution):
+class Dense(Convolution):
+    groups: int | None = None
+    """The channels are cut into this many runs, and each run of outputs reads its run of inputs."""
+    layout: Literal["NHWC", "NCHW"] | None = None
+    """With NCHW, at any rank, the input, weights and output have ONNX's order of axes."""
+
+    @property
+    def group_count(self) -> int:
+        return 1 if self.groups is None else self.groups
+
+
+class Forward(Dense):
+    qlinear: bool | None = None
+    """Whether the ONNX model is a QLinearConv node."""
+
+    @property
+    def is_qlinear(self) -> bool:
+        return bool(self.qlinear)
+
+
+class Line(Forward):
+    strides: Shape = (1,)
+    dilations: Shape = (1,)
+
+
+class Volume(Forward):
     strides: Shape = (1, 1, 1)
     dilations: Shape = (1, 1, 1)
 
@@ -71,13 +120,23 @@ class Depthwise(Convolution):
         return math.prod(self.kernel)
 
 
-class Transposed(Convolution):
+class Transposed(Dense):
     output_size: Shape
     """The height and width over which a convolution with this window gives the input's."""
 
     @property
     def is_transposed(self) -> bool:
         return True
+
+    @property
+    def has_channel_scales(self) -> bool:
+        """In groups, no axis of ONNX's weights has all the output's channels."""
+        return self.group_count == 1
+
+
+class TransposedLine(Transposed):
+    strides: Shape = (1,)
+    dilations: Shape = (1,)
 
 
 def infer(rank: int, call: Call[Convolution]) -> TensorSpec:
@@ -88,10 +147,14 @@ def infer(rank: int, call: Call[Convolution]) -> TensorSpec:
     require(min(weights) > 0, "the weights must not be empty")
     require(sliding.kernel == weights[1:-1], "the kernel must have the weights' spatial lengths")
     channels = weights[sliding.channel_axis or 0]
+    require(sliding.group_count > 0, "groups must be at least 1")
+    CHANNELS_MATCH.require(image.shape[-1] % sliding.group_count == 0)
+    GROUPS_DIVIDE.require(channels % sliding.group_count == 0)
     CHANNELS_MATCH.require(weights == sliding.weights_shape(image.shape[-1], channels))
     if isinstance(sliding, Transposed):
         lengths, dynamic = sliding.output_size, {0}
-        require(len(lengths) == rank and min(lengths) > 0, "output_size must be a height and width")
+        wanted = "a height and width" if rank == 2 else "one length"
+        require(len(lengths) == rank and min(lengths) > 0, f"output_size must be {wanted}")
         window = window_over(lengths, sliding)
         fits = tuple(axis.places for axis in window) == image.shape[1:-1]
         require(fits, "a convolution over output_size must give the input's height and width")
@@ -126,6 +189,12 @@ class Patches:
                 # One small product for each output position and input channel.
                 left = patches.reshape(-1, 1, taps, channels).transpose(0, 3, 1, 2)
                 right = weights.reshape(taps, channels, -1).swapaxes(0, 1)
+            elif (groups := case.attributes.group_count) > 1:
+                depth = channels // groups
+                by_group = np.moveaxis(patches.reshape(-1, taps, groups, depth), 2, 0)
+                left = by_group.reshape(groups, -1, taps * depth)
+                sums = multiply(left, weights.reshape(groups, -1, taps * depth).mT)
+                return sums.swapaxes(0, 1).reshape(*places, case.outputs[0].shape[-1])
             else:
                 left = patches.reshape(-1, taps * channels)
                 right = weights.reshape(-1, taps * channels).T

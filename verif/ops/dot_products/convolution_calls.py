@@ -20,7 +20,7 @@ from verif.ops.kit.windows import rules
 from verif.ops.kit.windows.geometry import Padding, padded_by, window_over
 
 
-class _Layer(NamedTuple):
+class Layer(NamedTuple):
     image: Shape
     """What the window slides over. A transposed convolution has those lengths in its output."""
     width: int
@@ -30,62 +30,72 @@ class _Layer(NamedTuple):
     padding: Padding = "same"
     options: str = USUAL
     dilations: Shape | None = None
+    groups: int | None = None
 
 
+_LINES = (
+    Layer((1, 1, 3), 2, (1,), (1,), "valid", ""),
+    Layer((2, 3, 4), 4, (5,), (1,), "same", "relu_n1_to_1 perchannel"),
+    Layer((2, 8, 3), 2, (3,), (2,), "valid", "bias relu perchannel"),
+    Layer((1, 9, 2), 6, (4,), (3,), "same_lower", "relu6"),
+    Layer((1, 19, 3), 2, (2,), (7,), "same", "bias"),
+    Layer((2, 12, 2), 3, (11,), (1,), (5, 2), "bias perchannel"),
+    Layer((1, 10, 2), 4, (3,), (2,), "same", "bias perchannel", (3,)),
+)
 _PLANES = (
-    _Layer((1, 1, 1, 3), 2, (1, 1), (1, 1), "valid", ""),
-    _Layer((2, 1, 9, 2), 4, (1, 3), (1, 2), "same", "bias perchannel"),
-    _Layer((1, 9, 1, 1), 3, (4, 1), (2, 1), "valid", "bias relu perchannel"),
-    _Layer((2, 2, 3, 4), 4, (5, 5), (1, 1), "same", "relu_n1_to_1 perchannel"),
-    _Layer((1, 4, 5, 5), 1, (4, 5), (1, 1), "valid", "bias relu6"),
-    _Layer((2, 6, 6, 2), 6, (3, 3), (1, 1), "same", "bias perchannel"),
-    _Layer((1, 6, 6, 3), 3, (3, 3), (2, 2), "same", "perchannel"),
-    _Layer((2, 7, 7, 3), 2, (3, 3), (2, 2), "same", "bias relu perchannel"),
-    _Layer((1, 8, 6, 2), 4, (3, 3), (2, 2), "valid", "bias relu_n1_to_1"),
-    _Layer((2, 6, 8, 1), 3, (2, 2), (2, 2), "valid", "relu6 perchannel"),
-    _Layer((1, 5, 6, 4), 4, (2, 4), (1, 1), "same", "bias perchannel"),
-    _Layer((2, 8, 9, 5), 1, (3, 4), (2, 3), "same", "bias perchannel"),
-    _Layer((1, 8, 9, 2), 6, (3, 4), (2, 3), "same_lower", "relu"),
-    _Layer((2, 5, 4, 3), 3, (2, 2), (1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
-    _Layer((1, 8, 12, 3), 2, (1, 2), (4, 4), "same", "bias relu6 perchannel"),
-    _Layer((2, 11, 17, 2), 4, (2, 3), (5, 7), "valid", "perchannel"),
-    _Layer((1, 5, 7, 1), 3, (3, 2), (1, 1), (2, 0, 1, 1), "bias"),
-    _Layer((2, 7, 6, 4), 4, (3, 3), (2, 2), (1, 1, 1, 1), "bias relu perchannel"),
-    _Layer((1, 6, 7, 5), 1, (2, 3), (3, 2), (0, 1, 2, 0), "relu_n1_to_1 perchannel"),
-    _Layer((2, 10, 12, 2), 6, (9, 11), (1, 1), "same", "bias relu6 perchannel"),
-    _Layer((1, 7, 8, 3), 3, (3, 2), (1, 1), "same", "bias", (2, 3)),
-    _Layer((2, 9, 7, 3), 2, (3, 3), (2, 2), "valid", "perchannel", (2, 1)),
-    _Layer((1, 8, 10, 2), 4, (2, 3), (2, 2), "same", "bias relu perchannel", (3, 2)),
-    _Layer((2, 6, 5, 1), 3, (2, 2), (1, 2), (0, 1, 3, 2), "bias relu_n1_to_1 perchannel", (1, 4)),
-    _Layer((1, 5, 5, 4), 4, (2, 2), (1, 1), "same_lower", "relu6", (2, 2)),
-    _Layer((2, 3, 21, 5), 1, (1, 3), (1, 1), "same", "bias perchannel", (1, 18)),
-    _Layer((1, 2, 35, 2), 6, (2, 17), (1, 17), "valid", "bias perchannel"),
+    Layer((1, 1, 1, 3), 2, (1, 1), (1, 1), "valid", ""),
+    Layer((2, 1, 9, 2), 4, (1, 3), (1, 2), "same", "bias perchannel"),
+    Layer((1, 9, 1, 1), 3, (4, 1), (2, 1), "valid", "bias relu perchannel"),
+    Layer((2, 2, 3, 4), 4, (5, 5), (1, 1), "same", "relu_n1_to_1 perchannel"),
+    Layer((1, 4, 5, 5), 1, (4, 5), (1, 1), "valid", "bias relu6"),
+    Layer((2, 6, 6, 2), 6, (3, 3), (1, 1), "same", "bias perchannel"),
+    Layer((1, 6, 6, 3), 3, (3, 3), (2, 2), "same", "perchannel"),
+    Layer((2, 7, 7, 3), 2, (3, 3), (2, 2), "same", "bias relu perchannel"),
+    Layer((1, 8, 6, 2), 4, (3, 3), (2, 2), "valid", "bias relu_n1_to_1"),
+    Layer((2, 6, 8, 1), 3, (2, 2), (2, 2), "valid", "relu6 perchannel"),
+    Layer((1, 5, 6, 4), 4, (2, 4), (1, 1), "same", "bias perchannel"),
+    Layer((2, 8, 9, 5), 1, (3, 4), (2, 3), "same", "bias perchannel"),
+    Layer((1, 8, 9, 2), 6, (3, 4), (2, 3), "same_lower", "relu"),
+    Layer((2, 5, 4, 3), 3, (2, 2), (1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
+    Layer((1, 8, 12, 3), 2, (1, 2), (4, 4), "same", "bias relu6 perchannel"),
+    Layer((2, 11, 17, 2), 4, (2, 3), (5, 7), "valid", "perchannel"),
+    Layer((1, 5, 7, 1), 3, (3, 2), (1, 1), (2, 0, 1, 1), "bias"),
+    Layer((2, 7, 6, 4), 4, (3, 3), (2, 2), (1, 1, 1, 1), "bias relu perchannel"),
+    Layer((1, 6, 7, 5), 1, (2, 3), (3, 2), (0, 1, 2, 0), "relu_n1_to_1 perchannel"),
+    Layer((2, 10, 12, 2), 6, (9, 11), (1, 1), "same", "bias relu6 perchannel"),
+    Layer((1, 7, 8, 3), 3, (3, 2), (1, 1), "same", "bias", (2, 3)),
+    Layer((2, 9, 7, 3), 2, (3, 3), (2, 2), "valid", "perchannel", (2, 1)),
+    Layer((1, 8, 10, 2), 4, (2, 3), (2, 2), "same", "bias relu perchannel", (3, 2)),
+    Layer((2, 6, 5, 1), 3, (2, 2), (1, 2), (0, 1, 3, 2), "bias relu_n1_to_1 perchannel", (1, 4)),
+    Layer((1, 5, 5, 4), 4, (2, 2), (1, 1), "same_lower", "relu6", (2, 2)),
+    Layer((2, 3, 21, 5), 1, (1, 3), (1, 1), "same", "bias perchannel", (1, 18)),
+    Layer((1, 2, 35, 2), 6, (2, 17), (1, 17), "valid", "bias perchannel"),
 )
 _VOLUMES = (
-    _Layer((1, 1, 1, 1, 3), 2, (1, 1, 1), (1, 1, 1), "valid", ""),
-    _Layer((2, 1, 4, 9, 2), 4, (1, 3, 3), (1, 1, 2), "same", "bias perchannel"),
-    _Layer((1, 9, 1, 5, 1), 3, (4, 1, 2), (2, 1, 2), "valid", "bias relu perchannel"),
-    _Layer((2, 6, 2, 3, 4), 4, (3, 5, 5), (3, 1, 1), "same", "relu_n1_to_1 perchannel"),
-    _Layer((1, 4, 1, 5, 5), 1, (4, 1, 5), (1, 1, 1), "valid", "bias relu6"),
-    _Layer((2, 6, 6, 4, 2), 6, (3, 3, 3), (1, 1, 1), "same", "bias perchannel"),
-    _Layer((1, 5, 6, 6, 3), 3, (2, 3, 3), (2, 2, 2), "same", "perchannel"),
-    _Layer((2, 7, 6, 7, 3), 2, (3, 3, 3), (2, 3, 2), "same", "bias relu perchannel"),
-    _Layer((1, 8, 6, 1, 2), 4, (3, 3, 1), (2, 2, 1), "valid", "bias relu_n1_to_1"),
-    _Layer((2, 4, 6, 8, 1), 3, (3, 2, 2), (1, 2, 2), "valid", "relu6 perchannel"),
-    _Layer((1, 5, 5, 6, 4), 4, (2, 2, 4), (1, 2, 1), "same", "bias perchannel"),
-    _Layer((2, 8, 9, 6, 5), 1, (3, 4, 3), (2, 3, 3), "same", "bias perchannel"),
-    _Layer((1, 1, 8, 9, 2), 6, (1, 3, 4), (1, 2, 3), "same_lower", "relu"),
-    _Layer((2, 5, 4, 4, 3), 3, (2, 3, 2), (1, 1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
-    _Layer((1, 8, 12, 5, 3), 2, (1, 2, 2), (4, 4, 2), "same", "bias relu6 perchannel"),
-    _Layer((2, 6, 11, 17, 2), 4, (3, 2, 3), (3, 5, 7), "valid", "perchannel"),
-    _Layer((1, 5, 1, 7, 1), 3, (3, 1, 2), (1, 1, 1), (2, 0, 0, 0, 1, 1), "bias"),
-    _Layer((2, 7, 6, 4, 4), 4, (3, 3, 3), (2, 2, 1), (1, 1, 1, 1, 1, 2), "bias relu perchannel"),
-    _Layer((1, 5, 6, 7, 5), 1, (2, 2, 3), (2, 3, 2), (1, 0, 0, 1, 2, 0), "relu_n1_to_1 perchannel"),
-    _Layer((2, 10, 6, 12, 2), 6, (9, 3, 11), (1, 3, 1), "same", "bias relu6 perchannel"),
-    _Layer((1, 7, 8, 1, 3), 3, (3, 2, 1), (1, 1, 1), "same", "bias", (2, 3, 1)),
-    _Layer((2, 4, 9, 7, 3), 2, (3, 3, 3), (1, 2, 2), "valid", "perchannel", (1, 2, 1)),
-    _Layer((1, 8, 5, 10, 2), 4, (2, 2, 3), (2, 2, 2), "same", "bias relu perchannel", (3, 1, 2)),
-    _Layer(
+    Layer((1, 1, 1, 1, 3), 2, (1, 1, 1), (1, 1, 1), "valid", ""),
+    Layer((2, 1, 4, 9, 2), 4, (1, 3, 3), (1, 1, 2), "same", "bias perchannel"),
+    Layer((1, 9, 1, 5, 1), 3, (4, 1, 2), (2, 1, 2), "valid", "bias relu perchannel"),
+    Layer((2, 6, 2, 3, 4), 4, (3, 5, 5), (3, 1, 1), "same", "relu_n1_to_1 perchannel"),
+    Layer((1, 4, 1, 5, 5), 1, (4, 1, 5), (1, 1, 1), "valid", "bias relu6"),
+    Layer((2, 6, 6, 4, 2), 6, (3, 3, 3), (1, 1, 1), "same", "bias perchannel"),
+    Layer((1, 5, 6, 6, 3), 3, (2, 3, 3), (2, 2, 2), "same", "perchannel"),
+    Layer((2, 7, 6, 7, 3), 2, (3, 3, 3), (2, 3, 2), "same", "bias relu perchannel"),
+    Layer((1, 8, 6, 1, 2), 4, (3, 3, 1), (2, 2, 1), "valid", "bias relu_n1_to_1"),
+    Layer((2, 4, 6, 8, 1), 3, (3, 2, 2), (1, 2, 2), "valid", "relu6 perchannel"),
+    Layer((1, 5, 5, 6, 4), 4, (2, 2, 4), (1, 2, 1), "same", "bias perchannel"),
+    Layer((2, 8, 9, 6, 5), 1, (3, 4, 3), (2, 3, 3), "same", "bias perchannel"),
+    Layer((1, 1, 8, 9, 2), 6, (1, 3, 4), (1, 2, 3), "same_lower", "relu"),
+    Layer((2, 5, 4, 4, 3), 3, (2, 3, 2), (1, 1, 1), "same_lower", "bias relu_n1_to_1 perchannel"),
+    Layer((1, 8, 12, 5, 3), 2, (1, 2, 2), (4, 4, 2), "same", "bias relu6 perchannel"),
+    Layer((2, 6, 11, 17, 2), 4, (3, 2, 3), (3, 5, 7), "valid", "perchannel"),
+    Layer((1, 5, 1, 7, 1), 3, (3, 1, 2), (1, 1, 1), (2, 0, 0, 0, 1, 1), "bias"),
+    Layer((2, 7, 6, 4, 4), 4, (3, 3, 3), (2, 2, 1), (1, 1, 1, 1, 1, 2), "bias relu perchannel"),
+    Layer((1, 5, 6, 7, 5), 1, (2, 2, 3), (2, 3, 2), (1, 0, 0, 1, 2, 0), "relu_n1_to_1 perchannel"),
+    Layer((2, 10, 6, 12, 2), 6, (9, 3, 11), (1, 3, 1), "same", "bias relu6 perchannel"),
+    Layer((1, 7, 8, 1, 3), 3, (3, 2, 1), (1, 1, 1), "same", "bias", (2, 3, 1)),
+    Layer((2, 4, 9, 7, 3), 2, (3, 3, 3), (1, 2, 2), "valid", "perchannel", (1, 2, 1)),
+    Layer((1, 8, 5, 10, 2), 4, (2, 2, 3), (2, 2, 2), "same", "bias relu perchannel", (3, 1, 2)),
+    Layer(
         (2, 6, 5, 6, 1),
         3,
         (2, 2, 3),
@@ -94,9 +104,9 @@ _VOLUMES = (
         "bias relu_n1_to_1 perchannel",
         (1, 4, 1),
     ),
-    _Layer((1, 1, 5, 5, 4), 4, (1, 2, 2), (1, 1, 1), "same_lower", "relu6", (1, 2, 2)),
-    _Layer((2, 3, 4, 21, 5), 1, (1, 3, 3), (1, 1, 1), "same", "bias perchannel", (1, 1, 18)),
-    _Layer((1, 2, 35, 5, 2), 6, (2, 17, 2), (1, 17, 2), "valid", "bias perchannel"),
+    Layer((1, 1, 5, 5, 4), 4, (1, 2, 2), (1, 1, 1), "same_lower", "relu6", (1, 2, 2)),
+    Layer((2, 3, 4, 21, 5), 1, (1, 3, 3), (1, 1, 1), "same", "bias perchannel", (1, 1, 18)),
+    Layer((1, 2, 35, 5, 2), 6, (2, 17, 2), (1, 17, 2), "valid", "bias perchannel"),
 )
 _CLASSIC_KERNELS = {2: ((1, 1), (3, 3), (5, 5)), 3: ((1, 1, 1), (2, 3, 3), (3, 5, 5))}
 _CLASSIC_SIZES = (5000, 10000)
@@ -116,20 +126,20 @@ class Convolutions:
 
     @property
     def transposed(self) -> bool:
-        return self.kind is Transposed
+        return issubclass(self.kind, Transposed)
 
     def tables(self) -> Tables:
         return Tables(
-            classic=self._classic,
+            classic=self._classic if self.rank > 1 else tuple,
             classic_types=(F32, QI8, QU8, QI16) if self.rank == 2 else (F32, QI8, QU8),
-            directed=lambda: ((self._call(each), each.options) for each in self._directed()),
-            sample=self._sample,
-            plain_sums=self._plain_sums,
+            directed=lambda: ((self.call(each), each.options) for each in self._directed()),
+            sample=self.sample,
+            plain_sums=self.plain_sums,
             drawn=self._drawn,
             refusals=self._refusals,
         )
 
-    def _call(self, layer: _Layer) -> Call:
+    def call(self, layer: Layer) -> Call:
         batch, channels, lengths = layer.image[0], layer.image[-1], layer.image[1:-1]
         stated: dict[str, Any] = {
             "kernel": layer.kernel,
@@ -137,6 +147,7 @@ class Convolutions:
             "dilations": layer.dilations or (1,) * self.rank,
             **padded_by(layer.padding),
             "depth_multiplier": layer.width if self.depthwise else None,
+            "groups": layer.groups,
             "output_size": lengths if self.transposed else None,
         }
         window = self.kind(**stated)
@@ -146,13 +157,16 @@ class Convolutions:
         call = call_of(self.kind, (batch, *source, channels), weights, **stated)
         return call.with_outputs((batch, *target, weights[window.channel_axis or 0]))
 
-    def _plain(
+    def plain(
         self, image: Shape, width: int, kernel: Shape, padding: str = "same", stride: int = 1
-    ) -> _Layer:
-        """In three dimensions, one plane deep."""
+    ) -> Layer:
+        """In three dimensions, one plane deep. In one, row after row."""
+        if self.rank == 1:
+            line = (image[0], math.prod(image[1:-1]), image[-1])
+            return Layer(line, width, (math.prod(kernel),), (stride,), padding)
         outer = (1,) * (self.rank - 2)
         deep = (image[0], *outer, *image[1:])
-        return _Layer(deep, width, (*outer, *kernel), (*outer, stride, stride), padding)
+        return Layer(deep, width, (*outer, *kernel), (*outer, stride, stride), padding)
 
     def _classic(self) -> Iterator[Row]:
         """Arm's shapes and kernels, which never change, take the other settings in turn."""
@@ -176,43 +190,43 @@ class Convolutions:
                         for n, s, k in zip(image, stride, kernel, strict=True)
                     ]
                 width = 2 if self.depthwise else 2 * depth
-                layer = _Layer(
+                layer = Layer(
                     (batch, *lengths, depth), width, kernel, stride, padding, "", dilation
                 )
-                if min((call := self._call(layer)).outputs[0].shape) > 0:
+                if min((call := self.call(layer)).outputs[0].shape) > 0:
                     options = "bias " * (found % 3 > 0) + "perchannel " * (found % 4 > 0)
                     yield call, options + _CLASSIC_ACTIVATIONS[found % 5]
                     found += 1
 
-    def _directed(self) -> Iterator[_Layer]:
-        yield from _PLANES if self.rank == 2 else _VOLUMES
+    def _directed(self) -> Iterator[Layer]:
+        yield from {1: _LINES, 2: _PLANES, 3: _VOLUMES}[self.rank]
         dense = not self.depthwise
-        yield self._plain((1, 3, 4, 19), 21 if dense else 1, (2, 2))
+        yield self.plain((1, 3, 4, 19), 21 if dense else 1, (2, 2))
         # The layers for which devices have kernels of their own.
         channels, width = (8, 16) if dense else (16, 1)
-        for side, stride in product((1, 3), (1, 2)):
-            yield self._plain((1, 5, 6, channels), width, (side, side), stride=stride)
-        yield self._plain((1, 1, 2, 2 if dense else 259), 259 if dense else 1, (1, 2))
-        yield self._plain((1, 2, 2, 67 if dense else 2), 3 if dense else 17, (1, 1))
-        small = self._plain((3, 3, 4, 3), 2, (2, 2))
+        for side, stride in product((1, 3), (1, 2)) if self.rank > 1 else ():
+            yield self.plain((1, 5, 6, channels), width, (side, side), stride=stride)
+        yield self.plain((1, 1, 2, 2 if dense else 259), 259 if dense else 1, (1, 2))
+        yield self.plain((1, 2, 2, 67 if dense else 2), 3 if dense else 17, (1, 1))
+        small = self.plain((3, 3, 4, 3), 2, (2, 2))
         yield small._replace(options=f"{USUAL} fed")
-        yield self._plain((0, 3, 4, 3), 2, (2, 2))
-        yield self._plain((1, *PAST_COUNTERS, 1), 1, (2, 3), stride=1 + self.transposed)
+        yield self.plain((0, 3, 4, 3), 2, (2, 2))
+        yield self.plain((1, *PAST_COUNTERS, 1), 1, (2, 3), stride=1 + self.transposed)
         if not self.transposed:  # Its models state the output's shape as a constant.
             yield small._replace(options=f"{USUAL} dynamic")
             # The outermost windows read only padding.
-            pads = (0, 0) * (self.rank - 2) + (3, 2, 4, 2)
-            yield self._plain((1, 3, 4, 2), 2, (2, 2))._replace(padding=pads)
+            pads = (0, 0) * (self.rank - 2) + (3, 2, 4, 2) if self.rank > 1 else (5, 4)
+            yield self.plain((1, 3, 4, 2), 2, (2, 2))._replace(padding=pads)
 
-    def _sample(self) -> Call:
+    def sample(self) -> Call:
         width = 2 if self.depthwise else 6
-        return self._call(self._plain((2, 7, 8, 3), width, (3, 3), stride=1 + self.transposed))
+        return self.call(self.plain((2, 7, 8, 3), width, (3, 3), stride=1 + self.transposed))
 
-    def _plain_sums(self, terms: int, rows: int, channels: int) -> Call:
+    def plain_sums(self, terms: int, rows: int, channels: int) -> Call:
         side = math.isqrt(terms)
         if self.depthwise:
-            return self._call(self._plain((rows, side, side, channels), 1, (side, side), "valid"))
-        return self._call(self._plain((rows, 1, 1, terms), channels, (1, 1), "valid"))
+            return self.call(self.plain((rows, side, side, channels), 1, (side, side), "valid"))
+        return self.call(self.plain((rows, 1, 1, terms), channels, (1, 1), "valid"))
 
     def _drawn(self, stream: Stream) -> Row:
         def draw(low: int, high: int) -> Shape:
@@ -227,11 +241,11 @@ class Convolutions:
         padding = stream.choice(paddings)
         channels, width = stream.integer(1, 12), stream.integer(1, 3 if self.depthwise else 12)
         image = (stream.integer(1, 3), *lengths, channels)
-        return self._call(_Layer(image, width, kernel, strides, padding, "", dilations)), ""
+        return self.call(Layer(image, width, kernel, strides, padding, "", dilations)), ""
 
     def _refusals(self, dtype: DType) -> Iterator[Call]:
         """One placement, so that the declared shapes fit whatever the strides are."""
-        single = self._call(self._plain((1, 2, 2, 3), 4, (2, 2), "valid"))
+        single = self.call(self.plain((1, 2, 2, 3), 4, (2, 2), "valid"))
         # TensorFlow documents an error for `convolution` and `conv2d_transpose`.
         demanding = ("tosa",) if self.depthwise else ("tf", "tosa")
         channels_match = replace(family.CHANNELS_MATCH, demanded_by=demanding)
@@ -244,7 +258,7 @@ class Convolutions:
         if not self.transposed:
             yield valid.with_attributes(dilations=zeros).breaking(rules.POSITIVE_DILATION)
             pads = (0, 0) * (self.rank - 1) + (-1, 0)
-            cut = self._plain((1, 2, 3, 3), 4, (2, 2))._replace(padding=pads)
-            yield in_type(dtype, self._call(cut)).breaking(rules.NO_CROPPING)
-            ragged = self._plain((1, 5, 5, 3), 4, (2, 2), "valid", stride=2)
-            yield in_type(dtype, self._call(ragged)).breaking(convolution.ENDS_EXACTLY)
+            cut = self.plain((1, 2, 3, 3), 4, (2, 2))._replace(padding=pads)
+            yield in_type(dtype, self.call(cut)).breaking(rules.NO_CROPPING)
+            ragged = self.plain((1, 5, 5, 3), 4, (2, 2), "valid", stride=2)
+            yield in_type(dtype, self.call(ragged)).breaking(convolution.ENDS_EXACTLY)

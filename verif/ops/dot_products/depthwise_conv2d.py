@@ -6,8 +6,11 @@ from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.convolution import RIGHT, Depthwise
+from verif.ops.dot_products.mixed_types import is_hybrid
 from verif.ops.dot_products.reference import terms_of
 from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F16, FLOATS
@@ -32,7 +35,9 @@ def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
 def _onnx(write: Writer[Depthwise], image: Value, weights: Value, *bias: Value) -> Value:
     group = weights.spec.shape[-1] // write.attributes.depth_multiplier
     filters = layout.rearranged(write, weights, (3, 0, 1, 2))
-    return family.onnx_convolution(write, "Conv", image, filters, *bias, group=group)
+    image = layout.channels_first(write, image)
+    made = family.onnx_convolution(write, "Conv", image, filters, *bias, group=group)
+    return layout.channels_last(write, made)
 
 
 _FORMS = (
@@ -40,8 +45,8 @@ _FORMS = (
     family.tflite_form(
         "DEPTHWISE_CONV_2D",
         family.TFLITE_VERSIONS,
+        nodes.Variants(hybrid=4, hybrid_per_channel=6),
         options="DepthwiseConv2DOptions",
-        version=lambda c: max(family.TFLITE_VERSIONS[c.dtype], 1 + c.attributes.is_dilated),
         depthMultiplier=lambda case: case.attributes.depth_multiplier,
     ),
     nodes.onnx_form(_onnx, "Conv"),
@@ -67,6 +72,14 @@ DEPTHWISE_CONV2D = family.convolving("depthwise_conv2d", Depthwise, _FORMS).exte
     faults=_FAULTS,
     defects=[
         family.SHORT_BIAS,
+        *in_both_literts(
+            "hybrid_depthwise_reads_past_scale",
+            "a hybrid DEPTHWISE_CONV_2D with one weight scale reads one for each channel",
+            lambda case: (
+                is_hybrid(case) and scale_of(case.operands[1]).size < case.outputs[0].shape[-1]
+            ),
+            "unsafe",
+        ),
         Defect(
             "no_unequal_depthwise_strides",
             "tensorflow",

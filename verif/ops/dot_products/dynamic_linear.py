@@ -1,6 +1,7 @@
 """dynamic_linear: a fully connected layer, on the last axis of an input of any batch size."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,11 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.dot_products import family, nodes
+from verif.ops.dot_products import exported_calls, family, nodes, variant_faults
 from verif.ops.dot_products.family import CHANNELS_MATCH, USUAL, Row, Tables
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
+from verif.ops.dot_products.float_ends import FloatEnds, as_float_ends, with_float_ends
+from verif.ops.dot_products.mixed_types import is_hybrid
 from verif.ops.dot_products.reference import DotProduct, Product, fixed_point_answers, sum_factor
 from verif.ops.kit import faults as common
 from verif.ops.kit.answers import FormatAnswer
@@ -31,7 +34,7 @@ from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
 
-class Linear(Product):
+class Linear(Product, FloatEnds):
     """The weights are by unit and input channel."""
 
     activation: Activation = "none"
@@ -67,6 +70,7 @@ def _litert_answers(product: DotProduct, precision: type) -> list[FormatAnswer]:
 
 _RIGHT = DotProduct(lambda case, multiply, rows, weights: multiply(rows, weights.T))
 _FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 4}
+_VARIANTS = nodes.Variants(hybrid=9, hybrid_per_channel=12, narrow_bias=11)
 
 
 def _tf_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
@@ -83,7 +87,8 @@ def _tflite_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> 
         bias[0] if bias else None,
         result=case.outputs[0],
         options="FullyConnectedOptions",
-        version=max(_FULLY_CONNECTED[case.dtype], 5 * keeps_axes),
+        version=max(_FULLY_CONNECTED[case.dtype], 5 * keeps_axes, _VARIANTS.version(case) or 1),
+        asymmetricQuantizeInputs=is_hybrid(case) or None,
         quantizedBiasType=nodes.named_bias_type(case),
         keepNumDims=keeps_axes,
         fusedActivationFunction=tflite_activation(case),
@@ -114,7 +119,7 @@ def _tosa_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Va
 
 _FORMS = (
     tf(_tf_linear, FLOATS),
-    nodes.tflite_layer(_tflite_linear, "FULLY_CONNECTED", _FULLY_CONNECTED),
+    nodes.tflite_layer(_tflite_linear, "FULLY_CONNECTED", _FULLY_CONNECTED, _VARIANTS),
     nodes.onnx_form(_onnx_linear, "Gemm"),
     *nodes.tosa_forms(_tosa_linear, names=()),
 )
@@ -164,7 +169,21 @@ def _is_fused_with_unsigned_input(case: Case) -> bool:
     return case.dtype is QI8 and len(rows.shape) > 2 and not rows.dynamic and bool(bias)
 
 
+def _exported() -> Iterator[Call]:
+    sample = _call((5, 14), 11)
+    yield from exported_calls.unsigned_by_signed(sample, _call((1, 2), 1))
+    yield from exported_calls.hybrid(sample)
+    yield from exported_calls.f16_weights(sample)
+    yield from exported_calls.narrow_bias(sample)
+    yield from map(as_float_ends, exported_calls.for_float_ends(sample))
+    # A projection of BERT-base, for 128 tokens.
+    projection = _call((128, 768), 768).tagged("large")
+    yield family.in_type(QI8, projection)
+    yield family.in_type(F32, projection, f"{USUAL} signed")
+
+
 _TABLES = Tables(
+    exported=_exported,
     classic=lambda: [(_call((14, 19), 5), f"{USUAL} dynamic")],
     classic_types=[F32],
     directed=lambda: ((_call(shape, units), options) for shape, units, options in _LAYERS),
@@ -175,6 +194,9 @@ _TABLES = Tables(
     refusals=lambda dtype: family.layer_refusals(_call((1, 2, 4), 3), dtype, CHANNELS_MATCH),
 )
 _FAULTS = (
+    variant_faults.hybrid_fault(_RIGHT),
+    variant_faults.f16_weights_fault(_RIGHT),
+    variant_faults.NARROW_BIAS_REFUSED,
     unknown_length_taken_for_1(_RIGHT),
     _RIGHT.misreading_weights(
         "weights_not_transposed",
@@ -192,10 +214,11 @@ _FAULTS = (
 _PRODUCT = family.dot_product(
     "dynamic_linear", _RIGHT, _infer, _FORMS, _TABLES, _words, _litert_answers
 )
-DYNAMIC_LINEAR = family.as_layer(_PRODUCT, _RIGHT).extended(
+_LAYER = family.as_layer(_PRODUCT, _RIGHT).extended(
     attributes=Linear,
     faults=_FAULTS,
     defects=[
+        *variant_faults.saturating_pairs(lambda case: True),
         Defect(
             "matmul_narrows_input_to_8_bits",
             "onnxruntime",
@@ -213,3 +236,4 @@ DYNAMIC_LINEAR = family.as_layer(_PRODUCT, _RIGHT).extended(
         ),
     ],
 )
+DYNAMIC_LINEAR = with_float_ends(_LAYER, _RIGHT.run)

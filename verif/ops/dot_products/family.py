@@ -10,9 +10,10 @@ from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import DType
 from verif.core.fault import only_kernels
+from verif.core.formats import FORMATS
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
-from verif.ops.dot_products import reference, values
+from verif.ops.dot_products import mixed_types, reference, values, variant_faults
 from verif.ops.dot_products.faults import layer_faults, product_faults
 from verif.ops.dot_products.reference import DotProduct, Product, sum_factor, terms_of
 from verif.ops.dot_products.values import ZeroPoints, bias_type, weight_type, with_scales
@@ -23,7 +24,7 @@ from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import QI8, QI16, QU8
+from verif.ops.kit.types import F16, I32, QI8, QI16, QU8
 
 _ACTIVATIONS = ("none", *ACTIVATIONS)
 _LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
@@ -59,6 +60,8 @@ class Tables:
     """Sums of a square number of terms, for that many rows of the input and output channels."""
     drawn: Callable[[Stream], Row]
     refusals: Callable[[DType], Iterable[Call]]
+    exported: Callable[[], Iterable[Call]] = tuple
+    """Calls as exporters and quantizers write them, each in its own type."""
 
     def calls(self, operator: Operator) -> Iterator[Call]:
         classic, directed = list(self.classic()), list(self.directed())
@@ -70,6 +73,7 @@ class Tables:
             yield from self._long_sums(dtype)
             yield from self.refusals(dtype)
             yield from self._boundaries(dtype)
+        yield from self.exported()
 
     def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
         call, options = self.drawn(stream)
@@ -101,40 +105,80 @@ def in_type(
     zero_points: ZeroPoints = (None, None, None),
     factor: float | None = None,
 ) -> Call:
-    """`options` are words of the id: bias, an activation, perchannel, fed or constant, dynamic."""
+    """`options` are words of the id: bias, an activation, perchannel, fed or constant, dynamic.
+
+    Others change a type: `signed` weights, `half` weights and bias, and a `narrow` bias.
+    """
     asked = options.split()
     (data, weights), (output,) = call.operands, call.outputs
     dynamic = (0,) if "dynamic" in asked else ()
     is_constant = "fed" not in asked if call.attributes.is_layer else "constant" in asked
+    usual = weight_type(dtype) if call.attributes.is_layer else dtype
+    of_weights = QI8 if "signed" in asked else F16 if "half" in asked else usual
+    of_bias = I32 if "narrow" in asked else F16 if "half" in asked else bias_type(dtype)
     operands = [
         TensorSpec(dtype, data.shape, dynamic=dynamic),
-        TensorSpec(weight_type(dtype) if call.attributes.is_layer else dtype, weights.shape),
+        TensorSpec(of_weights, weights.shape),
     ]
     if call.attributes.is_layer:
         call = call.with_attributes(activation=next((a for a in asked if a in ACTIVATIONS), "none"))
         # A fed qi16 bias would be a 48-bit input in TOSA, and a 64-bit one elsewhere.
         if "bias" in asked and (is_constant or dtype is not QI16):
-            operands.append(TensorSpec(bias_type(dtype), output.shape[-1:]))
+            operands.append(TensorSpec(of_bias, output.shape[-1:]))
     call = call.but(
         dtype=dtype,
         operands=(operands[0], *(replace(spec, constant=is_constant) for spec in operands[1:])),
         outputs=(TensorSpec(dtype, output.shape, dynamic=dynamic),),
     )
     is_per_channel = "perchannel" in asked
+    if mixed_types.is_hybrid(call):
+        return values.with_hybrid_scales(call, is_per_channel)
     return with_scales(call, is_per_channel, zero_points, factor) if dtype.is_quantized else call
 
 
 def _option_words(call: Call[Product]) -> list[str]:
     data, weights, *bias = call.operands
+    usual = weight_type(call.dtype) if call.attributes.is_layer else call.dtype
     return [
+        f"by{weights.dtype}" * (weights.dtype is not usual),
         "bias" * len(bias),
+        *(spec.dtype for spec in bias if spec.dtype is not bias_type(call.dtype)),
         activation_of(call).replace("none", ""),
         "perchannel" * (scale_of(weights).size > 1),
         "fed" * (not weights.constant)
         if call.attributes.is_layer
         else "constant" * weights.constant,
         "dynamic" * bool(data.dynamic),
+        "qlinear" * call.attributes.is_qlinear,
+        "accf16" * (call.attributes.accumulator is F16),
+        "global" * (not call.attributes.has_local_bound),
     ]
+
+
+def _meant_for(call: Call[Product]) -> set[str]:
+    formats = set(FORMATS)
+    if call.attributes.is_qlinear:
+        formats &= {"onnx"}
+    if call.attributes.accumulator is F16 or not call.attributes.has_local_bound:
+        formats &= {"tosa"}
+    if mixed_types.is_hybrid(call) or mixed_types.has_f16_weights(call):
+        formats &= {"tflite"}
+    if mixed_types.is_unsigned_by_signed(call):
+        formats -= {"tflite"}
+    if mixed_types.has_narrow_bias(call):
+        formats -= {"tosa"}
+    return formats
+
+
+def _require_variant(call: Call[Product]) -> None:
+    if call.attributes.is_qlinear:
+        require(call.dtype in (QI8, QU8), "qlinear is for qi8 and qu8")
+        require(activation_of(call) == "none", "a QLinear node has no activation")
+    require(call.attributes.accumulator is not F16 or call.dtype is F16, "only f16 sums in f16")
+    require(call.attributes.has_local_bound or call.dtype.is_float, "local_bound is for floats")
+    if mixed_types.is_hybrid(call) or mixed_types.has_f16_weights(call):
+        is_constant = all(spec.constant for spec in call.operands[1:])
+        require(is_constant, "weights that are narrower than the input must be constant")
 
 
 def layer_refusals(call: Call, dtype: DType, channels_match: Rule) -> Iterator[Call]:
@@ -186,6 +230,7 @@ def dot_product(
 ) -> Operator:
     def infer(call: Call) -> list[TensorSpec]:
         output, (_, *others) = output_of(call), call.operands
+        _require_variant(call)
         is_known = not any(spec.dynamic for spec in others)
         rule = "the weights and the bias must have no dynamic axis"
         require(is_known or not call.attributes.is_layer, rule)
@@ -196,7 +241,7 @@ def dot_product(
 
     return Operator(
         name=name,
-        operands=[Operand("a"), Operand("b")],
+        operands=[Operand("a"), Operand("b", lambda dtype: [dtype, *[QI8] * (dtype is QU8)])],
         infer=infer,
         calibrate=values.calibrate,
         check_values=product.check_values,
@@ -206,17 +251,18 @@ def dot_product(
         tolerated_answers=[reference.f16_answer(product)],
         integer_parameters=reference.integer_parameters,
         forms=forms,
+        meant_for=_meant_for,
         calls=tables.calls,
         random_calls=tables.random_calls,
         fill=values.fill,
         words=lambda call: (*words(call), *_option_words(call)),
-        faults=product_faults(product),
+        faults=[*product_faults(product), *variant_faults.unsigned_by_signed_faults(product)],
     )
 
 
 def _has_bias_past_32_bits(case: Case) -> bool:
     is_large = case.data in ("aligned", "opposed") or sum_factor(case).min() < 2**-20
-    return case.dtype is QI16 and is_large
+    return mixed_types.has_48_bit_sums(case) and is_large
 
 
 def as_layer(operator: Operator, product: DotProduct) -> Operator:
@@ -226,8 +272,8 @@ def as_layer(operator: Operator, product: DotProduct) -> Operator:
     return operator.extended(
         operands=[
             Operand("input"),
-            Operand("weights", lambda dtype: [weight_type(dtype)]),
-            Operand("bias", lambda dtype: [bias_type(dtype)], "optional"),
+            Operand("weights", mixed_types.weight_types),
+            Operand("bias", mixed_types.bias_types, "optional"),
         ],
         freely_quantized=("weights", "bias"),
         tags=lambda call: [RUNTIME_PARAMETERS for spec in call.operands[1:] if not spec.constant],

@@ -162,7 +162,7 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
 
     def termwise(name: str, explanation: str, wrong: Multiply, scope: Exemption) -> Fault:
         """It holds every product at once, so it is not replayed on a large layer."""
-        return right.fault(name, explanation, _has_few_products, multiply=wrong).within(scope)
+        return right.fault(name, explanation, has_few_products, multiply=wrong).within(scope)
 
     def first(count: Callable[[int], int]) -> Multiply:
         def wrong(a: Array, b: Array) -> Array:
@@ -194,7 +194,7 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
         fault("accumulator_not_cleared", "a sum starts from the one before it", _carried_over),
         *(accumulator(bits).within(_BYTES) for bits in (16, 24, 31)),
         *(accumulator(bits).within(_WORDS) for bits in (32, 36)),
-        termwise("pairs_saturated", "each two products are summed in 16 bits", _in_pairs, _BYTES),
+        termwise("pairs_saturated", "each two products are summed in 16 bits", in_pairs, _BYTES),
         termwise("summed_in_f16", "the running sum is an f16", _summed_in_f16, floats),
         in_tf32.within(numbers.F32_KERNELS),
         termwise(
@@ -234,7 +234,7 @@ def _fixed_point_faults(right: DotProduct) -> list[Fault]:
     ]
 
 
-def _has_few_products(case: Case) -> bool:
+def has_few_products(case: Case) -> bool:
     return terms_of(case) > 0 and terms_of(case) * case.outputs[0].size <= 2**26
 
 
@@ -248,7 +248,7 @@ def _carried_over(a: Array, b: Array) -> Array:
     return np.asarray(np.cumsum(sums, axis=-1 if sums.shape[-1] > 1 else 0))
 
 
-def _in_pairs(a: Array, b: Array) -> Array:
+def in_pairs(a: Array, b: Array) -> Array:
     products = _products(a, b, np.int32)
     pairs = products[..., ::2, :]
     pairs[..., : a.shape[-1] // 2, :] += products[..., 1::2, :]

@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable, Iterator
 from itertools import product
+from typing import Literal
 
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
-from verif.ops.dot_products import nodes
+from verif.ops.dot_products import exported_calls, nodes, variant_faults
 from verif.ops.dot_products.family import Row, Tables, dot_product, in_type
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
@@ -27,7 +28,7 @@ from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, broadcasts, 
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
-_INNER_LENGTHS = Rule(
+INNER_LENGTHS = Rule(
     "the lengths that are summed over must be equal", word="inner", fault="inner_mismatch_accepted"
 )
 _BATCHES = Rule(
@@ -42,6 +43,18 @@ class Matmul(Product):
     """The first input is stored with its last two axes exchanged."""
     transpose_b: bool = False
     """The second one is."""
+    qlinear: bool | None = None
+    """Whether the ONNX model is a QLinearMatMul node."""
+    acc_type: Literal["f32", "f16"] | None = None
+    """TOSA's accumulator for a float sum. Unstated, it is f32."""
+
+    @property
+    def is_qlinear(self) -> bool:
+        return bool(self.qlinear)
+
+    @property
+    def accumulator(self) -> DType:
+        return DType(self.acc_type or F32)
 
     @property
     def channel_axis(self) -> None:
@@ -55,11 +68,11 @@ def _turned(shape: Shape, is_turned: bool) -> Shape:
     return (*shape[:-2], shape[-1], shape[-2]) if is_turned else shape
 
 
-def _infer(call: Call[Matmul]) -> TensorSpec:
+def infer(call: Call[Matmul]) -> TensorSpec:
     (left, right), turns = call.operands, call.attributes
     require(min(len(left.shape), len(right.shape)) > 1, "each input must have at least two axes")
     a, b = _turned(left.shape, turns.transpose_a), _turned(right.shape, turns.transpose_b)
-    _INNER_LENGTHS.require(a[-1] == b[-2])
+    INNER_LENGTHS.require(a[-1] == b[-2])
     _BATCHES.require(broadcasts(a[:-2], b[:-2]))
     shape = (*broadcast(a[:-2], b[:-2]), a[-2], b[-1])
     # A length is unknown if one that it comes from is, and those are declared as -1.
@@ -89,6 +102,11 @@ def _onnx_matmul(write: Writer, a: Value, b: Value) -> Value:
     return nodes.onnx_finished(write, write("MatMul", *reals, result=write.case.outputs[0].shape))
 
 
+def _onnx_qlinear(write: Writer, a: Value, b: Value) -> Value:
+    inputs = nodes.qlinear_inputs(write, *_upright(write, a, b))
+    return write("QLinearMatMul", *inputs, result=write.case.outputs[0])
+
+
 def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
     """MATMUL has one batch axis, and does not broadcast it."""
     (output,) = write.case.outputs
@@ -105,7 +123,7 @@ def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
     result = TensorSpec(nodes.accumulator_type(write.case), shape)
     zero_points = tosa_zero_points(write, *(each.spec for each in stacks))
     sums = write("MATMUL", *stacks, *zero_points, result=result)
-    return write("CAST", sums, result=F16) if output.dtype is F16 else sums
+    return write("CAST", sums, result=F16) if (output.dtype, result.dtype) == (F16, F32) else sums
 
 
 def _tiling_obstacle(case: Case) -> str | None:
@@ -129,6 +147,7 @@ _FORMS = (
         adjY=lambda case: case.attributes.transpose_b,
     ).unless(when(lambda c: len(c.outputs[0].shape) > 5, "TFLite's BATCH_MATMUL stops at rank 5")),
     nodes.onnx_form(_onnx_matmul, "MatMul"),
+    nodes.qlinear_form(_onnx_qlinear, "QLinearMatMul"),
     *nodes.tosa_forms(_tosa_matmul, ["MATMUL"], _tiling_obstacle),
 )
 _PAIRS: tuple[tuple[Shape, Shape], ...] = (
@@ -183,7 +202,17 @@ def _drawn(stream: Stream) -> Row:
     return _call((*left, rows, terms), (*right, terms, columns), *transposes), ""
 
 
+def _exported() -> Iterator[Call]:
+    sample, pair = _call((2, 5, 14), (14, 11)), _call((1, 2), (2, 1))
+    yield from exported_calls.unsigned_by_signed(sample, pair)
+    yield from exported_calls.qlinear(sample, pair)
+    yield from exported_calls.f16_accumulator(sample)
+    # The scores of one of BERT-base's attention layers, for 128 tokens.
+    yield in_type(F32, _call((12, 128, 64), (12, 64, 128), transpose_b=True)).tagged("large")
+
+
 _TABLES = Tables(
+    exported=_exported,
     classic=lambda: ((_call(a, (*a[:-2], a[-1], 2 * a[-2])), "") for a in CLASSIC if len(a) > 1),
     classic_types=(F32, QI8, QU8),
     directed=_directed,
@@ -191,7 +220,7 @@ _TABLES = Tables(
     plain_sums=lambda terms, rows, channels: _call((rows, terms), (terms, channels)),
     drawn=_drawn,
     refusals=lambda dtype: (
-        in_type(dtype, _call((2, 4), (3, 5))).breaking(_INNER_LENGTHS),
+        in_type(dtype, _call((2, 4), (3, 5))).breaking(INNER_LENGTHS),
         in_type(dtype, _call((2, 2, 4), (3, 4, 5))).breaking(_BATCHES),
     ),
 )
@@ -243,12 +272,15 @@ _FAULTS = (
         lambda case: case.operands[0].shape[:-2] != case.operands[1].shape[:-2],
     ),
     common.RANK_5_REFUSED,
+    variant_faults.qlinear_fault(_RIGHT),
+    variant_faults.F16_ACCUMULATOR_REFUSED,
 )
-MATMUL = dot_product("matmul", _RIGHT, _infer, _FORMS, _TABLES, _words).extended(
+MATMUL = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
     attributes=Matmul,
-    rules=[_INNER_LENGTHS, _BATCHES],
+    rules=[INNER_LENGTHS, _BATCHES],
     faults=_FAULTS,
     defects=[
+        *variant_faults.saturating_pairs(lambda case: True),
         Defect(
             "xnnpack_refuses_empty_matrix",
             "litert-xnnpack",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,19 +10,21 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.dot_products.mixed_types import has_narrow_bias, is_hybrid
 from verif.ops.dot_products.reference import output_factor
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of
 from verif.ops.kit.nodes.clamping import with_activation
 from verif.ops.kit.nodes.forms import Form, Obstacle, Recipe, onnx, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import (
     dequantize_linear,
+    linear_parameters,
     quantize_linear,
     quantized_tosa,
     rescale,
 )
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, I32, I48, I64, QI8, QI16, QU8
+from verif.ops.kit.types import F16, F32, FLOATS, I32, I48, I64, QI8, QI16, QU8
 
 
 def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
@@ -32,7 +35,7 @@ def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
 
 def named_bias_type(case: Case) -> DType | None:
     """TFLite's `quantizedBiasType`, which only 16 bits have."""
-    return I64 if case.dtype is QI16 else None
+    return I32 if has_narrow_bias(case) else I64 if case.dtype is QI16 else None
 
 
 def _weights_obstacle(case: Case) -> str | None:
@@ -45,12 +48,61 @@ def _weights_obstacle(case: Case) -> str | None:
     return None
 
 
-def tflite_layer(recipe: Recipe, name: str, versions: Mapping[DType, int]) -> Form:
-    return tflite(recipe, versions).named(name).unless(_weights_obstacle)
+class Variants(NamedTuple):
+    """The versions that a TFLite operator's further kernels need. It lacks those that are None."""
+
+    hybrid: int | None = None
+    hybrid_per_channel: int | None = None
+    narrow_bias: int | None = None
+    grouped: int | None = None
+
+    def version(self, case: Case) -> int | None:
+        """1 for a call that needs none of them."""
+        is_grouped = case.attributes.group_count > 1
+        if is_hybrid(case) and scale_of(case.operands[1]).size == 1:
+            return None if is_grouped else self.hybrid
+        needed = [
+            *[self.hybrid_per_channel] * is_hybrid(case),
+            *[self.narrow_bias] * has_narrow_bias(case),
+            *[self.grouped] * is_grouped,
+        ]
+        return None if None in needed else max(filter(None, needed), default=1)
+
+
+def tflite_layer(
+    recipe: Recipe, name: str, versions: Mapping[DType, int], variants: Variants
+) -> Form:
+    def widening(write: Writer, *operands: Value) -> Value | Sequence[Value]:
+        """The converter stores f16 weights behind a DEQUANTIZE."""
+        widened = (
+            write("DEQUANTIZE", value, result=F32, version=3) if value.spec.dtype is F16 else value
+            for value in operands
+        )
+        return recipe(write, *widened)
+
+    no_kernel = when(
+        lambda case: variants.version(case) is None,
+        f"TFLite's {name} has no kernel for these groups, weights and bias",
+    )
+    return tflite(widening, versions).named(name).unless(_weights_obstacle, no_kernel)
 
 
 def onnx_form(recipe: Recipe, name: str) -> Form:
-    return onnx(recipe, (*FLOATS, *QUANTIZED)).named(name)
+    is_qlinear = when(lambda case: case.attributes.is_qlinear, "the call asks for a QLinear node")
+    return onnx(recipe, (*FLOATS, *QUANTIZED)).named(name).unless(is_qlinear)
+
+
+def qlinear_form(recipe: Recipe, name: str) -> Form:
+    is_plain = when(lambda case: not case.attributes.is_qlinear, "the call asks for no such node")
+    return onnx(recipe, (QI8, QU8)).named(name).unless(is_plain)
+
+
+def qlinear_inputs(write: Writer, data: Value, weights: Value, *bias: Value) -> list[Value]:
+    """Each factor with its scale and zero point, then those of the output, then the bias."""
+    factors = (
+        x for value in (data, weights) for x in (value, *linear_parameters(write, value.spec))
+    )
+    return [*factors, *linear_parameters(write, write.case.outputs[0]), *bias]
 
 
 def onnx_reals(write: Writer, *operands: Value) -> list[Value]:
@@ -95,7 +147,8 @@ def tosa_forms(
 
 
 def accumulator_type(case: Case) -> DType:
-    return F32 if case.dtype.is_float else I48 if case.dtype is QI16 else I32
+    of_floats: DType = case.attributes.accumulator
+    return of_floats if case.dtype.is_float else I48 if case.dtype is QI16 else I32
 
 
 def tosa_convolution(
@@ -110,7 +163,8 @@ def tosa_convolution(
         bias = _in_48_bits(write.graph, bias)
     operands = image, weights, bias, *tosa_zero_points(write, image.spec, weights.spec)
     result = TensorSpec(dtype, shape)
-    return write(op, *operands, result=result, **window, local_bound=True, acc_type=accumulator)
+    is_local = write.attributes.has_local_bound
+    return write(op, *operands, result=result, **window, local_bound=is_local, acc_type=accumulator)
 
 
 def _in_48_bits(graph: Graph, bias: Value) -> Value:

@@ -16,9 +16,10 @@ from verif.core.answer import Expected
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Condition, Fault
 from verif.core.rule import require
+from verif.ops.dot_products.mixed_types import has_48_bit_sums, is_hybrid
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic import activation, fixed_point
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product
@@ -28,7 +29,7 @@ from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arit
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.types import F32, QI16
+from verif.ops.kit.types import F32
 
 Multiply = Callable[[Array, Array], Array]
 """The product of two stacks of matrices."""
@@ -51,6 +52,32 @@ class Product(Attributes):
     def is_layer(self) -> bool:
         return self.channel_axis is not None
 
+    @property
+    def has_channel_scales(self) -> bool:
+        """Whether signed weights may have a scale for each output channel."""
+        return self.is_layer
+
+    @property
+    def group_count(self) -> int:
+        return 1
+
+    @property
+    def is_qlinear(self) -> bool:
+        return False
+
+    @property
+    def accumulator(self) -> DType:
+        """Of a float sum."""
+        return F32
+
+    @property
+    def has_local_bound(self) -> bool:
+        return True
+
+    def hybrid_axes(self, rank: int) -> tuple[int, ...]:
+        """Those of the input over which a hybrid kernel finds one scale."""
+        return (rank - 1,)
+
     def terms(self, call: Call) -> int:
         """The number of products in each sum, counting those with padding."""
         return math.prod(call.operands[1].shape[1:])
@@ -66,6 +93,8 @@ def terms_of(call: Call[Product]) -> int:
 
 def sum_scale(case: Call) -> Array:
     """What one unit of the integer sum stands for, by output channel; 1 for floats."""
+    if case.dtype.is_float:
+        return np.ones(1)
     return np.ravel(scale_of(case.operands[0]) * scale_of(case.operands[1]))
 
 
@@ -76,7 +105,7 @@ def sum_factor(call: Call, precision: type = float) -> Array:
 
 def sum_limit(call: Call) -> Array:
     """What an integer sum must stay below, to fit its accumulator and then TOSA's RESCALE."""
-    return np.minimum(2.0 ** (47 if call.dtype is QI16 else 31), 2**29 / sum_factor(call))
+    return np.minimum(2.0 ** (47 if has_48_bit_sums(call) else 31), 2**29 / sum_factor(call))
 
 
 def multiply(left: Array, right: Array) -> Array:
@@ -135,8 +164,11 @@ class DotProduct:
         return self.arithmetic.run(case, operands)
 
     def magnitudes(self, case: Case, *reals: Array) -> Array:
-        """The same sums over absolute values."""
-        return self.unclamped(case, *map(np.abs, reals))
+        """The same sums over absolute values. Without a local bound, each input is the largest."""
+        data, *others = map(np.abs, reals)
+        if not case.attributes.has_local_bound:
+            data = np.full(data.shape, data.max(initial=0))
+        return self.unclamped(case, data, *others)
 
     def reference(self, case: Case, operands: Arrays) -> list[Expected]:
         return self.accepted_within(self._accuracy, case, operands)
@@ -151,6 +183,13 @@ class DotProduct:
         is_padded = case.attributes.real_terms(case) < terms_of(case)
         rule = "the weights must be finite, since some taps fall outside the input"
         require(not is_padded or np.isfinite(reals[1]).all(), rule)
+        rule = "without a local bound, a value that is not finite leaves every result open"
+        require(case.attributes.has_local_bound or all(np.isfinite(x).all() for x in reals), rule)
+        if is_hybrid(case):
+            largest = _largest_inputs(case, reals[0])
+            is_moderate = (largest == 0) | ((largest >= 2.0**-60) & (largest <= 2.0**60))
+            rule = "a hybrid layer's largest input must be 0, or lie from 2^-60 to 2^60"
+            require(is_moderate.all(), rule)
         sizes = self.magnitudes(case, *(np.where(np.isfinite(x), x, 0) for x in reals))
         if case.dtype.is_float:
             fits = sizes <= case.dtype.highest
@@ -159,12 +198,29 @@ class DotProduct:
         require(fits.all(), "no sum may be able to overflow, whatever order its terms are added in")
 
     def _accuracy(self, case: Case, exact: Array, *reals: Array) -> Array:
-        distance = dot_product(case, self.magnitudes(case, *reals), terms_of(case))
+        sizes = self.magnitudes(case, *reals)
+        distance = dot_product(case, sizes, terms_of(case), case.attributes.accumulator)
         if case.dtype.is_quantized and len(reals) > 2:
             # Integer kernels take the bias to be on the sum's scale, whatever it states.
             ratio = sum_scale(case).astype(np.float32) / scale_of(case.operands[2])
             distance += np.abs(reals[2] * (ratio - 1))
         return distance
+
+    def hybrid_answer(self, case: Case, operands: Arrays) -> list[Expected] | None:
+        """The kernel rounds each input to a step of at most 1/127 of the largest."""
+
+        def accuracy(case: Case, exact: Array, data: Array, weights: Array, *bias: Array) -> Array:
+            largest = np.broadcast_to(_largest_inputs(case, data), data.shape)
+            # Float32 finds the scale and the position, and scales the zero point's share apart.
+            rounding = self.magnitudes(case, largest, weights) * (1 / 254 + 2.0**-20)
+            return np.asarray(self._accuracy(case, exact, data, weights, *bias) + rounding)
+
+        return self.accepted_within(accuracy, case, operands) if is_hybrid(case) else None
+
+
+def _largest_inputs(case: Case[Product], data: Array) -> Array:
+    axes = case.attributes.hybrid_axes(data.ndim)
+    return np.asarray(np.abs(data).max(axes, keepdims=True, initial=0))
 
 
 @lru_cache(maxsize=1)
@@ -183,7 +239,7 @@ def output_factor(case: Case, precision: type = float) -> Factor:
     multiplier, shift = fixed_point.factor_of(sum_factor(case, precision))
     # Past the longest shift, every 32-bit sum rounds to zero.
     factor = Factor(multiplier * (shift <= _LONGEST_SHIFT), np.minimum(shift, _LONGEST_SHIFT))
-    return fixed_point.shortened(factor) if case.dtype is QI16 else factor
+    return fixed_point.shortened(factor) if has_48_bit_sums(case) else factor
 
 
 def integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
@@ -197,7 +253,7 @@ def integer_parameters(case: Case) -> dict[str, tuple[int, ...]]:
 def emulated(
     product: DotProduct, case: Case, operands: Arrays, rounding: Rounding, precision: type = float
 ) -> Array:
-    if case.dtype is QI16:  # Both builds of LiteRT round a 64-bit sum once.
+    if has_48_bit_sums(case):  # Both builds of LiteRT round a 64-bit sum once.
         rounding = fixed_point.round_once
     factor = output_factor(case, precision)
     return activation.activated_steps(case, rounding(product.accumulators(case, operands), factor))
@@ -205,7 +261,10 @@ def emulated(
 
 def fixed_point_answers(product: DotProduct, precision: type) -> list[FormatAnswer]:
     emulate = partial(emulated, product, precision=precision)
-    return [*fixed_point.litert_answers(emulate), fixed_point.optimized_answer(emulate)]
+    optimized = fixed_point.optimized_answer(
+        emulate, lambda case: case.dtype.is_quantized and not has_48_bit_sums(case)
+    )
+    return [*fixed_point.litert_answers(emulate), optimized]
 
 
 def format_answers(product: DotProduct, litert: LitertAnswers) -> list[FormatAnswer]:
@@ -234,6 +293,9 @@ def format_answers(product: DotProduct, litert: LitertAnswers) -> list[FormatAns
     return [
         *in_float64,
         *map(where_it_differs, in_float64, litert(product, np.float32)),
+        FormatAnswer(
+            "litert_hybrid", "tflite", "the input is quantized to 8 bits", product.hybrid_answer
+        ),
         fixed_point.tosa_answer(partial(emulated, product)),
         onnx_ties(product.reference, product.arithmetic.real_results, is_exact_in_float32),
     ]

@@ -12,7 +12,15 @@ from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
-from verif.ops.dot_products.convolution import FAULTS, OUTPUTS_LAST, Transposed, mistapping, taps_of
+from verif.ops.dot_products.channels_first import exchanged_channels, with_channels_first
+from verif.ops.dot_products.convolution import (
+    FAULTS,
+    OUTPUTS_LAST,
+    RIGHT,
+    Transposed,
+    mistapping,
+    taps_of,
+)
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.nodes.forms import tf, when
@@ -25,11 +33,29 @@ from verif.ops.kit.windows.rules import POSITIVE_STRIDE
 
 _UNDILATED = "the format's transposed convolution has no dilation"
 _VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 2}
+_VARIANTS = nodes.Variants(narrow_bias=5)
+
+
+def _by_input(write: Writer[Transposed], weights: Value) -> Value:
+    """By input channel, output channel within its group, and the kernel's axes."""
+    (outputs, *kernel, depth), groups = weights.spec.shape, write.attributes.group_count
+    last = len(kernel) + 1
+    if groups == 1:
+        return layout.rearranged(write, weights, (last, *range(last)))
+    if weights.data is not None:
+        stored = exchanged_channels(np.moveaxis(weights.data, -1, 1), groups)
+        return write.graph.constant(stored, weights.spec.dtype, weights.spec.quantization)
+    split = write.reshape(weights, (groups, outputs // groups, *kernel, depth))
+    turned = write.transposed(split, (0, last + 1, *range(1, last + 1)))
+    return write.reshape(turned, (groups * depth, outputs // groups, *kernel))
 
 
 def _tf(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
     shape = write.integers(write.case.outputs[0].shape)
-    filters = layout.rearranged(write, weights, (1, 2, 0, 3))
+    if write.attributes.group_count == 1:
+        filters = layout.rearranged(write, weights, (1, 2, 0, 3))
+    else:
+        filters = layout.rearranged(write, _by_input(write, weights), (2, 3, 1, 0))
     return family.tf_convolution(write, "Conv2DBackpropInput", shape, filters, image, bias=bias)
 
 
@@ -40,6 +66,7 @@ def _tflite(write: Writer[Transposed], image: Value, weights: Value, *bias: Valu
     shape = output.shape
     if padding not in layout.TFLITE_PADDING:
         padding, shape = "valid", padded_shape(shape, layout.stated_pads(case))
+    version = 4 if tflite_activation(case) else 3 if bias else _VERSIONS[case.dtype]
     whole = write(
         "TRANSPOSE_CONV",
         write.integers(shape),
@@ -49,14 +76,14 @@ def _tflite(write: Writer[Transposed], image: Value, weights: Value, *bias: Valu
         result=output.reshaped(shape),
         options="TransposeConvOptions",
         quantizedBiasType=nodes.named_bias_type(case),
-        version=4 if tflite_activation(case) else 3 if bias else _VERSIONS[case.dtype],
+        version=max(version, _VARIANTS.version(case) or 1),
         **family.tflite_options(case, padding),
     )
     starts = tuple(axis.before for axis in window_of(case))
     return layout.cropped(write, whole, starts, output.shape[1:-1])
 
 
-def _onnx(write: Writer[Transposed], image: Value, weights: Value, *bias: Value) -> Value:
+def _onnx(write: Writer[Transposed], *operands: Value) -> Value:
     """`auto_pad` implies one output size, so another is reached by `pads` and `output_padding`."""
     window, is_same = window_of(write.case), write.attributes.padding.startswith("same")
     is_implied = all(a.length == a.places * a.stride and a.overhang >= 0 for a in window)
@@ -67,8 +94,7 @@ def _onnx(write: Writer[Transposed], image: Value, weights: Value, *bias: Value)
     if is_same and not is_implied:
         pads = [axis.before for axis in window] + [axis.after for axis in window]
         settings |= {"auto_pad": None, "pads": pads}
-    filters = layout.rearranged(write, weights, (3, 0, 1, 2))
-    return family.onnx_convolution(write, "ConvTranspose", image, filters, *bias, **settings)
+    return family.onnx_convolution(write, "ConvTranspose", *operands, **settings)
 
 
 def _tosa(write: Writer[Transposed], *operands: Value) -> Value:
@@ -83,12 +109,18 @@ _WIDELY_PADDED = when(
     lambda case: any(max(axis.before, axis.overhang) >= axis.kernel for axis in window_of(case)),
     "TOSA cuts less than a kernel's length off the output",
 )
+ONNX_FORM = nodes.onnx_form(family.in_either_layout(_onnx, _by_input), "ConvTranspose")
 _FORMS = (
     tf(_tf, FLOATS).named("Conv2DBackpropInput"),
-    nodes.tflite_layer(_tflite, "TRANSPOSE_CONV", _VERSIONS).unless(_DILATED),
-    nodes.onnx_form(_onnx, "ConvTranspose"),
+    nodes.tflite_layer(_tflite, "TRANSPOSE_CONV", _VERSIONS, _VARIANTS).unless(_DILATED),
+    ONNX_FORM,
     *nodes.tosa_forms(
-        _tosa, ["TRANSPOSE_CONV2D"], _DILATED, _WIDELY_PADDED, layout.tosa_window_obstacle
+        _tosa,
+        ["TRANSPOSE_CONV2D"],
+        _DILATED,
+        _WIDELY_PADDED,
+        family.GROUPED,
+        layout.tosa_window_obstacle,
     ),
 )
 
@@ -110,7 +142,7 @@ def _unreached_repeats(case: Case, axis: Axis) -> Array:
 
 
 (_ODD_PADDING,) = common.named(FAULTS, "odd_padding_at_start")
-_FAULTS = (
+OWN_FAULTS = (
     replace(_ODD_PADDING, report="https://github.com/microsoft/onnxruntime/issues/9370"),
     OUTPUTS_LAST,
     mistapping(
@@ -125,8 +157,8 @@ _FAULTS = (
         _unreached_repeats,
     ),
 )
-TRANSPOSE_CONV2D = family.convolving("transpose_conv2d", Transposed, _FORMS).extended(
-    faults=_FAULTS,
+_CHANNELS_LAST = family.convolving("transpose_conv2d", Transposed, _FORMS).extended(
+    faults=OWN_FAULTS,
     exemptions=[
         Exemption(_UNDILATED, formats=("tflite", "tosa")).of(
             "dilation_ignored dilations_reversed dilation_lost_with_stride dilation_of_1_bit"
@@ -136,6 +168,14 @@ TRANSPOSE_CONV2D = family.convolving("transpose_conv2d", Transposed, _FORMS).ext
     defects=[
         family.SHORT_BIAS,
         family.NO_DILATION,
+        Defect(
+            "no_grouped_transposed_convolution",
+            "tensorflow",
+            "2.20",
+            "the CPU kernel of Conv2DBackpropInput has no groups",
+            lambda case: case.attributes.group_count > 1,
+            "gap",
+        ),
         Defect(
             "xnnpack_crashes_on_stride",
             "litert-xnnpack",
@@ -147,3 +187,4 @@ TRANSPOSE_CONV2D = family.convolving("transpose_conv2d", Transposed, _FORMS).ext
         ),
     ],
 )
+TRANSPOSE_CONV2D = with_channels_first(_CHANNELS_LAST, RIGHT.run)

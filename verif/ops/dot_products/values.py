@@ -6,6 +6,7 @@ Besides `distinct`, `extremes` and `special`, the patterns are:
 - `aligned`, `opposed`: large factors, whose products are all positive, or all negative.
 - `small`: integers within 3 of the zero point. `halfway`: within 1, and a bias of ±7984.
 - `boundaries`: equal weights, and inputs that put each result just past a half step.
+- `reduced`: weights of 7 bits. `pairs`: inputs of 250 and 240 in turn, and weights of 120.
 - `huge`, `tiny`: a float input at the top of its type's range, or partly subnormal.
 - `sparse`: a float input that is mostly zero, and no bias, so that most sums have a term or none.
 """
@@ -22,6 +23,7 @@ from verif.core.data import Stream, extremes, special
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
 from verif.core.tensor import Quantization, TensorSpec
+from verif.ops.dot_products.mixed_types import bias_types, is_hybrid, weight_types
 from verif.ops.dot_products.reference import Product, sum_factor, sum_limit, sum_scale, terms_of
 from verif.ops.kit.arithmetic.activation import activation_of, require_limits
 from verif.ops.kit.arithmetic.fixed_point import require_factors
@@ -36,7 +38,7 @@ from verif.ops.kit.arithmetic.quantization import (
     zero_point_of,
 )
 from verif.ops.kit.operands import or_else
-from verif.ops.kit.types import I32, I64, QI8, QI16, QU8
+from verif.ops.kit.types import QI8, QI16, QU8
 
 Range = tuple[int, int]
 HALFWAY_SUM, HALFWAY_FACTOR = 7984, 1583594044 / 2**40
@@ -53,6 +55,8 @@ _SIGNS = {"aligned": 1, "opposed": -1}
 _LARGE = 0.6
 """Of its range, the least that a factor of an aligned product has."""
 _EXACT_BITS = 50
+_REDUCED = 64
+_PAIR, _PAIR_WEIGHT = (250, 240), 120
 _SPREAD = 2.2
 """The standard deviations of a sum that fit in the output."""
 # Their exponents differ, so that each channel needs its own shift as well as its own multiplier.
@@ -82,6 +86,8 @@ def _drawn_ranges(data: TensorSpec, weights: TensorSpec, pattern: str) -> list[R
         zero = spec.stored_zero
         is_symmetric = spec is weights and spec.dtype.lowest == -128 and zero == 0
         low, high = int(spec.dtype.lowest) + is_symmetric - zero, int(spec.dtype.highest) - zero
+        if pattern == "reduced" and spec is weights:
+            low, high = max(low, -_REDUCED - zero), min(high, _REDUCED - zero)
         if pattern in _SIGNS:
             is_negative = spec is weights and _SIGNS[pattern] < 0
             low, high = (low, int(_LARGE * low)) if is_negative else (int(_LARGE * high), high)
@@ -115,6 +121,9 @@ def _integers(case: Case, stream: Stream) -> Arrays:
     for spec, ends in zip((data, weights), ranges, strict=True):
         if case.data == "extremes":
             values.append(np.maximum(extremes(spec, stream), saturated(spec, np.array(ends[0]))))
+        elif case.data == "pairs":
+            steps = np.resize(_PAIR if spec is data else _PAIR_WEIGHT, spec.shape)
+            values.append(saturated(spec, steps))
         else:
             values.append(saturated(spec, stream.integers(spec.size, *ends).reshape(spec.shape)))
     (output,) = case.outputs
@@ -170,27 +179,26 @@ def _floats(case: Case, stream: Stream) -> Arrays:
         values[0].flat[stream.permutation(data.size)[1 + data.size // terms :]] = -0.0
     if case.data != "tiny":
         values = [np.where((x != 0) & (np.abs(x) < dtype.smallest_normal), 0, x) for x in values]
-    return [dtype.from_real(each) for each in values]
+    if is_hybrid(case):
+        values[1] = values[1] / abs(weight_limit) * QI8.highest
+    return [spec.dtype.from_real(x) for spec, x in zip(case.operands, values, strict=True)]
 
 
 def weight_type(dtype: DType) -> DType:
-    return QI8 if dtype is QI16 else dtype
+    return weight_types(dtype)[0]
 
 
 def bias_type(dtype: DType) -> DType:
-    return dtype if dtype.is_float else I64 if dtype is QI16 else I32
+    return bias_types(dtype)[0]
 
 
 def calibrate(call: Call[Product]) -> Call[Product]:
-    if not call.dtype.is_quantized:
-        return call
+    if call.dtype.is_float:
+        return _calibrate_floats(call)
     for spec in (*call.operands[:2], *call.outputs):
         is_moderate = scale_of(spec).min() >= 2**-60 and scale_of(spec).max() <= 2**30
         require(is_moderate, "a scale must lie from 2^-60 to 2^30")
-    if given := call.operands[1].quantization:
-        axis = call.attributes.channel_axis
-        require(given.axis in (None, axis), f"the weights' scales must lie along axis {axis}")
-        require(len(set(given.zero_point)) == 1, "the weights must have one zero point")
+    _require_weight_scales(call)
     if not all(spec.quantization for spec in (*call.operands, *call.outputs)):
         call = with_scales(call)
     NO_ZERO_POINT.require(not has_16_bit_zero_point(*call.operands, *call.outputs))
@@ -206,6 +214,34 @@ def calibrate(call: Call[Product]) -> Call[Product]:
     return call
 
 
+def _require_weight_scales(call: Call[Product]) -> None:
+    if given := call.operands[1].quantization:
+        axis = call.attributes.channel_axis
+        require(given.axis in (None, axis), f"the weights' scales must lie along axis {axis}")
+        is_allowed = given.axis is None or call.attributes.has_channel_scales
+        require(is_allowed, "these weights must have one scale")
+        require(len(set(given.zero_point)) == 1, "the weights must have one zero point")
+
+
+def _calibrate_floats(call: Call[Product]) -> Call[Product]:
+    plain = (spec for spec in call.operands if spec.dtype.is_float)
+    require(not any(spec.quantization for spec in plain), "a float has no quantization")
+    if not is_hybrid(call):
+        return call
+    _require_weight_scales(call)
+    scales = scale_of(call.operands[1])
+    is_moderate = scales.min() >= 2**-30 and scales.max() <= 2**30
+    require(is_moderate, "a scale must lie from 2^-30 to 2^30")
+    return call if call.operands[1].quantization else with_hybrid_scales(call)
+
+
+def with_hybrid_scales(call: Call[Product], per_channel: bool = True) -> Call[Product]:
+    count = call.outputs[0].shape[-1] if per_channel and call.attributes.has_channel_scales else 1
+    scales = np.resize(_CHANNEL_SCALES, count) / (50 * math.sqrt(terms_of(call)))
+    weights = _with_scales(quantized(QI8, (), 1), scales.tolist(), call.attributes.channel_axis)
+    return call.with_operand(1, quantization=weights.quantization)
+
+
 def with_scales(
     call: Call[Product],
     per_channel: bool = True,
@@ -215,12 +251,13 @@ def with_scales(
     """Chooses what the call leaves open. `factor` is from a sum to the output, in every channel."""
     (given_data, given_weights, *bias), (given_output,) = call.operands, call.outputs
     dtype, axis, channels = call.dtype, call.attributes.channel_axis, given_output.shape[-1]
-    per_channel = per_channel and axis is not None and channels > 1 and dtype is not QU8
+    is_unsigned = given_weights.dtype is QU8
+    per_channel &= call.attributes.has_channel_scales and channels > 1 and not is_unsigned
     zoom = 0.25 if activation_of(call) == "relu_n1_to_1" else 1.0
-    if axis is None:
+    if axis is None and given_weights.dtype is dtype:
         usual_weights = spanning(dtype, (), -1, 1.06)
     else:  # TFLite's signed weights are symmetric.
-        usual_weights = quantized(given_weights.dtype, (), 1, 124 if dtype is QU8 else 0)
+        usual_weights = quantized(given_weights.dtype, (), 1, 124 if is_unsigned else 0)
     usual = (
         spanning(dtype, (), -3.3, 4.7),
         usual_weights,
