@@ -104,9 +104,11 @@ def test_onnx_node_tests_of_qlinear_nodes():
         dtype, output = "qu8" if a.dtype == np.uint8 else "qi8", quantization(*test.inputs[6:8])
         case = stated(op, dtype, *inputs, output=output, qlinear=True, **more)
         ours, theirs = primary(case, a, b)[0].values, test.outputs[0]
-        # ONNX's text saturates. Its int8 tests hold a result of -236 that has wrapped to 20.
-        is_wrapped = (ours == -128) & (theirs == 20)
-        assert np.array_equal(ours[~is_wrapped], theirs[~is_wrapped]), test.name
+        # ONNX's text saturates, but its int8 tests hold results below -128 that have wrapped.
+        assert np.array_equal(ours[ours != -128], theirs[ours != -128]), test.name
+        # With f16 scales, those tests also round the scales' product to f16, which we do not model.
+        if not np.array_equal(ours, theirs) and test.inputs[1].dtype == np.float32:
+            assert fault_output("result_wraps", case, a, b) == theirs.ravel().tolist(), test.name
 
 
 @pytest.mark.parametrize(
