@@ -166,9 +166,9 @@ def test_each_attribute_value_occurs_in_each_type(op, name, values):
         assert {case.attributes.stated.get(name) for case in cases if case.dtype is dtype} == values
 
 
-def test_leaky_relu_accepts_every_product_made_in_f16():
-    x = -np.arange(1, 0x7000, dtype=np.uint16).view(np.float16)
+def test_leaky_relu_accepts_both_roundings_of_a_tie():
+    """In f16, 1.7 is 1741 / 1024, so this product is 870.5 of the smallest steps."""
+    x, step = np.float16([-(2.0**-15)] * 2), 2.0**-24
     case = cases_of("leaky_relu")["leaky_relu_24_f16_alpha1.7_edges"]
-    case = case.with_operand(0, shape=x.shape).with_outputs(x.shape)
-    (expected,) = primary(case, x)
-    assert not outside(np.float16(1.7) * x, expected, case.dtype).any()
+    (expected,) = primary(case.with_operand(0, shape=x.shape).with_outputs(x.shape), x)
+    assert not outside(np.float16([-870 * step, -871 * step]), expected, case.dtype).any()
