@@ -7,7 +7,6 @@ from typing import Any, Literal
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
-from verif.core.defect import Defect
 from verif.core.dtypes import Arrays, DType
 from verif.core.fault import Fault
 from verif.core.rule import require
@@ -123,16 +122,6 @@ LAYER_NORM = family.standardizing(
     own_calls=_calls,
     random_call=_random_call,
     rules=[family.AXIS_IN_RANGE, family.PARAMETERS_BROADCAST],
-    defects=[
-        Defect(
-            "no_bf16_statistics",
-            "onnxruntime-unoptimized",
-            "1.32",
-            "the mean and the inverse deviation cannot be given in bf16",
-            lambda case: stash_of(case) is BF16 and len(case.outputs) > 1,
-            "gap",
-        )
-    ],
     faults=[
         last_axis_alone(_RIGHT),
         wrong_lines(
