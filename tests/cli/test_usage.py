@@ -20,7 +20,7 @@ sys.exit(main())
     [
         ("", "--op"),
         ("--op resise", "did you mean 'resize'?"),
-        ("--op ????", operator_names()[-1]),
+        ("--op ????", f"choose from {operator_names()[0]}, "),
         ("--op ,", "no operator is named"),
         ("--op resize --filter (", "not a regular expression"),
         ("--op resize --filter nothing_has_this", "matches no case"),

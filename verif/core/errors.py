@@ -32,7 +32,8 @@ def require_known(kind: str, name: str, known: Collection[str], also: Collection
     if name in known or name in also:
         return
     nearest = difflib.get_close_matches(name, [*known, *also], n=1)
-    hint = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(sorted(known))}"
+    choices = f"choose from {listing(sorted(known), 40)}"
+    hint = f"did you mean '{nearest[0]}'?" if nearest else choices
     raise InputError(f"unknown {kind} {name!r}: {hint}")
 
 

@@ -195,7 +195,7 @@ _AFFINE_GRID = Operator(
             "no_2d_affine_grid_in_f16",
             "onnxruntime-unoptimized",
             "1.32",
-            "f16 has no kernel, and ONNX's function, which stands in for one, can fail on 2-D grids",
+            "f16 has no kernel, and ONNX's function, which stands in, can fail on 2-D grids",
             lambda case: case.dtype is F16 and len(case.attributes.size) == 4,
             kind="gap",
             example='op = "affine_grid", dtype = "f16", inputs = [{ shape = [1, 2, 3] }], '

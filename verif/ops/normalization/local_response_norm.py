@@ -209,8 +209,8 @@ _DEFECTS = [
             and channel_lines(case).length > 384
             and case.attributes.beta in (0.5, 1)
         ),
-        example='op = "local_response_norm", dtype = "f16", inputs = [{ shape = [1, 2, 2, 2000] }], '
-        "attributes = { radius = 1 }",
+        example='op = "local_response_norm", dtype = "f16", '
+        "inputs = [{ shape = [1, 2, 2, 2000] }], attributes = { radius = 1 }",
     ),
 ]
 
