@@ -43,8 +43,9 @@ dist: .venv/installed
 digests: .venv/installed
 	$(call on_suite,$(BIN)/python tools/digests.py --op $(OP) write)
 
-# The figure of docs/diagnosis.md: how many faults are described without their catalogue.
+# The figures of docs/diagnosis.md: how many faults are named, and described without the catalogue.
 diagnosis: .venv/installed
+	$(call on_suite,$(BIN)/python tools/play_faults.py --tag smoke)
 	$(call on_suite,$(BIN)/python tools/play_faults.py --tag smoke --withhold)
 
 build/aarch64/bin/emulated-python: tools/aarch64_python.sh constraints.txt | .venv/installed
