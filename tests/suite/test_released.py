@@ -82,3 +82,9 @@ def test_it_is_compared_with_a_new_suite_and_replaced_by_it(sample, cli):
     status, out, _ = cli("diff", before, "suite")
     assert status == 1 and "3 changed (input 3" in out
     assert "made for another suite" in cli("check", "suite", "results", *DECLARED).err
+
+
+def test_a_report_of_format_3_opens_with_its_groups(cli):
+    """That format came after the suites', so it has a sample of its own."""
+    status, out, _ = cli("diff", RELEASED / "3/report.json", RELEASED / "reports/3.json")
+    assert status == 1 and "the result is offset by 1" in out
