@@ -27,6 +27,10 @@ class Case(Call[A]):
         """The cost of simulating the case: every element read or written."""
         return sum(spec.size for spec in (*self.operands, *self.outputs))
 
+    @property
+    def output_elements(self) -> int:
+        return sum(spec.size for spec in self.outputs)
+
     def must_be_refused(self, format_name: str | None) -> bool:
         """Whether the format's specification, or without a format any, demands a refusal."""
         demanding = self.rule.demanded_by if self.rule else ()

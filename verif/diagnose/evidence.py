@@ -65,10 +65,14 @@ class Evidence:
         return self._replays[key]
 
     def is_mostly_wrong(self, unexplained: Sequence[StoredCase]) -> bool:
-        """Whether over half of the valid models that the device ran are among these."""
+        """Whether over half of the valid models that the device ran are among these.
+
+        Any device gets an empty output right.
+        """
 
         def ran(cases: Iterable[StoredCase]) -> int:
-            return sum(not s.case.expects_refusal and s.id not in self.refused for s in cases)
+            valid = (s for s in cases if not s.case.expects_refusal and s.case.output_elements)
+            return sum(stored.id not in self.refused for stored in valid)
 
         return 2 * ran(unexplained) > ran([*self.passes, *self.failures])
 

@@ -14,6 +14,7 @@ from verif.diagnose.evidence import Evidence, is_large
 from verif.diagnose.findings import TELLING_FOR_A_FINDING
 from verif.diagnose.hypotheses import is_derived
 from verif.diagnose.resemblance import Resemblance
+from verif.diagnose.symptoms.miss import LEAST_ELEMENTS
 from verif.suite.read import StoredCase
 
 _SCREENED = 12
@@ -119,9 +120,15 @@ def _claim(evidence: Evidence, fault: Fault, failures: list[StoredCase], limit: 
             explained |= hits
             contradictions += count
     count = _telling_matches(evidence, explained)
-    # One of a hundred guesses will match an output of zeros. Nor can such a match bear the
-    # assumption that the other types, which pass, take another path.
-    if explained and not count and (is_derived(fault) or _is_refuted(evidence, fault, explained)):
+    if is_derived(fault):
+        # One of a hundred guesses will match an output of zeros, or a lone number.
+        sizes = (stored.case.output_elements for stored in failures if stored.id in explained)
+        is_lone = count < TELLING_FOR_A_FINDING and max(sizes, default=0) < LEAST_ELEMENTS
+        is_chance = is_lone or not count
+    else:
+        # Such a match cannot bear the assumption that the types which pass take another path.
+        is_chance = bool(explained) and not count and _is_refuted(evidence, fault, explained)
+    if is_chance:
         explained = {}
     identical = all(each is Resemblance.IDENTICAL for each in explained.values())
     return Claim(fault, frozenset(explained), contradictions, identical, count)

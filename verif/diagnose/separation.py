@@ -81,7 +81,9 @@ class Passes:
     def traits_in(self, op: str) -> list[Traits]:
         """Of the operator's passes, but for the tiny ones."""
         right = (stored for stored, verdict in self._valid[op] if verdict.status in self._right)
-        return [self.traits(each) for each in right if _output_size(each) >= _TELLING_ELEMENTS]
+        return [
+            self.traits(each) for each in right if each.case.output_elements >= _TELLING_ELEMENTS
+        ]
 
     def separation(self, failed: Sequence[StoredCase]) -> Separation:
         """From the passes of their own operators."""
@@ -91,8 +93,8 @@ class Passes:
         own = {stored.id for stored in failed}
         right = _bits(v.status in self._right and stored.id not in own for stored, v in valid)
         # A pass with hardly any elements says little, unless the failures are as small.
-        least = min(_TELLING_ELEMENTS, *map(_output_size, failed))
-        tiny = right & _bits(_output_size(stored) < least for stored, _ in valid)
+        least = min(_TELLING_ELEMENTS, *(stored.case.output_elements for stored in failed))
+        tiny = right & _bits(stored.case.output_elements < least for stored, _ in valid)
         if not (passes := right & ~tiny):
             return Separation((), 0, len(failed), tiny.bit_count())
         traits = [self.traits(stored) for stored, _ in valid]
@@ -124,10 +126,6 @@ class Passes:
         best = max(rules, key=worth)
         terms = tuple(term.text for term in best)
         return Separation(terms, count(best, passes), len(failed), count(best, tiny))
-
-
-def _output_size(stored: StoredCase) -> int:
-    return sum(spec.size for spec in stored.case.outputs)
 
 
 def _bits(marks: Iterable[bool]) -> int:
