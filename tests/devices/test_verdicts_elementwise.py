@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.devices.support import on, verdict_of
+from tests.devices.support import needs, on, verdict_of
 from verif.check.judge import Status
 
 
@@ -70,3 +70,9 @@ def test_both_of_tflites_reference_kernels_pass_rsqrt(device, case_id, answer):
 def test_real_bugs_fail(device, case_id):
     verdict = verdict_of(device, case_id)
     assert (verdict.status, verdict.cause) == (Status.FAIL, "values")
+
+
+@needs("tract")
+@pytest.mark.parametrize("case_id", ["softplus_24_f32_edges", "softplus_259x257_f16_every"])
+def test_a_softplus_that_overflows_as_onnxs_function_does_is_tolerated(case_id):
+    assert verdict_of("tract", case_id).status == "tolerated"

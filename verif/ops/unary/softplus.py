@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from verif.core.answer import Computation
-from verif.core.dtypes import Array, DType
+from verif.core.answer import Computation, Expected
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import exp, log1p
 from verif.ops.kit.nodes.forms import tf
-from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, exp_bound
+from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, exp_bound, or_real
 from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import WIDE_BOUND, WIDE_BOUND_IN_F16, coarse_kernels, computing, in_f32
 from verif.ops.unary.log import log_bound
@@ -24,6 +26,17 @@ def softplus_bound(dtype: DType, exact: Array, x: Array) -> Array:
     return np.where(np.isinf(x), 0.0, in_sum + log_bound(dtype, exact, x))
 
 
+def _as_onnx_function(case: Case, operands: Arrays) -> list[Expected] | None:
+    x = case.dtype.to_real(operands[0])
+    power = exp(np.minimum(x, 100))  # Past every type's range, and within float64's.
+    overflows = np.isfinite(x) & (power + exp_bound(case.dtype, power, x) > case.dtype.highest)
+    if not overflows.any():
+        return None
+    (expected,) = SOFTPLUS.reference(case, operands)
+    return [or_real(case, expected, overflows, np.inf)]
+
+
+_OVERFLOWS = "ONNX defines Softplus as a function whose Exp overflows in the input's type"
 SOFTPLUS = unary(
     "softplus",
     softplus,
@@ -32,6 +45,7 @@ SOFTPLUS = unary(
     computation=Computation.APPROXIMATED,
     hard_points=(4.93, 11.09, 13.94, 16.64, 20, 88.72),
     is_lean=True,
+    tolerated_answers=[ToleratedAnswer("exp_overflows", ("onnx",), _OVERFLOWS, _as_onnx_function)],
     faults=(
         computing(
             "exp_overflows",
