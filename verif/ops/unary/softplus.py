@@ -27,9 +27,9 @@ def softplus_bound(dtype: DType, exact: Array, x: Array) -> Array:
 
 
 def _as_onnx_function(case: Case, operands: Arrays) -> list[Expected] | None:
-    x = case.dtype.to_real(operands[0])
+    x = np.nan_to_num(case.dtype.to_real(operands[0]), posinf=0, neginf=0)
     power = exp(np.minimum(x, 100))  # Past every type's range, and within float64's.
-    overflows = np.isfinite(x) & (power + exp_bound(case.dtype, power, x) > case.dtype.highest)
+    overflows = power + exp_bound(case.dtype, power, x) > case.dtype.highest
     if not overflows.any():
         return None
     (expected,) = SOFTPLUS.reference(case, operands)
