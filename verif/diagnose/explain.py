@@ -12,6 +12,7 @@ from verif.core.fault import Fault
 from verif.diagnose.evidence import Evidence
 from verif.diagnose.findings import Diagnosis, Finding, Group, Pattern
 from verif.diagnose.grouping import WRONG_RESULTS, failure_groups, tolerated_groups
+from verif.diagnose.grouping.cluster import smallest_first
 from verif.diagnose.hypotheses import hypotheses, is_derived
 from verif.diagnose.hypotheses.misreading import Hypothesis
 from verif.diagnose.race import Claim, explanations
@@ -30,7 +31,7 @@ def diagnose(
     catalogue: Catalogue = lambda operator: operator.catalogue,
 ) -> Diagnosis:
     by_operator: dict[str, list[Judged]] = defaultdict(list)
-    for pair in sorted(verdicts, key=lambda pair: (pair[0].case.elements, pair[0].id)):
+    for pair in smallest_first(verdicts):
         by_operator[pair[0].op].append(pair)
     findings = [
         finding

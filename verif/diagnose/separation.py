@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from verif.check.examination import Judged
 from verif.check.judge import Status
+from verif.diagnose.symptoms.miss import LEAST_ELEMENTS
 from verif.diagnose.traits import DATA, TYPE, Traits, traits_of
 from verif.suite.read import StoredCase
 
 _MOST_TERMS = 3
 _MOST_VALUES = 4
 _SHORTLIST = 24
-_TELLING_ELEMENTS = 4
 _ENOUGH_CASES = 3
 """Fewer bear no rule that has a number or an exception, and none that says "every"."""
 # Prices, in nats. What fits any few cases by chance costs more.
@@ -81,9 +81,7 @@ class Passes:
     def traits_in(self, op: str) -> list[Traits]:
         """Of the operator's passes, but for the tiny ones."""
         right = (stored for stored, verdict in self._valid[op] if verdict.status in self._right)
-        return [
-            self.traits(each) for each in right if each.case.output_elements >= _TELLING_ELEMENTS
-        ]
+        return [self.traits(each) for each in right if each.case.output_elements >= LEAST_ELEMENTS]
 
     def separation(self, failed: Sequence[StoredCase]) -> Separation:
         """From the passes of their own operators."""
@@ -93,7 +91,7 @@ class Passes:
         own = {stored.id for stored in failed}
         right = _bits(v.status in self._right and stored.id not in own for stored, v in valid)
         # A pass with hardly any elements says little, unless the failures are as small.
-        least = min(_TELLING_ELEMENTS, *(stored.case.output_elements for stored in failed))
+        least = min(LEAST_ELEMENTS, *(stored.case.output_elements for stored in failed))
         tiny = right & _bits(stored.case.output_elements < least for stored, _ in valid)
         if not (passes := right & ~tiny):
             return Separation((), 0, len(failed), tiny.bit_count())

@@ -7,7 +7,7 @@ import numpy as np
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Array
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.exact_sums import exact_sums
+from verif.ops.kit.arithmetic.exact_sums import exact_sums, multiply
 
 USUAL_REACH = 8.0
 """The data patterns draw floats below this."""
@@ -15,13 +15,7 @@ USUAL_REACH = 8.0
 
 def matrix_product(left: Array, right: Array) -> Array:
     """Of two stacks of matrices. Adding zero settles the sign of a sum of zeros."""
-    return exact_sums(_multiply, left.shape[-1], left, right) + 0.0
-
-
-def _multiply(left: Array, right: Array) -> Array:
-    if np.isfinite(left).all() and np.isfinite(right).all():
-        return np.asarray(left @ right)
-    return np.asarray(np.einsum("...mk,...kn->...mn", left, right))  # A BLAS may skip 0 x NaN.
+    return exact_sums(multiply, left.shape[-1], left, right) + 0.0
 
 
 def finite_sizes(values: Array) -> Array:

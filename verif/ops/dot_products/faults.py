@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault, only_kernels
 from verif.ops.dot_products import reference
-from verif.ops.dot_products.reference import DotProduct, Multiply, multiply, sum_scale, terms_of
+from verif.ops.dot_products.reference import DotProduct, Multiply, sum_scale, terms_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic.activation import (
@@ -18,6 +18,7 @@ from verif.ops.kit.arithmetic.activation import (
     activation_limits,
     activation_of,
 )
+from verif.ops.kit.arithmetic.exact_sums import multiply
 from verif.ops.kit.arithmetic.fixed_point import round_once, round_twice, shortened, wrapped
 from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import to_top_bits

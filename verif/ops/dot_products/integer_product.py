@@ -16,9 +16,10 @@ from verif.core.fault import Condition, Fault
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.dot_products.faults import in_pairs
-from verif.ops.dot_products.reference import Contraction, multiply
+from verif.ops.dot_products.reference import Contraction
 from verif.ops.dot_products.variant_faults import SATURATING_PAIRS, SATURATING_PAIRS_REPORT
 from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.exact_sums import multiply
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.calls import data_word, dynamic_word
 from verif.ops.kit.generic_faults import generic_faults

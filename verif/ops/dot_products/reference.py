@@ -23,7 +23,7 @@ from verif.ops.dot_products.mixed_types import has_48_bit_sums, is_hybrid
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic import activation, fixed_point
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product
-from verif.ops.kit.arithmetic.exact_sums import exact_sums
+from verif.ops.kit.arithmetic.exact_sums import exact_sums, multiply
 from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
@@ -106,13 +106,6 @@ def sum_factor(call: Call, precision: type = float) -> Array:
 def sum_limit(call: Call) -> Array:
     """What an integer sum must stay below, to fit its accumulator and then TOSA's RESCALE."""
     return np.minimum(2.0 ** (47 if has_48_bit_sums(call) else 31), 2**29 / sum_factor(call))
-
-
-def multiply(left: Array, right: Array) -> Array:
-    if np.isfinite(left).all() and np.isfinite(right).all():
-        return np.asarray(left @ right)
-    # A BLAS may skip a zero, and with it a NaN.
-    return np.asarray(np.einsum("...mk,...kn->...mn", left, right))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """rsqrt: the reciprocal of the square root."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +13,7 @@ from verif.ops.kit.arithmetic import fixed_point
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Factor
-from verif.ops.kit.arithmetic.gemmlowp import leading_zeros, times
+from verif.ops.kit.arithmetic.inverse_root import inverse_root
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.types import F32, QI8, QI16
@@ -25,33 +24,28 @@ from verif.ops.unary.family import unary
 from verif.ops.unary.faults import F32_ONLY, NOT_NEGATIVE, WIDE_BOUND, computing, one_newton_step
 from verif.ops.unary.kernels import Kernels, tabulated
 
+_ROOT_BITS = 20
+"""The fraction bits of the root that the integer kernels rescale."""
+
 
 def _rsqrt(x: Array) -> Array:
     return np.asarray(1 / np.sqrt(x))
 
 
 def _root_factor(call: Call) -> float:
-    """From a root with 20 fraction bits to the output's steps."""
+    """From a root in fixed point to the output's steps."""
     source, output = (np.float32(scale_of(spec)) for spec in (*call.operands, *call.outputs))
-    return 2.0**-20 / float(np.sqrt(source) * output)
+    return 2.0**-_ROOT_BITS / float(np.sqrt(source) * output)
 
 
 def _rsqrt_in_fixed_point(
     dtype: DType, case: Case, operands: Arrays, rounding: fixed_point.Rounding
 ) -> Array | None:
-    """Five of Newton's steps in Q3. Zero gives the highest output."""
+    """Zero gives the highest output."""
     if case.dtype is not dtype:
         return None
-    steps = np.arange(1, 2**dtype.bits)
-    pairs = (leading_zeros(steps) - 1) // 2 - 1
-    half = fixed_point.shift_rounding_away(steps << 2 * pairs >> 1, 1)
-    root = np.full_like(steps, 2**28)
-    for _ in range(5):
-        cube = times(times(root, root), root) << 6
-        root = (times(3 * 2**27, root) - times(half, cube)) << 3
-    root = times(root, round(2**31 * math.sqrt(0.5)))
-    root = np.where(steps == 1, 2**31 - 1, root << np.maximum(pairs - 11, 0))
-    fine = rounding(np.asarray(1), Factor(root, 22 - np.minimum(pairs, 11)))
+    root, shift = inverse_root(np.arange(1, 2**dtype.bits))
+    fine = rounding(np.asarray(1), Factor(root, shift - _ROOT_BITS))
     results = rounding(fine, fixed_point.factor_of(_root_factor(case)))
     by_steps = saturated(case.outputs[0], np.concatenate([[2**dtype.bits], results]))
     return np.asarray(by_steps[centred(case.operands[0], operands[0])])

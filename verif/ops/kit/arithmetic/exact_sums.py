@@ -10,6 +10,14 @@ from verif.core.dtypes import Array
 _FLOAT64_BITS = 53
 
 
+def multiply(left: Array, right: Array) -> Array:
+    """Two stacks of matrices."""
+    if np.isfinite(left).all() and np.isfinite(right).all():
+        return np.asarray(left @ right)
+    # A BLAS may skip a zero, and with it a NaN.
+    return np.asarray(np.einsum("...mk,...kn->...mn", left, right))
+
+
 def exact_sums(summing: Callable[..., Array], terms: int, *factors: Array) -> Array:
     """`summing(*factors)`, whose results each add up `terms` products of one element of each.
 
