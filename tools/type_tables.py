@@ -42,6 +42,7 @@ def with_list(text: str, opening: str, items: Iterable[str]) -> str:
 
 def c_row(dtype: DType) -> str:
     size = dtype.storage.itemsize
-    infinity = dtype.from_real(np.inf).view(f"<u{size}") if dtype.is_float else 0
+    top = np.inf if dtype.has_infinity else dtype.highest
+    last = dtype.from_real(top).view(f"<u{size}") if dtype.is_float else 0
     is_unsigned = dtype.lowest == 0
-    return f"/* {dtype:4} */ {{{size}, {is_unsigned:d}, {int(infinity):#x}}}"
+    return f"/* {dtype:6} */ {{{size}, {is_unsigned:d}, {int(last):#x}}}"

@@ -24,6 +24,11 @@ def _is_per_axis(case: Case) -> bool:
     return any(spec.quantization and spec.quantization.axis is not None for spec in specs)
 
 
+def _is_in_blocks(case: Case) -> bool:
+    specs = (*case.operands, *case.outputs)
+    return any(spec.quantization and spec.quantization.block_size for spec in specs)
+
+
 FEATURES = {
     "dynamic_shapes": Feature(
         "a dynamic shape", lambda case: any(s.dynamic for s in (*case.operands, *case.outputs))
@@ -39,6 +44,10 @@ FEATURES = {
     ),
     "requantization": Feature("a change of scale or zero point", _is_requantized),
     "per_axis_quantization": Feature("quantization along an axis", _is_per_axis),
+    "block_quantization": Feature("quantization in blocks", _is_in_blocks),
+    "invocations": Feature(
+        "several invocations of one loaded model", lambda case: case.invocations > 1
+    ),
     "refusals": Feature("refusing an illegal model", lambda case: case.expects_refusal),
 }
 

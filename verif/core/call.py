@@ -21,6 +21,7 @@ else:
 
     A = TypeVar("A")
 
+T = TypeVar("T")
 USUAL_DATA = "distinct"
 REFUSAL = "refusal"
 """Tags a case that breaks a rule."""
@@ -52,6 +53,11 @@ class Call(Generic[A]):
     """The formats that may have a model."""
     rule: Rule | None = None
     """The rule that it breaks on purpose, so that its models must be refused."""
+    invocations: int = 1
+    """How often one loaded model is run. It keeps its state from one run to the next.
+
+    The run-time inputs of later invocations follow the first's operands, and so do their outputs.
+    """
 
     @property
     def expects_refusal(self) -> bool:
@@ -71,6 +77,37 @@ class Call(Generic[A]):
         """By the name of the attribute that each carries."""
         names = self.attributes.run_time_inputs
         return dict(zip(names, self.operands[-len(names) :], strict=True)) if names else {}
+
+    def by_invocation(self, operands: Sequence[T]) -> list[list[T]]:
+        """From one item for each operand to a list for each invocation, constants included."""
+        later = len(self.inputs) // self.invocations * (self.invocations - 1)
+        first = list(operands[: len(operands) - later])
+        fed = iter(operands[len(first) :])
+        pairs = list(zip(self.operands, first, strict=False))
+        repeats = range(self.invocations - 1)
+        return [first, *([each if s.constant else next(fed) for s, each in pairs] for _ in repeats)]
+
+    def in_turns(self, items: Sequence[T]) -> list[list[T]]:
+        """From one item for each run-time input, or each output, to a list for each invocation."""
+        count = len(items) // self.invocations
+        return [list(items[turn * count :][:count]) for turn in range(self.invocations)]
+
+    def invocation(self, turn: int = 0) -> Self:
+        """One of them, as a call of its own. It has the model's inputs and outputs."""
+        if self.invocations == 1:
+            return self
+        positions = self.by_invocation(range(len(self.operands)))[turn]
+        return self.but(
+            operands=tuple(self.operands[position] for position in positions),
+            outputs=tuple(self.in_turns(self.outputs)[turn]),
+            values={new: self.values[at] for new, at in enumerate(positions) if at in self.values},
+            invocations=1,
+        )
+
+    def invoked(self, times: int) -> Self:
+        """A call of one invocation, repeated with other values."""
+        operands = self.operands + self.inputs * (times - 1)
+        return self.but(operands=operands, outputs=self.outputs * times, invocations=times)
 
     def output(self, shape: Sequence[int], dynamic: Sequence[int] = ()) -> TensorSpec:
         """In the call's type."""

@@ -1,12 +1,15 @@
 """One test, and the names of its parts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from verif.core.call import A, Call
+from verif.core.call import A, Call, T
 from verif.core.dtypes import Array, Arrays
 
 RUNTIME_PARAMETERS = "runtime_parameters"
 """Tags a case whose models take as an input what is usually fixed: axes, sizes, weights."""
+INVOCATIONS = "invocations"
+"""Tags a case that runs one loaded model several times."""
 NONCANONICAL = "noncanonical"
 """Tags a valid case in a form that converters normalize away, and so never emit."""
 
@@ -44,6 +47,10 @@ class Case(Call[A]):
 
 def input_name(index: int) -> str:
     return f"input_{index}"
+
+
+def by_input_name(feeds: Sequence[T]) -> dict[str, T]:
+    return {input_name(index): each for index, each in enumerate(feeds)}
 
 
 def output_name(index: int) -> str:

@@ -1,10 +1,14 @@
-"""Element types. Arrays are always held in their stored form: bf16 as uint16 bits, i48 as int64."""
+"""Element types. Arrays are always held in their stored form.
 
+That is the bits of bf16 and fp8, as unsigned integers; int64 for i48; and a byte for 4 bits.
+"""
+
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +23,7 @@ class FloatLayout(NamedTuple):
     fraction_bits: int
     smallest_normal: float
     highest: float
+    has_infinity: bool = True
 
 
 class Encoding(NamedTuple):
@@ -66,6 +71,32 @@ def _encode_bf16(exact: Array) -> Array:
     return np.asarray(rounded.view(np.uint32) >> 16).astype(np.uint16)
 
 
+def _fp8(name: str, layout: FloatLayout) -> Encoding:
+    """What overflows becomes an infinity or, in a type without one, NaN."""
+    exponents, fractions = np.divmod(np.arange(128), 2**layout.fraction_bits)
+    significands = (exponents > 0) + fractions / 2**layout.fraction_bits
+    sizes = np.ldexp(significands * layout.smallest_normal, np.maximum(exponents - 1, 0))
+    overflow = int(np.searchsorted(sizes, layout.highest)) + 1
+    midpoints = (sizes[:overflow] + sizes[1 : overflow + 1]) / 2
+    sizes[overflow:] = np.nan
+    if layout.has_infinity:
+        sizes[overflow] = np.inf
+    numbers = np.concatenate([sizes, -sizes]).astype(np.float32)
+    quiet_nan = 0x7E if layout.has_infinity else 0x7F
+
+    def encode(exact: Array) -> Array:
+        below, above = (np.searchsorted(midpoints, np.abs(exact), side) for side in _SIDES)
+        codes = np.where(below % 2, above, below) + 128 * np.signbit(exact)  # A tie goes to even.
+        return np.where(np.isnan(exact), quiet_nan, codes).astype(np.uint8)
+
+    return Encoding(name, lambda stored: np.asarray(numbers[stored]), encode)
+
+
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
+_E4M3 = FloatLayout(fraction_bits=3, smallest_normal=2.0**-6, highest=448.0, has_infinity=False)
+_E5M2 = _ieee(exponent_bits=5, fraction_bits=2)
+
+
 class DType(StrEnum):
     # fmt: off
     F32 = "f32", Element(
@@ -82,6 +113,18 @@ class DType(StrEnum):
         tf=14, tflite="BFLOAT16", onnx="BFLOAT16",
         tosa="BF16", tosa_profiles=("PRO-FP", "EXT-BF16"),
     )
+    F8E4M3 = "f8e4m3", Element(
+        storage="u1", bits=8, layout=_E4M3, encoding=_fp8("float8_e4m3fn", _E4M3),
+        tf=25, onnx="FLOAT8E4M3FN", tosa="FP8E4M3", tosa_profiles=("PRO-FP", "EXT-FP8E4M3"),
+    )
+    F8E5M2 = "f8e5m2", Element(
+        storage="u1", bits=8, layout=_E5M2, encoding=_fp8("float8_e5m2", _E5M2),
+        tf=24, onnx="FLOAT8E5M2", tosa="FP8E5M2", tosa_profiles=("PRO-FP", "EXT-FP8E5M2"),
+    )
+    I4 = "i4", Element(
+        storage="i1", bits=4,
+        tflite="INT4", onnx="INT4", tosa="INT4", tosa_profiles=("PRO-INT", "EXT-INT4"),
+    )
     I8 = "i8", Element(storage="i1", bits=8, tf=6, tflite="INT8", onnx="INT8", tosa="INT8")
     I16 = "i16", Element(storage="<i2", bits=16, tf=5, tflite="INT16", onnx="INT16", tosa="INT16")
     I32 = "i32", Element(storage="<i4", bits=32, tf=3, tflite="INT32", onnx="INT32", tosa="INT32")
@@ -89,6 +132,7 @@ class DType(StrEnum):
         storage="<i8", bits=48, tosa="INT48", tosa_profiles=("PRO-INT", "EXT-INT16"),
     )
     I64 = "i64", Element(storage="<i8", bits=64, tf=9, tflite="INT64", onnx="INT64")
+    U4 = "u4", Element(storage="u1", bits=4, onnx="UINT4")
     U8 = "u8", Element(storage="u1", bits=8, tf=4, tflite="UINT8", onnx="UINT8", tosa="INT8")
     BOOL = "bool", Element(storage="?", bits=1, tf=10, tflite="BOOL", onnx="BOOL", tosa="BOOL")
     # fmt: on
@@ -96,6 +140,8 @@ class DType(StrEnum):
     QI8 = "qi8"
     QU8 = "qu8"
     QI16 = "qi16"
+    QI4 = "qi4"
+    QU4 = "qu4"
 
     _value_: str
     element: Element
@@ -142,6 +188,10 @@ class DType(StrEnum):
         assert self.element.layout
         return self.element.layout.smallest_normal
 
+    @property
+    def has_infinity(self) -> bool:
+        return self.element.layout is not None and self.element.layout.has_infinity
+
     @cached_property
     def highest(self) -> float:
         """The largest finite value."""
@@ -170,6 +220,20 @@ class DType(StrEnum):
         import ml_dtypes  # The checker does without.
 
         return np.asarray(stored.view(getattr(ml_dtypes, self.element.encoding.name)))
+
+    def packed(self, stored: Array) -> bytes:
+        """As a model holds the values. Two of 4 bits share a byte, the first in its low half."""
+        if self.bits != 4:
+            return stored.tobytes()
+        nibbles = np.append(stored.ravel().view(np.uint8) & 15, np.uint8(0))
+        return bytes((nibbles[:-1:2] | nibbles[1::2] << 4).tobytes())
+
+    def unpacked(self, content: bytes, shape: Sequence[int]) -> Array:
+        """The inverse of `packed`."""
+        values = np.frombuffer(content, self.storage)
+        if self.bits == 4:  # The right shifts extend any sign.
+            values = (np.stack([values << 4, values], axis=1) >> 4).ravel()[: math.prod(shape)]
+        return values.reshape(shape)
 
     def spacing(self, values: ArrayLike) -> Array:
         """The gap between the type's numbers at each real value: an ulp, or an integer's step."""

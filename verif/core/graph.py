@@ -21,6 +21,8 @@ class Value:
     data: Array | None = None
     is_shape: bool = False
     """Whether this is a TOSA shape operand instead of a tensor."""
+    native_type: str | None = None
+    """For a value within a model, a type of the format's that no case has: a complex number."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Graph:
         """The ONNX operator set; other formats ignore it."""
         self.inputs: list[Value] = []
         self.constants: list[Value] = []
+        self.variables: list[Value] = []
         self.nodes: list[Node] = []
         self.outputs: list[Value] = []
         self.operands = [
@@ -61,6 +64,11 @@ class Graph:
         """Embed values that are already in the type's stored form."""
         data = np.asarray(values, dtype.storage)
         return self._embed(TensorSpec(dtype, data.shape, quantization), data)
+
+    def variable(self, spec: TensorSpec) -> Value:
+        """A tensor that lasts from one invocation to the next. In TFLite it starts at zero."""
+        self.variables.append(Value(f"variable_{len(self.variables)}", spec))
+        return self.variables[-1]
 
     def shape(self, lengths: Sequence[int]) -> Value:
         """Embed a TOSA shape operand."""

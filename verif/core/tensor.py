@@ -15,10 +15,23 @@ class Quantization:
     scale: tuple[float, ...]
     zero_point: tuple[int, ...]
     axis: int | None = None
+    block_size: int | None = None
+    """If set, that many neighbours along `axis` share a pair. The pairs are in C order."""
+
+    def parameter_shape(self, shape: Shape) -> Shape:
+        """That of the scales, in a tensor of this shape."""
+        if self.axis is None:
+            return ()
+        if self.block_size is None:
+            return (shape[self.axis],)
+        blocks = -(-shape[self.axis] // self.block_size)
+        return (*shape[: self.axis], blocks, *shape[self.axis + 1 :])
 
 
 # TFLite requires a zero point of 0 for 16 bits.
 _USUAL_QUANTIZATION = {
+    DType.QI4: Quantization((0.75,), (-1,)),
+    DType.QU4: Quantization((0.75,), (7,)),
     DType.QI8: Quantization((0.046875,), (-7,)),
     DType.QU8: Quantization((0.046875,), (113,)),
     DType.QI16: Quantization((0.000732421875,), (0,)),

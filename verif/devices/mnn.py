@@ -20,7 +20,7 @@ import _tools
 import numpy as np
 from MNN import expr, nn
 
-from verif.core.case import Case, input_name, output_name
+from verif.core.case import Case, by_input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
@@ -78,11 +78,12 @@ def _run_and_exit(model: bytes, case: Case, inputs: Arrays, folder: Path) -> NoR
         log = os.open(_LOG, os.O_WRONLY | os.O_CREAT)
         os.dup2(log, 1)
         os.dup2(log, 2)
-        module = _load(model, case)
-        results = module.onForward(_feeds(module, case, inputs))
-        if not results:
-            raise _Rejected("MNN computed no output")
-        np.savez(_OUTPUTS, *map(_to_array, results))
+        module, outputs = _load(model, case.invocation()), list[Array]()
+        for feeds in case.in_turns(inputs):
+            if not (results := module.onForward(_feeds(module, case, feeds))):
+                raise _Rejected("MNN computed no output")
+            outputs += map(_to_array, results)
+        np.savez(_OUTPUTS, *outputs)
         status = 0
     except _Rejected as error:
         status, last_words = _REJECTED_STATUS, str(error)
@@ -109,9 +110,10 @@ def _load(model: bytes, case: Case) -> nn.Module:
 
 def _feeds(module: nn.Module, case: Case, inputs: Arrays) -> list[expr.Var]:
     """In the order, types and layouts that the converted model asks for."""
-    if any(spec.dtype is DType.BF16 for spec in (*case.inputs, *case.outputs)):
-        raise _Rejected("the Python binding does not support bf16")
-    given = {input_name(index): values for index, values in enumerate(inputs)}
+    for spec in (*case.inputs, *case.outputs):
+        if spec.dtype.is_encoded or spec.dtype.bits == 4:
+            raise _Rejected(f"the Python binding does not support {spec.dtype}")
+    given = by_input_name(inputs)
     info = module.get_info()
     return [
         _to_variable(given[name], wanted)

@@ -9,7 +9,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import numpy as np
 import onnxruntime as ort
 
-from verif.core.case import Case, input_name
+from verif.core.case import Case, by_input_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
@@ -33,13 +33,12 @@ def _run(model: bytes, case: Case, inputs: Arrays, options: ort.SessionOptions) 
     options.log_severity_level = 4
     # An OrtValue borrows the array's memory, so the copies must outlive the run.
     copies = [np.array(values, order="C") for values in inputs]
-    feeds = {
-        input_name(index): _to_value(spec.dtype, values)
-        for index, (spec, values) in enumerate(zip(case.inputs, copies, strict=True))
-    }
+    fed = [_to_value(spec.dtype, values) for spec, values in zip(case.inputs, copies, strict=True)]
     try:
         session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-        results = session.run_with_ort_values(None, feeds)
+        results = []
+        for feeds in case.in_turns(fed):
+            results += session.run_with_ort_values(None, by_input_name(feeds))
     except Exception as error:  # Its error classes share no narrower base.
         raise (NoKernel if "NOT_IMPLEMENTED" in str(error) else Refusal)(error) from error
     return [_to_array(value) for value in results]

@@ -12,7 +12,7 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import numpy as np
 import openvino as ov
 
-from verif.core.case import Case, input_name
+from verif.core.case import Case, by_input_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
@@ -29,18 +29,18 @@ _PREAMBLE = re.compile(r"(?s).*(?:While validating [^\n]*':|Exception from \S+:)
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
-    feeds = {
-        input_name(index): _to_tensor(spec.dtype, values)
-        for index, (spec, values) in enumerate(zip(case.inputs, inputs, strict=True))
-    }
+    fed = [_to_tensor(spec.dtype, values) for spec, values in zip(case.inputs, inputs, strict=True)]
+    outputs: list[Array] = []
     try:
         compiled = _core().compile_model(_core().read_model(model), "CPU", _CONFIG)
         request = compiled.create_infer_request()
-        request.infer(feeds)
+        for feeds in case.in_turns(fed):
+            request.infer(by_input_name(feeds))
+            outputs += map(_to_array, request.output_tensors)
     except RuntimeError as error:
         reason = _PREAMBLE.sub("", str(error))
         raise (NoKernel if _UNSUPPORTED.search(reason) else Refusal)(reason) from error
-    return [_to_array(tensor) for tensor in request.output_tensors]
+    return outputs
 
 
 @cache

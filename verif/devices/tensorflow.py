@@ -86,18 +86,23 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
             session = tf.TF_NewSession(graph, options, status)
         cleanup.callback(tf.TF_DeleteSession, session, owned(tf.TF_NewStatus(), tf.TF_DeleteStatus))
 
-        feeds = _ports(graph, [input_name(index) for index in range(len(inputs))])
-        fetches = _ports(graph, [output_name(index) for index in range(len(case.outputs))])
-        fed = (c_void_p * len(inputs))()
-        for index, (spec, values) in enumerate(zip(case.inputs, inputs, strict=True)):
-            fed[index] = owned(_to_tensor(spec.dtype, values), tf.TF_DeleteTensor)
-        fetched = (c_void_p * len(fetches))()
-        with _status() as status:
-            tf.TF_SessionRun(
-                session, None, feeds, fed, len(fed), fetches, fetched, len(fetched),
-                None, 0, None, status,
-            )  # fmt: skip
-        return [_to_array(owned(tensor, tf.TF_DeleteTensor)) for tensor in fetched]
+        first = case.invocation()
+        feeds = _ports(graph, [input_name(index) for index in range(len(first.inputs))])
+        fetches = _ports(graph, [output_name(index) for index in range(len(first.outputs))])
+        tensors = [
+            owned(_to_tensor(spec.dtype, values), tf.TF_DeleteTensor)
+            for spec, values in zip(case.inputs, inputs, strict=True)
+        ]
+        outputs = []
+        for turn in case.in_turns(tensors):
+            fed, fetched = (c_void_p * len(turn))(*turn), (c_void_p * len(fetches))()
+            with _status() as status:
+                tf.TF_SessionRun(
+                    session, None, feeds, fed, len(fed), fetches, fetched, len(fetched),
+                    None, 0, None, status,
+                )  # fmt: skip
+            outputs += [_to_array(owned(tensor, tf.TF_DeleteTensor)) for tensor in fetched]
+        return outputs
 
 
 @cache

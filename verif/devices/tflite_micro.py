@@ -27,25 +27,30 @@ _SOURCE_FOLDER = re.compile(r"\S*tensorflow/lite/\S*/")
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     with standard_error() as printed:  # TFLM gives its reasons nowhere else.
         try:
-            interpreter = _invoke(model, case, inputs)
+            interpreter, outputs = _load(model, case), []
+            for feeds in case.in_turns(inputs):
+                outputs += _invoke(interpreter, case.invocation(), feeds)
         except RuntimeError as error:
             reason = _SOURCE_FOLDER.sub("", printed().strip()) or str(error)
             raise (NoKernel if _UNSUPPORTED.search(reason) else Refusal)(reason) from error
-    return [np.asarray(interpreter.get_output(index)) for index in range(len(case.outputs))]
+    return outputs
 
 
-def _invoke(model: bytes, case: Case, inputs: Arrays) -> runtime.Interpreter:
+def _load(model: bytes, case: Case) -> runtime.Interpreter:
     graph = runtime.convert_bytearray_to_object(model).subgraphs[0]
-    for slot, values in zip(graph.inputs, inputs, strict=True):
-        if tuple(graph.tensors[slot].shape) != values.shape:
-            raise NoKernel("TFLM cannot resize an input with a dynamic length")
-    interpreter = runtime.Interpreter.from_bytes(
+    declared = [tuple(graph.tensors[slot].shape) for slot in graph.inputs]
+    if declared * case.invocations != [spec.shape for spec in case.inputs]:
+        raise NoKernel("TFLM cannot resize an input with a dynamic length")
+    return runtime.Interpreter.from_bytes(
         model, arena_size=_SPARE_BYTES + _BYTES_PER_ELEMENT * case.elements
     )
+
+
+def _invoke(interpreter: runtime.Interpreter, case: Case, inputs: Arrays) -> list[Array]:
     for index, (spec, values) in enumerate(zip(case.inputs, inputs, strict=True)):
         if values.size:  # The binding takes an empty tensor for a broken one.
             interpreter.set_input(spec.dtype.to_native(values), index)
     # The binding raises for only one of the statuses that mean failure.
     if status := interpreter.invoke():
         raise RuntimeError(f"the invocation failed with status {status}")
-    return interpreter
+    return [np.array(interpreter.get_output(index)) for index in range(len(case.outputs))]

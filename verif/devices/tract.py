@@ -26,7 +26,8 @@ _CAUSE = re.compile(r"\n\nCaused by:\n +(?:0: )?|\n +\d+: ")
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     try:
-        results = _compile(model, case).run(list(inputs))
+        runnable = _compile(model, case.invocation())
+        results = [tensor for feeds in case.in_turns(inputs) for tensor in runnable.run(feeds)]
     except tract.TractError as error:
         # The root cause comes last in tract's message, where a one-line report would cut it off.
         reason = "; ".join(reversed(_CAUSE.split(str(error))))

@@ -20,20 +20,21 @@ _ENCODED = {t.element.encoding.name: t.storage for t in DType if t.element.encod
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
-    feeds = [
+    fed = [
         tvm.runtime.tensor(spec.dtype.to_native(values))
         for spec, values in zip(case.inputs, inputs, strict=True)
     ]
     try:
         executable = tvm.compile(from_onnx(onnx.load_from_string(model)), target="llvm")
-        result = tvm.relax.VirtualMachine(executable, tvm.cpu())["main"](*feeds)
+        main = tvm.relax.VirtualMachine(executable, tvm.cpu())["main"]
+        results = [main(*feeds) for feeds in case.in_turns(fed)]
     except _REJECTIONS as error:
         if "bad_alloc" in str(error):  # No check caught the model: it asked for a negative length.
             raise MemoryError(error) from error
         is_gap = isinstance(error, NotImplementedError) or _UNSUPPORTED.search(str(error))
         raise (NoKernel if is_gap else Refusal)(error) from error
-    tensors = [result] if isinstance(result, tvm.runtime.Tensor) else result
-    return [_to_array(tensor) for tensor in tensors]
+    turns = ([each] if isinstance(each, tvm.runtime.Tensor) else each for each in results)
+    return [_to_array(tensor) for tensors in turns for tensor in tensors]
 
 
 def _to_array(tensor: tvm.runtime.Tensor) -> Array:

@@ -69,5 +69,5 @@ def _initializer(value: Value) -> TensorProto:
 
 
 def tensor_proto(name: str, dtype: DType, values: Array) -> TensorProto:
-    code = _type(dtype)
-    return TensorProto(name=name, data_type=code, dims=values.shape, raw_data=values.tobytes())
+    content = dtype.packed(values)
+    return TensorProto(name=name, data_type=_type(dtype), dims=values.shape, raw_data=content)

@@ -40,7 +40,7 @@ class _StableBuilder(flatbuffers.Builder):  # type: ignore[misc]
 
 def serialize(graph: Graph) -> bytes:
     results = [value for node in graph.nodes for value in node.outputs]
-    values = [*graph.inputs, *graph.constants, *results]
+    values = [*graph.inputs, *graph.constants, *graph.variables, *results]
     index = {value: position for position, value in enumerate(values)}
     codes = list(dict.fromkeys(map(_code_key, graph.nodes)))
 
@@ -53,6 +53,8 @@ def serialize(graph: Graph) -> bytes:
     subgraph = schema.SubGraphT()
     subgraph.name = "main"
     subgraph.tensors = [_tensor(value, model.buffers) for value in values]
+    for value in graph.variables:
+        subgraph.tensors[index[value]].isVariable = True
     subgraph.inputs = [index[value] for value in graph.inputs]
     subgraph.outputs = [index[value] for value in graph.outputs]
     subgraph.operators = [_operator(n, codes.index(_code_key(n)), index) for n in graph.nodes]
@@ -110,7 +112,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     spec = value.spec
     tensor = schema.TensorT()
     tensor.name = value.name
-    tensor.type = _type(spec.dtype)
+    tensor.type = getattr(schema.TensorType, value.native_type or spec.dtype.in_format("tflite"))
     tensor.hasRank = True
     tensor.shape = [1 if length < 0 else length for length in spec.declared_shape]
     if spec.dynamic:
@@ -122,7 +124,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
         tensor.quantization.quantizedDimension = spec.quantization.axis or 0
     if value.data is not None:
         tensor.buffer = len(buffers)
-        buffers.append(_aligned(value.data.tobytes()))
+        buffers.append(_aligned(spec.dtype.packed(value.data)))
     return tensor
 
 

@@ -43,8 +43,13 @@ class Job:
 
     @property
     def inputs(self) -> list[Array]:
-        """What the model is fed, in graph order."""
+        """What the model is fed, in graph order, one invocation after another."""
         return self.case.feeds(self.operands)
+
+    @property
+    def invocations(self) -> list[list[Array]]:
+        """The inputs of each run of the one loaded model. Most cases have one."""
+        return self.case.in_turns(self.inputs)
 
 
 def job_for(stored: StoredCase, format_name: str | None) -> Job:

@@ -55,6 +55,7 @@ def case_files(
         "expect": "refusal" if case.expects_refusal else "result",
         **({"rule": case.rule.text, "demanded_by": demanded_by} if case.rule else {}),
         **({"advisory": True} if case.advisory else {}),
+        **({"invocations": case.invocations} if case.invocations > 1 else {}),
         "inputs": inputs,
         **({"constants": constants} if constants else {}),
         "outputs": [
@@ -83,6 +84,7 @@ def parse_case(document: Document) -> Case:
         tags=tuple(document["tags"]),
         data=document["data"],
         rule=_parse_rule(document) if "rule" in document else None,
+        invocations=int(document.get("invocations", 1)),
     )
 
 
@@ -180,6 +182,8 @@ def quantization_entry(quantization: Quantization) -> Document:
     entry: Document = {"scale": quantization.scale, "zero_point": quantization.zero_point}
     if quantization.axis is not None:
         entry["axis"] = quantization.axis
+    if quantization.block_size is not None:
+        entry["block_size"] = quantization.block_size
     return entry
 
 
@@ -192,7 +196,7 @@ def _parse_spec(entry: Document) -> TensorSpec:
     quantization = None
     if given := entry.get("quantization"):
         scale, zero_point = tuple(given["scale"]), tuple(given["zero_point"])
-        quantization = Quantization(scale, zero_point, given.get("axis"))
+        quantization = Quantization(scale, zero_point, given.get("axis"), given.get("block_size"))
     dynamic = tuple(entry.get("dynamic", ()))
     shape = tuple(map(int, entry["shape"]))
     return TensorSpec(DType(entry["dtype"]), shape, quantization, dynamic, "position" in entry)

@@ -68,13 +68,14 @@ class StoredCase:
     def document(self) -> Document:
         path = f"{self._folder.path}/{CASE_FILE}"
         document = schema.load("case", self.read(CASE_FILE), path)
-        answers = document["answers"]
+        answers, invocations = document["answers"], document.get("invocations", 1)
         if (
             (document["id"], document["op"], document["dtype"]) != (self.id, self.op, self.dtype)
             or document["tags"] != [tag for tag in self.tags if tag not in self.manifest_only_tags]
             or document["models"].keys() != self.witnesses.keys()
             or (document["expect"] == "refusal") != ("rule" in document)
             or (document["expect"] == "result") != bool(answers)
+            or any(len(document[side]) % invocations for side in ("inputs", "outputs"))
             or any(
                 len(answer["outputs"]) != len(document["outputs"])
                 for answer in (*answers, *document.get("tolerated_answers", ()))

@@ -1,17 +1,21 @@
 #include "opverif.h"
 
-/* By opverif_type. `infinity` holds the bits of +infinity, or 0 for a type that is no float. */
-static const struct { uint8_t bytes, is_unsigned; int32_t infinity; } TYPES[] = {
-    /* f32  */ {4, 0, 0x7f800000},
-    /* f16  */ {2, 0, 0x7c00},
-    /* bf16 */ {2, 0, 0x7f80},
-    /* i8   */ {1, 0, 0x0},
-    /* i16  */ {2, 0, 0x0},
-    /* i32  */ {4, 0, 0x0},
-    /* i48  */ {8, 0, 0x0},
-    /* i64  */ {8, 0, 0x0},
-    /* u8   */ {1, 1, 0x0},
-    /* bool */ {1, 1, 0x0}
+/* By opverif_type. `last` holds the bits of the highest float that is no NaN, or 0 for no float. */
+static const struct { uint8_t bytes, is_unsigned; int32_t last; } TYPES[] = {
+    /* f32    */ {4, 0, 0x7f800000},
+    /* f16    */ {2, 0, 0x7c00},
+    /* bf16   */ {2, 0, 0x7f80},
+    /* f8e4m3 */ {1, 0, 0x7e},
+    /* f8e5m2 */ {1, 0, 0x7c},
+    /* i4     */ {1, 0, 0x0},
+    /* i8     */ {1, 0, 0x0},
+    /* i16    */ {2, 0, 0x0},
+    /* i32    */ {4, 0, 0x0},
+    /* i48    */ {8, 0, 0x0},
+    /* i64    */ {8, 0, 0x0},
+    /* u4     */ {1, 1, 0x0},
+    /* u8     */ {1, 1, 0x0},
+    /* bool   */ {1, 1, 0x0}
 };
 
 size_t opverif_element_bytes(opverif_type type)
@@ -32,14 +36,14 @@ static int64_t rank_at(opverif_type type, const void *data, size_t index)
     word.i64 = 0;
     for (i = 0; i < size; i++) word.bytes[i] = bytes[i];
     value = size == 1 ? word.i8 : size == 2 ? word.i16 : size == 4 ? word.i32 : word.i64;
-    if (value < 0 && TYPES[type].infinity) value ^= INT32_MAX >> (32 - 8 * size);
+    if (value < 0 && TYPES[type].last) value ^= INT32_MAX >> (32 - 8 * size);
     return value;
 }
 
 static int is_nan(opverif_type type, int64_t rank)
 {
-    const int64_t infinity = TYPES[type].infinity;
-    return infinity && (rank > infinity || rank < -infinity - 1);
+    const int64_t last = TYPES[type].last;
+    return last && (rank > last || rank < -last - 1);
 }
 
 static int accepts(opverif_type type, const opverif_expected *expected, const void *data, size_t at)

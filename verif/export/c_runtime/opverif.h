@@ -16,11 +16,15 @@ typedef enum {
     OPVERIF_F32,
     OPVERIF_F16,
     OPVERIF_BF16,
+    OPVERIF_F8E4M3,
+    OPVERIF_F8E5M2,
+    OPVERIF_I4,
     OPVERIF_I8,
     OPVERIF_I16,
     OPVERIF_I32,
     OPVERIF_I48,
     OPVERIF_I64,
+    OPVERIF_U4,
     OPVERIF_U8,
     OPVERIF_BOOL
 } opverif_type;

@@ -99,7 +99,12 @@ def _quantization(stated: Document, dtype: DType, shape: Shape) -> Quantization:
     if not dtype.lowest <= min(zero_points) <= max(zero_points) <= dtype.highest:
         raise InputError(f"a zero point of {dtype} must lie from {dtype.lowest} to {dtype.highest}")
     axis = _axis(stated["axis"], shape, "quantization") if "axis" in stated else None
-    if len(scales) != (1 if axis is None else shape[axis]):
-        raise InputError("there must be one scale, or an axis and a scale for each of its indices")
     zero_points *= len(scales) // len(zero_points)
-    return Quantization(tuple(scales.tolist()), tuple(zero_points), axis)
+    block_size = int(stated["block_size"]) if "block_size" in stated else None
+    quantization = Quantization(tuple(scales.tolist()), tuple(zero_points), axis, block_size)
+    count = math.prod(quantization.parameter_shape(shape))
+    if block_size and (axis is None or len(scales) != count):
+        raise InputError("blocks need an axis, and a scale for each block")
+    if len(scales) != count:
+        raise InputError("there must be one scale, or an axis and a scale for each of its indices")
+    return quantization

@@ -10,7 +10,7 @@ import numpy as np
 from verif.core.answer import PRIMARY, Answer, Computation
 from verif.core.attributes import Attributes, NoAttributes
 from verif.core.call import Call
-from verif.core.case import RUNTIME_PARAMETERS, Case
+from verif.core.case import INVOCATIONS, RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream, fill_operands
 from verif.core.defect import Defect
 from verif.core.dtypes import Arrays, DType
@@ -24,7 +24,13 @@ from verif.ops.kit.answers import FormatAnswer, Reference, ToleratedAnswer
 from verif.ops.kit.calls import usual_words
 from verif.ops.kit.faults import acceptance_faults
 from verif.ops.kit.nodes import forms as models
-from verif.ops.kit.operands import Operand, matched, require_within_limits, shared_quantization
+from verif.ops.kit.operands import (
+    Operand,
+    matched,
+    or_else,
+    require_within_limits,
+    shared_quantization,
+)
 
 _LISTS = (
     "forms",
@@ -55,6 +61,11 @@ class Operator:
     """Chooses the quantization that a call with its outputs leaves open, and checks the rest."""
     check_values: Callable[[Case, Arrays], None] = lambda case, operands: None
     """Rejects operands for which no result is defined, such as an index out of range."""
+    keeps_state: bool = False
+    """Whether a call may have several invocations.
+
+    `infer`, `calibrate`, `words` and the forms then get one of them. The rest get the whole case.
+    """
 
     # Its results.
     reference: Reference
@@ -144,15 +155,22 @@ class Operator:
             call = self.completed(call)
             formats = self.meant_for(call)
             tags = (*call.tags, *self.tags(call), *[RUNTIME_PARAMETERS] * bool(call.parameters))
+            tags += (INVOCATIONS,) * (call.invocations > 1)
             call = call.but(tags=tuple(dict.fromkeys(tags)))
         shape = (call.inputs or call.operands)[0].shape
-        words = (self.name, shape_name(shape), call.dtype, *self.words(call), *call.label)
+        own = (
+            *self.words(call.invocation()),
+            f"invoked{call.invocations}" * (call.invocations > 1),
+        )
+        words = (self.name, shape_name(shape), call.dtype, *own, *call.label)
         fields: dict[str, Any] = {"id": "_".join(filter(None, words)), "op": self.name}
         fields["meant_for"] = tuple(name for name in call.meant_for if name in formats)
         return Case(**vars(call) | fields)
 
     def completed(self, call: Call) -> Call:
         """With its outputs and all its quantization. An illegal call raises `IllegalCall`."""
+        if call.invocations > 1:
+            return self._completed_invocations(call)
         outputs = self.inferred(call)
         if call.outputs:
             count = len(outputs)
@@ -224,13 +242,14 @@ class Operator:
             return "the format has no such operator"
         if format_name not in case.meant_for:
             return case.rule.elsewhere if case.rule else "the case is another format's"
-        return models.obstacle(forms, case)
+        return models.obstacle(forms, case.invocation())
 
     def formats_of(self, case: Case, among: Iterable[str] = FORMATS) -> list[str]:
         """Those in which the case has a model."""
         return [name for name in among if self.obstacle(case, name) is None]
 
     def graph(self, case: Case, operands: Arrays, format_name: str) -> Graph:
+        case, operands = case.invocation(), case.by_invocation(operands)[0]
         graph = Graph(case, operands)
         forms = [form for form in self.forms if form.format == format_name]
         graph.finish(models.write_call(forms, graph, case, graph.operands))
@@ -251,6 +270,14 @@ class Operator:
                 case = first.but(tags=tuple(dict.fromkeys((*first.tags, *case.tags))))
             cases[case.id] = case
         return list(cases.values())
+
+    def _completed_invocations(self, call: Call) -> Call:
+        require(self.keeps_state, f"{self.name} keeps no state, so it has one invocation")
+        whole = self.completed(call.invocation()).invoked(call.invocations)
+        filled = tuple(map(or_else, call.operands, whole.operands))
+        require(filled == whole.operands, "every invocation must have inputs like the first's")
+        require_within_limits((*whole.operands, *whole.outputs))
+        return whole.but(values=call.values)
 
     def _as_stated(self, inferred: TensorSpec, stated: TensorSpec) -> TensorSpec:
         _require_type(stated.dtype, [inferred.dtype], "the output's type")

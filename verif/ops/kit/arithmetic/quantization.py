@@ -66,9 +66,13 @@ def saturated(spec: TensorSpec, steps: Array) -> Array:
 
 
 def _along_axis(spec: TensorSpec, parameters: tuple[float, ...]) -> Array:
-    if spec.quantization is None or spec.quantization.axis is None:
+    quantization = spec.quantization
+    if quantization is None or (axis := quantization.axis) is None:
         return np.asarray(parameters[0])
-    return np.reshape(parameters, (-1,) + (1,) * (len(spec.shape) - spec.quantization.axis - 1))
+    if quantization.block_size is None:
+        return np.reshape(parameters, (-1,) + (1,) * (len(spec.shape) - axis - 1))
+    blocks = np.reshape(parameters, quantization.parameter_shape(spec.shape))
+    return np.asarray(blocks.take(np.arange(spec.shape[axis]) // quantization.block_size, axis))
 
 
 def input_step(case: Case) -> Array:
