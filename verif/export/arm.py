@@ -7,7 +7,7 @@ from verif.core.errors import Refusal, VerifError
 from verif.core.formats import MODEL_FILES
 from verif.core.selection import ARM_PREFIX
 from verif.devices import WITNESSES
-from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
+from verif.export.layout import RUNS_ONCE, Exported, Files, Layout, LeftOut, in_folder, json_file
 from verif.formats import tf_model, tflite_model
 from verif.suite import npy
 from verif.suite.read import StoredCase
@@ -29,8 +29,10 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     case = stored.case
     if case.expects_refusal:
         raise LeftOut("the layout cannot expect a refusal")
+    if case.invocations > 1:
+        raise LeftOut(RUNS_ONCE)
     for spec in (*case.inputs, *case.outputs):
-        if spec.dtype.is_encoded:
+        if spec.dtype.is_encoded or spec.dtype.bits == 4:
             raise LeftOut(f"the layout has no {spec.dtype}")
     compared = [index for index, spec in enumerate(case.outputs) if spec.size]
     if not compared:

@@ -15,6 +15,9 @@ class LeftOut(Exception):
     """The layout cannot hold a case. Cases are counted by this text, so it names none."""
 
 
+RUNS_ONCE = "the harness runs a model once, and the case has several invocations"
+
+
 @dataclass(frozen=True)
 class Exported:
     files: Files

@@ -31,9 +31,10 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         (input_name, case.inputs, case.feeds(stored.operands())),
         (output_name, case.outputs, [expected.values for expected in answers[0].outputs]),
     ):
-        for index, (spec, values) in enumerate(zip(specs, arrays, strict=True)):
-            tensor = tensor_proto(naming(index), spec.dtype, values)
-            files[f"test_data_set_0/{tensor.name}.pb"] = tensor.SerializeToString()
+        for turn, pairs in enumerate(case.in_turns(list(zip(specs, arrays, strict=True)))):
+            for index, (spec, values) in enumerate(pairs):
+                tensor = tensor_proto(naming(index), spec.dtype, values)
+                files[f"test_data_set_{turn}/{tensor.name}.pb"] = tensor.SerializeToString()
     note = _NOTES.get(stored.witnesses["onnx"]["status"])
     return Exported(in_folder(f"test_{case.id}", files), [note] if note else [])
 

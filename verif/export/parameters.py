@@ -40,6 +40,8 @@ def case_parameters(case: Case) -> list[Parameter]:
 
 
 def _entries(case: Case) -> Iterator[tuple[str, Any]]:
+    if case.invocations > 1:
+        yield "case.invocations", case.invocations
     for name, spec in zip(operand_names(case), case.operands, strict=True):
         yield from _tensor_entries(name, spec)
     for index, spec in enumerate(case.outputs):
@@ -60,6 +62,8 @@ def _tensor_entries(name: str, spec: TensorSpec) -> Iterator[tuple[str, Any]]:
         yield f"{name}.scale", tuple(map(float, quantization.scale))
         if quantization.axis is not None:
             yield f"{name}.axis", int(quantization.axis)
+        if quantization.block_size:
+            yield f"{name}.block_size", int(quantization.block_size)
 
 
 def parameter(name: str, value: Any) -> Parameter:

@@ -17,7 +17,7 @@ from verif.core.case import input_name, output_name
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
-from verif.export.layout import Exported, Files, Layout, LeftOut, in_folder, json_file
+from verif.export.layout import RUNS_ONCE, Exported, Files, Layout, LeftOut, in_folder, json_file
 from verif.export.tolerance import SEVERAL_RESULTS, reach, tightest
 from verif.suite.disk import write_new
 from verif.suite.read import StoredCase
@@ -31,6 +31,8 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     case = stored.case
     if case.advisory or (case.expects_refusal and not case.must_be_refused("tosa")):
         raise LeftOut("the specification leaves the outcome open")
+    if case.invocations > 1:
+        raise LeftOut(RUNS_ONCE)
     if stored.witnesses["tosa"]["status"] == "no_kernel":
         raise LeftOut("the reference model, which the harness trusts, has no kernel for it")
     inputs = [input_name(index) for index in range(len(case.inputs))]

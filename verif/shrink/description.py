@@ -20,6 +20,8 @@ def call_lines(trial: Trial, with_values: bool) -> Iterator[str]:
     case = trial.case
     if stated := case.attributes.stated:
         yield one_line(", ".join(f"{name} = {value_text(each)}" for name, each in stated.items()))
+    if case.invocations > 1:
+        yield f"{case.invocations} invocations of one loaded model, with their tensors in turn"
     operands = zip(operand_names(case), case.operands, trial.stored.operands(), strict=True)
     lines = [
         f"{name}: {_declaration(spec)}" + f" = {_listed(values, spec.dtype)}" * with_values

@@ -1,13 +1,16 @@
 """A call under reduction, and the edits that it takes. An edited one may well be illegal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
+import numpy as np
+
 from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array
-from verif.core.tensor import Quantization, TensorSpec
+from verif.core.tensor import Quantization, Shape, TensorSpec
 
 
 class Length(NamedTuple):
@@ -53,13 +56,15 @@ class Draft:
     """Only their types and quantization count."""
     start: int = 0
     """Of the last cut, at which an output's scales are cut too."""
+    invocations: int = 1
 
     @classmethod
     def of(cls, case: Case) -> "Draft":
         """The case must give the values of all its tensors."""
         values = tuple(case.values[position] for position in range(len(case.tensors)))
         attributes = case.attributes
-        return cls(type(attributes), attributes.stated, case.tensors, values, case.outputs)
+        draft = cls(type(attributes), attributes.stated, case.tensors, values, case.outputs)
+        return replace(draft, invocations=case.invocations)
 
     def lengths(self) -> dict[Length, int]:
         return {
@@ -83,7 +88,7 @@ class Draft:
     def changed(self, *changes: Change) -> "Draft":
         tensors, values, attributes = list(self.tensors), list(self.values), dict(self.attributes)
         first_start = 0
-        for place, value, start in changes:
+        for place, value, start in self._in_every_invocation(changes):
             kept = slice(start, start + int(value)) if not isinstance(place, Entry) else slice(0)
             first_start = first_start or start
             if isinstance(place, Length):
@@ -94,9 +99,8 @@ class Draft:
                 attributes[place.attribute] = _with(attributes[place.attribute], place.path, value)
             else:
                 attributes |= {name: attributes[name][kept] for name in place.attributes}
-        return Draft(
-            self.kind, attributes, tuple(tensors), tuple(values), self.outputs, first_start
-        )
+        cut = replace(self, tensors=tuple(tensors), values=tuple(values), start=first_start)
+        return replace(cut, attributes=attributes)
 
     def with_attributes(self, changes: Mapping[str, Any]) -> "Draft":
         """None leaves an attribute unstated."""
@@ -116,6 +120,36 @@ class Draft:
             tensors=tuple(self.tensors[position] for position in kept),
             values=tuple(self.values[position] for position in kept),
         )
+
+    def without_invocation(self, turn: int) -> "Draft":
+        kept = [each for at, each in enumerate(self._positions()) if at != turn]
+        later = (at for each in kept[1:] for at in each if not self.tensors[at].constant)
+        positions = (*kept[0], *later)
+        return replace(
+            self,
+            tensors=tuple(self.tensors[position] for position in positions),
+            values=tuple(self.values[position] for position in positions),
+            outputs=self.outputs[: len(self.outputs) // self.invocations * len(kept)],
+            invocations=len(kept),
+        )
+
+    def _positions(self) -> list[list[int]]:
+        """Of each invocation's operands."""
+        call = Call(self.tensors[0].dtype, self.tensors, invocations=self.invocations)
+        return call.by_invocation(range(len(self.tensors)))
+
+    def _in_every_invocation(self, changes: Iterable[Change]) -> Iterable[Change]:
+        """One input of the model has the same lengths each time."""
+        if self.invocations == 1:
+            return changes
+        twins = {at: same for same in zip(*self._positions(), strict=True) for at in same}
+        spread: dict[Place, Change] = {}
+        for change in changes:
+            places = [place := change.place]
+            if isinstance(place, Length):
+                places = [Length(at, place.axis) for at in twins[place.operand]]
+            spread |= {each: change._replace(place=each) for each in places}
+        return spread.values()
 
     def without_axis(self, place: Length) -> "Draft":
         """The axis must have length 1."""
@@ -161,9 +195,27 @@ def numbers_in(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[i
 
 def _cut(spec: TensorSpec, axis: int, kept: slice, values: Array) -> TensorSpec:
     quantization = spec.quantization
-    if quantization and quantization.axis == axis:
+    if quantization and quantization.block_size:
+        quantization = _cut_blocks(quantization, spec.shape, axis, kept)
+    elif quantization and quantization.axis == axis:
         quantization = cut_scales(quantization, kept)
     return TensorSpec(spec.dtype, values.shape, quantization, spec.dynamic, spec.constant)
+
+
+def _cut_blocks(quantization: Quantization, shape: Shape, axis: int, kept: slice) -> Quantization:
+    """A new block has the scale that its first element had."""
+    size = (quantization.axis == axis and quantization.block_size) or 1
+    firsts = np.arange(shape[axis])[kept][::size] // size
+    scale, zero_point = (
+        tuple(
+            np.reshape(each, quantization.parameter_shape(shape))
+            .take(firsts, axis)
+            .ravel()
+            .tolist()
+        )
+        for each in (quantization.scale, quantization.zero_point)
+    )
+    return replace(quantization, scale=scale, zero_point=zero_point)
 
 
 def _with(nested: Any, path: tuple[int, ...], value: Any) -> Any:

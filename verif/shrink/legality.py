@@ -78,6 +78,7 @@ class Legality:
         operands = (*draft.tensors, *parameters)
         tags = (CUSTOM_TAG, SHRUNK_TAG)
         call = Call(self.original.dtype, operands, attributes, draft.outputs, tags=tags)
+        call = call.but(invocations=draft.invocations)
         return call.but(values=dict(enumerate(draft.values)))  # They can decide an output's length.
 
     def _values(self, case: Case, draft: Draft) -> Iterator[Arrays]:

@@ -8,6 +8,7 @@ from verif.shrink.search import Search
 Step = Callable[[Search], None]
 
 _STRUCTURE = (
+    shapes.drop_invocations,
     shapes.drop_operands,
     attributes.drop_dynamic_axes,
     attributes.reset_attributes,

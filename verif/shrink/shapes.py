@@ -1,4 +1,4 @@
-"""Reducing a case's shapes: the number of its operands, their lengths and their ranks."""
+"""Reducing a case's shapes: the number of its invocations and operands, their lengths and ranks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +10,12 @@ from verif.shrink.draft import Change, Draft, Length, without_axis
 from verif.shrink.search import Search, shorter
 
 _MOST_GUESSES = 300
+
+
+def drop_invocations(search: Search) -> None:
+    for turn in reversed(range(search.draft.invocations)):
+        if search.draft.invocations > 1:
+            search.attempt([search.draft.without_invocation(turn)])
 
 
 def drop_operands(search: Search) -> None:

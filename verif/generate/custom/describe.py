@@ -128,7 +128,8 @@ def _example(operator: Operator, cases: list[Case]) -> Document:
             abs(case.elements - _EXAMPLE_ELEMENTS),
         )
 
-    case, inputs = min(cases, key=oddness), []
+    whole = min(cases, key=oddness)
+    case, inputs = whole.invocation(), []
     for operand, spec in zip(
         matched(operator.operands, len(case.tensors)), case.tensors, strict=True
     ):
@@ -142,6 +143,8 @@ def _example(operator: Operator, cases: list[Case]) -> Document:
         key: value for key, value in case.attributes.stated.items() if value != defaults[key]
     }:
         entry["attributes"] = own
+    if whole.invocations > 1:
+        entry["invocations"] = whole.invocations
     if case.outputs[0].dtype is not case.dtype:
         entry["outputs"] = [{"dtype": spec.dtype} for spec in case.outputs]
     return entry

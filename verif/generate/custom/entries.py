@@ -48,7 +48,7 @@ def case_of_entry(entry: Document, folder: Path, seed: int) -> Case:
 
 def _case_of(operator: Operator, entry: Document, folder: Path, seed: int) -> Case:
     try:
-        call = _with_outputs(operator, _call(operator, entry, folder), entry.get("outputs", ()))
+        call = _invoked_call(operator, entry, folder)
         require(
             call.inputs or _takes_constants_alone(operator),
             "at least one input must not be a constant",
@@ -72,6 +72,7 @@ def _case_of(operator: Operator, entry: Document, folder: Path, seed: int) -> Ca
 
 def entry_of(op: str, call: Call) -> Document:
     """All that the call states, but for its values."""
+    invocations, call = call.invocations, call.invocation()
     entry = {
         "op": op,
         "dtype": call.dtype,
@@ -79,6 +80,7 @@ def entry_of(op: str, call: Call) -> Document:
         "attributes": dict(sorted(call.attributes.stated.items())),
         "outputs": [_tensor_entry(spec, is_input=False) for spec in call.outputs],
         "data": call.data,
+        **({"invocations": invocations} if invocations > 1 else {}),
     }
     plain: Document = json.loads(json.dumps(entry))
     return plain
@@ -104,15 +106,27 @@ def blaming(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from error
 
 
-def _call(operator: Operator, entry: Document, folder: Path) -> Call:
+def _invoked_call(operator: Operator, entry: Document, folder: Path) -> Call:
+    count, given = int(entry.get("invocations", 1)), []
+    for position, stated in enumerate(entry["inputs"]):
+        with blaming(f"inputs[{position}]"):
+            given.append(tensors.values_by_invocation(stated, folder, count))
+    calls = [_call(operator, entry, values) for values in zip(*given, strict=True)]
+    whole = _with_outputs(operator, calls[0], entry.get("outputs", ())).invoked(count)
+    positions = whole.by_invocation(range(len(whole.operands)))
+    pairs = zip(positions, calls, strict=True)
+    return whole.but(values={at[k]: each for at, call in pairs for k, each in call.values.items()})
+
+
+def _call(operator: Operator, entry: Document, given_values: Sequence[Array | None]) -> Call:
     dtype, inputs = DType(entry["dtype"]), list(entry["inputs"])
     require(dtype in operator.types, f"the type must be one of {', '.join(operator.types)}")
     attributes = parse_attributes(operator.attribute_classes, entry.get("attributes", {}))
     carried = _carried(operator, attributes)
     values, shapes = {}, []
-    for position, stated in enumerate(inputs):
+    for position, (stated, given) in enumerate(zip(inputs, given_values, strict=True)):
         with blaming(f"inputs[{position}]"):
-            if (given := tensors.given_values(stated, folder)) is not None:
+            if given is not None:
                 values[position] = given
             elif "shape" not in stated:
                 raise InputError("give a shape, values or a file")

@@ -1,6 +1,7 @@
 """One tensor of an entry: its spec, and any values that the user gives."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,19 @@ from verif.suite.schema import Document
 _FILE_SIZE_LIMIT = 8 * ELEMENT_LIMIT + 4096
 
 
-def given_values(stated: Document, folder: Path) -> Array | None:
+def values_by_invocation(stated: Document, folder: Path, count: int) -> Sequence[Array | None]:
+    """With several invocations, a run-time input's values have a first axis for them."""
+    if count == 1 or stated.get("constant"):
+        return [_given_values(stated, folder)] * count
+    shape = {"shape": [count, *stated["shape"]]} if "shape" in stated else {}
+    if (values := _given_values(stated | shape, folder)) is None:
+        return [None] * count
+    if values.shape[:1] != (count,):
+        raise InputError(f"its values need a first axis of {count}, for the invocations")
+    return [np.asarray(each) for each in values]
+
+
+def _given_values(stated: Document, folder: Path) -> Array | None:
     """In the stated shape, and in whatever type they came."""
     if "values" in stated and "file" in stated:
         raise InputError("give values or a file, not both")

@@ -179,6 +179,8 @@ class Operator:
         return self.calibrate(call.but(outputs=outputs))
 
     def inferred(self, call: Call) -> tuple[TensorSpec, ...]:
+        if call.invocations > 1:
+            return self.inferred(call.invocation()) * call.invocations
         _require_type(call.dtype, self.types, "the type")
         roles = matched(self.operands, len(call.tensors))
         for operand, spec in zip(roles, call.tensors, strict=True):
@@ -275,7 +277,8 @@ class Operator:
         require(self.keeps_state, f"{self.name} keeps no state, so it has one invocation")
         whole = self.completed(call.invocation()).invoked(call.invocations)
         filled = tuple(map(or_else, call.operands, whole.operands))
-        require(filled == whole.operands, "every invocation must have inputs like the first's")
+        is_alike = filled == whole.operands and len(filled) == len(call.operands)
+        require(is_alike, "every invocation must have inputs like the first's")
         require_within_limits((*whole.operands, *whole.outputs))
         return whole.but(values=call.values)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from string import Template
 
 from verif.check.examination import Terms
-from verif.core.case import input_name, output_name
+from verif.core.case import Case, by_input_name, input_name, output_name
 from verif.core.dtypes import Array, DType
 from verif.core.errors import one_line
 from verif.run.command import Command, filled_words
@@ -50,11 +50,12 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         "summary": "\n".join(f"# {line}".rstrip() for line in _summary(trial, device)),
         "model": bytes_source(stored.model(terms.format)) if terms.format else "None",
         "inputs": collection_source("{", inputs, "}"),
+        "invocations": _invocations(case),
         "constants": collection_source("{", constants, "}"),
         "expected": collection_source("[", list(map(array_source, shown)), "]"),
         "accepted": _accepted(bounds, shown),
         "bfloat16": repr(_bfloat16_names(trial)),
-        "output_count": str(len(case.outputs)),
+        "output_count": str(len(case.invocation().outputs)),
         "elements": str(case.elements),
         "timeout": f"{timeout:g}",
         **_device_fields(trial, device),
@@ -85,6 +86,7 @@ def _conditions(trial: Trial, device: Device, terms: Terms, bounds: Bounds) -> s
         "bf16": any(spec.dtype is DType.BF16 for spec in specs),
         "i48": any(spec.dtype is DType.I48 for spec in (*case.inputs, *case.outputs)),
         "dynamic": any(spec.dynamic for spec in specs),
+        "invocations": case.invocations > 1,
         "model": terms.format,
         "illegal": case.expects_refusal,
         "may_run": case.advisory or not (terms.strict or case.must_be_refused(terms.format)),
@@ -103,6 +105,14 @@ def _summary(trial: Trial, device: Device) -> Iterator[str]:
         yield f"The model breaks a rule: {one_line(case.rule)}"
     yield ""
     yield from failure_lines(trial)
+
+
+def _invocations(case: Case) -> str:
+    turns = []
+    for names in case.in_turns([input_name(index) for index in range(len(case.inputs))]):
+        feeds = [f'"{own}": INPUTS["{name}"]' for own, name in by_input_name(names).items()]
+        turns.append(collection_source("{", feeds, "}"))
+    return collection_source("[", turns, "]")
 
 
 def _accepted(bounds: Bounds, expected: list[Array]) -> str:
