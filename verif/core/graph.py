@@ -1,7 +1,8 @@
 """What a form writes on: a list of one format's native nodes, ready to be serialized."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from numpy.typing import ArrayLike
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import Quantization, TensorSpec
+
+RESOURCE = "RESOURCE"
+"""The `native_type` of a variable's handle, in TensorFlow and TFLite."""
 
 
 @dataclass(eq=False)
@@ -43,9 +47,16 @@ class Node:
 
 
 class Graph:
-    """Operator and attribute names are the format's own; each serializer documents its rules."""
+    """Operator and attribute names are the format's own; each serializer documents its rules.
 
-    def __init__(self, case: Case, operands: Arrays) -> None:
+    An attribute may be a `subgraph`. Only in ONNX may that use the values of the graphs around it.
+    """
+
+    def __init__(self, case: Case | None = None, operands: Arrays = ()) -> None:
+        self.name = "main"
+        self.prefix = ""
+        """Begins the names within a subgraph, so that none occurs twice in a model."""
+        self._subgraph_numbers = count()
         self.opset = 13
         """The ONNX operator set; other formats ignore it."""
         self.inputs: list[Value] = []
@@ -55,8 +66,28 @@ class Graph:
         self.outputs: list[Value] = []
         self.operands = [
             self._embed(spec, values) if spec.constant else self._feed(spec)
-            for spec, values in zip(case.operands, operands, strict=True)
+            for spec, values in zip(case.operands if case else (), operands, strict=True)
         ]
+
+    def subgraph(self, inputs: Sequence[Value]) -> "Graph":
+        """An empty graph with inputs like these. Set its `outputs`, which may be any values."""
+        inner = Graph()
+        inner.name = f"graph_{next(self._subgraph_numbers)}"
+        inner.prefix, inner._subgraph_numbers = f"{inner.name}_", self._subgraph_numbers
+        for value in inputs:
+            inner._feed(replace(value.spec, constant=False)).native_type = value.native_type
+        return inner
+
+    def graphs(self) -> Iterator["Graph"]:
+        """Itself, and then its subgraphs at any depth, each once."""
+        yield self
+        settings = (setting for node in self.nodes for setting in node.attributes.values())
+        for inner in dict.fromkeys(each for each in settings if isinstance(each, Graph)):
+            yield from inner.graphs()
+
+    def all_nodes(self) -> list[Node]:
+        """With those of its subgraphs."""
+        return [node for graph in self.graphs() for node in graph.nodes]
 
     def constant(
         self, values: ArrayLike, dtype: DType, quantization: Quantization | None = None
@@ -67,7 +98,7 @@ class Graph:
 
     def variable(self, spec: TensorSpec) -> Value:
         """A tensor that lasts from one invocation to the next. In TFLite it starts at zero."""
-        self.variables.append(Value(f"variable_{len(self.variables)}", spec))
+        self.variables.append(Value(f"{self.prefix}variable_{len(self.variables)}", spec))
         return self.variables[-1]
 
     def shape(self, lengths: Sequence[int]) -> Value:
@@ -92,7 +123,7 @@ class Graph:
         **attributes: Any,
     ) -> list[Value]:
         outputs = [
-            Value(f"value_{len(self.nodes)}_{index}", replace(spec, constant=False))
+            Value(f"{self.prefix}value_{len(self.nodes)}_{index}", replace(spec, constant=False))
             for index, spec in enumerate(results)
         ]
         self.nodes.append(Node(op, tuple(inputs), tuple(outputs), attributes, custom))
@@ -101,15 +132,15 @@ class Graph:
     def finish(self, outputs: Sequence[Value]) -> None:
         """Name the graph's outputs, each of which a node produced, and drop unused constants."""
         self.outputs = list(outputs)
-        used = {value for node in self.nodes for value in node.inputs}
+        used = {value for node in self.all_nodes() for value in node.inputs}
         self.constants = [value for value in self.constants if value in used]
         for index, value in enumerate(outputs):
             value.name = output_name(index)
 
     def _feed(self, spec: TensorSpec) -> Value:
-        self.inputs.append(Value(input_name(len(self.inputs)), spec))
+        self.inputs.append(Value(self.prefix + input_name(len(self.inputs)), spec))
         return self.inputs[-1]
 
     def _embed(self, spec: TensorSpec, data: Array) -> Value:
-        self.constants.append(Value(f"constant_{len(self.constants)}", spec, data))
+        self.constants.append(Value(f"{self.prefix}constant_{len(self.constants)}", spec, data))
         return self.constants[-1]

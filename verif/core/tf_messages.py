@@ -19,7 +19,25 @@ class Field(NamedTuple):
 
 # A map is a repeated entry, so that it keeps its order.
 MESSAGES = {
-    "GraphDef": {"node": Field(1, "NodeDef", repeated=True), "versions": Field(4, "VersionDef")},
+    "GraphDef": {
+        "node": Field(1, "NodeDef", repeated=True),
+        "library": Field(2, "FunctionDefLibrary"),
+        "versions": Field(4, "VersionDef"),
+    },
+    "FunctionDefLibrary": {"function": Field(1, "FunctionDef", repeated=True)},
+    "FunctionDef": {
+        "signature": Field(1, "OpDef"),
+        "node_def": Field(3, "NodeDef", repeated=True),
+        "ret": Field(4, "RetEntry", repeated=True),
+    },
+    "RetEntry": {"key": Field(1, "string"), "value": Field(2, "string")},
+    "OpDef": {
+        "name": Field(1, "string"),
+        "input_arg": Field(2, "ArgDef", repeated=True),
+        "output_arg": Field(3, "ArgDef", repeated=True),
+        "is_stateful": Field(17, "bool"),
+    },
+    "ArgDef": {"name": Field(1, "string"), "type": Field(3, "int32")},
     "VersionDef": {"producer": Field(1, "int32")},
     "NodeDef": {
         "name": Field(1, "string"),
@@ -37,8 +55,14 @@ MESSAGES = {
         "type": Field(6, "int32"),
         "shape": Field(7, "TensorShapeProto"),
         "tensor": Field(8, "TensorProto"),
+        "func": Field(10, "NameAttrList"),
     },
-    "ListValue": {"i": Field(3, "int64", repeated=True)},
+    "NameAttrList": {"name": Field(1, "string")},
+    "ListValue": {
+        "i": Field(3, "int64", repeated=True),
+        "type": Field(6, "int32", repeated=True),
+        "shape": Field(7, "TensorShapeProto", repeated=True),
+    },
     "TensorShapeProto": {"dim": Field(2, "Dim", repeated=True)},
     "Dim": {"size": Field(1, "int64")},
     "TensorProto": {

@@ -1,34 +1,37 @@
 """ONNX model, at the graph's `opset`.
 
-Node attributes are the operator's own; a DType becomes a TensorProto type, and a constant a
-tensor. Quantized tensors are their stored integers.
+Node attributes are the operator's own; a DType becomes a TensorProto type, a constant a
+tensor, and a subgraph a GraphProto. Quantized tensors are their stored integers.
 """
 
 from typing import Any
 
-from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto, helper
+from onnx import AttributeProto, GraphProto, NodeProto, TensorProto, ValueInfoProto, helper
 
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Graph, Node, Value
 
 
 def serialize(graph: Graph) -> bytes:
-    body = helper.make_graph(
-        [_node(f"node_{index}", node) for index, node in enumerate(graph.nodes)],
-        "main",
+    opsets = [helper.make_opsetid("", graph.opset)]
+    # The oldest container that knows the operator set: the default moves with each onnx release.
+    ir_version = helper.find_min_ir_version_for(opsets)
+    domains = {n.custom.domain: n.custom.version for n in graph.all_nodes() if n.custom}
+    opsets += [helper.make_opsetid(*each) for each in domains.items()]
+    model = helper.make_model(
+        _graph(graph), opset_imports=opsets, ir_version=ir_version, producer_name="opverif"
+    )
+    return bytes(model.SerializeToString())
+
+
+def _graph(graph: Graph) -> GraphProto:
+    return helper.make_graph(
+        [_node(f"{graph.prefix}node_{index}", node) for index, node in enumerate(graph.nodes)],
+        graph.name,
         [_declaration(value) for value in graph.inputs],
         [_declaration(value) for value in graph.outputs],
         [_initializer(value) for value in graph.constants],
     )
-    opsets = [helper.make_opsetid("", graph.opset)]
-    # The oldest container that knows the operator set: the default moves with each onnx release.
-    ir_version = helper.find_min_ir_version_for(opsets)
-    domains = {node.custom.domain: node.custom.version for node in graph.nodes if node.custom}
-    opsets += [helper.make_opsetid(*each) for each in domains.items()]
-    model = helper.make_model(
-        body, opset_imports=opsets, ir_version=ir_version, producer_name="opverif"
-    )
-    return bytes(model.SerializeToString())
 
 
 def _node(name: str, node: Node) -> NodeProto:
@@ -50,6 +53,8 @@ def _type(dtype: DType) -> int:
 
 
 def _attribute(setting: Any) -> Any:
+    if isinstance(setting, Graph):
+        return _graph(setting)
     if isinstance(setting, Value):
         return _initializer(setting)
     return _type(setting) if isinstance(setting, DType) else setting

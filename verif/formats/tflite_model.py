@@ -2,8 +2,8 @@
 
 A node's op is a BuiltinOperator name. Its attributes are `version` (default 1), `options` (the name
 of its options table, if any) and that table's fields as the schema's Python classes spell them. A
-DType becomes a TensorType. A custom node's op is its custom code, and its attributes become a
-FlexBuffer map.
+DType becomes a TensorType, and a subgraph its index. A custom node's op is its custom code, and its
+attributes become a FlexBuffer map.
 """
 
 from typing import Any
@@ -39,33 +39,42 @@ class _StableBuilder(flatbuffers.Builder):  # type: ignore[misc]
 
 
 def serialize(graph: Graph) -> bytes:
-    results = [value for node in graph.nodes for value in node.outputs]
-    values = [*graph.inputs, *graph.constants, *graph.variables, *results]
-    index = {value: position for position, value in enumerate(values)}
-    codes = list(dict.fromkeys(map(_code_key, graph.nodes)))
+    graphs = list(graph.graphs())
+    codes = list(dict.fromkeys(map(_code_key, graph.all_nodes())))
 
     model = schema.ModelT()
     model.version = 3
     model.description = "opverif"
     model.buffers = [schema.BufferT()]  # Buffer 0 stands for "no data".
     model.operatorCodes = [_operator_code(*code) for code in codes]
+    model.subgraphs = []
+    for each in graphs:
+        index = _tensor_indices(each)
+        subgraph = schema.SubGraphT()
+        subgraph.name = each.name
+        subgraph.tensors = [_tensor(value, model.buffers) for value in index]
+        for value in each.variables:
+            subgraph.tensors[index[value]].isVariable = True
+        subgraph.inputs = [index[value] for value in each.inputs]
+        subgraph.outputs = [index[value] for value in each.outputs]
+        subgraph.operators = [
+            _operator(node, codes.index(_code_key(node)), index, graphs) for node in each.nodes
+        ]
+        model.subgraphs.append(subgraph)
 
-    subgraph = schema.SubGraphT()
-    subgraph.name = "main"
-    subgraph.tensors = [_tensor(value, model.buffers) for value in values]
-    for value in graph.variables:
-        subgraph.tensors[index[value]].isVariable = True
-    subgraph.inputs = [index[value] for value in graph.inputs]
-    subgraph.outputs = [index[value] for value in graph.outputs]
-    subgraph.operators = [_operator(n, codes.index(_code_key(n)), index) for n in graph.nodes]
-    model.subgraphs = [subgraph]
-
+    index = _tensor_indices(graph)
     signature = schema.SignatureDefT()
     signature.signatureKey = "serving_default"
     signature.inputs = [_port(value, index) for value in graph.inputs]
     signature.outputs = [_port(value, index) for value in graph.outputs]
     model.signatureDefs = [signature]
     return packed(model)
+
+
+def _tensor_indices(graph: Graph) -> dict[Value, int]:
+    results = [value for node in graph.nodes for value in node.outputs]
+    values = [*graph.inputs, *graph.constants, *graph.variables, *results]
+    return {value: position for position, value in enumerate(values)}
 
 
 def with_only_output(serialized: bytes, index: int) -> bytes:
@@ -128,7 +137,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     return tensor
 
 
-def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
+def _operator(node: Node, code_index: int, index: dict[Value, int], graphs: list[Graph]) -> Any:
     operator = schema.OperatorT()
     operator.opcodeIndex = code_index
     operator.inputs = [-1 if value is None else index[value] for value in node.inputs]
@@ -139,6 +148,7 @@ def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
     fields = {key: setting for key, setting in node.attributes.items() if key != "version"}
     if table := fields.pop("options", None):
         fields = {k: _type(v) if isinstance(v, DType) else v for k, v in fields.items()}
+        fields |= {k: graphs.index(v) for k, v in fields.items() if isinstance(v, Graph)}
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
         operator.builtinOptions = getattr(schema, f"{table}T")(**fields)
     return operator

@@ -50,5 +50,5 @@ def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
     no_model = {name: reason for name, reason in obstacles.items() if reason is not None}
     profiles = required_profiles(graphs["tosa"]) if "tosa" in graphs else None
     defaults = case.attributes.defaults(case)
-    custom = [name for name, graph in graphs.items() if any(node.custom for node in graph.nodes)]
+    custom = [name for name in graphs if any(node.custom for node in graphs[name].all_nodes())]
     return BuiltCase(case, operands, answers, models, no_model, defaults, profiles, custom)

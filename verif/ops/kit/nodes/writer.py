@@ -1,6 +1,6 @@
 """Adding one format's nodes to a graph, with the defaults that most nodes share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic
 
@@ -56,6 +56,13 @@ class Writer(Generic[A]):
             attributes = {"T": next(filter(None, inputs)).spec.dtype} | attributes
         settings = {key: setting for key, setting in attributes.items() if setting is not None}
         return self.graph.multi_node(op, inputs, results, **settings)
+
+    def subgraph(self, inputs: Sequence[Value], recipe: Callable[..., Sequence[Value]]) -> Graph:
+        """For a node's attribute. `recipe` gets a writer, and values like `inputs`."""
+        inner = self.graph.subgraph(inputs)
+        inner.outputs = list(recipe(replace(self, graph=inner), *inner.inputs))
+        self.require_opset(inner.opset)
+        return inner
 
     def require_opset(self, opset: int) -> None:
         self.graph.opset = max(self.graph.opset, opset)
