@@ -1,38 +1,37 @@
-"""The profiles and extensions of TOSA 1.0 that a graph needs.
+"""The profiles and extensions of TOSA 1.0 that a graph needs."""
 
-The specification has a table of supported types for each operator. Here the type decides, and the
-operators that depart from that are listed.
-"""
+from collections.abc import Iterator
 
-from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node
+from verif.formats.tosa_rows import Choices, all_nodes, specification
 
-_INTEGER = "PRO-INT"
-_INT16 = (_INTEGER, "EXT-INT16")
-_BY_ROUNDING = {"DOUBLE_ROUND": "EXT-DOUBLEROUND", "INEXACT_ROUND": "EXT-INEXACTROUND"}
-_EXTENDED_IN_I16 = {"ARGMAX", "AVG_POOL2D", "CLAMP", "CONCAT", "MAX_POOL2D", "RESIZE", "TABLE"}
-_SHARED_IN_I32 = {"ADD", "INTDIV", "MUL", "SUB"}
-_SHARED_IN_EVERY_INTEGER = {"IDENTITY", "LOGICAL_LEFT_SHIFT", "LOGICAL_RIGHT_SHIFT"}
+DYNAMIC = "EXT-DYNAMIC"
+BY_ROUNDING = {"DOUBLE_ROUND": "EXT-DOUBLEROUND", "INEXACT_ROUND": "EXT-INEXACTROUND"}
 
 
 def required_profiles(graph: Graph) -> list[str]:
-    """Profiles first, then extensions. Empty if either profile will do."""
-    needed = {name for node in graph.nodes if not node.custom for name in _of_node(node)}
+    """Profiles first, then extensions. It names no profile if either will do."""
+    needed = {name for node in all_nodes(graph) if not node.custom for name in _of_node(node)}
+    for extension, profiles in specification().extensions.items():
+        if extension in needed and len(profiles) == 1:
+            needed.update(profiles)
     return sorted(needed, key=lambda name: (name.startswith("EXT"), name))
 
 
-def _of_node(node: Node) -> tuple[str, ...]:
-    first = node.inputs[1 if node.op == "SELECT" else 0]
-    assert first is not None
-    source, target = first.spec.dtype.plain, node.outputs[0].spec.dtype.plain
-    needed = source.element.tosa_profiles + target.element.tosa_profiles
-    if rounding := _BY_ROUNDING.get(node.attributes.get("rounding_mode", "")):
-        return (_INTEGER, rounding, *needed)
-    if source is DType.I16 and node.op in _EXTENDED_IN_I16:
-        return _INT16
-    is_in_both_profiles = (
-        source is target is DType.BOOL
-        or (source is DType.I32 and node.op in _SHARED_IN_I32)
-        or node.op in _SHARED_IN_EVERY_INTEGER
-    )
-    return needed if needed or is_in_both_profiles else (_INTEGER,)
+def _of_node(node: Node) -> Iterator[str]:
+    operator = specification().operators[node.op]
+    types = operator.types_in(node)
+    if types in operator.rows:
+        yield from _in_every(operator.rows[types])
+    else:  # The node is illegal, and any device that has its types must refuse it.
+        of_type = specification().operators["CONST"].rows
+        needed = [name for each in types for name in _in_every(of_type.get((each,), [[]]))]
+        yield from needed or ["PRO-INT"]
+    if operator.run_time_inputs(node):
+        yield DYNAMIC
+    if rounding := BY_ROUNDING.get(node.attributes.get("rounding_mode", "")):
+        yield rounding
+
+
+def _in_every(choices: Choices) -> set[str]:
+    return set.intersection(*map(set, choices))
