@@ -126,10 +126,14 @@ def _judge_refusal(case: Case, outcome: Outcome) -> Verdict:
 
 
 def stored_form(values: Array, spec: TensorSpec) -> Array:
-    """Undo differences that do not change a value: byte order, and ml_dtypes' way to save bf16."""
+    """Undo differences that do not change a value: byte order, and the types of ml_dtypes."""
     storage = spec.dtype.storage
-    if spec.dtype.is_encoded and values.dtype.kind == "V" and values.itemsize == storage.itemsize:
-        return values.view(storage)
+    is_native = values.dtype.kind == "V" or values.dtype.str == "<f1"
+    if is_native and values.itemsize == storage.itemsize:
+        if spec.dtype.is_encoded:
+            return values.view(storage)
+        if spec.dtype.bits == 4:  # Only the low half of each byte counts.
+            return np.asarray(values.view(storage) << 4 >> 4)
     if values.dtype.byteorder == ">":
         return np.asarray(values, values.dtype.newbyteorder("<"))
     return values

@@ -55,7 +55,10 @@ ACCEPTED_PRACTICE = {
     DType.QU8: _ONE_STEP,
     DType.QI16: _ONE_STEP,
 }
-"""By the output's type, for the formats that state no accuracy."""
+"""By the output's type, for the formats that state no accuracy.
+
+No published test states one for fp8 or for 4 bits, where a single step is a large error.
+"""
 _INEXACT = (Computation.ROUNDED, Computation.APPROXIMATED)
 _LEANING_MEAN = 0.1
 _LEANING_DEVIATIONS = 3
@@ -164,7 +167,7 @@ def where_unspecified(
     actual: Array, right: Array, dtype: DType, computation: Computation, format_name: str | None
 ) -> dict[str, Array]:
     """Marks, by reason, the elements that differ only in what the format leaves open."""
-    if not dtype.is_float:
+    if not dtype.is_float or dtype.is_fp8:
         return {}
     got, wanted = dtype.to_real(actual), dtype.to_real(right)
     is_tiny = np.abs(wanted) < dtype.smallest_normal

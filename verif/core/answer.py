@@ -77,7 +77,8 @@ class Answer:
 def within(exact: Array, error: ArrayLike, dtype: DType) -> Expected:
     """Accept whatever a number within `error` of `exact` rounds to.
 
-    An integer tie may round either way. A float that is zero or subnormal may become either zero.
+    An integer tie may round either way. A float that is zero or subnormal may become either zero,
+    but fp8 keeps its subnormals. In E4M3 a limit that overflows is the NaN beyond that end.
     """
     margin = np.where(np.isfinite(exact), error, 0.0)
     return between(exact, exact - margin, exact + margin, dtype)
@@ -86,8 +87,9 @@ def within(exact: Array, error: ArrayLike, dtype: DType) -> Expected:
 def between(exact: Array, low: Array, high: Array, dtype: DType) -> Expected:
     """Accept whatever a number from `low` to `high` rounds to, by the rules of `within`."""
     if dtype.is_float:
-        low = np.where((low >= 0) & (low < dtype.smallest_normal), -0.0, low)
-        high = np.where((high <= 0) & (high > -dtype.smallest_normal), 0.0, high)
+        least_kept = float(dtype.spacing(0)) / 2 if dtype.is_fp8 else dtype.smallest_normal
+        low = np.where((low >= 0) & (low < least_kept), -0.0, low)
+        high = np.where((high <= 0) & (high > -least_kept), 0.0, high)
     else:
         low, high = np.ceil(low - 0.5), np.floor(high + 0.5)
     return Expected(

@@ -80,9 +80,13 @@ def extremes(spec: TensorSpec, stream: Stream, headroom: float = 1.0) -> Array:
 
 
 def special(spec: TensorSpec, stream: Stream) -> Array:
-    """Distinct floats with NaN, infinities and zeros, sparse enough for a leak to show."""
+    """Distinct floats with NaN, infinities and zeros, sparse enough for a leak to show.
+
+    A type without infinities has its largest values in their place.
+    """
     values = distinct(spec, stream).reshape(-1)
-    planted = spec.dtype.from_real([np.nan, np.inf, -np.inf, -0.0, 0.0])
+    end = np.inf if spec.dtype.has_infinity or not spec.dtype.is_float else spec.dtype.highest
+    planted = spec.dtype.from_real([np.nan, end, -end, -0.0, 0.0])
     count = min(spec.size, len(planted) * max(1, spec.size // 64))
     values[stream.permutation(spec.size)[:count]] = planted[np.arange(count) % len(planted)]
     return values.reshape(spec.shape)

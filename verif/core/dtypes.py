@@ -192,6 +192,11 @@ class DType(StrEnum):
     def has_infinity(self) -> bool:
         return self.element.layout is not None and self.element.layout.has_infinity
 
+    @property
+    def is_fp8(self) -> bool:
+        """Its specification, and every format's, demands its subnormals."""
+        return self.is_float and self.bits == 8
+
     @cached_property
     def highest(self) -> float:
         """The largest finite value."""

@@ -13,7 +13,10 @@ from verif.core.case import Case, by_input_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import NoKernel, Refusal
 
-_ENCODED = {f"tensor({t.element.onnx})".lower(): t for t in DType if t.is_encoded}
+# The types that NumPy lacks, whose bytes are copied.
+_COPIED = {
+    f"tensor({t.element.onnx})".lower(): t.plain for t in DType if t.is_encoded or t.bits == 4
+}
 
 
 def run_optimized(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
@@ -45,17 +48,19 @@ def _run(model: bytes, case: Case, inputs: Arrays, options: ort.SessionOptions) 
 
 
 def _to_value(dtype: DType, values: Array) -> ort.OrtValue:
-    if dtype.is_encoded:
+    if dtype.plain in _COPIED.values():
         from onnx import TensorProto  # Slow to import, and few cases need it.
 
         code = getattr(TensorProto, dtype.in_format("onnx"))
-        return ort.OrtValue.ortvalue_from_numpy_with_onnx_type(values, code)
+        value = ort.OrtValue.ortvalue_from_shape_and_type(values.shape, code)
+        content = dtype.packed(values)
+        ctypes.memmove(value.data_ptr(), content, len(content))
+        return value
     return ort.OrtValue.ortvalue_from_numpy(values)
 
 
 def _to_array(value: ort.OrtValue) -> Array:
-    if (dtype := _ENCODED.get(value.data_type())) is None:
+    if (dtype := _COPIED.get(value.data_type())) is None:
         return np.array(value.numpy())
-    bits = np.empty(value.shape(), dtype.storage)
-    ctypes.memmove(bits.ctypes.data, value.data_ptr(), bits.nbytes)
-    return bits
+    content = ctypes.string_at(value.data_ptr(), value.tensor_size_in_bytes())
+    return np.array(dtype.unpacked(content, value.shape()))

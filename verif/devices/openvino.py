@@ -26,6 +26,14 @@ _UNSUPPORTED = re.compile(
 )
 # Source locations and a dump of the node, which would push the reason out of a one-line report.
 _PREAMBLE = re.compile(r"(?s).*(?:While validating [^\n]*':|Exception from \S+:)\s")
+# The types that NumPy lacks. OpenVINO shows their bytes under other types' names.
+_COPIED = {
+    DType.BF16: ov.Type.bf16,
+    DType.F8E4M3: ov.Type.f8e4m3,
+    DType.F8E5M2: ov.Type.f8e5m2,
+    DType.I4: ov.Type.i4,
+    DType.U4: ov.Type.u4,
+}
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
@@ -49,14 +57,16 @@ def _core() -> ov.Core:
 
 
 def _to_tensor(dtype: DType, values: Array) -> ov.Tensor:
-    if dtype is not DType.BF16:
+    if dtype.plain not in _COPIED:
         return ov.Tensor(np.array(values, order="C"))
-    tensor = ov.Tensor(ov.Type.bf16, values.shape)
-    tensor.data.view(dtype.storage)[...] = values
+    tensor = ov.Tensor(_COPIED[dtype.plain], values.shape)
+    tensor.data.reshape(-1).view(np.uint8)[:] = np.frombuffer(dtype.packed(values), np.uint8)
     return tensor
 
 
 def _to_array(tensor: ov.Tensor) -> Array:
     values: Array = np.array(tensor.data)
-    # NumPy has no bf16, so OpenVINO labels those bits float16.
-    return values.view(DType.BF16.storage) if tensor.element_type == ov.Type.bf16 else values
+    for dtype, own in _COPIED.items():
+        if tensor.element_type == own:
+            return np.array(dtype.unpacked(values.tobytes(), list(tensor.shape)))
+    return values

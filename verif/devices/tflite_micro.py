@@ -25,6 +25,8 @@ _SOURCE_FOLDER = re.compile(r"\S*tensorflow/lite/\S*/")
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    if any(spec.dtype.bits == 4 for spec in (*case.inputs, *case.outputs)):
+        raise NoKernel("the Python binding does not support an input or output of 4 bits")
     with standard_error() as printed:  # TFLM gives its reasons nowhere else.
         try:
             interpreter, outputs = _load(model, case), []

@@ -21,8 +21,8 @@ PROGRAM = (str(files("tosa_tools") / "bin/tosa_reference_model"), "--tosa_level=
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
-    # The binding cannot pass 48-bit tensors, can crash on an illegal graph, and gives no reasons.
-    if case.expects_refusal or any(s.dtype is DType.I48 for s in (*case.inputs, *case.outputs)):
+    # The binding cannot pass 4 or 48 bits, can crash on an illegal graph, and gives no reasons.
+    if case.expects_refusal or any(s.dtype.bits in (4, 48) for s in (*case.inputs, *case.outputs)):
         outputs = _run_program(model, case, inputs)
     else:
         raw = [np.frombuffer(values.tobytes(), np.uint8) for values in inputs]
@@ -37,12 +37,14 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
 
 def array_file(dtype: DType, values: Array) -> bytes:
     """A stored array as the `.npy` file that the program reads."""
-    np.save(content := io.BytesIO(), signless(dtype.to_native(values)))
+    # NumPy would label the bits of E5M2 a float, where the program wants them as it writes them.
+    native = values if dtype is DType.F8E5M2 else signless(dtype.to_native(values))
+    np.save(content := io.BytesIO(), native)
     return content.getvalue()
 
 
 def stored_outputs(case: Case, outputs: Arrays) -> list[Array]:
-    """TOSA's integers are signless, and NumPy has no bf16: for those, the case names the type."""
+    """TOSA's integers are signless, and NumPy has no bf16 or fp8: there the case names the type."""
     return [
         values.view(spec.dtype.storage)
         if spec.dtype.storage.kind == "u" and values.dtype != np.float64

@@ -20,6 +20,8 @@ _ENCODED = {t.element.encoding.name: t.storage for t in DType if t.element.encod
 
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
+    if any(spec.dtype.bits == 4 for spec in (*case.inputs, *case.outputs)):
+        raise NoKernel("the Python binding does not support an input or output of 4 bits")
     fed = [
         tvm.runtime.tensor(spec.dtype.to_native(values))
         for spec, values in zip(case.inputs, inputs, strict=True)

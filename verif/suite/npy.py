@@ -49,7 +49,8 @@ def load(content: bytes, where: object) -> Array:
 
 @lru_cache(maxsize=4096)
 def _parse_header(header: bytes) -> tuple[Shape, bool, np.dtype[Any]]:
-    stream = io.BytesIO(header)
+    # NumPy saves the E5M2 of ml_dtypes under a name that it cannot read.
+    stream = io.BytesIO(header.replace(b"'<f1'", b"'|V1'"))
     major, _ = npy_format.read_magic(stream)  # type: ignore[no-untyped-call]
     parse = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
     return parse(stream)  # type: ignore[no-any-return, no-untyped-call]

@@ -27,5 +27,5 @@ def special_values(dtype: DType) -> Array:
 def every_value(dtype: DType) -> Array:
     """For types of at most 16 bits: integers in order, and floats by their bits, NaNs included."""
     if dtype.is_float:
-        return np.arange(2**16, dtype="<u2").view(dtype.storage)
+        return np.arange(2**dtype.bits, dtype=f"<u{dtype.storage.itemsize}").view(dtype.storage)
     return np.arange(int(dtype.lowest), int(dtype.highest) + 1).astype(dtype.storage)

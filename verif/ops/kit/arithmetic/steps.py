@@ -115,7 +115,7 @@ def either(expected: Expected, other: Expected) -> Expected:
 
 def flushed_to_zero(dtype: DType, real: Array) -> Array:
     """The same array unless it has subnormals, which arithmetic may read as zeros."""
-    if not dtype.is_float:
+    if not dtype.is_float or dtype.is_fp8:
         return real
     is_tiny = (np.abs(real) < dtype.smallest_normal) & (real != 0)
     return np.where(is_tiny, np.copysign(0.0, real), real) if is_tiny.any() else real

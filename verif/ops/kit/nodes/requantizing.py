@@ -8,14 +8,15 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
-from verif.core.tensor import TensorSpec
+from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, zero_point_of
 from verif.ops.kit.nodes.forms import Form, Recipe, tosa
 from verif.ops.kit.nodes.writer import Writer
 
 _UNSIGNED_OFFSET = 128
-_OPSET_WITH_16_BITS = 21
+_OPSET_WITH_BLOCKS = 21
+"""And with integers of 4 and of 16 bits."""
 
 
 def quantized_onnx(floats: Form, types: Collection[DType] = QUANTIZED) -> Form:
@@ -106,9 +107,11 @@ def rescale_between(
 def linear_parameters(write: Writer, stored: TensorSpec, real: DType = DType.F32) -> list[Value]:
     """The scale and zero point that QuantizeLinear and DequantizeLinear take."""
     assert stored.quantization is not None
-    if stored.dtype is DType.QI16:
-        write.require_opset(_OPSET_WITH_16_BITS)
-    shape = () if stored.quantization.axis is None else (-1,)
+    if stored.dtype.bits in (4, 16) or stored.quantization.block_size:
+        write.require_opset(_OPSET_WITH_BLOCKS)
+    shape: Shape = () if stored.quantization.axis is None else (-1,)
+    if stored.quantization.block_size:
+        shape = stored.quantization.parameter_shape(stored.shape)
     scale = write.graph.constant(np.reshape(stored.quantization.scale, shape), real)
     zero = write.graph.constant(np.reshape(stored.quantization.zero_point, shape), stored.dtype)
     return [scale, zero]
@@ -117,7 +120,8 @@ def linear_parameters(write: Writer, stored: TensorSpec, real: DType = DType.F32
 def _linear(write: Writer, op: str, value: Value, stored: TensorSpec, result: TensorSpec) -> Value:
     assert stored.quantization is not None
     parameters = linear_parameters(write, stored)
-    return write(op, value, *parameters, result=result, axis=stored.quantization.axis)
+    axis, block_size = stored.quantization.axis, stored.quantization.block_size
+    return write(op, value, *parameters, result=result, axis=axis, block_size=block_size)
 
 
 def _as_signed(spec: TensorSpec) -> TensorSpec:
