@@ -31,7 +31,7 @@ from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, I64, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, I16, I32, I64, QI8, QI16, QU8, SIGNED, U8
 
 
 class Sum(Fused):
@@ -92,7 +92,7 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
     forms = (
         tf(tf_op, NUMBERS),
         tflite(tflite_node, versions).named(name.upper()),
-        tosa(in_32_bits(aligned.recipe), (*FLOATS, *SIGNED)).named(name.upper()),
+        tosa(in_32_bits(aligned.recipe), (*FLOATS, BF16, *SIGNED)).named(name.upper()),
         quantized_tosa(aligned.tosa),
     )
     confine = _halved if name == "add" else _ordered

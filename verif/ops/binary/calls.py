@@ -15,7 +15,7 @@ from verif.ops.binary.values import Domain
 from verif.ops.kit.calls import data_word
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, random_shape
-from verif.ops.kit.types import BOOL, F32, I32, I64
+from verif.ops.kit.types import BF16, BOOL, F32, I32, I64
 
 Variants = Callable[[Mapping[str, Call]], Iterable[Call]]
 BROADCASTS = Rule(
@@ -99,13 +99,13 @@ class Pairs:
     variants: Variants = lambda usual: ()
     """More calls, from one type's usual ones by the name of their data."""
     is_lean: bool = False
-    """Whether every type has the short table, as i64 always does."""
+    """Whether every type has the short table, as i64 and bf16 always do."""
 
 
 def table_calls(pairs: Pairs, scales: Scales, domain: Domain, operator: Operator) -> Iterator[Call]:
     for dtype in operator.types:
         make = _maker(pairs, scales, operator, dtype)
-        table = _LEAN if pairs.is_lean or dtype is I64 else _FULL
+        table = _LEAN if pairs.is_lean or dtype in (I64, BF16) else _FULL
         if dtype in pairs.classic and table is _FULL:
             yield from (make(shape, shape, "classic") for shape in CLASSIC)
         for left, right in table.pairs:

@@ -88,7 +88,6 @@ def _comparison(
     onnx_op: str | Recipe,
     versions: Mapping[DType, int],
     mistaken_for: np.ufunc,
-    floats: Sequence[DType] = FLOATS,
     is_lean: bool = False,
 ) -> Operator:
     name, is_negated = function.__name__, function is np.not_equal
@@ -138,7 +137,7 @@ def _comparison(
 
     on_nan = "false" if is_negated else "true"
     tosa_names = [tosa_op] if tosa_op == name.upper() else []
-    types = (*floats, *ALL_INTEGERS, *versions.keys() & {BOOL})
+    types = (*FLOATS, BF16, *ALL_INTEGERS, *versions.keys() & {BOOL})
     return binary(
         name,
         of_values(function),
@@ -147,7 +146,7 @@ def _comparison(
             tflite(name.upper(), _VERSIONS | dict(versions)),
             onnx(onnx_op, types, opset=16),
             quantized_onnx(onnx(onnx_op, (), opset=16)),
-            tosa(in_32_bits(tosa_comparison), (*floats, *SIGNED)).named(*tosa_names),
+            tosa(in_32_bits(tosa_comparison), (*FLOATS, BF16, *SIGNED)).named(*tosa_names),
             quantized_tosa(aligned.tosa),
         ),
         is_comparison=True,
@@ -200,8 +199,7 @@ NOT_EQUAL = _comparison(
     _onnx_not_equal,
     {I16: 4, QI16: 4, BOOL: 1},
     np.less,
-    (*FLOATS, BF16),
-    is_lean=True,
+    is_lean=True
 ).extended(exemptions=_UNORDERED, defects=_SKIPS_I16)
 GREATER = _comparison(np.greater, "Greater", {}, np.greater_equal)
 GREATER_EQUAL = _comparison(np.greater_equal, "GreaterOrEqual", {I16: 3}, np.greater)

@@ -29,9 +29,9 @@ from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form, onnx
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F32, FLOATS, I32, I64, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F32, FLOATS, I32, I64, QI8, QI16, QU8
 
-NUMBERS = (*FLOATS, *ALL_INTEGERS)
+NUMBERS = (*FLOATS, BF16, *ALL_INTEGERS)
 
 
 class Fused(Attributes):

@@ -29,7 +29,7 @@ from verif.ops.kit.nodes.forms import tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F16, F32, FLOATS, I16, I32, I64, QI8, QI16, QU8, SIGNED
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, I16, I32, I64, QI8, QI16, QU8, SIGNED
 
 
 def _tosa_fixed_point_mul(write: Writer, output: TensorSpec, *operands: Value) -> Value:
@@ -81,7 +81,7 @@ _MUL_FORMS = (
         options="MulOptions",
         fusedActivationFunction=tflite_activation,
     ),
-    tosa(_tosa_product, (*FLOATS, *SIGNED)).named("MUL"),
+    tosa(_tosa_product, (*FLOATS, BF16, *SIGNED)).named("MUL"),
     quantized_tosa(_tosa_fixed_point_mul),
 )
 _MUL_SCALES = calibrated(np.multiply, require_limits, require_product)

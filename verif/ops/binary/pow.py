@@ -19,7 +19,7 @@ from verif.ops.kit.arithmetic.elementary import expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.operands import Operand
-from verif.ops.kit.types import F32, FLOATS, I32, INTEGERS
+from verif.ops.kit.types import BF16, F32, FLOATS, I32, INTEGERS
 
 _SHORTCUTS = {"two": 2.0, "three": 3.0, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0}
 """Patterns whose exponent is one number, for which compilers have a kernel of its own."""
@@ -49,8 +49,8 @@ def _pow_operands(case: Case, position: int, values: Array, stream: Stream) -> A
     if case.dtype is I32:
         return np.asarray(values % 10 if position else values % 21 - 10)
     if position:
-        return case.dtype.from_real(values / 2)
-    return case.dtype.from_real(np.abs(values) + 0.125)
+        return case.dtype.from_real(case.dtype.to_real(values) / 2)
+    return case.dtype.from_real(np.abs(case.dtype.to_real(values)) + 0.125)
 
 
 def _is_legal(case: Case, bases: Array, exponents: Array) -> Array:
@@ -82,10 +82,10 @@ POW = binary(
     "pow",
     of_values(_pow),
     (
-        tf("Pow", (*FLOATS, I32)),
+        tf("Pow", (*FLOATS, BF16, I32)),
         tflite("POW", {F32: 1, I32: 1}),
-        onnx("Pow", (*FLOATS, I32), opset=15),
-        tosa_form("POW", FLOATS),
+        onnx("Pow", (*FLOATS, BF16, I32), opset=15),
+        tosa_form("POW", (*FLOATS, BF16)),
     ),
     _pow_error,
     operands=[Operand("base"), Operand("exponent")],

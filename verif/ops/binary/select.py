@@ -24,9 +24,9 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import broadcast
-from verif.ops.kit.types import BOOL, FLOATS, I64
+from verif.ops.kit.types import BF16, BOOL, FLOATS, I64
 
-_TYPES = (*FLOATS, *ALL_INTEGERS, BOOL, *QUANTIZED)
+_TYPES = (*FLOATS, BF16, *ALL_INTEGERS, BOOL, *QUANTIZED)
 _TRIPLES: tuple[tuple[Shape, Shape, Shape], ...] = (
     ((7, 1, 1), (1, 4, 1), (1, 1, 5)),
     ((4, 9), (), ()),
@@ -68,7 +68,7 @@ SELECT = binary(
     of_values(np.where),
     (
         tf("SelectV2", _TYPES, T=lambda case: case.dtype),
-        tflite(_tflite_select, dict.fromkeys(_TYPES, 1)).named("SELECT", "SELECT_V2"),
+        tflite(_tflite_select, {dtype: 1 for dtype in _TYPES if dtype is not BF16}).named("SELECT", "SELECT_V2"),
         onnx("Where", _TYPES, opset=16),
         tosa_form("SELECT", [dtype for dtype in _TYPES if dtype is not I64]),
     ),
