@@ -2,8 +2,8 @@
 
 A node's op is a BuiltinOperator name. Its attributes are `version` (default 1), `options` (the name
 of its options table, if any) and that table's fields as the schema's Python classes spell them. A
-DType becomes a TensorType. A custom node's op is its custom code, and its attributes become a
-FlexBuffer map.
+DType becomes a TensorType. `intermediates` lists values that only carry the node's inner scales. A
+custom node's op is its custom code, and its attributes become a FlexBuffer map.
 """
 
 from typing import Any
@@ -40,6 +40,7 @@ class _StableBuilder(flatbuffers.Builder):  # type: ignore[misc]
 
 def serialize(graph: Graph) -> bytes:
     results = [value for node in graph.nodes for value in node.outputs]
+    results += [value for node in graph.nodes for value in _intermediates(node)]
     values = [*graph.inputs, *graph.constants, *graph.variables, *results]
     index = {value: position for position, value in enumerate(values)}
     codes = list(dict.fromkeys(map(_code_key, graph.nodes)))
@@ -128,6 +129,10 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     return tensor
 
 
+def _intermediates(node: Node) -> list[Value]:
+    return [] if node.custom else list(node.attributes.get("intermediates", ()))
+
+
 def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
     operator = schema.OperatorT()
     operator.opcodeIndex = code_index
@@ -137,6 +142,8 @@ def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
         operator.customOptions = list(flexbuffers.Dumps(dict(node.attributes)))
         return operator
     fields = {key: setting for key, setting in node.attributes.items() if key != "version"}
+    if fields.pop("intermediates", None):
+        operator.intermediates = [index[value] for value in _intermediates(node)]
     if table := fields.pop("options", None):
         fields = {k: _type(v) if isinstance(v, DType) else v for k, v in fields.items()}
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
