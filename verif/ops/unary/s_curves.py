@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.elementary import exp
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.int16_curves import ALMOST_ONE
 from verif.ops.kit.arithmetic.quantization import quantized, scale_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.operator import Operator
@@ -39,10 +40,7 @@ _FIXED_SCALE = Rule(
     types=[QI8],
     binds_only_models=True,
 )
-# Bit i says that entry i of LiteRT's table is one above the rounded sigmoid.
-_RAISED_ENTRIES = 1 << 255 | 0x800011009020440005C0467BAEFA7BD110
 Q3 = 2.0**-12
-ALMOST_ONE = 2**15 - 1
 
 
 def sigmoid(x: Array) -> Array:
@@ -61,21 +59,6 @@ def in_table(scale: float, stored: Array) -> Array:
     while factor * 2**shift <= ALMOST_ONE / 2 and shift < 31:
         shift += 1
     return np.asarray((stored * int(factor * 2**shift) + 2**shift // 2) >> shift)
-
-
-def between_entries(position: Array, bits: int, past_the_end: int) -> Array:
-    table = _table()
-    index, offset = np.divmod(np.abs(position), 2**bits)
-    entry = np.minimum(index, len(table) - 2)
-    line = (table[entry] << bits) + offset * (table[entry + 1] - table[entry])
-    return np.where(index > entry, past_the_end, line)
-
-
-@cache
-def _table() -> Array:
-    """sigmoid(i / 24), with 16 fraction bits."""
-    rounded = np.rint(2**16 / (1 + exp(np.arange(256) / -24))).astype(np.int64)
-    return np.asarray(rounded + [_RAISED_ENTRIES >> index & 1 for index in range(256)])
 
 
 def _on_16_bits(kernel: Kernel) -> Compute:

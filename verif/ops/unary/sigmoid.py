@@ -4,16 +4,14 @@ import numpy as np
 
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.bounds import relative
-from verif.ops.kit.arithmetic.gemmlowp import exp_of_negative, two_over_one_plus
+from verif.ops.kit.arithmetic.int16_curves import gemmlowp_sigmoid, tabled_sigmoid
 from verif.ops.kit.types import F32, QI16
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import capped
 from verif.ops.unary.defects import ORDINARY, WIDE, XNNPACK, tolerated, with_data
 from verif.ops.unary.faults import NOT_NEGATIVE, WIDE_BOUND_IN_BF16, computing, in_f32
 from verif.ops.unary.s_curves import (
-    ALMOST_ONE,
     Q3,
-    between_entries,
     exp_overflows,
     in_table,
     runs_other_scale,
@@ -28,17 +26,11 @@ def _sigmoid_bound(dtype: DType, exact: Array, x: Array) -> Array:
 
 
 def _sigmoid_by_table(scale: float, stored: Array) -> Array:
-    position = in_table(snapped(scale, Q3), stored)
-    upper = between_entries(position, 9, ALMOST_ONE << 10)
-    return np.asarray((np.where(position >= 0, upper, 2**25 - 1 - upper) + 2**9) >> 10)
+    return tabled_sigmoid(in_table(snapped(scale, Q3), stored))
 
 
 def _sigmoid_by_gemmlowp(scale: float, stored: Array) -> Array | None:
-    if snapped(scale, Q3) != Q3:
-        return None
-    exps = exp_of_negative(-np.abs(stored), 3, bits=15)
-    upper = np.minimum(two_over_one_plus(exps, bits=15) << 1, ALMOST_ONE)
-    return np.where(stored == 0, 2**14, np.where(stored > 0, upper, ALMOST_ONE - upper))
+    return gemmlowp_sigmoid(stored) if snapped(scale, Q3) == Q3 else None
 
 
 SIGMOID = s_shaped(

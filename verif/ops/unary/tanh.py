@@ -6,16 +6,14 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import tanh
-from verif.ops.kit.arithmetic.gemmlowp import exp_of_negative, two_over_one_plus
+from verif.ops.kit.arithmetic.int16_curves import ALMOST_ONE, gemmlowp_tanh, tabled_tanh
 from verif.ops.kit.types import BF16, F16
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import exp_bound
 from verif.ops.unary.defects import XNNPACK
 from verif.ops.unary.faults import WIDE_BOUND_IN_BF16, computing, in_f32
 from verif.ops.unary.s_curves import (
-    ALMOST_ONE,
     Q3,
-    between_entries,
     exp_overflows,
     in_table,
     runs_other_scale,
@@ -29,20 +27,14 @@ def tanh_bound(dtype: DType, exact: Array, x: Array) -> Array:
 
 
 def _tanh_by_table(scale: float, stored: Array) -> Array:
-    """2 sigmoid(2x) - 1."""
-    position = in_table(snapped(scale, Q3, 2 * Q3), stored)
-    upper = between_entries(position, 8, (2**16 - 1) << 8) - 2**23
-    return np.asarray((np.where(position >= 0, upper, -1 - upper) + 2**7) >> 8)
+    return tabled_tanh(in_table(snapped(scale, Q3, 2 * Q3), stored))
 
 
 def _tanh_by_gemmlowp(scale: float, stored: Array) -> Array | None:
     factor = snapped(scale, Q3, 2 * Q3) / Q3
     if factor not in (1, 2):
         return None
-    x = np.clip(stored * int(factor), -ALMOST_ONE - 1, ALMOST_ONE)
-    exps = exp_of_negative(-np.abs(x), 4, bits=15)
-    size = np.minimum((two_over_one_plus(exps, bits=15) - 2**13) << 2, ALMOST_ONE)
-    return np.asarray(np.sign(x) * size)
+    return gemmlowp_tanh(np.clip(stored * int(factor), -ALMOST_ONE - 1, ALMOST_ONE))
 
 
 TANH = s_shaped(
