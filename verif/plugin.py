@@ -17,6 +17,7 @@ from verif.ops.kit.calls import call_of
 from verif.ops.kit.dialect import dialect
 from verif.ops.kit.nodes.custom import custom
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.unary.calls import Variants
@@ -35,6 +36,8 @@ __all__ = [
     "Operand",
     "Operator",
     "Quantization",
+    "Reader",
+    "Reading",
     "Rule",
     "Stream",
     "TensorSpec",

@@ -8,6 +8,13 @@ from pathlib import Path
 
 from verif.cli.budget import affordable
 from verif.cli.executor import add_executor, executor_from
+from verif.cli.from_model import (
+    add_model_options,
+    closing_lines,
+    read_model,
+    require_fitting_options,
+    require_no_other_suite,
+)
 from verif.cli.options import (
     Parser,
     add_quiet,
@@ -23,7 +30,7 @@ from verif.core.selection import Selection
 from verif.diagnose.subject import Planned
 from verif.generate.formats import usable_formats
 from verif.generate.pipeline import Summary, generate
-from verif.generate.plan import Request, plan
+from verif.generate.plan import Request, plan, selected
 from verif.ops import names_for, operator_named, operator_names
 from verif.suite.manifest import DEFAULT_SEED
 from verif.suite.objections import objection_lines
@@ -34,6 +41,7 @@ def configure(parser: Parser) -> None:
     add_suite_output(parser)
     add = parser.add_argument
     add("--cases", type=Path, metavar="FILE", help="your own cases, in place of the tables'")
+    add_model_options(parser)
     add(
         "--seed",
         type=int,
@@ -55,10 +63,11 @@ def configure(parser: Parser) -> None:
 
 
 def execute(arguments: Namespace) -> int:
+    require_fitting_options(arguments)
     if arguments.describe and (arguments.cases or not arguments.op):
         raise InputError("--describe goes with --op, and not with --cases")
-    if not arguments.op and not arguments.cases:
-        raise InputError("--op or --cases is required (see `opverif --help`)")
+    if not (arguments.op or arguments.cases or arguments.from_model):
+        raise InputError("--op, --cases or --from-model is required (see `opverif --help`)")
     if arguments.cases and arguments.random_shapes:
         raise InputError("--random-shapes adds to the tables, and cannot go with --cases")
     if arguments.describe:
@@ -78,12 +87,16 @@ def execute(arguments: Namespace) -> int:
         warn_of_objections(summary)
     else:
         print("\n".join(summary.lines(arguments.output_dir, time.monotonic() - started)))
+    if summary.model:  # What the suite lacks and holds is no chatter, so --quiet prints it too.
+        print("\n".join(closing_lines(arguments, summary.model, summary.cases)))
     return 0
 
 
 def write_suite(arguments: Namespace) -> Summary:
     request, cases, note = _planned(arguments)
     out, executor = arguments.output_dir, executor_from(arguments)
+    if request.model:
+        require_no_other_suite(out, {case.op for case in cases})
     with progress("generating", len(cases), arguments.quiet) as advance:
         summary = generate(request, cases, out, executor, advance, may_drop=arguments.replace)
     _tell(arguments, note)
@@ -106,7 +119,12 @@ def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
         witnessed=not arguments.no_witness,
         cases_file=arguments.cases,
     )
-    cases = plan(request)
+    if arguments.from_model:
+        layers, source = read_model(arguments)
+        request = replace(request, model=source)
+        cases = selected(request, layers)
+    else:
+        cases = plan(request)
     if selection.budget:
         subjects = [Planned(case, request.seed, formats) for case in cases]
         kept = affordable(arguments, selection, subjects)

@@ -49,6 +49,14 @@ def filled_in(value: T) -> T:
     return cast(T, _FilledIn(value))
 
 
+def stated_type(hint: Any) -> Any:
+    """Without the None that stands for unstated."""
+    if get_origin(hint) not in (Union, UnionType):
+        return hint
+    (own,) = (each for each in get_args(hint) if each is not NoneType)
+    return own
+
+
 def _can_be_stored(hint: Any) -> bool:
     if get_origin(hint) in (Union, UnionType):
         own = [each for each in get_args(hint) if each is not NoneType]

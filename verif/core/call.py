@@ -9,6 +9,7 @@ import numpy as np
 from verif.core.attributes import Attributes, NoAttributes
 from verif.core.dtypes import Array, DType
 from verif.core.formats import FORMATS
+from verif.core.origin import Origin
 from verif.core.rule import Rule
 from verif.core.tensor import Shape, TensorSpec, tensor
 
@@ -46,6 +47,10 @@ class Call(Generic[A]):
     """The name of the pattern that fills the operands."""
     values: Mapping[int, Array] = field(default_factory=dict, compare=False)
     """By position, those operands that are given and not filled."""
+    models: Mapping[str, bytes] = field(default_factory=dict, compare=False)
+    """By format, those models that are given and not written by a form."""
+    origins: tuple[Origin, ...] = ()
+    """The nodes of a user's model that it stands for."""
     label: tuple[str, ...] = ()
     """Words that end the id, for what the operator's own words do not tell apart."""
     tags: tuple[str, ...] = ()

@@ -179,6 +179,11 @@ class DType(StrEnum):
         return DType(self.removeprefix("q"))
 
     @property
+    def quantized(self) -> "DType":
+        """Of integers that have a scale. A bias keeps its plain type."""
+        return DType.__members__.get(f"Q{self.name}", self)
+
+    @property
     def fraction_bits(self) -> int:
         assert self.element.layout
         return self.element.layout.fraction_bits
@@ -233,7 +238,10 @@ class DType(StrEnum):
         nibbles = np.append(stored.ravel().view(np.uint8) & 15, np.uint8(0))
         return bytes((nibbles[:-1:2] | nibbles[1::2] << 4).tobytes())
 
-    def unpacked(self, content: bytes, shape: Sequence[int]) -> Array:
+    def packed_size(self, count: int) -> int:
+        return (count + 1) // 2 if self.bits == 4 else count * self.storage.itemsize
+
+    def unpacked(self, content: bytes | memoryview, shape: Sequence[int]) -> Array:
         """The inverse of `packed`."""
         values = np.frombuffer(content, self.storage)
         if self.bits == 4:  # The right shifts extend any sign.

@@ -25,6 +25,7 @@ class Value:
     data: Array | None = None
     is_shape: bool = False
     """Whether this is a TOSA shape operand instead of a tensor."""
+    is_variable: bool = False
     native_type: str | None = None
     """For a value within a model, a type of the format's that no case has: a complex number."""
 
@@ -65,7 +66,7 @@ class Graph:
         self.nodes: list[Node] = []
         self.outputs: list[Value] = []
         self.operands = [
-            self._embed(spec, values) if spec.constant else self._feed(spec)
+            self._embed(spec, values) if spec.constant else self.feed(spec)
             for spec, values in zip(case.operands if case else (), operands, strict=True)
         ]
 
@@ -75,7 +76,7 @@ class Graph:
         inner.name = f"graph_{next(self._subgraph_numbers)}"
         inner.prefix, inner._subgraph_numbers = f"{inner.name}_", self._subgraph_numbers
         for value in inputs:
-            inner._feed(replace(value.spec, constant=False)).native_type = value.native_type
+            inner.feed(replace(value.spec, constant=False)).native_type = value.native_type
         return inner
 
     def graphs(self) -> Iterator["Graph"]:
@@ -98,7 +99,8 @@ class Graph:
 
     def variable(self, spec: TensorSpec) -> Value:
         """A tensor that lasts from one invocation to the next. In TFLite it starts at zero."""
-        self.variables.append(Value(f"{self.prefix}variable_{len(self.variables)}", spec))
+        name = f"{self.prefix}variable_{len(self.variables)}"
+        self.variables.append(Value(name, spec, is_variable=True))
         return self.variables[-1]
 
     def shape(self, lengths: Sequence[int]) -> Value:
@@ -137,7 +139,7 @@ class Graph:
         for index, value in enumerate(outputs):
             value.name = output_name(index)
 
-    def _feed(self, spec: TensorSpec) -> Value:
+    def feed(self, spec: TensorSpec) -> Value:
         self.inputs.append(Value(self.prefix + input_name(len(self.inputs)), spec))
         return self.inputs[-1]
 

@@ -52,8 +52,12 @@ class IllegalCall(Exception):
         super().__init__(rule)
         self.rule = rule
 
+    @classmethod
+    def saying(cls, text: str) -> "IllegalCall":
+        return cls(Rule(text))
+
 
 def require(holds: object, text: str) -> None:
     """For a rule that no refusal case tests. `text` says what must hold."""
     if not holds:
-        raise IllegalCall(Rule(text))
+        raise IllegalCall.saying(text)

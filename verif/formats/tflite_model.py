@@ -17,6 +17,9 @@ from flatbuffers import flexbuffers
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
 
+CUSTOM_OPTIONS = "custom options"
+"""The attribute that gives a custom node's options as bytes, in place of that map."""
+
 
 class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
     """The schema asks for 16-byte alignment, which its Python writer leaves out."""
@@ -149,7 +152,10 @@ def _operator(node: Node, code_index: int, index: dict[Value, int], graphs: list
     operator.inputs = [-1 if value is None else index[value] for value in node.inputs]
     operator.outputs = [index[value] for value in node.outputs]
     if node.custom:
-        operator.customOptions = list(flexbuffers.Dumps(dict(node.attributes)))
+        given = node.attributes.get(CUSTOM_OPTIONS)
+        operator.customOptions = list(
+            flexbuffers.Dumps(dict(node.attributes)) if given is None else given
+        )
         return operator
     fields = {key: setting for key, setting in node.attributes.items() if key != "version"}
     if fields.pop("intermediates", None):

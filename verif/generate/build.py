@@ -45,7 +45,9 @@ def build_case(case: Case, seed: int, formats: Sequence[str]) -> BuiltCase:
     graphs = {
         name: operator.graph(case, operands, name) for name in formats if obstacles[name] is None
     }
-    models = {name: serialize(name, graph) for name, graph in graphs.items()}
+    models = {
+        name: case.models.get(name) or serialize(name, graph) for name, graph in graphs.items()
+    }
     answers = operator.answers(case, operands, tuple(models))
     no_model = {name: reason for name, reason in obstacles.items() if reason is not None}
     profiles = required_profiles(graphs["tosa"]) if "tosa" in graphs else None

@@ -26,6 +26,7 @@ from verif.suite.objections import Objection, is_disputed, objection_lines, obje
 from verif.suite.publish import open_draft, publish
 from verif.suite.schema import Document
 from verif.suite.shards import SHARDING, sharding_record
+from verif.suite.source_model import SourceModel
 from verif.workers import Executor, LocalExecutor, Lost
 
 _CASE_TIMEOUT = 300.0
@@ -40,6 +41,7 @@ class Summary:
     """Statuses by format."""
     size: int = 0
     objections: list[Objection] = field(default_factory=list)
+    model: SourceModel | None = None
 
     def lines(self, out: Path, seconds: float) -> Iterator[str]:
         for op, count in self.cases.items():
@@ -80,7 +82,7 @@ def generate(
     may_drop: bool = False,
 ) -> Summary:
     """`may_drop` allows replacing a suite in `out` with a narrower one."""
-    summary = Summary(Counter(case.op for case in cases))
+    summary = Summary(Counter(case.op for case in cases), model=request.model)
     for op, count in summary.cases.items():
         if count > CASE_LIMIT:
             raise InputError(f"{op} would have {count} cases, past the limit of {CASE_LIMIT}")
@@ -97,7 +99,7 @@ def generate(
                 request.seed,
                 request.random_shapes,
                 ids,
-                bool(request.cases_file),
+                bool(request.cases_file or request.model),
             )
             require_nothing_dropped([out / op for op in drafts], successor)
         parents = {op: draft.folder for op, draft in drafts.items() if direct}
@@ -126,6 +128,7 @@ def generate(
                     request.cases_file_name,
                 )
                 | sharding
+                | ({"model": request.model.document()} if request.model else {})
             )
         publish(drafts.values())
     summary.objections = objections(entry for listed in entries.values() for entry in listed)

@@ -1,6 +1,6 @@
 """Which cases a run covers. Loads no framework."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from verif.core.selection import RANDOM_TAG, Selection
 from verif.ops import operator_named, operator_names, table_cases
 from verif.suite.digests import release_tags
 from verif.suite.manifest import DEFAULT_SEED
+from verif.suite.source_model import SourceModel
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Request:
     witnessed: bool = True
     cases_file: Path | None = None
     """The user's own cases, in place of the tables'."""
+    model: SourceModel | None = None
+    """If the cases are a model's layers."""
 
     @property
     def cases_file_name(self) -> str | None:
@@ -43,7 +46,10 @@ class _Candidate:
 
 
 def plan(request: Request) -> list[Case]:
-    cases = _all_cases(request)
+    return selected(request, _all_cases(request))
+
+
+def selected(request: Request, cases: Iterable[Case]) -> list[Case]:
     candidates = (_Candidate(case, case.id, case.op, case.dtype, case.tags) for case in cases)
     return [candidate.case for candidate in request.selection.apply(candidates, release_tags())]
 

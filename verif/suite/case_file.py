@@ -14,6 +14,7 @@ from verif.core.selection import SMOKE_TAG
 from verif.core.tensor import Quantization, TensorSpec
 from verif.suite import npy, schema
 from verif.suite.schema import FORMAT_VERSION, Document
+from verif.suite.source_model import origin_entry, parse_origin
 
 CASE_FILE = "case.json"
 
@@ -51,6 +52,7 @@ def case_files(
         "attributes": case.attributes.stated,
         **({"defaults": dict(defaults)} if defaults else {}),
         "tags": [tag for tag in case.tags if tag != SMOKE_TAG],
+        **({"nodes": list(map(origin_entry, case.origins))} if case.origins else {}),
         "data": case.data,
         "expect": "refusal" if case.expects_refusal else "result",
         **({"rule": case.rule.text, "demanded_by": demanded_by} if case.rule else {}),
@@ -83,6 +85,7 @@ def parse_case(document: Document) -> Case:
         attributes=Untyped({key: frozen(each) for key, each in document["attributes"].items()}),
         tags=tuple(document["tags"]),
         data=document["data"],
+        origins=tuple(map(parse_origin, document.get("nodes", ()))),
         rule=_parse_rule(document) if "rule" in document else None,
         invocations=int(document.get("invocations", 1)),
     )

@@ -63,6 +63,7 @@ def narrowing_options(manifest: Document) -> list[str]:
     selection = recorded_selection(manifest)
     values = {
         "--cases": manifest["selection"].get("cases_file"),
+        "--from-model": "model" in manifest and manifest["model"].get("name", "a model"),
         "--dtype": ",".join(selection.dtypes),
         "--tag": ",".join(selection.tags),
         "--exclude-tag": ",".join(selection.excluded_tags),

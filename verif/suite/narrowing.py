@@ -20,7 +20,7 @@ class Successor:
     random_shapes: int
     ids: Collection[str]
     has_own_cases: bool = False
-    """Whether they come from a cases file."""
+    """Whether they come from a cases file or a model."""
 
 
 def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> None:
@@ -50,7 +50,8 @@ def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> 
 
 def _is_left_out(stored: StoredCase, manifest: Document, successor: Successor) -> bool:
     earlier, selection = manifest["selection"], successor.selection
-    if earlier.get("cases_file") or successor.has_own_cases:  # Two files can have one name.
+    # Two files can have one name.
+    if earlier.get("cases_file") or "model" in manifest or successor.has_own_cases:
         return True
     if not replace(selection, ops=()).matches(stored):
         return True

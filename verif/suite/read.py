@@ -28,6 +28,7 @@ from verif.suite.folder import Folder
 from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, has_own_tags, read_manifest
 from verif.suite.publish import displaced_suites
 from verif.suite.schema import Document
+from verif.suite.source_model import SourceModel
 
 FILE_SIZE_LIMIT = 2**30
 
@@ -183,6 +184,12 @@ class Suite:
     def excludable_tags(self) -> set[str]:
         selections = (manifest["selection"] for manifest in self.manifests.values())
         return release_tags().union(*(each.get("exclude_tags", ()) for each in selections))
+
+    @property
+    def source_model(self) -> SourceModel | None:
+        """If all of it was read from one model."""
+        first, *others = (manifest.get("model") for manifest in self.manifests.values())
+        return SourceModel.parse(first) if first and all(x == first for x in others) else None
 
     def count(self, format_name: str | None) -> int:
         """The cases with a model in the format, or all."""

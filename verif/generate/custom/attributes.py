@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from verif.core.attributes import REQUIRED, Attributes, Float32, Float32s
+from verif.core.attributes import REQUIRED, Attributes, Float32, Float32s, stated_type
 from verif.core.dtypes import DType
 from verif.core.errors import InputError
 from verif.generate.custom.validation import require_schema
@@ -40,14 +39,6 @@ def parse_attributes(kinds: Sequence[type[Attributes]], stated: Document) -> Att
     }
     require_schema(schema, spelt, "attributes")
     return kind(**{name: _typed(hints[name], spelt[name], name) for name in hints if name in spelt})
-
-
-def stated_type(hint: Any) -> Any:
-    """Without the None that stands for unstated."""
-    if get_origin(hint) not in (Union, UnionType):
-        return hint
-    (own,) = (each for each in get_args(hint) if each is not NoneType)
-    return own
 
 
 def schema_of(hint: Any) -> Document:

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from verif.core.attributes import REQUIRED, Attributes
+from verif.core.attributes import REQUIRED, Attributes, stated_type
 from verif.core.call import USUAL_DATA
 from verif.core.case import NONCANONICAL, Case
 from verif.core.dtypes import DType
 from verif.core.formats import BY_NAME, FORMATS
 from verif.core.toml_text import table_text, value_text
-from verif.generate.custom.attributes import stated_type, type_words
+from verif.generate.custom.attributes import type_words
 from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.operands import Operand, matched
 from verif.ops.kit.operator import Operator

@@ -46,6 +46,7 @@ def dialect(
         name=name,
         attributes=attributes,
         forms=forms,
+        readers=(),
         infer=translated(base.infer),
         calibrate=lambda call: calibrate(call).but(attributes=call.attributes),
         check_values=translated(base.check_values),

@@ -24,6 +24,7 @@ from verif.ops.kit.answers import FormatAnswer, Reference, ToleratedAnswer
 from verif.ops.kit.calls import usual_words
 from verif.ops.kit.faults import acceptance_faults
 from verif.ops.kit.nodes import forms as models
+from verif.ops.kit.nodes.reading import Reader
 from verif.ops.kit.operands import (
     Operand,
     matched,
@@ -34,6 +35,7 @@ from verif.ops.kit.operands import (
 
 _LISTS = (
     "forms",
+    "readers",
     "format_answers",
     "tolerated_answers",
     "rules",
@@ -80,6 +82,8 @@ class Operator:
     # Its models.
     forms: Sequence[models.Form]
     """A case gets its format's first form that has its type and no obstacle."""
+    readers: Sequence[Reader] = ()
+    """From the nodes of users' models to calls. A form that is one plain node brings its own."""
     meant_for: Callable[[Call], Collection[str]] = lambda call: FORMATS
     """The formats in which a legal call has its meaning: an attribute can be one format's."""
 
@@ -128,6 +132,11 @@ class Operator:
         """What the format calls the operator."""
         forms = (form for form in self.forms if form.format == format_name)
         return list(dict.fromkeys(name for form in forms for name in form.names))
+
+    def readers_in(self, format_name: str) -> list[Reader]:
+        """One that the operator lists replaces that of a form."""
+        readers = (*(form.reader for form in self.forms), *self.readers)
+        return list({r.op: r for r in readers if r and r.format == format_name}.values())
 
     @property
     def attribute_classes(self) -> tuple[type[Attributes], ...]:
@@ -197,6 +206,8 @@ class Operator:
         return outputs
 
     def operand_values(self, case: Case, seed: int) -> Arrays:
+        if len(case.values) == len(case.operands):
+            return [case.values[position] for position in range(len(case.operands))]
         operands = [np.asarray(values) for values in self.fill(case, Stream(seed, case.id))]
         for name, spec in case.parameters.items():
             value, dtype = getattr(case.attributes, name), spec.dtype

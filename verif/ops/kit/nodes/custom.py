@@ -9,6 +9,7 @@ from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import DType
 from verif.core.graph import Custom, Value
 from verif.ops.kit.nodes.forms import Form, tosa_limits
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 
 
@@ -44,7 +45,9 @@ def custom(
         made = write.graph.multi_node(op, inputs, case.outputs, Custom(domain, version), **settings)
         return made if len(made) > 1 else made[0]
 
-    form = Form(format_name, types, recipe, names=(op,), is_custom=True)
+    fixed = {key: each for key, each in attributes.items() if not callable(each)}
+    reader = plain_reader(format_name, op, is_custom=True, fixed=fixed)
+    form = Form(format_name, types, recipe, names=(op,), is_custom=True, reader=reader)
     return form.unless(tosa_limits) if format_name == "tosa" else form
 
 

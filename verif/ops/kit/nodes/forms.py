@@ -14,12 +14,15 @@ from verif.core.fault import Condition
 from verif.core.formats import BY_NAME
 from verif.core.graph import Graph, Value
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.plain_reader import plain_reader
+from verif.ops.kit.nodes.reading import Reader
 from verif.ops.kit.nodes.writer import Writer
 
 Recipe = Callable[..., Value | Sequence[Value]]
 """From a `Writer` and the values of a call's tensors to its outputs, which then get their specs."""
 Obstacle = Callable[[Case], str | None]
 _TOSA_RANK = 6
+_ANY_VALUE = ("version", "options")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Form:
     names: tuple[str, ...] = ()
     """The format's own names for the operator. A composition of other operators has none."""
     is_custom: bool = False
+    reader: Reader | None = None
+    """Of a form that is one node and no recipe."""
 
     def unless(self, *obstacles: Obstacle) -> "Form":
         """The same, but not for a case that one of these gives a reason against."""
@@ -132,7 +137,9 @@ def _form(
             return write.several(op, *inputs, results=write.case.outputs, **settings)
         return write(op, *inputs, **settings)
 
-    return Form(format_name, types, single_node, names=(op,))
+    fixed = {k: v for k, v in attributes.items() if not callable(v) and k not in _ANY_VALUE}
+    reader = plain_reader(format_name, op, *parameters, fixed=fixed)
+    return Form(format_name, types, single_node, names=(op,), reader=reader)
 
 
 def tosa_limits(case: Case) -> str | None:

@@ -1,0 +1,1 @@
+"""Cases from the layers of a user's model (see docs/your-model.md)."""
