@@ -90,10 +90,11 @@ def _capability_lines(
     formats = arguments.format or [source.format]
     declared = open_device_file(arguments.device_file, cases, formats[0])
     gaps = [(at, gap) for each in cases if (gap := declared.gap(each)) for at in each.case.origins]
-    for origin, gap in sorted(gaps):
+    gaps = sorted(pair for pair in gaps if not pair[0].is_attached)
+    for origin, gap in gaps:
         yield one_line(f"outside the device's capabilities: {origin}: {gap}", 700)
-    count = len({origin for origin, _ in gaps})
-    yield f"{arguments.device_file}: {count} of the covered nodes lie outside its capabilities"
+    count = sum(not origin.is_attached for each in cases for origin in each.case.origins)
+    yield f"{len(gaps)} of {count} layers lie outside the capabilities in {arguments.device_file}"
 
 
 def _named_shape(text: str) -> tuple[str, Shape]:

@@ -12,6 +12,8 @@ class Origin(NamedTuple):
     """The format's name for its operator."""
     name: str = ""
     """The node's own, or else that of its first output."""
+    is_attached: bool = False
+    """Whether it only quantizes, dequantizes or rectifies for the layer's main node."""
 
     def __str__(self) -> str:
         return f"node {self.position} ({', '.join(filter(None, [self.op, self.name]))})"

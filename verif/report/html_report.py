@@ -22,6 +22,7 @@ _SCRIPTS = (
     "record",
     "groups",
     "tables",
+    "layers",
     "filters",
     "cases",
     "report",

@@ -10,12 +10,14 @@ from verif.check.judge import Verdict
 from verif.check.tolerance import OwnTolerance
 from verif.check.waivers import Waiver
 from verif.diagnose.findings import Finding, Group, Pattern
+from verif.report.layers import LayerResult
 from verif.report.model import Report
 from verif.report.wording import caveats, group_mismatches, shrink_command, waived_counts
 from verif.suite import schema
 from verif.suite.read import StoredCase
 from verif.suite.report_file import REPORT_MARK
 from verif.suite.schema import REPORT_VERSION, Document
+from verif.suite.source_model import origin_entry
 
 _MISMATCH_KEYS = ("output", "count", "total", "index", "garbage", "unknown")
 
@@ -47,6 +49,7 @@ def document(report: Report) -> Document:
         "tolerated_groups": [
             _group_entry(group, report) for group in report.diagnosis.tolerated_groups
         ],
+        **({"layers": list(map(_layer_entry, report.layers))} if report.source_model else {}),
         "accuracy": [_accuracy_entry(row) for row in report.accuracy],
         "cases": [_case_entry(stored, verdict) for stored, verdict in report.verdicts],
         "diagnosis": [_finding_entry(finding) for finding in report.diagnosis.findings],
@@ -104,6 +107,15 @@ def _pattern_entry(pattern: Pattern, report: Report) -> Document:
 
 def _tolerance_entry(tolerance: OwnTolerance) -> Document:
     return {key: value for key, value in vars(tolerance).items() if value}
+
+
+def _layer_entry(layer: LayerResult) -> Document:
+    entry = origin_entry(layer.origin) | {"status": layer.status, "wrong": layer.is_wrong}
+    if error := layer.error:
+        entry |= {"unit": error.unit, "worst_error": error.accuracy.worst}
+        entry |= {"mean_error": error.accuracy.mean, "exact_share": error.exact_share}
+    optional = {"case": layer.case, "message": layer.message}
+    return entry | {key: value for key, value in optional.items() if value}
 
 
 def _accuracy_entry(row: Row) -> Document:

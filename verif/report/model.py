@@ -11,9 +11,11 @@ from verif.check.examination import Examination, Judged, Terms
 from verif.check.judge import Status
 from verif.diagnose.findings import Diagnosis
 from verif.report.commands import Commands
+from verif.report.layers import LayerResult, layer_results
 from verif.report.record import DeviceIdentity, Record, record_of
 from verif.suite.read import Suite
 from verif.suite.release import Standing, standing
+from verif.suite.source_model import SourceModel
 
 NOT_RUN = (Status.MISSING, Status.UNSUPPORTED)
 
@@ -31,6 +33,7 @@ class Report:
     results: Path
     """The folder that holds the device's outputs."""
     record: Record
+    source_model: SourceModel | None = None
     commands: Commands = field(default_factory=Commands)
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
@@ -62,6 +65,14 @@ class Report:
         return datasheet(self.verdicts)
 
     @cached_property
+    def layers(self) -> list[LayerResult]:
+        return layer_results(self.verdicts, self.source_model, self.terms.strict)
+
+    @cached_property
+    def first_wrong_layer(self) -> LayerResult | None:
+        return next((layer for layer in self.layers if layer.is_wrong), None)
+
+    @cached_property
     def judged(self) -> dict[str, Judged]:
         """By case id."""
         return {pair[0].id: pair for pair in self.verdicts}
@@ -85,4 +96,5 @@ def report_on(
         left_out=suite.count(terms.format) - len(cases),
         results=results,
         record=record_of(suite, tested or DeviceIdentity(), selection),
+        source_model=suite.source_model,
     )

@@ -8,11 +8,13 @@ from verif.check.judge import Status, Verdict
 from verif.core.dtypes import DType
 from verif.diagnose.findings import Finding, Group
 from verif.report.commands import only
+from verif.report.layers import LayerResult
 from verif.report.model import Report
 from verif.report.page_record import record_data
 from verif.report.pictures import can_picture, picture
 from verif.report.wording import GRAVITY_WORDS, caveats, exact_text, group_facts, reasons
 from verif.suite.schema import Document
+from verif.suite.source_model import origin_entry
 
 MOST_PICTURES = 2000
 
@@ -30,6 +32,7 @@ def page_data(report: Report) -> Document:
         "commands": _command_templates(report),
         "groups": [_group(key, group, report) for key, group in groups.items()],
         "findings": list(map(_finding, diagnosis.findings)),
+        "layers": [_layer(layer, layer is report.first_wrong_layer) for layer in report.layers],
         "accuracy": list(map(_accuracy, report.accuracy)),
         **_cases(report, groups),
         "pictures": _pictures(report, {group.cases[0] for group in groups.values()}),
@@ -71,6 +74,13 @@ def _finding(finding: Finding) -> Document:
         "claim": finding.claim,
         "twins": dict(finding.indistinguishable),
     }
+
+
+def _layer(layer: LayerResult, is_first_wrong: bool) -> Document:
+    entry = origin_entry(layer.origin) | {"status": layer.status, "message": layer.message}
+    if error := layer.error:
+        entry |= {"worst": error.accuracy.worst, "unit": error.unit, "exact": exact_text(error)}
+    return entry | {"id": layer.case, "wrong": layer.is_wrong, "first": is_first_wrong}
 
 
 def _accuracy(row: Row) -> Document:

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from verif.check.judge import Status
-from verif.core.errors import listing
+from verif.core.errors import listing, one_line
 from verif.diagnose.findings import Group
+from verif.report.layers import LayerResult
 from verif.report.model import Report
 from verif.report.wording import (
     accuracy_text,
@@ -21,9 +23,12 @@ _BRIEF_GROUPS = 60
 _TOLERATED_GROUPS = 10
 _OPERATORS = 4
 _ACCURACY_ROWS = 12
+_LISTED_LAYERS = 120
+_NAME_WIDTH = 30
 
 
 def summary_lines(report: Report) -> Iterator[str]:
+    yield from _layer_lines(report)
     yield from _failure_lines(report)
     yield from _missing_lines(report)
     yield from _tolerated_lines(report)
@@ -33,6 +38,31 @@ def summary_lines(report: Report) -> Iterator[str]:
         yield "answers matched: " + ", ".join(f"{name} {n}" for name, n in answers.most_common())
     yield from caveats(report)
     yield verdict_line(report)
+
+
+def _layer_lines(report: Report) -> Iterator[str]:
+    if not report.layers:
+        return
+    yield "Layers in the model's order, each run on its own"
+    is_long = len(report.layers) > _LISTED_LAYERS
+    for has_passed, run in groupby(report.layers, lambda layer: layer.status == Status.PASS):
+        layers = list(run)
+        if is_long and has_passed and len(layers) > 1:
+            ends = f"{layers[0].origin.position} to {layers[-1].origin.position}"
+            yield f"      ... {len(layers)} layers pass, from node {ends}"
+        else:
+            yield from (_layer_line(layer, layer is report.first_wrong_layer) for layer in layers)
+    yield ""
+
+
+def _layer_line(layer: LayerResult, is_first_wrong: bool) -> str:
+    position, op, name, _ = layer.origin
+    status = layer.status.upper() if layer.is_wrong else layer.status.replace("_", " ")
+    error = accuracy_text(layer.error) if layer.error else one_line(layer.message or "", 100)
+    # Exporters' names are paths, which differ at the end.
+    short = one_line(name if len(name) <= _NAME_WIDTH else f"...{name[3 - _NAME_WIDTH :]}")
+    line = f"{position:5} {one_line(op, 60):22} {short:{_NAME_WIDTH}} {status:11} {error}"
+    return f"{'->' * is_first_wrong:3} {line}".rstrip()
 
 
 def _failure_lines(report: Report) -> Iterator[str]:

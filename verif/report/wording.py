@@ -52,6 +52,13 @@ def caveats(report: Report) -> list[str]:
         lines.append(f"partial: {'; '.join(report.standing.partial)}")
     if report.standing.unofficial:
         lines.append(f"not the release's own suite: {report.standing.unofficial}")
+    if source := report.source_model:
+        weights = "" if source.has_real_weights else ", with synthetic weights"
+        lines.append(
+            f"model: {one_line(source.name or 'unnamed')}{weights}, {source.coverage} covered"
+        )
+    if layer := report.first_wrong_layer:
+        lines.append(f"first wrong layer: {one_line(layer.origin, 500)}, case {layer.case}")
     if not (report.passed or report.failures or report.missing):
         lines.append("no pass: the device gave no right result for a case that takes computing")
     return lines

@@ -59,9 +59,10 @@ class SourceModel:
 
 
 def origin_entry(origin: Origin) -> Document:
-    entry: Document = {"position": origin.position, "op": origin.op}
-    return entry | ({"name": origin.name} if origin.name else {})
+    optional = {"name": origin.name, "attached": origin.is_attached}
+    stated = {key: value for key, value in optional.items() if value}
+    return {"position": origin.position, "op": origin.op, **stated}
 
 
 def parse_origin(entry: Document) -> Origin:
-    return Origin(int(entry["position"]), entry["op"], entry.get("name", ""))
+    return Origin(int(entry["position"]), entry["op"], entry.get("name", ""), "attached" in entry)

@@ -53,8 +53,8 @@ def cases_of(
         except IllegalCall as error:
             left_out |= dict.fromkeys(nodes, str(error))
             continue
-        origins = {*case.origins, *(_origin(request, node) for node in nodes)}
-        cases[case.id] = case.but(origins=tuple(sorted(origins)))
+        own = (_origin(request, n)._replace(is_attached=n is not layer.group.core) for n in nodes)
+        cases[case.id] = case.but(origins=tuple(sorted({*case.origins, *own})))
         covered.update(nodes)
         seeded += len(layer.case.values) < len(layer.case.operands)
 

@@ -22,6 +22,7 @@ function unfoldForPrinting() {
 
 const operators = worstOperatorsFirst();
 showRecord();
+showLayers();
 showGroups();
 showMissing();
 showMatrix(operators);
