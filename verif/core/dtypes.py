@@ -132,7 +132,7 @@ class DType(StrEnum):
         storage="<i8", bits=48, tosa="INT48", tosa_profiles=("PRO-INT", "EXT-INT16"),
     )
     I64 = "i64", Element(storage="<i8", bits=64, tf=9, tflite="INT64", onnx="INT64")
-    U4 = "u4", Element(storage="u1", bits=4, onnx="UINT4")
+    U4 = "u4", Element(storage="u1", bits=4, tflite="UINT4", onnx="UINT4")
     U8 = "u8", Element(storage="u1", bits=8, tf=4, tflite="UINT8", onnx="UINT8", tosa="INT8")
     BOOL = "bool", Element(storage="?", bits=1, tf=10, tflite="BOOL", onnx="BOOL", tosa="BOOL")
     # fmt: on

@@ -15,6 +15,7 @@ from flatbuffers import flexbuffers
 
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
+from verif.core.tensor import TensorSpec
 
 
 class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
@@ -65,6 +66,8 @@ def serialize(graph: Graph) -> bytes:
     signature.inputs = [_port(value, index) for value in graph.inputs]
     signature.outputs = [_port(value, index) for value in graph.outputs]
     model.signatureDefs = [signature]
+    for value in graph.constants:
+        _add_block_scales(model, value, index[value])
     return packed(model)
 
 
@@ -117,7 +120,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     tensor.shape = [1 if length < 0 else length for length in spec.declared_shape]
     if spec.dynamic:
         tensor.shapeSignature = list(spec.declared_shape)
-    if spec.quantization:
+    if spec.quantization and not spec.quantization.block_size:
         tensor.quantization = schema.QuantizationParametersT()
         tensor.quantization.scale = list(spec.quantization.scale)
         tensor.quantization.zeroPoint = list(spec.quantization.zero_point)
@@ -126,6 +129,21 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
         tensor.buffer = len(buffers)
         buffers.append(_aligned(spec.dtype.packed(value.data)))
     return tensor
+
+
+def _add_block_scales(model: Any, weights: Value, position: int) -> None:
+    """They are a tensor of their own, in f16. Blocks run along the last axis, and are symmetric."""
+    quantization, tensors = weights.spec.quantization, model.subgraphs[0].tensors
+    if quantization is None or quantization.block_size is None:
+        return
+    shape = quantization.parameter_shape(weights.spec.shape)
+    scales = DType.F16.from_real(quantization.scale)
+    stated = schema.QuantizationParametersT()
+    stated.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    stated.details = schema.BlockwiseQuantizationT(len(tensors), -1, quantization.block_size)
+    tensors[position].quantization = stated
+    value = Value(f"{weights.name}_scales", TensorSpec(DType.F16, shape), scales)
+    tensors.append(_tensor(value, model.buffers))
 
 
 def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:

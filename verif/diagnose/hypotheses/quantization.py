@@ -62,11 +62,15 @@ def _requantized(change: Requantize, positions: Sequence[int], case: Case) -> Ca
     return None if taken == case else taken
 
 
+def _is_quantized_byte(spec: TensorSpec) -> bool:
+    return bool(spec.quantization) and spec.dtype.bits == 8 and not spec.dtype.is_float
+
+
 def _if_read_with_other_sign(positions: Sequence[int], case: Case) -> Case | None:
     """The same bits with the other signedness are, in the same type, 128 further from zero."""
 
     def changed(spec: TensorSpec) -> TensorSpec:
-        if not (spec.quantization and spec.dtype.bits == 8):
+        if not (spec.quantization and _is_quantized_byte(spec)):
             return spec
         shift = 128 if spec.dtype.lowest == 0 else -128
         zero_point = tuple(each + shift for each in spec.quantization.zero_point)
@@ -79,7 +83,7 @@ def _if_read_with_other_sign(positions: Sequence[int], case: Case) -> Case | Non
 def _with_top_bit_flipped(positions: Sequence[int], case: Case, operands: Arrays) -> Arrays:
     return [
         np.asarray(values.view(np.uint8) ^ 128).view(values.dtype)
-        if index in positions and spec.quantization and spec.dtype.bits == 8
+        if index in positions and _is_quantized_byte(spec)
         else values
         for index, (spec, values) in enumerate(zip(case.operands, operands, strict=True))
     ]

@@ -101,7 +101,7 @@ def _axis(axis: int, shape: Shape, what: str) -> int:
 
 
 def _quantization(stated: Document, dtype: DType, shape: Shape) -> Quantization:
-    if dtype.is_float or dtype is DType.BOOL:
+    if (dtype.is_float and not dtype.is_fp8) or dtype is DType.BOOL:
         raise InputError(f"{dtype} has no quantization")
     scales = DType.F32.from_real(np.atleast_1d(stated["scale"]))
     if not (np.isfinite(scales) & (scales >= DType.F32.smallest_normal)).all():

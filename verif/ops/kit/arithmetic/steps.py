@@ -18,6 +18,8 @@ from verif.ops.kit.slabs import Result, in_slabs
 
 def load(spec: TensorSpec, stored: Array) -> Array:
     """Floats and quantized values become float64, and plain integers int64."""
+    if spec.quantization and spec.dtype.is_fp8:  # It has scales, but no zero point.
+        return np.asarray(spec.dtype.to_real(stored) * scale_of(spec))
     if spec.quantization:
         return np.asarray(centred(spec, stored) * scale_of(spec))
     if spec.dtype.is_float:

@@ -112,7 +112,7 @@ def linear_parameters(write: Writer, stored: TensorSpec, real: DType = DType.F32
     shape: Shape = () if stored.quantization.axis is None else (-1,)
     if stored.quantization.block_size:
         shape = stored.quantization.parameter_shape(stored.shape)
-    scale = write.graph.constant(np.reshape(stored.quantization.scale, shape), real)
+    scale = write.graph.constant(real.from_real(stored.quantization.scale).reshape(shape), real)
     zero = write.graph.constant(np.reshape(stored.quantization.zero_point, shape), stored.dtype)
     return [scale, zero]
 
