@@ -7,7 +7,7 @@ from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.core.data import Stream
 from verif.ops import operator_named
 from verif.ops.conversions import cast
-from verif.ops.conversions.cast.reference import TYPES
+from verif.ops.conversions.cast.reference import USUAL_TYPES
 from verif.ops.conversions.cast.values import _float_edges, _integer_edges
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, U8
 
@@ -58,7 +58,7 @@ def test_litert_is_fed_bf16():
 
 def test_every_pair_occurs_with_every_narrow_value():
     found = [(c.dtype, c.outputs[0].dtype, c.data) for c in cases_of("cast").values()]
-    for source, target in permutations(TYPES, 2):
+    for source, target in permutations(USUAL_TYPES, 2):
         assert (source, target, "every" if source.storage.itemsize <= 2 else "edges") in found
 
 
@@ -72,7 +72,7 @@ def test_no_edge_value_is_cut_off_by_the_shape():
 def test_floats_stay_where_their_integers_are_defined():
     for case in cases_of("cast").values():
         target = case.outputs[0].dtype
-        if case.dtype is F32 and target.storage.kind in "iu" and target is not BF16:
+        if case.dtype is F32 and target.storage.kind in "iu" and not target.is_float:
             values = operator_named("cast").operand_values(case, 1)[0].ravel().tolist()
             is_inside = all(target.lowest <= value <= target.highest for value in values)
             assert is_inside != bool(case.attributes.rounding), case.id

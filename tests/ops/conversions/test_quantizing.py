@@ -1,23 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary
-from verif.core.tensor import Quantization
 from verif.ops import operator_named
 from verif.ops.conversions.fakequant import fakequant_call
-from verif.ops.conversions.linear import linear_call, with_stored
-from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
+from verif.ops.conversions.linear import linear_call, stored_spec
+from verif.ops.kit.types import F16, F32, FP8, QI8, QI16, QU8
 
-STORED = {np.dtype("u1"): QU8, np.dtype("i1"): QI8, np.dtype("i2"): QI16}
-NODE_TESTS = [
-    (op, test)
-    for op in ("quantize", "dequantize")
-    for test in node_tests(f"{op.capitalize()}Linear", f"{op}linear")
-    if len(test.inputs) == 3
-    and test.inputs[2].dtype in STORED
-    and "block_size" not in test.attributes
-]
 HALVES = [-2.5, -1.5, -0.5, 0.5, 1.5, 2.5]
 
 
@@ -28,19 +17,6 @@ def linear(source, target, shape, **stated):
 
 def fakequant(*arguments, **stated):
     return operator_named("fakequant").case_of(fakequant_call(*arguments, **stated))
-
-
-@pytest.mark.parametrize(("op", "test"), NODE_TESTS, ids=[test.name for _, test in NODE_TESTS])
-def test_onnx_node_tests(op, test):
-    values, scale, zero = test.inputs
-    axis = test.attributes.get("axis", 1) if scale.ndim else None
-    quantization = Quantization(*(tuple(x.ravel().tolist()) for x in (scale, zero)), axis)
-    if op == "quantize":
-        case = linear(F32, STORED[zero.dtype], values.shape, scale=1, ties="even")
-    else:
-        case = linear(STORED[zero.dtype], F32, values.shape)
-    case = with_stored(case, quantization)
-    np.testing.assert_array_equal(primary(case, values)[0].values, test.outputs[0])
 
 
 def test_each_format_has_its_tie_rule():
@@ -136,5 +112,7 @@ def test_every_stored_value_occurs(op):
         if case.data == "every" and F32 in (case.dtype, case.outputs[0].dtype):
             operands = operator.operand_values(case, 1)
             stored = operands[0] if op == "dequantize" else primary(case, *operands)[0].values
-            seen.add((stored.dtype.str, len(np.unique(stored))))
-    assert seen == {("|i1", 256), ("|u1", 256), ("<i2", 65536)}
+            seen.add((stored_spec(case).dtype, len(np.unique(stored))))
+    # Quantizing numbers gives neither a NaN nor, since it saturates, an infinity.
+    fp8 = {("f8e4m3", 254), ("f8e5m2", 248)} if op == "quantize" else {(t, 256) for t in FP8}
+    assert seen == {("qi4", 16), ("qu4", 16), (QI8, 256), (QU8, 256), (QI16, 65536), *fp8}

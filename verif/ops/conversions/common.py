@@ -18,7 +18,7 @@ from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.faults import before
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import PAST_COUNTERS, with_rank
-from verif.ops.kit.types import F32, QI16
+from verif.ops.kit.types import F32, QI4, QI16, QU4
 
 _SHAPES: tuple[Shape, ...] = ((), (3, 37), (2, 3, 1, 2, 5), (300, 2), (2, 300), PAST_COUNTERS)
 
@@ -64,6 +64,7 @@ def float_constant(write: Writer, values: Array, like: Value) -> Value:
 def tflite_quantize(write: Writer, value: Value) -> Value:
     (output,) = write.case.outputs
     version = 3 if scale_of(output).ndim else 2 if output.dtype is QI16 else 1
+    version = {QI4: 4, QU4: 5}.get(output.dtype, version)
     return write("QUANTIZE", value, result=output, version=version)
 
 
@@ -83,5 +84,5 @@ def with_neighbours(values: Array) -> Array:
 
 
 def read_as_f16(correct: Implementation) -> Fault:
-    run = before(correct, lambda dtype, x: dtype.from_real(x.astype(np.float16)))
+    run = before(correct, lambda dtype, x: dtype.from_real(dtype.to_real(x).astype(np.float16)))
     return Fault("f32_read_as_f16", "f32 inputs are narrowed to f16", run)

@@ -6,7 +6,8 @@ from verif.core.call import USUAL_DATA
 from verif.core.case import Case
 from verif.core.data import Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.conversions import common
+from verif.core.rule import require
+from verif.ops.conversions import common, fp8
 from verif.ops.conversions.cast.reference import (
     Cast,
     excess_bits,
@@ -16,13 +17,15 @@ from verif.ops.conversions.cast.reference import (
 )
 from verif.ops.conversions.common import target_of
 from verif.ops.kit.palettes import edge_values, every_value, special_values
-from verif.ops.kit.types import BF16, F16, I64, U8
+from verif.ops.kit.types import BF16, F16, I64, U4, U8
 
 
 def fill(case: Case[Cast], stream: Stream) -> Arrays:
     (spec,), (source, target) = case.operands, pair_of(case)
     if case.data == "every":
         values = every_value(source)
+    elif case.data == "ties":
+        values = _ties(source, target)
     elif case.data == "edges":
         values = _float_edges(source, stream) if source.is_float else _integer_edges(source, stream)
     else:
@@ -40,8 +43,21 @@ def _defined(case: Case[Cast], values: Array) -> Array:
     if case.attributes.rounding:
         return np.asarray(values[~np.isnan(real)])
     if case.data == USUAL_DATA:
-        return case.dtype.from_real(np.abs(real)) if target_of(case) is U8 else values
+        real = np.abs(real) if target_of(case) in (U4, U8) else real
+        return case.dtype.from_real(np.minimum(real, target_of(case).highest))
     return np.asarray(values[is_in_range(real, target_of(case))])
+
+
+def _ties(source: DType, target: DType) -> Array:
+    """Every value and every tie of an fp8 or 4-bit target, and each tie's neighbours."""
+    require(target.is_fp8 or target.bits == 4, "the data `ties` is for a cast to fp8 or 4 bits")
+    numbers = target.to_real(every_value(target))
+    ties = fp8.hard_points(target) if target.is_float else numbers[:-1] + 0.5
+    if not source.is_float:
+        whole = np.unique(np.add.outer(np.trunc(ties), (-1, 0, 1)))
+        return source.from_real(np.concatenate([whole, [source.lowest, source.highest]]))
+    around = common.with_neighbours(source.from_real(ties))
+    return np.concatenate([around, source.from_real(numbers), special_values(source)])
 
 
 def _halfway_points(dtype: DType) -> list[float]:
