@@ -196,13 +196,13 @@ def numbers_in(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[i
 def _cut(spec: TensorSpec, axis: int, kept: slice, values: Array) -> TensorSpec:
     quantization = spec.quantization
     if quantization and quantization.block_size:
-        quantization = _cut_blocks(quantization, spec.shape, axis, kept)
+        quantization = cut_blocks(quantization, spec.shape, axis, kept)
     elif quantization and quantization.axis == axis:
         quantization = cut_scales(quantization, kept)
     return TensorSpec(spec.dtype, values.shape, quantization, spec.dynamic, spec.constant)
 
 
-def _cut_blocks(quantization: Quantization, shape: Shape, axis: int, kept: slice) -> Quantization:
+def cut_blocks(quantization: Quantization, shape: Shape, axis: int, kept: slice) -> Quantization:
     """A new block has the scale that its first element had."""
     size = (quantization.axis == axis and quantization.block_size) or 1
     firsts = np.arange(shape[axis])[kept][::size] // size

@@ -12,11 +12,11 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.rule import IllegalCall, require
 from verif.core.selection import CUSTOM_TAG
-from verif.core.tensor import TensorSpec
+from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.generate.custom.attributes import parse_attributes
 from verif.generate.custom.entries import hashed_id
 from verif.ops.kit.operator import Operator
-from verif.shrink.draft import Draft, cut_scales
+from verif.shrink.draft import Draft, cut_blocks, cut_scales
 
 SHRUNK_TAG = "shrunk"
 
@@ -109,8 +109,10 @@ def _outputs(inferred: Sequence[TensorSpec], draft: Draft) -> tuple[TensorSpec, 
     """With the quantization that they had, which a failure often depends on."""
     outputs = []
     for index, spec in enumerate(inferred):
-        quantization = draft.outputs[min(index, len(draft.outputs) - 1)].quantization
-        if quantization and quantization.axis is not None:
+        former = draft.outputs[min(index, len(draft.outputs) - 1)]
+        if (quantization := former.quantization) and quantization.block_size:
+            quantization = _first_blocks(quantization, former.shape, spec.shape)
+        elif quantization and quantization.axis is not None:
             require(quantization.axis < len(spec.shape), "the scales' axis is gone")
             length = spec.shape[quantization.axis]
             require(length <= len(quantization.scale), "there are too few scales")
@@ -118,3 +120,13 @@ def _outputs(inferred: Sequence[TensorSpec], draft: Draft) -> tuple[TensorSpec, 
             quantization = cut_scales(quantization, slice(start, start + length))
         outputs.append(replace(spec, quantization=quantization))
     return tuple(outputs)
+
+
+def _first_blocks(quantization: Quantization, former: Shape, shape: Shape) -> Quantization:
+    is_cut = len(shape) == len(former) and all(map(int.__le__, shape, former))
+    require(is_cut, "there are too few scales")
+    for axis, length in enumerate(shape):
+        quantization = cut_blocks(
+            quantization, (*shape[:axis], *former[axis:]), axis, slice(length)
+        )
+    return quantization

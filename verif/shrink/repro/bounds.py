@@ -10,7 +10,7 @@ from verif.check.judge import stored_form
 from verif.check.tolerance import Grounds, accepted_practice, where_unspecified
 from verif.core.answer import Answer, Interval
 from verif.core.case import Case
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, DType
 from verif.core.formats import OUTSIDE_TOSA
 from verif.shrink.bench import Trial
 from verif.shrink.repro.literals import comparable
@@ -48,9 +48,21 @@ def bounds_for(trial: Trial, terms: Terms) -> Bounds:
 
 def _exact(answer: Answer, case: Case) -> Ranges:
     return [
-        [Interval(*(comparable(end, spec.dtype) for end in each)) for each in expected.accepted]
+        [each for stored in expected.accepted for each in _comparable(stored, spec.dtype)]
         for expected, spec in zip(answer.outputs, case.outputs, strict=True)
     ]
+
+
+def _comparable(stored: Interval, dtype: DType) -> list[Interval]:
+    """In E4M3 an interval can reach from a number to the NaN that stands for an overflow."""
+    low, high = (comparable(end, dtype) for end in stored)
+    if dtype is not DType.F8E4M3 or np.array_equal(*stored):
+        return [Interval(low, high)]
+    has_nan = np.isnan(low) | np.isnan(high)
+    low = np.where(np.isnan(low) & np.signbit(low), dtype.lowest, low)
+    high = np.where(np.isnan(high) & ~np.signbit(high), dtype.highest, high)
+    nans = Interval(np.where(has_nan, np.nan, low), np.where(has_nan, np.nan, high))
+    return [Interval(low, high), *[nans] * bool(has_nan.any())]
 
 
 def _tolerated(answer: Answer, case: Case, grounds: Grounds) -> Ranges:

@@ -37,7 +37,7 @@ def array_source(values: Array) -> str:
 
 
 def operand_source(values: Array, dtype: DType) -> str:
-    if dtype.is_encoded:
+    if dtype is DType.BF16:
         return f"bfloat16_bits({array_source(comparable(values, dtype))})"
     return array_source(values)
 

@@ -54,7 +54,7 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         "constants": collection_source("{", constants, "}"),
         "expected": collection_source("[", list(map(array_source, shown)), "]"),
         "accepted": _accepted(bounds, shown),
-        "bfloat16": repr(_bfloat16_names(trial)),
+        "native_types": repr(_native_types(case)),
         "output_count": str(len(case.invocation().outputs)),
         "elements": str(case.elements),
         "timeout": f"{timeout:g}",
@@ -84,6 +84,9 @@ def _conditions(trial: Trial, device: Device, terms: Terms, bounds: Bounds) -> s
     is_command = isinstance(device, Command)
     conditions = {
         "bf16": any(spec.dtype is DType.BF16 for spec in specs),
+        "encoded": any(spec.dtype.is_encoded for spec in specs),
+        "four_bits": any(spec.dtype.bits == 4 for spec in (*case.inputs, *case.outputs)),
+        "copies_bytes": device.name.startswith(("onnxruntime", "openvino")),
         "i48": any(spec.dtype is DType.I48 for spec in (*case.inputs, *case.outputs)),
         "dynamic": any(spec.dynamic for spec in specs),
         "invocations": case.invocations > 1,
@@ -134,11 +137,16 @@ def _accepted(bounds: Bounds, expected: list[Array]) -> str:
     return collection_source("{", answers, "}")
 
 
-def _bfloat16_names(trial: Trial) -> list[str]:
-    sides = ((input_name, trial.case.inputs), (output_name, trial.case.outputs))
-    return [
-        name(at) for name, specs in sides for at, s in enumerate(specs) if s.dtype is DType.BF16
-    ]
+def _native_types(case: Case) -> dict[str, str]:
+    """For the inputs and outputs whose type NumPy lacks, its name in ml_dtypes."""
+    types = {}
+    for name, specs in ((input_name, case.inputs), (output_name, case.outputs)):
+        for at, spec in enumerate(specs):
+            if encoding := spec.dtype.element.encoding:
+                types[name(at)] = encoding.name
+            elif spec.dtype.bits == 4:
+                types[name(at)] = "int4" if spec.dtype.lowest else "uint4"
+    return types
 
 
 def _device_fields(trial: Trial, device: Device) -> dict[str, str]:
