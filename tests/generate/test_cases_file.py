@@ -283,7 +283,7 @@ def test_a_description_is_a_cases_file_that_names_every_input_and_attribute(file
 @pytest.mark.parametrize(
     ("word", "ops"),
     [
-        ("fully_connected", ["dynamic_linear"]),
+        ("fully_connected", ["blockwise_matmul", "dynamic_linear"]),
         ("Gemm", ["gemm"]),  # One of dynamic_linear's models is a Gemm too.
         ("Conv", ["conv1d", "conv2d", "conv3d", "depthwise_conv2d"]),
         ("Max", ["max"]),  # TensorFlow's Max is a reduction, but our own name comes first.
