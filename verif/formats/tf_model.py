@@ -1,8 +1,8 @@
 """Binary GraphDef.
 
 Node attributes are the op's own, type attributes such as `T` included: a DType, bool, int, float,
-str, or a tuple of ints. A spec becomes its shape, and a list of specs their shapes. A list of values
-becomes their types. Quantized tensors are their stored integers.
+str, or a tuple of ints. A spec becomes its shape, and a list of specs their shapes. A list of
+values becomes their types. Quantized tensors are their stored integers.
 
 A subgraph becomes a function. There a node's result is known by its name in the op's definition,
 which the node gives as `output_arg` unless it is "output".
