@@ -12,6 +12,7 @@ from verif.formats.tosa_profiles import required_profiles
 from verif.ops import operator_named, operator_names
 
 EXTENSIONS = {"EXT-INT16", "EXT-BF16", "EXT-DOUBLEROUND", "EXT-INEXACTROUND"}
+EXTENSIONS |= {"EXT-CONTROLFLOW", "EXT-VARIABLE"}
 EVERYTHING = {"PRO-INT", "PRO-FP", *EXTENSIONS}
 TARGETS = [
     EVERYTHING,
@@ -29,7 +30,7 @@ def tool(name, *words, given):
 
 
 def types_of(node):
-    return [value.spec.dtype.plain for value in (node.inputs[0], *node.outputs)]
+    return [value.spec.dtype.plain for value in (*node.inputs[:1], *node.outputs)]
 
 
 def graphs():
