@@ -19,12 +19,12 @@ class NodeTest:
     outputs: list
 
 
-def node_tests(op_type, prefix):
+def node_tests(op_type, prefix, skipped=()):
     """The tests whose folder starts with `test_<prefix>` and whose model is that one operator."""
     found = []
     for folder in sorted(_DATA.glob(f"test_{prefix}*")):
         model = onnx.load(folder / "model.onnx")
-        if [node.op_type for node in model.graph.node] != [op_type]:
+        if [node.op_type for node in model.graph.node] != [op_type] or folder.name in skipped:
             continue
         (node,) = model.graph.node
         names = [value.name for value in model.graph.input]
