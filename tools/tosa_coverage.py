@@ -15,20 +15,21 @@ from verif.ops import operator_named
 INTRODUCTION = """\
 # TOSA coverage
 
-The specification of TOSA {version} lists {operators} operators, with {rows} rows of supported types. For {covered}
-of those rows the suite has a result case whose TOSA model is that one operator in those types, apart
-from its constants. [The others](#gaps) are explained below.
+A row is one way in which the specification lets an operator be used:
 
-| Column | Holds |
-|---|---|
-| Row | The types of the row: of the inputs, then of the output and the accumulator, each named once. TOSA's `i8` and `i16` also hold our `u8` and quantized types. Further rows are for each operand that EXT-DYNAMIC lets a model take at run time, and each rounding mode that an extension adds. They are counted above. |
-| Needs | The profile or extension that has the row |
-| Case | One such case, for `--filter` |
+- Some types, named once each in the order of the inputs, the output and the accumulator. TOSA's
+  `i8` and `i16` also hold our `u8` and quantized types.
+- An operand that is otherwise a constant, taken at run time, as EXT-DYNAMIC allows.
+- A rounding mode that an extension adds.
 
-`make docs` writes this page, and fails if a gap has no explanation or an explanation has no gap. The
-explanations are in `tools/tosa_coverage.py`. The rows are in `verif/formats/tosa_rows.toml`, which also
-decides the [`tosa_profiles`](suite-format.md) of each case. To renew it from the file `tosa.xml` in the
-specification's source:
+TOSA {version} has {operators} operators and {rows} rows. For {covered} of them the suite has a
+result case whose model is that one operator and its constants. [The others](#gaps) are explained.
+Variables are reached only through each other, so their three operators count as one.
+
+`make docs` writes this page, and fails if a gap has no explanation or an explanation has no gap.
+The explanations are in `tools/tosa_coverage.py`. The rows are in `verif/formats/tosa_rows.toml`,
+which also decides each case's [`tosa_profiles`](suite-format.md). To renew it from the file
+`tosa.xml` in the specification's source:
 
 ```sh
 .venv/bin/python tools/write_tosa_rows.py PATH/tosa.xml
@@ -51,7 +52,7 @@ def _at_run_time(op: str, *operands: str) -> list[Row]:
 
 
 EXPLAINED: Mapping[str, list[Row]] = {
-    "What it computes is the vendor's own. A [plug-in](plug-ins.md) gives it a reference and cases.": [
+    "Its meaning is the vendor's own. A [plug-in](plug-ins.md) gives it a reference and cases.": [
         Row("CUSTOM", "")
     ],
     "A model's outputs must be tensors, so no model is this operator alone. Every model of `PAD`, "
@@ -100,8 +101,8 @@ def _tested_nodes(graph: Graph) -> list[Node]:
 
 
 def examples_in(cases: list[Case]) -> dict[Row, Example]:
-    """Of one operator's cases, the first for each row. Scalars and 1x1 images are passed over."""
-    examples, seen = {}, set()
+    """Of one operator's cases, the first for each row."""
+    examples = {}
     for case in cases:
         operator = operator_named(case.op)
         if case.expects_refusal or operator.obstacle(case, "tosa"):

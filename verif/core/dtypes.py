@@ -50,8 +50,6 @@ class Element:
     tflite: str | None = None
     onnx: str | None = None
     tosa: str | None = None
-    tosa_profiles: tuple[str, ...] = ()
-    """The profile and extensions that every operator on the type needs."""
 
 
 def _ieee(exponent_bits: int, fraction_bits: int) -> FloatLayout:
@@ -101,35 +99,35 @@ class DType(StrEnum):
     # fmt: off
     F32 = "f32", Element(
         storage="<f4", bits=32, layout=_ieee(exponent_bits=8, fraction_bits=23),
-        tf=1, tflite="FLOAT32", onnx="FLOAT", tosa="FP32", tosa_profiles=("PRO-FP",),
+        tf=1, tflite="FLOAT32", onnx="FLOAT", tosa="FP32",
     )
     F16 = "f16", Element(
         storage="<f2", bits=16, layout=_ieee(exponent_bits=5, fraction_bits=10),
-        tf=19, tflite="FLOAT16", onnx="FLOAT16", tosa="FP16", tosa_profiles=("PRO-FP",),
+        tf=19, tflite="FLOAT16", onnx="FLOAT16", tosa="FP16",
     )
     BF16 = "bf16", Element(
         storage="<u2", bits=16, layout=_ieee(exponent_bits=8, fraction_bits=7),
         encoding=Encoding("bfloat16", _decode_bf16, _encode_bf16),
         tf=14, tflite="BFLOAT16", onnx="BFLOAT16",
-        tosa="BF16", tosa_profiles=("PRO-FP", "EXT-BF16"),
+        tosa="BF16",
     )
     F8E4M3 = "f8e4m3", Element(
         storage="u1", bits=8, layout=_E4M3, encoding=_fp8("float8_e4m3fn", _E4M3),
-        tf=25, onnx="FLOAT8E4M3FN", tosa="FP8E4M3", tosa_profiles=("PRO-FP", "EXT-FP8E4M3"),
+        tf=25, onnx="FLOAT8E4M3FN", tosa="FP8E4M3",
     )
     F8E5M2 = "f8e5m2", Element(
         storage="u1", bits=8, layout=_E5M2, encoding=_fp8("float8_e5m2", _E5M2),
-        tf=24, onnx="FLOAT8E5M2", tosa="FP8E5M2", tosa_profiles=("PRO-FP", "EXT-FP8E5M2"),
+        tf=24, onnx="FLOAT8E5M2", tosa="FP8E5M2",
     )
     I4 = "i4", Element(
         storage="i1", bits=4,
-        tflite="INT4", onnx="INT4", tosa="INT4", tosa_profiles=("PRO-INT", "EXT-INT4"),
+        tflite="INT4", onnx="INT4", tosa="INT4",
     )
     I8 = "i8", Element(storage="i1", bits=8, tf=6, tflite="INT8", onnx="INT8", tosa="INT8")
     I16 = "i16", Element(storage="<i2", bits=16, tf=5, tflite="INT16", onnx="INT16", tosa="INT16")
     I32 = "i32", Element(storage="<i4", bits=32, tf=3, tflite="INT32", onnx="INT32", tosa="INT32")
     I48 = "i48", Element(
-        storage="<i8", bits=48, tosa="INT48", tosa_profiles=("PRO-INT", "EXT-INT16"),
+        storage="<i8", bits=48, tosa="INT48",
     )
     I64 = "i64", Element(storage="<i8", bits=64, tf=9, tflite="INT64", onnx="INT64")
     U4 = "u4", Element(storage="u1", bits=4, onnx="UINT4")
