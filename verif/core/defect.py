@@ -25,7 +25,7 @@ class Defect:
     elements: Callable[[Array, Array, Array], Array] | None = None
     """If only some can be wrong, marks them, from the first operand, the result and the right one.
 
-    All three hold their stored values in float64.
+    All three hold their numbers in float64, quantized ones as they are stored.
     """
     depends_on_processor: bool = False
     """Whether some processors take a path without it."""

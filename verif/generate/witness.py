@@ -74,12 +74,10 @@ def _explaining(
     for answer in (*grounds.answers, *grounds.tolerated):
         wrong, _ = untolerated(outcome[0], answer, 0, case, grounds)
         with np.errstate(all="ignore"):
-            values = built.operands[0], outcome[0], answer.values[0]
-            marks = {
-                defect: wrong & defect.elements(*(each.astype(np.float64) for each in values))
-                for defect in bugs
-                if defect.elements
-            }
+            source, target = case.operands[0].dtype, case.outputs[0].dtype
+            results = map(target.to_real, (outcome[0], answer.values[0]))
+            reals = source.to_real(built.operands[0]), *results
+            marks = {defect: wrong & defect.elements(*reals) for defect in bugs if defect.elements}
         if marks and wrong.any() and np.array_equal(np.any(list(marks.values()), axis=0), wrong):
             return max(marks, key=lambda defect: marks[defect].sum())
     return None

@@ -8,12 +8,12 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import Array
-from verif.ops.kit.types import FLOATS
+from verif.ops.kit.types import BF16, FLOATS
 
 
 def made_finite(operand: Array, got: Array, right: Array) -> Array:
     """Marks the infinities that became the largest finite value of their sign."""
-    is_largest = np.isin(got * np.sign(right), [dtype.highest for dtype in FLOATS])
+    is_largest = np.isin(got * np.sign(right), [dtype.highest for dtype in (*FLOATS, BF16)])
     return np.asarray(np.isinf(right) & is_largest)
 
 
