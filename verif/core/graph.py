@@ -99,9 +99,9 @@ class Graph:
         return outputs
 
     def finish(self, outputs: Sequence[Value]) -> None:
-        """Name the graph's outputs, each of which a node produced, and drop unused constants."""
+        """Name the graph's outputs, none of which is an input, and drop unused constants."""
         self.outputs = list(outputs)
-        used = {value for node in self.nodes for value in node.inputs}
+        used = {value for node in self.nodes for value in node.inputs} | set(outputs)
         self.constants = [value for value in self.constants if value in used]
         for index, value in enumerate(outputs):
             value.name = output_name(index)
