@@ -17,6 +17,7 @@ FLOATS_ONLY = only_types((t for t in DType if t.is_float), "only floats have suc
 INTEGERS_ONLY = only_types(
     (t for t in DType if not t.is_float and t is not DType.BOOL), "it is a fault of integers"
 )
+NO_INFINITY = Exemption("the type has no infinity", [DType.F8E4M3])
 SIGNED_ONLY = only_types(
     (t for t in DType if t.storage.kind == "i"), "only signed integers have a lone minimum"
 )
@@ -204,12 +205,13 @@ def float_edge_faults(correct: Implementation) -> list[Fault]:
             "infinity_saturated",
             "an infinity is read as the largest finite value",
             lambda dtype, x: np.clip(x, dtype.lowest, dtype.highest),
+            NO_INFINITY,
         ),
         fault("negative_zero_lost", "-0 becomes +0 on the way through", lambda _, x: x + 0.0),
         fault(
             "subnormals_flushed",
             "subnormals become zero where they are only moved",
             lambda dtype, x: np.where(np.abs(x) < dtype.smallest_normal, np.copysign(0, x), x),
-            Exemption("TOSA allows it", formats=["tosa"]),
+            Exemption("TOSA allows it", [t for t in DType if not t.is_fp8], ["tosa"]),
         ),
     ]

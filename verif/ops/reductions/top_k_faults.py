@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from verif.core.case import Case
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Condition, Exemption, Fault, Implementation, only_formats, only_kernels
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS
@@ -64,8 +64,8 @@ def _with_indices(name: str, explanation: str, change: Callable[[Array], Array])
     return _fault(name, explanation, run)
 
 
-def _seen(key: Callable[[Array], Array], case: Case, lines: Array) -> Array:
-    return key(store(case.operands[0], lines)).astype(np.float64)
+def _seen(key: Callable[[DType, Array], Array], case: Case, lines: Array) -> Array:
+    return key(case.dtype, store(case.operands[0], lines)).astype(np.float64)
 
 
 def _last_tie_first(case: Case, lines: Array) -> Array:

@@ -73,14 +73,15 @@ def with_rounded_inputs(compute: Callable[..., Array], accuracy: Accuracy) -> Ac
 
 
 def from_float32(accuracy: Accuracy) -> Accuracy:
-    """An f16 result is the float32 one, rounded once."""
+    """An f16 or bf16 result is the float32 one, rounded once."""
 
     def narrowed(case: Case, exact: Array, *operands: Array) -> ArrayLike:
-        if case.outputs[0].dtype is not DType.F16:
+        dtype = case.outputs[0].dtype
+        if dtype not in (DType.F16, DType.BF16):
             return accuracy(case, exact, *operands)
         widened = replace(case, outputs=(TensorSpec(DType.F32, exact.shape),))
         distance = np.asarray(accuracy(widened, exact, *operands))
-        return np.asarray(distance + DType.F16.spacing(np.abs(exact) + distance) / 2)
+        return np.asarray(distance + dtype.spacing(np.abs(exact) + distance) / 2)
 
     return narrowed
 

@@ -15,26 +15,28 @@ from verif.ops.kit.faults import FLOATS_ONLY, misreading
 NO_NAN_RULE = "the format has no such rule for NaN"
 NanMode = Literal["propagate", "ignore"]
 """The type of the attribute `nan_mode`."""
-_WITH_SIGN = only_kernels([t for t in DType if t.storage.kind != "u"], "the type has no sign")
+_WITH_SIGN = only_kernels(
+    [t for t in DType if t.lowest < 0 or t is DType.BOOL], "the type has no sign"
+)
 
-MISRANKINGS: tuple[tuple[str, str, Exemption, Callable[[Array], Array]], ...] = (
+MISRANKINGS: tuple[tuple[str, str, Exemption, Callable[[DType, Array], Array]], ...] = (
     (
         "magnitudes_compared",
         "signs are left out of the comparison",
         _WITH_SIGN,
-        lambda x: np.abs(x.astype(np.float64)),
+        lambda dtype, x: np.abs(dtype.to_real(x)),
     ),
     (
         "compared_as_unsigned",
         "the stored bits are compared as unsigned integers",
         _WITH_SIGN,
-        lambda x: x.view(f"u{x.itemsize}"),
+        lambda _, x: x.view(f"u{x.itemsize}"),
     ),
     (
         "floats_compared_as_integers",
         "the bits are compared as signed integers, which reverses negative floats",
         FLOAT_TYPES,
-        lambda x: x.view(f"i{x.itemsize}"),
+        lambda _, x: x.view(f"i{x.itemsize}"),
     ),
 )
 """Each fault's name, explanation and scope, and what its comparator sees of stored values."""

@@ -12,13 +12,14 @@ from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_poin
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 from verif.ops.kit.elementwise_faults import layout_faults
-from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QU8, U8
+from verif.ops.kit.types import BF16, F8E5M2, F16, F32, FP8, I32, QI8, QU8, U8
 
 Step = Callable[[TensorSpec, Array], Array]
 
 QUANTIZED_TYPES = only_kernels(QUANTIZED, "only quantized types have a scale")
 ZERO_POINT_TYPES = only_kernels((QI8, QU8), "only 8-bit quantized types have a zero point")
-FLOAT_TYPES = only_kernels((F32, F16, BF16), "it is a fault of floats")
+FLOAT_TYPES = only_kernels((F32, F16, BF16, *FP8), "it is a fault of floats")
+INFINITE_TYPES = only_kernels((F32, F16, BF16, F8E5M2), "the type has no infinity")
 F32_KERNELS = only_kernels([F32], "it is a fault of f32")
 _I32_KERNELS = only_kernels([I32], "it is a fault of i32")
 _UNSIGNED_TYPES = only_kernels((U8, QU8), "the type is not unsigned")
@@ -119,7 +120,7 @@ _LOADING: tuple[tuple[str, str, Exemption, Step], ...] = (
     (
         "infinity_saturated",
         "an infinity is read as the largest finite value",
-        FLOAT_TYPES,
+        INFINITE_TYPES,
         _loaded_as(_finite),
     ),
 )
