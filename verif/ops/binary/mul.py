@@ -25,6 +25,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.fixed_point import factor_of
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
 from verif.ops.kit.arithmetic.quantization import scale_of
+from verif.ops.kit.dynamic_operands import with_dynamic_operands
 from verif.ops.kit.nodes.forms import tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_tosa, rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
@@ -72,6 +73,7 @@ _ZERO_POINT_ADDED_FIRST = Defect(
     "tolerated",
 )
 _MUL_VERSIONS = {F32: 1, F16: 8, I16: 7, I32: 1, I64: 5, QI8: 2, QU8: 1, QI16: 4}
+_IN_TOSA = (*FLOATS, BF16, *SIGNED)
 _MUL_FORMS = (
     tf("Mul", NUMBERS),
     tflite(
@@ -81,11 +83,11 @@ _MUL_FORMS = (
         options="MulOptions",
         fusedActivationFunction=tflite_activation,
     ),
-    tosa(_tosa_product, (*FLOATS, BF16, *SIGNED)).named("MUL"),
+    tosa(_tosa_product, _IN_TOSA).named("MUL"),
     quantized_tosa(_tosa_fixed_point_mul),
 )
 _MUL_SCALES = calibrated(np.multiply, require_limits, require_product)
-MUL = fused(
+_MUL = fused(
     "mul",
     tosa_mul.product,
     _MUL_FORMS,
@@ -116,3 +118,4 @@ MUL = fused(
     exemptions=(COMMUTES, Exemption("both share one multiplier", [QI16]).of(SWAPS)),
     defects=(_ZERO_POINT_ADDED_FIRST, reads_empty_constant(F32, QI8, QU8)),
 )
+MUL = with_dynamic_operands(_MUL, "MUL", [tosa_mul.SHIFT], _IN_TOSA, tosa_mul.with_fed_shift)

@@ -16,8 +16,11 @@ from verif.ops.binary.fused import Fused
 from verif.ops.binary.values import OfReals, result_fits
 from verif.ops.kit.arithmetic.fixed_point import shift_rounding_away, wrapped
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.calls import call_of
+from verif.ops.kit.dynamic_operands import DynamicOperand
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import I8, I16, I32, SIGNED
+from verif.ops.kit.operator import Operator
+from verif.ops.kit.types import BF16, FLOATS, I8, I16, I32, SIGNED
 
 _SHIFTS = (0, 1, 15, 31, 32, 47, 63)
 
@@ -74,6 +77,16 @@ def calls(usual: Mapping[str, Call]) -> Iterator[Call]:
         for data in (USUAL_DATA, "extremes"):
             call = usual[data].with_attributes(shift=shift)
             yield call.variant(f"shift{shift}", outputs=()).tagged("shift")
+
+
+SHIFT = DynamicOperand("shift", 2, lambda call: call.attributes.shift or 0, lambda dtype: I8)
+
+
+def with_fed_shift(operator: Operator) -> Iterator[Call]:
+    call = call_of(Product, (15, 17), (1, 17))
+    yield from map(call.in_type, (*FLOATS, BF16))
+    for dtype, shift in ((I8, 0), (I16, 0), (I32, 0), (I32, 15), (I32, 47)):
+        yield call.with_attributes(shift=shift).in_type(dtype).variant(f"shift{shift}")
 
 
 def _shifts(case: Case[Product]) -> bool:

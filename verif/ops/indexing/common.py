@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from verif.core.call import Call
 from verif.core.case import RUNTIME_PARAMETERS
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.rule import require
@@ -75,9 +75,9 @@ def tosa_part(write: Writer, data: Value, axis: int, start: int, length: int) ->
     return slice_at(write, data, starts, size, data.spec.reshaped(size))
 
 
-def scalar_edge_calls(call: Call) -> Iterator[Call]:
+def scalar_edge_calls(call: Call, types: Sequence[DType] = TYPES) -> Iterator[Call]:
     """In every type, with each of its edges but the highest as the value of a scalar operand."""
-    for dtype in TYPES:
+    for dtype in types:
         for name in scalar_edges(dtype):
             if name != "highest":
                 yield call.in_type(dtype).but(data=name).tagged("directed", "extremes")

@@ -14,11 +14,11 @@ from verif.core.graph import Value
 from verif.ops.indexing import indices as index
 from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.lookup import (
-    IN_TOSA,
     SAME_BATCHES,
     Gather,
     axes_of,
     batch_dims_of,
+    in_tosa,
     looking_up,
 )
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, misread_axes
@@ -28,7 +28,7 @@ from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import Lengths
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape
-from verif.ops.kit.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BOOL, F32, FP8, I8, I16, I32, QI8, QI16, QU8, U8
 
 _call = partial(index.indexing, Gather)
 
@@ -66,7 +66,7 @@ _FORMS = [
         result=(),
     ).unless(index.has_negative),
     onnx(_onnx, TYPES).named("Gather").unless(_onnx_obstacle),
-    IN_TOSA.named("GATHER"),
+    in_tosa((*index.TOSA_TYPES, *FP8)).named("GATHER"),
 ]
 
 

@@ -11,10 +11,10 @@ from verif.core.graph import Value
 from verif.ops.indexing import indices as index
 from verif.ops.indexing.common import CLASSIC_TYPES
 from verif.ops.indexing.lookup import (
-    IN_TOSA,
     TUPLE_FITS,
     GatherNd,
     gathered,
+    in_tosa,
     indexed_lengths,
     looking_up,
 )
@@ -53,7 +53,7 @@ _FORMS = [
     tf(_tf, TYPES).named("GatherNd").unless(_obstacle, index.tuples_in_tf),
     tflite("GATHER_ND", _VERSIONS, options="GatherNdOptions", result=()).unless(_obstacle),
     onnx(_onnx, TYPES).named("GatherND"),
-    IN_TOSA,
+    in_tosa(),
 ]
 
 

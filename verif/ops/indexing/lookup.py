@@ -1,7 +1,7 @@
 """What gather and gather_nd share: in each batch, the slices that some indices name."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import PATTERNS, Stream, distinct
-from verif.core.dtypes import Array, Arrays
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
@@ -125,7 +125,8 @@ def _tosa(write: Writer, data: Value, indices: Value) -> Value:
     return write.reshaped(picked, axes.output)
 
 
-IN_TOSA = tosa(_tosa, index.TOSA_TYPES).unless(index.has_negative, index.i64_in_tosa)
+def in_tosa(types: Collection[DType] = index.TOSA_TYPES) -> Form:
+    return tosa(_tosa, types).unless(index.has_negative, index.i64_in_tosa)
 
 
 def _fill(case: Case, stream: Stream) -> Arrays:

@@ -13,6 +13,7 @@ from verif.core.data import PATTERNS, Stream, distinct
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault
+from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
@@ -23,7 +24,15 @@ from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.faults import FLOATS_ONLY
 from verif.ops.kit.movement import faults
-from verif.ops.kit.movement.family import TYPES, Refused, Tables, keeps_static_shape, movement
+from verif.ops.kit.movement.family import (
+    TOSA_TYPES,
+    TYPES,
+    Refused,
+    Tables,
+    in_types,
+    keeps_static_shape,
+    movement,
+)
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
@@ -32,6 +41,7 @@ from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import padded_shape, random_shape
 from verif.ops.kit.types import F32, I64, QI8, QU8
 
@@ -56,9 +66,15 @@ def _has_value(call: Call) -> bool:
     return len(call.tensors) > 1
 
 
+def _has_listed_value(call: Call) -> bool:
+    """That is how TOSA's node takes it, and so how a model can with EXT-DYNAMIC."""
+    return _has_value(call) and call.operands[1].shape == (1,)
+
+
 def _shapes(call: Call[Pad]) -> list[Shape]:
     (data, *value), mode = call.tensors, call.attributes.mode
-    require(not any(spec.shape for spec in value), "the value must be a scalar")
+    is_single = all(spec.shape in ((), (1,)) for spec in value)
+    require(is_single, "the value must be a scalar, or for TOSA have the shape [1]")
     require(value or call.data not in scalar_edges(call.dtype), "that data pattern needs a value")
     amounts = padding.checked_amounts(call)
     for length, pair in zip(data.shape, amounts, strict=True):
@@ -71,10 +87,14 @@ def _shapes(call: Call[Pad]) -> list[Shape]:
     return [padded_shape(data.shape, amounts)]
 
 
+def _value(spec: TensorSpec, case: Case, stream: Stream) -> Array:
+    return scalar_value(spec.reshaped(()), case.data, stream).reshape(spec.shape)
+
+
 def _fill(case: Case, stream: Stream) -> Arrays:
     data, *value = case.tensors
     filled = PATTERNS.get(case.data, distinct)(data, stream)
-    return [filled, *(scalar_value(spec, case.data, stream) for spec in value)]
+    return [filled, *(_value(spec, case, stream) for spec in value)]
 
 
 def _onnx_only(case: Case[Pad]) -> str | None:
@@ -93,6 +113,12 @@ def _native(write: Writer[Pad], data: Value, value: Value | None = None) -> Valu
 
 def _valued(shape: Shape, pads: Amounts, **attributes: Any) -> Call:
     return _call(shape, (), pads=pads, **attributes).with_operand(1, constant=True)
+
+
+def _value_calls(operator: Operator) -> Iterator[Call]:
+    yield from common.scalar_edge_calls(_valued((2, 3), ((1, 0), (1, 2))), operator.types)
+    fed = _call((3, 4), (1,), pads=((1, 2), (3, 0)))
+    yield from in_types(operator, [fed], operator.types, "directed", "fed")
 
 
 def _sweep() -> Iterator[Call]:
@@ -145,7 +171,7 @@ _TABLES = Tables(
     classic_types=(F32, QI8, QU8),
     random=_random,
     sweep=_sweep,
-    further=lambda operator: common.scalar_edge_calls(_valued((2, 3), ((1, 0), (1, 2)))),
+    further=_value_calls,
     refusals=[
         Refused(_NOT_NEGATIVE, _call((3, 4), pads=((1, 0), (-1, 2))).with_outputs((4, 5))),
         Refused(padding.ONE_PAIR_PER_AXIS, _call((3, 4), pads=((1, 2),))),
@@ -160,7 +186,7 @@ def _misread_value(
     return misplacing(
         name,
         text,
-        lambda case, data, value: padded(case, data, read(case.operands[0], value)),
+        lambda case, data, value: padded(case, data, read(case.operands[0], value.reshape(()))),
         lambda case: _has_value(case) and case.attributes.mode == "constant",
         *(replace(each, is_unreached=True) for each in types),
     )
@@ -189,7 +215,7 @@ def _repeats_nothing(case: Case[Pad]) -> bool:
 
 
 _value_is_input = when(
-    lambda case: _has_value(case) and not case.operands[1].constant,
+    lambda case: _has_value(case) and not (case.operands[1].constant or _has_listed_value(case)),
     "TOSA 1.0 takes the value only as a constant",
 )
 _ONNX = onnx(padding.onnx_pad, [dtype for dtype in TYPES if not dtype.is_quantized]).named("Pad")
@@ -202,13 +228,14 @@ _PAD = movement(
         tflite(_native, _VERSIONS).named("PAD", "PADV2").unless(past_rank(5), _onnx_only),
         _ONNX,
         quantized_onnx(_ONNX),
-        tosa(_native, TYPES).named("PAD").unless(_onnx_only, _value_is_input),
+        tosa(_native, TOSA_TYPES).named("PAD").unless(_onnx_only, _value_is_input),
     ],
     _TABLES,
     operands=[Operand("data"), Operand("value", count="optional")],
     attributes=Pad,
     parameters=padding.PARAMETERS,
     fill=_fill,
+    meant_for=lambda call: ["tosa"] if _has_listed_value(call) else FORMATS,
     is_noncanonical=lambda call: keeps_static_shape(call) and not np.any(call.attributes.pads),
     faults=[
         *padding.FAULTS,

@@ -20,7 +20,7 @@ from verif.ops.kit.movement.lean import LeanTables, lean_movement, refusal
 from verif.ops.kit.nodes.forms import tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
-from verif.ops.kit.types import F32, I8, I32
+from verif.ops.kit.types import F32, FP8, I8, I32
 
 _SHAPES_AGREE = Rule(
     "the data, updates and indices must be [N, K, C], [N, W, C] and [N, W]",
@@ -95,7 +95,7 @@ SCATTER = lean_movement(
     "scatter",
     _scattered,
     _infer,
-    [tosa(_tosa, index.TOSA_TYPES).named("SCATTER")],
+    [tosa(_tosa, (*index.TOSA_TYPES, *FP8)).named("SCATTER")],
     _TABLES,
     operands=[Operand("data"), Operand("updates"), Operand("indices", [I32])],
     check_values=_check_values,

@@ -18,7 +18,7 @@ from verif.core.tensor import Shape
 from verif.ops.indexing import common
 from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.movement import family
-from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
+from verif.ops.kit.movement.family import TOSA_TYPES, TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by
@@ -178,7 +178,7 @@ SLICE = movement(
         tf(_native, TYPES).named("Slice"),
         tflite(_native, TFLITE_VERSIONS["SLICE"]).named("SLICE"),
         onnx(_onnx, TYPES).named("Slice").unless(_onnx_obstacle),
-        tosa(_tosa, TYPES).named("SLICE"),
+        tosa(_tosa, TOSA_TYPES).named("SLICE"),
     ],
     _TABLES,
     attributes=Slice,

@@ -45,7 +45,14 @@ from verif.ops.kit.movement.axes import (
     axis_refused,
     checked_axis,
 )
-from verif.ops.kit.movement.family import TYPES, Refused, Tables, keeps_static_shape, movement
+from verif.ops.kit.movement.family import (
+    TOSA_TYPES,
+    TYPES,
+    Refused,
+    Tables,
+    keeps_static_shape,
+    movement,
+)
 from verif.ops.kit.movement.faults import LONG_COLUMN, Move, length_faults, misplacing, running
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
@@ -189,7 +196,7 @@ _FORMS = (
     ),
     _ONNX.unless(_ONLY_COPYING),
     quantized_onnx(_ONNX),
-    tosa(tosa_concat, TYPES).named("CONCAT").unless(PAST_TOSA_LEVEL, _ONLY_COPYING),
+    tosa(tosa_concat, TOSA_TYPES).named("CONCAT").unless(PAST_TOSA_LEVEL, _ONLY_COPYING),
     quantized_tosa(_tosa).unless(
         when(
             lambda case: has_16_bit_zero_point(*case.operands, *case.outputs),

@@ -16,6 +16,7 @@ from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, not_in_tosa, refusing
 from verif.ops.kit.movement.family import (
+    TOSA_TYPES,
     TYPES,
     Feedable,
     Refused,
@@ -173,7 +174,7 @@ RESHAPE = movement(
         tf("Reshape", TYPES, "shape", Tshape=index_type).unless(_COPIES_ZERO),
         tflite("RESHAPE", TFLITE_ANY_TYPE, "shape").unless(_COPIES_ZERO),
         onnx(_onnx_reshape, TYPES).named("Reshape"),
-        tosa(tosa_reshape, TYPES).named("RESHAPE").unless(_COPIES_ZERO),
+        tosa(tosa_reshape, TOSA_TYPES).named("RESHAPE").unless(_COPIES_ZERO),
     ],
     _RESHAPE_TABLES,
     attributes=Reshape,

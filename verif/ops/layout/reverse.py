@@ -17,7 +17,7 @@ from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.movement.axes import AXIS_IN_EVERY_FORMAT, checked_axis
-from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
+from verif.ops.kit.movement.family import TOSA_TYPES, TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN, WIDER_THAN_A_BYTE, length_faults, misplacing
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
@@ -168,7 +168,7 @@ REVERSE = movement(
         tf("ReverseV2", TYPES, "axes", Tidx=index_type),
         tflite(_tflite, _VERSIONS).named("REVERSE_V2").unless(_NO_AXES, _FED_APART),
         onnx(_onnx, TYPES).unless(_NO_AXES),
-        tosa(_tosa, TYPES).named("REVERSE").unless(_NO_AXES),
+        tosa(_tosa, TOSA_TYPES).named("REVERSE").unless(_NO_AXES),
     ],
     _TABLES,
     attributes=Reverse,

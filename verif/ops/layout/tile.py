@@ -16,6 +16,7 @@ from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.movement.family import (
+    TOSA_TYPES,
     TYPES,
     Feedable,
     Refused,
@@ -108,7 +109,7 @@ TILE = movement(
         tf("Tile", TYPES, "multiples", Tmultiples=index_type),
         tflite("TILE", _VERSIONS, "multiples"),
         onnx("Tile", TYPES, "multiples"),
-        tosa("TILE", TYPES, "multiples").unless(tosa_scalar),
+        tosa("TILE", TOSA_TYPES, "multiples").unless(tosa_scalar),
     ],
     _TABLES,
     attributes=Tile,

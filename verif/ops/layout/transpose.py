@@ -18,6 +18,7 @@ from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.movement.family import (
+    TOSA_TYPES,
     TYPES,
     Feedable,
     Refused,
@@ -163,7 +164,7 @@ TRANSPOSE = movement(
         tf("Transpose", TYPES, "perm", Tperm=index_type).unless(_omitted),
         tflite("TRANSPOSE", TFLITE_ANY_TYPE, "perm", version=_tflite_version).unless(_omitted),
         onnx("Transpose", TYPES, perm=lambda c: c.attributes.perm or None).unless(fed_attributes),
-        tosa("TRANSPOSE", TYPES, perms=lambda case: list(_perm(case))).unless(
+        tosa("TRANSPOSE", TOSA_TYPES, perms=lambda case: list(_perm(case))).unless(
             _omitted, tosa_scalar
         ),
     ],

@@ -27,11 +27,12 @@ from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_tie
 from verif.ops.kit.arithmetic.quantization import centred, input_step, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.faults import WIDER_THAN_A_STEP
+from verif.ops.kit.dynamic_operands import ZERO_POINTS, with_dynamic_operands
+from verif.ops.kit.faults import NO_INFINITY, WIDER_THAN_A_STEP
 from verif.ops.kit.operands import or_else
-from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F8E5M2, F16, F32, FLOATS, FP8, QI8, QI16, QU8
 from verif.ops.kit.windows.geometry import Axis, window_of
-from verif.ops.pooling import reference
+from verif.ops.pooling import calls, reference
 from verif.ops.pooling.channels_first import in_either_layout
 from verif.ops.pooling.family import ACTIVATED_TYPES, pooling
 from verif.ops.pooling.forms import pooling_forms
@@ -39,6 +40,8 @@ from verif.ops.pooling.reference import AVERAGE, TAPS, Average, accumulator_of, 
 
 _LONGEST_F16_SUM = 256
 """Past this many taps, the bound for f16 steps is more than a quarter of the result."""
+_LONGEST_OWN_SUM = {F16: _LONGEST_F16_SUM, BF16: 32}
+"""The same, for each type that TensorFlow sums in itself."""
 
 
 def _calibrate(call: Call[Average]) -> Call[Average]:
@@ -47,6 +50,8 @@ def _calibrate(call: Call[Average]) -> Call[Average]:
     is_short_f16 = call.dtype is F16 and window_size(call) <= _LONGEST_F16_SUM
     rule = f"an f16 accumulator needs f16, and at most {_LONGEST_F16_SUM} taps"
     require(is_short_f16 or not pool.accumulator, rule)
+    rule = f"fp8 is summed in f16, so it may have at most {_LONGEST_F16_SUM} taps"
+    require(not call.dtype.is_fp8 or window_size(call) <= _LONGEST_F16_SUM, rule)
     require(call.dtype.is_quantized or not pool.ties, "ties needs a quantized type")
     if not call.dtype.is_quantized:
         return call
@@ -127,14 +132,14 @@ def _tosa(case: Case, operands: Arrays, rounding: Rounding) -> Array:
     return activated_steps(case, rounding(_centred_sums(case, operands), factor))
 
 
-def _tosa_f16(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+def _in_tosa(dtype: DType, case: Case, operands: Arrays) -> Sequence[Expected] | None:
     bound = _tosa_bound(accumulator_of(case))
-    return _mean_within(bound, case, operands) if case.dtype is F16 else None
+    return _mean_within(bound, case, operands) if case.dtype is dtype else None
 
 
-def _tf_f16(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-    is_short = case.dtype is F16 and window_size(case) <= _LONGEST_F16_SUM
-    return _mean_within(_tosa_bound(F16), case, operands) if is_short else None
+def _in_tf(dtype: DType, case: Case, operands: Arrays) -> Sequence[Expected] | None:
+    is_short = case.dtype is dtype and window_size(case) <= _LONGEST_OWN_SUM[dtype]
+    return _mean_within(_tosa_bound(dtype), case, operands) if is_short else None
 
 
 def _either_neighbour(case: Case, operands: Arrays) -> Sequence[Expected] | None:
@@ -145,13 +150,20 @@ def _f16_error(case: Case, exact: Array, image: Array) -> Array:
     return accumulation_error(exact, _mean(case, np.abs(image)), window_size(case))
 
 
+def _half_answers(dtype: DType) -> Iterator[FormatAnswer]:
+    source = f"the same bound, with every step rounded to {dtype}"
+    yield FormatAnswer(f"tf_{dtype}", "tf", source, partial(_in_tf, dtype))
+    source = "TOSA's rule for dot products"
+    yield FormatAnswer(f"tosa_{dtype}", "tosa", source, partial(_in_tosa, dtype))
+
+
 _ACTIVATED = Arithmetic(lambda case, image: activated(case, _mean(case, image)))
 _ANSWERS = (
     FormatAnswer("litert", "tflite", "LiteRT's integer division", _litert, emulates_witness=True),
     fixed_point.tosa_answer(_tosa),
     onnx_ties(_reference, _ACTIVATED.real_results),
-    FormatAnswer("tf_f16", "tf", "the same bound, with every step rounded to f16", _tf_f16),
-    FormatAnswer("tosa_f16", "tosa", "TOSA's rule for dot products", _tosa_f16),
+    *_half_answers(F16),
+    *_half_answers(BF16),
 )
 _TOLERATED = (
     f16_arithmetic(partial(_mean_within, _f16_error)),
@@ -308,7 +320,16 @@ _EXEMPTIONS = (
     Exemption("an average stays in range", [QI16], ["tosa"]).of("result_wraps"),
     Exemption(WIDER_THAN_A_STEP, [F32]).of("result_chopped"),
     Exemption(WIDER_THAN_A_STEP, formats=["tosa"]).of("result_chopped"),
-    Exemption("TOSA's bound allows it at any length", [F16], ["tosa"]).of("reciprocal_of_16_bits"),
+    Exemption("TOSA's bound allows it at any length", [F16, BF16, *FP8], ["tosa"]).of(
+        "reciprocal_of_16_bits"
+    ),
+    Exemption("TOSA's bound allows it at any length", FP8).of("reciprocal_of_12_bits"),
+    Exemption("TOSA's bound is half of the result", [F8E5M2]).of("divided_by_power_of_two"),
+    Exemption("TOSA sums fp8 in f16", FP8).of("accumulator_of_f16"),
+    Exemption(f"fp8 has at most {_LONGEST_F16_SUM} taps", FP8).of(
+        "tap_counter_of_8_bits tap_counter_of_16_bits divisor_of_16_bits"
+    ),
+    NO_INFINITY.of("overflow_saturated"),
     Exemption("QuantizeLinear rounds so", formats=["onnx"]).of("ties_to_even"),
     Exemption("it is the format's own rounding", formats=["tflite", "tosa"]).of("ties_away"),
     Exemption("LiteRT rounds unsigned ties up", [QU8], ["tflite"]).of("ties_up"),
@@ -331,6 +352,17 @@ _DEFECTS = (
         "2.20",
         "AvgPool keeps an f16 sum and its count in f16, so they overflow or stop growing",
         _outgrows_f16,
+    ),
+    Defect(
+        "avg_pool_sums_in_bf16",
+        "tensorflow",
+        "2.20",
+        "AvgPool keeps a bf16 sum and its count in bf16, so they stop growing",
+        lambda case: (
+            case.dtype is BF16
+            and window_size(case) > _LONGEST_OWN_SUM[BF16]
+            and case.data != "infinite_end"
+        ),
     ),
     Defect(
         "avg_pool_clamps_nan",
@@ -374,8 +406,16 @@ _CHANNELS_LAST = pooling(
     computation=Computation.APPROXIMATED,
     format_answers=_ANSWERS,
     tolerated_answers=_TOLERATED,
-    forms=[*pooling_forms("AvgPool", "AVERAGE_POOL_2D", "AveragePool", "AVG_POOL2D", FLOATS)],
+    forms=[
+        *pooling_forms("AvgPool", "AVERAGE_POOL_2D", "AveragePool", "AVG_POOL2D", (*FLOATS, BF16))
+    ],
 ).extended(
     rules=[reference.SYMMETRIC_16_BITS], faults=_FAULTS, exemptions=_EXEMPTIONS, defects=_DEFECTS
 )
-AVG_POOL2D = in_either_layout(_CHANNELS_LAST, AVERAGE.run)
+AVG_POOL2D = with_dynamic_operands(
+    in_either_layout(_CHANNELS_LAST, AVERAGE.run),
+    "AVG_POOL2D",
+    ZERO_POINTS,
+    calls.TYPES_WITH_FED_ZERO_POINTS,
+    calls.with_fed_zero_points,
+)

@@ -21,7 +21,7 @@ from verif.ops.kit.calls import numbers_word
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.palettes import edge_values
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS
-from verif.ops.kit.types import F16, F32, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, FP8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows.geometry import Padding, padded_by, window_of
 from verif.ops.pooling import reference
 from verif.ops.pooling.reference import Average, Maximum, usual_tensor, window_size
@@ -34,6 +34,7 @@ _BANDS = ((0.9, 1.0), (0.0, 0.1), (0.3, 0.42), (0.5, 0.6), (0.76, 0.86), (0.1, 0
 """Fractions of the range. Three are wholly negative, and two are past relu6's limit."""
 _MANY_TAPS, _MANY_REQUANTIZED_TAPS = 100, 8
 """Past these, means of values from the whole range are alike, or may miss the output's range."""
+TYPES_WITH_FED_ZERO_POINTS = (*FLOATS, BF16, *FP8, QI8, QI16)
 _MOST_UNCANCELLED_TAPS = 2**16
 """Their sum fits 32 bits."""
 
@@ -78,7 +79,8 @@ def table_calls(operator: Operator) -> Iterator[Call]:
         yield PoolCalls(is_average, row.pop("dtype"))("classic", **row)
     for dtype in operator.types:
         make = PoolCalls(is_average, dtype)
-        for calls in (_windows, _large_windows, _values, _refusals):
+        tables = (_windows, _large_windows, _values) if not dtype.is_encoded else (_short_table,)
+        for calls in (*tables, _refusals):
             yield from calls(make)
         if dtype.is_quantized and is_average:
             yield from _quantized_averages(make)
@@ -166,6 +168,46 @@ def _values(make: PoolCalls) -> Iterator[Call]:
         yield make("special", *small, data="nan", nan_mode=mode)
     if make.is_average and dtype is F16:
         yield make("accumulator", *small, accumulator="f16")
+
+
+def _short_table(make: PoolCalls) -> Iterator[Call]:
+    """For bf16 and fp8: just enough calls to catch the faults."""
+    small, counted = ((1, 3, 3, 9), (2, 2), (1, 1), "same"), make.is_average or None
+    yield make("window", (2, 8, 9, 19), (3, 2), (2, 1), "same")
+    yield make("window", (1, 8, 17, 1), (2, 1), (5, 6), "same")
+    yield make("window", (1, 1, 12, 12), (1, 10), (1, 1), "same", data="needles")
+    yield make("window", (1, 2, 300, 1), (2, 3), (1, 1), "same")
+    yield make("window", (1, 2, 2, 259), (2, 2))
+    yield make("padding", (1, 5, 6, 2), (2, 4), (1, 2), "same_lower", count_include_pad=counted)
+    yield make("padding", (2, 6, 7, 3), (3, 4), (2, 1), (2, 1, 0, 3), count_include_pad=counted)
+    ceiled = partial(make, "ceil_mode", ceil_mode=True, count_include_pad=counted)
+    yield ceiled((1, 6, 6, 6), (3, 3), (2, 2), (1, 1, 1, 1), data="bands")
+    yield ceiled((1, 6, 5, 2), (1, 2), (2, 2), (0, 0, 1, 1))
+    yield make("dynamic", (3, 4, 5, 2), (2, 2)).with_dynamic(0).variant("dynamic")
+    yield make("taps", (1, 1, 10, 10), (1, 10), data="needles")
+    yield make("signs", (1, 4, 5, 6), (3, 3), (1, 1), "same", data="bands")
+    for mode in (None,) if make.is_average else ("propagate", "ignore"):
+        yield make("special", *small, data="nan", nan_mode=mode)
+    if make.dtype.has_infinity:
+        yield make("special", *small, data="infinities")
+        yield make("special", (1, 2, 2, 2), (2, 2), data="bottomless")
+    if not make.is_average:
+        yield make("ties", *small, data="neighbours")
+        yield make("extremes", *small, data="extremes")
+        yield make("long", (1, *PAST_COUNTERS, 1), PAST_COUNTERS, data="needles")
+        return
+    yield make("extremes", (1, 2, 3, 28), (2, 2), data="plateaus")
+    yield make("long", (1, 16, 16, 6), (16, 16), data="bands")
+    if not make.dtype.is_fp8:
+        yield make("long", (1, 33, 35, 3), (33, 35), data="bands")
+        for data in ("bands", "infinite_end"):
+            yield make("long", (1, *PAST_COUNTERS, 1), PAST_COUNTERS, data=data)
+
+
+def with_fed_zero_points(operator: Operator) -> Iterator[Call]:
+    window = (1, 6, 7, 8), (2, 3), (1, 1), "same"
+    for dtype in TYPES_WITH_FED_ZERO_POINTS:
+        yield PoolCalls(True, dtype)("", *window, zero_points=(-100, 90) if dtype is QI8 else None)
 
 
 def _quantized_averages(make: PoolCalls) -> Iterator[Call]:
@@ -277,6 +319,10 @@ def _plateaus(case: Case) -> Array:
     # Whether the sum may overflow is left open.
     if isinstance(case.attributes, Average) and case.dtype is F32:
         levels = np.clip(levels, *np.array([F32.lowest, F32.highest], "f4") / window_size(case))
+    elif isinstance(case.attributes, Average) and case.dtype.is_encoded:
+        real = case.dtype.to_real(levels)
+        fits = np.abs(real) * window_size(case) < reference.accumulator_of(case).highest
+        levels = case.dtype.from_real(np.where(fits, real, real / (2 * window_size(case))))
     shape = case.operands[0].shape
     return np.broadcast_to(np.resize(levels, shape[-1]), shape).copy()
 
@@ -284,15 +330,15 @@ def _plateaus(case: Case) -> Array:
 def _planted(spec: TensorSpec, stream: Stream, first: float, second: float) -> Array:
     """Channel c has `first` at its c-th pixel. The last channel has `second` next to it."""
     values = _between(spec, stream).reshape(-1, spec.shape[-1])
-    np.fill_diagonal(values, first)
+    np.fill_diagonal(values, spec.dtype.from_real(first))
     require(len(values) >= max(spec.shape[-1] - 1, 1), "this data needs a pixel for each channel")
-    values[spec.shape[-1] - 2, -1] = second
+    values[spec.shape[-1] - 2, -1] = spec.dtype.from_real(second)
     return values.reshape(spec.shape)
 
 
 def _infinite_end(spec: TensorSpec, stream: Stream) -> Array:
     values = _bands(spec, stream)
-    values[:, -1, -1] = np.inf
+    values[:, -1, -1] = spec.dtype.from_real(np.inf)
     return values
 
 

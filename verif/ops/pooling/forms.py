@@ -21,7 +21,7 @@ from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
-from verif.ops.kit.types import F32, I8, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BF16, F32, FP8, I8, QI8, QI16, QU8, U8
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.geometry import window_of, window_over
 from verif.ops.pooling.channels_first import as_channels_last, is_channels_first
@@ -31,6 +31,7 @@ _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
 _OPSET_WITH_DILATED_NORM = 18
 _OPSET_WITH_DILATED_AVERAGE = 19
 _OPSET_THAT_DROPS_A_WINDOW = 22
+_OPSET_WITH_BF16 = 22
 
 
 def _after_counted_padding(case: Case) -> Case:
@@ -114,6 +115,8 @@ def _onnx(op: str, write: Writer, image: Value) -> Value:
         write.require_opset(_OPSET_WITH_DILATED_AVERAGE)
     if op == "LpPool" and (case.attributes.is_dilated or "ceil_mode" in case.attributes.stated):
         write.require_opset(_OPSET_WITH_DILATED_NORM)
+    if case.dtype is BF16 and op != "LpPool":
+        write.require_opset(_OPSET_WITH_BF16)
     if drops_a_window(case):
         write.require_opset(_OPSET_THAT_DROPS_A_WINDOW)
     stated, flags = case.attributes.stated, ("ceil_mode", "count_include_pad")
@@ -183,7 +186,7 @@ def tflite_l2_pool() -> Form:
 def pooling_forms(
     tf_op: str, tflite_op: str, onnx_op: str, tosa_op: str, types: Sequence[DType]
 ) -> Iterator[Form]:
-    """`types` are those that are not quantized."""
+    """`types` are those that are not quantized. TOSA has fp8 besides."""
     unnamed = when(_is_unnamed_average, "the format leaves only `same` padding out of an average")
     yield tf(partial(_tf, tf_op), types).named(tf_op).unless(unnamed, _DILATED)
     yield (
@@ -192,7 +195,7 @@ def pooling_forms(
         .unless(unnamed, _DILATED)
     )
     yield onnx_pool(onnx_op, (*types, *QUANTIZED))
-    signed = [dtype for dtype in types if dtype is not U8]
+    signed = [dtype for dtype in types if dtype is not U8] + [*FP8]
     plain = tosa(lambda write, image: _tosa(tosa_op, write, write.case.outputs[0], image), signed)
     for form in (plain, quantized_tosa(partial(_tosa, tosa_op))):
         yield form.named(tosa_op).unless(_DILATED, layout.tosa_window_obstacle)

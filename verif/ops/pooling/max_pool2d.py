@@ -13,12 +13,12 @@ from verif.core.fault import Exemption, Fault
 from verif.core.formats import FORMATS, OUTSIDE_TOSA
 from verif.ops.kit.arithmetic.activation import clamped
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
-from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.faults import INFINITE_TYPES
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, has_16_bit_zero_point
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.defects import made_finite
 from verif.ops.kit.operands import shared_quantization, with_quantization
-from verif.ops.kit.types import F32, FLOATS, I8, QU8, U8
+from verif.ops.kit.types import BF16, F32, FLOATS, I8, QU8, U8
 from verif.ops.pooling.channels_first import in_either_layout
 from verif.ops.pooling.family import pooling
 from verif.ops.pooling.forms import pooling_forms
@@ -38,11 +38,11 @@ def _reference(case: Case, operands: Arrays) -> list[Expected]:
     return [clamped(case, expected)]
 
 
-def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Fault:
-    """`key` takes stored values."""
+def _ranking(name: str, explanation: str, key: Callable[[DType, Array], Array]) -> Fault:
+    """`key` takes the type and stored values."""
 
     def fold(case: Case, taps: Array) -> Array:
-        keys = key(store(case.operands[0], taps)).astype(np.float64)
+        keys = key(case.dtype, store(case.operands[0], taps)).astype(np.float64)
         winners = np.where(taps == -np.inf, -np.inf, keys).argmax(TAPS, keepdims=True)
         return np.take_along_axis(taps, winners, TAPS).squeeze(TAPS)
 
@@ -50,13 +50,15 @@ def _ranking(name: str, explanation: str, key: Callable[[Array], Array]) -> Faul
 
 
 def _faults() -> Iterator[Fault]:
-    yield _ranking("comparison_reversed", "the smallest is chosen", lambda x: -1.0 * x)
+    yield _ranking(
+        "comparison_reversed", "the smallest is chosen", lambda dtype, x: -dtype.to_real(x)
+    )
     for name, explanation, scope, key in MISRANKINGS:
         yield _ranking(name, explanation, key).within(scope)
     yield _ranking(
         "lowest_bit_not_compared",
         "values that differ only in their last bit count as equal, and the first wins",
-        lambda x: (x.view(f"u{x.itemsize}") >> 1 << 1).view(x.dtype),
+        lambda _, x: (x.view(f"u{x.itemsize}") >> 1 << 1).view(x.dtype),
     )
     yield MAXIMUM.fault(
         "starts_from_zero",
@@ -67,7 +69,7 @@ def _faults() -> Iterator[Fault]:
         "starts_from_lowest_finite",
         "the largest value so far starts at the lowest finite value, not at -inf",
         fold=lambda case, taps: np.maximum(MAXIMUM.fold(case, taps), case.dtype.lowest),
-    ).within(FLOAT_TYPES)
+    ).within(INFINITE_TYPES)
     explanation = "padding holds zeros, which beat negative values"
     yield MAXIMUM.fault("padding_is_zero", explanation, reads_padding, neutral=lambda case: 0.0)
     yield from nan_mode_faults(MAXIMUM.run, ["tosa"])
@@ -75,7 +77,8 @@ def _faults() -> Iterator[Fault]:
 
 def _starts_finite(device: str, versions: str, *types: DType) -> Defect:
     def applies(case: Case) -> bool:
-        is_met = case.data == "bottomless" or bool(np.isneginf(case.values.get(0, 0)).any())
+        given = [case.dtype.to_real(each) for each in case.values.values()]
+        is_met = case.data == "bottomless" or bool(np.isneginf(given).any())
         return is_met and case.dtype in types
 
     reason = "a window's maximum starts from the lowest finite value, not from -inf"
@@ -91,7 +94,9 @@ _CHANNELS_LAST = pooling(
     meant_for=lambda call: ["tosa"] if "nan_mode" in call.attributes.stated else FORMATS,
     reference=_reference,
     computation=Computation.EXACT,
-    forms=[*pooling_forms("MaxPool", "MAX_POOL_2D", "MaxPool", "MAX_POOL2D", (*FLOATS, I8, U8))],
+    forms=[
+        *pooling_forms("MaxPool", "MAX_POOL_2D", "MaxPool", "MAX_POOL2D", (*FLOATS, BF16, I8, U8))
+    ],
 ).extended(
     faults=_faults(),
     exemptions=[
@@ -100,7 +105,7 @@ _CHANNELS_LAST = pooling(
         Exemption(NO_NAN_RULE, formats=OUTSIDE_TOSA).of("nan_read_as_zero"),
     ],
     defects=[
-        _starts_finite("tensorflow", "2.20", *FLOATS),
+        _starts_finite("tensorflow", "2.20", *FLOATS, BF16),
         _starts_finite("onnxruntime-unoptimized", "1.32", F32),
     ],
 )

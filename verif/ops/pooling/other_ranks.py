@@ -10,6 +10,7 @@ from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.dynamic_operands import DYNAMIC_OPERAND_REFUSED
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
@@ -48,10 +49,13 @@ def at_rank(planar: Operator, axes: int, forms: Sequence[Form]) -> Operator:
         require(call.attributes.activation == "none", "only a 2-D pool has a fused activation")
         return reference.infer(call, axes)
 
-    impossible = _OF_ACTIVATIONS.split() + (_OF_TWO_AXES.split() if axes == 1 else [])
+    impossible = [DYNAMIC_OPERAND_REFUSED, *_OF_ACTIVATIONS.split()] + (
+        _OF_TWO_AXES.split() if axes == 1 else []
+    )
     return replace(
         planar,
         name=planar.name.replace("2d", f"{axes}d"),
+        operands=planar.operands[:1],
         infer=infer_in_either_layout(infer),
         forms=forms,
         calls=partial(_table_calls, axes),

@@ -56,7 +56,7 @@ class Average(Pool):
     count_include_pad: bool = False
     """The divisor counts the padding, but never what `ceil_mode` lets hang over that."""
     accumulator: Literal["f16"] | None = None
-    """TOSA sums an f16 average in f16 instead of f32."""
+    """TOSA sums an f16 average in f16 instead of f32. It always sums fp8 in f16."""
     ties: Literal["away", "even"] | None = None
     """Demands that a quantized tie go away from the zero point, or to an even step from it."""
 
@@ -71,6 +71,8 @@ def counts_padding(call: Call) -> bool:
 
 
 def accumulator_of(call: Call[Average]) -> DType:
+    if call.dtype.is_fp8:
+        return DType.F16
     return DType(call.attributes.accumulator or ("f32" if call.dtype.is_float else "i32"))
 
 

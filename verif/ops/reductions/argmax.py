@@ -9,7 +9,7 @@ from verif.ops.kit.arithmetic.comparing import NanMode, tosa_nan_mode
 from verif.ops.kit.nodes.forms import tosa
 from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import FLOATS, I8, I16, I32, I64, QI8, QU8, U8
+from verif.ops.kit.types import FP8, I8, I16, I32, I64, QI8, QU8, U8
 from verif.ops.reductions.best_index import (
     INDEX_EXEMPTIONS,
     BestIndex,
@@ -19,6 +19,7 @@ from verif.ops.reductions.best_index import (
     index_forms,
     infer_indices,
 )
+from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.lines import Reducing, reduced_shape
 from verif.ops.reductions.nodes import tosa_axes, tosa_obstacle
 from verif.ops.reductions.ordering import UP, picking
@@ -47,8 +48,8 @@ ARGMAX = picking(
     UP,
     propagating=("tosa",),
     forms=(
-        *index_forms("Max", FLOATS),
-        tosa(_tosa, (*FLOATS, I8, I16)).named("ARGMAX").unless(tosa_obstacle),
+        *index_forms("Max", ALL_FLOATS),
+        tosa(_tosa, (*ALL_FLOATS, *FP8, I8, I16)).named("ARGMAX").unless(tosa_obstacle),
         quantized_tosa(lambda write, _, data: _tosa(write, data), (QI8, QU8)).unless(tosa_obstacle),
     ),
     attributes=ArgMax,

@@ -57,6 +57,12 @@ def call_along(
 
 def all_calls(classic_types: Collection[DType], own: Table, operator: Operator) -> Iterator[Call]:
     for dtype in operator.types:
+        if dtype.is_encoded:  # bf16 and fp8 have the short table.
+            yield from _lean_in(dtype, own, operator)
+            yield call_along(operator, dtype, (263, 2, 3), (-1,), "axes")
+            if _takes(operator, Reduce):
+                yield call_along(operator, dtype, (2, 3), None, "axes", keep=True)
+            continue
         if dtype in classic_types:
             yield from _classic(operator, dtype)
         yield from _directed(operator, dtype, dtype in classic_types)
@@ -67,9 +73,13 @@ def all_calls(classic_types: Collection[DType], own: Table, operator: Operator) 
 def lean_calls(own: Table, operator: Operator) -> Iterator[Call]:
     """In each type, just enough calls to catch the family's faults."""
     for dtype in operator.types:
-        yield from _lean(operator, dtype)
-        yield from own(operator, dtype)
-        yield from _axes_out_of_range(operator, dtype, FORMATS)
+        yield from _lean_in(dtype, own, operator)
+
+
+def _lean_in(dtype: DType, own: Table, operator: Operator) -> Iterator[Call]:
+    yield from _lean(operator, dtype)
+    yield from own(operator, dtype)
+    yield from _axes_out_of_range(operator, dtype, FORMATS)
 
 
 def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:

@@ -94,15 +94,16 @@ def bounded_reduction(
     fold: Fold,
     forms: Sequence[Form],
     error: Fold,
-    f16_errors: Mapping[str, Fold],
+    half_errors: Mapping[str, Fold],
     is_exact_in_float32: Callable[[Case, Arrays], bool] = lambda case, operands: False,
     **own: Any,
 ) -> Operator:
     """`error` is how far off a result may be, when every step is rounded to the case's precision.
 
-    `f16_errors` has the formats whose f16 operator rounds every step to f16. TensorFlow's error can
-    be less than `error`: its steps round to nearest, and some are exact. `is_exact_in_float32` says
-    whether a quantized ONNX model rounds nothing before its QuantizeLinear.
+    `half_errors` has the formats with their own bound for f16 and bf16. TensorFlow rounds every
+    step to the type, and its error can be less than `error`: its steps round to nearest, and some
+    are exact. `is_exact_in_float32` says whether a quantized ONNX model rounds nothing before its
+    QuantizeLinear.
     """
 
     def cast_in_tosa(case: Case, nearest: Expected, *reals: Array) -> Expected:
@@ -110,16 +111,18 @@ def bounded_reduction(
         exact = along_lines(fold)(case, *reals)
         distance = along_lines(error)(case.but(outputs=(TensorSpec(F32, exact.shape),)), *reals)
         least = np.copysign(np.maximum(abs(exact) - distance, 0), exact)
-        return as_tosa_narrows(nearest, F16, least)
+        return as_tosa_narrows(nearest, case.dtype, least)
 
     right = Arithmetic(along_lines(fold), from_float32(accuracy_of(error)))
-    answers = [
-        _f16_answer(each, "every step is rounded to f16", replace(right, accuracy=accuracy_of(its)))
-        for each, its in f16_errors.items()
-    ]
-    if "tosa" not in f16_errors:
-        cast = replace(right, refine=cast_in_tosa)
-        answers.append(_f16_answer("tosa", "the last CAST may round toward zero", cast))
+    answers = []
+    for dtype in (F16, BF16):
+        for each, its in half_errors.items():
+            is_rule = each == "tosa" and dtype is BF16
+            source = "TOSA's rule for bf16" if is_rule else f"every step is rounded to {dtype}"
+            answers.append(_answer(each, dtype, source, replace(right, accuracy=accuracy_of(its))))
+        if "tosa" not in half_errors:
+            cast = replace(right, refine=cast_in_tosa)
+            answers.append(_answer("tosa", dtype, "the last CAST may round toward zero", cast))
     answers.append(onnx_ties(right.reference, right.real_results, is_exact_in_float32))
     return reduction(name, fold, forms, **own).extended(
         reference=right.reference,
@@ -127,7 +130,7 @@ def bounded_reduction(
         faults=storing_faults(right),
         exemptions=[
             Exemption(WIDER_THAN_A_STEP, [F32]).of("result_chopped"),
-            Exemption(WIDER_THAN_A_STEP, [F16], [*f16_errors, "tosa"]).of("result_chopped"),
+            Exemption(WIDER_THAN_A_STEP, [F16, BF16], [*half_errors, "tosa"]).of("result_chopped"),
         ],
     )
 
@@ -180,11 +183,11 @@ def f16_steps(fold: Fold, terms: Fold) -> ToleratedAnswer:
     return f16_arithmetic(compute)
 
 
-def _f16_answer(format_name: str, source: str, arithmetic: Arithmetic) -> FormatAnswer:
+def _answer(format_name: str, dtype: DType, source: str, arithmetic: Arithmetic) -> FormatAnswer:
     def compute(case: Case, operands: Arrays) -> list[Expected] | None:
-        return arithmetic.reference(case, operands) if case.dtype is F16 else None
+        return arithmetic.reference(case, operands) if case.dtype is dtype else None
 
-    return FormatAnswer(f"{format_name}_f16", format_name, source, compute)
+    return FormatAnswer(f"{format_name}_{dtype}", format_name, source, compute)
 
 
 def calibrated(calibrate: Callable[[Call], Call], call: Call) -> Call:

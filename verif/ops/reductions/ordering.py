@@ -53,7 +53,8 @@ def require_no_nan(case: Case, operands: Arrays) -> None:
 
 
 def _require_nan_mode(case: Case, operands: Arrays) -> None:
-    is_settled = "nan_mode" in case.attributes.stated or not np.isnan(operands[0]).any()
+    has_nan = np.isnan(case.dtype.to_real(operands[0])).any()
+    is_settled = "nan_mode" in case.attributes.stated or not has_nan
     require(is_settled, "an input with a NaN needs nan_mode, as most formats have no rule for it")
 
 
@@ -87,7 +88,11 @@ def patterns_toward(direction: int) -> dict[str, Pattern]:
         losers = patterns.constant(-direction)
         return patterns.planted(losers, [(0.0, -0.0), (-0.0, 0.0)])(case, stream)
 
-    nans = (np.nan,), (np.nan, np.inf, -np.inf), (np.nan,) * 11, ()
+    def with_nans(case: Case, stream: Stream) -> Array:
+        end = np.inf if case.dtype.has_infinity else case.dtype.highest
+        groups = (np.nan,), (np.nan, end, -end), (np.nan,) * 11, ()
+        return patterns.planted(patterns.ONE_SIGN, groups)(case, stream)
+
     return {
         "distinct": patterns.ANYWHERE,
         "needle": patterns.needle(band(0.1, 0.8), band(0.85, 1)),
@@ -97,7 +102,7 @@ def patterns_toward(direction: int) -> dict[str, Pattern]:
         "extremes": patterns.planted(worst_finite),
         "special": special,
         "infinite": patterns.constant(-direction * np.inf),
-        "nan": patterns.planted(patterns.ONE_SIGN, nans),
+        "nan": with_nans,
     }
 
 
@@ -106,7 +111,7 @@ def value_calls(operator: Operator, dtype: DType) -> Iterator[Call]:
     yield call((6, 13), (1,), "signs", "onesign")
     yield call((12, 21), (1,), "ties", "close")
     yield call((48, 3), (1,), "extremes", "extremes")
-    if dtype.is_float:
+    if dtype.has_infinity:
         yield call((20, 5), (1,), "special", "special")
         yield call((2, 3), (1,), "special", "infinite")
     if dtype.is_float and "nan_mode" in operator.attribute_classes[0].fields():
@@ -123,8 +128,8 @@ def _comparing_faults(fold: Fold, direction: int, propagating: Collection[str]) 
 
         return wrong_fold(name, explanation, wrong, lambda c: "nan_mode" not in c.attributes.stated)
 
-    def seen(key: Callable[[Array], Array], case: Case, lines: Array) -> Array:
-        return key(store(case.operands[0], lines))
+    def seen(key: Callable[[DType, Array], Array], case: Case, lines: Array) -> Array:
+        return key(case.dtype, store(case.operands[0], lines))
 
     yield ranking_by("comparison_reversed", "the wrong end is chosen", lambda _, lines: -lines)
     for name, explanation, scope, key in MISRANKINGS:

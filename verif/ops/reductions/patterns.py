@@ -108,3 +108,5 @@ def _edges(case: Case) -> Array:
 
 ANYWHERE = band(0, 1)
 ONE_SIGN = by_turns(band(0.8, 1), band(0, 0.2))
+INFINITE_NEEDLE = needle(constant(1), constant(np.inf))
+"""For a long line of bf16, whose bounds would hide the loss of any finite element."""

@@ -14,9 +14,10 @@ from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.operands import shared_quantization
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F32, FLOATS, I8, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.types import F32, I8, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 from verif.ops.reductions import faults, nodes
 from verif.ops.reductions.calls import PRESCRIBED_SCALE, call_along
+from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.lines import Reduce, line_length
 from verif.ops.reductions.nodes import tosa_obstacle
 from verif.ops.reductions.ordering import DOWN, UP, best, picking, value_calls
@@ -63,7 +64,7 @@ _EXTREMUM_DEFECTS = (
 
 def _extremum(word: str, direction: int, combine: np.ufunc) -> Operator:
     upper, fold = f"REDUCE_{word.upper()}", partial(best, direction)
-    in_onnx = nodes.onnx_reduce(f"Reduce{word}", (*FLOATS, I8, I32, U8))
+    in_onnx = nodes.onnx_reduce(f"Reduce{word}", (*ALL_FLOATS, I8, I32, U8))
     stored_in_tosa = quantized_tosa(lambda write, _, data: nodes.tosa_reduced(write, upper, data))
     return picking(
         upper.lower(),
@@ -71,11 +72,11 @@ def _extremum(word: str, direction: int, combine: np.ufunc) -> Operator:
         direction,
         propagating=("tf", "tosa"),
         forms=(
-            nodes.tf_reduce(word, (*FLOATS, *INTEGERS)),
+            nodes.tf_reduce(word, (*ALL_FLOATS, *INTEGERS)),
             nodes.tflite_reduce(upper, {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3}),
             in_onnx,
             quantized_onnx(in_onnx),
-            nodes.tosa_reduce(upper, (*FLOATS, *SIGNED)),
+            nodes.tosa_reduce(upper, (*ALL_FLOATS, *SIGNED)),
             stored_in_tosa.named(upper).unless(tosa_obstacle),
         ),
         attributes=Extremum,

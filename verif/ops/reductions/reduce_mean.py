@@ -12,13 +12,13 @@ from verif.core.fault import Fault, only_kernels
 from verif.core.formats import OUTSIDE_TOSA
 from verif.core.graph import Value
 from verif.ops.kit.answers import ToleratedAnswer
+from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
-from verif.ops.kit.arithmetic.half_precision import F16_ROUNDING
 from verif.ops.kit.arithmetic.quantization import input_step
 from verif.ops.kit.nodes.forms import tosa
 from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import nodes, patterns
 from verif.ops.reductions.faults import wrong_fold
 from verif.ops.reductions.lines import along_lines, axes_of, line_length, real_lines
@@ -36,7 +36,7 @@ from verif.ops.reductions.summing import (
 
 def mean_error_to_nearest(case: Case, lines: Array) -> Array:
     """The count, its reciprocal and the product are rounded too."""
-    of_sum, growth = total_error_to_nearest(case, lines), (1 + F16_ROUNDING) ** 3 - 1
+    of_sum, growth = total_error_to_nearest(case, lines), (1 + epsilon(case.dtype) / 2) ** 3 - 1
     return np.asarray((of_sum + (abs(lines.sum(1)) + of_sum) * growth) / lines.shape[1])
 
 
@@ -113,9 +113,9 @@ _NO_RULE = "the format is silent on how an integer mean is rounded"
 REDUCE_MEAN = sum_operator(
     "Mean",
     versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3},
-    # In float32, or each of its steps would round to f16.
-    in_tosa=tosa(computed_in(F32, [F16], _tosa_mean), TYPES).unless(nodes.tosa_obstacle),
-    f16_errors={"tf": mean_error_to_nearest},
+    # In float32, or each of its steps would round to the narrow type.
+    in_tosa=tosa(computed_in(F32, [F16, BF16], _tosa_mean), TYPES).unless(nodes.tosa_obstacle),
+    half_errors={"tf": mean_error_to_nearest},
 ).extended(
     tolerated_answers=[
         ToleratedAnswer("rounded_either_way", OUTSIDE_TOSA, _NO_RULE, _either_whole_number)

@@ -32,14 +32,20 @@ from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, FLOATS, I32, QI8, QI16
+from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16
 from verif.ops.reductions import faults, nodes, patterns
-from verif.ops.reductions.calls import call_along
-from verif.ops.reductions.family import bounded_reduction, f16_steps, fitting_values, with_usual
+from verif.ops.reductions.calls import LONG, call_along
+from verif.ops.reductions.family import (
+    ALL_FLOATS,
+    bounded_reduction,
+    f16_steps,
+    fitting_values,
+    with_usual,
+)
 from verif.ops.reductions.lines import line_length, matrix_shape, real_lines, to_lines
 from verif.ops.reductions.reduce_sum import EMPTY_LINE_UNWRITTEN
 
-_TYPES = (*FLOATS, I32)
+_TYPES = (*ALL_FLOATS, I32)
 _FACTORS = 8
 """How many of a line's elements are other than 1 and -1."""
 _SPECIAL = (np.inf,), (np.inf, -np.inf), (np.inf, 0.0), (np.nan,), (-0.0,), ()
@@ -147,6 +153,7 @@ def _deciding(case: Case, stream: Stream) -> Array:
 _PATTERNS = {
     "distinct": _factors,
     "needle": patterns.needle(patterns.constant(1), patterns.unmistakable(_deciding)),
+    "infinite_needle": patterns.INFINITE_NEEDLE,
     "extremes": patterns.planted(patterns.constant(1)),
     "level": patterns.level,
     "special": patterns.planted(_factors, _SPECIAL),
@@ -161,6 +168,8 @@ def _calls(operator: Operator, dtype: DType) -> Iterator[Call]:
         yield call((24, 3), (1,), "extremes", "level")
         yield call((30, 5), (1,), "special", "special")
         yield call((3, 4), None, "needle", "needle")
+    if dtype is BF16:
+        yield call((LONG,), (0,), "needle", "infinite_needle")
 
 
 _FAULTS = (
@@ -178,7 +187,7 @@ _FAULTS = (
         "zero_ends_the_product",
         "a zero decides the result, even beside an infinity",
         lambda case, lines: np.where((lines == 0).any(1), 0.0, lines.prod(1)),
-    ).within(only_kernels(FLOATS, "only floats have an infinity")),
+    ).within(only_kernels(ALL_FLOATS, "only floats have an infinity")),
     faults.wrong_fold(
         "accumulator_of_f16",
         "each partial product is rounded to f16",
@@ -227,7 +236,7 @@ REDUCE_PRODUCT = bounded_reduction(
         nodes.tflite_reduce("REDUCE_PROD", {F32: 1, I32: 1, QI8: 2, QI16: 2}),
         nodes.onnx_reduce("ReduceProd", _TYPES),
         quantized_onnx(nodes.onnx_reduce("ReduceProd", ()), (QI8, QI16)),
-        nodes.tosa_reduce("REDUCE_PRODUCT", FLOATS),
+        nodes.tosa_reduce("REDUCE_PRODUCT", ALL_FLOATS),
     ),
     _error,
     {"tf": lambda case, lines: _error_after(case, lines, _roundings(case, lines)), "tosa": _error},

@@ -28,7 +28,7 @@ REDUCE_SUM = sum_operator(
     "Sum",
     versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1},
     in_tosa=nodes.tosa_reduce("REDUCE_SUM", TYPES),
-    f16_errors={"tf": total_error_to_nearest, "tosa": total_error},
+    half_errors={"tf": total_error_to_nearest, "tosa": total_error},
 ).extended(
     faults=[faults.EMPTY_LINE_GIVES_ZERO],
     exemptions=[

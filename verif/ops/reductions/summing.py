@@ -17,7 +17,7 @@ from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer
-from verif.ops.kit.arithmetic.bounds import dot_product, precision
+from verif.ops.kit.arithmetic.bounds import dot_product, epsilon, precision
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, QUANTIZED_TYPES, ZERO_POINT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import (
     Factor,
@@ -28,7 +28,6 @@ from verif.ops.kit.arithmetic.fixed_point import (
     tosa_answer,
     wrapped,
 )
-from verif.ops.kit.arithmetic.half_precision import F16_ROUNDING
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales
 from verif.ops.kit.arithmetic.quantization import (
     QUANTIZED,
@@ -49,7 +48,7 @@ from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import faults, nodes, patterns
 from verif.ops.reductions.calls import LONG, call_along
 from verif.ops.reductions.family import (
@@ -64,7 +63,7 @@ from verif.ops.reductions.faults import wrong_fold
 from verif.ops.reductions.lines import Fold, along_lines, axes_of, line_length, real_lines, to_lines
 from verif.ops.reductions.patterns import Pattern
 
-TYPES = (F32, F16, I32)
+TYPES = (F32, F16, BF16, I32)
 INFINITIES = (np.inf,), (-np.inf,), (np.inf, -np.inf), (np.nan,), ()
 _LONGEST_SHIFT = 62
 _OPTIMIZED_STEPS = 0.75
@@ -162,7 +161,9 @@ def terms(case: Case, lines: Array) -> Array:
 
 
 def total_error(case: Case, lines: Array) -> Array:
-    return dot_product(case, np.abs(lines).sum(1), lines.shape[1], precision(case))
+    """TOSA sums bf16 in f32, and the other floats in their own type."""
+    accumulator = F32 if precision(case) is BF16 else precision(case)
+    return dot_product(case, np.abs(lines).sum(1), lines.shape[1], accumulator)
 
 
 def mean_error(case: Case, lines: Array) -> Array:
@@ -173,7 +174,7 @@ def mean_error(case: Case, lines: Array) -> Array:
 def total_error_to_nearest(case: Case, lines: Array) -> Array:
     """Each addition may be rounded or flushed."""
     additions = np.maximum(terms(case, lines) - 1, 0)
-    each = np.maximum(np.abs(lines).sum(1) * F16_ROUNDING, F16.smallest_normal)
+    each = np.maximum(np.abs(lines).sum(1) * epsilon(case.dtype) / 2, case.dtype.smallest_normal)
     return np.where(additions, additions * each, 0.0)
 
 
@@ -230,6 +231,7 @@ _ANYWHERE = without_overflow(patterns.ANYWHERE)
 PATTERNS: dict[str, Pattern] = {
     **dict.fromkeys(("distinct", "ties", "halves", "samescale"), _ANYWHERE),
     "needle": patterns.needle(patterns.constant(0), patterns.unmistakable(patterns.band(0.8, 1))),
+    "infinite_needle": patterns.INFINITE_NEEDLE,
     "onesign": without_overflow(patterns.ONE_SIGN),
     "zeropoints": patterns.by_turns(patterns.band(0.8, 1), patterns.ANYWHERE),
     "extremes": patterns.planted(lambda *args: 0 * patterns.level(*args)),
@@ -245,6 +247,8 @@ def _calls(is_mean: bool, operator: Operator, dtype: DType) -> Iterator[Call]:
     yield call((48, 3), (1,), "extremes", "extremes")
     if dtype.is_float:
         yield call((25, 5), (1,), "special", "special")
+    if dtype is BF16:
+        yield call((LONG,), (0,), "needle", "infinite_needle")
     if dtype.is_quantized:
         yield call((4, 40), (0,), "ties", "ties")
         yield call((2, 256), (0,), "ties", "halves")
@@ -252,8 +256,8 @@ def _calls(is_mean: bool, operator: Operator, dtype: DType) -> Iterator[Call]:
     if dtype in (QI8, QU8):
         yield call((LONG,), (0,), "long", "zeropoints")
         yield call((12, 5), (1,), "zero_point", "zeropoints")
-    # Whether a sum may overflow on the way to a mean that does not is left open for f32.
-    if dtype is not I32 and not (is_mean and dtype is F32):
+    # Whether a sum may overflow on the way to a mean that does not is left open for f32 and bf16.
+    if dtype is not I32 and not (is_mean and dtype in (F32, BF16)):
         yield call((24, 3), (1,), "extremes", "level")
     if not is_mean:
         yield call((3, 0), (1,), "empty")
@@ -305,7 +309,7 @@ _LANES_OF_16_BITS = Defect(
 
 
 def sum_operator(
-    word: str, versions: dict[DType, int], in_tosa: Form, f16_errors: dict[str, Fold]
+    word: str, versions: dict[DType, int], in_tosa: Form, half_errors: dict[str, Fold]
 ) -> Operator:
     is_mean, in_onnx = word == "Mean", nodes.onnx_reduce(f"Reduce{word}", TYPES)
     fold, emulate = mean if is_mean else total, partial(_emulate, is_mean)
@@ -327,7 +331,7 @@ def sum_operator(
             quantized_tosa(partial(_tosa_quantized, is_mean)).unless(nodes.tosa_obstacle),
         ),
         mean_error if is_mean else total_error,
-        f16_errors,
+        half_errors,
         partial(_is_exact_in_float32, is_mean),
         infer=partial(infer, takes_empty=not is_mean),
         calibrate=partial(_calibrate, is_mean),

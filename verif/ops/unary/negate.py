@@ -1,5 +1,7 @@
 """negate: the other sign."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from verif.core.attributes import Attributes
@@ -13,9 +15,12 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, tosa_answer
 from verif.ops.kit.arithmetic.quantization import centred, quantized, saturated, scale_of
+from verif.ops.kit.calls import call_of, numbers_word
+from verif.ops.kit.dynamic_operands import ZERO_POINTS, with_dynamic_operands
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I8, I16, QI8
 from verif.ops.unary.accuracy import NUMBERS, PLAIN_INTEGERS_ONLY, Function, with_signed_zeros
 from verif.ops.unary.defects import XNNPACK, tolerated, with_data
@@ -61,10 +66,19 @@ def _with_input_scale(source: TensorSpec, wanted: TensorSpec) -> TensorSpec:
     return quantized(source.dtype, (), float(scale_of(source)), wanted.stored_zero)
 
 
+def _with_fed_zero_points(operator: Operator) -> Iterator[Call]:
+    call = call_of(Negate, (15, 17))
+    yield from map(call.in_type, NUMBERS)
+    for first, second in ((-7, 20), (127, -128)):
+        source, output = (quantized(QI8, (15, 17), 0.25, zero) for zero in (first, second))
+        word = f"zp{numbers_word([first, second])}"
+        yield call.in_type(QI8).variant(word, operands=(source,), outputs=(output,))
+
+
 _QUANTIZED_NEGATE = quantized_tosa(_between_zero_points, [QI8]).unless(
     when(lambda case: ratio(case) != 1, "TOSA's NEGATE keeps its input's scale")
 )
-NEGATE = unary(
+_NEGATE = unary(
     "negate",
     np.negative,
     (
@@ -89,4 +103,7 @@ NEGATE = unary(
         Exemption("both scales are the same").of("result_floored result_truncated"),
     ),
     defects=[tolerated("negated_zero_is_positive", XNNPACK, "NEG of +0 is +0", with_data("edges"))],
+)
+NEGATE = with_dynamic_operands(
+    _NEGATE, "NEGATE", ZERO_POINTS, (*NUMBERS, QI8), _with_fed_zero_points
 )

@@ -22,9 +22,11 @@ from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand, unknown_lengths, with_quantization
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC
-from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BF16, BOOL, F16, F32, FP8, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
 TYPES = (F32, F16, BF16, I8, I16, I32, U8, BOOL, QI8, QU8, QI16)
+TOSA_TYPES = (*TYPES, *FP8)
+"""Of TOSA's operators of data layout."""
 INDEX_TYPES = (I32, I64)
 _REFUSED_TYPES = (F32, QI8)
 

@@ -15,7 +15,8 @@ def scalar_edges(dtype: DType) -> dict[str, float]:
     if not dtype.is_float:
         return ends
     tiny = dtype.smallest_normal / 2
-    return ends | {"infinity": -math.inf, "negative_zero": -0.0, "subnormal": tiny, "nan": math.nan}
+    infinity = {"infinity": -math.inf} if dtype.has_infinity else {}
+    return ends | infinity | {"negative_zero": -0.0, "subnormal": tiny, "nan": math.nan}
 
 
 def scalar_value(spec: TensorSpec, pattern: str, stream: Stream) -> Array:

@@ -60,8 +60,10 @@ def pad_at(
     padding = write.integers(amounts)
     if write.format != "tosa":
         return pad_by(write, data, padding, result, value)
+    if value is not None and value.spec.shape == (1,):
+        return write("PAD", data, padding, value, result=result)
     stored = result.stored_zero if value is None else value.data
-    assert stored is not None, "TOSA takes the value only as a constant"
+    assert stored is not None, "TOSA takes a scalar value only as a constant"
     filler = write.graph.constant(np.reshape(stored, 1), result.dtype.plain)
     return write("PAD", data, padding, filler, result=result)
 
