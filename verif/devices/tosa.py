@@ -55,7 +55,7 @@ def _variable_names(model: bytes) -> list[str]:
     reader = tosa_serializer.TosaSerializer()
     reader.deserializeFlatbuffer(model)
     tensors = reader.regions[0].basicBlocks[0].tensors
-    return [name for name, tensor in tensors.items() if tensor.is_variable]
+    return [name for name in tensors if tensors[name].is_variable]
 
 
 def _run_binding(model: bytes, inputs: Arrays) -> Arrays:

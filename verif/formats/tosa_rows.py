@@ -54,12 +54,11 @@ def specification() -> Specification:
 
 
 def all_nodes(graph: Graph) -> Iterator[Node]:
-    """With those that the serializer adds to declare constants and variables."""
-    for value in graph.constants:
-        yield Node("CONST_SHAPE" if value.is_shape else "CONST", (), (value,), {})
-    for value in graph.variables:
-        yield Node("VARIABLE", (), (value,), {})
-    yield from graph.nodes
+    """With those of subgraphs, and those that the serializer adds to declare constants."""
+    for each in graph.graphs():
+        for value in each.constants:
+            yield Node("CONST_SHAPE" if value.is_shape else "CONST", (), (value,), {})
+        yield from each.nodes
 
 
 def signless_type(value: Value) -> DType:

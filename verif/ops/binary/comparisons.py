@@ -195,11 +195,7 @@ EQUAL = _comparison(np.equal, "Equal", {I16: 5, QI16: 5, BOOL: 1}, np.greater_eq
     exemptions=_UNORDERED
 )
 NOT_EQUAL = _comparison(
-    np.not_equal,
-    _onnx_not_equal,
-    {I16: 4, QI16: 4, BOOL: 1},
-    np.less,
-    is_lean=True
+    np.not_equal, _onnx_not_equal, {I16: 4, QI16: 4, BOOL: 1}, np.less, is_lean=True
 ).extended(exemptions=_UNORDERED, defects=_SKIPS_I16)
 GREATER = _comparison(np.greater, "Greater", {}, np.greater_equal)
 GREATER_EQUAL = _comparison(np.greater_equal, "GreaterOrEqual", {I16: 3}, np.greater)

@@ -25,7 +25,21 @@ from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import BF16, F16, F32, FLOATS, I8, I16, I32, I64, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.types import (
+    BF16,
+    F16,
+    F32,
+    FLOATS,
+    I8,
+    I16,
+    I32,
+    I64,
+    QI8,
+    QI16,
+    QU8,
+    SIGNED,
+    U8,
+)
 
 _VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, I64: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
 

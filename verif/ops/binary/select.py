@@ -68,7 +68,9 @@ SELECT = binary(
     of_values(np.where),
     (
         tf("SelectV2", _TYPES, T=lambda case: case.dtype),
-        tflite(_tflite_select, {dtype: 1 for dtype in _TYPES if dtype is not BF16}).named("SELECT", "SELECT_V2"),
+        tflite(_tflite_select, {dtype: 1 for dtype in _TYPES if dtype is not BF16}).named(
+            "SELECT", "SELECT_V2"
+        ),
         onnx("Where", _TYPES, opset=16),
         tosa_form("SELECT", [dtype for dtype in _TYPES if dtype is not I64]),
     ),

@@ -28,6 +28,8 @@ def tosa_flushing(correct: Implementation) -> FormatAnswer:
 
 
 def _kept_or_flushed(dtype: DType, kept: Array) -> Expected:
+    if not dtype.is_float:
+        return Expected(kept)
     real = dtype.to_real(kept)
     flushed = flushed_to_zero(dtype, real)
     zeros = dtype.from_real(flushed)
