@@ -1,7 +1,7 @@
 """docs/tosa-coverage.md: a case for each row of the specification, or the reason for the gap."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,9 @@ which also decides each case's [`tosa_profiles`](suite-format.md). To renew it f
 ```"""
 
 
+_HANDY_SIZE = 500
+
+
 class Row(NamedTuple):
     op: str
     kind: str
@@ -43,7 +46,12 @@ class Row(NamedTuple):
 
 
 class Example(NamedTuple):
-    elements: int
+    """The least one is shown."""
+
+    has_other_name: bool
+    is_composition: bool
+    """Whether its operator needs other nodes in other cases."""
+    distance_from_handy_size: int
     case_id: str
 
 
@@ -90,27 +98,37 @@ def rows_shown_by(graph: Graph) -> Iterator[Row]:
 
 
 def _tested_nodes(graph: Graph) -> list[Node]:
-    """The only computing node. A model without one tests its constants or its variables."""
+    """The only node, whatever its subgraphs hold. Or else constants alone, or variables alone."""
     if any(node.custom for node in graph.nodes):
         return []
     if not graph.nodes:
         return list(all_nodes(graph))
     if all(node.op.startswith("VARIABLE") for node in graph.nodes):
-        return [node for node in all_nodes(graph) if node.op.startswith("VARIABLE")]
+        return graph.nodes
     return graph.nodes if len(graph.nodes) == 1 else []
 
 
-def examples_in(cases: list[Case]) -> dict[Row, Example]:
-    """Of one operator's cases, the first for each row."""
-    examples = {}
-    for case in cases:
-        operator = operator_named(case.op)
+def examples_of(op: str) -> dict[Row, Example]:
+    """For each row that the operator's cases show, the best of them."""
+    operator, examples = operator_named(op), {}
+    if all(form.format != "tosa" for form in operator.forms):
+        return examples
+    names = operator.names_in("tosa")
+    for case in operator.cases():
         if case.expects_refusal or operator.obstacle(case, "tosa"):
             continue
         zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in case.operands]
         for row in rows_shown_by(operator.graph(case, zeros, "tosa")):
-            examples.setdefault(row, Example(case.elements, case.id))
+            is_namesake = op.replace("_", "") == row.op.replace("_", "").lower()
+            distance = abs(case.elements - _HANDY_SIZE)
+            example = Example(not is_namesake, row.op not in names, distance, case.id)
+            examples[row] = min(example, examples.get(row, example))
     return examples
+
+
+def best_of(found: Iterable[Mapping[Row, Example]]) -> dict[Row, Example]:
+    pairs = [pair for examples in found for pair in examples.items()]
+    return dict(sorted(pairs, key=lambda pair: pair[1], reverse=True))
 
 
 def page(examples: Mapping[Row, Example]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import tosa_coverage
 from type_tables import refreshed_files
 
 from verif.core.case import Case
@@ -196,7 +197,16 @@ def row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-PAGES = {"operators.md": operators_page, "runtime-defects.md": defects_page}
+def tosa_page() -> Iterator[str]:
+    found = in_workers(tosa_coverage.examples_of, operator_names())
+    return tosa_coverage.page(tosa_coverage.best_of(found.values()))
+
+
+PAGES = {
+    "operators.md": operators_page,
+    "runtime-defects.md": defects_page,
+    "tosa-coverage.md": tosa_page,
+}
 
 
 def update(path: Path, text: str) -> None:

@@ -19,12 +19,15 @@ class NodeTest:
     outputs: list
 
 
-def node_tests(op_type, prefix):
-    """The tests whose folder starts with `test_<prefix>` and whose model is that one operator."""
+def node_tests(op_type, prefix, but=()):
+    """The tests whose folder starts with `test_<prefix>` and whose model is that one operator.
+
+    Those whose folder ends with one of `but` are left out.
+    """
     found = []
     for folder in sorted(_DATA.glob(f"test_{prefix}*")):
         model = onnx.load(folder / "model.onnx")
-        if [node.op_type for node in model.graph.node] != [op_type]:
+        if [node.op_type for node in model.graph.node] != [op_type] or folder.name.endswith(but):
             continue
         (node,) = model.graph.node
         names = [value.name for value in model.graph.input]
