@@ -157,7 +157,7 @@ def test_a_sum_that_devices_could_give_differently_is_rejected(dtype, values, re
 
 
 def test_onnx_node_test_of_if():
-    (test,) = node_tests("If", "if", skipped=("test_if_opt", "test_if_seq"))
+    (test,) = node_tests("If", "if", but=("_opt", "_seq"))
     branches = (test.attributes[f"{name}_branch"] for name in ("then", "else"))
     constants = [constant(to_array(each.node[0].attribute[0].t).tolist()) for each in branches]
     attributes = {"then_branch": "keep", "else_branch": "rotate", "results": 1}
