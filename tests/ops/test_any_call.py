@@ -42,8 +42,12 @@ def entry_from(document):
     def only(table, *keys):
         return {key: table[key] for key in keys if key in table}
 
+    def of_one_invocation(key):
+        return document[key][: len(document[key]) // document.get("invocations", 1)]
+
     tensor = ("shape", "dtype", "quantization")
-    return only(document, "id", "op", "dtype", "attributes", "data", "tags") | {
+    document = document | {key: of_one_invocation(key) for key in ("inputs", "outputs")}
+    return only(document, "id", "op", "dtype", "attributes", "data", "tags", "invocations") | {
         "inputs": [
             only(each, *tensor, "dynamic") | {"constant": "position" in each}
             for each in operand_entries(document)
@@ -70,7 +74,9 @@ def test_given_values_have_the_answers_that_generated_ones_have(op):
     for case in sample_of(op):
         operands = operator.operand_values(case, 3)
         entry = entry_of(op, case) | {"data": "distinct"}
-        for stated, spec, values in zip(entry["inputs"], case.operands, operands, strict=True):
+        turns = zip(*case.by_invocation(operands), strict=True)
+        for stated, spec, each in zip(entry["inputs"], case.operands, turns, strict=False):
+            values = each[0] if spec.constant else np.stack(each)
             stated["values"] = (
                 spec.dtype.to_real(values) if spec.dtype.is_float else values
             ).tolist()
