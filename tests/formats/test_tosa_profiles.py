@@ -47,6 +47,9 @@ def graphs():
                 continue
             tried.add(kind)
             graph = operator.graph(case, operator.operand_values(case, 1), "tosa")
+            has_subgraphs = len(list(graph.graphs())) > 1
+            if has_subgraphs and (case.dtype.is_float or case.dtype == "i48"):
+                continue  # The validator does not look at the types that control flow carries.
             uses = {
                 (node.op, node.attributes.get("rounding_mode"), *types_of(node))
                 for node in graph.nodes

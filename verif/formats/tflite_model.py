@@ -142,7 +142,9 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     return tensor
 
 
-def _add_block_scales(tensors: list[Any], buffers: list[Any], weights: Value, position: int) -> None:
+def _add_block_scales(
+    tensors: list[Any], buffers: list[Any], weights: Value, position: int
+) -> None:
     """They are a tensor of their own, in f16. Blocks run along the last axis, and are symmetric."""
     quantization = weights.spec.quantization
     if quantization is None or quantization.block_size is None:
