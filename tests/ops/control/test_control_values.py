@@ -106,6 +106,12 @@ def test_scan(attributes, expected):
     assert results("scan", *inputs, body="add", num_scan_inputs=1, **attributes) == expected
 
 
+def test_scan_adds_in_bf16():
+    """No runtime witnesses this."""
+    total, running = results("scan", 1, [0.5, -4], dtype="bf16", body="add", num_scan_inputs=1)
+    assert (total, running) == (0xC020, [0x3FC0, 0xC020])  # The bits of -2.5, and of 1.5.
+
+
 @pytest.mark.parametrize(
     ("initials", "update", "reads", "expected"),
     [
