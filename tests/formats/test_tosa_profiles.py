@@ -12,6 +12,7 @@ from verif.formats.tosa_profiles import required_profiles
 from verif.ops import operator_named, operator_names
 
 EXTENSIONS = {"EXT-INT16", "EXT-BF16", "EXT-DOUBLEROUND", "EXT-INEXACTROUND"}
+EXTENSIONS |= {"EXT-CONTROLFLOW", "EXT-VARIABLE"}
 EVERYTHING = {"PRO-INT", "PRO-FP", *EXTENSIONS}
 TARGETS = [
     EVERYTHING,
@@ -29,7 +30,7 @@ def tool(name, *words, given):
 
 
 def types_of(node):
-    return [value.spec.dtype.plain for value in (node.inputs[0], *node.outputs)]
+    return [value.spec.dtype.plain for value in (*node.inputs[:1], *node.outputs)]
 
 
 def graphs():
@@ -46,6 +47,9 @@ def graphs():
                 continue
             tried.add(kind)
             graph = operator.graph(case, operator.operand_values(case, 1), "tosa")
+            has_subgraphs = len(list(graph.graphs())) > 1
+            if has_subgraphs and (case.dtype.is_float or case.dtype == "i48"):
+                continue  # The validator does not look at the types that control flow carries.
             uses = {
                 (node.op, node.attributes.get("rounding_mode"), *types_of(node))
                 for node in graph.nodes
