@@ -93,8 +93,15 @@ def clamped(case: Case, expected: Expected) -> Expected:
         return expected
     ends = accept(case.outputs[0], np.array(activation_limits(case)), 0.0)
     (lowest, highest), *_ = ends.accepted
-    intervals = (Interval(clipped(x, lowest), clipped(y, highest)) for x, y in expected.intervals)
-    return Expected(clipped(expected.values, ends.values), tuple(intervals))
+    dtype = case.outputs[0].dtype
+
+    def clip(stored: Array, limits: Array) -> Array:
+        if not dtype.is_encoded:
+            return clipped(stored, limits)
+        return dtype.from_real(clipped(dtype.to_real(stored), dtype.to_real(limits)))
+
+    intervals = (Interval(clip(x, lowest), clip(y, highest)) for x, y in expected.intervals)
+    return Expected(clip(expected.values, ends.values), tuple(intervals))
 
 
 def clipped(values: Array, ends: Array | Limits) -> Array:
