@@ -6,9 +6,11 @@ from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.channels_first import with_channels_first
 from verif.ops.dot_products.convolution import OUTPUTS_LAST, RIGHT, Volume
+from verif.ops.dot_products.integer_sums import with_integer_sums
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS
+from verif.ops.kit.types import F32
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.geometry import leaves_unread
 
@@ -20,7 +22,7 @@ def _tf_3d(write: Writer, image: Value, weights: Value, *bias: Value) -> Value:
 
 
 _FORMS_3D = (
-    tf(_tf_3d, FLOATS).named("Conv3D").unless(family.GROUPED),
+    tf(_tf_3d, IEEE_AND_BF16).named("Conv3D").unless(family.GROUPED),
     family.tflite_form("CONV_3D", {F32: 1}, nodes.Variants(), options="Conv3DOptions"),
     *family.ONNX_CONV,
     *family.tosa_forms("CONV3D"),
@@ -46,4 +48,4 @@ _CHANNELS_LAST = family.convolving("conv3d", Volume, _FORMS_3D, rank=3).extended
         ),
     ],
 )
-CONV3D = with_channels_first(_CHANNELS_LAST, RIGHT.run)
+CONV3D = with_channels_first(with_integer_sums(_CHANNELS_LAST, RIGHT), RIGHT.run)

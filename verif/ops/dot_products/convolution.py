@@ -10,15 +10,15 @@ import numpy as np
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
-from verif.core.fault import Fault
+from verif.core.fault import Fault, only_kernels
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.dot_products.family import CHANNELS_MATCH
+from verif.ops.dot_products.integer_sums import TosaZeroPoints
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product
 from verif.ops.kit.arithmetic.activation import Activation
-from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, zero_point_of
-from verif.ops.kit.types import F32, QI16
+from verif.ops.kit.types import F32, I8, QI8, QI16, QU8
 from verif.ops.kit.windows import rules
 from verif.ops.kit.windows.faults import window_faults
 from verif.ops.kit.windows.gathering import Windows
@@ -61,8 +61,8 @@ class Convolution(Sliding, Product):
     def has_local_bound(self) -> bool:
         return self.local_bound is not False
 
-    def hybrid_axes(self, rank: int) -> tuple[int, ...]:
-        return tuple(range(1, rank))
+    def hybrid_run(self, call: Call) -> int:
+        return math.prod(call.operands[0].shape[1:])
 
     def weights_shape(self, channels: int, outputs: int) -> Shape:
         return (outputs, *self.kernel, channels // self.group_count)
@@ -98,12 +98,12 @@ class Line(Forward):
     dilations: Shape = (1,)
 
 
-class Volume(Forward):
+class Volume(Forward, TosaZeroPoints):
     strides: Shape = (1, 1, 1)
     dilations: Shape = (1, 1, 1)
 
 
-class Depthwise(Convolution):
+class Depthwise(Convolution, TosaZeroPoints):
     """The weights are 1 by the kernel's axes and output channel."""
 
     depth_multiplier: int = 1
@@ -139,6 +139,15 @@ class TransposedLine(Transposed):
     dilations: Shape = (1,)
 
 
+class TransposedPlane(Transposed, TosaZeroPoints):
+    pass
+
+
+class TransposedVolume(Transposed):
+    strides: Shape = (1, 1, 1)
+    dilations: Shape = (1, 1, 1)
+
+
 def infer(rank: int, call: Call[Convolution]) -> TensorSpec:
     """For `rank` spatial axes."""
     sliding, image, weights = call.attributes, call.operands[0], call.operands[1].shape
@@ -153,7 +162,7 @@ def infer(rank: int, call: Call[Convolution]) -> TensorSpec:
     CHANNELS_MATCH.require(weights == sliding.weights_shape(image.shape[-1], channels))
     if isinstance(sliding, Transposed):
         lengths, dynamic = sliding.output_size, {0}
-        wanted = "a height and width" if rank == 2 else "one length"
+        wanted = ("one length", "a height and width", "a depth, height and width")[rank - 1]
         require(len(lengths) == rank and min(lengths) > 0, f"output_size must be {wanted}")
         window = window_over(lengths, sliding)
         fits = tuple(axis.places for axis in window) == image.shape[1:-1]
@@ -275,7 +284,7 @@ FAULTS = (
         "a tap outside the input reads a stored 0, not the zero point",
         DotProduct(Patches(gather=_padded_with_stored_zero)).run,
         lambda case: any((taps_of(case, axis) == OUTSIDE).any() for axis in window_of(case)),
-    ).within(ZERO_POINT_TYPES),
+    ).within(only_kernels((I8, QI8, QU8), "only 8-bit integers have a zero point")),
     Fault(
         "channels_past_8_dropped",
         "input channels are read in vectors of 8, and a partial last one is left out",

@@ -12,12 +12,14 @@ from verif.core.dtypes import DType
 from verif.core.tensor import Shape
 from verif.ops.dot_products import convolution, family
 from verif.ops.dot_products.convolution import Convolution, Depthwise, Transposed
-from verif.ops.dot_products.family import USUAL, Row, Tables, in_type
+from verif.ops.dot_products.family import Row, Tables
+from verif.ops.dot_products.integer_sums import TosaZeroPoints
+from verif.ops.dot_products.typed_calls import USUAL, in_type
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.shapes import CLASSIC, CLASSIC_RANK_5, PAST_COUNTERS
-from verif.ops.kit.types import F32, QI8, QI16, QU8
+from verif.ops.kit.types import F32, I8, QI8, QI16, QU8
 from verif.ops.kit.windows import rules
-from verif.ops.kit.windows.geometry import Padding, padded_by, window_over
+from verif.ops.kit.windows.geometry import Padding, leaves_unread, padded_by, window_over
 
 
 class Layer(NamedTuple):
@@ -114,6 +116,13 @@ _CLASSIC_SIZES = (5000, 10000)
 _CLASSIC_ACTIVATIONS = ("none", "none", "relu", "relu_n1_to_1", "relu6")
 
 
+def _suits_tosa_only(call: Call[Convolution]) -> bool:
+    """Whether TOSA needs no SLICE, or the call tests a long stride or a padding below zero."""
+    sliding = call.attributes
+    is_wanted = sliding.padding == "same" or max(sliding.strides) > 4
+    return sliding.is_transposed or is_wanted or leaves_unread(call) <= 0
+
+
 @dataclass(frozen=True)
 class Convolutions:
     op: str
@@ -128,15 +137,31 @@ class Convolutions:
     def transposed(self) -> bool:
         return issubclass(self.kind, Transposed)
 
+    @property
+    def is_in_tosa(self) -> bool:
+        return issubclass(self.kind, TosaZeroPoints)
+
+    @property
+    def nibble_types(self) -> list[DType]:
+        """Those with 4-bit weights in TOSA's own operator or in TFLite's."""
+        is_in_tflite = self.rank == 2 and not self.transposed
+        return (
+            [I8] * self.is_in_tosa
+            + [QI8] * is_in_tflite
+            + [QI16] * (is_in_tflite and not self.depthwise)
+        )
+
     def tables(self) -> Tables:
         return Tables(
-            classic=self._classic if self.rank > 1 else tuple,
+            classic=self._classic if self.is_in_tosa else tuple,
             classic_types=(F32, QI8, QU8, QI16) if self.rank == 2 else (F32, QI8, QU8),
             directed=lambda: ((self.call(each), each.options) for each in self._directed()),
             sample=self.sample,
             plain_sums=self.plain_sums,
             drawn=self._drawn,
             refusals=self._refusals,
+            nibble_types=self.nibble_types,
+            suits_tosa_only=_suits_tosa_only,
         )
 
     def call(self, layer: Layer) -> Call:

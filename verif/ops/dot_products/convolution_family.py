@@ -28,6 +28,7 @@ from verif.ops.dot_products.convolution_calls import Convolutions
 from verif.ops.dot_products.family import BIAS_PER_CHANNEL, as_layer, dot_product
 from verif.ops.dot_products.faults import unknown_length_taken_for_1
 from verif.ops.dot_products.group_faults import GROUP_FAULTS, GROUP_SCALES
+from verif.ops.dot_products.narrow_faults import nibble_faults
 from verif.ops.dot_products.reference import integer_parameters, sum_scale
 from verif.ops.dot_products.values import bias_type
 from verif.ops.kit.arithmetic.activation import tflite_activation
@@ -78,6 +79,7 @@ def _with_variants(operator: Operator, table: Convolutions) -> Operator:
     """With the faults, rules and defects of what `exported_convolutions` tests."""
     is_conv2d = table.rank == 2 and not table.transposed
     faults = [variant_faults.F16_ACCUMULATOR_REFUSED, variant_faults.GLOBAL_BOUND_REFUSED]
+    faults += nibble_faults(RIGHT, table.nibble_types)
     if table.rank == 2:
         faults.append(variant_faults.f16_weights_fault(RIGHT))
     if is_conv2d:

@@ -6,14 +6,15 @@ from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.convolution import RIGHT, Depthwise
-from verif.ops.dot_products.mixed_types import is_hybrid
+from verif.ops.dot_products.integer_sums import with_integer_sums
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, is_hybrid
 from verif.ops.dot_products.reference import terms_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F16, FLOATS
+from verif.ops.kit.types import BF16, F16
 from verif.ops.kit.windows import layout
 
 
@@ -41,11 +42,11 @@ def _onnx(write: Writer[Depthwise], image: Value, weights: Value, *bias: Value) 
 
 
 _FORMS = (
-    tf(_tf, FLOATS).named("DepthwiseConv2dNative"),
+    tf(_tf, IEEE_AND_BF16).named("DepthwiseConv2dNative"),
     family.tflite_form(
         "DEPTHWISE_CONV_2D",
         family.TFLITE_VERSIONS,
-        nodes.Variants(hybrid=4, hybrid_per_channel=6),
+        nodes.Variants(hybrid=4, hybrid_per_channel=6, nibbles=7),
         options="DepthwiseConv2DOptions",
         depthMultiplier=lambda case: case.attributes.depth_multiplier,
     ),
@@ -68,7 +69,7 @@ _FAULTS = (
         lambda case: case.attributes.depth_multiplier > 1,
     ),
 )
-DEPTHWISE_CONV2D = family.convolving("depthwise_conv2d", Depthwise, _FORMS).extended(
+_LAYER = family.convolving("depthwise_conv2d", Depthwise, _FORMS).extended(
     faults=_FAULTS,
     defects=[
         family.SHORT_BIAS,
@@ -95,5 +96,13 @@ DEPTHWISE_CONV2D = family.convolving("depthwise_conv2d", Depthwise, _FORMS).exte
             "DepthwiseConv2dNative keeps an f16 sum in f16, so a long one stops growing",
             lambda case: case.dtype is F16 and terms_of(case) > 256,
         ),
+        Defect(
+            "convolution_sums_in_bf16",
+            "tensorflow",
+            "2.20",
+            "DepthwiseConv2dNative keeps a bf16 sum in bf16, so a long one stops growing",
+            lambda case: case.dtype is BF16 and terms_of(case) > 256,
+        ),
     ],
 )
+DEPTHWISE_CONV2D = with_integer_sums(_LAYER, RIGHT)

@@ -11,17 +11,25 @@ from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
-from verif.core.dtypes import Arrays
+from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.dot_products import exported_calls, family, nodes, variant_faults
-from verif.ops.dot_products.family import CHANNELS_MATCH, USUAL, Row, Tables
+from verif.ops.dot_products.family import CHANNELS_MATCH, Row, Tables
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.float_ends import FloatEnds, as_float_ends, with_float_ends
-from verif.ops.dot_products.mixed_types import is_hybrid
-from verif.ops.dot_products.reference import DotProduct, Product, fixed_point_answers, sum_factor
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, is_hybrid
+from verif.ops.dot_products.narrow_faults import nibble_faults
+from verif.ops.dot_products.reference import (
+    DotProduct,
+    Multiply,
+    Product,
+    fixed_point_answers,
+    sum_factor,
+)
+from verif.ops.dot_products.typed_calls import USUAL, in_type
 from verif.ops.kit import faults as common
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.activation import Activation, activated_steps, tflite_activation
@@ -30,7 +38,7 @@ from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import PAST_COUNTERS, random_shape
-from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import F32, QI4, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
 
@@ -38,12 +46,17 @@ class Linear(Product, FloatEnds):
     """The weights are by unit and input channel."""
 
     activation: Activation = "none"
+    keep_num_dims: bool | None = None
+    """If false, the input is cut into rows as long as the weights', and the output is a matrix."""
 
 
-def _infer(call: Call) -> TensorSpec:
+def _infer(call: Call[Linear]) -> TensorSpec:
     rows, weights = call.operands[0], call.operands[1].shape
-    require(len(rows.shape) > 1, "the input must have at least two axes")
+    require(rows.shape, "the input must have at least one axis")
     require(len(weights) == 2 and min(weights) > 0, "the weights must be a matrix, and not empty")
+    if call.attributes.keep_num_dims is False:
+        CHANNELS_MATCH.require(rows.size % weights[1] == 0)
+        return call.output((rows.size // weights[1], weights[0]), [0] * bool(rows.dynamic))
     *outer, channels = rows.shape
     CHANNELS_MATCH.require(channels == weights[1])
     return call.output((*outer, weights[0]), [axis for axis in rows.dynamic if axis < len(outer)])
@@ -68,9 +81,17 @@ def _litert_answers(product: DotProduct, precision: type) -> list[FormatAnswer]:
     ]
 
 
-_RIGHT = DotProduct(lambda case, multiply, rows, weights: multiply(rows, weights.T))
+def _contract(case: Case, multiply: Multiply, data: Array, weights: Array) -> Array:
+    sums = multiply(data.reshape(-1, weights.shape[1]), weights.T)
+    return sums.reshape(case.outputs[0].shape)
+
+
+_RIGHT = DotProduct(_contract)
 _FULLY_CONNECTED = {F32: 1, QU8: 1, QI8: 4, QI16: 4}
-_VARIANTS = nodes.Variants(hybrid=9, hybrid_per_channel=12, narrow_bias=11)
+_NIBBLE_TYPES = (QI8, QI16)
+_VARIANTS = nodes.Variants(
+    hybrid=9, hybrid_per_channel=12, narrow_bias=11, nibbles=10, words_by_nibbles=13
+)
 
 
 def _tf_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
@@ -79,7 +100,10 @@ def _tf_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Valu
 
 def _tflite_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
     case = write.case
-    keeps_axes = len(rows.spec.shape) > 2
+    keeps_axes = case.attributes.stated.get("keep_num_dims", len(rows.spec.shape) != 2)
+    version = max(_FULLY_CONNECTED[case.dtype], 5 * keeps_axes, _VARIANTS.version(case) or 1)
+    if keeps_axes and version == _VARIANTS.nibbles:  # The converter looks at the axes first.
+        version = 5
     return write(
         "FULLY_CONNECTED",
         rows,
@@ -87,7 +111,7 @@ def _tflite_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> 
         bias[0] if bias else None,
         result=case.outputs[0],
         options="FullyConnectedOptions",
-        version=max(_FULLY_CONNECTED[case.dtype], 5 * keeps_axes, _VARIANTS.version(case) or 1),
+        version=version,
         asymmetricQuantizeInputs=is_hybrid(case) or None,
         quantizedBiasType=nodes.named_bias_type(case),
         keepNumDims=keeps_axes,
@@ -108,17 +132,23 @@ def _onnx_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Va
 
 def _tosa_linear(write: Writer, rows: Value, weights: Value, *bias: Value) -> Value:
     """A convolution over images of one pixel."""
-    images = [
-        write.reshaped(value, (math.prod(value.spec.shape[:-1]), 1, 1, value.spec.shape[-1]))
-        for value in (rows, weights)
-    ]
+
+    def as_images(value: Value) -> Value:
+        spec = value.spec
+        shape = (math.prod(spec.shape[:-1]), 1, 1, spec.shape[-1])
+        if value.data is None or spec.dtype is not QI4:
+            return write.reshaped(value, shape)
+        # RESHAPE does not take 4 bits.
+        return write.graph.constant(value.data.reshape(shape), QI4, spec.quantization)
+
+    images = [as_images(rows), as_images(weights)]
     shape = (images[0].spec.shape[0], 1, 1, weights.spec.shape[0])
     window = {"pad": [0] * 4, "stride": [1, 1], "dilation": [1, 1]}
     return nodes.tosa_convolution(write, "CONV2D", (*images, *bias), shape, **window)
 
 
 _FORMS = (
-    tf(_tf_linear, FLOATS),
+    tf(_tf_linear, IEEE_AND_BF16),
     nodes.tflite_layer(_tflite_linear, "FULLY_CONNECTED", _FULLY_CONNECTED, _VARIANTS),
     nodes.onnx_form(_onnx_linear, "Gemm"),
     *nodes.tosa_forms(_tosa_linear, names=()),
@@ -160,8 +190,26 @@ def _drawn(stream: Stream) -> Row:
     return _call(random_shape(stream, 2), stream.integer(1, 24)), stream.choice(("dynamic", ""))
 
 
-def _words(call: Call) -> list[str]:
-    return [f"to{call.outputs[0].shape[-1]}"]
+def _words(call: Call[Linear]) -> list[str]:
+    kept = {None: "", True: "keepdims", False: "flattened"}[call.attributes.keep_num_dims]
+    return [f"to{call.outputs[0].shape[-1]}", kept]
+
+
+def _is_only_tflites(call: Call[Linear]) -> bool:
+    shape = call.operands[0].shape
+    return len(shape) == 1 or shape[:-1] != call.outputs[0].shape[:-1]
+
+
+def _reshaping() -> Iterator[Call]:
+    """FULLY_CONNECTED after a pooling or a convolution, with no RESHAPE between them."""
+    for dtype in _FULLY_CONNECTED:
+        for shape, length in (((1, 1, 1, 8), 8), ((2, 3, 2, 4), 24), ((2, 3, 4), 6), ((12,), 4)):
+            call = call_of(Linear, shape, (5, length), keep_num_dims=False).tagged("directed")
+            yield in_type(dtype, call.with_outputs((math.prod(shape) // length, 5)))
+        yield in_type(dtype, _call((7,), 3).tagged("directed"))
+        yield in_type(
+            dtype, _call((2, 7), 3).with_attributes(keep_num_dims=True).tagged("directed")
+        )
 
 
 def _is_fused_with_unsigned_input(case: Case) -> bool:
@@ -176,14 +224,16 @@ def _exported() -> Iterator[Call]:
     yield from exported_calls.f16_weights(sample)
     yield from exported_calls.narrow_bias(sample)
     yield from map(as_float_ends, exported_calls.for_float_ends(sample))
+    yield from _reshaping()
     # A projection of BERT-base, for 128 tokens.
     projection = _call((128, 768), 768).tagged("large")
-    yield family.in_type(QI8, projection)
-    yield family.in_type(F32, projection, f"{USUAL} signed")
+    yield in_type(QI8, projection)
+    yield in_type(F32, projection, f"{USUAL} signed")
 
 
 _TABLES = Tables(
     exported=_exported,
+    nibble_types=_NIBBLE_TYPES,
     classic=lambda: [(_call((14, 19), 5), f"{USUAL} dynamic")],
     classic_types=[F32],
     directed=lambda: ((_call(shape, units), options) for shape, units, options in _LAYERS),
@@ -197,6 +247,7 @@ _FAULTS = (
     variant_faults.hybrid_fault(_RIGHT),
     variant_faults.f16_weights_fault(_RIGHT),
     variant_faults.NARROW_BIAS_REFUSED,
+    *nibble_faults(_RIGHT, _NIBBLE_TYPES),
     unknown_length_taken_for_1(_RIGHT),
     _RIGHT.misreading_weights(
         "weights_not_transposed",
@@ -208,7 +259,7 @@ _FAULTS = (
         "outer_axes_flattened",
         "the output of an input above rank 2 has rank 2",
         common.after(_RIGHT.run, lambda _, values: values.reshape(-1, values.shape[-1])),
-        lambda case: len(case.operands[0].shape) > 2,
+        lambda case: len(case.outputs[0].shape) > 2,
     ),
 )
 _PRODUCT = family.dot_product(
@@ -216,6 +267,9 @@ _PRODUCT = family.dot_product(
 )
 _LAYER = family.as_layer(_PRODUCT, _RIGHT).extended(
     attributes=Linear,
+    meant_for=lambda call: [
+        name for name in _PRODUCT.meant_for(call) if name == "tflite" or not _is_only_tflites(call)
+    ],
     faults=_FAULTS,
     defects=[
         *variant_faults.saturating_pairs(lambda case: True),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from verif.core.call import Call
-from verif.ops.dot_products.family import USUAL, in_type
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16
+from verif.ops.dot_products.typed_calls import USUAL, in_type
 from verif.ops.dot_products.values import with_scales
 from verif.ops.kit.arithmetic.quantization import quantized
-from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import F16, F32, FP8, QI8, QI16, QU8
 
 _PAIRS_OUTPUT_SCALE = 300
 
@@ -84,7 +85,7 @@ def f16_accumulator(sample: Call) -> Iterator[Call]:
 
 def global_bound(sample: Call) -> Iterator[Call]:
     call = sample.with_attributes(local_bound=False).tagged("tosa_accuracy")
-    for dtype in FLOATS:
+    for dtype in (*IEEE_AND_BF16, *FP8):
         yield in_type(dtype, call)
         yield in_type(dtype, call.variant("sparse", data="sparse"), "")
     yield in_type(F16, call.with_attributes(acc_type="f16"))

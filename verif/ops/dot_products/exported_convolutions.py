@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from verif.core.call import Call
 from verif.core.dtypes import DType
 from verif.ops.dot_products import exported_calls as exported
+from verif.ops.dot_products import tosa_calls
 from verif.ops.dot_products.channels_first import as_channels_first
 from verif.ops.dot_products.convolution import GROUPS_DIVIDE
 from verif.ops.dot_products.convolution_calls import Convolutions, Layer
-from verif.ops.dot_products.family import USUAL, in_type
 from verif.ops.dot_products.float_ends import as_float_ends
-from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
+from verif.ops.dot_products.typed_calls import USUAL, in_type
+from verif.ops.kit.types import BF16, F16, F32, FP8, QI8, QI16, QU8
 
-_TYPES = (F32, F16, QI8, QU8, QI16)
+_TYPES = (F32, F16, BF16, QI8, QU8, QI16)
 # From MobileNet V1, at 224 by 224.
 _STEM = Layer((1, 224, 224, 3), 32, (3, 3), (2, 2), options=f"{USUAL} relu6")
 _POINTWISE = Layer((1, 14, 14, 512), 512, (1, 1), (1, 1), options=f"{USUAL} relu6")
@@ -21,7 +22,11 @@ _DEPTHWISE = Layer((1, 56, 56, 128), 1, (3, 3), (2, 2), options=f"{USUAL} relu6"
 
 def calls(table: Convolutions) -> Iterator[Call]:
     sample = table.sample()
-    if table.rank > 1:
+    if table.is_in_tosa:
+        yield from tosa_calls.calls(sample, table.plain_sums)
+        # A long kernel whose sums are short enough for the bound of an f16 accumulator.
+        long_kernel = table.call(table.plain((1, 2, 14, 1), 2, (1, 11))).tagged("directed")
+        yield from (in_type(dtype, long_kernel) for dtype in FP8)
         yield from exported.f16_accumulator(sample)
         yield from exported.global_bound(sample)
     if table.rank == 2:

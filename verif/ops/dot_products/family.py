@@ -9,26 +9,28 @@ from verif.core.case import RUNTIME_PARAMETERS, Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import DType
-from verif.core.fault import only_kernels
+from verif.core.fault import Exemption, only_kernels
 from verif.core.formats import FORMATS
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
 from verif.ops.dot_products import mixed_types, reference, values, variant_faults
 from verif.ops.dot_products.faults import layer_faults, product_faults
+from verif.ops.dot_products.mixed_types import TOSA_ONLY, UNSCALED
+from verif.ops.dot_products.narrow_faults import fp8_faults
 from verif.ops.dot_products.reference import DotProduct, Product, sum_factor, terms_of
-from verif.ops.dot_products.values import ZeroPoints, bias_type, weight_type, with_scales
+from verif.ops.dot_products.typed_calls import USUAL, in_type, option_words
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS, activation_of
-from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, I32, QI8, QI16, QU8
+from verif.ops.kit.types import F16, FP8, QI8, QI16, QU8
 
 _ACTIVATIONS = ("none", *ACTIVATIONS)
 _LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
 _MOST_PRODUCTS = 2**35
+_MOST_NIBBLE_RESULTS = 2**12
 _LONG_SUM = 65 * 65
 _LONGEST_SUM = 257 * 257
 """Past a 16-bit counter, and enough to fill 31 bits with products of 8-bit values."""
@@ -43,7 +45,6 @@ BIAS_PER_CHANNEL = Rule(
     word="short",
     fault="short_bias_accepted",
 )
-USUAL = "bias perchannel"
 Row = tuple[Call, str]
 """An f32 call with its output and without a bias, and the options of `in_type`."""
 
@@ -62,18 +63,25 @@ class Tables:
     refusals: Callable[[DType], Iterable[Call]]
     exported: Callable[[], Iterable[Call]] = tuple
     """Calls as exporters and quantizers write them, each in its own type."""
+    nibble_types: Sequence[DType] = ()
+    """Those that are also tested with 4-bit weights."""
+    suits_tosa_only: Callable[[Call], bool] = lambda call: True
+    """Whether a directed call is tested in the types that only TOSA has."""
 
     def calls(self, operator: Operator) -> Iterator[Call]:
         classic, directed = list(self.classic()), list(self.directed())
         for dtype in operator.types:
             if dtype in self.classic_types:
                 yield from (in_type(dtype, *row).tagged("classic") for row in classic)
-            yield from (in_type(dtype, *row).tagged("directed") for row in directed)
+            rows = [r for r in directed if dtype not in TOSA_ONLY or self.suits_tosa_only(r[0])]
+            yield from (in_type(dtype, *row).tagged("directed") for row in rows)
+            if dtype in self.nibble_types:
+                yield from self._in_nibbles(dtype, rows)
             yield from _value_calls(self.sample(), dtype)
             yield from self._long_sums(dtype)
             yield from self.refusals(dtype)
             yield from self._boundaries(dtype)
-        yield from self.exported()
+        yield from (call for call in self.exported() if call.dtype in operator.types)
 
     def random_calls(self, operator: Operator, stream: Stream) -> Iterator[Call]:
         call, options = self.drawn(stream)
@@ -83,12 +91,28 @@ class Tables:
         for dtype in operator.types:
             yield in_type(dtype, call, " ".join(words)).variant("random", tags=("random",))
 
+    def _in_nibbles(self, dtype: DType, rows: Iterable[Row]) -> Iterator[Call]:
+        """Rows of weights that end inside a byte, and those that fill whole words."""
+        for call, options in rows:
+            length = call.operands[1].shape[-1]
+            is_small = 0 < call.outputs[0].size < _MOST_NIBBLE_RESULTS
+            if (length % 2 or length % 8 == 0) and is_small and "fed" not in options:
+                yield in_type(dtype, call, f"{options} nibbles").tagged("mixed_types")
+        sample = self.sample()
+        yield in_type(dtype, _filled(sample, "extremes", "mixed_types"), f"{USUAL} nibbles")
+        if dtype.is_quantized:
+            ties = _filled(sample, "small", "mixed_types", "ties")
+            yield in_type(dtype, ties, "bias nibbles", factor=0.25)
+
     def _long_sums(self, dtype: DType) -> Iterator[Call]:
         zero_points = (None if dtype is QI16 else _LOWEST, None, None)
-        sums = {"opposed": _LONG_SUM} | ({"aligned": _LONGEST_SUM} if dtype.is_quantized else {})
+        if dtype in FP8:  # The bound of so long a sum in f16 admits anything.
+            return
+        sums = {"opposed": _LONG_SUM} | ({} if dtype.is_float else {"aligned": _LONGEST_SUM})
         for data, terms in sums.items():
             call = _filled(self.plain_sums(terms, 1, 1), data, "long")
-            yield in_type(dtype, call, zero_points=zero_points)
+            options = "" if dtype in UNSCALED else USUAL  # A bias would take half of the room.
+            yield in_type(dtype, call, options, zero_points)
 
     def _boundaries(self, dtype: DType) -> Iterator[Call]:
         """16-bit values have a short multiplier in TFLite and TOSA, so they are left out."""
@@ -98,68 +122,13 @@ class Tables:
             yield in_type(dtype, call, options, zero_points, values.BOUNDARY_FACTOR)
 
 
-def in_type(
-    dtype: DType,
-    call: Call[Product],
-    options: str = USUAL,
-    zero_points: ZeroPoints = (None, None, None),
-    factor: float | None = None,
-) -> Call:
-    """`options` are words of the id: bias, an activation, perchannel, fed or constant, dynamic.
-
-    Others change a type: `signed` weights, `half` weights and bias, and a `narrow` bias.
-    """
-    asked = options.split()
-    (data, weights), (output,) = call.operands, call.outputs
-    dynamic = (0,) if "dynamic" in asked else ()
-    is_constant = "fed" not in asked if call.attributes.is_layer else "constant" in asked
-    usual = weight_type(dtype) if call.attributes.is_layer else dtype
-    of_weights = QI8 if "signed" in asked else F16 if "half" in asked else usual
-    of_bias = I32 if "narrow" in asked else F16 if "half" in asked else bias_type(dtype)
-    operands = [
-        TensorSpec(dtype, data.shape, dynamic=dynamic),
-        TensorSpec(of_weights, weights.shape),
-    ]
-    if call.attributes.is_layer:
-        call = call.with_attributes(activation=next((a for a in asked if a in ACTIVATIONS), "none"))
-        # A fed qi16 bias would be a 48-bit input in TOSA, and a 64-bit one elsewhere.
-        if "bias" in asked and (is_constant or dtype is not QI16):
-            operands.append(TensorSpec(of_bias, output.shape[-1:]))
-    call = call.but(
-        dtype=dtype,
-        operands=(operands[0], *(replace(spec, constant=is_constant) for spec in operands[1:])),
-        outputs=(TensorSpec(dtype, output.shape, dynamic=dynamic),),
-    )
-    is_per_channel = "perchannel" in asked
-    if mixed_types.is_hybrid(call):
-        return values.with_hybrid_scales(call, is_per_channel)
-    return with_scales(call, is_per_channel, zero_points, factor) if dtype.is_quantized else call
-
-
-def _option_words(call: Call[Product]) -> list[str]:
-    data, weights, *bias = call.operands
-    usual = weight_type(call.dtype) if call.attributes.is_layer else call.dtype
-    return [
-        f"by{weights.dtype}" * (weights.dtype is not usual),
-        "bias" * len(bias),
-        *(spec.dtype for spec in bias if spec.dtype is not bias_type(call.dtype)),
-        activation_of(call).replace("none", ""),
-        "perchannel" * (scale_of(weights).size > 1),
-        "fed" * (not weights.constant)
-        if call.attributes.is_layer
-        else "constant" * weights.constant,
-        "dynamic" * bool(data.dynamic),
-        "qlinear" * call.attributes.is_qlinear,
-        "accf16" * (call.attributes.accumulator is F16),
-        "global" * (not call.attributes.has_local_bound),
-    ]
-
-
 def _meant_for(call: Call[Product]) -> set[str]:
     formats = set(FORMATS)
     if call.attributes.is_qlinear:
         formats &= {"onnx"}
     if call.attributes.accumulator is F16 or not call.attributes.has_local_bound:
+        formats &= {"tosa"}
+    if mixed_types.is_widening(call):
         formats &= {"tosa"}
     if mixed_types.is_hybrid(call) or mixed_types.has_f16_weights(call):
         formats &= {"tflite"}
@@ -174,7 +143,16 @@ def _require_variant(call: Call[Product]) -> None:
     if call.attributes.is_qlinear:
         require(call.dtype in (QI8, QU8), "qlinear is for qi8 and qu8")
         require(activation_of(call) == "none", "a QLinear node has no activation")
-    require(call.attributes.accumulator is not F16 or call.dtype is F16, "only f16 sums in f16")
+        require(not mixed_types.has_4_bit_weights(call), "a QLinear node has no 4-bit weights")
+    if call.dtype in FP8:
+        require(call.attributes.stated.get("acc_type") != "f32", "fp8 sums in f16")
+    else:
+        is_possible = call.attributes.accumulator is not F16 or call.dtype is F16
+        require(is_possible, "only f16 sums in f16, and fp8")
+    if call.dtype in TOSA_ONLY:
+        require(activation_of(call) == "none", f"{call.dtype} has no activation")
+    if mixed_types.has_4_bit_weights(call):
+        require(call.operands[1].constant, "4-bit weights must be constant")
     require(call.attributes.has_local_bound or call.dtype.is_float, "local_bound is for floats")
     if mixed_types.is_hybrid(call) or mixed_types.has_f16_weights(call):
         is_constant = all(spec.constant for spec in call.operands[1:])
@@ -202,6 +180,8 @@ def _value_calls(sample: Call, dtype: DType) -> Iterator[Call]:
             yield in_type(dtype, _filled(sample, data, "extremes"), "")
         return
     yield in_type(dtype, _filled(sample, "extremes", "extremes"))
+    if dtype in UNSCALED:
+        return
     for word, factor in (("ties", 0.25), ("coarse", 0.37), ("gain", 2.7)):
         yield in_type(dtype, _filled(sample, "small", "rounding", word), "bias", factor=factor)
     if sample.attributes.is_layer:
@@ -237,7 +217,7 @@ def dot_product(
         BIAS_PER_CHANNEL.require(all(bias.shape == output.shape[-1:] for bias in others[1:]))
         rule = f"the sums together may have at most {_MOST_PRODUCTS:,} products"
         require(terms_of(call) * output.size <= _MOST_PRODUCTS, rule)
-        return [output]
+        return [replace(output, dtype=mixed_types.output_type(call))]
 
     return Operator(
         name=name,
@@ -255,8 +235,12 @@ def dot_product(
         calls=tables.calls,
         random_calls=tables.random_calls,
         fill=values.fill,
-        words=lambda call: (*words(call), *_option_words(call)),
-        faults=[*product_faults(product), *variant_faults.unsigned_by_signed_faults(product)],
+        words=lambda call: (*words(call), *option_words(call)),
+        faults=[
+            *product_faults(product),
+            *variant_faults.unsigned_by_signed_faults(product),
+            *fp8_faults(product),
+        ],
     )
 
 
@@ -278,6 +262,12 @@ def as_layer(operator: Operator, product: DotProduct) -> Operator:
         freely_quantized=("weights", "bias"),
         tags=lambda call: [RUNTIME_PARAMETERS for spec in call.operands[1:] if not spec.constant],
         rules=[CHANNELS_MATCH, BIAS_PER_CHANNEL],
+        exemptions=[
+            Exemption("these types have no activation", TOSA_ONLY, is_unreached=True).of(
+                "activation_ignored relu6_unbounded relu_bounded relu1_as_relu"
+                " activation_before_bias"
+            )
+        ],
         faults=[*layer_faults(product), unsigned_only],
         defects=[
             litert_clamps_infinity(lambda case: case.data == "special"),

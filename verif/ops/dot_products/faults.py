@@ -9,6 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Exemption, Fault, only_kernels
 from verif.ops.dot_products import reference
+from verif.ops.dot_products.mixed_types import UNSCALED
 from verif.ops.dot_products.reference import DotProduct, Multiply, sum_scale, terms_of
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic import faults as numbers
@@ -20,12 +21,13 @@ from verif.ops.kit.arithmetic.activation import (
 )
 from verif.ops.kit.arithmetic.exact_sums import multiply
 from verif.ops.kit.arithmetic.fixed_point import round_once, round_twice, shortened, wrapped
-from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import to_top_bits
-from verif.ops.kit.types import QI8, QI16, QU8
+from verif.ops.kit.types import FP8, I8, I16, QI8, QI16, QU8
 
 _BYTES = only_kernels((QI8, QU8), "it is a fault of 8-bit kernels")
-_WORDS = only_kernels([QI16], "it is a fault of 16-bit kernels")
+_BYTE_SUMS = only_kernels((I8, QI8, QU8), "it is a fault of 8-bit kernels")
+_WORDS = only_kernels((I16, QI16), "it is a fault of 16-bit kernels")
 
 
 def product_faults(right: DotProduct) -> list[Fault]:
@@ -81,7 +83,9 @@ def layer_faults(right: DotProduct) -> list[Fault]:
             "the bias's index wraps after 256 channels",
             lambda _, values: np.resize(values[:256], len(values)),
         ),
-        narrow_bias(24).within(numbers.QUANTIZED_TYPES),
+        narrow_bias(24).within(
+            only_kernels((*UNSCALED, *QUANTIZED), "a float bias has no low bits")
+        ),
         narrow_bias(32).within(_WORDS),
         scales("one_scale_for_all_channels", "the first channel's scale is used", lambda s: s[:1]),
         scales(
@@ -191,11 +195,13 @@ def _summing_faults(right: DotProduct) -> list[Fault]:
             "the number of terms wraps at 4,096",
             first(lambda n: n % 2**12),
             above=2**12,
-        ),
+        ).within(Exemption("the bound of so long a sum in f16 admits anything", FP8)),
         fault("accumulator_not_cleared", "a sum starts from the one before it", _carried_over),
-        *(accumulator(bits).within(_BYTES) for bits in (16, 24, 31)),
+        *(accumulator(bits).within(_BYTE_SUMS) for bits in (16, 24, 31)),
         *(accumulator(bits).within(_WORDS) for bits in (32, 36)),
-        termwise("pairs_saturated", "each two products are summed in 16 bits", in_pairs, _BYTES),
+        termwise(
+            "pairs_saturated", "each two products are summed in 16 bits", in_pairs, _BYTE_SUMS
+        ),
         termwise("summed_in_f16", "the running sum is an f16", _summed_in_f16, floats),
         in_tf32.within(numbers.F32_KERNELS),
         termwise(

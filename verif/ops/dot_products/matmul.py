@@ -10,22 +10,28 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, DType
-from verif.core.fault import Fault
+from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
-from verif.ops.dot_products import exported_calls, nodes, variant_faults
-from verif.ops.dot_products.family import Row, Tables, dot_product, in_type
+from verif.ops.dot_products import exported_calls, nodes, qlinear_matmul, tosa_calls, variant_faults
+from verif.ops.dot_products.family import Row, Tables, dot_product
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
+from verif.ops.dot_products.integer_sums import (
+    TosaZeroPoints,
+    with_integer_sums,
+    zero_point_operands,
+)
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, TOSA_ONLY, accumulator_type
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
+from verif.ops.dot_products.typed_calls import in_type
 from verif.ops.kit import faults as common
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import tf, tflite, when
-from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
 from verif.ops.kit.shapes import CLASSIC, PAST_COUNTERS, broadcast, broadcasts, with_rank
-from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, I16, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
 INNER_LENGTHS = Rule(
@@ -38,7 +44,7 @@ _BATCHES = Rule(
 )
 
 
-class Matmul(Product):
+class Matmul(Product, TosaZeroPoints):
     transpose_a: bool = False
     """The first input is stored with its last two axes exchanged."""
     transpose_b: bool = False
@@ -47,6 +53,10 @@ class Matmul(Product):
     """Whether the ONNX model is a QLinearMatMul node."""
     acc_type: Literal["f32", "f16"] | None = None
     """TOSA's accumulator for a float sum. Unstated, it is f32."""
+    out_type: Literal["f32"] | None = None
+    """For f16 and bf16: the result stays in f32, as TOSA's MATMUL gives it."""
+    scale_type: Literal["f16"] | None = None
+    """That of a QLinearMatMul node's scales. Unstated, it is f32."""
 
     @property
     def is_qlinear(self) -> bool:
@@ -60,6 +70,13 @@ class Matmul(Product):
     def channel_axis(self) -> None:
         return None
 
+    def scale_axis(self, call: Call) -> int:
+        return len(call.operands[1].shape) - 1 - self.transpose_b
+
+    @property
+    def has_channel_scales(self) -> bool:
+        return True
+
     def terms(self, call: Call) -> int:
         return call.operands[0].shape[-2 if self.transpose_a else -1]
 
@@ -71,6 +88,10 @@ def _turned(shape: Shape, is_turned: bool) -> Shape:
 def infer(call: Call[Matmul]) -> TensorSpec:
     (left, right), turns = call.operands, call.attributes
     require(min(len(left.shape), len(right.shape)) > 1, "each input must have at least two axes")
+    if turns.out_type:
+        is_wider = call.dtype in (F16, BF16) and turns.accumulator is F32
+        require(is_wider, "out_type is for f16 and bf16 that sum in f32")
+    require(turns.is_qlinear or not turns.scale_type, "scale_type is for qlinear")
     a, b = _turned(left.shape, turns.transpose_a), _turned(right.shape, turns.transpose_b)
     INNER_LENGTHS.require(a[-1] == b[-2])
     _BATCHES.require(broadcasts(a[:-2], b[:-2]))
@@ -120,10 +141,11 @@ def _tosa_matmul(write: Writer, a: Value, b: Value) -> Value:
             value = write("TILE", write.reshaped(value, shape), multiples, result=tiled)
         stacks.append(write.reshaped(value, (math.prod(wanted), rows, columns)))
     shape = (math.prod(output.shape[:-2]), *output.shape[-2:])
-    result = TensorSpec(nodes.accumulator_type(write.case), shape)
-    zero_points = tosa_zero_points(write, *(each.spec for each in stacks))
+    result = TensorSpec(accumulator_type(write.case), shape)
+    zero_points = zero_point_operands(write, *stacks)
     sums = write("MATMUL", *stacks, *zero_points, result=result)
-    return write("CAST", sums, result=F16) if (output.dtype, result.dtype) == (F16, F32) else sums
+    is_narrowed = output.dtype.is_float and output.dtype is not result.dtype
+    return write("CAST", sums, result=output.dtype) if is_narrowed else sums
 
 
 def _tiling_obstacle(case: Case) -> str | None:
@@ -132,12 +154,18 @@ def _tiling_obstacle(case: Case) -> str | None:
     return "TOSA does not broadcast, and the tiled inputs would be too large" if is_large else None
 
 
+_STACKED_48_BITS = when(
+    lambda case: case.dtype is I16 and len(case.outputs[0].shape) != 3,
+    "TOSA's MATMUL gives three axes, and RESHAPE does not take i48",
+)
+
+
 def _tf_matmul(write: Writer[Matmul], a: Value, b: Value) -> Value:
     return nodes.tf_product(write, a, b, write.attributes.transpose_a, write.attributes.transpose_b)
 
 
 _FORMS = (
-    tf(_tf_matmul, FLOATS).named("MatMul", "BatchMatMulV2"),
+    tf(_tf_matmul, IEEE_AND_BF16).named("MatMul", "BatchMatMulV2"),
     tflite(
         "BATCH_MATMUL",
         {F32: 1, QI8: 2, QI16: 2},
@@ -145,10 +173,15 @@ _FORMS = (
         options="BatchMatMulOptions",
         adjX=lambda case: case.attributes.transpose_a,
         adjY=lambda case: case.attributes.transpose_b,
-    ).unless(when(lambda c: len(c.outputs[0].shape) > 5, "TFLite's BATCH_MATMUL stops at rank 5")),
+    ).unless(
+        when(lambda c: len(c.outputs[0].shape) > 5, "TFLite's BATCH_MATMUL stops at rank 5"),
+        when(
+            qlinear_matmul.has_column_scales, "TFLite's BATCH_MATMUL has one scale for each input"
+        ),
+    ),
     nodes.onnx_form(_onnx_matmul, "MatMul"),
-    nodes.qlinear_form(_onnx_qlinear, "QLinearMatMul"),
-    *nodes.tosa_forms(_tosa_matmul, ["MATMUL"], _tiling_obstacle),
+    nodes.qlinear_form(_onnx_qlinear, "QLinearMatMul").unless(qlinear_matmul.STACKED_SCALES),
+    *nodes.tosa_forms(_tosa_matmul, ["MATMUL"], _tiling_obstacle, _STACKED_48_BITS),
 )
 _PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((1, 1), (1, 1)),
@@ -172,6 +205,18 @@ _TRANSPOSED_PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((2, 1, 2, 5), (3, 5, 4)),
 )
 
+# The batch, the rows, the terms of each sum, and the columns.
+_STACKS = (
+    (1, 1, 1, 1),
+    (1, 1, 9, 5),
+    (3, 7, 9, 1),
+    (2, 5, 1, 6),
+    (1, 16, 16, 16),
+    (2, 19, 35, 21),
+    (1, 3, 130, 4),
+    (17, 2, 3, 2),
+)
+
 
 def _call(a: Shape, b: Shape, transpose_a: bool = False, transpose_b: bool = False) -> Call:
     """`a` and `b` are the factors' shapes after their transposes."""
@@ -182,7 +227,8 @@ def _call(a: Shape, b: Shape, transpose_a: bool = False, transpose_b: bool = Fal
 
 def _words(call: Call[Matmul]) -> list[str]:
     turned = "ta" * call.attributes.transpose_a, "tb" * call.attributes.transpose_b
-    return [f"with{shape_name(call.operands[1].shape)}", *turned]
+    scales = "f16scales" * bool(call.attributes.scale_type)
+    return [f"with{shape_name(call.operands[1].shape)}", *turned, scales]
 
 
 def _directed() -> Iterator[Row]:
@@ -202,11 +248,34 @@ def _drawn(stream: Stream) -> Row:
     return _call((*left, rows, terms), (*right, terms, columns), *transposes), ""
 
 
+def _single_nodes() -> Iterator[Call]:
+    """TOSA's MATMUL with nothing around it, in the types that only it has."""
+    sample = _call((2, 12, 14), (2, 14, 11))
+    stacks = [_call((batch, rows, n), (batch, n, columns)) for batch, rows, n, columns in _STACKS]
+    yield from tosa_calls.calls(sample, lambda n, rows, width: _call((1, rows, n), (1, n, width)))
+    for dtype in TOSA_ONLY:
+        yield from (in_type(dtype, call).tagged("directed") for call in stacks)
+    for call in (
+        _call((1, PAST_COUNTERS[0], 2), (1, 2, PAST_COUNTERS[1])),
+        _call((2, 4, 4), (2, 4, 4), transpose_a=True, transpose_b=True),
+        *(_call((1, 1, n), (1, n, 1)).variant("aligned", data="aligned") for n in (4225, 66049)),
+    ):
+        yield in_type(I16, call).tagged("directed")
+    yield in_type(I16, _call((1, 2, 4), (1, 3, 5))).breaking(INNER_LENGTHS)
+    yield from (in_type(F16, c.with_attributes(acc_type="f16")).tagged("directed") for c in stacks)
+    filled = [sample.variant(data, data=data) for data in ("special", "huge", "tiny", "sparse")]
+    longest = _call((1, 1, 4225), (1, 4225, 1)).variant("opposed", data="opposed")
+    for dtype, call in product((F16, BF16), (*stacks, sample, *filled, longest)):
+        yield in_type(dtype, call.with_attributes(out_type="f32")).tagged("tosa_accuracy")
+
+
 def _exported() -> Iterator[Call]:
     sample, pair = _call((2, 5, 14), (14, 11)), _call((1, 2), (2, 1))
     yield from exported_calls.unsigned_by_signed(sample, pair)
     yield from exported_calls.qlinear(sample, pair)
     yield from exported_calls.f16_accumulator(sample)
+    yield from qlinear_matmul.calls(sample)
+    yield from _single_nodes()
     # The scores of one of BERT-base's attention layers, for 128 tokens.
     yield in_type(F32, _call((12, 128, 64), (12, 64, 128), transpose_b=True)).tagged("large")
 
@@ -274,10 +343,16 @@ _FAULTS = (
     common.RANK_5_REFUSED,
     variant_faults.qlinear_fault(_RIGHT),
     variant_faults.F16_ACCUMULATOR_REFUSED,
+    variant_faults.narrowed_result_fault(_RIGHT),
 )
-MATMUL = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
+_PRODUCT = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
     attributes=Matmul,
+    freely_quantized=("b",),
+    calibrate=qlinear_matmul.calibrate,
     rules=[INNER_LENGTHS, _BATCHES],
+    exemptions=[
+        Exemption("TOSA's result has three axes", [I16]).of("rank_5_refused batches_flattened")
+    ],
     faults=_FAULTS,
     defects=[
         *variant_faults.saturating_pairs(lambda case: True),
@@ -298,3 +373,4 @@ MATMUL = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
         ),
     ],
 )
+MATMUL = with_integer_sums(qlinear_matmul.with_its_answers(_PRODUCT, _RIGHT), _RIGHT)

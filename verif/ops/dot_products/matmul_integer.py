@@ -16,7 +16,7 @@ from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import PAST_COUNTERS
-from verif.ops.kit.types import U8
+from verif.ops.kit.types import I8, U8
 
 _INNER_LENGTHS = replace(matmul.INNER_LENGTHS, formats=("onnx",))
 
@@ -42,6 +42,9 @@ def _call(a: Shape, b: Shape) -> Call:
 def _calls(operator: Operator) -> Iterator[Call]:
     terms = family.MOST_TERMS
     yield from family.value_calls(_call((5, 14), (14, 11)), _call((1, terms), (terms, 1)))
+    # As a dynamic quantizer leaves a linear layer: only the input's zero point is computed.
+    linear = typed(_call((2, 5, 12), (12, 7)), U8, I8, (), (7,)).with_operand(2, constant=False)
+    yield linear.variant("fedzero", tags=("zero_point",))
     for dtype in BYTES:
         for a, b in (
             ((1, 1), (1, 1)),

@@ -10,7 +10,15 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Value
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.dot_products.mixed_types import has_narrow_bias, is_hybrid
+from verif.ops.dot_products.integer_sums import zero_point_operands
+from verif.ops.dot_products.mixed_types import (
+    IEEE_AND_BF16,
+    TOSA_ONLY,
+    accumulator_type,
+    has_4_bit_weights,
+    has_narrow_bias,
+    is_hybrid,
+)
 from verif.ops.dot_products.reference import output_factor
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, scale_of
 from verif.ops.kit.nodes.clamping import with_activation
@@ -22,9 +30,11 @@ from verif.ops.kit.nodes.requantizing import (
     quantized_tosa,
     rescale,
 )
-from verif.ops.kit.nodes.tosa_arithmetic import tosa_zero_points
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F16, F32, FLOATS, I32, I48, I64, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, I32, I48, I64, QI4, QI8, QI16, QU8
+
+_OPSET_WITH_BF16 = 22
+"""The first in which the convolutions have it."""
 
 
 def tf_finished(write: Writer, sums: Value, bias: Sequence[Value]) -> Value:
@@ -43,6 +53,8 @@ def _weights_obstacle(case: Case) -> str | None:
     weights = case.operands[1]
     if weights.dtype is QU8 and scale_of(weights).size > 1:
         return "TFLite's unsigned weights have one scale"
+    if weights.dtype is QI4 and weights.stored_zero:
+        return "TFLite's 4-bit weights have no zero point"
     if weights.dtype is QI8 and (weights.stored_zero or np.any(case.values.get(1, 0) == -128)):
         return "TFLite's signed weights lie from -127 to 127, and have no zero point"
     return None
@@ -55,12 +67,19 @@ class Variants(NamedTuple):
     hybrid_per_channel: int | None = None
     narrow_bias: int | None = None
     grouped: int | None = None
+    nibbles: int | None = None
+    """For qi8 by 4-bit weights."""
+    words_by_nibbles: int | None = None
+    """For qi16 by them."""
 
     def version(self, case: Case) -> int | None:
         """1 for a call that needs none of them."""
         is_grouped = case.attributes.group_count > 1
         if is_hybrid(case) and scale_of(case.operands[1]).size == 1:
             return None if is_grouped else self.hybrid
+        if has_4_bit_weights(case):
+            own = self.words_by_nibbles if case.dtype is QI16 else self.nibbles
+            return own and (self.grouped if is_grouped else own)
         needed = [
             *[self.hybrid_per_channel] * is_hybrid(case),
             *[self.narrow_bias] * has_narrow_bias(case),
@@ -89,7 +108,13 @@ def tflite_layer(
 
 def onnx_form(recipe: Recipe, name: str) -> Form:
     is_qlinear = when(lambda case: case.attributes.is_qlinear, "the call asks for a QLinear node")
-    return onnx(recipe, (*FLOATS, *QUANTIZED)).named(name).unless(is_qlinear)
+
+    def with_opset(write: Writer, *operands: Value) -> Value | Sequence[Value]:
+        if write.case.dtype is BF16:
+            write.require_opset(_OPSET_WITH_BF16)
+        return recipe(write, *operands)
+
+    return onnx(with_opset, (*IEEE_AND_BF16, *QUANTIZED)).named(name).unless(is_qlinear)
 
 
 def qlinear_form(recipe: Recipe, name: str) -> Form:
@@ -99,10 +124,13 @@ def qlinear_form(recipe: Recipe, name: str) -> Form:
 
 def qlinear_inputs(write: Writer, data: Value, weights: Value, *bias: Value) -> list[Value]:
     """Each factor with its scale and zero point, then those of the output, then the bias."""
+    real = DType(write.attributes.stated.get("scale_type", F32))
+    if real is F16:
+        write.require_opset(21)
     factors = (
-        x for value in (data, weights) for x in (value, *linear_parameters(write, value.spec))
+        x for value in (data, weights) for x in (value, *linear_parameters(write, value.spec, real))
     )
-    return [*factors, *linear_parameters(write, write.case.outputs[0]), *bias]
+    return [*factors, *linear_parameters(write, write.case.outputs[0], real), *bias]
 
 
 def onnx_reals(write: Writer, *operands: Value) -> list[Value]:
@@ -124,10 +152,24 @@ def onnx_finished(write: Writer, sums: Value) -> Value:
     return quantize_linear(write, real, output.reshaped(real.spec.shape))
 
 
+def _nibbles_obstacle(case: Case) -> str | None:
+    if not has_4_bit_weights(case):
+        return None
+    if case.dtype is QI16:
+        return "TOSA's 4-bit weights are for an 8-bit input"
+    has_lowest = np.any(case.values[1] == -8) if 1 in case.values else case.data == "extremes"
+    if has_lowest or case.operands[1].stored_zero:
+        return "TOSA's 4-bit weights lie from -7 to 7, and have no zero point"
+    return None
+
+
 def tosa_forms(
     sums: Callable[..., Value], names: Sequence[str], *obstacles: Obstacle
 ) -> list[Form]:
-    """For floats and for quantized types. `sums` takes the writer and the signed operands."""
+    """`sums` takes the writer and the signed operands.
+
+    A composition has no names, and lacks the types that only TOSA's own operators have.
+    """
 
     def finished(write: Writer, output: TensorSpec, *operands: Value) -> Value:
         value = sums(write, *operands)
@@ -135,20 +177,16 @@ def tosa_forms(
             value = rescale(write.graph, value, output_factor(write.case), output)
         return write.reshaped(with_activation(write, value), output.shape)
 
-    floats = tosa(lambda write, *values: finished(write, write.case.outputs[0], *values), FLOATS)
+    types = (*IEEE_AND_BF16, *(TOSA_ONLY if names else ()))
+    plain = tosa(lambda write, *values: finished(write, write.case.outputs[0], *values), types)
     wide = when(
         lambda case: any(spec.dtype is I64 for spec in case.inputs),
         "TOSA has no i64, so the bias must be a constant",
     )
     return [
         form.named(*names).unless(*obstacles)
-        for form in (floats, quantized_tosa(finished).unless(wide))
+        for form in (plain, quantized_tosa(finished).unless(wide, _nibbles_obstacle))
     ]
-
-
-def accumulator_type(case: Case) -> DType:
-    of_floats: DType = case.attributes.accumulator
-    return of_floats if case.dtype.is_float else I48 if case.dtype is QI16 else I32
 
 
 def tosa_convolution(
@@ -157,11 +195,11 @@ def tosa_convolution(
     """The sums with their bias. TOSA requires one, and repeats one of length 1."""
     image, weights, *given = operands
     accumulator = accumulator_type(write.case)
-    dtype = write.case.dtype if write.case.dtype.is_float else accumulator
+    dtype = write.case.outputs[0].dtype if write.case.dtype.is_float else accumulator
     bias = given[0] if given else write.graph.constant([0], dtype)
     if bias.spec.dtype is I64:
         bias = _in_48_bits(write.graph, bias)
-    operands = image, weights, bias, *tosa_zero_points(write, image.spec, weights.spec)
+    operands = image, weights, bias, *zero_point_operands(write, image, weights)
     result = TensorSpec(dtype, shape)
     is_local = write.attributes.has_local_bound
     return write(op, *operands, result=result, **window, local_bound=is_local, acc_type=accumulator)

@@ -19,7 +19,12 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Condition, Fault
 from verif.core.rule import require
-from verif.ops.dot_products.mixed_types import has_48_bit_sums, is_hybrid
+from verif.ops.dot_products.mixed_types import (
+    accumulator_type,
+    has_48_bit_sums,
+    is_hybrid,
+    is_widening,
+)
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic import activation, fixed_point
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product
@@ -67,16 +72,20 @@ class Product(Attributes):
 
     @property
     def accumulator(self) -> DType:
-        """Of a float sum."""
+        """That which the call states for a float sum."""
         return F32
 
     @property
     def has_local_bound(self) -> bool:
         return True
 
-    def hybrid_axes(self, rank: int) -> tuple[int, ...]:
-        """Those of the input over which a hybrid kernel finds one scale."""
-        return (rank - 1,)
+    def scale_axis(self, call: Call) -> int | None:
+        """The second operand's axis that may have a scale for each index."""
+        return self.channel_axis
+
+    def hybrid_run(self, call: Call) -> int:
+        """How many neighbouring inputs a hybrid kernel finds one scale for."""
+        return self.terms(call)
 
     def terms(self, call: Call) -> int:
         """The number of products in each sum, counting those with padding."""
@@ -105,7 +114,8 @@ def sum_factor(call: Call, precision: type = float) -> Array:
 
 def sum_limit(call: Call) -> Array:
     """What an integer sum must stay below, to fit its accumulator and then TOSA's RESCALE."""
-    return np.minimum(2.0 ** (47 if has_48_bit_sums(call) else 31), 2**29 / sum_factor(call))
+    held = np.array([2.0 ** (47 if has_48_bit_sums(call) else 31)])
+    return np.minimum(held, 2**29 / sum_factor(call)) if call.dtype.is_quantized else held
 
 
 @dataclass(frozen=True)
@@ -185,14 +195,17 @@ class DotProduct:
             require(is_moderate.all(), rule)
         sizes = self.magnitudes(case, *(np.where(np.isfinite(x), x, 0) for x in reals))
         if case.dtype.is_float:
-            fits = sizes <= case.dtype.highest
+            fits = sizes <= case.outputs[0].dtype.highest
         else:
             fits = sizes < sum_limit(case) * sum_scale(case)
         require(fits.all(), "no sum may be able to overflow, whatever order its terms are added in")
 
     def _accuracy(self, case: Case, exact: Array, *reals: Array) -> Array:
+        if case.dtype.is_float and is_widening(case):
+            reals = _at_least_normal(case, *reals)
         sizes = self.magnitudes(case, *reals)
-        distance = dot_product(case, sizes, terms_of(case), case.attributes.accumulator)
+        accumulator = accumulator_type(case) if case.dtype.is_float else F32
+        distance = dot_product(case, sizes, terms_of(case), accumulator)
         if case.dtype.is_quantized and len(reals) > 2:
             # Integer kernels take the bias to be on the sum's scale, whatever it states.
             ratio = sum_scale(case).astype(np.float32) / scale_of(case.operands[2])
@@ -203,7 +216,7 @@ class DotProduct:
         """The kernel rounds each input to a step of at most 1/127 of the largest."""
 
         def accuracy(case: Case, exact: Array, data: Array, weights: Array, *bias: Array) -> Array:
-            largest = np.broadcast_to(_largest_inputs(case, data), data.shape)
+            largest = _largest_inputs(case, data)
             # Float32 finds the scale and the position, and scales the zero point's share apart.
             rounding = self.magnitudes(case, largest, weights) * (1 / 254 + 2.0**-20)
             return np.asarray(self._accuracy(case, exact, data, weights, *bias) + rounding)
@@ -212,8 +225,15 @@ class DotProduct:
 
 
 def _largest_inputs(case: Case[Product], data: Array) -> Array:
-    axes = case.attributes.hybrid_axes(data.ndim)
-    return np.asarray(np.abs(data).max(axes, keepdims=True, initial=0))
+    run = case.attributes.hybrid_run(case)
+    return np.asarray(np.abs(data).reshape(-1, run).max(1).repeat(run).reshape(data.shape))
+
+
+def _at_least_normal(case: Case[Product], *reals: Array) -> tuple[Array, ...]:
+    """TOSA's sizes, for a result in which the input's smallest normal number is not negligible."""
+    if case.attributes.is_layer and len(reals) == 2:  # The model has a bias of zero.
+        reals = (*reals, np.zeros(1))
+    return tuple(np.maximum(np.abs(each), case.dtype.smallest_normal) for each in reals)
 
 
 @lru_cache(maxsize=1)

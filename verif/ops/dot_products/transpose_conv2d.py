@@ -18,15 +18,18 @@ from verif.ops.dot_products.convolution import (
     OUTPUTS_LAST,
     RIGHT,
     Transposed,
+    TransposedPlane,
     mistapping,
     taps_of,
 )
+from verif.ops.dot_products.integer_sums import with_integer_sums
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.nodes.forms import tf, when
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
-from verif.ops.kit.types import F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import F32, QI8, QI16, QU8
 from verif.ops.kit.windows import layout
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, window_of
 from verif.ops.kit.windows.rules import POSITIVE_STRIDE
@@ -111,7 +114,7 @@ _WIDELY_PADDED = when(
 )
 ONNX_FORM = nodes.onnx_form(family.in_either_layout(_onnx, _by_input), "ConvTranspose")
 _FORMS = (
-    tf(_tf, FLOATS).named("Conv2DBackpropInput"),
+    tf(_tf, IEEE_AND_BF16).named("Conv2DBackpropInput"),
     nodes.tflite_layer(_tflite, "TRANSPOSE_CONV", _VERSIONS, _VARIANTS).unless(_DILATED),
     ONNX_FORM,
     *nodes.tosa_forms(
@@ -157,7 +160,7 @@ OWN_FAULTS = (
         _unreached_repeats,
     ),
 )
-_CHANNELS_LAST = family.convolving("transpose_conv2d", Transposed, _FORMS).extended(
+_CHANNELS_LAST = family.convolving("transpose_conv2d", TransposedPlane, _FORMS).extended(
     faults=OWN_FAULTS,
     exemptions=[
         Exemption(_UNDILATED, formats=("tflite", "tosa")).of(
@@ -187,4 +190,4 @@ _CHANNELS_LAST = family.convolving("transpose_conv2d", Transposed, _FORMS).exten
         ),
     ],
 )
-TRANSPOSE_CONV2D = with_channels_first(_CHANNELS_LAST, RIGHT.run)
+TRANSPOSE_CONV2D = with_channels_first(with_integer_sums(_CHANNELS_LAST, RIGHT), RIGHT.run)

@@ -8,6 +8,7 @@ Besides `distinct`, `extremes` and `special`, the patterns are:
 - `boundaries`: equal weights, and inputs that put each result just past a half step.
 - `reduced`: weights of 7 bits. `pairs`: inputs of 250 and 240 in turn, and weights of 120.
 - `huge`, `tiny`: a float input at the top of its type's range, or partly subnormal.
+- `codes`, `weightcodes`: every code of fp8 in turn, in the input or in the weights, times 1/2.
 - `sparse`: a float input that is mostly zero, and no bias, so that most sums have a term or none.
 """
 
@@ -38,7 +39,7 @@ from verif.ops.kit.arithmetic.quantization import (
     zero_point_of,
 )
 from verif.ops.kit.operands import or_else
-from verif.ops.kit.types import QI8, QI16, QU8
+from verif.ops.kit.types import FP8, QI4, QI8, QI16, QU8
 
 Range = tuple[int, int]
 HALFWAY_SUM, HALFWAY_FACTOR = 7984, 1583594044 / 2**40
@@ -54,6 +55,7 @@ _NEAR_ZERO = {"small": 3, "halfway": 1}
 _SIGNS = {"aligned": 1, "opposed": -1}
 _LARGE = 0.6
 """Of its range, the least that a factor of an aligned product has."""
+_CODED_OPERAND = {"codes": 0, "weightcodes": 1}
 _EXACT_BITS = 50
 _REDUCED = 64
 _PAIR, _PAIR_WEIGHT = (250, 240), 120
@@ -74,6 +76,8 @@ def fill(case: Case, stream: Stream) -> Arrays:
         is_possible = len(case.operands) == 2 and case.operands[0].size
         require(is_possible, "boundaries data needs an input that is not empty, and no bias")
         return _boundaries(case, stream)
+    if case.data in _CODED_OPERAND:
+        return _codes(case)
     return (_floats if case.dtype.is_float else _integers)(case, stream)
 
 
@@ -84,7 +88,8 @@ def _drawn_ranges(data: TensorSpec, weights: TensorSpec, pattern: str) -> list[R
     ranges = []
     for spec in (data, weights):
         zero = spec.stored_zero
-        is_symmetric = spec is weights and spec.dtype.lowest == -128 and zero == 0
+        is_narrow = spec.dtype is QI8 or (spec.dtype is QI4 and pattern != "extremes")
+        is_symmetric = spec is weights and is_narrow and zero == 0
         low, high = int(spec.dtype.lowest) + is_symmetric - zero, int(spec.dtype.highest) - zero
         if pattern == "reduced" and spec is weights:
             low, high = max(low, -_REDUCED - zero), min(high, _REDUCED - zero)
@@ -149,6 +154,13 @@ def _boundaries(case: Case, stream: Stream) -> Arrays:
     ]
 
 
+def _codes(case: Case) -> Arrays:
+    values = [spec.dtype.from_real(np.full(spec.shape, 0.5)) for spec in case.operands]
+    position = _CODED_OPERAND[case.data]
+    values[position] = np.resize(np.arange(256, dtype=np.uint8), values[position].shape)
+    return values
+
+
 def _floats(case: Case, stream: Stream) -> Arrays:
     data, weights, *bias = case.operands
     dtype, terms = case.dtype, max(terms_of(case), 1)
@@ -164,11 +176,13 @@ def _floats(case: Case, stream: Stream) -> Arrays:
     data_limit, weight_limit = 4.0, 2.0 ** (1 - (terms // 4).bit_length() // 2)
     if case.data == "huge":
         data_limit, weight_limit = 2.0 ** math.frexp(dtype.highest)[1], 2.0**-6
+        weight_limit = max(weight_limit, 64 * dtype.smallest_normal)
     elif case.data == "tiny":
-        data_limit, weight_limit = 4 * dtype.smallest_normal, 2.0**12
+        data_limit, weight_limit = 4 * dtype.smallest_normal, min(2.0**12, dtype.highest)
     elif case.data in _SIGNS:
         weight_limit = _SIGNS[case.data]
     values = [draw(data, data_limit), draw(weights, weight_limit)]
+    values[0] = np.clip(values[0], dtype.lowest, dtype.highest)
     values += [draw(spec, 4.0) for spec in bias]
 
     if case.data == "special":
@@ -177,7 +191,7 @@ def _floats(case: Case, stream: Stream) -> Arrays:
         values[1].flat[::5] = 0
     elif case.data == "sparse":
         values[0].flat[stream.permutation(data.size)[1 + data.size // terms :]] = -0.0
-    if case.data != "tiny":
+    if case.data != "tiny" and dtype not in FP8:
         values = [np.where((x != 0) & (np.abs(x) < dtype.smallest_normal), 0, x) for x in values]
     if is_hybrid(case):
         values[1] = values[1] / abs(weight_limit) * QI8.highest
@@ -216,7 +230,7 @@ def calibrate(call: Call[Product]) -> Call[Product]:
 
 def _require_weight_scales(call: Call[Product]) -> None:
     if given := call.operands[1].quantization:
-        axis = call.attributes.channel_axis
+        axis = call.attributes.scale_axis(call)
         require(given.axis in (None, axis), f"the weights' scales must lie along axis {axis}")
         is_allowed = given.axis is None or call.attributes.has_channel_scales
         require(is_allowed, "these weights must have one scale")
@@ -252,7 +266,8 @@ def with_scales(
     (given_data, given_weights, *bias), (given_output,) = call.operands, call.outputs
     dtype, axis, channels = call.dtype, call.attributes.channel_axis, given_output.shape[-1]
     is_unsigned = given_weights.dtype is QU8
-    per_channel &= call.attributes.has_channel_scales and channels > 1 and not is_unsigned
+    per_channel &= axis is not None and call.attributes.has_channel_scales
+    per_channel &= channels > 1 and not is_unsigned
     zoom = 0.25 if activation_of(call) == "relu_n1_to_1" else 1.0
     if axis is None and given_weights.dtype is dtype:
         usual_weights = spanning(dtype, (), -1, 1.06)

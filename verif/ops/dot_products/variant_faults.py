@@ -14,7 +14,7 @@ from verif.ops.dot_products.faults import has_few_products, in_pairs
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
 from verif.ops.kit.arithmetic.quantization import scale_of
 from verif.ops.kit.faults import refusing
-from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, FP8, QI8, QI16, QU8
 
 SATURATING_PAIRS_REPORT = "https://github.com/microsoft/onnxruntime/issues/19109"
 SATURATING_PAIRS = partial(
@@ -105,6 +105,20 @@ def f16_weights_fault(right: DotProduct) -> Fault:
     )
 
 
+def narrowed_result_fault(right: DotProduct) -> Fault:
+    def run(case: Case, operands: Arrays) -> Arrays:
+        (wide,) = right.run(case, operands)
+        return [F32.from_real(case.dtype.to_real(case.dtype.from_real(wide)))]
+
+    return Fault(
+        "wide_result_narrowed",
+        "an f32 result goes through the input's type",
+        run,
+        lambda case: "out_type" in case.attributes.stated,
+        _only("tosa", F16, BF16),
+    )
+
+
 def _refused(name: str, what: str, applies: Condition, scope: tuple[Exemption, ...]) -> Fault:
     return Fault(f"{name}_refused", f"{what} is refused", refusing, applies, scope)
 
@@ -128,7 +142,7 @@ GLOBAL_BOUND_REFUSED = _refused(
     "global_bound",
     "`local_bound` false",
     lambda case: not case.attributes.has_local_bound,
-    _only("tosa", *FLOATS),
+    _only("tosa", *mixed_types.IEEE_AND_BF16, *FP8),
 )
 
 
