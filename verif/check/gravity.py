@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from verif.check.judge import Status, Verdict
+from verif.check.statistics import STATISTICS
 from verif.check.waivers import STALE_WAIVER
 
 _NEAR = 0.02
@@ -41,6 +42,7 @@ class Gravity(StrEnum):
 _BY_CAUSE = {
     "values": Gravity.GARBAGE,
     "unknown_bits": Gravity.GARBAGE,
+    STATISTICS: Gravity.NEAR_MISS,
     "shape": Gravity.WRONG_SHAPE,
     "dtype": Gravity.WRONG_SHAPE,
     "missing_output": Gravity.WRONG_SHAPE,

@@ -9,6 +9,7 @@ import numpy as np
 from verif.check.accuracy import Accuracy
 from verif.check.compare import Mismatch, describe, outside
 from verif.check.memory_files import length_gap
+from verif.check.statistics import STATISTICS, Excess, excesses
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
@@ -44,6 +45,8 @@ class Verdict:
     """The lines that matter of what the device printed before it crashed or hung."""
     waiver: int | None = None
     """Of a waived case: its waiver's position in the device file."""
+    excesses: tuple[Excess, ...] = ()
+    """The tests on a whole output that it fails, though no element is out."""
 
     @property
     def is_failure(self) -> bool:
@@ -88,7 +91,12 @@ def judge(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> Verdict:
         compared = enumerate(zip(outputs, case.outputs, strict=True))
         found = [describe(index, got, answer, spec) for index, (got, spec) in compared]
         if not (mismatches := tuple(filter(None, found))):
-            return Verdict(Status.PASS, answer.name)
+            if not (past := tuple(excesses(case, outputs, answer))):
+                return Verdict(Status.PASS, answer.name)
+            misses.append(
+                Verdict(Status.FAIL, answer.name, STATISTICS, str(past[0]), excesses=past)
+            )
+            continue
         shown = max(mismatches, key=lambda mismatch: mismatch.unknown)
         cause = "unknown_bits" if shown.unknown else "values"
         misses.append(Verdict(Status.FAIL, answer.name, cause, str(shown), mismatches))
@@ -108,6 +116,7 @@ def fits(case: Case, outcome: Outcome, answers: Iterable[Answer]) -> bool:
             outside(values, expected, spec.dtype).any()
             for values, expected, spec in zip(outcome, answer.outputs, case.outputs, strict=True)
         )
+        and not any(excesses(case, outcome, answer))
         for answer in answers
     )
 

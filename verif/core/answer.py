@@ -1,6 +1,6 @@
 """Accepted results, and the one rule for comparing a value with them (see docs/accuracy.md)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -22,11 +22,27 @@ class Interval(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Statistics:
+    """Limits on an output's errors taken together. Each error is `(value - exact) / unit`."""
+
+    exact: Array
+    """In float64, as `unit` is."""
+    unit: Array
+    """Where it is infinite, the error counts as 0."""
+    variance: float
+    """The most that the mean of the squared errors may be."""
+    bias: float | None = None
+    """The furthest that the mean of the errors may be from 0."""
+
+
+@dataclass(frozen=True)
 class Expected:
     """One output. An element passes in any interval; with none it must equal `values`."""
 
     values: Array
     intervals: tuple[Interval, ...] = ()
+    statistics: Statistics | None = None
+    """What the whole output must meet as well."""
 
     @property
     def accepted(self) -> tuple[Interval, ...]:
@@ -38,7 +54,7 @@ class Expected:
             return self
         low = np.where(where, lower, self.values)
         extra = Interval(low, low if upper is lower else np.where(where, upper, self.values))
-        return Expected(self.values, (*self.accepted, extra))
+        return replace(self, intervals=(*self.accepted, extra))
 
 
 class Computation(StrEnum):

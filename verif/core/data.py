@@ -11,6 +11,8 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.tensor import Shape, TensorSpec
 
 T = TypeVar("T")
+DATA_SETS = tuple(f"set{number}" for number in range(6))
+"""The patterns that are TOSA's data sets for dot products, by number."""
 
 
 class Stream:

@@ -4,18 +4,23 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import Any
 
-from verif.core.answer import Answer, Computation, Expected, Interval
+import numpy as np
+
+from verif.core.answer import Answer, Computation, Expected, Interval, Statistics
 from verif.core.attributes import Untyped
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import FORMATS, MODEL_FILES
 from verif.core.rule import Rule
 from verif.core.selection import SMOKE_TAG
-from verif.core.tensor import Quantization, TensorSpec
+from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.suite import npy, schema
 from verif.suite.schema import FORMAT_VERSION, Document
 
 CASE_FILE = "case.json"
+Load = Callable[[str, Shape, np.dtype[Any]], Array]
+"""Reads one of the case's files, which must have that shape and type."""
+_FLOAT64 = np.dtype("<f8")
 
 
 def case_files(
@@ -105,19 +110,9 @@ def operand_entries(document: Document) -> list[Document]:
     return entries
 
 
-def parse_answer(
-    entry: Document, specs: Sequence[TensorSpec], load: Callable[[str, TensorSpec], Array]
-) -> Answer:
-    outputs = tuple(
-        Expected(
-            load(output["file"], spec),
-            tuple(
-                Interval(load(limits["lower"], spec), load(limits["upper"], spec))
-                for limits in output["intervals"]
-            ),
-        )
-        for output, spec in zip(entry["outputs"], specs, strict=True)
-    )
+def parse_answer(entry: Document, specs: Sequence[TensorSpec], load: Load) -> Answer:
+    pairs = zip(entry["outputs"], specs, strict=True)
+    outputs = tuple(_parse_expected(output, spec, load) for output, spec in pairs)
     computation = Computation(entry["computation"]) if "computation" in entry else None
     return Answer(
         entry["name"],
@@ -127,6 +122,18 @@ def parse_answer(
         computation,
         is_other_reading=entry.get("other_reading", False),
     )
+
+
+def _parse_expected(output: Document, spec: TensorSpec, load: Load) -> Expected:
+    def stored(file: str) -> Array:
+        return load(file, spec.shape, spec.dtype.storage)
+
+    intervals = (Interval(stored(i["lower"]), stored(i["upper"])) for i in output["intervals"])
+    statistics = None
+    if given := output.get("statistics"):
+        exact, unit = (load(given[key], spec.shape, _FLOAT64) for key in ("exact", "unit"))
+        statistics = Statistics(exact, unit, given["variance"], given.get("bias"))
+    return Expected(stored(output["file"]), tuple(intervals), statistics)
 
 
 def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[Document]:
@@ -151,7 +158,16 @@ def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[D
             for rank, interval in enumerate(expected.intervals)
         ]
         # Each primary output keeps its own file, even when two are equal.
-        return {"file": file if prefix else f"expected_{index}.npy", "intervals": intervals}
+        entry: Document = {"file": file if prefix else f"expected_{index}.npy"}
+        entry["intervals"] = intervals
+        if statistics := expected.statistics:
+            entry["statistics"] = {
+                "exact": store(f"{prefix}exact_{index}.npy", statistics.exact),
+                "unit": store(f"{prefix}unit_{index}.npy", statistics.unit),
+                "variance": statistics.variance,
+                **({} if statistics.bias is None else {"bias": statistics.bias}),
+            }
+        return entry
 
     return [
         {

@@ -96,6 +96,9 @@ def _answer_items(answer: Document) -> Iterator[tuple[str, str, Any]]:
         for rank, interval in enumerate(output["intervals"]):
             for side, file in interval.items():
                 yield "bound", f"{name}, output {index}, {side} {rank}", _File(file)
+        for key, value in output.get("statistics", {}).items():
+            part = _File(value) if isinstance(value, str) else value
+            yield "bound", f"{name}, output {index}, statistics {key}", part
 
 
 def _compare(

@@ -4,9 +4,11 @@ import hashlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from verif.core.answer import Answer
 from verif.core.case import Case
@@ -14,7 +16,7 @@ from verif.core.dtypes import Array
 from verif.core.errors import InputError, one_line
 from verif.core.limits import JSON_SIZE_LIMIT
 from verif.core.selection import SMOKE_TAG, Selection
-from verif.core.tensor import TensorSpec
+from verif.core.tensor import Shape
 from verif.suite import npy, schema
 from verif.suite.case_file import (
     CASE_FILE,
@@ -115,7 +117,7 @@ class StoredCase:
 
     def operands(self) -> list[Array]:
         pairs = zip(operand_entries(self.document), self.case.operands, strict=True)
-        return [self._array(entry["file"], spec) for entry, spec in pairs]
+        return [self._array(entry["file"], spec.shape, spec.dtype.storage) for entry, spec in pairs]
 
     def answer_names(self, format_name: str | None) -> list[str]:
         """The answers that judge the format's model; without a format, the primary answer."""
@@ -148,23 +150,16 @@ class StoredCase:
         ]
 
     def _answer(self, entry: Document) -> Answer:
-        loaded: dict[tuple[str, TensorSpec], Array] = {}
-
-        def load(file: str, spec: TensorSpec) -> Array:
-            if (file, spec) not in loaded:
-                loaded[file, spec] = self._array(file, spec)
-            return loaded[file, spec]
-
-        return parse_answer(entry, self.case.outputs, load)
+        return parse_answer(entry, self.case.outputs, cache(self._array))
 
     @cached_property
     def _folder(self) -> Folder:
         return Folder(self.root, self.id)
 
-    def _array(self, name: str, spec: TensorSpec) -> Array:
+    def _array(self, name: str, shape: Shape, storage: np.dtype[Any]) -> Array:
         path = f"{self._folder.path}/{name}"
         values = npy.load(self.read(name), path)
-        if values.shape != spec.shape or values.dtype != spec.dtype.storage:
+        if values.shape != shape or values.dtype != storage:
             raise InputError(f"{path} does not have the shape and type that {CASE_FILE} states")
         return values
 
