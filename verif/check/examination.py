@@ -9,6 +9,7 @@ from verif.check.device_file import DeviceFile
 from verif.check.effort import Effort, effort_of, shows_work
 from verif.check.judge import Outcome, Status, Verdict, judge, stored_form
 from verif.check.proof import has_run, kind_of, unproven
+from verif.check.statistics import STATISTICS
 from verif.check.tolerance import Grounds, can_be_tolerated, tolerate
 from verif.check.waivers import waive
 from verif.core.answer import Answer
@@ -108,7 +109,7 @@ def verdict_on(stored: StoredCase, outcome: Outcome, terms: Terms) -> Verdict:
     verdict = judge(case, outcome, chain([first] if first else [], answers))
     if can_be_tolerated(verdict):
         verdict = tolerate(verdict, case, outcome, terms.grounds(stored))
-    if first and not isinstance(outcome, Refusal) and verdict.cause in (None, "values"):
+    if first and not isinstance(outcome, Refusal) and verdict.cause in (None, "values", STATISTICS):
         outputs = [stored_form(*pair) for pair in zip(outcome, case.outputs, strict=True)]
         fits_first = verdict.status is Status.PASS and verdict.answer == first.name
         if not fits_first and (others := stored.other_readings(terms.format)):

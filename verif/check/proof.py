@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from verif.check.device_file import DeviceFile
 from verif.check.judge import Status, Verdict
+from verif.check.statistics import STATISTICS
 from verif.suite.read import StoredCase
 
 Kind = tuple[str, str]
@@ -35,7 +36,8 @@ def provers(
 
 def has_run(stored: StoredCase, verdict: Verdict) -> bool:
     """Whether the device gave outputs for a valid model, right or wrong."""
-    gave_outputs = verdict.status is Status.PASS or verdict.cause in ("values", "shape", "dtype")
+    is_wrong = verdict.cause in ("values", STATISTICS, "shape", "dtype")
+    gave_outputs = verdict.status is Status.PASS or is_wrong
     return gave_outputs and not stored.case.expects_refusal
 
 

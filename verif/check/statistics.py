@@ -1,6 +1,5 @@
 """The tests on a whole output: the variance and the bias of its errors."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -24,10 +23,6 @@ class Excess:
     measured: float
     limit: float
 
-    @property
-    def ratio(self) -> float:
-        return abs(self.measured) / self.limit if self.limit else math.inf
-
     def __str__(self) -> str:
         limit = f"{'+/-' * (self.test == 'bias')}{self.limit:.4g}"
         return (
@@ -41,7 +36,7 @@ def excesses(case: Case, outputs: Arrays, answer: Answer) -> Iterator[Excess]:
     for index, (actual, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
         if (limits := answer.outputs[index].statistics) is None or not spec.size:
             continue
-        errors = errors_of(actual, limits, spec.dtype)
+        errors = _errors(actual, limits, spec.dtype)
         # A NaN is past every limit.
         if not (variance := _mean(errors * errors)) <= limits.variance:
             yield Excess(index, "variance", variance, limits.variance)
@@ -49,7 +44,7 @@ def excesses(case: Case, outputs: Arrays, answer: Answer) -> Iterator[Excess]:
             yield Excess(index, "bias", bias, limits.bias)
 
 
-def errors_of(actual: Array, limits: Statistics, dtype: DType) -> Array:
+def _errors(actual: Array, limits: Statistics, dtype: DType) -> Array:
     with np.errstate(all="ignore"):
         errors = (dtype.to_real(actual) - limits.exact) / limits.unit
     return np.where(np.isinf(limits.unit), 0.0, errors)

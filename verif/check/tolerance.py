@@ -8,6 +8,7 @@ import numpy as np
 
 from verif.check.compare import difference, finite_sizes, outside
 from verif.check.judge import Outcome, Status, Verdict, has_declared_form, stored_form
+from verif.check.statistics import excesses
 from verif.core.answer import Answer, Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
@@ -110,6 +111,8 @@ def excuse(case: Case, outcome: Outcome, grounds: Grounds) -> str | None:
         return None
     for own in (None, *(each for each in grounds.own if each.covers(case))):
         for answer in (*grounds.answers, *grounds.tolerated):
+            if any(excesses(case, outputs, answer)):  # A tolerance is for single elements.
+                continue
             reasons = [answer.source] if answer.is_tolerated else []
             for index, actual in enumerate(outputs):
                 wrong, used = untolerated(actual, answer, index, case, grounds, own)

@@ -50,6 +50,8 @@ class Waiver:
         if self.cause not in (None, verdict.cause):
             return f"its waiver is for the cause {self.cause}"
         has_ceiling = self.max_error is not None or self.max_share is not None
+        if has_ceiling and verdict.excesses:
+            return "its waiver's ceiling is for single elements"
         if has_ceiling and not verdict.mismatches:
             return "its waiver is for wrong values"
         for mismatch in verdict.mismatches:

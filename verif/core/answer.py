@@ -12,6 +12,8 @@ from verif.core.dtypes import Array, DType
 PRIMARY = "exact"
 FLOAT32_ROUNDING = 2.0**-24
 """The largest relative error of one float32 operation."""
+VARIANCE_PER_ROUNDING = 4 * 0.4
+"""What TOSA adds to a dot product's `Statistics.variance` for each rounding that it counts."""
 
 
 class Interval(NamedTuple):

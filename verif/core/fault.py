@@ -24,7 +24,8 @@ class Exemption:
 
     reason: str
     types: Collection[DType] = tuple(DType)
-    formats: Collection[str] = FORMATS
+    formats: Collection[str | None] = FORMATS
+    """None stands for the primary answers, if they pass what one format's own answer catches."""
     is_unreached: bool = False
     """Whether those types never run the faulty code, so that there is nothing to replay."""
     faults: tuple[str, ...] = ()
@@ -33,7 +34,7 @@ class Exemption:
         """For an operator's `exemptions`. Spaces separate the names of the faults."""
         return replace(self, faults=tuple(names.split()))
 
-    def covers(self, dtype: DType, format_name: str) -> bool:
+    def covers(self, dtype: DType, format_name: str | None) -> bool:
         return dtype in self.types and format_name in self.formats
 
 
@@ -82,5 +83,5 @@ class Fault:
         except Refusal as refusal:
             return refusal
 
-    def exemption(self, dtype: DType, format_name: str) -> str | None:
+    def exemption(self, dtype: DType, format_name: str | None) -> str | None:
         return next((e.reason for e in self.exemptions if e.covers(dtype, format_name)), None)

@@ -90,8 +90,9 @@ def cells_of(subjects: Sequence[Subject], views: Collection[str | None]) -> dict
     for fault in operator_named(op).catalogue:
         for dtype in filter(formats.__contains__, DType):
             reasons = {name: fault.exemption(dtype, name) for name in sorted(formats[dtype])}
-            # The primary answers must catch whatever any format can get wrong.
+            # The primary answers must catch whatever any format can get wrong, unless exempt.
             overall = next(iter(reasons.values())) if all(reasons.values()) else None
+            overall = overall or fault.exemption(dtype, None)
             for view, reason in [(None, overall), *reasons.items()]:
                 if view in views:
                     cells[Cell(op, fault.name, dtype, view)] = reason

@@ -7,6 +7,7 @@ from itertools import islice, zip_longest
 
 from verif.check.examination import Judged, OutcomeOf, Terms
 from verif.check.judge import Status, Verdict, fits
+from verif.check.statistics import STATISTICS
 from verif.core.answer import Answer
 from verif.core.case import Case
 from verif.core.dtypes import Arrays
@@ -16,7 +17,7 @@ from verif.diagnose.resemblance import Failure, Resemblance
 from verif.ops import typed
 from verif.suite.read import StoredCase
 
-_REPLAYABLE = ("values", "shape", "refused", "not_refused")
+_REPLAYABLE = ("values", STATISTICS, "shape", "refused", "not_refused")
 
 
 class Evidence:

@@ -16,6 +16,7 @@ from verif.export.parameters import (
     case_parameters,
     expectation,
     exported_answers,
+    notes_on,
     text_bytes,
 )
 from verif.suite.read import StoredCase
@@ -136,7 +137,7 @@ def _guarded(guard: str, body: str) -> bytes:
 def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     case, answers = stored.case, exported_answers(stored, formats)
     header = _case_header(case, stored.operands(), answers, expectation(case, formats))
-    return Exported({f"cases/{stored.id}.h": header})
+    return Exported({f"cases/{stored.id}.h": header}, notes_on(answers))
 
 
 def _largest(specs: Iterable[TensorSpec]) -> int:

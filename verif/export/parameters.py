@@ -12,6 +12,7 @@ from verif.suite.case_file import operand_names
 from verif.suite.read import StoredCase
 
 Kind = Literal["int", "real", "text"]
+NO_STATISTICS = "the tests of variance and bias are not exported: only `check` applies them"
 
 
 class Parameter(NamedTuple):
@@ -25,6 +26,12 @@ class Parameter(NamedTuple):
 def exported_answers(stored: StoredCase, formats: tuple[str, ...]) -> list[Answer]:
     """Those by which `check` judges the case, given the same `--format`."""
     return stored.answers(formats[0] if formats else None)
+
+
+def notes_on(answers: Sequence[Answer]) -> list[str]:
+    """For a layout that holds intervals, and nothing more of an answer."""
+    has_statistics = any(each.statistics for answer in answers for each in answer.outputs)
+    return [NO_STATISTICS] * has_statistics
 
 
 def expectation(case: Case, formats: tuple[str, ...]) -> str:

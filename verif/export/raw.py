@@ -15,6 +15,7 @@ from verif.export.parameters import (
     case_parameters,
     expectation,
     exported_answers,
+    notes_on,
     parameter,
 )
 from verif.suite.case_file import operand_names
@@ -43,7 +44,8 @@ def _export_case(
         for name, values, dtype in (*operands, *_answer_arrays(case, answers))
     }
     lines = map(_line, [*_contents(case, answers, formats), *case_parameters(case)])
-    return Exported(in_folder(case.id, files | {"parameters.txt": "".join(lines).encode()}))
+    files["parameters.txt"] = "".join(lines).encode()
+    return Exported(in_folder(case.id, files), notes_on(answers))
 
 
 def _answer_arrays(case: Case, answers: Sequence[Answer]) -> Iterator[tuple[str, Array, DType]]:

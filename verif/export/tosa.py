@@ -6,14 +6,16 @@ each case is run in that mode here, to confirm its result and to measure our bou
 
 import subprocess
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from verif.check.judge import fits
-from verif.core.answer import Answer, Expected
-from verif.core.case import input_name, output_name
+from verif.core.answer import VARIANCE_PER_ROUNDING, Answer, Expected
+from verif.core.case import Case, input_name, output_name
+from verif.core.data import DATA_SETS
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
@@ -59,8 +61,11 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         return Exported(in_folder(case.id, files))
     precise = stored_outputs(case, precise)
     accepted = list(zip(*(answer.outputs for answer in _confirmed(stored, precise)), strict=True))
-    rules = map(_compliance, case.outputs, precise, accepted)
+    rules = map(partial(_compliance, case), case.outputs, precise, accepted)
     compliance = {"version": "1.0", "tensors": dict(zip(outputs, rules, strict=True))}
+    if any(expected.statistics for outputs in accepted for expected in outputs):
+        needs = {"profiles_supported": ["tosa-pro-fp"], "bounds_file_required": True}
+        description["test_requirements"] = needs
     files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
     is_stricter = any(map(rejects_correct_results, case.outputs, precise, accepted))
     return Exported(in_folder(case.id, files), [STRICTER] * is_stricter)
@@ -107,9 +112,22 @@ def rejects_correct_results(spec: TensorSpec, precise: Array, accepted: Sequence
     return False
 
 
-def _compliance(spec: TensorSpec, precise: Array, accepted: Sequence[Expected]) -> Document:
+def _compliance(
+    case: Case, spec: TensorSpec, precise: Array, accepted: Sequence[Expected]
+) -> Document:
     dtype = spec.dtype
-    rule = _float_rule(dtype, precise, accepted) if dtype.is_float else {"mode": "EXACT"}
+    rule: Document = {"mode": "EXACT"}
+    if statistics := accepted[0].statistics:
+        roundings = round(statistics.variance / VARIANCE_PER_ROUNDING)
+        check: Document = {
+            "s": DATA_SETS.index(case.data),
+            "ksb": roundings,
+            "abs_bound": 2 * roundings,
+        }
+        check |= {"variance_error_bound": statistics.variance}
+        rule = {"mode": "DOT_PRODUCT", "dot_product_info": check}
+    elif dtype.is_float:
+        rule = _float_rule(dtype, precise, accepted)
     return rule | {"data_type": dtype.in_format("tosa"), "shape": spec.shape}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from verif.check.judge import Status
+from verif.check.statistics import STATISTICS
 from verif.report.saved import SavedCase, SavedReport
 from verif.suite.schema import Document
 
@@ -74,7 +75,7 @@ def _measured(report: SavedReport) -> dict[_Kind, dict[str, SavedCase]]:
     cases: dict[_Kind, dict[str, SavedCase]] = defaultdict(dict)
     for case in report.cases.values():
         is_refusal = bool(case.message) and not case.has_stale_waiver
-        if (case.status is Status.PASS and not is_refusal) or case.cause == "values":
+        if (case.status is Status.PASS and not is_refusal) or case.cause in ("values", STATISTICS):
             cases[case.op, case.dtype][case.id] = case
     return cases
 

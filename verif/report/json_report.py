@@ -152,6 +152,9 @@ def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:
         "remark": verdict.remark,
         "disputed": stored.dispute,
         "mismatches": [_mismatch_entry(mismatch) for mismatch in verdict.mismatches],
+        "excesses": [
+            vars(each) | {"measured": _number(each.measured)} for each in verdict.excesses
+        ],
     }
     return {key: value for key, value in entry.items() if value}
 

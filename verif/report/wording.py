@@ -59,7 +59,7 @@ def caveats(report: Report) -> list[str]:
 
 def reasons(stored: StoredCase, verdict: Verdict) -> list[str]:
     """A line for each output with wrong values, or else the verdict's message; then any remarks."""
-    lines = [str(mismatch) for mismatch in verdict.mismatches]
+    lines = [str(each) for each in (*verdict.mismatches, *verdict.excesses)]
     if not lines or verdict.status is Status.WAIVED:
         lines = [verdict.message or ""]
     return list(filter(None, [*lines, *remarks(stored, verdict)]))

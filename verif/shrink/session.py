@@ -68,6 +68,8 @@ def shrink(
     original = _failing(stored, bench)
     if stored.case.expects_refusal:
         return _unreduced(original, "a smaller call might not break the same rule")
+    if original.verdict.excesses:
+        return _unreduced(original, "the tests of variance and bias need the whole data set")
     if not is_known(stored.op):
         return _unreduced(original, f"the plug-in for {stored.op} is not installed")
     operator = operator_named(stored.op)

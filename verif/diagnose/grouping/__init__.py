@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from verif.check.examination import Judged
 from verif.check.messages import masked
+from verif.check.statistics import STATISTICS
 from verif.check.waivers import STALE_WAIVER
 from verif.core.errors import one_line
 from verif.diagnose.findings import Finding, Group
@@ -20,6 +21,10 @@ from verif.diagnose.symptoms import Symptoms
 WRONG_RESULTS = ("values", "shape")
 """The causes of which there are outputs to study."""
 _CRASHES = ("crash", "timeout")
+_TITLES = {
+    "unknown_bits": "outputs have x or z bits",
+    STATISTICS: "every element is within its bound, but the errors' variance or bias is too large",
+}
 
 
 def failure_groups(
@@ -37,6 +42,7 @@ def failure_groups(
     groups = [_type_group(*each, findings) for each in broken_types(wrong, findings, verdicts)]
     groups += fault_groups(_outside(groups, wrong), findings, passes)
     groups += SymptomGrouping(_outside(groups, wrong), tentative, symptoms_of, passes).groups()
+    groups += fault_groups(caused_by(STATISTICS), findings, passes)
     groups += crash_groups(caused_by(*_CRASHES), passes)
     groups += refusal_groups(caused_by("refused"), verdicts, passes)
     groups += _illegal_models_run(caused_by("not_refused"), findings)
@@ -89,12 +95,13 @@ def _illegal_models_run(cases: Sequence[Judged], findings: Sequence[Finding]) ->
 def _by_message(cases: Sequence[Judged], passes: Passes) -> Iterator[Group]:
     def key(judged: Judged) -> tuple[object, ...]:
         cause, message = judged[1].cause, judged[1].message or ""
-        return cause, {"unknown_bits": "", "unreadable": masked(message)}.get(cause or "", message)
+        return cause, _TITLES.get(
+            cause or "", masked(message) if cause == "unreadable" else message
+        )
 
     for same in split(cases, key).values():
         first = smallest_first(same)[0][1]
-        has_unknown_bits = first.cause == "unknown_bits"
-        title = "outputs have x or z bits" if has_unknown_bits else one_line(first.message, 160)
+        title = _TITLES.get(first.cause or "") or one_line(first.message, 160)
         yield group_of(same, title, None if first.cause == STALE_WAIVER else passes)
 
 

@@ -25,6 +25,7 @@ from verif.ops.dot_products.channels_first import (
 )
 from verif.ops.dot_products.convolution import FAULTS, FORWARD_FAULTS, RIGHT, Convolution
 from verif.ops.dot_products.convolution_calls import Convolutions
+from verif.ops.dot_products.data_sets import convolution_with_sets
 from verif.ops.dot_products.family import BIAS_PER_CHANNEL, as_layer, dot_product
 from verif.ops.dot_products.faults import unknown_length_taken_for_1
 from verif.ops.dot_products.group_faults import GROUP_FAULTS, GROUP_SCALES
@@ -61,6 +62,8 @@ def convolving(
     operator = _with_variants(operator, table)
     if rank == 1:  # Only ONNX has it, whose own order is channels-first.
         operator = operator.extended(calls=lambda op: map(as_channels_first, tables.calls(op)))
+    else:
+        operator = convolution_with_sets(operator, table)
     if table.transposed:
         return operator
     with_readings = auto_pad.with_negative_padding(operator)

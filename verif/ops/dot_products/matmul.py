@@ -15,6 +15,7 @@ from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.dot_products import exported_calls, nodes, variant_faults
+from verif.ops.dot_products.data_sets import matmul_with_sets
 from verif.ops.dot_products.family import Row, Tables, dot_product, in_type
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
@@ -275,7 +276,7 @@ _FAULTS = (
     variant_faults.qlinear_fault(_RIGHT),
     variant_faults.F16_ACCUMULATOR_REFUSED,
 )
-MATMUL = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
+_MATMUL = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
     attributes=Matmul,
     rules=[INNER_LENGTHS, _BATCHES],
     faults=_FAULTS,
@@ -298,3 +299,4 @@ MATMUL = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
         ),
     ],
 )
+MATMUL = matmul_with_sets(_MATMUL, _RIGHT, _call((2, 20, 16), (2, 16, 25)))

@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from verif.core.answer import Expected, Statistics
+from verif.core.answer import VARIANCE_PER_ROUNDING, Expected, Statistics
 from verif.core.case import Case
 from verif.core.data import DATA_SETS
 from verif.core.dtypes import Array, Arrays, DType
-from verif.ops.kit.answers import FormatAnswer, Reference
+from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.data_sets import MIN_DOT_PRODUCTS
 
-_VARIANCE_PER_ROUNDING = 4 * 0.4
 _UNBIASED_SETS = DATA_SETS[3:]
 
 
-def data_set_answer(fill: Callable[[Case], Arrays], reference: Reference) -> FormatAnswer:
+def data_set_answer(
+    fill: Callable[[Case], Arrays], reference: Callable[[Case, Arrays], Sequence[Expected] | None]
+) -> FormatAnswer:
     """`fill` gives a data set's operands. On any others, TOSA demands no statistics."""
 
     def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
@@ -52,7 +53,7 @@ def checked(case: Case, exact: Array, bound: Array, terms: int, accumulator: DTy
     expected = no_further_than(2 * roundings * unit, exact, dtype)
     lowest, highest, nan = dtype.from_real([-np.inf, np.inf, np.nan])
     expected = expected.also(may_overflow, lowest, highest).also(may_overflow, nan, nan)
-    variance = _VARIANCE_PER_ROUNDING * roundings
+    variance = VARIANCE_PER_ROUNDING * roundings
     bias = math.sqrt(10 * variance / exact.size) if case.data in _UNBIASED_SETS else None
     statistics = Statistics(exact, np.where(may_overflow, np.inf, unit), variance, bias)
     return replace(expected, statistics=statistics)

@@ -20,22 +20,23 @@ from verif.ops.kit.arithmetic import faults as numbers
 from verif.ops.kit.arithmetic import fixed_point, quantization
 from verif.ops.kit.arithmetic.activation import activated, activated_steps, activation_of, clamped
 from verif.ops.kit.arithmetic.bounds import Accuracy, dot_product, from_float32
-from verif.ops.kit.arithmetic.exact_sums import exact_sums
 from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import centred, input_step, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
+from verif.ops.kit.data_set_family import only_statistics, with_data_sets
 from verif.ops.kit.faults import WIDER_THAN_A_STEP
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.types import F16, F32, FLOATS, QI8, QI16, QU8
 from verif.ops.kit.windows.geometry import Axis, window_of
 from verif.ops.pooling import reference
 from verif.ops.pooling.channels_first import in_either_layout
+from verif.ops.pooling.data_sets import SUMS
 from verif.ops.pooling.family import ACTIVATED_TYPES, pooling
 from verif.ops.pooling.forms import pooling_forms
-from verif.ops.pooling.reference import AVERAGE, TAPS, Average, accumulator_of, window_size
+from verif.ops.pooling.reference import AVERAGE, TAPS, Average, accumulator_of, mean, window_size
 
 _LONGEST_F16_SUM = 256
 """Past this many taps, the bound for f16 steps is more than a quarter of the result."""
@@ -85,19 +86,14 @@ def _check_values(case: Case[Average], operands: Arrays) -> None:
     require(sums.max(initial=0) <= accumulator.highest, rule)
 
 
-def _mean(case: Case, image: Array) -> Array:
-    sums = exact_sums(partial(AVERAGE.folded, case), window_size(case), image)
-    return AVERAGE.divided(case, sums)
-
-
 def _mean_within(accuracy: Accuracy, case: Case[Average], operands: Arrays) -> list[Expected]:
-    (expected,) = Arithmetic(_mean, accuracy).reference(case, operands)
+    (expected,) = Arithmetic(mean, accuracy).reference(case, operands)
     return [clamped(case, Expected(expected.values) if case.attributes.ties else expected)]
 
 
 def _tosa_bound(accumulator: DType) -> Accuracy:
     def distance(case: Case, exact: Array, image: Array) -> Array:
-        return dot_product(case, _mean(case, np.abs(image)), window_size(case), accumulator)
+        return dot_product(case, mean(case, np.abs(image)), window_size(case), accumulator)
 
     return distance
 
@@ -142,10 +138,10 @@ def _either_neighbour(case: Case, operands: Arrays) -> Sequence[Expected] | None
 
 
 def _f16_error(case: Case, exact: Array, image: Array) -> Array:
-    return accumulation_error(exact, _mean(case, np.abs(image)), window_size(case))
+    return accumulation_error(exact, mean(case, np.abs(image)), window_size(case))
 
 
-_ACTIVATED = Arithmetic(lambda case, image: activated(case, _mean(case, image)))
+_ACTIVATED = Arithmetic(lambda case, image: activated(case, mean(case, image)))
 _ANSWERS = (
     FormatAnswer("litert", "tflite", "LiteRT's integer division", _litert, emulates_witness=True),
     fixed_point.tosa_answer(_tosa),
@@ -378,4 +374,5 @@ _CHANNELS_LAST = pooling(
 ).extended(
     rules=[reference.SYMMETRIC_16_BITS], faults=_FAULTS, exemptions=_EXEMPTIONS, defects=_DEFECTS
 )
-AVG_POOL2D = in_either_layout(_CHANNELS_LAST, AVERAGE.run)
+_WITH_SETS = with_data_sets(_CHANNELS_LAST, SUMS).extended(exemptions=[only_statistics(F32)])
+AVG_POOL2D = in_either_layout(_WITH_SETS, AVERAGE.run)

@@ -10,6 +10,7 @@ from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.data_set_family import SET_FAULTS
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
@@ -49,6 +50,7 @@ def at_rank(planar: Operator, axes: int, forms: Sequence[Form]) -> Operator:
         return reference.infer(call, axes)
 
     impossible = _OF_ACTIVATIONS.split() + (_OF_TWO_AXES.split() if axes == 1 else [])
+    impossible += SET_FAULTS.split()  # TOSA pools only two axes.
     return replace(
         planar,
         name=planar.name.replace("2d", f"{axes}d"),
@@ -58,6 +60,7 @@ def at_rank(planar: Operator, axes: int, forms: Sequence[Form]) -> Operator:
         random_calls=lambda operator, stream: lean_calls.random_calls(operator, stream, axes),
         rules=[reference.NO_CROPPING],
         faults=[fault for fault in planar.faults if fault.name not in impossible],
+        exemptions=[each for each in planar.exemptions if not set(each.faults) <= set(impossible)],
     )
 
 

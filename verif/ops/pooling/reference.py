@@ -17,6 +17,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.activation import Activation, activated
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan
+from verif.ops.kit.arithmetic.exact_sums import exact_sums
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
@@ -225,3 +226,8 @@ AVERAGE = Pooling(
     divide=lambda case, sums, counts: sums / counts,
 )
 MAXIMUM = Pooling(_largest, _lowest)
+
+
+def mean(case: Case, image: Array) -> Array:
+    sums = exact_sums(partial(AVERAGE.folded, case), window_size(case), image)
+    return AVERAGE.divided(case, sums)

@@ -2,8 +2,10 @@
 
 from verif.core.defect import Defect
 from verif.core.fault import Exemption
+from verif.ops.kit.data_set_family import only_statistics, with_data_sets
 from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import faults, nodes
+from verif.ops.reductions.data_sets import SUMS
 from verif.ops.reductions.lines import line_length
 from verif.ops.reductions.summing import TYPES, sum_operator, total_error, total_error_to_nearest
 
@@ -24,7 +26,7 @@ EMPTY_LINE_UNWRITTEN = Defect(
 )
 
 
-REDUCE_SUM = sum_operator(
+_SUM = sum_operator(
     "Sum",
     versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1},
     in_tosa=nodes.tosa_reduce("REDUCE_SUM", TYPES),
@@ -37,3 +39,4 @@ REDUCE_SUM = sum_operator(
     ],
     defects=[_EMPTY_SUM_IS_ZERO_BITS, EMPTY_LINE_UNWRITTEN],
 )
+REDUCE_SUM = with_data_sets(_SUM, SUMS).extended(exemptions=[only_statistics(F32)])

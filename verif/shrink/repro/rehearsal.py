@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 from verif.check.judge import Verdict
+from verif.check.statistics import STATISTICS
 from verif.core.errors import one_line
 
 _LAST_LINES = {
     "values": "FAIL: wrong values",
     "unknown_bits": "FAIL: element",
+    STATISTICS: "FAIL: the errors'",
     "shape": "FAIL: wrong shape or type",
     "dtype": "FAIL: wrong shape or type",
     "not_refused": "FAIL: it ran",

@@ -46,6 +46,7 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         (constants if spec.constant else inputs).append(
             f'"{name}": {operand_source(values, spec.dtype)}'
         )
+    statistics = list(_statistics(trial, terms))
     fields = {
         "summary": "\n".join(f"# {line}".rstrip() for line in _summary(trial, device)),
         "model": bytes_source(stored.model(terms.format)) if terms.format else "None",
@@ -53,6 +54,7 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         "constants": collection_source("{", constants, "}"),
         "expected": collection_source("[", list(map(array_source, shown)), "]"),
         "accepted": _accepted(bounds, shown),
+        "statistics": collection_source("{", statistics, "}"),
         "bfloat16": repr(_bfloat16_names(trial)),
         "output_count": str(len(case.outputs)),
         "elements": str(case.elements),
@@ -60,6 +62,8 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         **_device_fields(trial, device),
     }
     conditions = _conditions(trial, device, terms, bounds)
+    if statistics:
+        conditions.add("statistics")
     if any("io.BytesIO" in source for source in fields.values()):
         conditions.add("packed_arrays")
     imports, _, fields["device"] = _filled(_part_for(device), conditions, fields).partition(
@@ -122,6 +126,16 @@ def _accepted(bounds: Bounds, expected: list[Array]) -> str:
         ]
         answers.append(f"{json.dumps(name)}: {collection_source('[', outputs, ']')}")
     return collection_source("{", answers, "}")
+
+
+def _statistics(trial: Trial, terms: Terms) -> Iterator[str]:
+    """An answer that has them is its format's only one."""
+    for answer in terms.answers(trial.stored):
+        for at, expected in enumerate(answer.outputs):
+            if limits := expected.statistics:
+                arrays = array_source(limits.exact), array_source(limits.unit)
+                items = [*arrays, repr(limits.variance), repr(limits.bias)]
+                yield f"{at}: {collection_source('(', items, ')')}"
 
 
 def _bfloat16_names(trial: Trial) -> list[str]:
