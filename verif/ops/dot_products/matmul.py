@@ -15,6 +15,7 @@ from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.dot_products import exported_calls, nodes, qlinear_matmul, tosa_calls, variant_faults
+from verif.ops.dot_products.data_sets import matmul_with_sets
 from verif.ops.dot_products.family import Row, Tables, dot_product
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.integer_sums import (
@@ -22,7 +23,7 @@ from verif.ops.dot_products.integer_sums import (
     with_integer_sums,
     zero_point_operands,
 )
-from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, TOSA_ONLY, accumulator_type
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, accumulator_type
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
 from verif.ops.dot_products.typed_calls import in_type
 from verif.ops.kit import faults as common
@@ -205,18 +206,6 @@ _TRANSPOSED_PAIRS: tuple[tuple[Shape, Shape], ...] = (
     ((2, 1, 2, 5), (3, 5, 4)),
 )
 
-# The batch, the rows, the terms of each sum, and the columns.
-_STACKS = (
-    (1, 1, 1, 1),
-    (1, 1, 9, 5),
-    (3, 7, 9, 1),
-    (2, 5, 1, 6),
-    (1, 16, 16, 16),
-    (2, 19, 35, 21),
-    (1, 3, 130, 4),
-    (17, 2, 3, 2),
-)
-
 
 def _call(a: Shape, b: Shape, transpose_a: bool = False, transpose_b: bool = False) -> Call:
     """`a` and `b` are the factors' shapes after their transposes."""
@@ -248,34 +237,14 @@ def _drawn(stream: Stream) -> Row:
     return _call((*left, rows, terms), (*right, terms, columns), *transposes), ""
 
 
-def _single_nodes() -> Iterator[Call]:
-    """TOSA's MATMUL with nothing around it, in the types that only it has."""
-    sample = _call((2, 12, 14), (2, 14, 11))
-    stacks = [_call((batch, rows, n), (batch, n, columns)) for batch, rows, n, columns in _STACKS]
-    yield from tosa_calls.calls(sample, lambda n, rows, width: _call((1, rows, n), (1, n, width)))
-    for dtype in TOSA_ONLY:
-        yield from (in_type(dtype, call).tagged("directed") for call in stacks)
-    for call in (
-        _call((1, PAST_COUNTERS[0], 2), (1, 2, PAST_COUNTERS[1])),
-        _call((2, 4, 4), (2, 4, 4), transpose_a=True, transpose_b=True),
-        *(_call((1, 1, n), (1, n, 1)).variant("aligned", data="aligned") for n in (4225, 66049)),
-    ):
-        yield in_type(I16, call).tagged("directed")
-    yield in_type(I16, _call((1, 2, 4), (1, 3, 5))).breaking(INNER_LENGTHS)
-    yield from (in_type(F16, c.with_attributes(acc_type="f16")).tagged("directed") for c in stacks)
-    filled = [sample.variant(data, data=data) for data in ("special", "huge", "tiny", "sparse")]
-    longest = _call((1, 1, 4225), (1, 4225, 1)).variant("opposed", data="opposed")
-    for dtype, call in product((F16, BF16), (*stacks, sample, *filled, longest)):
-        yield in_type(dtype, call.with_attributes(out_type="f32")).tagged("tosa_accuracy")
-
-
 def _exported() -> Iterator[Call]:
     sample, pair = _call((2, 5, 14), (14, 11)), _call((1, 2), (2, 1))
     yield from exported_calls.unsigned_by_signed(sample, pair)
     yield from exported_calls.qlinear(sample, pair)
     yield from exported_calls.f16_accumulator(sample)
     yield from qlinear_matmul.calls(sample)
-    yield from _single_nodes()
+    yield from tosa_calls.matmul_calls(_call)
+    yield in_type(I16, _call((1, 2, 4), (1, 3, 5))).breaking(INNER_LENGTHS)
     # The scores of one of BERT-base's attention layers, for 128 tokens.
     yield in_type(F32, _call((12, 128, 64), (12, 64, 128), transpose_b=True)).tagged("large")
 
@@ -373,4 +342,5 @@ _PRODUCT = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extende
         ),
     ],
 )
-MATMUL = with_integer_sums(qlinear_matmul.with_its_answers(_PRODUCT, _RIGHT), _RIGHT)
+_WITH_SETS = matmul_with_sets(_PRODUCT, _RIGHT, _call((2, 20, 16), (2, 16, 25)))
+MATMUL = with_integer_sums(qlinear_matmul.with_its_answers(_WITH_SETS, _RIGHT), _RIGHT)
