@@ -3,7 +3,10 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 from verif.generate.custom.entries import case_of_entry
+from verif.ops import operator_named
 
 
 def stated(op, dtype, *inputs, output=None, **attributes):
@@ -22,3 +25,12 @@ def stated(op, dtype, *inputs, output=None, **attributes):
 
 def scaled(shape, scale, **quantization):
     return {"shape": shape, "quantization": {"scale": scale, **quantization}}
+
+
+def fault_output(name, case, *operands):
+    (fault,) = (each for each in operator_named(case.op).catalogue if each.name == name)
+    stored = [
+        np.asarray(values, spec.dtype.storage).reshape(spec.shape)
+        for spec, values in zip(case.operands, operands, strict=True)
+    ]
+    return fault.outcome(case, stored)[0].ravel().tolist()

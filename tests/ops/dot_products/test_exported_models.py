@@ -5,7 +5,7 @@ import onnx
 import onnxruntime as ort
 import pytest
 
-from tests.ops.dot_products.stating import scaled, stated
+from tests.ops.dot_products.stating import fault_output, scaled, stated
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.core.dtypes import DType
@@ -15,15 +15,6 @@ from verif.ops import operator_named
 
 PAIRS = "matmul_1x2_qu8_with2x1_byqi8_constant_pairs"
 ONE = {"kernel": [1, 1]}
-
-
-def fault_output(name, case, *operands):
-    (fault,) = (each for each in operator_named(case.op).catalogue if each.name == name)
-    stored = [
-        np.asarray(values, spec.dtype.storage).reshape(spec.shape)
-        for spec, values in zip(case.operands, operands, strict=True)
-    ]
-    return fault.outcome(case, stored)[0].ravel().tolist()
 
 
 def nodes_of(case):
@@ -78,8 +69,8 @@ def test_onnx_node_tests_of_conv():
 
 
 def test_onnx_node_tests_of_conv_transpose():
-    tests = [t for t in node_tests("ConvTranspose", "convtranspose") if t.inputs[0].ndim < 5]
-    assert len(tests) >= 10
+    tests = node_tests("ConvTranspose", "convtranspose")
+    assert {test.inputs[0].ndim for test in tests} == {3, 4, 5}
     for test in tests:
         (image, weights), (right,) = test.inputs, test.outputs
         window = window_of_node(test, image, weights) | {"output_size": right.shape[2:]}
@@ -102,17 +93,53 @@ def test_onnx_node_tests_of_qlinear_nodes():
         ]
         op, more = ("conv2d", ONE | {"layout": "NCHW"}) if a.ndim == 4 else ("matmul", {})
         dtype, output = "qu8" if a.dtype == np.uint8 else "qi8", quantization(*test.inputs[6:8])
+        more |= {"scale_type": "f16"} if test.inputs[1].dtype == np.float16 else {}
         case = stated(op, dtype, *inputs, output=output, qlinear=True, **more)
-        ours, theirs = primary(case, a, b)[0].values, test.outputs[0]
         # ONNX's text saturates, but its int8 tests hold results below -128 that have wrapped.
-        assert np.array_equal(ours[ours != -128], theirs[ours != -128]), test.name
-        # With f16 scales, those tests also round the scales' product to f16, which we do not model.
-        if not np.array_equal(ours, theirs) and test.inputs[1].dtype == np.float32:
-            assert fault_output("result_wraps", case, a, b) == theirs.ravel().tolist(), test.name
+        wrapped = dtype == "qi8" and wrapping_answer(case, a, b)
+        (ours,) = wrapped or primary(case, a, b)
+        assert np.array_equal(ours.values, test.outputs[0]), test.name
+
+
+def wrapping_answer(case, a, b):
+    answers = operator_named("matmul").tolerated_answers
+    (answer,) = (each for each in answers if each.name == "int8_wraps_below")
+    return answer.compute(case, [np.asarray(x, case.dtype.storage) for x in (a, b)])
+
+
+def test_only_the_wrapping_that_onnx_tests_show_is_tolerated():
+    def call(dtype, **attributes):
+        inputs = scaled([4, 1], 1.0), scaled([1, 1], 1.0)
+        return stated("matmul", dtype, *inputs, output={"scale": 1.0}, **attributes)
+
+    operands = [[-30], [30], [-100], [3]], [[5]]
+    (tolerated,) = wrapping_answer(call("qi8", qlinear=True), *operands)
+    assert accepts(tolerated, [-150 + 256, 127, -128, 15], DType.QI8) == [1, 1, 1, 1]
+    assert accepts(tolerated, [105, 150 - 256, -500 + 512, 16], DType.QI8) == [0, 0, 0, 0]
+    assert wrapping_answer(call("qi8"), *operands) is None
+    assert wrapping_answer(call("qu8", qlinear=True), [[200]] * 4, [[5]]) is None
+
+
+def test_each_column_has_its_own_scale():
+    inputs = scaled([1, 1], 1.0), scaled([1, 2], [0.5, 0.25], axis=1)
+    case = stated("matmul", "qi8", *inputs, output={"scale": 1.0}, qlinear=True)
+    assert primary(case, [8], [3, 3])[0].values.tolist() == [[12, 6]]
+
+
+def test_a_factor_worked_out_in_f16_is_tolerated():
+    inputs = scaled([1, 1], 1.0), scaled([1, 1], 1.0)
+    case = stated("matmul", "qu8", *inputs, output={"scale": 9.0}, qlinear=True, scale_type="f16")
+    answers = operator_named("matmul").tolerated_answers
+    (answer,) = (each for each in answers if each.name == "f16_factor")
+    # 2120 / 9 is 235.56. In f16, 1/9 is 0.111084, which makes it 235.498.
+    (tolerated,) = answer.compute(case, [np.uint8([[10]]), np.uint8([[212]])])
+    assert tolerated.values.item() == 235
+    with pytest.raises(InputError, match="must be an f16"):
+        stated("matmul", "qu8", *inputs, output={"scale": 0.1}, qlinear=True, scale_type="f16")
 
 
 @pytest.mark.parametrize(
-    "op", ["conv1d", "conv2d", "conv3d", "transpose_conv1d", "transpose_conv2d"]
+    "op", ["conv1d", "conv2d", "conv3d", "transpose_conv1d", "transpose_conv2d", "transpose_conv3d"]
 )
 def test_a_channels_first_model_is_one_node(op):
     case = next(

@@ -9,6 +9,7 @@ from tests.ops.dot_products.stating import stated
 from tests.ops.dot_products.test_exported_models import window_of_node
 from tests.ops.onnx_nodes import node_tests
 from tests.ops.support import cases_of, primary, run_on
+from verif.core.case import by_input_name
 from verif.core.errors import InputError
 from verif.generate.build import build_case
 
@@ -45,7 +46,7 @@ def test_onnxs_reference_confirms_what_the_runtime_cannot(op):
         if ({"extremes", "zero_point"} & set(case.tags) or "2x0" in case.id) and not by_row:
             built = build_case(case, 3, ("onnx",))
             model = ReferenceEvaluator(onnx.load_from_string(built.models["onnx"]))
-            (theirs,) = model.run(None, {"input_0": built.operands[0]})
+            (theirs,) = model.run(None, by_input_name(case.feeds(built.operands)))
             assert np.array_equal(built.answers[0].values[0], theirs), case.id
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
+from verif.core.fault import Exemption
 from verif.ops.dot_products.convolution import RIGHT, Convolution, Depthwise
 from verif.ops.dot_products.convolution_calls import Convolutions, Layer
 from verif.ops.dot_products.mixed_types import accumulator_type
@@ -17,6 +18,7 @@ from verif.ops.dot_products.typed_calls import in_type
 from verif.ops.kit.arithmetic.activation import activation_of
 from verif.ops.kit.data_set_answer import sizes_of
 from verif.ops.kit.data_set_family import (
+    TRUNCATES,
     Accumulate,
     SumsOfProducts,
     only_statistics,
@@ -35,12 +37,19 @@ _VOLUME = Layer((1, 6, 6, 6, 2), 8, (2, 2, 2), (1, 1, 1), "valid")
 
 def _convolution_calls(table: Convolutions) -> Iterator[Call]:
     plane = _DEPTHWISE if table.depthwise else _TRANSPOSED if table.transposed else _PLANE
-    call = table.call(_VOLUME if table.rank == 3 else plane)
+    layer = _VOLUME if table.rank == 3 else plane
+    call = table.call(layer)
     yield in_type(F32, call, "bias")
     yield in_type(F32, call.with_attributes(local_bound=False), "bias")
     yield in_type(F16, call, "bias")
     yield in_type(F16, call.with_attributes(acc_type="f16"), "bias")
-    yield from (in_type(dtype, call, "bias") for dtype in (BF16, *FP8))
+    yield in_type(BF16, call, "bias")
+    # Products of fp8 are short, so it takes longer sums to round as often.
+    if table.depthwise:
+        layer = layer._replace(image=(1, 26, 26, 5), kernel=(17, 17))
+    else:
+        layer = layer._replace(image=(*layer.image[:-1], 12))
+    yield from (in_type(dtype, table.call(layer), "bias") for dtype in FP8)
 
 
 def _matmul_calls(call: Call) -> Iterator[Call]:
@@ -108,9 +117,10 @@ def _with_sets(
 
 def convolution_with_sets(operator: Operator, table: Convolutions) -> Operator:
     calls = partial(_convolution_calls, table)
+    reason = "the accumulator has 16 bits to spare, and TOSA lets the result round toward zero"
     return _with_sets(
         operator, RIGHT, calls, _fill_convolution, lambda case: activation_of(case) == "none"
-    )
+    ).extended(exemptions=[Exemption(reason, [BF16]).of(TRUNCATES)])
 
 
 def matmul_with_sets(operator: Operator, product: DotProduct, call: Call) -> Operator:

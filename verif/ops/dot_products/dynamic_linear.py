@@ -204,11 +204,11 @@ def _reshaping() -> Iterator[Call]:
     """FULLY_CONNECTED after a pooling or a convolution, with no RESHAPE between them."""
     for dtype in _FULLY_CONNECTED:
         for shape, length in (((1, 1, 1, 8), 8), ((2, 3, 2, 4), 24), ((2, 3, 4), 6), ((12,), 4)):
-            call = call_of(Linear, shape, (5, length), keep_num_dims=False).tagged("directed")
+            call = call_of(Linear, shape, (5, length), keep_num_dims=False).tagged("reshaping")
             yield in_type(dtype, call.with_outputs((math.prod(shape) // length, 5)))
-        yield in_type(dtype, _call((7,), 3).tagged("directed"))
+        yield in_type(dtype, _call((7,), 3).tagged("reshaping"))
         yield in_type(
-            dtype, _call((2, 7), 3).with_attributes(keep_num_dims=True).tagged("directed")
+            dtype, _call((2, 7), 3).with_attributes(keep_num_dims=True).tagged("reshaping")
         )
 
 

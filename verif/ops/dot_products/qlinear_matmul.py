@@ -80,16 +80,20 @@ def calls(sample: Call) -> Iterator[Call]:
     yield _by_column(signed)
 
 
-def _with_f16_factor(right: DotProduct, case: Case, operands: Arrays) -> list[Expected] | None:
+def _f16_factor(case: Case) -> Array | None:
+    """As ONNX's own code works it out from f16 scales, unless it leaves f16's range."""
     if not case.attributes.scale_type:
         return None
     product = F16.to_real(F16.from_real(sum_scale(case)))
     factor = F16.to_real(F16.from_real(product / scale_of(case.outputs[0])))
-    if not (np.isfinite(factor) & (factor > 0)).all():
+    return factor if (np.isfinite(factor) & (factor > 0)).all() else None
+
+
+def _with_f16_factor(right: DotProduct, case: Case, operands: Arrays) -> list[Expected] | None:
+    if (factor := _f16_factor(case)) is None:
         return None
-    return [
-        Expected(saturated(case.outputs[0], np.rint(right.accumulators(case, operands) * factor)))
-    ]
+    steps = np.rint(right.accumulators(case, operands) * factor)
+    return [Expected(saturated(case.outputs[0], steps))]
 
 
 def _wrapped_below(
@@ -99,7 +103,8 @@ def _wrapped_below(
     (output,) = case.outputs
     if not (case.attributes.is_qlinear and case.dtype is QI8 and output.quantization):
         return None
-    position = np.rint(right.accumulators(case, operands) * sum_factor(case)) + output.stored_zero
+    factor = sum_factor(case) if (in_f16 := _f16_factor(case)) is None else in_f16
+    position = np.rint(right.accumulators(case, operands) * factor) + output.stored_zero
     wraps = (position < QI8.lowest) & (position >= QI8.lowest - _STEPS_OF_A_BYTE)
     if not wraps.any():
         return None
@@ -109,7 +114,8 @@ def _wrapped_below(
         assert output.quantization
         quantization = replace(output.quantization, zero_point=(zero_point,))
         moved = case.but(outputs=(replace(output, quantization=quantization),))
-        return (ties.compute(moved, operands) or operator.reference(moved, operands))[0]
+        own = _with_f16_factor(right, moved, operands) or ties.compute(moved, operands)
+        return (own or operator.reference(moved, operands))[0]
 
     usual, raised = for_onnx(output.stored_zero), for_onnx(output.stored_zero + _STEPS_OF_A_BYTE)
 
