@@ -44,9 +44,9 @@ def _convolution_calls(table: Convolutions) -> Iterator[Call]:
     yield in_type(F16, call, "bias")
     yield in_type(F16, call.with_attributes(acc_type="f16"), "bias")
     yield in_type(BF16, call, "bias")
-    # Products of fp8 are short, so it takes longer sums to round as often.
-    if table.depthwise:
-        layer = layer._replace(image=(1, 26, 26, 5), kernel=(17, 17))
+    # Products of fp8 are short, so their sums round less often, and need other shapes.
+    if table.depthwise:  # One window for each image, so that the sets' large terms meet.
+        layer = layer._replace(image=(20, 5, 5, 25))
     else:
         layer = layer._replace(image=(*layer.image[:-1], 12))
     yield from (in_type(dtype, table.call(layer), "bias") for dtype in FP8)

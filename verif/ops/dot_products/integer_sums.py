@@ -131,7 +131,7 @@ def _fill(operator: Operator, case: Case, stream: Stream) -> Arrays:
         return operator.fill(case, stream)
     inner = _as_quantized(case)
     data, weights, *bias = inner.operands
-    ranges = [
+    ranges: list[tuple[float, float]] = [
         (_lowest(spec) - spec.stored_zero, spec.dtype.highest - spec.stored_zero)
         for spec in (data, weights)
     ]

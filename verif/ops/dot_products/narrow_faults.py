@@ -78,7 +78,7 @@ def nibble_faults(right: DotProduct, types: Sequence[DType]) -> list[Fault]:
 
 
 def _swapped(weights: Array) -> Array:
-    return np.append(weights, np.int8(0))[np.arange(weights.size) ^ 1]
+    return np.asarray(np.append(weights, np.int8(0))[np.arange(weights.size) ^ 1])
 
 
 def _rows_padded(weights: Array) -> Array:
