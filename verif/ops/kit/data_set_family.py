@@ -28,10 +28,12 @@ SET_FAULTS = f"{TRUNCATES} {ROUNDS_DOWN}"
 _FLOATS = [dtype for dtype in DType if dtype.is_float]
 
 
-def only_statistics(*types: DType) -> Exemption:
+def only_statistics(
+    *types: DType, formats: Sequence[str | None] = (None, *OUTSIDE_TOSA)
+) -> Exemption:
     """For the types in which no element's bound is tight enough to catch the faults."""
     reason = "only TOSA limits the variance and the bias of a sum's errors"
-    return Exemption(reason, types or _FLOATS, (None, *OUTSIDE_TOSA)).of(SET_FAULTS)
+    return Exemption(reason, types or _FLOATS, formats).of(SET_FAULTS)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -374,5 +374,7 @@ _CHANNELS_LAST = pooling(
 ).extended(
     rules=[reference.SYMMETRIC_16_BITS], faults=_FAULTS, exemptions=_EXEMPTIONS, defects=_DEFECTS
 )
-_WITH_SETS = with_data_sets(_CHANNELS_LAST, SUMS).extended(exemptions=[only_statistics(F32)])
+_WITH_SETS = with_data_sets(_CHANNELS_LAST, SUMS).extended(
+    exemptions=[only_statistics(F32), only_statistics(F16, formats=["tf"])]
+)
 AVG_POOL2D = in_either_layout(_WITH_SETS, AVERAGE.run)

@@ -39,4 +39,6 @@ _SUM = sum_operator(
     ],
     defects=[_EMPTY_SUM_IS_ZERO_BITS, EMPTY_LINE_UNWRITTEN],
 )
-REDUCE_SUM = with_data_sets(_SUM, SUMS).extended(exemptions=[only_statistics(F32)])
+REDUCE_SUM = with_data_sets(_SUM, SUMS).extended(
+    exemptions=[only_statistics(F32), only_statistics(F16, formats=["tf"])]
+)
