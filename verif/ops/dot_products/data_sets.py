@@ -11,8 +11,9 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.ops.dot_products.convolution import RIGHT, Convolution, Depthwise
 from verif.ops.dot_products.convolution_calls import Convolutions, Layer
-from verif.ops.dot_products.family import in_type
+from verif.ops.dot_products.mixed_types import accumulator_type
 from verif.ops.dot_products.reference import DotProduct, terms_of
+from verif.ops.dot_products.typed_calls import in_type
 from verif.ops.kit.arithmetic.activation import activation_of
 from verif.ops.kit.data_set_answer import sizes_of
 from verif.ops.kit.data_set_family import (
@@ -23,7 +24,7 @@ from verif.ops.kit.data_set_family import (
 )
 from verif.ops.kit.data_sets import BIAS, INPUT, WEIGHT, DataSet
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, F32
+from verif.ops.kit.types import BF16, F16, F32, FP8
 
 # Each has the 1,000 results that the statistics need, of sums just long enough to show truncation.
 _PLANE = Layer((1, 12, 12, 2), 10, (3, 3), (1, 1), "valid")
@@ -39,11 +40,14 @@ def _convolution_calls(table: Convolutions) -> Iterator[Call]:
     yield in_type(F32, call.with_attributes(local_bound=False), "bias")
     yield in_type(F16, call, "bias")
     yield in_type(F16, call.with_attributes(acc_type="f16"), "bias")
+    yield from (in_type(dtype, call, "bias") for dtype in (BF16, *FP8))
 
 
 def _matmul_calls(call: Call) -> Iterator[Call]:
     yield in_type(F32, call, "")
     yield in_type(F16, call.with_attributes(acc_type="f16"), "")
+    yield from (in_type(dtype, call.with_attributes(out_type="f32"), "") for dtype in (F16, BF16))
+    yield from (in_type(dtype, call, "") for dtype in FP8)
 
 
 def _fill_convolution(case: Case[Convolution], data_set: DataSet) -> Arrays:
@@ -92,7 +96,7 @@ def _with_sets(
     sums = SumsOfProducts(
         calls=lambda operator: calls(),
         terms=terms_of,
-        accumulator=lambda call: call.attributes.accumulator,
+        accumulator=accumulator_type,
         fill=fill,
         is_one_node=is_one_node,
         exact=product.unclamped,
@@ -111,6 +115,6 @@ def convolution_with_sets(operator: Operator, table: Convolutions) -> Operator:
 
 def matmul_with_sets(operator: Operator, product: DotProduct, call: Call) -> Operator:
     def is_uncast(case: Case) -> bool:
-        return case.outputs[0].dtype is case.attributes.accumulator
+        return case.outputs[0].dtype is accumulator_type(case)
 
     return _with_sets(operator, product, partial(_matmul_calls, call), _fill_matmul, is_uncast)
