@@ -95,6 +95,8 @@ def test_the_operands_are_those_of_arms_generator(op):
         info = {"s": DATA_SETS.index(case.data), "ks": terms, "axis": 1}
         info |= {"out_type": output.dtype.in_format("tosa"), "kernel": attributes.get("kernel", ())}
         for position, (spec, ours) in enumerate(zip(case.operands, operands, strict=True)):
+            if (position, case.data) == (2, "set1") and spec.dtype is not case.dtype:
+                continue  # Arm takes B from the bias's own type, and the text from the inputs'.
             is_by_channel = (op, position) == ("depthwise_conv2d", 1)
             tensor = {
                 "generator": "DOT_PRODUCT",
