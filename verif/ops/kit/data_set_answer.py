@@ -12,6 +12,7 @@ from verif.core.data import DATA_SETS
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.bounds import no_further_than
+from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.data_sets import MIN_DOT_PRODUCTS
 
 _UNBIASED_SETS = DATA_SETS[3:]
@@ -47,7 +48,7 @@ def checked(case: Case, exact: Array, bound: Array, terms: int, accumulator: DTy
     spare_bits = accumulator.fraction_bits - dtype.fraction_bits
     # The last is the bias's. One that is absent counts as zero, and so as the least normal number.
     roundings = math.ceil(terms / math.sqrt(2**spare_bits)) + 1
-    may_overflow = np.isinf(dtype.to_real(dtype.from_real(bound * (1 + 2 * roundings * rounding))))
+    may_overflow = ~np.isfinite(rounded_to(dtype, bound * (1 + 2 * roundings * rounding)))
     unit = np.maximum(bound * rounding, dtype.smallest_normal)
 
     expected = no_further_than(2 * roundings * unit, exact, dtype)
