@@ -36,6 +36,12 @@ def only_statistics(
     return Exemption(reason, types or _FLOATS, formats).of(SET_FAULTS)
 
 
+def wider_accumulator(*types: DType) -> Exemption:
+    """For the types that TOSA always sums in a wider one."""
+    reason = "the accumulator has bits to spare, and TOSA's limits let the result round toward zero"
+    return Exemption(reason, types, ["tosa"]).of(TRUNCATES)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SumsOfProducts:
     """An operator's results, seen as dot products."""

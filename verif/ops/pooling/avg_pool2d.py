@@ -26,7 +26,7 @@ from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_tie
 from verif.ops.kit.arithmetic.quantization import centred, input_step, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
-from verif.ops.kit.data_set_family import only_statistics, with_data_sets
+from verif.ops.kit.data_set_family import only_statistics, wider_accumulator, with_data_sets
 from verif.ops.kit.dynamic_operands import ZERO_POINTS, with_dynamic_operands
 from verif.ops.kit.faults import NO_INFINITY, WIDER_THAN_A_STEP
 from verif.ops.kit.operands import or_else
@@ -409,7 +409,11 @@ _CHANNELS_LAST = pooling(
     rules=[reference.SYMMETRIC_16_BITS], faults=_FAULTS, exemptions=_EXEMPTIONS, defects=_DEFECTS
 )
 _WITH_SETS = with_data_sets(_CHANNELS_LAST, SUMS).extended(
-    exemptions=[only_statistics(F32), only_statistics(F16, formats=["tf"])]
+    exemptions=[
+        only_statistics(F32, *FP8),
+        only_statistics(F16, BF16, formats=["tf"]),
+        wider_accumulator(BF16, *FP8),
+    ]
 )
 AVG_POOL2D = with_dynamic_operands(
     in_either_layout(_WITH_SETS, AVERAGE.run),

@@ -2,8 +2,8 @@
 
 from verif.core.defect import Defect
 from verif.core.fault import Exemption
-from verif.ops.kit.data_set_family import only_statistics, with_data_sets
-from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
+from verif.ops.kit.data_set_family import only_statistics, wider_accumulator, with_data_sets
+from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16, QU8
 from verif.ops.reductions import faults, nodes
 from verif.ops.reductions.data_sets import SUMS
 from verif.ops.reductions.lines import line_length
@@ -40,5 +40,9 @@ _SUM = sum_operator(
     defects=[_EMPTY_SUM_IS_ZERO_BITS, EMPTY_LINE_UNWRITTEN],
 )
 REDUCE_SUM = with_data_sets(_SUM, SUMS).extended(
-    exemptions=[only_statistics(F32), only_statistics(F16, formats=["tf"])]
+    exemptions=[
+        only_statistics(F32),
+        only_statistics(F16, BF16, formats=["tf"]),
+        wider_accumulator(BF16),
+    ]
 )
