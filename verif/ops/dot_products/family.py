@@ -25,7 +25,7 @@ from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, FP8, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, FP8, QI8, QI16, QU8
 
 _ACTIVATIONS = ("none", *ACTIVATIONS)
 _LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
@@ -228,7 +228,7 @@ def dot_product(
         reference=product.reference,
         computation=Computation.APPROXIMATED,
         format_answers=reference.format_answers(product, litert),
-        tolerated_answers=[reference.f16_answer(product)],
+        tolerated_answers=[reference.f16_answer(product, dtype) for dtype in (F16, BF16)],
         integer_parameters=reference.integer_parameters,
         forms=forms,
         meant_for=_meant_for,

@@ -314,8 +314,8 @@ def format_answers(product: DotProduct, litert: LitertAnswers) -> list[FormatAns
     ]
 
 
-def f16_answer(product: DotProduct) -> ToleratedAnswer:
+def f16_answer(product: DotProduct, dtype: DType) -> ToleratedAnswer:
     def error(case: Case, exact: Array, *reals: Array) -> Array:
-        return accumulation_error(exact, product.magnitudes(case, *reals), terms_of(case))
+        return accumulation_error(exact, product.magnitudes(case, *reals), terms_of(case), dtype)
 
-    return f16_arithmetic(partial(product.accepted_within, error))
+    return f16_arithmetic(partial(product.accepted_within, error), dtype)

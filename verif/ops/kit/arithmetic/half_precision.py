@@ -18,7 +18,9 @@ _OTHER_ROUNDINGS = 3
 _LARGEST_SHARE = 2.0**-5
 
 
-def accumulation_error(exact: Array, magnitude: ArrayLike, terms: ArrayLike) -> Array:
+def accumulation_error(
+    exact: Array, magnitude: ArrayLike, terms: ArrayLike, dtype: DType = DType.F16
+) -> Array:
     """How far off a sum of `terms` may be in any order, where their sizes add up to `magnitude`.
 
     This is the bound of Higham's "Accuracy and Stability of Numerical Algorithms", section 4.2,
@@ -27,8 +29,8 @@ def accumulation_error(exact: Array, magnitude: ArrayLike, terms: ArrayLike) -> 
     """
     count = np.maximum(terms, 1)
     sizes = np.where(np.isfinite(exact), magnitude, 0.0)
-    each = F16_ROUNDING * np.maximum(sizes, DType.F16.smallest_normal)
-    largest = np.abs(exact[np.abs(exact) <= DType.F16.highest]).max(initial=0)
+    each = 2.0 ** (-1 - dtype.fraction_bits) * np.maximum(sizes, dtype.smallest_normal)
+    largest = np.abs(exact[np.abs(exact) <= dtype.highest]).max(initial=0)
     # A lone result may cancel by chance. Terms of random signs usually leave this much.
     usual = sizes / np.sqrt(count)
     ceiling = _LARGEST_SHARE * np.minimum(sizes, np.maximum(largest, usual))
@@ -40,13 +42,13 @@ def accumulated_in_f16(exact: Array, magnitude: ArrayLike, terms: ArrayLike) -> 
     return within(exact, accumulation_error(exact, magnitude, terms), DType.F16)
 
 
-def f16_arithmetic(compute: Callable[[Case, Arrays], Sequence[Expected] | None]) -> ToleratedAnswer:
-    """`compute` is only asked about cases with an f16 result."""
+def f16_arithmetic(
+    compute: Callable[[Case, Arrays], Sequence[Expected] | None], dtype: DType = DType.F16
+) -> ToleratedAnswer:
+    """`compute` is only asked about cases with a result of that 16-bit type."""
     return ToleratedAnswer(
-        "f16_arithmetic",
+        f"{dtype}_arithmetic",
         OUTSIDE_TOSA,
-        "every step is rounded to f16, and the format asks for nothing wider",
-        lambda case, operands: (
-            compute(case, operands) if case.outputs[0].dtype is DType.F16 else None
-        ),
+        f"every step is rounded to {dtype}, and the format asks for nothing wider",
+        lambda case, operands: compute(case, operands) if case.outputs[0].dtype is dtype else None,
     )
