@@ -8,6 +8,7 @@ import pytest
 
 from tests.ops.support import cases_of
 from tools.vary_calls import problem_with, varied_entries
+from verif.core.data import DATA_SETS
 from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
 from verif.core.toml_text import table_text
@@ -69,7 +70,8 @@ def test_given_values_have_the_answers_that_generated_ones_have(op):
     operator = operator_named(op)
     for case in sample_of(op):
         operands = operator.operand_values(case, 3)
-        entry = entry_of(op, case) | {"data": "distinct"}
+        # TOSA's limits on variance and bias go by the data set's name.
+        entry = entry_of(op, case) | {"data": case.data if case.data in DATA_SETS else "distinct"}
         for stated, spec, values in zip(entry["inputs"], case.operands, operands, strict=True):
             stated["values"] = (
                 spec.dtype.to_real(values) if spec.dtype.is_float else values

@@ -98,11 +98,12 @@ def test_the_operands_are_those_of_arms_generator(op):
             if (position, case.data) == (2, "set1") and spec.dtype is not case.dtype:
                 continue  # Arm takes B from the bias's own type, and the text from the inputs'.
             is_by_channel = (op, position) == ("depthwise_conv2d", 1)
+            split = case.operands[0].shape[-1], attributes.get("depth_multiplier")
             tensor = {
                 "generator": "DOT_PRODUCT",
                 "data_type": spec.dtype.in_format("tosa"),
                 "input_type": "VARIABLE",
-                "shape": (*spec.shape[1:3], 5, 2) if is_by_channel else spec.shape,
+                "shape": (*spec.shape[1:3], *split) if is_by_channel else spec.shape,
                 "input_pos": position,
                 "op": op.upper(),
                 "dot_product_info": info,
