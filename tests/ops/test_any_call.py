@@ -8,6 +8,7 @@ import pytest
 
 from tests.ops.support import cases_of
 from tools.vary_calls import problem_with, varied_entries
+from verif.core.data import DATA_SETS
 from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
 from verif.core.toml_text import table_text
@@ -73,7 +74,8 @@ def test_given_values_have_the_answers_that_generated_ones_have(op):
     operator = operator_named(op)
     for case in sample_of(op):
         operands = operator.operand_values(case, 3)
-        entry = entry_of(op, case) | {"data": "distinct"}
+        # TOSA's limits on variance and bias go by the data set's name.
+        entry = entry_of(op, case) | {"data": case.data if case.data in DATA_SETS else "distinct"}
         turns = zip(*case.by_invocation(operands), strict=True)
         for stated, spec, each in zip(entry["inputs"], case.operands, turns, strict=False):
             values = each[0] if spec.constant else np.stack(each)

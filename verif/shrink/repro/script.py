@@ -46,6 +46,7 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         (constants if spec.constant else inputs).append(
             f'"{name}": {operand_source(values, spec.dtype)}'
         )
+    statistics = list(_statistics(trial, terms))
     fields = {
         "summary": "\n".join(f"# {line}".rstrip() for line in _summary(trial, device)),
         "model": bytes_source(stored.model(terms.format)) if terms.format else "None",
@@ -55,12 +56,15 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         "expected": collection_source("[", list(map(array_source, shown)), "]"),
         "accepted": _accepted(bounds, shown),
         "native_types": repr(_native_types(case)),
+        "statistics": collection_source("{", statistics, "}"),
         "output_count": str(len(case.invocation().outputs)),
         "elements": str(case.elements),
         "timeout": f"{timeout:g}",
         **_device_fields(trial, device),
     }
     conditions = _conditions(trial, device, terms, bounds)
+    if statistics:
+        conditions.add("statistics")
     if any("io.BytesIO" in source for source in fields.values()):
         conditions.add("packed_arrays")
     imports, _, fields["device"] = _filled(_part_for(device), conditions, fields).partition(
@@ -147,6 +151,16 @@ def _native_types(case: Case) -> dict[str, str]:
             elif spec.dtype.bits == 4:
                 types[name(at)] = "int4" if spec.dtype.lowest else "uint4"
     return types
+
+
+def _statistics(trial: Trial, terms: Terms) -> Iterator[str]:
+    """An answer that has them is its format's only one."""
+    for answer in terms.answers(trial.stored):
+        for at, expected in enumerate(answer.outputs):
+            if limits := expected.statistics:
+                arrays = array_source(limits.exact), array_source(limits.unit)
+                items = [*arrays, repr(limits.variance), repr(limits.bias)]
+                yield f"{at}: {collection_source('(', items, ')')}"
 
 
 def _device_fields(trial: Trial, device: Device) -> dict[str, str]:
