@@ -27,19 +27,29 @@ def hard_points(dtype: DType) -> Array:
 
 
 def overflow_defects(is_unsaturated: Callable[[Case], bool]) -> list[Defect]:
-    def defect(name: str, reason: str, dtype: DType, wrong_code: int, right_code: int) -> Defect:
+    def defect(name: str, reason: str, dtype: DType, marks: Callable[..., Array]) -> Defect:
         return Defect(
             name,
             "onnxruntime-unoptimized",
             "1.32.0",
             f"without saturation, {reason}",
             lambda case: case.outputs[0].dtype is dtype and is_unsaturated(case),
-            elements=lambda x, got, right: (got % 128 == wrong_code) & (right % 128 == right_code),
+            elements=marks,
         )
 
     to_nan = "a size from 61440 to below 65536 becomes NaN in E5M2, not infinite"
     to_448 = "a size from 480 to below 496 becomes 448 in E4M3, not NaN"
     return [
-        defect("e5m2_overflow_is_nan", to_nan, DType.F8E5M2, wrong_code=0x7F, right_code=0x7C),
-        defect("e4m3_overflow_is_finite", to_448, DType.F8E4M3, wrong_code=0x7E, right_code=0x7F),
+        defect(
+            "e5m2_overflow_is_nan",
+            to_nan,
+            DType.F8E5M2,
+            lambda x, got, right: np.isnan(got) & np.isinf(right),
+        ),
+        defect(
+            "e4m3_overflow_is_finite",
+            to_448,
+            DType.F8E4M3,
+            lambda x, got, right: (abs(got) == 448) & np.isnan(right),
+        ),
     ]

@@ -5,6 +5,8 @@ from functools import partial
 from itertools import cycle
 from typing import Any
 
+import numpy as np
+
 from verif.core.answer import Computation
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
@@ -212,7 +214,9 @@ CAST = Operator(
             "CAST rounds an i32 to float32 and then to bf16, which can be more than half a place "
             "off",
             lambda case: pair_of(case) == (I32, BF16),
-            elements=lambda x, got, right: abs(got - right) == 1,
+            elements=lambda x, got, right: (
+                abs(got - right) == BF16.spacing(np.minimum(abs(got), abs(right)))
+            ),
         ),
         *fp8.overflow_defects(lambda case: not is_saturating(case)),
         Defect(
@@ -221,7 +225,7 @@ CAST = Operator(
             "1.32.0",
             "a Cast of an fp8 -0 to bool gives true",
             lambda case: case.dtype.is_fp8 and target_of(case) is BOOL,
-            elements=lambda x, got, right: x == 0x80,
+            elements=lambda x, got, right: (x == 0) & np.signbit(x),
         ),
     ],
 )
