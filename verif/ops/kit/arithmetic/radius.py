@@ -94,8 +94,7 @@ class Rounded:
         Each product of two matrices may be stored on its own, and so may each sum of those parts.
         """
         parts = [*(_matrix_product(left, right) for left, right in pairs), *addends]
-        sizes = [_times(left.size, right.size) for left, right in pairs]
-        magnitude = np.asarray(sum([*sizes, *(each.size for each in addends)]))
+        magnitude = magnitude_of(pairs, addends)
         terms = sum(left.value.shape[-1] for left, _ in pairs) + len(addends)
         unit = np.maximum(FLOAT32_ROUNDING * magnitude, DType.F32.smallest_normal)
         error = np.where(magnitude == 0, 0.0, 2 * (terms + 1) * unit)
@@ -132,6 +131,12 @@ class Rounded:
         """Where e^-x rounds to zero, so that the rounding of x no longer matters."""
         _, exponent = np.frexp(self.dtype.smallest_normal * epsilon(self.dtype))
         return float((2 - exponent) * elementary.LN2)
+
+
+def magnitude_of(pairs: Sequence[tuple[Ball, Ball]], addends: Sequence[Ball] = ()) -> Array:
+    """A sum of products over the terms' sizes. No partial sum is larger."""
+    sizes = [_times(left.size, right.size) for left, right in pairs]
+    return np.asarray(sum([*sizes, *(each.size for each in addends)]))
 
 
 def _times(left: Array, right: Array) -> Array:
