@@ -1,0 +1,1 @@
+"""ONNX's recurrent layers, which carry a state along a sequence within one invocation."""
