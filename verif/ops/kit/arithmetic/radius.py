@@ -15,7 +15,6 @@ from verif.core.answer import FLOAT32_ROUNDING
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic import elementary
 from verif.ops.kit.arithmetic.bounds import epsilon, relative
-from verif.ops.kit.arithmetic.exact_sums import exact_sums, multiply
 
 Function = Callable[[Array], Array]
 OwnError = Callable[[Array, Array], Array]
@@ -52,9 +51,9 @@ class Ball:
         return Ball(self.value, np.asarray(self.radius + error))
 
     def through(self, function: Function) -> "Ball":
-        """A function that is monotone, and that a device computes exactly, such as a clamp."""
-        value = function(self.value)
-        low, high = function(self.value - self.radius), function(self.value + self.radius)
+        """A monotone function of each element that a device computes exactly, such as a clamp."""
+        points = [self.value - self.radius, self.value, self.value + self.radius]
+        low, value, high = function(np.array(points))
         return Ball(value, np.maximum(np.abs(low - value), np.abs(high - value)))
 
     def __getitem__(self, index: Any) -> "Ball":
@@ -140,7 +139,11 @@ def magnitude_of(pairs: Sequence[tuple[Ball, Ball]], addends: Sequence[Ball] = (
 
 
 def _times(left: Array, right: Array) -> Array:
-    return exact_sums(multiply, left.shape[-1], left, right) + 0.0
+    """Summed in a fixed order, which a BLAS would not keep on every processor."""
+    total = left[..., :0] @ right[..., :0, :]
+    for term in range(left.shape[-1]):
+        total += left[..., term, None] * right[..., term, None, :]
+    return np.asarray(total)
 
 
 def _matrix_product(left: Ball, right: Ball) -> Ball:
