@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -73,6 +74,7 @@ def by_position(
     return consumed(names, stated, defaults)
 
 
+@lru_cache
 def _held(arithmetic: Rounded, parameter: float) -> Ball:
     """A device may round it to the type."""
     dtype = arithmetic.dtype

@@ -16,7 +16,6 @@ T = TypeVar("T")
 REQUIRED_INPUTS = ("x", "w", "r")
 _MOST_STEPS = 4096
 _MOST_PRODUCTS = 2**32
-"""The reference takes a minute or so at either limit."""
 
 
 def _rule(text: str, fault: str) -> Rule:

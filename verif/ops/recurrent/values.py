@@ -19,6 +19,7 @@ LARGE_CELL = "large_cell"
 """The initial cell state is far outside the range of tanh."""
 EMPTY_SEQUENCE = "empty_sequence"
 _SHORT = 6
+_FEW_TERMS = 64
 _SCALES = (1.0, 2.0**-1, 2.0**-2, 2.0**-4, 2.0**-8)
 
 
@@ -27,14 +28,22 @@ def fill(layer: Layer, case: Case[Recurrent], stream: Stream) -> Arrays:
     specs = layer.signature.inputs_of(case, case.operands)
     if case.expects_refusal:
         return [spec.dtype.from_real(np.ones(spec.shape)) for spec in specs.values()]
+    n = lengths_of(case)
+    is_small = n.steps <= _SHORT and n.input_size + n.hidden_size <= _FEW_TERMS
+    is_tame = is_small and not case.attributes.activations
     for scale in _SCALES:
         operands = [_drawn(case, role, spec, stream, scale) for role, spec in specs.items()]
-        try:
-            check_values(layer, case, operands)
-        except IllegalCall:
-            continue
-        break
+        if is_tame or _is_legal(layer, case, operands):
+            break
     return operands
+
+
+def _is_legal(layer: Layer, case: Case[Recurrent], operands: Arrays) -> bool:
+    try:
+        check_values(layer, case, operands)
+    except IllegalCall:
+        return False
+    return True
 
 
 def _drawn(case: Case, role: str, spec: TensorSpec, stream: Stream, scale: float) -> Array:
