@@ -28,6 +28,8 @@ def _of_node(node: Node) -> tuple[str, ...]:
     needed = source.element.tosa_profiles + target.element.tosa_profiles
     if rounding := _BY_ROUNDING.get(node.attributes.get("rounding_mode", "")):
         return (_INTEGER, rounding, *needed)
+    if node.op in ("FFT2D", "RFFT2D"):
+        return (*needed, "EXT-FFT")
     if source is DType.I16 and node.op in _EXTENDED_IN_I16:
         return _INT16
     is_in_both_profiles = (
