@@ -1,0 +1,1 @@
+"""Discrete Fourier transforms, and the windows that go with them."""
