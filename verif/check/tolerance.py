@@ -8,6 +8,7 @@ import numpy as np
 
 from verif.check.compare import difference, finite_sizes, outside
 from verif.check.judge import Outcome, Status, Verdict, has_declared_form, stored_form
+from verif.check.statistics import excesses
 from verif.core.answer import Answer, Computation
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
@@ -55,7 +56,10 @@ ACCEPTED_PRACTICE = {
     DType.QU8: _ONE_STEP,
     DType.QI16: _ONE_STEP,
 }
-"""By the output's type, for the formats that state no accuracy."""
+"""By the output's type, for the formats that state no accuracy.
+
+No published test states one for fp8 or for 4 bits, where a single step is a large error.
+"""
 _INEXACT = (Computation.ROUNDED, Computation.APPROXIMATED)
 _LEANING_MEAN = 0.1
 _LEANING_DEVIATIONS = 3
@@ -110,6 +114,8 @@ def excuse(case: Case, outcome: Outcome, grounds: Grounds) -> str | None:
         return None
     for own in (None, *(each for each in grounds.own if each.covers(case))):
         for answer in (*grounds.answers, *grounds.tolerated):
+            if any(excesses(case, outputs, answer)):  # A tolerance is for single elements.
+                continue
             reasons = [answer.source] if answer.is_tolerated else []
             for index, actual in enumerate(outputs):
                 wrong, used = untolerated(actual, answer, index, case, grounds, own)
@@ -164,7 +170,7 @@ def where_unspecified(
     actual: Array, right: Array, dtype: DType, computation: Computation, format_name: str | None
 ) -> dict[str, Array]:
     """Marks, by reason, the elements that differ only in what the format leaves open."""
-    if not dtype.is_float:
+    if not dtype.is_float or dtype.is_fp8:
         return {}
     got, wanted = dtype.to_real(actual), dtype.to_real(right)
     is_tiny = np.abs(wanted) < dtype.smallest_normal

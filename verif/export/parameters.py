@@ -12,6 +12,7 @@ from verif.suite.case_file import operand_names
 from verif.suite.read import StoredCase
 
 Kind = Literal["int", "real", "text"]
+NO_STATISTICS = "the tests of variance and bias are not exported: only `check` applies them"
 
 
 class Parameter(NamedTuple):
@@ -27,6 +28,12 @@ def exported_answers(stored: StoredCase, formats: tuple[str, ...]) -> list[Answe
     return stored.answers(formats[0] if formats else None)
 
 
+def notes_on(answers: Sequence[Answer]) -> list[str]:
+    """For a layout that holds intervals, and nothing more of an answer."""
+    has_statistics = any(each.statistics for answer in answers for each in answer.outputs)
+    return [NO_STATISTICS] * has_statistics
+
+
 def expectation(case: Case, formats: tuple[str, ...]) -> str:
     """A refusal is only advised wherever `check` does not fail a device that runs the model."""
     if not case.expects_refusal:
@@ -40,6 +47,8 @@ def case_parameters(case: Case) -> list[Parameter]:
 
 
 def _entries(case: Case) -> Iterator[tuple[str, Any]]:
+    if case.invocations > 1:
+        yield "case.invocations", case.invocations
     for name, spec in zip(operand_names(case), case.operands, strict=True):
         yield from _tensor_entries(name, spec)
     for index, spec in enumerate(case.outputs):
@@ -60,6 +69,8 @@ def _tensor_entries(name: str, spec: TensorSpec) -> Iterator[tuple[str, Any]]:
         yield f"{name}.scale", tuple(map(float, quantization.scale))
         if quantization.axis is not None:
             yield f"{name}.axis", int(quantization.axis)
+        if quantization.block_size:
+            yield f"{name}.block_size", int(quantization.block_size)
 
 
 def parameter(name: str, value: Any) -> Parameter:

@@ -17,6 +17,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.activation import Activation, activated
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan
+from verif.ops.kit.arithmetic.exact_sums import exact_sums
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
@@ -56,7 +57,7 @@ class Average(Pool):
     count_include_pad: bool = False
     """The divisor counts the padding, but never what `ceil_mode` lets hang over that."""
     accumulator: Literal["f16"] | None = None
-    """TOSA sums an f16 average in f16 instead of f32."""
+    """TOSA sums an f16 average in f16 instead of f32. It always sums fp8 in f16."""
     ties: Literal["away", "even"] | None = None
     """Demands that a quantized tie go away from the zero point, or to an even step from it."""
 
@@ -71,6 +72,8 @@ def counts_padding(call: Call) -> bool:
 
 
 def accumulator_of(call: Call[Average]) -> DType:
+    if call.dtype.is_fp8:
+        return DType.F16
     return DType(call.attributes.accumulator or ("f32" if call.dtype.is_float else "i32"))
 
 
@@ -225,3 +228,8 @@ AVERAGE = Pooling(
     divide=lambda case, sums, counts: sums / counts,
 )
 MAXIMUM = Pooling(_largest, _lowest)
+
+
+def mean(case: Case, image: Array) -> Array:
+    sums = exact_sums(partial(AVERAGE.folded, case), window_size(case), image)
+    return AVERAGE.divided(case, sums)
