@@ -9,19 +9,18 @@ import pytest
 from tests.ops.support import cases_of
 from verif.formats import serialize
 from verif.formats.tosa_profiles import required_profiles
+from verif.formats.tosa_rows import specification
 from verif.ops import operator_named, operator_names
 
-EXTENSIONS = {"EXT-INT16", "EXT-BF16", "EXT-DOUBLEROUND", "EXT-INEXACTROUND"}
-EXTENSIONS |= {"EXT-CONTROLFLOW", "EXT-VARIABLE"}
+EXTENSIONS = set(specification().extensions)
 EVERYTHING = {"PRO-INT", "PRO-FP", *EXTENSIONS}
-TARGETS = [
-    EVERYTHING,
-    {"PRO-INT"},
-    {"PRO-FP"},
-    {"PRO-FP", "EXT-BF16"},
-    EVERYTHING - {"PRO-FP", "EXT-BF16"},
-    *(EVERYTHING - {extension} for extension in sorted(EXTENSIONS)),
+# Each extension is missing from a combination of these four that is its own.
+PARTS = [
+    EVERYTHING - {name for number, name in enumerate(sorted(EXTENSIONS), 1) if number >> bit & 1}
+    for bit in range(4)
 ]
+TARGETS = {"everything": EVERYTHING, "integer": {"PRO-INT"}, "float": {"PRO-FP"}}
+TARGETS |= {f"part{number}": target for number, target in enumerate(PARTS)}
 
 
 def tool(name, *words, given):
@@ -29,28 +28,29 @@ def tool(name, *words, given):
     return subprocess.run([program, *words], input=given, capture_output=True).stdout.decode()
 
 
-def types_of(node):
-    return [value.spec.dtype.plain for value in (*node.inputs[:1], *node.outputs)]
+def row_of(node):
+    operator = specification().operators[node.op]
+    mode = node.attributes.get("rounding_mode")
+    return node.op, mode, *operator.types_in(node), *operator.run_time_inputs(node)
 
 
 def graphs():
-    """One small valid graph for each use of a TOSA operator on some types."""
+    """One small valid graph for each row of a TOSA operator."""
     tried, covered = set(), set()
     for op in operator_names():
         operator = operator_named(op)
         for case in cases_of(op).values():
             types = [spec.dtype for spec in (*case.operands[:3], case.outputs[0])]
-            kind = (op, *types, case.attributes.stated.get("rounding"))
+            kind = (op, *types, len(case.inputs), case.attributes.stated.get("rounding"))
             if kind in tried or case.expects_refusal or case.elements > 5000:
                 continue
             if operator.obstacle(case, "tosa"):
                 continue
             tried.add(kind)
             graph = operator.graph(case, operator.operand_values(case, 1), "tosa")
-            uses = {
-                (node.op, node.attributes.get("rounding_mode"), *types_of(node))
-                for node in graph.nodes
-            }
+            if len(list(graph.graphs())) > 1 and case.dtype != "i32":
+                continue  # The validator ignores the types that only pass through a subgraph.
+            uses = set(map(row_of, graph.nodes))
             if not uses <= covered:
                 covered |= uses
                 yield case.id, graph
@@ -71,7 +71,7 @@ def modules():
     return found
 
 
-@pytest.mark.parametrize("target", TARGETS, ids=lambda target: "+".join(sorted(target)))
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
 def test_a_target_takes_exactly_the_graphs_whose_profiles_it_has(modules, target):
     profiles = ",".join(name.lower().replace("-", "_") for name in target - EXTENSIONS)
     extensions = ",".join(name.lower().removeprefix("ext-") for name in target & EXTENSIONS)

@@ -62,6 +62,7 @@ def test_a_constant_operand_needs_no_extension():
         ("mul", "i64", ([7], [3], [0]), {}, "can be given only in"),
         ("negate", "f32", ([7], [0]), {}, r"input_zp and output_zp must be given with the shape"),
         ("avg_pool2d", "f8e4m3", ({"shape": [1, 1, 257, 1]},), {"kernel": [1, 257]}, "256 taps"),
+        ("max_pool2d", "f8e5m2", (IMAGE,), {"kernel": [1, 1], "activation": "relu"}, "clamp fp8"),
         ("reduce_max", "bf16", ([1, float("nan")],), {}, "needs nan_mode"),
     ],
 )

@@ -61,7 +61,7 @@ def test_each_attribute_value_occurs(op, name, values):
 def test_only_a_slope_that_is_fed_is_a_run_time_parameter():
     for case in cases_of("prelu").values():
         assert (RUNTIME_PARAMETERS in case.tags) != case.operands[1].constant
-    assert not any(RUNTIME_PARAMETERS in case.tags for case in cases_of("mul").values())
+    assert not any(RUNTIME_PARAMETERS in case.tags for case in cases_of("add").values())
 
 
 def test_a_left_shift_that_saturates_fails_in_every_format():

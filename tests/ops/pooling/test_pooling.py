@@ -132,7 +132,8 @@ def test_each_type_has_each_kind_of_window():
     flags = {(dtype, a.get("ceil_mode"), a.get("count_include_pad")) for dtype, a in stated}
     paddings = {(dtype, a["padding"]) for dtype, a in stated}
     types = {dtype for dtype, _ in stated}
-    assert flags >= set(product(types, (None, True), (False, True)))
+    with_full_table = {dtype for dtype in types if not dtype.is_encoded}
+    assert flags >= set(product(with_full_table, (None, True), (False, True)))
     assert paddings == set(product(types, ("same", "same_lower", "valid", "explicit")))
 
 

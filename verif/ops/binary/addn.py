@@ -27,7 +27,7 @@ from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import broadcast
-from verif.ops.kit.types import F32, FLOATS, I32
+from verif.ops.kit.types import BF16, F32, FLOATS, I32
 
 _COUNTS = (2, 3, 5, 8, 9, 17)
 _ONE_TERM = when(lambda case: len(case.operands) == 1, "the format adds two or more tensors")
@@ -63,7 +63,7 @@ def _never_overflows(case: Case, *terms: Array) -> Array:
     if len(terms) <= 2:
         return fits(case, _total(*terms))
     sizes = _total(*(np.where(np.isfinite(term), np.abs(term), 0) for term in terms))
-    room = max(0.01, len(terms) * 2.0**-11)  # Each addition in f16 may round up.
+    room = max(0.01, len(terms) * 2.0 ** (-8 if case.dtype is BF16 else -11))  # Each sum may round up.
     return np.asarray(sizes <= case.dtype.highest * (1 - room))
 
 
@@ -101,11 +101,11 @@ ADDN = binary(
     "addn",
     of_values(_total),
     (
-        tf("AddN", (*FLOATS, I32), N=lambda case: len(case.operands)),
+        tf("AddN", (*FLOATS, BF16, I32), N=lambda case: len(case.operands)),
         tflite("ADD_N", {F32: 1, I32: 1}).unless(_ONE_TERM),
-        onnx("Sum", FLOATS),
+        onnx("Sum", (*FLOATS, BF16)),
         onnx(_chain("Add"), (I32,)).unless(_ONE_TERM),
-        tosa(_chain("ADD"), (*FLOATS, I32)).unless(_ONE_TERM),
+        tosa(_chain("ADD"), (*FLOATS, BF16, I32)).unless(_ONE_TERM),
     ),
     _any_order,
     operands=[Operand("terms", count="one or more")],

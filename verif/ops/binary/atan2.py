@@ -15,7 +15,7 @@ from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
-from verif.ops.kit.types import BOOL, F16, F32, FLOATS
+from verif.ops.kit.types import BF16, BOOL, F16, F32, FLOATS
 
 
 def _atan2_error(case: Case, exact: Array, y: Array, x: Array) -> Array:
@@ -58,7 +58,7 @@ ATAN2 = binary(
     "atan2",
     of_values(atan2),
     (
-        tf("Atan2", FLOATS),
+        tf("Atan2", (*FLOATS, BF16)),
         tflite(_tflite_atan2, {F32: 1, F16: 1}).named("ATAN2").unless(_broadcasts_unknown_length),
         onnx(_onnx_atan2, FLOATS, opset=16),
     ),

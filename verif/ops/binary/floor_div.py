@@ -22,7 +22,7 @@ from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, F32, FLOATS, I8, I16, I32, SIGNED
+from verif.ops.kit.types import BF16, BOOL, F32, FLOATS, I8, I16, I32, SIGNED
 
 _NO_ACCURACY = "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it"
 _BY_ZERO = Undefined(
@@ -95,11 +95,11 @@ _FLOOR_DIV = binary(
     "floor_div",
     of_values(_floor_div),
     (
-        tf("FloorDiv", (*FLOATS, *SIGNED)),
+        tf("FloorDiv", (*FLOATS, BF16, *SIGNED)),
         tflite("FLOOR_DIV", {F32: 2, I8: 3, I16: 3, I32: 1}),
-        onnx(lambda write, *pair: write("Floor", write("Div", *pair)), FLOATS),
+        onnx(lambda write, *pair: write("Floor", write("Div", *pair)), (*FLOATS, BF16)),
         onnx(_onnx_integers, SIGNED, opset=14),
-        tosa(_tosa_floats, FLOATS),
+        tosa(_tosa_floats, (*FLOATS, BF16)),
         tosa(in_32_bits(_tosa_integers), SIGNED),
     ),
     refine=_after_division,

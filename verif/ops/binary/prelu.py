@@ -29,7 +29,7 @@ from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import broadcast
-from verif.ops.kit.types import BOOL, F32, FLOATS, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, BOOL, F32, FLOATS, QI8, QI16, QU8
 
 
 def _infer_prelu(call: Call) -> list[TensorSpec]:
@@ -84,11 +84,11 @@ PRELU = binary(
     "prelu",
     of_values(_prelu),
     (
-        tf(_tf_prelu, FLOATS),
+        tf(_tf_prelu, (*FLOATS, BF16)),
         tflite("PRELU", {F32: 1, QI8: 1, QU8: 1, QI16: 1}),
-        onnx("PRelu", FLOATS, opset=16),
+        onnx("PRelu", (*FLOATS, BF16), opset=16),
         quantized_onnx(onnx("PRelu", (), opset=16)),
-        tosa(_tosa_prelu, FLOATS),
+        tosa(_tosa_prelu, (*FLOATS, BF16)),
         quantized_tosa(_tosa_fixed_point_prelu),
     ),
     _prelu_error,

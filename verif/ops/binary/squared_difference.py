@@ -19,7 +19,7 @@ from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, FLOATS, I32, QI8
+from verif.ops.kit.types import BF16, F32, FLOATS, I32, QI8
 
 
 def _squared_difference(left: Array, right: Array) -> Array:
@@ -57,11 +57,11 @@ SQUARED_DIFFERENCE = binary(
     "squared_difference",
     of_values(_squared_difference),
     (
-        tf("SquaredDifference", (*FLOATS, I32)),
+        tf("SquaredDifference", (*FLOATS, BF16, I32)),
         tflite("SQUARED_DIFFERENCE", {F32: 1, I32: 1, QI8: 2}),
-        onnx(_onnx_squared_difference, (*FLOATS, I32)),
+        onnx(_onnx_squared_difference, (*FLOATS, BF16, I32)),
         quantized_onnx(onnx(_onnx_squared_difference, ()), (QI8,)),
-        tosa(_tosa_squared_difference, (*FLOATS, I32)),
+        tosa(_tosa_squared_difference, (*FLOATS, BF16, I32)),
         quantized_tosa(_SQUARED.tosa, (QI8,)),
     ),
     _two_roundings,

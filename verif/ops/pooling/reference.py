@@ -165,6 +165,7 @@ def infer(call: Call[Pool], axes: int = 2) -> list[TensorSpec]:
         require(is_whole, "is_global needs a kernel as large as the image, and no padding")
     is_real = call.dtype.is_float or call.dtype.is_quantized
     require(is_real or pool.activation == "none", "an activation needs a float or quantized type")
+    require(not call.dtype.is_fp8 or pool.activation == "none", "no format can clamp fp8")
     shape = (image.shape[0], *(axis.places for axis in window), image.shape[-1])
     return [call.output(shape, image.dynamic)]
 
