@@ -1,7 +1,7 @@
 """docs/tosa-coverage.md: a case for each row of the specification, or the reason for the gap."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,24 +15,28 @@ from verif.ops import operator_named
 INTRODUCTION = """\
 # TOSA coverage
 
-The specification of TOSA {version} lists {operators} operators, with {rows} rows of supported types. For {covered}
-of those rows the suite has a result case whose TOSA model is that one operator in those types, apart
-from its constants. [The others](#gaps) are explained below.
+A row is one way in which the specification lets an operator be used:
 
-| Column | Holds |
-|---|---|
-| Row | The types of the row: of the inputs, then of the output and the accumulator, each named once. TOSA's `i8` and `i16` also hold our `u8` and quantized types. Further rows are for each operand that EXT-DYNAMIC lets a model take at run time, and each rounding mode that an extension adds. They are counted above. |
-| Needs | The profile or extension that has the row |
-| Case | One such case, for `--filter` |
+- Some types, named once each in the order of the inputs, the output and the accumulator. TOSA's
+  `i8` and `i16` also hold our `u8` and quantized types.
+- An operand that is otherwise a constant, taken at run time, as EXT-DYNAMIC allows.
+- A rounding mode that an extension adds.
 
-`make docs` writes this page, and fails if a gap has no explanation or an explanation has no gap. The
-explanations are in `tools/tosa_coverage.py`. The rows are in `verif/formats/tosa_rows.toml`, which also
-decides the [`tosa_profiles`](suite-format.md) of each case. To renew it from the file `tosa.xml` in the
-specification's source:
+TOSA {version} has {operators} operators and {rows} rows. For {covered} of them the suite has a
+result case whose model is that one operator and its constants. [The others](#gaps) are explained.
+Variables are reached only through each other, so their three operators count as one.
+
+`make docs` writes this page, and fails if a gap has no explanation or an explanation has no gap.
+The explanations are in `tools/tosa_coverage.py`. The rows are in `verif/formats/tosa_rows.toml`,
+which also decides each case's [`tosa_profiles`](suite-format.md). To renew it from the file
+`tosa.xml` in the specification's source:
 
 ```sh
 .venv/bin/python tools/write_tosa_rows.py PATH/tosa.xml
 ```"""
+
+
+_HANDY_SIZE = 500
 
 
 class Row(NamedTuple):
@@ -42,7 +46,12 @@ class Row(NamedTuple):
 
 
 class Example(NamedTuple):
-    elements: int
+    """The least one is shown."""
+
+    has_other_name: bool
+    is_composition: bool
+    """Whether its operator needs other nodes in other cases."""
+    distance_from_handy_size: int
     case_id: str
 
 
@@ -51,7 +60,7 @@ def _at_run_time(op: str, *operands: str) -> list[Row]:
 
 
 EXPLAINED: Mapping[str, list[Row]] = {
-    "What it computes is the vendor's own. A [plug-in](plug-ins.md) gives it a reference and cases.": [
+    "Its meaning is the vendor's own. A [plug-in](plug-ins.md) gives it a reference and cases.": [
         Row("CUSTOM", "")
     ],
     "A model's outputs must be tensors, so no model is this operator alone. Every model of `PAD`, "
@@ -89,27 +98,37 @@ def rows_shown_by(graph: Graph) -> Iterator[Row]:
 
 
 def _tested_nodes(graph: Graph) -> list[Node]:
-    """The only computing node. A model without one tests its constants or its variables."""
+    """The only node, whatever its subgraphs hold. Or else constants alone, or variables alone."""
     if any(node.custom for node in graph.nodes):
         return []
     if not graph.nodes:
         return list(all_nodes(graph))
     if all(node.op.startswith("VARIABLE") for node in graph.nodes):
-        return [node for node in all_nodes(graph) if node.op.startswith("VARIABLE")]
+        return graph.nodes
     return graph.nodes if len(graph.nodes) == 1 else []
 
 
-def examples_in(cases: list[Case]) -> dict[Row, Example]:
-    """Of one operator's cases, the first for each row. Scalars and 1x1 images are passed over."""
-    examples, seen = {}, set()
-    for case in cases:
-        operator = operator_named(case.op)
+def examples_of(op: str) -> dict[Row, Example]:
+    """For each row that the operator's cases show, the best of them."""
+    operator, examples = operator_named(op), {}
+    if all(form.format != "tosa" for form in operator.forms):
+        return examples
+    names = operator.names_in("tosa")
+    for case in operator.cases():
         if case.expects_refusal or operator.obstacle(case, "tosa"):
             continue
         zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in case.operands]
         for row in rows_shown_by(operator.graph(case, zeros, "tosa")):
-            examples.setdefault(row, Example(case.elements, case.id))
+            is_namesake = op.replace("_", "") == row.op.replace("_", "").lower()
+            distance = abs(case.elements - _HANDY_SIZE)
+            example = Example(not is_namesake, row.op not in names, distance, case.id)
+            examples[row] = min(example, examples.get(row, example))
     return examples
+
+
+def best_of(found: Iterable[Mapping[Row, Example]]) -> dict[Row, Example]:
+    pairs = [pair for examples in found for pair in examples.items()]
+    return dict(sorted(pairs, key=lambda pair: pair[1], reverse=True))
 
 
 def page(examples: Mapping[Row, Example]) -> Iterator[str]:

@@ -8,6 +8,7 @@ import pytest
 
 from tests.ops.support import cases_of
 from tools.vary_calls import problem_with, varied_entries
+from verif.core.data import DATA_SETS
 from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
 from verif.core.toml_text import table_text
@@ -42,8 +43,12 @@ def entry_from(document):
     def only(table, *keys):
         return {key: table[key] for key in keys if key in table}
 
+    def of_one_invocation(key):
+        return document[key][: len(document[key]) // document.get("invocations", 1)]
+
     tensor = ("shape", "dtype", "quantization")
-    return only(document, "id", "op", "dtype", "attributes", "data", "tags") | {
+    document = document | {key: of_one_invocation(key) for key in ("inputs", "outputs")}
+    return only(document, "id", "op", "dtype", "attributes", "data", "tags", "invocations") | {
         "inputs": [
             only(each, *tensor, "dynamic") | {"constant": "position" in each}
             for each in operand_entries(document)
@@ -69,8 +74,11 @@ def test_given_values_have_the_answers_that_generated_ones_have(op):
     operator = operator_named(op)
     for case in sample_of(op):
         operands = operator.operand_values(case, 3)
-        entry = entry_of(op, case) | {"data": "distinct"}
-        for stated, spec, values in zip(entry["inputs"], case.operands, operands, strict=True):
+        # TOSA's limits on variance and bias go by the data set's name.
+        entry = entry_of(op, case) | {"data": case.data if case.data in DATA_SETS else "distinct"}
+        turns = zip(*case.by_invocation(operands), strict=True)
+        for stated, spec, each in zip(entry["inputs"], case.operands, turns, strict=False):
+            values = each[0] if spec.constant else np.stack(each)
             stated["values"] = (
                 spec.dtype.to_real(values) if spec.dtype.is_float else values
             ).tolist()

@@ -16,6 +16,7 @@ from flatbuffers import flexbuffers
 
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
+from verif.core.tensor import TensorSpec
 
 CUSTOM_OPTIONS = "custom options"
 """The attribute that gives a custom node's options as bytes, in place of that map."""
@@ -59,6 +60,8 @@ def serialize(graph: Graph) -> bytes:
         subgraph.tensors = [_tensor(value, model.buffers) for value in index]
         for value in each.variables:
             subgraph.tensors[index[value]].isVariable = True
+        for value in each.constants:
+            _add_block_scales(subgraph.tensors, model.buffers, value, index[value])
         subgraph.inputs = [index[value] for value in each.inputs]
         subgraph.outputs = [index[value] for value in each.outputs]
         subgraph.operators = [
@@ -131,7 +134,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     tensor.shape = [1 if length < 0 else length for length in spec.declared_shape]
     if spec.dynamic:
         tensor.shapeSignature = list(spec.declared_shape)
-    if spec.quantization:
+    if spec.quantization and not spec.quantization.block_size:
         tensor.quantization = schema.QuantizationParametersT()
         tensor.quantization.scale = list(spec.quantization.scale)
         tensor.quantization.zeroPoint = list(spec.quantization.zero_point)
@@ -140,6 +143,23 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
         tensor.buffer = len(buffers)
         buffers.append(_aligned(spec.dtype.packed(value.data)))
     return tensor
+
+
+def _add_block_scales(
+    tensors: list[Any], buffers: list[Any], weights: Value, position: int
+) -> None:
+    """They are a tensor of their own, in f16. Blocks run along the last axis, and are symmetric."""
+    quantization = weights.spec.quantization
+    if quantization is None or quantization.block_size is None:
+        return
+    shape = quantization.parameter_shape(weights.spec.shape)
+    scales = DType.F16.from_real(quantization.scale)
+    stated = schema.QuantizationParametersT()
+    stated.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    stated.details = schema.BlockwiseQuantizationT(len(tensors), -1, quantization.block_size)
+    tensors[position].quantization = stated
+    value = Value(f"{weights.name}_scales", TensorSpec(DType.F16, shape), scales)
+    tensors.append(_tensor(value, buffers))
 
 
 def _intermediates(node: Node) -> list[Value]:

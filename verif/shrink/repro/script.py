@@ -46,6 +46,7 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         (constants if spec.constant else inputs).append(
             f'"{name}": {operand_source(values, spec.dtype)}'
         )
+    statistics = list(_statistics(trial, terms))
     fields = {
         "summary": "\n".join(f"# {line}".rstrip() for line in _summary(trial, device)),
         "model": bytes_source(stored.model(terms.format)) if terms.format else "None",
@@ -54,13 +55,16 @@ def script_for(trial: Trial, device: Device, terms: Terms, timeout: float) -> st
         "constants": collection_source("{", constants, "}"),
         "expected": collection_source("[", list(map(array_source, shown)), "]"),
         "accepted": _accepted(bounds, shown),
-        "bfloat16": repr(_bfloat16_names(trial)),
+        "native_types": repr(_native_types(case)),
+        "statistics": collection_source("{", statistics, "}"),
         "output_count": str(len(case.invocation().outputs)),
         "elements": str(case.elements),
         "timeout": f"{timeout:g}",
         **_device_fields(trial, device),
     }
     conditions = _conditions(trial, device, terms, bounds)
+    if statistics:
+        conditions.add("statistics")
     if any("io.BytesIO" in source for source in fields.values()):
         conditions.add("packed_arrays")
     imports, _, fields["device"] = _filled(_part_for(device), conditions, fields).partition(
@@ -84,6 +88,9 @@ def _conditions(trial: Trial, device: Device, terms: Terms, bounds: Bounds) -> s
     is_command = isinstance(device, Command)
     conditions = {
         "bf16": any(spec.dtype is DType.BF16 for spec in specs),
+        "encoded": any(spec.dtype.is_encoded for spec in specs),
+        "four_bits": any(spec.dtype.bits == 4 for spec in (*case.inputs, *case.outputs)),
+        "copies_bytes": device.name.startswith(("onnxruntime", "openvino")),
         "i48": any(spec.dtype is DType.I48 for spec in (*case.inputs, *case.outputs)),
         "dynamic": any(spec.dynamic for spec in specs),
         "invocations": case.invocations > 1,
@@ -134,11 +141,26 @@ def _accepted(bounds: Bounds, expected: list[Array]) -> str:
     return collection_source("{", answers, "}")
 
 
-def _bfloat16_names(trial: Trial) -> list[str]:
-    sides = ((input_name, trial.case.inputs), (output_name, trial.case.outputs))
-    return [
-        name(at) for name, specs in sides for at, s in enumerate(specs) if s.dtype is DType.BF16
-    ]
+def _native_types(case: Case) -> dict[str, str]:
+    """For the inputs and outputs whose type NumPy lacks, its name in ml_dtypes."""
+    types = {}
+    for name, specs in ((input_name, case.inputs), (output_name, case.outputs)):
+        for at, spec in enumerate(specs):
+            if encoding := spec.dtype.element.encoding:
+                types[name(at)] = encoding.name
+            elif spec.dtype.bits == 4:
+                types[name(at)] = "int4" if spec.dtype.lowest else "uint4"
+    return types
+
+
+def _statistics(trial: Trial, terms: Terms) -> Iterator[str]:
+    """An answer that has them is its format's only one."""
+    for answer in terms.answers(trial.stored):
+        for at, expected in enumerate(answer.outputs):
+            if limits := expected.statistics:
+                arrays = array_source(limits.exact), array_source(limits.unit)
+                items = [*arrays, repr(limits.variance), repr(limits.bias)]
+                yield f"{at}: {collection_source('(', items, ')')}"
 
 
 def _device_fields(trial: Trial, device: Device) -> dict[str, str]:
