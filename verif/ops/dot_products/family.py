@@ -25,7 +25,7 @@ from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F16, FP8, QI8, QI16, QU8
+from verif.ops.kit.types import F8E4M3, F16, FP8, QI8, QI16, QU8
 
 _ACTIVATIONS = ("none", *ACTIVATIONS)
 _LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
@@ -240,6 +240,12 @@ def dot_product(
             *product_faults(product),
             *variant_faults.unsigned_by_signed_faults(product),
             *fp8_faults(product),
+        ],
+        exemptions=[
+            Exemption("TOSA sums fp8 in f16", FP8, is_unreached=True).of("summed_in_f16"),
+            Exemption("no input is infinite, and no sum may overflow", [F8E4M3]).of(
+                "overflow_saturated"
+            ),
         ],
     )
 
