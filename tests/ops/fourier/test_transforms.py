@@ -177,6 +177,18 @@ def test_weighted_sizes_are_the_direct_sums(shape):
         assert weighted_sizes(sizes, np.abs(weights)).ravel() == pytest.approx(sums, abs=1e-8)
 
 
+def test_a_data_set_puts_its_large_term_first_in_each_plane_of_both_parts():
+    case = fft2d((4, 16, 16)).but(data="set2")
+    operands = FFT2D.operand_values(case, 1)
+    for part in operands:
+        planes = part.reshape(4, -1)
+        assert (planes[:, 0] == 1).all() and np.abs(planes[:, 1:]).max() <= 1 / np.sqrt(512)
+    assert not np.array_equal(*operands)
+    outputs = format_answer("tosa_data_set", case, *operands)
+    assert [each.statistics.variance for each in outputs] == pytest.approx([1.6 * 513] * 2)
+    assert format_answer("tosa", case, *operands) is None
+
+
 def test_tosas_models_need_the_extension():
     case = rfft2d((1, 2, 2))
     graph = RFFT2D.graph(case, RFFT2D.operand_values(case, 1), "tosa")

@@ -13,6 +13,7 @@ from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.fourier.data_sets import with_fourier_data_sets
 from verif.ops.fourier.faults import imaginary_part_ignored
 from verif.ops.fourier.planes import (
     HAS_PLANES,
@@ -35,7 +36,9 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
 
 _ONE_SHAPE = Rule("the two parts must have one shape", ("tosa",), fault="parts_unchecked")
-_POWERS_OF_TWO = Rule("the lengths must be powers of two", ("tosa",), fault="length_unchecked")
+_POWERS_OF_TWO = Rule(
+    "the lengths must be powers of two", ("tosa",), fault="length_unchecked", binds_only_models=True
+)
 
 
 class Fft2d(Attributes):
@@ -113,7 +116,7 @@ def _is_unscaled_inverse(case: Case[Fft2d]) -> bool:
     return case.attributes.inverse and not case.attributes.normalized
 
 
-FFT2D = planar(
+_FFT2D = planar(
     _RIGHT,
     Operator(
         name="fft2d",
@@ -168,3 +171,4 @@ FFT2D = planar(
         ],
     ),
 )
+FFT2D = with_fourier_data_sets(_FFT2D, _RIGHT, _call)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from verif.core.answer import Computation, Expected
 from verif.core.call import Call
 from verif.core.case import Case
+from verif.core.data import DATA_SETS
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.core.graph import Value
@@ -35,7 +37,9 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
 
 HAS_PLANES = Rule("the input must have at least two axes", ("tf",), fault="rank_unchecked")
-TOSA_RANK = Rule("TOSA's input must have three axes", ("tosa",), fault="rank_unchecked")
+TOSA_RANK = Rule(
+    "TOSA's input must have three axes", ("tosa",), fault="rank_unchecked", binds_only_models=True
+)
 TOSA_OUTPUTS = Rule(
     "the outputs must have the transform's shape",
     ("tosa",),
@@ -116,9 +120,9 @@ def tosa_magnitudes(right: Transform, case: Case, operands: Arrays) -> list[Arra
     return right.outputs(case, complex_of(real, imaginary))
 
 
-def kernel_size(case: Case) -> int:
+def kernel_size(call: Call) -> int:
     """TOSA's KS: the products in each output."""
-    return len(case.tensors) * math.prod(input_shape(case)[-2:])
+    return len(call.tensors) * math.prod(input_shape(call)[-2:])
 
 
 def _as_tosa(right: Transform, case: Case, operands: Arrays) -> list[Expected]:
@@ -130,6 +134,11 @@ def _as_tosa(right: Transform, case: Case, operands: Arrays) -> list[Expected]:
         limit = dot_product(case, np.maximum(magnitude, F32.smallest_normal), kernel_size(case))
         expected.append(no_further_than(limit + own_error, exact, F32))
     return expected
+
+
+def _with_rounded_twiddles(right: Transform, case: Case, operands: Arrays) -> list[Expected] | None:
+    applies = case.attributes.local_bound and case.data not in DATA_SETS
+    return right.reference(case, operands) if applies else None
 
 
 def planar(right: Transform, operator: Operator) -> Operator:
@@ -161,7 +170,7 @@ def planar(right: Transform, operator: Operator) -> Operator:
                 "tosa",
                 "tosa",
                 "TOSA's bound for a dot product",
-                lambda case, operands: _as_tosa(right, case, operands),
+                partial(_as_tosa, right),
                 replaces_primary=True,
             )
         ],
@@ -171,9 +180,7 @@ def planar(right: Transform, operator: Operator) -> Operator:
                 "rounded_twiddles",
                 ("tosa",),
                 "a sine that should be 0 is not quite, which TOSA's data sets would not show",
-                lambda case, operands: (
-                    right.reference(case, operands) if case.attributes.local_bound else None
-                ),
+                partial(_with_rounded_twiddles, right),
             ),
         ],
         fill=fill,

@@ -14,6 +14,7 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.fourier.data_sets import with_fourier_data_sets
 from verif.ops.fourier.faults import nyquist_bin_lost
 from verif.ops.fourier.planes import (
     HAS_PLANES,
@@ -38,7 +39,10 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I32
 
 _POWERS_OF_TWO = Rule(
-    "the lengths must be powers of two", ("tflite", "tosa"), fault="length_unchecked"
+    "the lengths must be powers of two",
+    ("tflite", "tosa"),
+    fault="length_unchecked",
+    binds_only_models=True,
 )
 
 
@@ -148,7 +152,7 @@ def _with_transform_stride(planes: Array, lengths: Shape) -> Array:
     return resized(flat, lengths[0] * lengths[1]).reshape(*planes.shape[:-2], *lengths)
 
 
-RFFT2D = planar(
+_RFFT2D = planar(
     _RIGHT,
     Operator(
         name="rfft2d",
@@ -190,3 +194,4 @@ RFFT2D = planar(
         ],
     ),
 )
+RFFT2D = with_fourier_data_sets(_RFFT2D, _RIGHT, _call)
