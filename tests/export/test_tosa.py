@@ -10,10 +10,13 @@ import numpy as np
 import pytest
 
 from tests.export import arithmetic
+from tests.ops.support import cases_of
 from tests.support import ROOT, read_json, run_process
 from verif.core.answer import Expected
 from verif.core.dtypes import DType
+from verif.core.errors import Refusal
 from verif.core.tensor import tensor
+from verif.generate.build import build_case
 
 device = pytest.importorskip("verif.devices.tosa")
 REFERENCE = "tosa_tools.runner.tosa_refmodel_sut_run"
@@ -60,6 +63,28 @@ def test_the_reference_model_passes_every_case_that_has_a_model(exported, tmp_pa
     assert {cases[name].dtype for name in index["cases"]} > {"f32", "f16", "bf16", "qu8", "i16"}
     passes = harness_passes(shutil.copytree(source, tmp_path / "tests"), REFERENCE)
     assert passes == dict.fromkeys(index["cases"], True)
+
+
+def test_each_legal_model_is_written_as_mlir_too(exported, tmp_path):
+    from verif.export.tosa import NO_MLIR
+
+    source, index, _ = exported
+    lacking = {name for name in index["cases"] if not (source / name / "model.mlir").exists()}
+    assert lacking == set(index["notes"].get(NO_MLIR, ())) <= {REFUSAL}
+    name = next(name for name in index["cases"] if name.startswith("resize") and name != REFUSAL)
+    text = (source / name / "model.mlir").read_text()
+    assert "func.func @main(" in text and "tosa.resize" in text
+    translator = Path(device.PROGRAM[0]).with_name("tosa-translate")
+    arguments = ("--serialize", source / name / "model.mlir", "-o", tmp_path / "again.tosa")
+    assert run_process(*arguments, command=[translator]).status == 0
+
+
+def test_a_model_that_mlir_rejects_is_refused_with_its_reason_alone():
+    from verif.devices.tosa_mlir import as_mlir
+
+    model = build_case(cases_of("add")["add_2x6_i32_with2x3_refusal"], 1, ["tosa"]).models["tosa"]
+    with pytest.raises(Refusal, match=r"^'tosa.add' op .* shapes$"):
+        as_mlir(model)
 
 
 def test_results_on_the_limits_of_our_bounds_pass(exported, tmp_path):

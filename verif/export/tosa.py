@@ -17,8 +17,10 @@ from verif.core.answer import VARIANCE_PER_ROUNDING, Answer, Expected
 from verif.core.case import Case, input_name, output_name
 from verif.core.data import DATA_SETS
 from verif.core.dtypes import Array, DType
+from verif.core.errors import Refusal
 from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
+from verif.devices.tosa_mlir import as_mlir
 from verif.export.layout import RUNS_ONCE, Exported, Files, Layout, LeftOut, in_folder, json_file
 from verif.export.tolerance import SEVERAL_RESULTS, reach, tightest
 from verif.suite.disk import write_new
@@ -27,6 +29,7 @@ from verif.suite.schema import Document
 
 _UNPREDICTABLE, _ERROR = 1, 2
 STRICTER = "the harness accepts only one of several correct results"
+NO_MLIR = "no model.mlir, since MLIR's TOSA dialect rejects the model"
 
 
 def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
@@ -59,8 +62,12 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         raise LeftOut("the graph is unpredictable, which the harness cannot expect")
     if status != (_ERROR if case.expects_refusal else 0):
         raise LeftOut(f"the reference model's float64 mode ends with status {status}")
+    try:
+        files["model.mlir"], notes = as_mlir(files["model.tosa"]), []
+    except Refusal:
+        notes = [NO_MLIR]
     if case.expects_refusal:
-        return Exported(in_folder(case.id, files))
+        return Exported(in_folder(case.id, files), notes)
     precise = stored_outputs(case, precise)
     accepted = list(zip(*(answer.outputs for answer in _confirmed(stored, precise)), strict=True))
     rules = map(partial(_compliance, case), case.outputs, precise, accepted)
@@ -70,7 +77,7 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
         description["test_requirements"] = needs
     files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
     is_stricter = any(map(rejects_correct_results, case.outputs, precise, accepted))
-    return Exported(in_folder(case.id, files), [STRICTER] * is_stricter)
+    return Exported(in_folder(case.id, files), notes + [STRICTER] * is_stricter)
 
 
 def _run_precisely(files: Files, results: list[str]) -> tuple[int, list[Array]]:
