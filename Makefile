@@ -70,9 +70,10 @@ bench: .venv/installed .venv-peer/installed
 	touch $@
 
 # The runs of docs/device-results.md. Every device fails cases, which is status 1. TVM compiles each
-# model, for up to minutes with reflection padding, so it gets a sample.
+# model, for up to minutes with reflection padding, so it gets a sample. So does IREE.
 PINNED_DEVICES := tensorflow litert litert-xnnpack onnxruntime tflite-micro
 TVM_SAMPLE := --op resize,resize3d,grid_sample,center_crop_pad,split --shard 1/8 --filter '^(?!.*reflection)'
+IREE_SAMPLE := --tag smoke --shard 1/15
 run_device = $(1)/bin/python generator.py run build/devices/suite --device $(2) $(3) \
 	-o build/devices/$(2) --json build/devices/$(2).json || [ $$? = 1 ]
 devices: .venv/installed .venv-devices/installed
@@ -83,6 +84,7 @@ devices: .venv/installed .venv-devices/installed
 	$(call run_device,.venv-devices,mnn,--timeout 20)
 	$(call run_device,.venv-devices,openvino)
 	$(call run_device,.venv-devices,tvm,$(TVM_SAMPLE))
+	$(call run_device,.venv-devices,iree,$(IREE_SAMPLE))
 
 .venv-lowering-%/installed: tests/export/lowering/%.txt
 	$(PYTHON) -m venv $(@D)

@@ -1,4 +1,4 @@
-"""MNN, OpenVINO and TVM. `make devices` runs these tests where all are installed."""
+"""IREE, MNN, OpenVINO and TVM. `make devices` runs these tests where all are installed."""
 
 import signal
 import sys
@@ -16,7 +16,7 @@ from verif.core.errors import NoKernel, Refusal
     ("device", "dtype"),
     [
         on(device, dtype)
-        for device in ("mnn", "openvino", "tvm")
+        for device in ("iree", "mnn", "openvino", "tvm")
         for dtype in ("f32", "f16", "bf16", "i8", "i16", "i32", "u8", "bool")
         if (device, dtype) != ("mnn", "bf16")
     ],
@@ -51,6 +51,9 @@ def test_two_inputs_are_blended_in_float32(device):
             Refusal,
             "divisible",
         ),
+        on("iree", "add_2x6_i32_with2x3_refusal", Refusal, "^'tosa.add' op operands"),
+        on("iree", "if_scalar_f32_with2x3_2x3_add_rotate_depth3_invoked2", NoKernel, "legalize"),
+        on("iree", "identity_3x9x11x1x19_i48", NoKernel, "48 bits$"),
         on("mnn", "center_crop_pad_1x1_f32_to4x5_constant_i64", NoKernel, "^These Op Not Support"),
         on("mnn", "broadcastto_19x1_bf16_shape19.260", NoKernel, "does not support bf16$"),
         on("mnn", "cast_259x257_i64_to_i32", NoKernel, "int64 values past int32$"),
@@ -72,6 +75,13 @@ def test_a_missing_package_is_named(cli, tmp_path, monkeypatch, package):
     monkeypatch.setitem(sys.modules, package, None)
     done = cli("run", suite, "--device", package.lower())
     done.assert_error(2, f"needs the Python package {package}")
+
+
+def test_a_missing_iree_is_named(cli, tmp_path, monkeypatch):
+    pytest.importorskip("tosa_tools")
+    suite = generate_here(tmp_path, formats=("tosa",), witnessed=False)
+    monkeypatch.setitem(sys.modules, "iree", None)
+    cli("run", suite, "--device", "iree").assert_error(2, "needs the Python package iree")
 
 
 @needs("openvino")
@@ -122,3 +132,34 @@ mnn._load = lambda *_: (os.write(1, b"last words"), os.abort())
 run("mnn", case)
 """)
     assert (done.status, done.err) == (-signal.SIGABRT, "last words"), done
+
+
+@needs("iree")
+@pytest.mark.parametrize(
+    "case_id",
+    [
+        "variable_2x19_f32_with2x19_accumulate_before_constant1_invoked4",
+        "fft2d_2x4x8_f32_with2x4x8_inverse1",
+        "identity_3x9x11x1x19_f8e5m2",
+    ],
+)
+def test_iree_keeps_state_and_returns_every_output(case_id):
+    assert run("iree", named(case_id))[1].status == "pass"
+
+
+@needs("iree")
+def test_iree_opens_no_socket_and_starts_no_workers():
+    # Its one thread of its own waits for asynchronous events, and computes nothing.
+    done = run_script("""
+import os, sys
+from tests.devices.support import named, run
+case = named("transpose_2x3x2x4x3_f32_perm3.0.4.2.1")
+sys.addaudithook(lambda event, _: event.startswith("socket.") and os._exit(9))
+from verif.devices import iree
+threads = lambda: len(os.listdir("/proc/self/task"))
+before, during, stored = threads(), [], iree._stored
+iree._stored = lambda *arguments: during.append(threads()) or stored(*arguments)
+assert run("iree", case)[1].status == "pass"
+assert during[0] <= before + 1
+""")
+    assert done.status == 0, done

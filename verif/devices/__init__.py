@@ -28,7 +28,7 @@ class Runtime:
         return next((name for name in self.packages if find_spec(name) is None), None)
 
     def version(self) -> str | None:
-        names = metadata.packages_distributions().get(self.packages[-1])
+        names = metadata.packages_distributions().get(self.packages[-1].partition(".")[0])
         return metadata.version(names[0]) if names else None
 
     def run(self, model: bytes, case: Case, inputs: Arrays) -> list[Array]:
@@ -59,6 +59,9 @@ RUNTIMES = {
             ("onnx", "onnxruntime"),
         ),
         Runtime("tosa", "tosa", "tosa:run", ("tosa_tools",)),
+        Runtime(
+            "iree", "tosa", "iree:run", ("tosa_tools", "iree", "iree.compiler", "iree.runtime")
+        ),
         Runtime("mnn", "onnx", "mnn:run", ("MNN",)),
         Runtime("openvino", "onnx", "openvino:run", ("openvino",)),
         Runtime("tract", "onnx", "tract:run", ("tract",)),
