@@ -25,9 +25,9 @@ def _one_divided(write: Writer, x: Value) -> Value:
     return write("DIV", write.number(1, x), x, version=version, options="DivOptions", result=x.spec)
 
 
-def _is_subnormal_bf16(bits: Array, got: Array, right: Array) -> Array:
-    size = np.abs(BF16.to_real(bits.astype(BF16.storage)))
-    return np.asarray((size > 0) & (size < BF16.smallest_normal))
+def _fails_on_subnormal(x: Array, got: Array, right: Array) -> Array:
+    """bf16 has the range of f32."""
+    return np.asarray((x != 0) & (abs(x) < F32.smallest_normal) & ~np.isfinite(got))
 
 
 RCP = unary(
@@ -62,7 +62,7 @@ RCP = unary(
             "tensorflow",
             "an f32 Reciprocal of a subnormal is the infinity of the other sign, or NaN in 2.22",
             "edges",
-            lambda x, got, right: (x != 0) & (abs(x) < F32.smallest_normal) & ~np.isfinite(got),
+            _fails_on_subnormal,
         ),
         replace(
             tolerated(
@@ -72,7 +72,7 @@ RCP = unary(
                 with_data("every", BF16),
             ),
             kind="bug",
-            elements=_is_subnormal_bf16,
+            elements=_fails_on_subnormal,
         ),
     ),
 )
