@@ -181,11 +181,6 @@ def _onnx_not_equal(write: Writer, *operands: Value) -> Value:
     return write("Not", write("Equal", *operands, result=BOOL))
 
 
-_SKIPS_I16 = in_both_literts(
-    "not_equal_skips_i16",
-    "NOT_EQUAL of plain i16 reports success and never writes its output",
-    lambda case: case.dtype is I16,
-)
 _UNORDERED = (
     COMMUTES,
     Exemption("equality needs no order").of(ORDER_ONLY),
@@ -195,8 +190,8 @@ EQUAL = _comparison(np.equal, "Equal", {I16: 5, QI16: 5, BOOL: 1}, np.greater_eq
     exemptions=_UNORDERED
 )
 NOT_EQUAL = _comparison(
-    np.not_equal, _onnx_not_equal, {I16: 4, QI16: 4, BOOL: 1}, np.less, is_lean=True
-).extended(exemptions=_UNORDERED, defects=_SKIPS_I16)
+    np.not_equal, _onnx_not_equal, {QI16: 4, BOOL: 1}, np.less, is_lean=True
+).extended(exemptions=_UNORDERED)
 GREATER = _comparison(np.greater, "Greater", {}, np.greater_equal)
 GREATER_EQUAL = _comparison(np.greater_equal, "GreaterOrEqual", {I16: 3}, np.greater)
 LESS = _comparison(np.less, "Less", {I16: 3}, np.less_equal)
