@@ -80,6 +80,15 @@ def test_a_bug_excuses_only_the_elements_that_it_marks(testify):
         assert testify(CASE, spoil, defect).status == "disagrees"
 
 
+@pytest.mark.parametrize(("error", "status"), [(0, "defect"), (1, "disagrees")])
+def test_a_bug_in_one_output_excuses_nothing_in_another(monkeypatch, error, status):
+    case = cases_of("attention")["attention_2x4x3x8_f32_with2x2x5x8_2x2x5x6_3x5_boolean_qk2"]
+    built = build_case(case, 42, ["onnx"])
+    result, scores = built.answers[0].values
+    monkeypatch.setattr(Runtime, "run", lambda *_: [result + error, np.nan_to_num(scores)])
+    assert witness.witness(built, "onnx").status == status
+
+
 def test_skipping_is_recorded_outside_the_case_folder(tmp_path, small_suite):
     generate_here(tmp_path, f"{CASE}$", witnessed=False)
     (entry,) = read_json(tmp_path / "resize/manifest.json")["cases"]

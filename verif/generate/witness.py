@@ -1,5 +1,6 @@
 """Executing a written model in a real runtime, which should agree with the answers."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -71,15 +72,20 @@ def _explaining(
             return defect
     if isinstance(outcome, Refusal) or case.expects_refusal or not has_declared_form(case, outcome):
         return None
+    operand = case.operands[0].dtype.to_real(built.operands[0])
     for answer in (*grounds.answers, *grounds.tolerated):
-        wrong, _ = untolerated(outcome[0], answer, 0, case, grounds)
-        with np.errstate(all="ignore"):
-            source, target = case.operands[0].dtype, case.outputs[0].dtype
-            results = map(target.to_real, (outcome[0], answer.values[0]))
-            reals = source.to_real(built.operands[0]), *results
-            marks = {defect: wrong & defect.elements(*reals) for defect in bugs if defect.elements}
-        if marks and wrong.any() and np.array_equal(np.any(list(marks.values()), axis=0), wrong):
-            return max(marks, key=lambda defect: marks[defect].sum())
+        counts, is_explained = Counter[Defect](), True
+        for index, (actual, spec) in enumerate(zip(outcome, case.outputs, strict=True)):
+            wrong, _ = untolerated(actual, answer, index, case, grounds)
+            if not wrong.any():
+                continue
+            with np.errstate(all="ignore"):
+                reals = operand, *map(spec.dtype.to_real, (actual, answer.values[index]))
+                marks = {each: wrong & each.elements(*reals) for each in bugs if each.elements}
+            is_explained &= np.array_equal(np.any(list(marks.values()), axis=0), wrong)
+            counts.update({defect: int(marked.sum()) for defect, marked in marks.items()})
+        if counts and is_explained:
+            return counts.most_common(1)[0][0]
     return None
 
 

@@ -17,6 +17,7 @@ from verif.ops.attention.attention.attributes import (
 from verif.ops.attention.attention.faults import FAULTS
 from verif.ops.attention.attention.reference import Steps
 from verif.ops.kit import faults as common
+from verif.ops.kit.defects import made_finite
 from verif.ops.kit.generic_faults import generic_faults
 from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.nodes.forms import onnx
@@ -90,6 +91,7 @@ _DEFECTS = (
         "1.32",
         "in the output of mode 2, a masked score is the lowest finite value, not minus infinity",
         _outputs_masked_scores,
+        elements=made_finite,
     ),
 )
 _ATTENTION = Operator(
