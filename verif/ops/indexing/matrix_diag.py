@@ -1,6 +1,7 @@
 """matrix_diag: for each row, a square matrix with that diagonal and zeros elsewhere."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -68,6 +69,10 @@ def _calls(operator: Operator) -> Iterator[Call]:
         yield _call((3, 5)).in_type(dtype).variant("zeropoint").tagged("directed", "zero_point")
 
 
+def _is_cleared_off_the_diagonal(diagonal: Array, got: Array, right: Array) -> Array:
+    return np.asarray((got == 0) & ~np.eye(got.shape[-1], dtype=bool))
+
+
 MATRIX_DIAG = lean_movement(
     "matrix_diag",
     _matrices,
@@ -97,9 +102,12 @@ MATRIX_DIAG = lean_movement(
             ZERO_POINT_TYPES,
         ),
     ],
-    defects=in_both_literts(
-        "matrix_diag_ignores_zero_point",
-        "the elements off the diagonal are stored zeros, whatever the zero point",
-        lambda case: bool(case.operands[0].stored_zero),
-    ),
+    defects=[
+        replace(defect, elements=_is_cleared_off_the_diagonal)
+        for defect in in_both_literts(
+            "matrix_diag_ignores_zero_point",
+            "the elements off the diagonal are stored zeros, whatever the zero point",
+            lambda case: bool(case.operands[0].stored_zero),
+        )
+    ],
 )
