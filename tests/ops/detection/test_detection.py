@@ -97,10 +97,20 @@ def test_an_overlap_at_the_threshold_keeps_a_box_except_in_litert():
     """Box 1 is half of box 0, and box 2 three quarters of it."""
     own = {"max_output": 4, "iou_threshold": 0.5, "outputs": "scored"}
     answers = answers_of(stated_case("non_max_suppression", BOXES, SCORES, **own))
-    assert {name: [each.values.tolist() for each in got] for name, got in answers.items()} == {
-        "exact": [[3, 0, 1, 0], [0.875, 0.75, 0.5, 0], 3],
-        "litert": [[3, 0, 0, 0], [0.875, 0.75, 0, 0], 2],
-    }
+    values = {name: [each.values.tolist() for each in got] for name, got in answers.items()}
+    assert values["exact"] == [[3, 0, 1, 0], [0.875, 0.75, 0.5, 0], 3]
+    assert values["litert"] == [[3, 0, 0, 0], [0.875, 0.75, 0, 0], 2]
+
+
+def test_only_the_entries_past_the_count_are_open():
+    own = {"max_output": 4, "iou_threshold": 0.5, "outputs": "scored"}
+    answers = answers_of(stated_case("non_max_suppression", BOXES, SCORES, **own))
+    for name, selected in (("any_padding", 3), ("litert_any_padding", 2)):
+        indices, scores, count = answers[name]
+        is_open = [at >= selected for at in range(4)]
+        assert accepts(indices, [-1] * 4, DType.I32) == is_open
+        assert accepts(scores, [-1] * 4, DType.F32) == is_open
+        assert accepts(count, 4, DType.I32) == [False]
 
 
 def test_a_box_without_area_is_selected_once():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -18,6 +19,8 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.detection.non_max_suppression.faults import FAULTS
 from verif.ops.detection.non_max_suppression.reference import (
     INCLUSIVE,
+    SPECIFIED,
+    Method,
     NonMaxSuppression,
     areas,
     batched,
@@ -27,7 +30,7 @@ from verif.ops.detection.non_max_suppression.reference import (
     suppressed,
     triples,
 )
-from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.deciding_values import deciding_values, require_no_subnormals
 from verif.ops.kit.defects import in_both_literts
@@ -136,6 +139,34 @@ def _as_litert(case: Case[NonMaxSuppression], operands: Arrays) -> list[Expected
     own = suppressed(case, operands, INCLUSIVE)
     is_same = all(map(np.array_equal, own, suppressed(case, operands)))
     return None if is_same else [Expected(each) for each in own]
+
+
+def _with_any_padding(
+    how: Method, case: Case[NonMaxSuppression], operands: Arrays
+) -> list[Expected] | None:
+    if case.attributes.outputs == "triples" or (
+        how is INCLUSIVE and not _as_litert(case, operands)
+    ):
+        return None
+    *padded, count = suppressed(case, operands, how)
+    is_padding = np.arange(case.attributes.max_output) >= count
+    if not is_padding.any():
+        return None
+    outputs = []
+    for values, spec in zip(padded, case.outputs, strict=False):
+        low, high = map(spec.dtype.from_real, (spec.dtype.lowest, spec.dtype.highest))
+        outputs.append(Expected(values).also(is_padding, low, high))
+    return [*outputs, Expected(count)]
+
+
+_ANY_PADDING = "the entries past the count are not zeros, and the format gives them no value"
+_TOLERATED_ANSWERS = [
+    ToleratedAnswer(name, formats, _ANY_PADDING, partial(_with_any_padding, how), how is INCLUSIVE)
+    for name, formats, how in (
+        ("any_padding", ("tf", "tflite"), SPECIFIED),
+        ("litert_any_padding", ("tflite",), INCLUSIVE),
+    )
+]
 
 
 def _selects_a_flat_box(case: Case[NonMaxSuppression]) -> bool:
@@ -266,6 +297,7 @@ NON_MAX_SUPPRESSION = Operator(
             is_other_reading=True,
         )
     ],
+    tolerated_answers=_TOLERATED_ANSWERS,
     forms=_FORMS,
     calls=_calls,
     random_calls=_random_calls,
