@@ -22,7 +22,7 @@ from verif.ops.kit.shapes import broadcast, broadcasts
 from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.normalization import bound, faults, patterns
 from verif.ops.normalization.calls import Sized, float32s, shared_calls, words
-from verif.ops.normalization.lines import Lines, along, finite_sizes, sums
+from verif.ops.normalization.lines import Lines, finite_sizes, sums
 from verif.ops.normalization.reference import (
     BIAS,
     SCALE,
@@ -73,12 +73,6 @@ def require_squares_fit(data: Array, dtype: DType = F32) -> None:
 
 def like_input(call: Call) -> TensorSpec:
     return call.output(input_shape(call), call.operands[0].dynamic)
-
-
-def trailing_lines(call: Call) -> Lines:
-    """From the attribute `axis` to the last."""
-    shape = input_shape(call)
-    return along(shape, range(len(shape))[call.attributes.axis :])
 
 
 def stated(name: str) -> Callable[[Case], Any]:

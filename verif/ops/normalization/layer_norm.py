@@ -12,20 +12,23 @@ from verif.core.fault import Fault
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import call_of, input_shape
-from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.normalization import family
 from verif.ops.normalization.calls import with_constant_parameters, with_run_time_parameters
-from verif.ops.normalization.faults import last_axis_alone, wrong_lines
+from verif.ops.normalization.faults import wrong_lines
 from verif.ops.normalization.lines import along
-from verif.ops.normalization.reference import Reported, Standardization, WithStash, stash_of
+from verif.ops.normalization.reference import Reported, Standardization, stash_of
+from verif.ops.normalization.trailing import (
+    Trailing,
+    checked_result,
+    over_trailing_axes,
+    trailing_lines,
+)
 
 
-class LayerNorm(WithStash):
-    axis: int = -1
-    """The first of the axes that are normalized together. Negative counts from the end."""
+class LayerNorm(Trailing):
     output_count: Literal[1, 2, 3] = 1
     """The second output is the mean, and the third the inverse deviation, in the stash type."""
 
@@ -34,15 +37,12 @@ def _reported(case: Case[LayerNorm], reals: Arrays) -> list[Reported]:
     return [Reported("mean"), Reported("inverse_deviation")][: case.attributes.output_count - 1]
 
 
-_RIGHT = Standardization(family.trailing_lines, reported=_reported)
+_RIGHT = Standardization(trailing_lines, reported=_reported)
 
 
 def _infer(call: Call[LayerNorm]) -> list[TensorSpec]:
-    family.require_axes(call, call.attributes.axis)
-    family.require_broadcasting(call)
     require(stash_of(call) is not F16, "stash_type must be f32 or bf16")
-    lines, result = _RIGHT.lines(call), family.like_input(call)
-    family.require_elements(lines)
+    result, lines = checked_result(call), _RIGHT.lines(call)
     statistic = TensorSpec(
         stash_of(call),
         tuple(1 if axis in lines.axes else length for axis, length in enumerate(result.shape)),
@@ -102,28 +102,18 @@ def _reporting(name: str, explanation: str, *wrong: Reported) -> Fault:
     return Fault(name, explanation, run, lambda case: len(case.outputs) == 3)
 
 
-LAYER_NORM = family.standardizing(
+LAYER_NORM = over_trailing_axes(
     "layer_norm",
     _RIGHT,
     operands=[Operand("data"), Operand("scale"), Operand("bias", count="optional")],
     attributes=LayerNorm,
     infer=_infer,
-    forms=[
-        onnx(
-            "LayerNormalization",
-            family.ALL_FLOATS,
-            opset=17,
-            axis=family.stated("axis"),
-            epsilon=family.stated("epsilon"),
-            stash_type=family.stated_stash,
-        )
-    ],
-    sized=lambda count, length: _call((count, length)),
+    onnx_op="LayerNormalization",
+    opset=17,
+    call=_call,
     own_calls=_calls,
     random_call=_random_call,
-    rules=[family.AXIS_IN_RANGE, family.PARAMETERS_BROADCAST],
     faults=[
-        last_axis_alone(_RIGHT),
         wrong_lines(
             _RIGHT,
             "later_axes_left_out",

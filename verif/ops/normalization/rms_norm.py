@@ -6,36 +6,29 @@ from typing import Any
 from verif.core.call import Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
-from verif.core.tensor import Shape, TensorSpec
+from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of
-from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16
 from verif.ops.normalization import family
 from verif.ops.normalization.calls import with_constant_parameters, with_run_time_parameters
-from verif.ops.normalization.faults import last_axis_alone, wrong_step
+from verif.ops.normalization.faults import wrong_step
 from verif.ops.normalization.lines import sums
-from verif.ops.normalization.reference import Standardization, WithStash, zero_means
+from verif.ops.normalization.reference import Standardization, zero_means
+from verif.ops.normalization.trailing import (
+    Trailing,
+    checked_result,
+    over_trailing_axes,
+    trailing_lines,
+)
 
-_RIGHT = Standardization(family.trailing_lines, mean=zero_means)
-
-
-class RmsNorm(WithStash):
-    axis: int = -1
-    """The first of the axes that are normalized together. Negative counts from the end."""
-
-
-def _infer(call: Call[RmsNorm]) -> list[TensorSpec]:
-    family.require_axes(call, call.attributes.axis)
-    family.require_broadcasting(call)
-    family.require_elements(_RIGHT.lines(call))
-    return [family.like_input(call)]
+_RIGHT = Standardization(trailing_lines, mean=zero_means)
 
 
 def _call(shape: Shape, scale: Shape | None = None, **attributes: Any) -> Call:
     scale = shape[attributes.get("axis", -1) :] if scale is None else scale
-    return with_constant_parameters(call_of(RmsNorm, shape, scale, **attributes))
+    return with_constant_parameters(call_of(Trailing, shape, scale, **attributes))
 
 
 def _calls(dtype: DType) -> Iterator[Call]:
@@ -63,28 +56,18 @@ def _random_call(stream: Stream) -> Call:
     return _call(shape, axis=stream.integer(-len(shape), len(shape) - 1))
 
 
-RMS_NORM = family.standardizing(
+RMS_NORM = over_trailing_axes(
     "rms_norm",
     _RIGHT,
     operands=[Operand("data"), Operand("scale")],
-    attributes=RmsNorm,
-    infer=_infer,
-    forms=[
-        onnx(
-            "RMSNormalization",
-            family.ALL_FLOATS,
-            opset=23,
-            axis=family.stated("axis"),
-            epsilon=family.stated("epsilon"),
-            stash_type=family.stated_stash,
-        )
-    ],
-    sized=lambda count, length: _call((count, length)),
+    attributes=Trailing,
+    infer=lambda call: [checked_result(call)],
+    onnx_op="RMSNormalization",
+    opset=23,
+    call=_call,
     own_calls=_calls,
     random_call=_random_call,
-    rules=[family.AXIS_IN_RANGE, family.PARAMETERS_BROADCAST],
     faults=[
-        last_axis_alone(_RIGHT),
         wrong_step(
             _RIGHT,
             "one_added_to_scale",
