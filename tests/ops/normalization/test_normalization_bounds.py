@@ -92,6 +92,22 @@ def test_the_mean_of_squares_is_only_tolerated_beside_a_large_mean(dtype):
             assert fitting == ["mean_of_squares"]
 
 
+@pytest.mark.parametrize("op", ["instance_norm", "batch_norm"])
+def test_without_a_function_body_a_variance_that_cancels_fails(op):
+    operator = operator_named(op)
+    (fault,) = (each for each in operator.faults if each.name == "variance_cancels")
+    (case,) = (
+        case
+        for case in cases_of(op).values()
+        if case.dtype is F32
+        and case.data == "offset"
+        and (op == "instance_norm" or case.attributes.training)
+    )
+    operands = operator.operand_values(case, 1)
+    wrong = fault.run(case, operands)
+    assert judge(case, wrong, operator.answers(case, operands, ["onnx"])).is_failure
+
+
 def test_a_short_line_is_held_to_a_few_millionths():
     operands = [-3, -1, 1, 3], [1] * 4
     (expected,) = primary(case_for("layer_norm", *operands), *operands)

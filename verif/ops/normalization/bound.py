@@ -81,15 +81,13 @@ def tolerated_answers(right: Standardization, has_stash: bool) -> list[Tolerated
         "the variance is E[x^2] - E[x]^2, as in ONNX's function bodies, and a large mean cancels",
         partial(_by_mean_of_squares, right),
     )
-    answers = [mean_of_squares] if right.is_centred else []
+    answers = [mean_of_squares] if right.onnx_subtracts_last else []
     return answers if has_stash else [*answers, f16_arithmetic(partial(_in_f16, right))]
 
 
 def _by_mean_of_squares(
     right: Standardization, case: Case, operands: Arrays
 ) -> list[Expected] | None:
-    if right.takes_statistics(case):
-        return None
     with np.errstate(all="ignore"):
         stages = right.stages(case, loaded(case, operands))
         sound = _errors_of_sound_methods(right, case, stages)

@@ -41,7 +41,7 @@ def _lines(call: Call[GroupNorm], axes: tuple[int, ...] = (2, 3)) -> Lines:
     return Lines((batch, groups, channels // groups, math.prod(space)), axes)
 
 
-_RIGHT = Standardization(_lines, channel_parameter)
+_RIGHT = Standardization(_lines, channel_parameter, onnx_subtracts_last=True)
 
 
 def _infer(call: Call[GroupNorm]) -> list[TensorSpec]:

@@ -37,7 +37,7 @@ def _reported(case: Case[LayerNorm], reals: Arrays) -> list[Reported]:
     return [Reported("mean"), Reported("inverse_deviation")][: case.attributes.output_count - 1]
 
 
-_RIGHT = Standardization(trailing_lines, reported=_reported)
+_RIGHT = Standardization(trailing_lines, reported=_reported, onnx_subtracts_last=True)
 
 
 def _infer(call: Call[LayerNorm]) -> list[TensorSpec]:

@@ -33,7 +33,7 @@ def _lines(call: Call[MeanVarianceNorm]) -> Lines:
     return along(input_shape(call), call.attributes.axes)
 
 
-_RIGHT = Standardization(_lines, deviation_slack=_FUNCTION_EPSILON)
+_RIGHT = Standardization(_lines, deviation_slack=_FUNCTION_EPSILON, onnx_subtracts_last=True)
 
 
 def _infer(call: Call[MeanVarianceNorm]) -> list[TensorSpec]:

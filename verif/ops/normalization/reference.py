@@ -84,6 +84,8 @@ class Standardization:
     reported: Callable[[Case, Arrays], Sequence[Reported]] = lambda case, reals: ()
     deviation_slack: float = 0.0
     """What an implementation may add to the deviation, outside the root."""
+    onnx_subtracts_last: bool = False
+    """Whether ONNX's function body takes the variance as E[x^2] - E[x]^2."""
 
     mean: Callable[[Array], Array] = means
     variance: Callable[[Array, Array], Array] = lambda data, mean: means(np.square(data - mean))
