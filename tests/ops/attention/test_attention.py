@@ -77,6 +77,20 @@ def test_the_f32_bound_is_some_tens_of_roundings():
 
 
 @pytest.mark.parametrize(
+    ("name", "gain"),
+    [
+        ("attention_2x4x3x8_bf16_with2x2x5x8_2x2x5x6_scale0.0009765625", 0.95),
+        ("attention_1x2x9x64_f16_with1x2x9x64_1x2x9x64", 0.85),
+    ],
+)
+def test_a_16_bit_result_that_is_too_small_fits_no_answer(name, gain):
+    case = cases_of("attention")[name]
+    answers = ATTENTION.answers(case, ATTENTION.operand_values(case, 1), ["onnx"])
+    wrong = case.dtype.from_real(gain * case.dtype.to_real(answers[0].values[0]))
+    assert judge(case, [wrong], answers).is_failure
+
+
+@pytest.mark.parametrize(
     ("further", "attributes", "text"),
     [
         ([column(0)], {}, "past keys and values or neither"),

@@ -21,7 +21,11 @@ from verif.ops.attention.attention.reference import Stages, Steps, below_maximum
 from verif.ops.attention.products import finite_sizes, matrix_product
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon, no_further_than
-from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
+from verif.ops.kit.arithmetic.half_precision import (
+    LARGEST_SHARE,
+    accumulation_error,
+    f16_arithmetic,
+)
 from verif.ops.kit.arithmetic.steps import flushed_to_zero
 
 SumError = Callable[[Array, Array, int], Array]
@@ -41,15 +45,14 @@ class Bound:
 
     def accepted(self, case: Case[Attention], operands: Arrays) -> list[Expected]:
         stages, dtype = self.steps.stages(case, operands), case.dtype
-        of_scores = self._of_scores(case, stages)
-        if self.steps.masks_first:
-            of_halfway = self._after_mask(case, stages.halfway, of_scores, stages.bias)
-            of_logits = _after_softcap(case, stages.halfway, stages.logits, of_halfway)
-        else:
-            of_halfway = _after_softcap(case, stages.scores, stages.halfway, of_scores)
-            of_logits = self._after_mask(case, stages.logits, of_halfway, stages.bias)
-        of_weights = self._of_weights(case, stages, of_logits)
-        of_result = self._of_result(case, stages, of_weights)
+        by_mode = self._by_mode(case, stages)
+        of_result = self._of_result(case, stages, by_mode[-1])
+        if self.sum_error is not _summed_in_float32:
+            # Each sum's error has a ceiling, but the exponential multiplies that of a score.
+            wide = Bound(self.steps)
+            usual = wide._of_result(case, stages, wide._by_mode(case, stages)[-1])
+            magnitude = matrix_product(stages.weights, np.abs(stages.values))
+            of_result = np.minimum(of_result, usual + LARGEST_SHARE * magnitude)
 
         def bounded(exact: Array, distance: Array, may_be_nan: Array) -> Expected:
             nan = dtype.from_real(np.full(exact.shape, np.nan))
@@ -61,10 +64,21 @@ class Bound:
         if has_past(case):
             outputs += [Expected(dtype.from_real(each)) for each in stages.present]
         if (mode := case.attributes.qk_matmul_output_mode) is not None:
-            distance = (of_scores, of_halfway, of_logits, of_weights)[mode]
+            distance = by_mode[mode]
             may_be_nan = np.broadcast_to(nan_rows & (mode == 3), distance.shape)
             outputs.append(bounded(stages.by_mode[mode], distance, may_be_nan))
         return outputs
+
+    def _by_mode(self, case: Case, stages: Stages) -> tuple[Array, ...]:
+        """The errors of `Stages.by_mode`."""
+        of_scores = self._of_scores(case, stages)
+        if self.steps.masks_first:
+            of_halfway = self._after_mask(case, stages.halfway, of_scores, stages.bias)
+            of_logits = _after_softcap(case, stages.halfway, stages.logits, of_halfway)
+        else:
+            of_halfway = _after_softcap(case, stages.scores, stages.halfway, of_scores)
+            of_logits = self._after_mask(case, stages.logits, of_halfway, stages.bias)
+        return of_scores, of_halfway, of_logits, self._of_weights(case, stages, of_logits)
 
     def _of_scores(self, case: Case, stages: Stages) -> Array:
         scale, unit = scale_of(case), _rounding(case)

@@ -173,6 +173,9 @@ def calls(operator: Operator) -> Iterator[Call]:
     }
     for dtype, (tag, table) in product(FLOATS, tables.items()):
         yield from (call.in_type(dtype).tagged("directed", tag) for call in table())
+    # Small scores add next to nothing to the bound, which in bf16 is otherwise wide.
+    for call in (_call(scale=2.0**-10), _call(_with(new_keys=2, head_size=1), scale=0.125)):
+        yield call.in_type(BF16).tagged("directed", "scores")
     yield from (call.tagged("directed", "mask") for call in _broadcast_masks())
     yield from _refusals()
 

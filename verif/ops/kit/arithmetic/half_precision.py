@@ -15,7 +15,8 @@ F16_ROUNDING = 2.0**-11
 """The largest relative error of one f16 operation."""
 _OTHER_ROUNDINGS = 3
 """Besides one for each term: a bias, or a count, its reciprocal and the product with it."""
-_LARGEST_SHARE = 2.0**-5
+LARGEST_SHARE = 2.0**-5
+"""Of the terms' sizes, past which no error of f16 arithmetic is tolerated."""
 
 
 def accumulation_error(
@@ -33,7 +34,7 @@ def accumulation_error(
     largest = np.abs(exact[np.abs(exact) <= dtype.highest]).max(initial=0)
     # A lone result may cancel by chance. Terms of random signs usually leave this much.
     usual = sizes / np.sqrt(count)
-    ceiling = _LARGEST_SHARE * np.minimum(sizes, np.maximum(largest, usual))
+    ceiling = LARGEST_SHARE * np.minimum(sizes, np.maximum(largest, usual))
     return np.asarray(np.minimum((count + _OTHER_ROUNDINGS) * each, ceiling))
 
 
