@@ -24,7 +24,7 @@ def add_model_options(parser: Parser) -> None:
     add("--from-model", type=Path, metavar="FILE", help="the layers of a .tflite or .onnx model")
     add(
         "--shape",
-        type=_named_shape,
+        type=named_shape,
         nargs="+",
         action="extend",
         default=[],
@@ -71,8 +71,9 @@ def closing_lines(arguments: Namespace, source: SourceModel, ops: Collection[str
     if arguments.device_file:
         yield from _capability_lines(arguments, source, ops)
     yield from source.left_out_lines(_LISTED)
-    if source.past_the_sample:
-        yield f"the sample does not reach {source.past_the_sample} layers, whose inputs are seeded"
+    if count := source.past_the_sample:
+        layers = "layer" if count == 1 else "layers"
+        yield f"the sample does not reach {count} {layers}, whose inputs are seeded"
     if not source.has_real_weights:
         yield "the suite has synthetic weights, and no names from the model"
     elif source.past_the_sample is None:
@@ -97,7 +98,7 @@ def _capability_lines(
     yield f"{len(gaps)} of {count} layers lie outside the capabilities in {arguments.device_file}"
 
 
-def _named_shape(text: str) -> tuple[str, Shape]:
+def named_shape(text: str) -> tuple[str, Shape]:
     name, _, lengths = text.rpartition("=")
     if lengths.lower() == "scalar" and name:
         return name, ()
