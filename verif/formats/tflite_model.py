@@ -2,8 +2,9 @@
 
 A node's op is a BuiltinOperator name. Its attributes are `version` (default 1), `options` (the name
 of its options table, if any) and that table's fields as the schema's Python classes spell them. A
-DType becomes a TensorType. `intermediates` lists values that only carry the node's inner scales. A
-custom node's op is its custom code, and its attributes become a FlexBuffer map.
+DType becomes a TensorType, and a subgraph its index. `intermediates` lists values that only carry
+the node's inner scales. A custom node's op is its custom code, and its attributes become a
+FlexBuffer map.
 """
 
 from typing import Any
@@ -15,6 +16,7 @@ from flatbuffers import flexbuffers
 
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
+from verif.core.tensor import TensorSpec
 
 
 class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
@@ -39,34 +41,45 @@ class _StableBuilder(flatbuffers.Builder):  # type: ignore[misc]
 
 
 def serialize(graph: Graph) -> bytes:
-    results = [value for node in graph.nodes for value in node.outputs]
-    results += [value for node in graph.nodes for value in _intermediates(node)]
-    values = [*graph.inputs, *graph.constants, *graph.variables, *results]
-    index = {value: position for position, value in enumerate(values)}
-    codes = list(dict.fromkeys(map(_code_key, graph.nodes)))
+    graphs = list(graph.graphs())
+    codes = list(dict.fromkeys(map(_code_key, graph.all_nodes())))
 
     model = schema.ModelT()
     model.version = 3
     model.description = "opverif"
     model.buffers = [schema.BufferT()]  # Buffer 0 stands for "no data".
     model.operatorCodes = [_operator_code(*code) for code in codes]
+    model.subgraphs = []
+    for each in graphs:
+        index = _tensor_indices(each)
+        subgraph = schema.SubGraphT()
+        subgraph.name = each.name
+        subgraph.tensors = [_tensor(value, model.buffers) for value in index]
+        for value in each.variables:
+            subgraph.tensors[index[value]].isVariable = True
+        for value in each.constants:
+            _add_block_scales(subgraph.tensors, model.buffers, value, index[value])
+        subgraph.inputs = [index[value] for value in each.inputs]
+        subgraph.outputs = [index[value] for value in each.outputs]
+        subgraph.operators = [
+            _operator(node, codes.index(_code_key(node)), index, graphs) for node in each.nodes
+        ]
+        model.subgraphs.append(subgraph)
 
-    subgraph = schema.SubGraphT()
-    subgraph.name = "main"
-    subgraph.tensors = [_tensor(value, model.buffers) for value in values]
-    for value in graph.variables:
-        subgraph.tensors[index[value]].isVariable = True
-    subgraph.inputs = [index[value] for value in graph.inputs]
-    subgraph.outputs = [index[value] for value in graph.outputs]
-    subgraph.operators = [_operator(n, codes.index(_code_key(n)), index) for n in graph.nodes]
-    model.subgraphs = [subgraph]
-
+    index = _tensor_indices(graph)
     signature = schema.SignatureDefT()
     signature.signatureKey = "serving_default"
     signature.inputs = [_port(value, index) for value in graph.inputs]
     signature.outputs = [_port(value, index) for value in graph.outputs]
     model.signatureDefs = [signature]
     return packed(model)
+
+
+def _tensor_indices(graph: Graph) -> dict[Value, int]:
+    results = [value for node in graph.nodes for value in node.outputs]
+    results += [value for node in graph.nodes for value in _intermediates(node)]
+    values = [*graph.inputs, *graph.constants, *graph.variables, *results]
+    return {value: position for position, value in enumerate(values)}
 
 
 def with_only_output(serialized: bytes, index: int) -> bytes:
@@ -118,7 +131,7 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     tensor.shape = [1 if length < 0 else length for length in spec.declared_shape]
     if spec.dynamic:
         tensor.shapeSignature = list(spec.declared_shape)
-    if spec.quantization:
+    if spec.quantization and not spec.quantization.block_size:
         tensor.quantization = schema.QuantizationParametersT()
         tensor.quantization.scale = list(spec.quantization.scale)
         tensor.quantization.zeroPoint = list(spec.quantization.zero_point)
@@ -129,11 +142,26 @@ def _tensor(value: Value, buffers: list[Any]) -> Any:
     return tensor
 
 
+def _add_block_scales(tensors: list[Any], buffers: list[Any], weights: Value, position: int) -> None:
+    """They are a tensor of their own, in f16. Blocks run along the last axis, and are symmetric."""
+    quantization = weights.spec.quantization
+    if quantization is None or quantization.block_size is None:
+        return
+    shape = quantization.parameter_shape(weights.spec.shape)
+    scales = DType.F16.from_real(quantization.scale)
+    stated = schema.QuantizationParametersT()
+    stated.detailsType = schema.QuantizationDetails.BlockwiseQuantization
+    stated.details = schema.BlockwiseQuantizationT(len(tensors), -1, quantization.block_size)
+    tensors[position].quantization = stated
+    value = Value(f"{weights.name}_scales", TensorSpec(DType.F16, shape), scales)
+    tensors.append(_tensor(value, buffers))
+
+
 def _intermediates(node: Node) -> list[Value]:
     return [] if node.custom else list(node.attributes.get("intermediates", ()))
 
 
-def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
+def _operator(node: Node, code_index: int, index: dict[Value, int], graphs: list[Graph]) -> Any:
     operator = schema.OperatorT()
     operator.opcodeIndex = code_index
     operator.inputs = [-1 if value is None else index[value] for value in node.inputs]
@@ -146,6 +174,7 @@ def _operator(node: Node, code_index: int, index: dict[Value, int]) -> Any:
         operator.intermediates = [index[value] for value in _intermediates(node)]
     if table := fields.pop("options", None):
         fields = {k: _type(v) if isinstance(v, DType) else v for k, v in fields.items()}
+        fields |= {k: graphs.index(v) for k, v in fields.items() if isinstance(v, Graph)}
         operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
         operator.builtinOptions = getattr(schema, f"{table}T")(**fields)
     return operator

@@ -18,6 +18,8 @@ from verif.ops.kit.slabs import Result, in_slabs
 
 def load(spec: TensorSpec, stored: Array) -> Array:
     """Floats and quantized values become float64, and plain integers int64."""
+    if spec.quantization and spec.dtype.is_fp8:  # It has scales, but no zero point.
+        return np.asarray(spec.dtype.to_real(stored) * scale_of(spec))
     if spec.quantization:
         return np.asarray(centred(spec, stored) * scale_of(spec))
     if spec.dtype.is_float:
@@ -115,7 +117,7 @@ def either(expected: Expected, other: Expected) -> Expected:
 
 def flushed_to_zero(dtype: DType, real: Array) -> Array:
     """The same array unless it has subnormals, which arithmetic may read as zeros."""
-    if not dtype.is_float:
+    if not dtype.is_float or dtype.is_fp8:
         return real
     is_tiny = (np.abs(real) < dtype.smallest_normal) & (real != 0)
     return np.where(is_tiny, np.copysign(0.0, real), real) if is_tiny.any() else real
