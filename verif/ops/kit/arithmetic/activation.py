@@ -33,8 +33,8 @@ def activation_of(call: Call) -> str:
     return getattr(call.attributes, "activation", "none")
 
 
-def activation_limits(case: Case) -> tuple[float, float]:
-    return _LIMITS[activation_of(case)]
+def activation_limits(call: Call) -> tuple[float, float]:
+    return _LIMITS[activation_of(call)]
 
 
 def tflite_activation(case: Case) -> int:
