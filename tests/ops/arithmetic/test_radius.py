@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from verif.core.dtypes import DType
+from verif.ops.kit.arithmetic.exact_sums import exact_sums
 from verif.ops.kit.arithmetic.radius import Ball, Rounded
 
 U = 2.0**-24
@@ -33,3 +34,7 @@ def test_a_flat_function_shrinks_a_radius():
 def test_a_subnormal_may_be_flushed_and_a_zero_is_exact():
     tiny = 2.0**-20
     assert Rounded(DType.F16).stored(Ball.exactly([tiny, 0])).radius.tolist() == [tiny, 0]
+
+
+def test_a_sum_of_subnormals_ends_and_is_exact():
+    assert exact_sums(np.sum, 2, np.array([5e-324, 1e-323])) == 1.5e-323

@@ -45,6 +45,7 @@ def _parts(values: Array, bits: int) -> Iterator[Array]:
     rest = np.where(np.isfinite(values), values, 0.0)
     while True:
         step = math.ldexp(1, math.frexp(np.abs(rest).max(initial=0))[1] - bits)
+        step = max(step, math.ulp(0))  # For a subnormal it would be zero.
         part = np.trunc(rest / step) * step
         yield part
         rest -= part
