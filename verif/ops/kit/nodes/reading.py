@@ -158,7 +158,11 @@ class Reading:
         """Stored integers, with ONNX's scale at that input and any zero point at the next."""
         self.scales |= {scale, scale + 1}
         scales = self.numbers(scale)
-        zero_points = self.integers(scale + 1) if self.has(scale + 1) else (0,) * len(scales)
+        zero_points = (0,) * len(scales)
+        if self.has(scale + 1) and spec.dtype.is_fp8:
+            require(not any(self.numbers(scale + 1)), "an fp8 must have no zero point")
+        elif self.has(scale + 1):
+            zero_points = self.integers(scale + 1)
         quantization = Quantization(scales, zero_points * (len(scales) // len(zero_points)))
         if len(scales) > 1 or block_size:
             require(-len(spec.shape) <= axis < len(spec.shape), "the scales' axis must exist")
