@@ -24,8 +24,10 @@ def excerpt(model: Model, layer: Layer, values: Values) -> bytes:
     def held_in_model(tensor: ModelTensor | None) -> Value | None:
         if tensor and tensor not in held:
             value = values[tensor]
-            if value.data is None:
+            if value.is_variable:
                 held[tensor] = graph.variable(value.spec)
+            elif value.data is None:  # No operand: only its type counts, as in CastLike.
+                held[tensor] = graph.constant(0, value.spec.dtype)
             else:
                 held[tensor] = graph.constant(value.data, value.spec.dtype, value.spec.quantization)
         return held[tensor] if tensor else None
