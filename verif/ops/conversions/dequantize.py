@@ -34,6 +34,7 @@ from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing, round
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 from verif.ops.kit.faults import Change, after, before, minimum_saturated, named
 from verif.ops.kit.nodes.forms import tflite, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -101,6 +102,11 @@ def _tosa_narrowed(target: DType, case: Case, operands: Arrays) -> list[Expected
 def _tflite(write: Writer[Linear], value: Value) -> Value:
     versions = {QU8: 1, QI8: 2 if write.attributes.axis is None else 5, QI16: 3, QI4: 6, QU4: 8}
     return write("DEQUANTIZE", value, result=F32, version=versions[write.case.dtype])
+
+
+def _read_tflite(node: Reading) -> Call:
+    node.only_if(not node.spec(0).dtype.is_float)
+    return node.call(Linear, 0)
 
 
 def _tflite_obstacle(case: Case[Linear]) -> str | None:
@@ -250,6 +256,10 @@ DEQUANTIZE = Operator(
         _TFLITE.unless(_tflite_obstacle, linear.needs_known_axis),
         linear.onnx_form("DequantizeLinear", _TYPES),
         quantized_tosa(_tosa, (*QUANTIZED, I32)).unless(_is_folded),
+    ],
+    readers=[
+        Reader("tflite", "DEQUANTIZE", _read_tflite),
+        Reader("onnx", "DequantizeLinear", linear.read_dequantize_linear),
     ],
     meant_for=linear.meant_for,
     calls=_calls,

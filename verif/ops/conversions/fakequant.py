@@ -25,6 +25,7 @@ from verif.ops.kit.arithmetic.steps import either
 from verif.ops.kit.calls import call_of, data_word
 from verif.ops.kit.elementwise_faults import layout_faults
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -149,6 +150,17 @@ def _tf(write: Writer[FakeQuant], value: Value) -> Value:
 def _tflite(write: Writer[FakeQuant], value: Value) -> Value:
     low, high, bits = write.attributes.min, write.attributes.max, write.attributes.num_bits
     return write("FAKE_QUANT", value, options="FakeQuantOptions", min=low, max=high, numBits=bits)
+
+
+def _read_tflite(node: Reading) -> Call:
+    return node.call(
+        FakeQuant,
+        0,
+        min=node.attribute("min", 0.0),
+        max=node.attribute("max", 0.0),
+        num_bits=node.attribute("numBits", 0),
+        narrow_range=node.flag("narrowRange"),
+    )
 
 
 def _tflite_obstacle(case: Case) -> str | None:
@@ -365,6 +377,7 @@ FAKEQUANT = Operator(
     computation=Computation.APPROXIMATED,
     integer_parameters=_integer_parameters,
     forms=_FORMS,
+    readers=[Reader("tflite", "FAKE_QUANT", _read_tflite)],
     meant_for=lambda call: _TIE_FORMATS[call.attributes.ties],
     calls=_calls,
     random_calls=_random_calls,

@@ -25,11 +25,12 @@ from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.calls import data_word, numbers_word
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import Form, onnx
+from verif.ops.kit.nodes.reading import Reading
 from verif.ops.kit.nodes.requantizing import linear_parameters
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import random_shape
-from verif.ops.kit.types import BF16, F16, F32, FLOATS, FP8, I32, QI4, QI8, QI16, QU4, QU8
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, FP8, I32, QI4, QI8, QI16, QU4, QU8, U8
 
 C = TypeVar("C", bound=Call)
 REALS = (*FLOATS, BF16)
@@ -152,6 +153,36 @@ def onnx_form(op: str, types: Collection[DType]) -> Form:
         return node(zero)  # It names the type.
 
     return onnx(recipe, types).named(op)
+
+
+def read_quantize_linear(node: Reading) -> Call:
+    data = node.spec(0)
+    is_alike = node.spec(1).dtype is data.dtype is _named_type(node, "precision", data.dtype)
+    require(is_alike, "its input, its scale and its precision must have one type")
+    dtype = _named_type(node, "output_dtype", node.spec(2).dtype if node.has(2) else U8)
+    stored, saturate = _with_scales(node, TensorSpec(dtype, data.shape)), node.flag("saturate")
+    return node.call(Quantize, 0, outputs=[stored], saturate=saturate if dtype.is_fp8 else None)
+
+
+def read_dequantize_linear(node: Reading) -> Call:
+    data, real = node.take(0), node.spec(1).dtype
+    is_alike = _named_type(node, "output_dtype", real) is real
+    require(is_alike, "its scale and its output must have one type")
+    stored = data._replace(spec=_with_scales(node, data.spec))
+    return node.call(Linear, stored, outputs=[TensorSpec(real, ())])
+
+
+def _named_type(node: Reading, name: str, default: DType) -> DType:
+    """0 stands for the default."""
+    return (node.type_attribute(name) if node.attribute(name) else None) or default
+
+
+def _with_scales(node: Reading, spec: TensorSpec) -> TensorSpec:
+    stored = node.quantized(spec, 1, node.attribute("axis", 1), node.attribute("block_size", 0))
+    if stored.quantization and stored.quantization.axis is not None:
+        shape = stored.quantization.parameter_shape(spec.shape)
+        require(node.spec(1).shape == shape, "the scales must match their axis")
+    return stored
 
 
 def needs_known_axis(case: Case[Linear]) -> str | None:

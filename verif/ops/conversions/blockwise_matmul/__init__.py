@@ -14,6 +14,7 @@ from verif.core.data import Stream, distinct, extremes
 from verif.core.defect import Defect
 from verif.core.dtypes import Arrays, DType
 from verif.core.graph import Value
+from verif.core.rule import require
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.conversions import blocks
 from verif.ops.conversions.blockwise_matmul.faults import EXEMPTIONS, FAULTS
@@ -33,6 +34,7 @@ from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.calls import data_word, dynamic_word
 from verif.ops.kit.nodes.forms import onnx, tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import linear_parameters
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -46,14 +48,20 @@ _LARGEST_INPUT = 8
 
 def _as_columns(write: Writer, weights: Value) -> Value:
     """ONNX's MatMul has a column for each output, so its blocks run along axis 0."""
-    spec, rows = weights.spec, weights.spec.quantization
-    assert rows and weights.data is not None
-    shape = rows.parameter_shape(spec.shape)
+    assert weights.data is not None
+    columns = _transposed(weights.spec)
+    return write.graph.constant(weights.data.T, columns.dtype, columns.quantization)
+
+
+def _transposed(matrix: TensorSpec) -> TensorSpec:
+    own = matrix.quantization
+    assert own and own.axis is not None
+    shape = own.parameter_shape(matrix.shape)
     scale, zero = (
-        tuple(np.reshape(each, shape).T.ravel().tolist()) for each in (rows.scale, rows.zero_point)
+        tuple(np.reshape(each, shape).T.ravel().tolist()) for each in (own.scale, own.zero_point)
     )
-    columns = Quantization(scale, zero, 0, rows.block_size)
-    return write.graph.constant(weights.data.T, spec.dtype, columns)
+    turned = Quantization(scale, zero, 1 - own.axis, own.block_size)
+    return replace(matrix, shape=matrix.shape[::-1], quantization=turned)
 
 
 def _onnx(write: Writer[Blockwise], data: Value, weights: Value, *bias: Value) -> Value:
@@ -86,6 +94,22 @@ def _tflite(write: Writer, data: Value, weights: Value, bias: Value | None = Non
         options="FullyConnectedOptions",
         keepNumDims=keeps_axes,
     )
+
+
+def _read_onnx(node: Reading) -> Call:
+    node.only_if(blocks.block_size_of(node.spec(1)))
+    columns = node.constant(1)
+    require(columns.ndim == 2, "the weights must be a matrix")
+    rows = node.take(1)._replace(spec=_transposed(node.spec(1)), data=columns.T.copy())
+    return node.call(Blockwise, 0, rows)
+
+
+def _read_tflite(node: Reading) -> Call:
+    node.only_if(blocks.block_size_of(node.spec(1)))
+    keeps_axes = node.flag("keepNumDims") or len(node.spec(0).shape) == 2
+    require(keeps_axes, "with weights in blocks, it must keep the input's axes")
+    node.ignore("asymmetricQuantizeInputs")  # The answers allow for both ways.
+    return node.call(Blockwise, *node.take_all(0, 1, 2))
 
 
 def _tflite_obstacle(case: Case[Blockwise]) -> str | None:
@@ -221,6 +245,10 @@ BLOCKWISE_MATMUL = Operator(
     forms=[
         tflite(_tflite, {F32: 1}).named("FULLY_CONNECTED").unless(_tflite_obstacle),
         onnx(_onnx, FLOATS, opset=blocks.OPSET),
+    ],
+    readers=[
+        Reader("tflite", "FULLY_CONNECTED", _read_tflite),
+        Reader("onnx", "MatMul", _read_onnx),
     ],
     calls=_calls,
     random_calls=_random_calls,

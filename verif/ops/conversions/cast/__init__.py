@@ -16,6 +16,7 @@ from verif.core.dtypes import DType
 from verif.core.fault import Exemption
 from verif.core.formats import BY_NAME, FORMATS, OUTSIDE_TOSA
 from verif.core.graph import Value
+from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions import blocks, common, fp8
 from verif.ops.conversions.cast.faults import FAULTS
@@ -43,6 +44,7 @@ from verif.ops.conversions.common import target_of
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.calls import data_word
 from verif.ops.kit.nodes.forms import Obstacle, onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -86,6 +88,30 @@ def _onnx(write: Writer[Cast], value: Value) -> Value:
         return write("Cast", value, to=target, saturate=saturate)
     write.require_opset(15)
     return write("CastLike", value, write.graph.constant(0, target), saturate=saturate)
+
+
+def _read_tflite(node: Reading) -> Call:
+    node.ignore("inDataType", "outDataType")  # The kernel goes by the tensors' types.
+    return node.call(Cast, 0)
+
+
+def _read_dequantize(node: Reading) -> Call:
+    node.only_if(node.spec(0).dtype.is_float)
+    return node.call(Cast, 0, as_dequantize=True)
+
+
+def _read_onnx(node: Reading, target: DType | None) -> Call:
+    require(target, "it must name a type")
+    assert target
+    node.ignore("round_mode")  # It is for E8M0.
+    saturate = node.flag("saturate", True)
+    return node.call(
+        Cast,
+        0,
+        outputs=[TensorSpec(target, ())],
+        as_cast_like=node.has(1) or None,
+        saturate=saturate if target.is_fp8 else None,
+    )
 
 
 def _lacks_pair(format_name: str) -> Obstacle:
@@ -192,6 +218,12 @@ CAST = Operator(
         onnx(_onnx, TYPES).named("Cast", "CastLike"),
         tosa("CAST", TYPES).unless(_lacks_pair("tosa")),
     ),
+    readers=[
+        Reader("tflite", "CAST", _read_tflite),
+        Reader("tflite", "DEQUANTIZE", _read_dequantize),
+        Reader("onnx", "Cast", lambda node: _read_onnx(node, node.type_attribute("to"))),
+        Reader("onnx", "CastLike", lambda node: _read_onnx(node, node.take(1).spec.dtype)),
+    ],
     meant_for=_meant_for,
     calls=_calls,
     random_calls=_random_calls,

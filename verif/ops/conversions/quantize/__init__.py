@@ -34,6 +34,7 @@ from verif.ops.kit.arithmetic.quantization import (
     zero_point_of,
 )
 from verif.ops.kit.nodes.forms import tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -130,6 +131,11 @@ def _bf16_calls() -> Iterator[Call]:
         yield linear_call(BF16, FP8[0], (27,), data="edges", saturate=saturate).tagged("extremes")
 
 
+def _read_tflite(node: Reading) -> Call:
+    node.only_if(node.spec(0).dtype.is_float)
+    return node.call(Quantize, 0)
+
+
 def _check_values(case: Case, operands: Arrays) -> None:
     if not target_of(case).is_fp8:
         common.require_no_nan(case.dtype.to_real(operands[0]))
@@ -181,6 +187,10 @@ QUANTIZE = Operator(
         tflite(common.tflite_quantize, {F32: 1}).named("QUANTIZE").unless(linear.needs_known_axis),
         linear.onnx_form("QuantizeLinear", REALS),
         quantized_tosa(_tosa, REALS),
+    ],
+    readers=[
+        Reader("tflite", "QUANTIZE", _read_tflite),
+        Reader("onnx", "QuantizeLinear", linear.read_quantize_linear),
     ],
     meant_for=_meant_for,
     calls=_calls,

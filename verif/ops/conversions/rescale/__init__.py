@@ -15,6 +15,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import FORMATS
 from verif.core.graph import Value
+from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.common import converting, shape_calls, target_of, tflite_quantize
 from verif.ops.conversions.rescale import faults, reference
@@ -23,6 +24,7 @@ from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, has_16_bit_zero_point, quantized
 from verif.ops.kit.calls import data_word, numbers_word
 from verif.ops.kit.nodes.forms import onnx, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -35,6 +37,8 @@ from verif.ops.kit.types import I8, I16, I32, I48, INTEGERS, QI8, QI16, QU8, U8
 def _meant_for(call: Call) -> tuple[str, ...]:
     if not call.dtype.is_quantized:
         return ("tosa",)
+    if target_of(call) is I32:
+        return ("tflite",)
     return ("onnx",) if has_16_bit_zero_point(*call.operands, *call.outputs) else FORMATS
 
 
@@ -58,6 +62,12 @@ def _as_stated(write: Writer[Rescale], value: Value) -> Value:
 
 def _between_scales(write: Writer, output: TensorSpec, value: Value) -> Value:
     return rescale(write.graph, value, factor_for(write.case), output)
+
+
+def _read_tflite(node: Reading) -> Call:
+    node.only_if(not node.spec(0).dtype.is_float)
+    require(node.spec(0).dtype.is_quantized, "its input must be qi8, qu8 or qi16")
+    return node.call(NoAttributes, 0)
 
 
 _no_kernel = when(
@@ -312,6 +322,7 @@ RESCALE = Operator(
     name="rescale",
     operands=[Operand("input")],
     attributes=(Rescale, NoAttributes),
+    freely_quantized=["output"],
     infer=reference.infer,
     calibrate=reference.calibrate,
     check_values=reference.check_values,
@@ -320,6 +331,7 @@ RESCALE = Operator(
     format_answers=reference.ANSWERS,
     integer_parameters=reference.integer_parameters,
     forms=_FORMS,
+    readers=[Reader("tflite", "QUANTIZE", _read_tflite)],
     meant_for=_meant_for,
     calls=_calls,
     random_calls=_random_calls,

@@ -35,7 +35,9 @@ from verif.ops.kit.types import I8, I16, I32, I48, INTEGERS, QI8, QI16, QU8, U8
 _BETWEEN_SCALES = Arithmetic(lambda case, real: real)
 USUAL_OUTPUT_SCALE = 0.027099609375
 INPUT_ZERO_POINTS = {QI8: -7, QU8: 141, QI16: 0}
-OUTPUT_ZERO_POINTS = {QI8: 20, QU8: 102, QI16: 0}
+OUTPUT_ZERO_POINTS = {QI8: 20, QU8: 102, QI16: 0, I32: 0}
+_WIDEST_RATIO = 16
+"""To an i32. It keeps each result within the 2^20 steps that the reference stores."""
 _BITS = {I8: 8, U8: 8, I16: 16, I32: 31, I48: 46}
 
 
@@ -139,14 +141,19 @@ def infer(call: Call) -> list[TensorSpec]:
         isinstance(call.attributes, Rescale) != call.dtype.is_quantized,
         "plain integers need a multiplier and a shift, and quantized types take no attributes",
     )
+    if call.dtype is QI16:  # TFLite's QUANTIZE also takes it to an i32 with a scale.
+        return converted(call, (*QUANTIZED, I32))
     return converted(call, QUANTIZED if call.dtype.is_quantized else INTEGERS)
 
 
 def calibrate(call: Call) -> Call:
+    if scales := call.outputs[0].quantization:
+        require(call.dtype.is_quantized, "the output of a plain integer has no quantization")
+        require(scales.axis is None, "the output must have one scale, and no axis")
     if call.dtype.is_quantized:
         call = _with_scales(call)
         require_scales([scale_of(spec) for spec in (*call.operands, *call.outputs)])
-        require_factors(ratio_of(call))
+        require_factors(ratio_of(call), below=_WIDEST_RATIO if target_of(call) is I32 else 2**15)
         return call
     implied = {
         "scale32": call.dtype is not I48,
@@ -167,7 +174,7 @@ def fitting_ratio(source: DType, output: DType) -> float:
 
 def _with_scales(call: Call) -> Call:
     (source,), (output,) = call.operands, call.outputs
-    ratio = fitting_ratio(source.dtype, output.dtype)
+    ratio = fitting_ratio(source.dtype, QI16 if output.dtype is I32 else output.dtype)
     scale = float(scale_of(source)) / ratio if source.quantization else USUAL_OUTPUT_SCALE
     output = or_else(output, quantized(output.dtype, (), scale, OUTPUT_ZERO_POINTS[output.dtype]))
     scale = float(scale_of(output)) * ratio
