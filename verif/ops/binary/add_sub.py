@@ -1,5 +1,6 @@
 """add and sub."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -27,6 +28,7 @@ from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
@@ -98,6 +100,7 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
     confine = _halved if name == "add" else _ordered
     return fused(name, of_values(function), forms, scales, confine, _shifted_calls).extended(
         attributes=Sum,
+        readers=[Reader("tflite", name.upper(), _read_tflite)],
         calibrate=calibrate,
         format_answers=(
             *fixed_point.litert_answers(emulate),
@@ -119,6 +122,16 @@ def _sum(name: str, function: np.ufunc, tf_op: str, versions: Mapping[DType, int
             ),
         ),
     )
+
+
+def _read_tflite(node: Reading) -> Call:
+    """The option is set in most models, but counts only if each scale is about a power of two."""
+    call = node.call(Sum, 0, 1, activation=node.activation())
+    if node.flag("potScaleInt16") and call.dtype is QI16:
+        exponents = [math.log2(scale_of(spec)) for spec in (*call.operands, *call.outputs)]
+        if all(abs(each - round(each)) < 1e-3 for each in exponents):
+            return call.with_attributes(pot_scale_int16=True)
+    return call
 
 
 def _shifts(call: Call) -> list[int]:

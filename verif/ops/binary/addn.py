@@ -1,4 +1,4 @@
-"""addn: the sum of any number of tensors of one shape."""
+"""addn: the sum of any number of tensors. Only ONNX and TOSA broadcast them."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,10 +13,8 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
 from verif.core.graph import Value
-from verif.core.rule import require
-from verif.core.tensor import TensorSpec
 from verif.ops.binary.calls import Pairs
-from verif.ops.binary.family import binary, output_of, ranked
+from verif.ops.binary.family import binary, ranked
 from verif.ops.binary.faults import COMMUTES, computing
 from verif.ops.binary.fused import CLAMPS_INFINITY, has_infinity
 from verif.ops.binary.values import Domain, fits, of_values
@@ -31,16 +29,14 @@ from verif.ops.kit.types import BF16, F32, FLOATS, I32
 
 _COUNTS = (2, 3, 5, 8, 9, 17)
 _ONE_TERM = when(lambda case: len(case.operands) == 1, "the format adds two or more tensors")
+_SEVERAL_SHAPES = when(
+    lambda case: not case.expects_refusal and len({spec.shape for spec in case.operands}) > 1,
+    "the format adds tensors of one shape",
+)
 _BROADCASTING = (
     "broadcast_by_wrapping broadcast_by_holding broadcast_as_scalar broadcast_stride_kept"
     " ranks_aligned_left both_sides_refused unequal_ranks_refused"
 )
-
-
-def _infer(call: Call) -> list[TensorSpec]:
-    output = output_of(call, call.dtype)
-    require(len({spec.shape for spec in call.operands}) == 1, "the inputs must have one shape")
-    return [output]
 
 
 def _total(*terms: Array) -> Array:
@@ -103,15 +99,14 @@ ADDN = binary(
     "addn",
     of_values(_total),
     (
-        tf("AddN", (*FLOATS, BF16, I32), N=lambda case: len(case.operands)),
-        tflite("ADD_N", {F32: 1, I32: 1}).unless(_ONE_TERM),
+        tf("AddN", (*FLOATS, BF16, I32), N=lambda case: len(case.operands)).unless(_SEVERAL_SHAPES),
+        tflite("ADD_N", {F32: 1, I32: 1}).unless(_ONE_TERM, _SEVERAL_SHAPES),
         onnx("Sum", (*FLOATS, BF16)),
         onnx(_chain("Add"), (I32,)).unless(_ONE_TERM),
         tosa(_chain("ADD"), (*FLOATS, BF16, I32)).unless(_ONE_TERM),
     ),
     _any_order,
     operands=[Operand("terms", count="one or more")],
-    infer=_infer,
     domain=Domain(
         defined=_never_overflows,
         rule="an integer sum, or any sum of more than two, must not overflow in any order",

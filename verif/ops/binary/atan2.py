@@ -13,6 +13,7 @@ from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import atan2
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.types import BF16, BOOL, F16, F32, FLOATS
@@ -64,6 +65,7 @@ ATAN2 = binary(
     ),
     _atan2_error,
     operands=[Operand("y"), Operand("x")],
+    readers=[plain_reader("tflite", "ATAN2")],
     domain=Domain(
         undefined=Undefined(
             "onnx",

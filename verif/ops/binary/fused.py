@@ -1,6 +1,6 @@
 """What add, sub and mul share: TFLite fuses an activation into them, and LiteRT's defects."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from verif.core.defect import Defect
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, only_formats
 from verif.core.formats import FORMATS
+from verif.core.graph import Value
+from verif.core.selection import MODEL_TAG
 from verif.ops.binary.calls import Pairs, Variants
 from verif.ops.binary.family import binary
 from verif.ops.binary.faults import MODULO_256, has_own_attributes
@@ -26,8 +28,10 @@ from verif.ops.kit.arithmetic.activation import (
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.defects import litert_clamps_infinity
+from verif.ops.kit.nodes import clamping
 from verif.ops.kit.nodes.forms import Form, onnx
 from verif.ops.kit.nodes.requantizing import quantized_onnx
+from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F32, FLOATS, I32, I64, QI8, QI16, QU8
 
@@ -36,7 +40,7 @@ NUMBERS = (*FLOATS, BF16, *ALL_INTEGERS)
 
 class Fused(Attributes):
     activation: Activation = "none"
-    """Clamps the result. Only TFLite has a model with one."""
+    """Clamps the result. Only TFLite has a model with one, but for a quantized layer of a model."""
 
 
 def fused(
@@ -54,18 +58,21 @@ def fused(
         yield from activation_calls(usual)
         yield from variants(usual)
 
+    def rectified(write: Writer, *operands: Value) -> Value:
+        return clamping.with_activation(write, write(name.title(), *operands))
+
     compute = with_activation(function)
     return binary(
         name,
         compute,
-        (*forms, onnx(name.title(), NUMBERS, opset=14), quantized_onnx(onnx(name.title(), ()))),
+        (*forms, onnx(name.title(), NUMBERS, opset=14), quantized_onnx(onnx(rectified, ()))),
         ulps(0.5),
         scales=scales,
         # An integer result must fit before it is clamped.
         domain=Domain(defined=defined or result_fits(function), confine=confine),
         pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=all_variants),
         attributes=Fused,
-        meant_for=lambda call: ["tflite"] if has_own_attributes(call) else FORMATS,
+        meant_for=fusing_formats,
         faults=fusing_faults(compute),
         exemptions=[MODULO_256],
         defects=[CLAMPS_INFINITY],
@@ -82,6 +89,15 @@ def activation_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
 def fusing_faults(compute: OfReals) -> list[Fault]:
     in_tflite = only_formats(["tflite"], "only TFLite fuses an activation")
     return activation_faults(Arithmetic(compute).run, in_tflite)
+
+
+def fusing_formats(call: Call[Fused]) -> Collection[str]:
+    """The tables leave out ONNX's rectifier before a QuantizeLinear, but users' models have it."""
+    if not has_own_attributes(call):
+        return FORMATS
+    is_layer = call.dtype.is_quantized and MODEL_TAG in call.tags
+    has_more = has_own_attributes(call.with_attributes(activation=None))
+    return ["tflite", "onnx"] if is_layer and not has_more else ["tflite"]
 
 
 def with_activation(function: OfReals) -> OfReals:

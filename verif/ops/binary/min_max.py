@@ -1,6 +1,8 @@
 """min and max."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -22,8 +24,9 @@ from verif.ops.kit.arithmetic.extrema import Extremum
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.faults import FLOATS_ONLY, misreading
-from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
+from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import (
     BF16,
@@ -42,6 +45,7 @@ from verif.ops.kit.types import (
 )
 
 _VERSIONS = {F32: 1, F16: 1, I8: 2, I16: 4, I32: 1, I64: 1, U8: 1, QI8: 2, QU8: 1, QI16: 4}
+_NO_PAIR = when(lambda case: len(case.operands) != 2, "the format's operator has two inputs")
 
 
 class Extreme(Attributes):
@@ -58,9 +62,13 @@ def _ignoring_nan(usual: Mapping[str, Call]) -> Iterator[Call]:
         yield usual["special"].with_attributes(nan_mode="ignore").variant("ignorenan")
 
 
+def _of_pairs(fault: Fault) -> Fault:
+    return replace(fault, applies=lambda case: len(case.operands) == 2 and fault.applies(case))
+
+
 def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) -> Operator:
-    def compute(case: Case, left: Array, right: Array) -> Array:
-        return np.asarray((ignoring if ignores_nan(case) else propagating)(left, right))
+    def compute(case: Case, *reals: Array) -> Array:
+        return np.asarray(reduce(ignoring if ignores_nan(case) else propagating, reals))
 
     def either_operand(case: Case, operands: Arrays) -> Sequence[Expected] | None:
         if not any(np.isnan(each).any() for each in operands):
@@ -75,7 +83,7 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
         return np.where(is_less == (name == "min"), left, right)
 
     widened = in_32_bits(tosa_node(title.upper(), nan_mode=tosa_nan_mode))
-    return binary(
+    operator = binary(
         name,
         compute,
         (
@@ -86,6 +94,7 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
             tosa(widened, (*FLOATS, BF16, *SIGNED)).named(title.upper()),
             quantized_tosa(lambda write, output, *operands: widened(write, *operands)),
         ),
+        operands=[Operand("values", count="one or more")],
         attributes=Extreme,
         meant_for=lambda call: ["tosa"] if ignores_nan(call) else FORMATS,
         pairs=Pairs(variants=_ignoring_nan),
@@ -110,6 +119,11 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
                 "nan_dropped"
             ),
         ),
+    )
+    return replace(
+        operator,
+        forms=[form if form.format == "onnx" else form.unless(_NO_PAIR) for form in operator.forms],
+        faults=list(map(_of_pairs, operator.faults)),
     )
 
 

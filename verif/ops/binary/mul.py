@@ -10,13 +10,12 @@ from verif.core.data import Stream
 from verif.core.defect import Defect
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
-from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.binary import tosa_mul
 from verif.ops.binary.family import in_32_bits, ranked_product
-from verif.ops.binary.faults import COMMUTES, SWAPS, computing, formula_fault, has_own_attributes
-from verif.ops.binary.fused import NUMBERS, fused, reads_empty_constant
+from verif.ops.binary.faults import COMMUTES, SWAPS, computing, formula_fault
+from verif.ops.binary.fused import NUMBERS, fused, fusing_formats, reads_empty_constant
 from verif.ops.binary.products import fixed_point_mul, product_answers, require_product, scale_ratio
 from verif.ops.binary.scales import calibrated
 from verif.ops.binary.values import ALL_INTEGERS
@@ -56,7 +55,7 @@ def _half_as_wide(case: Case, position: int, values: Array, stream: Stream) -> A
 def _meant_for(call: Call) -> Collection[str]:
     if tosa_mul.has_shift(call):
         return ["tosa"]
-    return ["tflite"] if has_own_attributes(call) else FORMATS
+    return fusing_formats(call)
 
 
 def _narrow_product(case: Case, left: Array, right: Array) -> Array:

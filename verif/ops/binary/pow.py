@@ -1,9 +1,11 @@
 """pow: C's function for floats, and whole powers of integers."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from verif.core.attributes import NoAttributes
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
@@ -18,6 +20,7 @@ from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.types import BF16, F32, FLOATS, I32, INTEGERS
 
@@ -78,6 +81,21 @@ def _shortcut_calls(usual: Mapping[str, Call]) -> Iterator[Call]:
         yield call.variant(data, data=data, tags=("constant",))
 
 
+def _read_onnx(node: Reading) -> Call:
+    """The exponent may have another type. It is then restated in the base's."""
+    dtype, exponent = node.spec(0).dtype, node.take(1)
+    if exponent.spec.dtype is not dtype and not exponent.spec.quantization:
+        require(exponent.data is not None, "an exponent of another type must be a constant")
+        stated = node.constant(1)
+        held = np.asarray(dtype.from_real(exponent.spec.dtype.to_real(stated)))
+        # Python compares an integer with a float exactly.
+        wanted = node.numbers(1) if exponent.spec.dtype.is_float else node.integers(1)
+        is_exact = tuple(dtype.to_real(held).ravel().tolist()) == wanted
+        require(is_exact, f"{dtype} must hold its exponent exactly")
+        exponent = exponent._replace(spec=replace(exponent.spec, dtype=dtype), data=held)
+    return node.call(NoAttributes, 0, exponent)
+
+
 POW = binary(
     "pow",
     of_values(_pow),
@@ -100,6 +118,7 @@ POW = binary(
         amounts=lambda dtype: np.arange(32, dtype=dtype.storage) if dtype is I32 else None,
         patterns=dict.fromkeys(_SHORTCUTS, _one_exponent),
     ),
+    readers=[Reader("onnx", "Pow", _read_onnx)],
     pairs=Pairs(variants=_shortcut_calls),
     faults=(
         computing(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from verif.core.answer import Computation, Expected
+from verif.core.attributes import NoAttributes
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.defect import Defect
@@ -21,6 +22,7 @@ from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.faults import first_batch_repeated, float_edge_faults, named
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.reading import Reader, Reading, Taken
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import broadcast
@@ -63,6 +65,18 @@ def _tflite_select(write: Writer, *operands: Value) -> Value:
     return write("SELECT", *operands, version=3 if len(operands[0].spec.shape) == 5 else 1)
 
 
+def _read(node: Reading, condition: Taken | int = 0) -> Call:
+    return node.call(NoAttributes, condition, 1, 2, dtype=node.spec(1).dtype)
+
+
+def _read_select(node: Reading) -> Call:
+    """SELECT's condition of one axis runs along the first axis, and not the last."""
+    condition, rank = node.take(0), len(node.spec(1).shape)
+    if len(condition.spec.shape) == 1 and rank > 1 and condition.spec.size > 1:
+        condition = condition.reshaped(condition.spec.shape + (1,) * (rank - 1))
+    return _read(node, condition)
+
+
 SELECT = binary(
     "select",
     of_values(np.where),
@@ -77,6 +91,11 @@ SELECT = binary(
     operands=[Operand("condition", [BOOL]), Operand("if_true"), Operand("if_false")],
     reference=lambda case, operands: list(map(Expected, _chosen(case, operands))),
     computation=Computation.MOVED,
+    readers=[
+        Reader("tflite", "SELECT", _read_select),
+        Reader("tflite", "SELECT_V2", _read),
+        Reader("onnx", "Where", _read),
+    ],
     pairs=Pairs(arrange=_arrange, variants=_three_ways),
     faults=(
         replace(first_batch_repeated(_chosen), applies=_has_batches),
