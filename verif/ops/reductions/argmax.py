@@ -17,6 +17,7 @@ from verif.ops.reductions.best_index import (
     index_calls,
     index_faults,
     index_forms,
+    index_readers,
     infer_indices,
 )
 from verif.ops.reductions.family import ALL_FLOATS
@@ -54,6 +55,7 @@ ARGMAX = picking(
     ),
     attributes=ArgMax,
     parameters={"axis": (I32, I64)},
+    readers=index_readers("Max"),
     infer=infer_indices,
     further_calls=index_calls,
 ).extended(

@@ -14,6 +14,7 @@ from verif.ops.reductions.best_index import (
     index_calls,
     index_faults,
     index_forms,
+    index_readers,
     infer_indices,
 )
 from verif.ops.reductions.calls import call_along
@@ -35,6 +36,7 @@ ARGMIN = picking(
     forms=index_forms("Min", ALL_FLOATS),
     attributes=BestIndex,
     parameters={"axis": (I32, I64)},
+    readers=index_readers("Min"),
     infer=infer_indices,
     is_lean=True,
     further_calls=_calls,

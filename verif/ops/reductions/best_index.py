@@ -17,6 +17,7 @@ from verif.ops.kit.calls import rank_of
 from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, when
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
@@ -92,6 +93,29 @@ def _onnx(op: str, write: Writer[BestIndex], data: Value) -> Value:
         select_last_index=write.attributes.select_last or None,
     )
     return found if write.attributes.index_type == "i64" else write("Cast", found, to=I32)
+
+
+def _read_tflite(node: Reading) -> Call:
+    index_type = str(node.type_attribute("outputType"))
+    return node.call(node.kind, 0, axis=node.integer(1), index_type=index_type)
+
+
+def _read_onnx(node: Reading) -> Call:
+    return node.call(
+        node.kind,
+        0,
+        axis=node.attribute("axis", 0),
+        keep_dims=node.flag("keepdims", True),
+        select_last=node.flag("select_last_index"),
+        index_type="i64",
+    )
+
+
+def index_readers(word: str) -> list[Reader]:
+    return [
+        Reader("tflite", f"ARG_{word.upper()}", _read_tflite),
+        Reader("onnx", f"Arg{word}", _read_onnx),
+    ]
 
 
 def index_forms(word: str, floats: Collection[DType]) -> list[Form]:

@@ -1,6 +1,7 @@
 """What ONNX's composite reductions share: a sum with a step before it, after it, or both."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -60,7 +61,7 @@ def _form(op: str, types: Collection[DType]) -> Form:
             return node(noop_with_empty_axes=1)
         return node(write.integers(()), noop_with_empty_axes=unless_default(write, 0, 0))
 
-    return onnx(recipe, types).named(op)
+    return replace(onnx(recipe, types), names=(op,), reader=usual.reader)
 
 
 def _calls(own: Table, operator: Operator, dtype: DType) -> Iterator[Call]:

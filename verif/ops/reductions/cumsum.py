@@ -17,6 +17,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.faults import element_counter_of_16_bits, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I32, I64
@@ -181,6 +182,7 @@ CUMSUM = accumulating(
             tflite(_tflite, {F32: 1, I32: 1}).named("CUMSUM"),
             onnx(_onnx, _TYPES, opset=14).named("CumSum"),
         ),
+        readers=[plain_reader("tflite", "CUMSUM", "axis"), plain_reader("onnx", "CumSum", "axis")],
         attributes=CumSum,
         parameters={"axis": (I32, I64)},
         infer=_infer,

@@ -13,13 +13,14 @@ from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, FLOATS
 from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.family import ALL_FLOATS, infer
 from verif.ops.reductions.faults import flattening_faults, wrong_fold
-from verif.ops.reductions.nodes import onnx_normalizing
+from verif.ops.reductions.nodes import onnx_normalizing, read_normalizing
 from verif.ops.reductions.ordering import UP, best, picking, value_calls, with_ordered_zeros
 from verif.ops.reductions.softmax_reference import Normalizing
 
@@ -79,6 +80,7 @@ HARDMAX = picking(
     UP,
     propagating=(),
     forms=[onnx(_onnx, ALL_FLOATS).named("Hardmax")],
+    readers=[Reader("onnx", "Hardmax", read_normalizing)],
     attributes=Normalizing,
     infer=_infer,
     is_lean=True,

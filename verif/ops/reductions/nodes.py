@@ -1,15 +1,18 @@
 """Each format's way to reduce along the case's axes."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.comparing import tosa_nan_mode
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import with_length
 from verif.ops.reductions.lines import Axes, Reduce, axes_of, stated_axes
@@ -33,7 +36,7 @@ def tflite_reduce(op: str, versions: Mapping[DType, int]) -> Form:
         options = {"options": "ReducerOptions", "keepDims": write.attributes.keep_dims}
         return write(op, data, _axes(write), result=(), version=version, **options)
 
-    return tflite(recipe, versions).named(op)
+    return replace(tflite(recipe, versions), names=(op,), reader=Reader("tflite", op, _read_tflite))
 
 
 def onnx_reduce(op: str, types: Collection[DType], opset: int = 13) -> Form:
@@ -47,7 +50,18 @@ def onnx_reduce(op: str, types: Collection[DType], opset: int = 13) -> Form:
             return node(axes=axes)
         return node(_axes(write), noop_with_empty_axes=None if axes else 1)
 
-    return onnx(recipe, types, opset=opset).named(op)
+    def read(node: Reading) -> Call:
+        # Of bools, ReduceMax and ReduceMin are other operators.
+        node.only_if((node.spec(0).dtype is DType.BOOL) == (DType.BOOL in types))
+        axes = node.integers(1) if node.has(1) else node.attribute("axes")
+        if_empty = () if node.flag("noop_with_empty_axes") else None
+        return node.call(node.kind, 0, axes=axes or if_empty, keep_dims=node.flag("keepdims", True))
+
+    return replace(onnx(recipe, types, opset=opset), names=(op,), reader=Reader("onnx", op, read))
+
+
+def _read_tflite(node: Reading) -> Call:
+    return node.call(node.kind, 0, axes=node.integers(1), keep_dims=node.flag("keepDims"))
 
 
 def onnx_normalizing(write: Writer, op: str, data: Value) -> Value:
@@ -56,6 +70,14 @@ def onnx_normalizing(write: Writer, op: str, data: Value) -> Value:
     if write.attributes.opset:
         write.graph.opset, default = write.attributes.opset, 1
     return write(op, data, axis=unless_default(write, write.attributes.axis, default))
+
+
+def read_normalizing(node: Reading) -> Call:
+    """Before opset 13 the later axes are taken in too, which from the last changes nothing."""
+    is_old = node.opset < 13
+    axis = node.attribute("axis", 1 if is_old else -1)
+    is_last = axis in (-1, len(node.spec(0).shape) - 1)
+    return node.call(node.kind, 0, axis=axis, opset=11 if is_old and not is_last else None)
 
 
 def tosa_reduce(op: str, types: Collection[DType]) -> Form:

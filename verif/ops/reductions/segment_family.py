@@ -16,6 +16,7 @@ from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 from verif.ops.kit.calls import call_of, usual_words
 from verif.ops.kit.nodes.forms import Form, tf, tflite
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -59,6 +60,14 @@ def _tflite_form(op: str, builtin: str) -> Form:
         return write(builtin, *operands, *count, result=output, options=f"{op}Options")
 
     return tflite(recipe, {F32: 1, I32: 1}).named(builtin).unless(_tflite_obstacle)
+
+
+def _read_sorted(node: Reading) -> Call:
+    return node.call(Segments, 0, 1, num_segments=max(node.integers(1), default=-1) + 1)
+
+
+def _read_unsorted(node: Reading) -> Call:
+    return node.call(UnsortedSegments, 0, 1, num_segments=node.integer(2))
 
 
 def _tflite_obstacle(case: Case[Segments]) -> str | None:
@@ -216,6 +225,9 @@ def segment_reduction(
         reference=right.reference,
         computation=Computation.EXACT,
         forms=[_tf_form(op), _tflite_form(op, name.upper())],
+        readers=[
+            Reader("tflite", name.upper(), _read_unsorted if takes_any_order else _read_sorted)
+        ],
         calls=_calls,
         random_calls=_random_calls,
         fill=partial(_fill, _patterns(how, usual, has_nan)),

@@ -24,6 +24,8 @@ from verif.ops.kit.arithmetic.rounding import rounded_to, to_top_bits
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.faults import FLOATS_ONLY, element_counter_of_16_bits
 from verif.ops.kit.nodes.forms import Form, onnx, tf, tflite, tosa, when
+from verif.ops.kit.nodes.plain_reader import plain_reader
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.tosa_arithmetic import computed_in
 from verif.ops.kit.nodes.writer import Writer
@@ -36,7 +38,7 @@ from verif.ops.reductions.calls import PRESCRIBED_SCALE, call_along
 from verif.ops.reductions.family import bounded_reduction, infer, with_usual
 from verif.ops.reductions.faults import flattening_faults, running, wrong_fold
 from verif.ops.reductions.lines import Fold, axes_of, line_length, matrix_shape, real_lines
-from verif.ops.reductions.nodes import onnx_normalizing, tosa_axes, tosa_obstacle
+from verif.ops.reductions.nodes import onnx_normalizing, read_normalizing, tosa_axes, tosa_obstacle
 from verif.ops.reductions.patterns import ANYWHERE, Pattern, band, by_turns
 from verif.ops.reductions.softmax_reference import Normalizing, beta_of, exponents, normalized
 
@@ -124,12 +126,31 @@ def _forms(is_log: bool, versions: Mapping[DType, int]) -> list[Form]:
 def _tflite_obstacle(is_log: bool, case: Case) -> str | None:
     if case.expects_refusal or not case.dtype.is_quantized:
         return None
-    if case.outputs[0].quantization != exact.prescribed_output(is_log, case).quantization:
+    output, prescribed = case.outputs[0], exact.prescribed_output(is_log, case)
+    # SOFTMAX takes a scale within a thousandth, and early converters wrote 1/65535 for 16 bits.
+    is_near = abs(scale_of(output) / scale_of(prescribed) - 1) <= (0 if is_log else 1e-3)
+    if not is_near or output.stored_zero != prescribed.stored_zero:
         return "TFLite prescribes another scale or zero point for the output"
     step = beta_of(case) * scale_of(case.operands[0])
     if step <= 2.0**-26 or (case.dtype is QI16 and step >= 4):
         return "LiteRT's fixed point needs scale times beta above 2^-26, and for qi16 below 4"
     return None
+
+
+def _with_output_type(call: Call) -> Call:
+    is_wider = call.outputs and call.outputs[0].dtype is not call.dtype
+    return call.with_attributes(output=str(call.outputs[0].dtype)) if is_wider else call
+
+
+def _read_tflite(node: Reading) -> Call:
+    return _with_output_type(node.call(exact.Softmax, 0, beta=node.attribute("beta", 0.0)))
+
+
+_READERS = (
+    Reader("tflite", "SOFTMAX", _read_tflite),
+    Reader("onnx", "Softmax", lambda node: _with_output_type(read_normalizing(node))),
+)
+_LOG_READERS = plain_reader("tflite", "LOG_SOFTMAX"), Reader("onnx", "LogSoftmax", read_normalizing)
 
 
 def _scaled(write: Writer, data: Value) -> Value:
@@ -340,6 +361,7 @@ def normalizing(name: str, is_log: bool, versions: Mapping[DType, int], **own: A
         error,
         {"tf": error},
         attributes=Normalizing if is_log else exact.Softmax,
+        readers=_LOG_READERS if is_log else _READERS,
         infer=_infer,
         calibrate=partial(_calibrate, is_log),
         check_values=_check_values,

@@ -14,6 +14,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.calls import input_shape, rank_of
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import dequantize_linear, quantize_linear
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, shared_quantization
@@ -147,6 +148,18 @@ def _random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
         yield call_along(operator, dtype, shape, (axis,), "random", k=k, largest=largest)
 
 
+def _read_tflite(node: Reading) -> Call:
+    indices = node.outputs[-1]
+    return node.call(TopK, 0, k=node.integer(1), index_type=indices and str(indices.dtype))
+
+
+def _read_onnx(node: Reading) -> Call:
+    k = node.attribute("k") if node.opset < 10 else node.integer(1)
+    require(node.flag("sorted", True) or k == 1, "unless it is sorted, its results have no order")
+    axis, largest = node.attribute("axis"), node.flag("largest")
+    return node.call(TopK, 0, k=k, axis=axis, largest=largest, index_type="i64")
+
+
 TOP_K = Operator(
     name="top_k",
     operands=[Operand("input")],
@@ -163,6 +176,7 @@ TOP_K = Operator(
         tflite(_tflite, _VERSIONS).named("TOPK_V2"),
         onnx(_onnx, (*ALL_FLOATS, *INTEGERS, QI8, QU8, QI16)).named("TopK"),
     ),
+    readers=[Reader("tflite", "TOPK_V2", _read_tflite), Reader("onnx", "TopK", _read_onnx)],
     meant_for=_meant_for,
     calls=_calls,
     random_calls=_random_calls,
