@@ -23,6 +23,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, elementwise_faults
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.calls import call_of, input_shape, usual_words
 from verif.ops.kit.nodes.forms import onnx, tf, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -31,6 +32,7 @@ from verif.ops.kit.shapes import PAST_COUNTERS, random_shape
 from verif.ops.kit.types import BF16, F32, FLOATS, I8, I16, I32, I64, INTEGERS, U8, width
 from verif.ops.unary.accuracy import ALL_FLOATS, held_in
 from verif.ops.unary.calls import lean_layouts
+from verif.ops.unary.clip_limits import clip_limits
 from verif.ops.unary.faults import EXACT_RESULT
 
 _TYPES = (*ALL_FLOATS, *INTEGERS, I64)
@@ -151,6 +153,19 @@ def _tosa_node(write: Writer[Clip], x: Value) -> Value:
         high = math.nan
     min_val, max_val = (list(_stored(x.spec.dtype, end).tobytes()) for end in (low, high))
     return write("CLAMP", x, min_val=min_val, max_val=max_val, nan_mode=tosa_nan_mode(write.case))
+
+
+def _read_onnx(node: Reading) -> Call:
+    """A limit past the type's end is left out. The rectifiers take quantized inputs."""
+    dtype = node.spec(0).dtype
+    node.only_if(not dtype.is_quantized)
+    low, high = clip_limits(node)
+    return node.call(
+        Clip,
+        0,
+        min=None if low < dtype.lowest else low,
+        max=None if high > dtype.highest else high,
+    )
 
 
 def _meant_for(call: Call[Clip]) -> tuple[str, ...]:
@@ -319,6 +334,7 @@ CLIP = Operator(
         .named("CLAMP")
         .unless(when(lambda case: case.parameters, "TOSA's limits are attributes")),
     ),
+    readers=[Reader("onnx", "Clip", _read_onnx)],
     meant_for=_meant_for,
     calls=_calls,
     random_calls=_random_calls,

@@ -8,6 +8,7 @@ import numpy as np
 
 from verif.core.answer import Computation, Expected
 from verif.core.attributes import Attributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault
@@ -18,6 +19,7 @@ from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import erfc, exp, tanh
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32, QI8, QI16, QU8
@@ -102,6 +104,10 @@ def _with_cubic(name: str, explanation: str, cubic: float) -> Fault:
     return _of_tanh(name, explanation, lambda x: x / 2 * (1 + tanh(_tanh_argument(x, cubic))))
 
 
+def _read_tflite(node: Reading) -> Call:
+    return node.call(Gelu, 0, approximate="tanh" if node.flag("approximate") else None)
+
+
 def _is_f32_erf(case: Case[Gelu]) -> bool:
     return with_data(ORDINARY)(case) and not _is_tanh(case)
 
@@ -119,6 +125,7 @@ GELU: Operator = unary(
     computation=Computation.APPROXIMATED,
     span=(-5, 5),
     hard_points=(2**-12, 0.7518, 2.7, 3.5236156, 4.1637197, 5.5, 10, 13.2, 40.3, 2**43, 2**127),
+    readers=[Reader("tflite", "GELU", _read_tflite)],
     attributes=Gelu,
     check=lambda call: _KNOWN_FORM.require(call.attributes.approximate in ("none", "tanh")),
     variants=Variants(Gelu(), [Gelu(approximate="tanh")], brief=[Gelu(approximate="none")]),

@@ -18,6 +18,7 @@ from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, round_once
 from verif.ops.kit.arithmetic.quantization import centred, saturated
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
 from verif.ops.kit.nodes.writer import Writer
@@ -77,6 +78,11 @@ def _in_xnnpack(case: Case[LeakyRelu], operands: Arrays) -> list[Expected] | Non
     return [Expected(saturated(case.outputs[0], rounded))]
 
 
+def _read_tflite(node: Reading) -> Call:
+    """Without options the slope is 0, where ONNX's default is 0.01."""
+    return node.call(LeakyRelu, 0, alpha=node.attribute("alpha", 0.0))
+
+
 def _tosa_leaky(write: Writer[LeakyRelu], x: Value) -> Value:
     return tosa_by_sign(write, x, apply(write, "Mul", x, alpha_of(write.case)), x)
 
@@ -112,6 +118,7 @@ LEAKY_RELU = unary(
         tosa(_tosa_leaky, ALL_FLOATS),
     ),
     bounded_by(_leaky_bound),
+    readers=[Reader("tflite", "LEAKY_RELU", _read_tflite)],
     attributes=LeakyRelu,
     check=require_normal_attributes,
     variants=Variants(

@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.attributes import NoAttributes
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault
@@ -16,11 +18,14 @@ from verif.ops.kit.arithmetic.fixed_point import factor_of
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
 from verif.ops.kit.nodes.clamping import clamp
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.plain_reader import plain_reader
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F32, I8, I16, QI8, QI16, QU8, SIGNED
 from verif.ops.unary.accuracy import ALL_FLOATS
+from verif.ops.unary.clip_limits import clip_limits
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import EXACT_RESULT, LEVELS_OFF, NOT_NEGATIVE, computing
 from verif.ops.unary.kernels import Times, ratio, sloped
@@ -44,6 +49,14 @@ def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, in
         is_too_fine = is_bounded and top / scale_of(case.outputs[0]) >= 2**30
         return "a limit, in the output's steps, overflows TFLite's 32 bits" if is_too_fine else None
 
+    def read_clip(node: Reading) -> Call:
+        node.only_if(node.spec(0).dtype.is_quantized and clip_limits(node) == limits)
+        return node.call(NoAttributes, 0)
+
+    readers = [
+        Reader("onnx", "Clip", read_clip),
+        *[plain_reader("onnx", "Relu")] * (not is_bounded),
+    ]
     types = ALL_FLOATS if is_bounded else (*ALL_FLOATS, *SIGNED)
     in_onnx = "Clip" if is_bounded else "Relu"
     return unary(
@@ -58,6 +71,7 @@ def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, in
             tosa(recipe, ALL_FLOATS if is_bounded else (*ALL_FLOATS, I8, I16)).named("CLAMP"),
         ),
         span=(-1.5 * top, 1.5 * top) if is_bounded else (-8, 8),
+        readers=readers,
         hard_points=(2, 6),
         kernels=sloped(line, in_tosa),
         faults=list(_faults(*limits)),
