@@ -18,6 +18,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.faults import misreading
 from verif.ops.kit.nodes.forms import onnx, tf, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
@@ -110,6 +111,19 @@ def _tf(write: Writer[BatchNorm], data: Value, *parameters: Value) -> Value:
         data_format=f"NC{space}" if write.attributes.channel_axis == 1 else f"N{space}C",
         is_training=False,
     )[0]
+
+
+def _read_onnx(node: Reading) -> Call:
+    """Before opset 14, a node trains if it has further outputs, and those are other ones."""
+    node.expect("spatial", 1)
+    training, momentum = node.flag("training_mode"), node.attribute("momentum")
+    return node.call(
+        BatchNorm,
+        *range(5),
+        epsilon=node.attribute("epsilon"),
+        training=training or None,
+        momentum=momentum if training else None,
+    )
 
 
 _FORMS = [
@@ -246,6 +260,7 @@ _BATCH_NORM = family.standardizing(
     attributes=BatchNorm,
     infer=_infer,
     forms=_FORMS,
+    readers=[Reader("onnx", "BatchNormalization", _read_onnx)],
     sized=lambda count, length: _call((2, count, 1, (length + 1) // 2 if length > 40 else length)),
     typed=lambda call, dtype: _with_f32_parameters(call.in_type(dtype)),
     own_calls=_calls,

@@ -16,6 +16,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.calls import input_shape
 from verif.ops.kit.nodes.forms import Form
+from verif.ops.kit.nodes.reading import Reading
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import broadcast, broadcasts
@@ -82,6 +83,11 @@ def stated(name: str) -> Callable[[Case], Any]:
 
 def stated_stash(case: Case) -> DType | None:
     return stash_of(case) if "stash_type" in case.attributes.stated else None
+
+
+def read_stash(node: Reading) -> str | None:
+    dtype = node.type_attribute("stash_type")
+    return str(dtype) if dtype else None
 
 
 def _check_values(right: Standardization, case: Case, operands: Arrays) -> None:

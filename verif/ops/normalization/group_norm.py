@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
@@ -13,6 +15,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading, Taken
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16
@@ -100,6 +103,28 @@ def _by_group(case: Case[GroupNorm], values: Array) -> Array:
     return channel_parameter(case, values[:groups].repeat(len(values) // groups))
 
 
+def _read_onnx(node: Reading) -> Call:
+    """Before opset 21 each group has one scale and bias, and the statistics the input's type."""
+    data, groups, is_old = node.spec(0), node.attribute("num_groups"), node.opset < 21
+
+    def for_each_channel(position: int) -> Taken:
+        taken = node.take(position)
+        if not is_old or groups == data.shape[1]:
+            return taken
+        require(taken.spec.shape == (groups,), f"input {position} must have a value for each group")
+        values = np.repeat(node.constant(position), data.shape[1] // groups)
+        return taken._replace(spec=taken.spec.reshaped(values.shape), data=values)
+
+    return node.call(
+        GroupNorm,
+        0,
+        *map(for_each_channel, (1, 2)),
+        groups=groups,
+        epsilon=node.attribute("epsilon"),
+        stash_type=str(data.dtype) if is_old else family.read_stash(node),
+    )
+
+
 GROUP_NORM = family.standardizing(
     "group_norm",
     _RIGHT,
@@ -116,6 +141,7 @@ GROUP_NORM = family.standardizing(
             stash_type=family.stated_stash,
         )
     ],
+    readers=[Reader("onnx", "GroupNormalization", _read_onnx)],
     sized=_sized,
     own_calls=_calls,
     random_call=_random_call,

@@ -18,6 +18,7 @@ from verif.ops.kit.arithmetic.half_precision import f16_arithmetic
 from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import random_shape
@@ -219,6 +220,11 @@ def _attribute(name: str) -> Callable[[Case], Any]:
     return lambda case: getattr(case.attributes, name)
 
 
+def _read_tflite(node: Reading) -> Call:
+    reals = {name: node.attribute(name, 0.0) for name in ("alpha", "beta", "bias")}
+    return node.call(ByRadius, 0, radius=node.attribute("radius", 0), **reals)
+
+
 _STATED = {name: family.stated(name) for name in ("alpha", "beta", "bias")}
 _LOCAL_RESPONSE_NORM = Operator(
     name="local_response_norm",
@@ -242,6 +248,7 @@ _LOCAL_RESPONSE_NORM = Operator(
         ),
         onnx("LRN", family.ALL_FLOATS, opset=13, size=_attribute("size"), **_STATED),
     ],
+    readers=[Reader("tflite", "LOCAL_RESPONSE_NORMALIZATION", _read_tflite)],
     meant_for=lambda call: ["onnx"] if is_by_size(call) else ["tf", "tflite"],
     calls=_calls,
     random_calls=_random_calls,

@@ -8,6 +8,7 @@ from verif.core.fault import Fault
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.calls import input_shape
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operator import Operator
 from verif.ops.normalization import family
 from verif.ops.normalization.faults import last_axis_alone
@@ -30,6 +31,18 @@ def checked_result(call: Call) -> TensorSpec:
     family.require_broadcasting(call)
     family.require_elements(trailing_lines(call))
     return family.like_input(call)
+
+
+def _read_onnx(node: Reading) -> Call:
+    call = node.call(
+        node.kind,
+        *node.take_all(),
+        axis=node.attribute("axis"),
+        epsilon=node.attribute("epsilon"),
+        stash_type=family.read_stash(node),
+    )
+    count = 3 if node.has_output(2) else 2 if node.has_output(1) else None
+    return call.with_attributes(output_count=count)
 
 
 def over_trailing_axes(
@@ -55,6 +68,7 @@ def over_trailing_axes(
         name,
         right,
         forms=[form],
+        readers=[Reader("onnx", onnx_op, _read_onnx)],
         sized=lambda count, length: call((count, length)),
         rules=[family.AXIS_IN_RANGE, family.PARAMETERS_BROADCAST],
         faults=[last_axis_alone(right), *faults],
