@@ -20,6 +20,7 @@ from verif.ops.kit.movement.family import INDEX_TYPES, Feedable, copying, form_t
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.nodes.forms import tflite
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -166,6 +167,7 @@ DYNAMIC_UPDATE_SLICE = copying(
 ).extended(
     operands=[Operand("data"), Operand("update")],
     attributes=DynamicUpdateSlice,
+    readers=[plain_reader("tflite", "DYNAMIC_UPDATE_SLICE", "starts")],
     parameters={"starts": INDEX_TYPES},
     random_calls=_random_calls,
     tags=form_tags,

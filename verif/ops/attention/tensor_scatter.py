@@ -26,6 +26,7 @@ from verif.ops.kit.movement.family import TYPES, Feedable, copying, form_tags
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, misplacing
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -105,6 +106,12 @@ def _onnx(write: Writer[TensorScatter], cache: Value, update: Value) -> Value:
     indices = [parameter(write, "write_indices")] if is_stated else []
     stated = {name: as_stated(name)(write.case) for name in ("axis", "mode")}
     return write("TensorScatter", cache, update, *indices, result=cache.spec, **stated)
+
+
+def _read_onnx(node: Reading) -> Call:
+    starts = node.integers(2) if node.has(2) else None
+    axis, mode = node.attribute("axis"), node.attribute("mode")
+    return node.call(TensorScatter, 0, 1, axis=axis, mode=mode, write_indices=starts)
 
 
 def _call(shape: Shape, tokens: int, *starts: int, **attributes: Any) -> Call:
@@ -209,6 +216,7 @@ _FORMS = [onnx(_onnx, (*TYPES, I64), opset=24).named("TensorScatter")]
 TENSOR_SCATTER = copying("tensor_scatter", tensor_scatter, _infer, _FORMS, _calls).extended(
     operands=[Operand("past_cache"), Operand("update")],
     attributes=TensorScatter,
+    readers=[Reader("onnx", "TensorScatter", _read_onnx)],
     parameters={"write_indices": (I64,)},
     tolerated_answers=[
         ToleratedAnswer(

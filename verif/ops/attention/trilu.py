@@ -22,6 +22,7 @@ from verif.ops.kit.movement.family import Feedable, copying, form_tags
 from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.nodes.forms import onnx, tf, when
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import random_shape
@@ -100,6 +101,11 @@ def _tf(write: Writer, data: Value) -> Value:
 def _onnx(write: Writer[Triangle], data: Value) -> Value:
     diagonal = [parameter(write, "k")] if "k" in write.attributes.stated else []
     return write("Trilu", data, *diagonal, upper=as_stated("upper")(write.case))
+
+
+def _read_onnx(node: Reading) -> Call:
+    k = node.integer(1) if node.has(1) else None
+    return node.call(Triangle, 0, upper=node.flag("upper"), k=k)
 
 
 _triangle, _band = partial(call_of, Triangle), partial(call_of, Band)
@@ -210,6 +216,7 @@ _FORMS = (
 )
 TRILU = copying("trilu", trilu, _infer, _FORMS, _calls).extended(
     attributes=(Triangle, Band),
+    readers=[Reader("onnx", "Trilu", _read_onnx)],
     parameters={"k": (I64,)},
     random_calls=_random_calls,
     tags=form_tags,

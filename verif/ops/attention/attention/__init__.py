@@ -1,15 +1,17 @@
 """attention: for each query, the values weighted by the softmax of its products with the keys."""
 
 from verif.core.answer import Computation
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import DType
 from verif.core.graph import Value
+from verif.core.rule import require
 from verif.ops.attention.attention import accuracy, calls
 from verif.ops.attention.attention.attributes import (
     RULES,
     Attention,
-    has_past,
+    has_present,
     infer,
     inputs_of,
     lengths_of,
@@ -21,6 +23,7 @@ from verif.ops.kit.defects import made_finite
 from verif.ops.kit.generic_faults import generic_faults
 from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -36,7 +39,7 @@ def _onnx(write: Writer[Attention], *tensors: Value) -> list[Value]:
     while inputs[-1] is None:
         inputs.pop()
     results = list(case.outputs)
-    skips_present = stated.qk_matmul_output_mode is not None and not has_past(case)
+    skips_present = stated.qk_matmul_output_mode is not None and not has_present(case)
     if skips_present:
         results[1:1] = [given.key.spec, given.value.spec]
     outputs = write.several(
@@ -55,6 +58,30 @@ def _onnx(write: Writer[Attention], *tensors: Value) -> list[Value]:
         for omitted in outputs[1:3]:
             omitted.name = ""
     return [value for value in outputs if value.name]
+
+
+def _read_onnx(node: Reading) -> Call:
+    require(not node.has(6), "opverif cannot read its nonpad_kv_seqlen from a model")
+    require(node.has(4) == node.has(5), "it must have past keys and values, or neither")
+    present = node.has_output(1)
+    require(present == node.has_output(2), "it must give present keys and values, or neither")
+    mask = ("boolean" if node.spec(3).dtype is BOOL else "additive") if node.has(3) else None
+    mode = node.attribute("qk_matmul_output_mode", 0)
+    precision = node.type_attribute("softmax_precision")
+    return node.call(
+        Attention,
+        *node.take_all(),
+        mask=mask,
+        is_causal=node.flag("is_causal"),
+        scale=node.attribute("scale"),
+        softcap=node.attribute("softcap"),
+        q_num_heads=node.attribute("q_num_heads"),
+        kv_num_heads=node.attribute("kv_num_heads"),
+        qk_matmul_output_mode=mode if node.has_output(3) else None,
+        present=None if present == node.has(4) else present,
+        softmax_precision=None if precision in (None, node.spec(0).dtype) else str(precision),
+        opset=24 if node.opset >= 24 else None,
+    )
 
 
 def _has_partial_mask(case: Case[Attention]) -> bool:
@@ -112,6 +139,7 @@ _ATTENTION = Operator(
     computation=Computation.APPROXIMATED,
     tolerated_answers=accuracy.TOLERATED_ANSWERS,
     forms=[onnx(_onnx, (F32, F16, BF16), opset=23).named("Attention")],
+    readers=[Reader("onnx", "Attention", _read_onnx)],
     calls=calls.calls,
     random_calls=calls.random_calls,
     fill=calls.fill,

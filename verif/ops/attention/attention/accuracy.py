@@ -12,7 +12,7 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.rule import require
 from verif.ops.attention.attention.attributes import (
     Attention,
-    has_past,
+    has_present,
     inputs_of,
     lengths_of,
     scale_of,
@@ -61,7 +61,7 @@ class Bound:
         nan_rows = (stages.logits == -np.inf).all(-1, keepdims=True) & self.admits_nan_rows
         of_y = (stages.result, of_result, np.broadcast_to(nan_rows, of_result.shape))
         outputs = [bounded(*(self.steps.laid_out(case, each) for each in of_y))]
-        if has_past(case):
+        if has_present(case):
             outputs += [Expected(dtype.from_real(each)) for each in stages.present]
         if (mode := case.attributes.qk_matmul_output_mode) is not None:
             distance = by_mode[mode]

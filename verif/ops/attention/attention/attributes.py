@@ -44,6 +44,8 @@ class Attention(Attributes):
     """How many keys of each batch are not padding. The model takes it as its last input."""
     qk_matmul_output_mode: Literal[0, 1, 2, 3] | None = None
     """Adds an output: the scores (0), after the softcap (1), the mask (2) or the softmax (3)."""
+    present: bool | None = None
+    """Whether all keys and values are outputs too. Unless stated, they are if there is a past."""
     softmax_precision: Literal["f32"] | None = None
     """The type in which the softmax is computed, if not the inputs'."""
     opset: Literal[23, 24] = 23
@@ -99,6 +101,11 @@ def is_packed(call: Call) -> bool:
 
 def has_past(call: Call[Attention]) -> bool:
     return inputs_of(call, call.operands).past_key is not None
+
+
+def has_present(call: Call[Attention]) -> bool:
+    stated = call.attributes.present
+    return has_past(call) if stated is None else stated
 
 
 def scale_of(call: Call[Attention]) -> float:
@@ -178,7 +185,7 @@ def infer(call: Call[Attention]) -> list[TensorSpec]:
     shapes: list[Shape] = [(n.batch, n.heads, n.queries, n.value_size)]
     if is_packed(call):
         shapes = [(n.batch, n.queries, n.heads * n.value_size)]
-    if has_past(call):
+    if has_present(call):
         shapes += [(n.batch, n.kv_heads, n.keys, size) for size in (n.head_size, n.value_size)]
     if stated.qk_matmul_output_mode is not None:
         shapes.append(n.scores)

@@ -9,7 +9,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.ops.attention.attention.attributes import (
     Attention,
-    has_past,
+    has_present,
     inputs_of,
     is_packed,
     lengths_of,
@@ -133,7 +133,7 @@ class Steps:
     def run(self, case: Case[Attention], operands: Arrays) -> list[Array]:
         stages, mode = self.stages(case, operands), case.attributes.qk_matmul_output_mode
         outputs = [self.laid_out(case, stages.result)]
-        if has_past(case):
+        if has_present(case):
             outputs += stages.present
         if mode is not None:
             outputs.append(stages.by_mode[mode])
