@@ -45,7 +45,9 @@ def converted(kind):
     if kind in ("int8", "int16"):
         converter.representative_dataset = calibration
     if kind == "int16":
-        sixteen_by_eight = tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+        sixteen_by_eight = (
+            tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+        )
         converter.target_spec.supported_ops = [sixteen_by_eight]
     return converter.convert()
 
@@ -56,7 +58,10 @@ def converted(kind):
         ("float", FLOAT_AGREEMENT),
         ("f16", FLOAT_AGREEMENT),
         ("sparse", FLOAT_AGREEMENT),
-        ("hybrid", 0.02),  # LiteRT rounds these layers' inputs to 8 bits, and the reference does not.
+        (
+            "hybrid",
+            0.02,
+        ),  # LiteRT rounds these layers' inputs to 8 bits, and the reference does not.
         ("int8", 0),
         ("int16", 0),
     ],

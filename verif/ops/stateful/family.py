@@ -14,6 +14,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.kit.calls import attribute_word, data_word, dynamic_word
 from verif.ops.kit.defects import in_both_literts
+from verif.ops.kit.nodes.reading import Reading
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
 from verif.ops.stateful import values
@@ -92,6 +93,22 @@ def options(case: Case) -> dict[str, Any]:
     }
     is_sequence = "time_major" in case.attributes.fields()
     return fields | ({"timeMajor": is_time_major(case)} if is_sequence else {})
+
+
+def read_options(node: Reading) -> dict[str, Any]:
+    """The inverse of `options`."""
+    stated = {
+        "activation": node.activation(),
+        "asymmetric_quantize_inputs": node.flag("asymmetricQuantizeInputs") or None,
+    }
+    is_sequence = "time_major" in node.kind.fields()
+    return stated | ({"time_major": node.flag("timeMajor")} if is_sequence else {})
+
+
+def require_state(found: TensorSpec, implied: TensorSpec) -> None:
+    """A call does not list its variables, so a node's must be those that the call implies."""
+    is_alike = found.reshaped(implied.shape) == implied and found.size == implied.size
+    require(is_alike, "a variable's type, size or scale does not follow from the other tensors")
 
 
 def hybrid_version(case: Case, symmetric: int, asymmetric: int) -> int:

@@ -14,5 +14,9 @@ def _tflite(write: Writer[Lstm], *operands: Value) -> Value:
 
 
 LSTM_CELL = lstm_family.lstm(
-    "lstm_cell", rank=2, attributes=Lstm, forms=[tflite(_tflite, {F32: 1, QI8: 1}).named("LSTM")]
+    "lstm_cell",
+    "LSTM",
+    rank=2,
+    attributes=Lstm,
+    forms=[tflite(_tflite, {F32: 1, QI8: 1}).named("LSTM")],
 )

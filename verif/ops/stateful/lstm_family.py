@@ -11,6 +11,7 @@ from verif.core.graph import Value
 from verif.core.rule import require
 from verif.ops.kit.arithmetic.fixed_point import round_twice
 from verif.ops.kit.defects import in_both_literts
+from verif.ops.kit.nodes.reading import Reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -19,6 +20,7 @@ from verif.ops.stateful import family, lstm_calls, lstm_kernels, lstm_operands, 
 from verif.ops.stateful.integers import in_litert
 from verif.ops.stateful.lstm_faults import cell_faults
 from verif.ops.stateful.lstm_operands import GATES, SLOTS, Lstm
+from verif.ops.stateful.lstm_reader import read_lstm
 from verif.ops.stateful.lstm_reference import LAYER
 
 _CONSTANT_TYPES: dict[DType, tuple[DType, ...]] = {
@@ -28,8 +30,8 @@ _CONSTANT_TYPES: dict[DType, tuple[DType, ...]] = {
 }
 
 
-def lstm(name: str, rank: int, **fields: Any) -> Operator:
-    """`rank` is the input's."""
+def lstm(name: str, op: str, rank: int, **fields: Any) -> Operator:
+    """`op` names TFLite's builtin. `rank` is the input's."""
     return family.stateful(
         name,
         LAYER,
@@ -40,6 +42,7 @@ def lstm(name: str, rank: int, **fields: Any) -> Operator:
         check_values=_check_values,
         format_answers=in_litert(lstm_kernels.litert),
         forms=fields.pop("forms"),
+        readers=[Reader("tflite", op, partial(read_lstm, rank))],
         calls=lstm_calls.calls,
         random_calls=lstm_calls.random_calls,
         rules=[lstm_operands.CLIPS_NOT_NEGATIVE],

@@ -15,6 +15,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import activation_faults
 from verif.ops.kit.arithmetic.radius import Ball
 from verif.ops.kit.nodes.forms import tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -137,6 +138,12 @@ def _node(op: str, table: str, write: Writer[Rnn], *operands: Value) -> Value:
     )
 
 
+def _read(rank: int, node: Reading) -> Call:
+    call = node.call(node.kind, 0, 1, 2, 3, **family.read_options(node))
+    family.require_state(node.state(4), _state_of(call.but(outputs=_infer(rank, call))))
+    return call
+
+
 def rnn(name: str, op: str, table: str, rank: int, **fields: Any) -> Operator:
     """`op` and `table` name TFLite's builtin and its options. `rank` is the input's."""
     transposed = faults.with_weights(
@@ -156,6 +163,7 @@ def rnn(name: str, op: str, table: str, rank: int, **fields: Any) -> Operator:
         ],
         infer=partial(_infer, rank),
         forms=[tflite(partial(_node, op, table), {F32: 1}).named(op)],
+        readers=[Reader("tflite", op, partial(_read, rank))],
         calls=_calls,
         random_calls=_random_calls,
         faults=[transposed, *activation_faults(LAYER.run)],

@@ -27,6 +27,7 @@ from verif.ops.kit.arithmetic.fixed_point import round_twice
 from verif.ops.kit.arithmetic.quantization import real_range, scale_of
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, require_within_limits
 from verif.ops.kit.types import F32, I32, QI8, QI16
@@ -116,6 +117,17 @@ def _tflite(
         rank=write.attributes.rank,
         **family.options(case),
     )
+
+
+def _read(node: Reading) -> Call:
+    state, stated = node.state(4), family.read_options(node)
+    if state.quantization:
+        stated["state_scale"] = state.quantization.scale[0]
+        stated["state_zero_point"] = state.stored_zero or None
+    call = node.call(Svdf, *node.take_all(0, 1, 2, 3), rank=node.attribute("rank"), **stated)
+    _infer(call)
+    family.require_state(state, state_of(call))
+    return call
 
 
 def _words(call: Call[Svdf]) -> Iterator[str]:
@@ -236,6 +248,7 @@ SVDF = family.stateful(
         )
     ],
     forms=[tflite(_tflite, {F32: 1, QI8: 3}).named("SVDF")],
+    readers=[Reader("tflite", "SVDF", _read)],
     calls=svdf_calls.calls,
     random_calls=svdf_calls.random_calls,
     words=_words,

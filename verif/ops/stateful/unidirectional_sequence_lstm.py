@@ -30,6 +30,7 @@ def _tflite(write: Writer[SequenceLstm], *operands: Value) -> Value:
 
 UNIDIRECTIONAL_SEQUENCE_LSTM = lstm_family.lstm(
     "unidirectional_sequence_lstm",
+    _OP,
     rank=3,
     attributes=SequenceLstm,
     forms=[tflite(_tflite, {F32: 1, QI8: 1, QI16: 5}).named(_OP)],
