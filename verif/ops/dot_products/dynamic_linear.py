@@ -20,7 +20,7 @@ from verif.ops.dot_products import exported_calls, family, nodes, variant_faults
 from verif.ops.dot_products.family import CHANNELS_MATCH, Row, Tables
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.float_ends import FloatEnds, as_float_ends, with_float_ends
-from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, is_hybrid
+from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, has_4_bit_weights, is_hybrid
 from verif.ops.dot_products.narrow_faults import nibble_faults
 from verif.ops.dot_products.reference import (
     DotProduct,
@@ -285,8 +285,16 @@ _LAYER = family.as_layer(_PRODUCT, _RIGHT).extended(
             "onnxruntime",
             "1.32",
             "without VNNI, the fused QGemm sums each two products in 16 bits, where they saturate",
-            _is_fused_with_unsigned_input,
+            lambda case: _is_fused_with_unsigned_input(case) and not has_4_bit_weights(case),
             depends_on_processor=True,
+        ),
+        Defect(
+            "optimizer_mistypes_zero_point",
+            "onnxruntime",
+            "1.32",
+            "around a MatMul and Add of 4-bit weights, the optimizer writes a QuantizeLinear to "
+            "int8 with a uint8 zero point, and then refuses the model",
+            lambda case: _is_fused_with_unsigned_input(case) and has_4_bit_weights(case),
         ),
     ],
 )
