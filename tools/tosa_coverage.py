@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verif.core.case import Case
 from verif.core.graph import Graph, Node
 from verif.formats.tosa_profiles import BY_ROUNDING, DYNAMIC
 from verif.formats.tosa_rows import all_nodes, specification

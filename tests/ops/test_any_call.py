@@ -12,6 +12,7 @@ from verif.core.data import DATA_SETS
 from verif.core.formats import FORMATS
 from verif.core.rule import IllegalCall
 from verif.core.toml_text import table_text
+from verif.formats.tosa_rows import all_nodes
 from verif.generate.build import build_case
 from verif.generate.custom.cases_file import read_cases_file
 from verif.generate.custom.entries import case_of_entry, entry_of
@@ -123,5 +124,6 @@ def test_the_names_of_forms_are_those_of_nodes_in_their_models(op):
     for case in sorted(cases_of(op).values(), key=lambda case: case.elements):
         for name in {name for name, _ in unseen if not operator.obstacle(case, name)}:
             graph = operator.graph(case, operator.operand_values(case, 3), name)
-            unseen -= {(name, node.op) for node in graph.nodes}
+            nodes = all_nodes(graph) if name == "tosa" else graph.nodes
+            unseen -= {(name, node.op) for node in nodes}
     assert not unseen

@@ -63,7 +63,9 @@ def _never_overflows(case: Case, *terms: Array) -> Array:
     if len(terms) <= 2:
         return fits(case, _total(*terms))
     sizes = _total(*(np.where(np.isfinite(term), np.abs(term), 0) for term in terms))
-    room = max(0.01, len(terms) * 2.0 ** (-8 if case.dtype is BF16 else -11))  # Each sum may round up.
+    room = max(
+        0.01, len(terms) * 2.0 ** (-8 if case.dtype is BF16 else -11)
+    )  # Each sum may round up.
     return np.asarray(sizes <= case.dtype.highest * (1 - room))
 
 
