@@ -89,6 +89,7 @@ def _read(
         attributes[FUSED_ACTIVATION] = group.activation
     stated = [_stated_output(model, group, tensor, values) for tensor in group.outputs]
     reading = _reading(model, group.core, inputs, attributes, stated, operator)
+    reading.sample = {at: sample[x] for at, x in enumerate(group.inputs) if x and x in sample}
     call = reader.read(reading)
     reading.require_all_used(group.core.at_default)
     _require_plain(call)

@@ -94,6 +94,8 @@ class Reading:
         self.operands: list[Taken] = []
         self.scales: set[int] = set()
         """The inputs that were used as scales and zero points."""
+        self.sample: dict[int, Array] = {}
+        """By position, what the run-time inputs hold in the user's sample, if there is one."""
         self._type_numbered = type_numbered
         self._used_inputs: set[int] = set()
         self._used_attributes: set[str] = set()
