@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from verif.ops.kit.types import I64
 from verif.core.call import USUAL_DATA, Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
@@ -57,7 +58,7 @@ def call_along(
 
 def all_calls(classic_types: Collection[DType], own: Table, operator: Operator) -> Iterator[Call]:
     for dtype in operator.types:
-        if dtype.is_encoded:  # bf16 and fp8 have the short table.
+        if dtype.is_encoded or dtype is I64:  # bf16, fp8 and i64 have the short table.
             yield from _lean_in(dtype, own, operator)
             yield call_along(operator, dtype, (263, 2, 3), (-1,), "axes")
             if _takes(operator, Reduce):

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.attributes import filled_in
 from verif.core.call import Call
 from verif.core.case import Case
@@ -179,8 +180,8 @@ CUMSUM = accumulating(
         cumsum,
         (
             tf(_tf, _TYPES).named("Cumsum"),
-            tflite(_tflite, {F32: 1, I32: 1}).named("CUMSUM"),
-            onnx(_onnx, _TYPES, opset=14).named("CumSum"),
+            tflite(_tflite, {F32: 1, I32: 1, I64: 1}).named("CUMSUM"),
+            onnx(_onnx, (*_TYPES, I64), opset=14).named("CumSum"),
         ),
         readers=[plain_reader("tflite", "CUMSUM", "axis"), plain_reader("onnx", "CumSum", "axis")],
         attributes=CumSum,

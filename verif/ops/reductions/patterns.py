@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from verif.ops.kit.types import I64
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
@@ -38,6 +39,8 @@ def band(low: float, high: float) -> Pattern:
     def draw(case: Case, stream: Stream) -> Array:
         spec, dtype, reach = case.operands[0], case.dtype, FLOAT_REACH * _GRID
         first, last = (-reach, reach) if dtype.is_float else (dtype.lowest, dtype.highest)
+        if dtype is I64:  # Past 2^53, ONNX Runtime could not witness a sum.
+            first, last = -(2**52), 2**52
         limits = (round(first + (last - first) * fraction) for fraction in (low, high))
         steps = stream.integers(spec.size, *limits).reshape(matrix_shape(case))
         return steps / _GRID if dtype.is_float else load(spec, steps)
@@ -46,7 +49,7 @@ def band(low: float, high: float) -> Pattern:
 
 
 def constant(value: float) -> Pattern:
-    return lambda case, _: np.full(matrix_shape(case), float(value))
+    return lambda case, _: np.full(matrix_shape(case), value, np.int64 if case.dtype is I64 else float)
 
 
 def by_turns(*patterns: Pattern) -> Pattern:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.call import Call
 from verif.core.defect import Defect
 from verif.core.dtypes import DType
@@ -64,7 +65,7 @@ _EXTREMUM_DEFECTS = (
 
 def _extremum(word: str, direction: int, combine: np.ufunc) -> Operator:
     upper, fold = f"REDUCE_{word.upper()}", partial(best, direction)
-    in_onnx = nodes.onnx_reduce(f"Reduce{word}", (*ALL_FLOATS, I8, I32, U8))
+    in_onnx = nodes.onnx_reduce(f"Reduce{word}", (*ALL_FLOATS, I8, I32, I64, U8))
     stored_in_tosa = quantized_tosa(lambda write, _, data: nodes.tosa_reduced(write, upper, data))
     return picking(
         upper.lower(),
@@ -73,7 +74,7 @@ def _extremum(word: str, direction: int, combine: np.ufunc) -> Operator:
         propagating=("tf", "tosa"),
         forms=(
             nodes.tf_reduce(word, (*ALL_FLOATS, *INTEGERS)),
-            nodes.tflite_reduce(upper, {F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 3}),
+            nodes.tflite_reduce(upper, {F32: 1, I32: 1, I64: 1, QI8: 2, QU8: 1, QI16: 3}),
             in_onnx,
             quantized_onnx(in_onnx),
             nodes.tosa_reduce(upper, (*ALL_FLOATS, *SIGNED)),

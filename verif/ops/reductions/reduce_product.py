@@ -6,6 +6,8 @@ from functools import partial, reduce
 
 import numpy as np
 
+from verif.ops.reductions.summing import I64_THROUGH_FLOAT64
+from verif.ops.kit.types import I64
 from verif.core.answer import Computation, Expected
 from verif.core.call import Call
 from verif.core.case import Case
@@ -48,6 +50,7 @@ from verif.ops.reductions.reduce_sum import EMPTY_LINE_UNWRITTEN
 _TYPES = (*ALL_FLOATS, I32)
 _FACTORS = 8
 """How many of a line's elements are other than 1 and -1."""
+_LARGEST_FACTORS = {I32: 13, I64: 200}
 _SPECIAL = (np.inf,), (np.inf, -np.inf), (np.inf, 0.0), (np.nan,), (-0.0,), ()
 
 
@@ -70,8 +73,9 @@ def _check_values(case: Case, operands: Arrays) -> None:
     with np.errstate(all="ignore"):
         most = sizes.prod(1, where=(sizes > 1) & (sizes < np.inf))
         least = sizes.prod(1, where=(sizes < 1) & (sizes > 0))
-    if case.dtype is I32:  # The type's minimum has no opposite, so only ones may go with it.
-        fits = (most <= I32.highest) | ((lines != 1).sum(1) == 1)
+    if case.dtype in _LARGEST_FACTORS:
+        # The type's minimum has no opposite, so only ones may go with it. Float64 rounds an i64.
+        fits = (most <= min(case.dtype.highest, 2**62)) | ((lines != 1).sum(1) == 1)
     elif case.dtype.is_quantized:  # Short of this, a result that float32 loses saturates or is 0.
         fits = (most < 2.0**64) | ((least > 2.0**-64) & sizes.all(1))
     else:
@@ -139,15 +143,15 @@ def _nearest_to_one(spec: TensorSpec) -> float:
 def _factors(case: Case, stream: Stream) -> Array:
     """No partial product overflows, in any order."""
     source, shape, count = case.operands[0], matrix_shape(case), case.operands[0].size
-    is_whole = case.dtype is I32
-    sizes = stream.integers(count, 2, 13) if is_whole else stream.uniform(count, 0.75, 1.25)
+    largest = _LARGEST_FACTORS.get(case.dtype)
+    sizes = stream.integers(count, 2, largest) if largest else stream.uniform(count, 0.75, 1.25)
     is_factor = stream.permutation(count).reshape(shape).argsort(1) < _FACTORS
     signs = 2 * stream.integers(count, 0, 1).reshape(shape) - 1
     return np.asarray(np.where(is_factor, sizes.reshape(shape), _nearest_to_one(source)) * signs)
 
 
 def _deciding(case: Case, stream: Stream) -> Array:
-    return patterns.constant(-3 if case.dtype is I32 else -1.75)(case, stream)
+    return patterns.constant(-3 if case.dtype in _LARGEST_FACTORS else -1.75)(case, stream)
 
 
 _PATTERNS = {
@@ -206,6 +210,7 @@ _EMPTY_LINE_UNWRITTEN = replace(
     EMPTY_LINE_UNWRITTEN, applies=lambda case: case.dtype.is_quantized and not line_length(case)
 )
 _DEFECTS = (
+    *I64_THROUGH_FLOAT64,
     _EMPTY_LINE_UNWRITTEN,
     replace(
         _EMPTY_LINE_UNWRITTEN,
@@ -233,8 +238,8 @@ REDUCE_PRODUCT = bounded_reduction(
     product,
     (
         nodes.tf_reduce("Prod", _TYPES),
-        nodes.tflite_reduce("REDUCE_PROD", {F32: 1, I32: 1, QI8: 2, QI16: 2}),
-        nodes.onnx_reduce("ReduceProd", _TYPES),
+        nodes.tflite_reduce("REDUCE_PROD", {F32: 1, I32: 1, I64: 1, QI8: 2, QI16: 2}),
+        nodes.onnx_reduce("ReduceProd", (*_TYPES, I64)),
         quantized_onnx(nodes.onnx_reduce("ReduceProd", ()), (QI8, QI16)),
         nodes.tosa_reduce("REDUCE_PRODUCT", ALL_FLOATS),
     ),

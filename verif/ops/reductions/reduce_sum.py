@@ -1,5 +1,7 @@
 """reduce_sum: the sum of each line."""
 
+from verif.ops.reductions.summing import I64_THROUGH_FLOAT64
+from verif.ops.kit.types import I64
 from verif.core.defect import Defect
 from verif.core.fault import Exemption
 from verif.ops.kit.data_set_family import only_statistics, wider_accumulator, with_data_sets
@@ -28,16 +30,16 @@ EMPTY_LINE_UNWRITTEN = Defect(
 
 _SUM = sum_operator(
     "Sum",
-    versions={F32: 1, I32: 1, QI8: 2, QU8: 1, QI16: 1},
+    versions={F32: 1, I32: 1, I64: 1, QI8: 2, QU8: 1, QI16: 1},
     in_tosa=nodes.tosa_reduce("REDUCE_SUM", TYPES),
     half_errors={"tf": total_error_to_nearest, "tosa": total_error},
 ).extended(
     faults=[faults.EMPTY_LINE_GIVES_ZERO],
     exemptions=[
-        Exemption("an empty sum is zero bits", (*TYPES, QI16)).of("empty_line_gives_zero"),
+        Exemption("an empty sum is zero bits", (*TYPES, I64, QI16)).of("empty_line_gives_zero"),
         Exemption("the format accumulates in f16", [F16], ["tf", "tosa"]).of("accumulator_of_f16"),
     ],
-    defects=[_EMPTY_SUM_IS_ZERO_BITS, EMPTY_LINE_UNWRITTEN],
+    defects=[_EMPTY_SUM_IS_ZERO_BITS, EMPTY_LINE_UNWRITTEN, *I64_THROUGH_FLOAT64],
 )
 REDUCE_SUM = with_data_sets(_SUM, SUMS).extended(
     exemptions=[

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.answer import Computation, Expected
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
@@ -130,6 +131,9 @@ def _check_values(is_mean: bool, case: Case, operands: Arrays) -> None:
 
 def can_overflow(dtype: DType, lines: Array) -> Array:
     """Marks the lines whose finite elements, in some order, have a partial sum outside the type."""
+    if dtype is I64:  # Python's integers do not wrap.
+        up, down = (each.astype(object).sum(1) for each in (lines.clip(min=0), lines.clip(max=0)))
+        return np.asarray((up > dtype.highest) | (down < dtype.lowest), bool)
     above = lines.sum(1, where=(lines > 0) & (lines < np.inf))
     below = lines.sum(1, where=(lines < 0) & (lines > -np.inf))
     return np.asarray((above > dtype.highest) | (below < dtype.lowest))
@@ -222,7 +226,7 @@ def without_overflow(pattern: Pattern) -> Pattern:
         lines, length = pattern(case, stream), line_length(case)
         if case.dtype is F16:
             return lines / (1 << int(patterns.FLOAT_REACH * length / F16.highest).bit_length())
-        return divided(lines, length) if case.dtype is I32 else lines
+        return divided(lines, length) if case.dtype in (I32, I64) else lines
 
     return draw
 
@@ -257,7 +261,7 @@ def _calls(is_mean: bool, operator: Operator, dtype: DType) -> Iterator[Call]:
         yield call((LONG,), (0,), "long", "zeropoints")
         yield call((12, 5), (1,), "zero_point", "zeropoints")
     # Whether a sum may overflow on the way to a mean that does not is left open for f32 and bf16.
-    if dtype is not I32 and not (is_mean and dtype in (F32, BF16)):
+    if dtype not in (I32, I64) and not (is_mean and dtype in (F32, BF16)):
         yield call((24, 3), (1,), "extremes", "level")
     if not is_mean:
         yield call((3, 0), (1,), "empty")
@@ -273,7 +277,7 @@ def _accumulating_faults(fold: Fold) -> Iterator[Fault]:
             return np.asarray(kept * input_step(case) if case.dtype.is_quantized else kept)
 
         fault = summing(f"accumulator_of_{bits}_bits", f"the sum wraps at {bits} bits", add)
-        return fault.within(only_kernels((I32, *QUANTIZED), "floats have no integer accumulator"))
+        return fault.within(only_kernels((I32, I64, *QUANTIZED), "floats have no integer accumulator"))
 
     yield faults.carried_over(fold, np.add)
     yield faults.first_counted_twice(fold)
@@ -308,10 +312,24 @@ _LANES_OF_16_BITS = Defect(
 )
 
 
+I64_THROUGH_FLOAT64 = [
+    Defect(
+        "i64_through_float64",
+        device,
+        "1.32.0",
+        "a sum or product of i64 is formed in float64, and so loses digits past 2^53",
+        lambda case: case.dtype is I64,
+        elements=lambda x, got, right: abs(right) >= 2**53,
+    )
+    for device in ("onnxruntime", "onnxruntime-unoptimized")
+]
+
+
 def sum_operator(
     word: str, versions: dict[DType, int], in_tosa: Form, half_errors: dict[str, Fold]
 ) -> Operator:
-    is_mean, in_onnx = word == "Mean", nodes.onnx_reduce(f"Reduce{word}", TYPES)
+    is_mean = word == "Mean"
+    in_onnx = nodes.onnx_reduce(f"Reduce{word}", TYPES if is_mean else (*TYPES, I64))
     fold, emulate = mean if is_mean else total, partial(_emulate, is_mean)
     optimized = FormatAnswer(
         "litert_optimized",

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
@@ -29,7 +30,7 @@ ABS = unary(
     (
         tf("Abs", NUMBERS),
         tflite("ABS", {F32: 1, I16: 4, I32: 5, QI8: 2, QI16: 3}),
-        onnx("Abs", NUMBERS),
+        onnx("Abs", (*NUMBERS, I64)),
         tosa("ABS", (*ALL_FLOATS, I32)),
     ),
     kernels=sloped(

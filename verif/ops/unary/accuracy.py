@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.answer import Expected, Interval, within
 from verif.core.attributes import Attributes
 from verif.core.call import Call
@@ -132,7 +133,7 @@ def capped(dtype: DType, x: Array) -> Array:
     return np.asarray(np.minimum(np.abs(x), (2 - exponent) * LN2))
 
 
-PLAIN_INTEGERS_ONLY = only_kernels(SIGNED, "it is a fault of plain integers")
+PLAIN_INTEGERS_ONLY = only_kernels((*SIGNED, I64), "it is a fault of plain integers")
 
 
 def with_signed_zeros(case: Case, expected: Expected, x: Array) -> Expected:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
@@ -83,8 +84,8 @@ _NEGATE = unary(
     np.negative,
     (
         tf("Neg", NUMBERS),
-        tflite("NEG", dict.fromkeys(NUMBERS, 1)),
-        onnx("Neg", NUMBERS),
+        tflite("NEG", dict.fromkeys((*NUMBERS, I64), 1)),
+        onnx("Neg", (*NUMBERS, I64)),
         tosa(_tosa_negate, NUMBERS).named("NEGATE"),
         _QUANTIZED_NEGATE,
     ),

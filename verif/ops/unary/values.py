@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from verif.ops.kit.types import I64
 from verif.core.call import USUAL_DATA
 from verif.core.case import Case
 from verif.core.data import Stream, distinct
@@ -75,12 +76,14 @@ class Domain:
 
     def check(self, case: Case, operands: Arrays) -> None:
         (spec,), (values,) = case.operands, operands
-        require(not self._overflows(case, values).any(), "an i32 result must fit its type")
+        require(not self._overflows(case, values).any(), "an i32 or i64 result must fit its type")
         if spec.quantization and self.is_positive:
             require((values >= spec.stored_zero).all(), "a quantized input must not be negative")
 
     def _overflows(self, case: Case, values: Array) -> Array:
-        """No format says what an overflow of i32 gives."""
+        """No format says what an overflow of i32 or i64 gives."""
+        if case.dtype is I64:  # Only a magnitude or an opposite can, and it wraps to itself.
+            return np.asarray((values == I64.lowest) & (self.function(values) == values))
         if case.dtype is not I32:
             return np.asarray(False)
         results = applied(self.function)(case, values.astype(np.int64))
