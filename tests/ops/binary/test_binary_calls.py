@@ -47,7 +47,7 @@ def test_open_quantization_follows_what_is_stated():
     ("op", "dtype", "inputs", "rest", "rule"),
     [
         ("prelu", F32, [{"shape": [1]}, {"shape": [3]}], {}, "slope must broadcast"),
-        ("addn", F32, [{"shape": [1]}, {"shape": [3]}], {}, "one shape"),
+        ("addn", F32, [{"shape": [2]}, {"shape": [3]}], {}, "do not broadcast"),
         ("add", I8, given([100], [28]), {}, "must fit its type"),
         ("sub", U8, given([1], [2]), {}, "must fit its type"),
         ("squared_difference", I32, given([-(2**31)], [2**31 - 1]), {}, "must fit its type"),

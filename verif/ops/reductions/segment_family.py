@@ -63,7 +63,11 @@ def _tflite_form(op: str, builtin: str) -> Form:
 
 
 def _read_sorted(node: Reading) -> Call:
-    return node.call(Segments, 0, 1, num_segments=max(node.integers(1), default=-1) + 1)
+    """The last id gives the output's length. Seeded ids get about two slices to a segment."""
+    ids = node.take(1)
+    known = node.sample.get(1, ids.data)
+    count = (ids.spec.size + 1) // 2 if known is None else int(known.max(initial=-1)) + 1
+    return node.call(Segments, 0, ids, num_segments=count)
 
 
 def _read_unsorted(node: Reading) -> Call:
