@@ -22,7 +22,7 @@ Recipe = Callable[..., Value | Sequence[Value]]
 """From a `Writer` and the values of a call's tensors to its outputs, which then get their specs."""
 Obstacle = Callable[[Case], str | None]
 _TOSA_RANK = 6
-_ANY_VALUE = ("version", "options")
+_ANY_VALUE = ("version", "options", "result")
 
 
 @dataclass(frozen=True)
