@@ -21,6 +21,7 @@ from verif.ops.kit.faults import named
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
 from verif.ops.kit.movement.lean import LeanTables, lean_movement, moved_output, refusal
 from verif.ops.kit.nodes.forms import tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, shared_quantization
 from verif.ops.kit.shapes import random_shape
@@ -141,6 +142,13 @@ _TABLES = LeanTables(
     random=lambda stream: _call(random_shape(stream, lowest_rank=2), (stream.integer(1, 20),)),
 )
 
+
+def _read_tflite(node: Reading) -> Call:
+    gives_floats = any(output and output.dtype is F32 for output in node.outputs)
+    dequantize = gives_floats and node.spec(1).dtype is not F32
+    return node.call(EmbeddingLookup, 1, 0, dequantize=dequantize or None)
+
+
 EMBEDDING_LOOKUP = lean_movement(
     "embedding_lookup",
     _looked_up,
@@ -154,6 +162,7 @@ EMBEDDING_LOOKUP = lean_movement(
     check_values=_check_values,
     reference=_reference,
     fill=_fill,
+    readers=[Reader("tflite", "EMBEDDING_LOOKUP", _read_tflite)],
     faults=[
         *named(
             index.index_faults(_looked_up, lambda case: input_shape(case)[:1]),

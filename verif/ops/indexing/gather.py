@@ -22,13 +22,15 @@ from verif.ops.indexing.lookup import (
     looking_up,
 )
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, misread_axes
-from verif.ops.kit.movement.family import TYPES, Refused, Tables
+from verif.ops.kit.movement.family import Refused, Tables
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape
-from verif.ops.kit.types import BOOL, F32, FP8, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BOOL, F32, FP8, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
 _call = partial(index.indexing, Gather)
 
@@ -53,9 +55,9 @@ def _onnx_obstacle(case: Case[Gather]) -> str | None:
     return "GatherND indexes the axis right after the batch axes" if is_apart else None
 
 
-_VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8, QI16), 3: (BOOL,), 4: (I16,)})
+_VERSIONS = by_type({1: (F32, I32, I64, U8, QU8), 2: (I8, QI8, QI16), 3: (BOOL,), 4: (I16,)})
 _FORMS = [
-    tf(_tf, TYPES).named("GatherV2").unless(index.has_negative),
+    tf(_tf, TYPES_WITH_I64).named("GatherV2").unless(index.has_negative),
     tflite(
         "GATHER",
         _VERSIONS,
@@ -65,7 +67,7 @@ _FORMS = [
         batchDims=lambda case: case.attributes.batch_dims,
         result=(),
     ).unless(index.has_negative),
-    onnx(_onnx, TYPES).named("Gather").unless(_onnx_obstacle),
+    onnx(_onnx, TYPES_WITH_I64).named("Gather").unless(_onnx_obstacle),
     in_tosa((*index.TOSA_TYPES, *FP8)).named("GATHER"),
 ]
 
@@ -133,5 +135,7 @@ def _along(name: str, text: str, taken: Callable[[Case], int], differs: Conditio
 
 
 GATHER = looking_up("gather", _FORMS, _TABLES).extended(
-    attributes=Gather, faults=[_along(*each) for each in misread_axes()]
+    attributes=Gather,
+    faults=[_along(*each) for each in misread_axes()],
+    readers=[plain_reader("onnx", "Gather")],
 )

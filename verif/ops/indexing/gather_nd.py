@@ -18,13 +18,15 @@ from verif.ops.indexing.lookup import (
     indexed_lengths,
     looking_up,
 )
-from verif.ops.kit.movement.family import TYPES, Refused, Tables
+from verif.ops.kit.movement.family import Refused, Tables
 from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape
-from verif.ops.kit.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
 _call = partial(index.indexing, GatherNd)
 
@@ -48,11 +50,11 @@ def _obstacle(case: Case[GatherNd]) -> str | None:
     return _NO_BATCHES if case.attributes.batch_dims else index.has_negative(case)
 
 
-_VERSIONS = by_type({1: (F32, I8, I32, U8, QI8, QU8), 3: (I16, QI16), 5: (BOOL,)})
+_VERSIONS = by_type({1: (F32, I8, I32, I64, U8, QI8, QU8), 3: (I16, QI16), 5: (BOOL,)})
 _FORMS = [
-    tf(_tf, TYPES).named("GatherNd").unless(_obstacle, index.tuples_in_tf),
+    tf(_tf, TYPES_WITH_I64).named("GatherNd").unless(_obstacle, index.tuples_in_tf),
     tflite("GATHER_ND", _VERSIONS, options="GatherNdOptions", result=()).unless(_obstacle),
-    onnx(_onnx, TYPES).named("GatherND"),
+    onnx(_onnx, TYPES_WITH_I64).named("GatherND"),
     in_tosa(),
 ]
 
@@ -97,6 +99,7 @@ _TABLES = Tables(
 )
 GATHER_ND = looking_up("gather_nd", _FORMS, _TABLES).extended(
     attributes=GatherNd,
+    readers=[plain_reader("onnx", "GatherND")],
     faults=index.tuple_faults(gathered, indexed_lengths),
     exemptions=[
         only_formats(("onnx", "tosa"), _NO_BATCHES).of(

@@ -23,7 +23,9 @@ from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, running
 from verif.ops.kit.movement.nodes import fed_attributes, index_type
+from verif.ops.kit.movement.reading import pairs
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape, random_shape, with_length
@@ -234,6 +236,21 @@ _FAULTS = [
         report="https://github.com/microsoft/onnxruntime/issues/6442",
     ),
 ]
+
+
+def _read_tflite(node: Reading) -> Call:
+    node.expect("mode", *range(len(_MODES)))
+    return node.call(MirrorPad, 0, pads=pairs(node, 1), mode=_MODES[node.attribute("mode", 0)])
+
+
+def _read_onnx(node: Reading) -> Call:
+    node.only_if(node.attribute("mode") == "reflect")
+    node.ignore("value")
+    if node.has(2):
+        node.constant(2)  # The value has no effect.
+    return node.call(MirrorPad, 0, **padding.read_onnx_pads(node))
+
+
 MIRRORPAD = movement(
     "mirrorpad",
     padded,
@@ -242,5 +259,6 @@ MIRRORPAD = movement(
     _TABLES,
     attributes=MirrorPad,
     parameters=padding.PARAMETERS,
+    readers=[Reader("tflite", "MIRROR_PAD", _read_tflite), Reader("onnx", "Pad", _read_onnx)],
     faults=_FAULTS,
 )

@@ -22,9 +22,11 @@ from verif.ops.kit.faults import RANK_5_REFUSED, not_in_tosa
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, checked_axis, misread_axes
 from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, LONG_COLUMN, misplacing
+from verif.ops.kit.movement.reading import scalar
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import Lengths, parameter
+from verif.ops.kit.nodes.reading import Reader, Reading, Taken
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -265,6 +267,24 @@ _FAULTS = [
 
 _ONNX_TYPES = [dtype for dtype in TYPES if dtype is not BF16 and not dtype.is_quantized]
 _ONNX = onnx(_onnx, _ONNX_TYPES).named("OneHot").unless(_onnx_obstacle)
+
+
+def _read_tflite(node: Reading) -> Call:
+    on, off = scalar(node.take(2)), scalar(node.take(3))
+    return node.call(OneHot, on, off, 0, depth=node.integer(1), axis=node.attribute("axis", 0))
+
+
+def _read_onnx(node: Reading) -> Call:
+    require(node.spec(2).shape == (2,), "its values must be a list of two")
+    require(not node.spec(1).quantization, "its depth must not be quantized")
+    spec, values = node.spec(2).reshaped(()), node.constant(2)
+    on, off = (Taken(None, spec, values[at, ...]) for at in (1, 0))
+    depth, negative = int(node.number(1)), "wrap" if node.opset >= 11 else None
+    return node.call(
+        OneHot, on, off, 0, depth=depth, axis=node.attribute("axis"), negative=negative
+    )
+
+
 _ONE_HOT = movement(
     "one_hot",
     one_hot,
@@ -282,6 +302,7 @@ _ONE_HOT = movement(
     parameters=["depth"],
     fill=_fill,
     words=index.words,
+    readers=[Reader("tflite", "ONE_HOT", _read_tflite), Reader("onnx", "OneHot", _read_onnx)],
     faults=_FAULTS,
     exemptions=[Exemption("the data is two values").of("first_batch_repeated address_of_16_bits")],
     defects=in_both_literts(

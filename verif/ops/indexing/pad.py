@@ -34,9 +34,11 @@ from verif.ops.kit.movement.family import (
     movement,
 )
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
+from verif.ops.kit.movement.reading import pairs, scalar
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, Amounts, pad_at, pad_by
 from verif.ops.kit.nodes.writer import Writer
@@ -219,6 +221,24 @@ _value_is_input = when(
     "TOSA 1.0 takes the value only as a constant",
 )
 _ONNX = onnx(padding.onnx_pad, [dtype for dtype in TYPES if not dtype.is_quantized]).named("Pad")
+
+
+def _read_tflite(node: Reading) -> Call:
+    return node.call(Pad, 0, *map(scalar, node.take_all(2)), pads=pairs(node, 1))
+
+
+def _read_onnx(node: Reading) -> Call:
+    node.only_if(node.attribute("mode") != "reflect")
+    dtype, value = node.spec(0).dtype, [scalar(each) for each in node.take_all(2)]
+    if node.opset < 11 and (number := node.attribute("value")) is not None:
+        real_type = dtype if dtype.is_float else F32
+        value = [node.given(real_type.from_real(number), real_type)]
+    is_real_zero = [x.spec.dtype is F32 and x.data is not None and not x.data.any() for x in value]
+    if dtype.is_quantized and all(is_real_zero):
+        value = []  # That is the zero point.
+    return node.call(Pad, 0, *value, mode=node.attribute("mode"), **padding.read_onnx_pads(node))
+
+
 _PAD = movement(
     "pad",
     padded,
@@ -237,6 +257,11 @@ _PAD = movement(
     fill=_fill,
     meant_for=lambda call: ["tosa"] if _has_listed_value(call) else FORMATS,
     is_noncanonical=lambda call: keeps_static_shape(call) and not np.any(call.attributes.pads),
+    readers=[
+        Reader("tflite", "PAD", _read_tflite),
+        Reader("tflite", "PADV2", _read_tflite),
+        Reader("onnx", "Pad", _read_onnx),
+    ],
     faults=[
         *padding.FAULTS,
         _misread_value("value_ignored", "the padding is always zero", lambda s, _: s.stored_zero),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from verif.ops.indexing.common import onnx_alone, parameter_faults, require_dist
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.family import Feedable
 from verif.ops.kit.movement.faults import misplacing, running
+from verif.ops.kit.movement.reading import onnx_list
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reading
 from verif.ops.kit.nodes.slicing import Amounts
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import CASE_ELEMENT_LIMIT
@@ -128,6 +131,15 @@ def misread_amounts(name: str, text: str, read: Callable[[Case], Amounts]) -> Fa
         return data.size and fits and amounts != amounts_of(case)
 
     return Fault(name, text, running(move), applies)
+
+
+def read_onnx_pads(node: Reading) -> dict[str, Any]:
+    """The attributes of a `Padding`."""
+    amounts = onnx_list(node, "pads", 1, since=11) or ()
+    count, odd = divmod(len(amounts), 2)
+    ONE_PAIR_PER_AXIS.require(not odd)
+    pads = tuple(zip(amounts[:count], amounts[count:], strict=True))
+    return {"pads": pads, "axes": node.integers(3) if node.has(3) else None}
 
 
 def _paired(numbers: Array) -> Amounts:

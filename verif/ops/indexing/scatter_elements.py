@@ -28,6 +28,7 @@ from verif.ops.kit.movement.lean import (
     refusal,
 )
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I32, I64
@@ -264,6 +265,13 @@ def _last_only(case: Case, data: Array, updates: Array, indices: Array) -> Array
 
 
 _LACKING = {F16: ("add", "mul"), BF16: tuple(_FOLDS)}
+
+
+def _read_onnx(node: Reading) -> Call:
+    axis, reduction = node.attribute("axis"), node.attribute("reduction")
+    return node.call(ScatterElements, 0, 2, 1, axis=axis, reduction=reduction)
+
+
 SCATTER_ELEMENTS = lean_movement(
     "scatter_elements",
     _scattered,
@@ -280,6 +288,7 @@ SCATTER_ELEMENTS = lean_movement(
     ),
     fill=_fill,
     words=index.words,
+    readers=[Reader("onnx", op, _read_onnx) for op in ("ScatterElements", "Scatter")],
     faults=[
         *elements.element_faults(_scattered),
         misplacing(

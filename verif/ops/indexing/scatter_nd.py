@@ -27,6 +27,7 @@ from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, move
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, LONG_COLUMN, misplacing
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import Lengths, parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, with_quantization
@@ -371,6 +372,10 @@ def _needs_zero_point(case: Case) -> bool:
     return bool(case.operands[0].stored_zero) and not (is_permutation or case.expects_refusal)
 
 
+def _read_tflite(node: Reading) -> Call:
+    return node.call(ScatterNd, 1, 0, shape=node.integers(2))
+
+
 SCATTER_ND = movement(
     "scatter_nd",
     _scatter_nd,
@@ -386,6 +391,7 @@ SCATTER_ND = movement(
     computation=lambda case: Computation.EXACT if _has_repeats(case) else Computation.MOVED,
     fill=_fill,
     words=index.words,
+    readers=[Reader("tflite", "SCATTER_ND", _read_tflite)],
     faults=_FAULTS,
     exemptions=[
         Exemption("an update is added to zero").of("negative_zero_lost subnormals_flushed")

@@ -21,6 +21,7 @@ from verif.ops.kit.movement import family
 from verif.ops.kit.movement.family import TOSA_TYPES, TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, running
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.slicing import TFLITE_VERSIONS, slice_at, slice_by
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape
@@ -184,6 +185,7 @@ SLICE = movement(
     attributes=Slice,
     parameters=_BOTH,
     is_noncanonical=family.keeps_static_shape,
+    readers=[plain_reader("tflite", "SLICE", *_BOTH)],
     faults=[
         _starting("begin_ignored", "the box starts at the origin", lambda b: [0] * len(b)),
         _starting("begin_reversed", "begin is read innermost axis first", lambda b: b[::-1]),

@@ -25,8 +25,10 @@ from verif.ops.kit.movement.lean import (
     moved_output,
     refusal,
 )
+from verif.ops.kit.movement.reading import scalar
 from verif.ops.kit.movement.scalars import scalar_value
 from verif.ops.kit.nodes.forms import by_type, tf, tflite, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
@@ -142,6 +144,14 @@ _TABLES = LeanTables(
     random=_random,
 )
 
+
+def _read_tflite(node: Reading) -> Call:
+    default, validates = scalar(node.take(3)), node.flag("validateIndices", False)
+    return node.call(
+        SparseToDense, 2, default, 0, shape=node.integers(1), validate_indices=validates
+    )
+
+
 SPARSE_TO_DENSE = lean_movement(
     "sparse_to_dense",
     _dense,
@@ -160,6 +170,7 @@ SPARSE_TO_DENSE = lean_movement(
     fill=_fill,
     words=index.words,
     exemptions=[Exemption("the values are a list").of("rank_5_refused")],
+    readers=[Reader("tflite", "SPARSE_TO_DENSE", _read_tflite)],
     faults=[
         *named(
             index.index_faults(_dense, _shape),

@@ -14,6 +14,8 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.movement.family import Refused, movement
+from verif.ops.kit.movement.reading import pairs
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.layout.batch_blocks import (
@@ -97,6 +99,10 @@ def _classic_to_space(shape: Shape) -> Iterator[Call]:
         yield _cropped_from_blocks(blocks, (2,) * len(spatial))
 
 
+def _read_tflite(node: Reading) -> Call:
+    return node.call(BatchToSpace, 0, block=node.integers(1), crops=pairs(node, 2))
+
+
 BATCH_TO_SPACE = movement(
     "batch_to_space",
     batch_to_space,
@@ -118,6 +124,7 @@ BATCH_TO_SPACE = movement(
     ),
     attributes=BatchToSpace,
     parameters=["block", "crops"],
+    readers=[Reader("tflite", "BATCH_TO_SPACE_ND", _read_tflite)],
     faults=block_faults(batch_to_space, _unpacking, "crops"),
     exemptions=EXEMPTIONS,
 )

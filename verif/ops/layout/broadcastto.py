@@ -26,13 +26,14 @@ from verif.ops.kit.movement.family import (
     movement,
 )
 from verif.ops.kit.movement.faults import LONG_COLUMN, Move, length_faults, misplacing
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import broadcast, broadcasts, random_shape, with_rank
 from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
-_VERSIONS = by_type({2: (F32, I32, U8, BOOL, QU8), 3: (I8, I16, QI8, QI16)})
+_VERSIONS = by_type({2: (F32, I32, I64, U8, BOOL, QU8), 3: (I8, I16, QI8, QI16)})
 _BOTH_WAYS_IN_ONNX = "only ONNX broadcasts the target to the input"
 _LENGTHS_FIT = Rule(
     "a length is neither 1 nor the target's", OUTSIDE_TOSA, fault="lengths_unchecked"
@@ -189,9 +190,9 @@ BROADCAST_TO = movement(
     broadcast_to,
     _shapes,
     [
-        tf("BroadcastTo", TYPES, "shape", Tidx=index_type).unless(_both_ways),
+        tf("BroadcastTo", TYPES_WITH_I64, "shape", Tidx=index_type).unless(_both_ways),
         tflite("BROADCAST_TO", _VERSIONS, "shape").unless(_both_ways),
-        onnx("Expand", TYPES, "shape"),
+        onnx("Expand", TYPES_WITH_I64, "shape"),
         tosa(tosa_broadcast, TYPES).unless(_both_ways),
     ],
     _TABLES,

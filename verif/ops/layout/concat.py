@@ -47,22 +47,22 @@ from verif.ops.kit.movement.axes import (
 )
 from verif.ops.kit.movement.family import (
     TOSA_TYPES,
-    TYPES,
     Refused,
     Tables,
     keeps_static_shape,
     movement,
 )
 from verif.ops.kit.movement.faults import LONG_COLUMN, Move, length_faults, misplacing, running
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, or_else, shared_quantization
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import counted_forward, random_shape, with_length
-from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
-PACK_VERSIONS = by_type({1: (F32, I32, U8, QU8), 2: (I8, QI8), 3: (I16, QI16)})
+PACK_VERSIONS = by_type({1: (F32, I32, I64, U8, QU8), 2: (I8, QI8), 3: (I16, QI16)})
 _VERSIONS = PACK_VERSIONS | {BOOL: 1, F16: 6}
 _ONE_RANK = Rule("the inputs differ in rank", fault="ranks_unchecked")
 _OTHER_LENGTHS_AGREE = Rule("the inputs differ along another axis", fault="lengths_unchecked")
@@ -186,9 +186,9 @@ def _tosa(write: Writer, output: TensorSpec, *parts: Value) -> Value:
 
 PAST_TOSA_LEVEL = when(lambda case: len(case.operands) > 64, "TOSA's level 8K stops at 64 inputs")
 _ONLY_COPYING = when(_is_rescaled, "the format's operator cannot rescale")
-_ONNX = onnx("Concat", TYPES, axis=_axis)
+_ONNX = onnx("Concat", TYPES_WITH_I64, axis=_axis)
 _FORMS = (
-    tf(_tf, TYPES)
+    tf(_tf, TYPES_WITH_I64)
     .named("ConcatV2")
     .unless(_ONLY_COPYING, when(lambda case: len(case.operands) < 2, "ConcatV2 needs two inputs")),
     tflite("CONCATENATION", _VERSIONS, options="ConcatenationOptions", axis=_axis).unless(

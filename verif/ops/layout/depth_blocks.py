@@ -23,6 +23,7 @@ from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, refusing
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, movement
 from verif.ops.kit.movement.faults import row_length_of_8_bits
 from verif.ops.kit.nodes.forms import Form, by_type, onnx, tf, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I8, I32, QI8, QU8, U8
@@ -193,12 +194,24 @@ _FAULTS = (
 )
 
 
+def _readers(op: str, tflite_op: str, kind: type[SpaceToDepth]) -> list[Reader]:
+    def read_tflite(node: Reading) -> Call:
+        return node.call(kind, 0, block=node.attribute("blockSize", 0))
+
+    def read_onnx(node: Reading) -> Call:
+        mode = None if kind.packs else node.attribute("mode")
+        return node.call(kind, 0, block=node.attribute("blocksize", 0), layout="NCHW", mode=mode)
+
+    return [Reader("tflite", tflite_op, read_tflite), Reader("onnx", op, read_onnx)]
+
+
 def depth_operator(
     name: str, node: str, kind: type[SpaceToDepth], modes: Sequence[str | None], uneven: Refused
 ) -> Operator:
     tables = _tables(kind, modes, uneven)
     return movement(name, moved, _shapes, _forms(node, name.upper()), tables).extended(
         attributes=kind,
+        readers=_readers(node, name.upper(), kind),
         faults=_FAULTS,
         exemptions=[Exemption("the operator takes only rank 4").of("rank_5_refused")],
         defects=[_EMPTY_BATCH_MISSHAPEN],

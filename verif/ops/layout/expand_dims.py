@@ -13,9 +13,12 @@ from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.movement.axes import AXIS_AS_TF_DEMANDS, axis_refused, checked_axis, misread_axes
 from verif.ops.kit.movement.family import TYPES, Feedable, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN, misshaping
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.movement.reading import onnx_list
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import F32, I32, I64
@@ -78,18 +81,26 @@ def _misplaced_axis(name: str, text: str, axis: Callable[[Case], int], differs: 
     )
 
 
+def _read_unsqueeze(node: Reading) -> Call:
+    """With several axes, it is a reshape."""
+    axes = onnx_list(node, "axes", 1, since=13) or ()
+    node.only_if(len(axes) == 1)
+    return node.call(ExpandDims, 0, axis=axes[0])
+
+
 EXPAND_DIMS = movement(
     "expand_dims",
     reshaped,
     _expanded_shapes,
     [
-        tf("ExpandDims", TYPES, "axis", Tdim=index_type),
+        tf("ExpandDims", TYPES_WITH_I64, "axis", Tdim=index_type),
         tflite("EXPAND_DIMS", TFLITE_ANY_TYPE, "axis", options="ExpandDimsOptions"),
-        onnx(_onnx_unsqueeze, TYPES).named("Unsqueeze"),
+        onnx(_onnx_unsqueeze, TYPES_WITH_I64).named("Unsqueeze"),
         tosa(tosa_reshape, TYPES),
     ],
     _EXPAND_TABLES,
     attributes=ExpandDims,
     parameters=["axis"],
+    readers=[Reader("onnx", "Unsqueeze", _read_unsqueeze)],
     faults=[*RESHAPING_FAULTS, *(_misplaced_axis(*each) for each in misread_axes(added=1))],
 )

@@ -25,10 +25,12 @@ from verif.ops.kit.movement.faults import (
     misshaping,
     narrow_lengths,
 )
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -36,7 +38,7 @@ from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16
 from verif.ops.layout.broadcastto import tosa_broadcast
 
-_VERSIONS = by_type({1: (F32, I32), 2: (BOOL,), 3: (I8, I16, QI8, QI16), 4: (F16,)})
+_VERSIONS = by_type({1: (F32, I32, I64), 2: (BOOL,), 3: (I8, I16, QI8, QI16), 4: (F16,)})
 _WORD = 4
 _NOT_NEGATIVE = Rule(
     "a length is negative", ("tf", "tflite"), demanded_by=("tf",), fault="negative_length_unchecked"
@@ -130,14 +132,27 @@ def _partial_word_dropped(case: Case[Fill], value: Array) -> Array:
     return filled
 
 
+def _read_tflite(node: Reading) -> Call:
+    return node.call(Fill, 1, shape=node.integers(0))
+
+
+def _read_onnx(node: Reading) -> Call:
+    if (stated := node.attribute("value")) is None:
+        value = node.given(F32.from_real(0), F32)
+    else:
+        require(stated.spec.size == 1, "its value must have one element")
+        value = node.given(stated.data.reshape(()), stated.spec.dtype)
+    return node.call(Fill, value, shape=node.integers(0))
+
+
 FILL = movement(
     "fill",
     fill,
     _shapes,
     [
-        tf(_tf, TYPES).named("Fill"),
+        tf(_tf, TYPES_WITH_I64).named("Fill"),
         tflite(_tflite, _VERSIONS).named("FILL"),
-        onnx(_onnx, TYPES).named("ConstantOfShape"),
+        onnx(_onnx, TYPES_WITH_I64).named("ConstantOfShape"),
         tosa(tosa_broadcast, TYPES),
     ],
     _TABLES,
@@ -145,6 +160,7 @@ FILL = movement(
     attributes=Fill,
     parameters=["shape"],
     fill=_values,
+    readers=[Reader("tflite", "FILL", _read_tflite), Reader("onnx", "ConstantOfShape", _read_onnx)],
     faults=[
         misplacing("value_ignored", "the output is always zero", _zero, lambda case: True),
         misplacing(

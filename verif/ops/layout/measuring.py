@@ -15,7 +15,7 @@ from verif.core.fault import Fault
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.calls import call_of, input_shape, usual_words
 from verif.ops.kit.faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED, UNKNOWN_LENGTH_REFUSED
-from verif.ops.kit.movement.family import TYPES, form_tags, in_types
+from verif.ops.kit.movement.family import form_tags, in_types
 from verif.ops.kit.movement.nodes import within_tflite_quantization
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
@@ -63,13 +63,13 @@ def measuring(
         yield from in_types(operator, map(plain, CLASSIC), (F32, I32), "classic")
         unknown = (plain(shape).with_dynamic(0, 2) for shape in _FED_TO_ONE_MODEL)
         every = (*map(plain, _DIRECTED), *unknown, *directed)
-        yield from in_types(operator, every, TYPES, "directed")
+        yield from in_types(operator, every, operator.types, "directed")
         yield from in_types(operator, sweep, (F32, QI8), "sweep")
 
     def random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
         shape = random_shape(stream, 1, 5)
         call = plain(shape).with_dynamic(stream.integer(0, len(shape) - 1))
-        return in_types(operator, [call], TYPES)
+        return in_types(operator, [call], operator.types)
 
     def words(call: Call) -> Iterator[str]:
         yield from usual_words(call)

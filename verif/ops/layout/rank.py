@@ -1,5 +1,7 @@
 """rank: the number of a tensor's axes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from verif.core.attributes import NoAttributes
@@ -7,8 +9,9 @@ from verif.core.call import Call
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.core.tensor import Shape
-from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import I32, I64
 from verif.ops.layout.measuring import measuring, misreporting
@@ -28,9 +31,9 @@ RANK = measuring(
     NoAttributes,
     rank,
     [
-        tf("Rank", TYPES),
+        tf("Rank", TYPES_WITH_I64),
         tflite("RANK", TFLITE_ANY_TYPE, options="RankOptions"),
-        onnx(_onnx_rank, TYPES),
+        onnx(_onnx_rank, TYPES_WITH_I64),
     ],
     faults=[
         misreporting(
@@ -40,4 +43,4 @@ RANK = measuring(
             lambda spec: tuple(length for length in spec.declared_shape if length >= 0),
         )
     ],
-)
+).extended(readers=[replace(plain_reader("tflite", "RANK"), needs_only_shapes=True)])

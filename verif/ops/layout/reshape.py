@@ -15,9 +15,9 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, not_in_tosa, refusing
+from verif.ops.kit.movement.axes import checked_axis
 from verif.ops.kit.movement.family import (
     TOSA_TYPES,
-    TYPES,
     Feedable,
     Refused,
     Tables,
@@ -25,9 +25,12 @@ from verif.ops.kit.movement.family import (
     movement,
 )
 from verif.ops.kit.movement.faults import LONG_COLUMN, misshaping
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import index_type
+from verif.ops.kit.movement.reading import onnx_list
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import RANK_LIMIT
 from verif.ops.kit.shapes import random_shape, with_length
@@ -166,20 +169,55 @@ def _inferred_as_declared(case: Case[Reshape]) -> Shape:
 
 
 _COPIES_ZERO = when(lambda case: case.attributes.copies_zero, _ONNX_ONLY)
+
+
+def _read_tflite(node: Reading) -> Call:
+    """The kernel turns to the options only if no input holds a list of lengths."""
+    option = node.attribute("newShape", ())
+    if node.has(1):
+        listed = node.integers(1)
+        if len(node.spec(1).shape) == 1:
+            return node.call(Reshape, 0, shape=listed)
+    # Early converters wrote a scalar's shape as [0].
+    return node.call(Reshape, 0, shape=() if option == (0,) else option)
+
+
+def _read_onnx(node: Reading) -> Call:
+    shape, allowzero = node.integers(1), node.attribute("allowzero", 0)
+    return node.call(Reshape, 0, shape=shape, allowzero=allowzero if 0 in shape else None)
+
+
+def _read_unsqueeze(node: Reading) -> Call:
+    """With one axis, it is an expand_dims."""
+    axes, shape = onnx_list(node, "axes", 1, since=13), list(node.spec(0).shape)
+    node.only_if(axes is None or len(axes) != 1)
+    require(axes is not None, "it must state axes")
+    rank = len(shape) + len(axes or ())
+    for axis in sorted({checked_axis(axis, rank) for axis in axes or ()}):
+        shape.insert(axis, 1)
+    require(len(shape) == rank, "axes must name no axis twice")
+    return node.call(Reshape, 0, shape=tuple(shape))
+
+
 RESHAPE = movement(
     "reshape",
     reshaped,
     _shapes,
     [
-        tf("Reshape", TYPES, "shape", Tshape=index_type).unless(_COPIES_ZERO),
+        tf("Reshape", TYPES_WITH_I64, "shape", Tshape=index_type).unless(_COPIES_ZERO),
         tflite("RESHAPE", TFLITE_ANY_TYPE, "shape").unless(_COPIES_ZERO),
-        onnx(_onnx_reshape, TYPES).named("Reshape"),
+        onnx(_onnx_reshape, TYPES_WITH_I64).named("Reshape"),
         tosa(tosa_reshape, TOSA_TYPES).named("RESHAPE").unless(_COPIES_ZERO),
     ],
     _RESHAPE_TABLES,
     attributes=Reshape,
     parameters=["shape"],
     is_noncanonical=keeps_static_shape,
+    readers=[
+        Reader("tflite", "RESHAPE", _read_tflite),
+        Reader("onnx", "Reshape", _read_onnx),
+        Reader("onnx", "Unsqueeze", _read_unsqueeze),
+    ],
     faults=[
         *RESHAPING_FAULTS,
         misshaping(

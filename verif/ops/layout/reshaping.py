@@ -6,12 +6,12 @@ from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.ops.kit.calls import input_shape, rank_of
-from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import length_faults, misplacing, misshaping
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BF16
 
-TFLITE_ANY_TYPE = {dtype: 1 for dtype in TYPES if dtype is not BF16}
+TFLITE_ANY_TYPE = {dtype: 1 for dtype in TYPES_WITH_I64 if dtype is not BF16}
 
 
 def reshaped(case: Case, data: Array) -> Array:

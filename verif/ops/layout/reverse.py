@@ -22,6 +22,7 @@ from verif.ops.kit.movement.faults import LONG_COLUMN, WIDER_THAN_A_BYTE, length
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import counted_forward, random_shape
 from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
@@ -173,6 +174,7 @@ REVERSE = movement(
     _TABLES,
     attributes=Reverse,
     parameters=["axes"],
+    readers=[plain_reader("tflite", "REVERSE_V2", "axes")],
     faults=[
         _flipping("nothing_reversed", "the input is copied as it is", lambda case: []),
         _flipping("only_first_axis_read", "only one axis is reversed", lambda c: _axes(c)[:1]),

@@ -25,6 +25,8 @@ from verif.ops.kit.movement.lean import (
     refusal,
 )
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, when
+from verif.ops.kit.nodes.plain_reader import plain_reader
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
@@ -164,6 +166,11 @@ def _misreading(name: str, text: str, lengths: Callable[[Array, int], Array]) ->
     return misplacing(name, text, move, lambda case: case.outputs[0].size)
 
 
+def _read_tflite(node: Reading) -> Call:
+    batch_axis, time_axis = node.attribute("batchDim", 0), node.attribute("seqDim", 0)
+    return node.call(ReverseSequence, 0, 1, batch_axis=batch_axis, time_axis=time_axis)
+
+
 REVERSE_SEQUENCE = lean_movement(
     "reverse_sequence",
     _reading(_source),
@@ -175,6 +182,10 @@ REVERSE_SEQUENCE = lean_movement(
     check_values=_check_values,
     fill=_fill,
     words=lambda call: [*usual_words(call), "i32" * (call.operands[1].dtype is I32)],
+    readers=[
+        Reader("tflite", "REVERSE_SEQUENCE", _read_tflite),
+        plain_reader("onnx", "ReverseSequence"),
+    ],
     faults=[
         _misreading("lengths_ignored", "the whole axis is reversed", lambda own, n: own * 0 + n),
         _misreading("first_length_shared", "every batch has the first length", lambda x, _: x[:1]),

@@ -11,10 +11,12 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Fault, only_formats
 from verif.core.graph import Value
+from verif.core.rule import require
 from verif.core.tensor import Shape
 from verif.ops.kit.calls import call_of, input_shape
-from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import I32, I64
 from verif.ops.layout.measuring import measuring, misreporting
@@ -62,14 +64,27 @@ def _ignoring(attribute: str, name: str, text: str) -> Fault:
 
 _call, _fault = partial(call_of, ShapeAttributes), partial(misreporting, lengths)
 _TFLITE = tflite("SHAPE", TFLITE_ANY_TYPE, options="ShapeOptions", outType=_output_type)
+
+
+def _read_tflite(node: Reading) -> Call:
+    output = node.type_attribute("outType", I32)
+    require(output in (I32, I64), "its output must be i32 or i64")
+    return node.call(ShapeAttributes, 0, output="i64" if output is I64 else "i32")
+
+
+def _read_onnx(node: Reading) -> Call:
+    start, end = node.attribute("start"), node.attribute("end")
+    return node.call(ShapeAttributes, 0, output="i64", start=start, end=end)
+
+
 SHAPE = measuring(
     "shape",
     ShapeAttributes,
     lengths,
     [
-        tf("Shape", TYPES, out_type=_output_type).unless(_sliced),
+        tf("Shape", TYPES_WITH_I64, out_type=_output_type).unless(_sliced),
         _TFLITE.unless(_sliced),
-        onnx(_onnx_shape, TYPES).named("Shape"),
+        onnx(_onnx_shape, TYPES_WITH_I64).named("Shape"),
     ],
     directed=[
         _call((65540,)).with_dynamic(0),
@@ -106,4 +121,10 @@ SHAPE = measuring(
         _ignoring("end", "end_ignored", "the end of the part to report is ignored"),
         _ignoring("output", "output_type_ignored", "the lengths are always i32"),
     ],
-).extended(exemptions=[only_formats(["onnx"], _SLICED_IN_ONNX).of("start_ignored end_ignored")])
+).extended(
+    readers=[
+        Reader("tflite", "SHAPE", _read_tflite, needs_only_shapes=True),
+        Reader("onnx", "Shape", _read_onnx, needs_only_shapes=True),
+    ],
+    exemptions=[only_formats(["onnx"], _SLICED_IN_ONNX).of("start_ignored end_ignored")],
+)

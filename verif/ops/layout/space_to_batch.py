@@ -17,7 +17,9 @@ from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.movement.family import TYPES, Refused, movement
 from verif.ops.kit.movement.faults import misplacing
 from verif.ops.kit.movement.nodes import fed_attributes
+from verif.ops.kit.movement.reading import pairs
 from verif.ops.kit.nodes.forms import tf, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.slicing import pad_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import padded_shape
@@ -115,6 +117,12 @@ _PADS_WITH_ZERO_POINT = when(
     lambda case: case.operands[0].stored_zero and np.max(case.attributes.pads) > 0,
     "SpaceToBatchND pads with a stored 0, not with the zero point",
 )
+
+
+def _read_tflite(node: Reading) -> Call:
+    return node.call(SpaceToBatch, 0, block=node.integers(1), pads=pairs(node, 2))
+
+
 SPACE_TO_BATCH = movement(
     "space_to_batch",
     space_to_batch,
@@ -137,6 +145,7 @@ SPACE_TO_BATCH = movement(
     ),
     attributes=SpaceToBatch,
     parameters=["block", "pads"],
+    readers=[Reader("tflite", "SPACE_TO_BATCH_ND", _read_tflite)],
     faults=[
         *block_faults(space_to_batch, _packing, "pads"),
         misplacing(

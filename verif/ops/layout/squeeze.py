@@ -21,8 +21,10 @@ from verif.ops.kit.movement.lean import (
     refusal,
 )
 from verif.ops.kit.movement.nodes import fed_attributes
+from verif.ops.kit.movement.reading import onnx_list
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.lengths import parameter
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.shapes import random_shape, with_new_axis
 from verif.ops.kit.types import F32, I8, I64
@@ -75,7 +77,7 @@ _FORMS = [
     ),
     tflite(
         "SQUEEZE",
-        TFLITE_ANY_TYPE | {I64: 1},
+        TFLITE_ANY_TYPE,
         options="SqueezeOptions",
         squeezeDims=lambda case: list(case.attributes.axes or ()),
     ).unless(
@@ -123,6 +125,15 @@ _TABLES = LeanTables(
     random=_random,
 )
 
+
+def _read_tflite(node: Reading) -> Call:
+    return node.call(Squeeze, 0, axes=node.attribute("squeezeDims") or None)
+
+
+def _read_onnx(node: Reading) -> Call:
+    return node.call(Squeeze, 0, axes=onnx_list(node, "axes", 1, since=13))
+
+
 SQUEEZE = lean_movement(
     "squeeze",
     reshaped,
@@ -131,6 +142,7 @@ SQUEEZE = lean_movement(
     _TABLES,
     attributes=Squeeze,
     parameters={"axes": [I64]},
+    readers=[Reader("tflite", "SQUEEZE", _read_tflite), Reader("onnx", "Squeeze", _read_onnx)],
     faults=[
         *ORDER_FAULTS,
         misshaping(

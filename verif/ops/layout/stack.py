@@ -17,7 +17,9 @@ from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.movement.axes import AXIS_AS_TF_DEMANDS, axis_faults, axis_refused, checked_axis
 from verif.ops.kit.movement.family import TYPES, Refused, Tables, movement
 from verif.ops.kit.movement.faults import LONG_COLUMN
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape, with_new_axis
@@ -98,12 +100,20 @@ _TABLES = Tables(
         axis_refused(AXIS_AS_TF_DEMANDS, _call((3, 4), (3, 4), axis=3).with_outputs((3, 4, 2))),
     ],
 )
+
+
+def _read_tflite(node: Reading) -> Call:
+    parts = node.take_all()
+    node.expect("valuesCount", len(parts))
+    return node.call(Stack, *parts, axis=node.attribute("axis", 0))
+
+
 STACK = movement(
     "stack",
     stack,
     _shapes,
     [
-        tf("Pack", TYPES, N=_count, axis=lambda case: case.attributes.stated.get("axis")),
+        tf("Pack", TYPES_WITH_I64, N=_count, axis=lambda case: case.attributes.stated.get("axis")),
         tflite(
             "PACK",
             PACK_VERSIONS,
@@ -111,11 +121,12 @@ STACK = movement(
             valuesCount=_count,
             axis=lambda case: case.attributes.axis,
         ),
-        onnx(_onnx, TYPES),
+        onnx(_onnx, TYPES_WITH_I64),
         tosa(_tosa, TYPES).unless(PAST_TOSA_LEVEL),
     ],
     _TABLES,
     operands=[Operand("inputs", count="one or more")],
     attributes=Stack,
+    readers=[Reader("tflite", "PACK", _read_tflite)],
     faults=[*axis_faults(stack, added=1), *input_faults(stack)],
 )

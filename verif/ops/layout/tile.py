@@ -17,7 +17,6 @@ from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.movement.family import (
     TOSA_TYPES,
-    TYPES,
     Feedable,
     Refused,
     Tables,
@@ -25,13 +24,14 @@ from verif.ops.kit.movement.family import (
     movement,
 )
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing, misshaping
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import index_type, tosa_scalar
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 from verif.ops.layout.broadcastto import repeated_axes, repeating_faults, source_shape
 
-_VERSIONS = by_type({1: (F32, I16, I32, U8, BOOL, QU8, QI16), 3: (I8, QI8)})
+_VERSIONS = by_type({1: (F32, I16, I32, I64, U8, BOOL, QU8, QI16), 3: (I8, QI8)})
 _ONE_PER_AXIS = Rule(
     "there is not one multiple for each axis", OUTSIDE_TOSA, fault="multiples_unchecked"
 )
@@ -106,9 +106,9 @@ TILE = movement(
     tile,
     _shapes,
     [
-        tf("Tile", TYPES, "multiples", Tmultiples=index_type),
+        tf("Tile", TYPES_WITH_I64, "multiples", Tmultiples=index_type),
         tflite("TILE", _VERSIONS, "multiples"),
-        onnx("Tile", TYPES, "multiples"),
+        onnx("Tile", TYPES_WITH_I64, "multiples"),
         tosa("TILE", TOSA_TYPES, "multiples").unless(tosa_scalar),
     ],
     _TABLES,

@@ -19,7 +19,6 @@ from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.movement.family import (
     TOSA_TYPES,
-    TYPES,
     Feedable,
     Refused,
     Tables,
@@ -34,10 +33,12 @@ from verif.ops.kit.movement.faults import (
     running,
     stride_of_16_bits,
 )
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import fed_attributes, index_type, tosa_scalar
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import transpose_version
-from verif.ops.kit.shapes import random_shape
+from verif.ops.kit.shapes import counted_forward, random_shape
 from verif.ops.kit.types import F16, F32, I32, I64, QI8
 from verif.ops.layout.reshaping import TFLITE_ANY_TYPE
 
@@ -156,14 +157,23 @@ _TABLES = Tables(
         )
     ],
 )
+
+
+def _read_tflite(node: Reading) -> Call:
+    rank = len(node.spec(0).shape)
+    return node.call(Transpose, 0, perm=tuple(counted_forward(n, rank) for n in node.integers(1)))
+
+
 TRANSPOSE = movement(
     "transpose",
     transpose,
     _shapes,
     [
-        tf("Transpose", TYPES, "perm", Tperm=index_type).unless(_omitted),
+        tf("Transpose", TYPES_WITH_I64, "perm", Tperm=index_type).unless(_omitted),
         tflite("TRANSPOSE", TFLITE_ANY_TYPE, "perm", version=_tflite_version).unless(_omitted),
-        onnx("Transpose", TYPES, perm=lambda c: c.attributes.perm or None).unless(fed_attributes),
+        onnx("Transpose", TYPES_WITH_I64, perm=lambda c: c.attributes.perm or None).unless(
+            fed_attributes
+        ),
         tosa("TRANSPOSE", TOSA_TYPES, perms=lambda case: list(_perm(case))).unless(
             _omitted, tosa_scalar
         ),
@@ -172,6 +182,7 @@ TRANSPOSE = movement(
     attributes=Transpose,
     parameters=["perm"],
     is_noncanonical=_moves_no_axis,
+    readers=[Reader("tflite", "TRANSPOSE", _read_tflite)],
     faults=[
         _permuting(
             "perm_inverted",

@@ -27,6 +27,7 @@ from verif.ops.kit.movement.faults import (
     stride_of_16_bits,
 )
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.slicing import slice_at
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import TENSOR_LIMIT
@@ -132,6 +133,13 @@ _TABLES = Tables(
         axis_refused(AXIS_AS_TF_DEMANDS, _call((2, 2), axis=2).with_outputs((2,), (2,))),
     ],
 )
+
+
+def _read_tflite(node: Reading) -> Call:
+    node.expect("num", len(node.outputs))
+    return node.call(Unstack, 0, axis=node.attribute("axis", 0))
+
+
 UNSTACK = movement(
     "unstack",
     unstack,
@@ -150,6 +158,7 @@ UNSTACK = movement(
     ],
     _TABLES,
     attributes=Unstack,
+    readers=[Reader("tflite", "UNPACK", _read_tflite)],
     faults=[
         *axis_faults(_in_equal_parts, fits=lambda case: case.operands[0].size),
         _reading("outputs_in_reverse_order", "the outputs come last to first", np.flip, 2),

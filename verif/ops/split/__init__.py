@@ -13,12 +13,14 @@ from verif.ops.kit.calls import input_shape, rank_of
 from verif.ops.kit.faults import not_in_tosa, refusing
 from verif.ops.kit.movement.family import INDEX_TYPES, TYPES, copying, fed_tags
 from verif.ops.kit.movement.faults import running, stride_of_16_bits
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.forms import Form, by_type, onnx, tf, when
 from verif.ops.kit.nodes.lengths import Lengths, parameter
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, I8, I16, I32, QI8, QI16, QU8, U8
 from verif.ops.split import calls
+from verif.ops.split.readers import READERS
 from verif.ops.split.reference import (
     INFERRED,
     POSITIVE_COUNT,
@@ -131,11 +133,11 @@ _UNEQUAL_PARTS = when(
     "the operator splits by count only into equal parts",
 )
 _FORMS = (
-    tf(_tf, TYPES).named("Split", "SplitV").unless(_UNEQUAL_PARTS),
+    tf(_tf, TYPES_WITH_I64).named("Split", "SplitV").unless(_UNEQUAL_PARTS),
     Form("tflite", TYPES, _tflite, _tflite_obstacle)
     .named("SPLIT", "SPLIT_V")
     .unless(_UNEQUAL_PARTS),
-    onnx(_onnx, TYPES)
+    onnx(_onnx, TYPES_WITH_I64)
     .named("Split")
     .unless(
         when(
@@ -346,6 +348,7 @@ SPLIT = copying("split", parts, infer, _FORMS, calls.all_calls).extended(
     words=calls.words,
     tags=fed_tags,
     rules=calls.REFUSALS_IN_EVERY_TYPE,
+    readers=READERS,
     faults=_FAULTS,
     defects=_DEFECTS,
 )

@@ -15,7 +15,7 @@ from verif.ops.indexing import common
 from verif.ops.indexing.common import has_axes
 from verif.ops.indexing.strided_slice import reference
 from verif.ops.indexing.strided_slice.faults import FAULTS
-from verif.ops.indexing.strided_slice.forms import FORMS, HIGHEST, LOWEST
+from verif.ops.indexing.strided_slice.forms import FORMS, HIGHEST, LOWEST, READERS
 from verif.ops.indexing.strided_slice.reference import LIMITS, StridedSlice
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.defects import in_both_literts
@@ -158,6 +158,7 @@ STRIDED_SLICE = movement(
     parameters=[*LIMITS, "axes"],
     calibrate=lambda c: shared_quantization(c.with_attributes(strides=c.attributes.steps)),
     is_noncanonical=_is_noncanonical,
+    readers=READERS,
     faults=FAULTS,
     defects=[
         *in_both_literts(

@@ -2,21 +2,26 @@
 
 import math
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.graph import Value
+from verif.core.rule import require
 from verif.ops.indexing import common
 from verif.ops.indexing.common import TO_THE_END, TO_THE_START, has_axes, limit
 from verif.ops.indexing.strided_slice import reference
 from verif.ops.indexing.strided_slice.reference import LIMITS, StridedSlice, Subscript, walk
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.movement.family import TYPES
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.nodes import fed_attributes, index_type
+from verif.ops.kit.movement.reading import onnx_list
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import BOOL, F32, I8, I16, I32, QI8, QI16, QU8, U8
+from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
-_VERSIONS = by_type({1: (F32, I16, I32, U8, QU8), 2: (I8, QI8, QI16), 3: (BOOL,)})
+_VERSIONS = by_type({1: (F32, I16, I32, I64, U8, QU8), 2: (I8, QI8, QI16), 3: (BOOL,)})
 _OPTIONS = ("beginMask", "endMask", "ellipsisMask", "newAxisMask", "shrinkAxisMask")
 
 HIGHEST, LOWEST = 2**31 - 1, -(2**31)
@@ -111,8 +116,47 @@ def _every_nth(write: Writer, data: Value, axis: int, stride: int, count: int) -
 _is_scalar = when(lambda case: not rank_of(case), "the format's slice takes no scalar")
 _lowest_stride = when(lambda c: LOWEST in c.attributes.steps, "TFLite takes no stride of -2^31")
 FORMS = [
-    tf(_tf, TYPES).named("StridedSlice").unless(has_axes),
+    tf(_tf, TYPES_WITH_I64).named("StridedSlice").unless(has_axes),
     tflite(_tflite, _VERSIONS).named("STRIDED_SLICE").unless(_lowest_stride, has_axes),
-    onnx(_onnx, TYPES).named("Slice").unless(_onnx_obstacle),
+    onnx(_onnx, TYPES_WITH_I64).named("Slice").unless(_onnx_obstacle),
     tosa(_tosa, TYPES).unless(has_axes, _is_scalar, fed_attributes),
 ]
+
+
+def _read_tflite(node: Reading) -> Call:
+    begin, end, strides = map(node.integers, (1, 2, 3))
+    masks = {
+        name: node.attribute(key, 0) for name, key in zip(reference.MASKS, _OPTIONS, strict=True)
+    }
+    for name in ("begin_mask", "end_mask"):  # The axes that have no entry are whole anyway.
+        masks[name] &= (1 << len(begin)) - 1
+    stated = {name: bits or None for name, bits in masks.items()}
+    return node.call(StridedSlice, 0, begin=begin, end=end, strides=strides, **stated)
+
+
+def _in_32_bits(numbers: tuple[int, ...] | None) -> tuple[int, ...]:
+    """No axis is so long that this changes a slice."""
+    return tuple(min(max(number, LOWEST), HIGHEST) for number in numbers or ())
+
+
+def _read_onnx(node: Reading) -> Call:
+    begin = _in_32_bits(onnx_list(node, "starts", 1, since=10))
+    end = _in_32_bits(onnx_list(node, "ends", 2, since=10))
+    axes = onnx_list(node, "axes", 3, since=10) or tuple(range(len(begin)))
+    strides = _in_32_bits(node.integers(4)) if node.has(4) else (1,) * len(begin)
+    if min(strides, default=1) < 0:  # ONNX clamps these limits in its own way.
+        return node.call(StridedSlice, 0, begin=begin, end=end, strides=strides, axes=axes)
+
+    # With an entry for each axis, the other formats can have a model too.
+    shape = node.spec(0).shape
+    require(shape, "the data must have an axis")
+    require(len(begin) == len(end) == len(axes) == len(strides), "its lists must be as long")
+    common.require_distinct_axes(axes, len(shape))
+    entries = [(0, length, 1) for length in shape]
+    for axis, first, last, stride in zip(axes, begin, end, strides, strict=True):
+        entries[axis] = (first, last, stride)
+    begin, end, strides = zip(*entries, strict=True)
+    return node.call(StridedSlice, 0, begin=begin, end=end, strides=strides)
+
+
+READERS = [Reader("tflite", "STRIDED_SLICE", _read_tflite), Reader("onnx", "Slice", _read_onnx)]
