@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, Arrays, DType
@@ -34,6 +35,7 @@ from verif.ops.kit.movement.faults import Move, running, stride_of_16_bits
 from verif.ops.kit.nodes import slicing
 from verif.ops.kit.nodes.forms import Form, onnx, tf
 from verif.ops.kit.nodes.lengths import Lengths
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import linear_parameters
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32, I32, I64, QI8, QU8
@@ -257,6 +259,13 @@ def _has_one_input_length_for_many_axes(case: Case[CenterCropPad]) -> bool:
     return bool(case.parameters) and len(case.attributes.shape) == 1 < len(axes_of(case))
 
 
+def _read_onnx(node: Reading) -> Call:
+    shape, shape_type = node.integers(1), node.spec(1).dtype.value
+    return node.call(
+        CenterCropPad, 0, shape=shape, shape_type=shape_type, axes=node.attribute("axes")
+    )
+
+
 CENTER_CROP_PAD = copying("center_crop_pad", centred, infer, _FORMS, calls.all_calls).extended(
     attributes=CenterCropPad,
     parameters={"shape": [I64, I32]},
@@ -264,6 +273,7 @@ CENTER_CROP_PAD = copying("center_crop_pad", centred, infer, _FORMS, calls.all_c
     words=calls.words,
     tags=calls.tags,
     rules=calls.REFUSALS,
+    readers=[Reader("onnx", "CenterCropPad", _read_onnx)],
     faults=_FAULTS,
     defects=[
         Defect(

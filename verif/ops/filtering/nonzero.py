@@ -27,6 +27,8 @@ from verif.ops.kit.deciding_values import (
 from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.movement.lean import PLAIN_TYPES, LeanTables
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
+from verif.ops.kit.nodes.plain_reader import plain_reader
+from verif.ops.kit.nodes.reading import Reader
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -189,6 +191,10 @@ NONZERO = Operator(
         tf("Where", PLAIN_TYPES).unless(_outside_onnx),
         tflite("WHERE", _VERSIONS, options="WhereOptions").unless(_outside_onnx),
         onnx(_onnx, PLAIN_TYPES).named("NonZero"),
+    ],
+    readers=[
+        Reader("tflite", "WHERE", lambda node: node.call(NonZero, 0, by_element=True)),
+        plain_reader("onnx", "NonZero"),
     ],
     calls=_TABLES.calls,
     random_calls=_TABLES.random_calls,

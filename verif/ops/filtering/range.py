@@ -21,7 +21,9 @@ from verif.ops.kit import faults as common
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.deciding_values import counted_output, deciding_values, require_no_subnormals
 from verif.ops.kit.movement.lean import refusal
+from verif.ops.kit.movement.reading import scalar
 from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import ELEMENT_LIMIT, Operand
 from verif.ops.kit.operator import Operator
@@ -207,6 +209,11 @@ _FAULTS = [
 ]
 _AWAY = when(_leads_away, "only ONNX allows a delta that leads away from the limit")
 
+
+def _read(node: Reading) -> Call:
+    return node.call(NoAttributes, *(scalar(node.take(position)) for position in range(3)))
+
+
 RANGE = Operator(
     name="range",
     operands=[Operand("start"), Operand("limit"), Operand("delta")],
@@ -219,6 +226,7 @@ RANGE = Operator(
         tflite("RANGE", by_type({1: (F32, I32), 2: (I64,)}), options="RangeOptions").unless(_AWAY),
         onnx("Range", (F32, I16, I32, I64)),
     ],
+    readers=[Reader("tflite", "RANGE", _read), Reader("onnx", "Range", _read)],
     calls=_calls,
     random_calls=_random_calls,
     fill=lambda case, stream: deciding_values(case, _draw),

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.graph import Value
@@ -13,6 +14,7 @@ from verif.ops.grid_sample.attributes import GridSample, plan_of
 from verif.ops.grid_sample.reference import EXACT
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -81,6 +83,13 @@ _DEFECTS = (
 _GRID = Operand(
     "grid", lambda dtype: (F32, F16) if dtype is F32 else (F16, F32), type_rule=attributes.GRID_TYPE
 )
+
+
+def _read_onnx(node: Reading) -> Call:
+    stated = {name: node.attribute(name) for name in attributes.ONNX_ATTRIBUTES}
+    return node.call(GridSample, 0, 1, **stated, opset=min(node.opset, 22))  # Its last change.
+
+
 GRID_SAMPLE = Operator(
     name="grid_sample",
     operands=[Operand("input"), _GRID],
@@ -92,6 +101,7 @@ GRID_SAMPLE = Operator(
     format_answers=accuracy.FORMAT_ANSWERS,
     tolerated_answers=accuracy.TOLERATED_ANSWERS,
     forms=[onnx(_onnx, FLOATS).named("GridSample")],
+    readers=[Reader("onnx", "GridSample", _read_onnx)],
     calls=calls.all_calls,
     random_calls=calls.random_calls,
     fill=grids.fill,

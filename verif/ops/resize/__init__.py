@@ -11,7 +11,7 @@ from verif.ops.kit.arithmetic.interpolation import fill_image, require_headroom
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I32
-from verif.ops.resize import answers, calls, faults, flags, forms, onnx, onnx_calls, tosa
+from verif.ops.resize import answers, calls, faults, flags, forms, onnx, onnx_calls, readers, tosa
 from verif.ops.resize.defects import DEFECTS
 from verif.ops.resize.plan import Convention
 
@@ -61,6 +61,7 @@ RESIZE = _resize(
     parameters={"size": [I32], **forms.ONNX_PARAMETERS},
     integer_parameters=forms.integer_parameters,
     forms=forms.IMAGE_FORMS,
+    readers=readers.IMAGE_READERS,
     calls=_image_calls,
     random_calls=calls.random_calls,
     rules=[onnx.POSITIVE_SCALE, flags.NOT_BOTH_FLAGS, tosa.DOWNSCALE],
@@ -72,6 +73,7 @@ RESIZE3D = _resize(
     attributes=onnx.VolumeResize,
     parameters=forms.ONNX_PARAMETERS,
     forms=forms.VOLUME_FORMS,
+    readers=readers.VOLUME_READERS,
     calls=onnx_calls.volume_calls,
     random_calls=onnx_calls.random_volumes,
     rules=[onnx.POSITIVE_SCALE],

@@ -17,6 +17,7 @@ from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.detection.non_max_suppression.faults import FAULTS
+from verif.ops.detection.non_max_suppression.readers import READERS
 from verif.ops.detection.non_max_suppression.reference import (
     INCLUSIVE,
     SPECIFIED,
@@ -299,6 +300,7 @@ NON_MAX_SUPPRESSION = Operator(
     ],
     tolerated_answers=_TOLERATED_ANSWERS,
     forms=_FORMS,
+    readers=READERS,
     calls=_calls,
     random_calls=_random_calls,
     fill=_fill,

@@ -27,6 +27,7 @@ from verif.ops.kit.generic_faults import generic_faults
 from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.movement.lean import moved_output, refusal
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import ELEMENT_LIMIT, Operand
 from verif.ops.kit.operator import Operator
@@ -194,6 +195,14 @@ _FAULTS = [
     EMPTY_TENSOR_REFUSED,
 ]
 
+
+def _read_onnx(node: Reading) -> Call:
+    stated = {name: node.attribute(name) for name in RoiAlign.fields()}
+    if node.opset < 16:  # It had no such attribute, and did not move the corners.
+        stated |= _UNSHIFTED
+    return node.call(RoiAlign, 0, 1, 2, **stated)
+
+
 _ROI_ALIGN = Operator(
     name="roi_align",
     operands=[Operand("images"), Operand("rois"), Operand("batch_indices", [I64])],
@@ -212,6 +221,7 @@ _ROI_ALIGN = Operator(
         )
     ],
     forms=[onnx(_onnx, (F32, F16, BF16)).named("RoiAlign")],
+    readers=[Reader("onnx", "RoiAlign", _read_onnx)],
     calls=_calls,
     random_calls=_random_calls,
     fill=_fill,

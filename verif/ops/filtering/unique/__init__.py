@@ -34,6 +34,7 @@ from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.movement.lean import PLAIN_TYPES, LeanTables, refusal
 from verif.ops.kit.movement.nodes import within_tflite_quantization
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -213,6 +214,20 @@ def _has_empty_slices(case: Case[Unique]) -> bool:
     return length > 0 and 0 in inner
 
 
+def _read_tflite(node: Reading) -> Call:
+    index_type = node.type_attribute("idxOutType", I32)
+    require(index_type in (I32, I64), "its indices must be i32 or i64")
+    return node.call(Unique, 0, sorted=False, outputs="inverse", index_type=str(index_type))
+
+
+def _read_onnx(node: Reading) -> Call:
+    wanted = tuple(name for at, name in enumerate(Groups._fields, 1) if node.has_output(at))
+    outputs = next((key for key, names in INDEX_OUTPUTS.items() if names == wanted), None)
+    require(outputs and node.has_output(0), "opverif cannot represent this choice of its outputs")
+    axis, is_sorted = node.attribute("axis"), node.flag("sorted")
+    return node.call(Unique, 0, axis=axis, sorted=is_sorted, outputs=outputs)
+
+
 UNIQUE = Operator(
     name="unique",
     operands=[Operand("data")],
@@ -222,6 +237,7 @@ UNIQUE = Operator(
     reference=_reference,
     computation=Computation.EXACT,
     forms=within_tflite_quantization(_FORMS),
+    readers=[Reader("tflite", "UNIQUE", _read_tflite), Reader("onnx", "Unique", _read_onnx)],
     calls=_TABLES.calls,
     random_calls=_TABLES.random_calls,
     fill=_fill,
