@@ -10,7 +10,9 @@ import pytest
 from ai_edge_litert import schema_py_generated as tflite
 from flatbuffers import flexbuffers
 
+from tests.generate.model.building import node, onnx_model, saved
 from tests.support import ROOT, InProcess, read_json, write_outcome
+from tools.read_back import READ, outcome_of
 from verif import ops, plugin
 from verif.core.errors import InputError, Refusal
 from verif.core.formats import FORMATS
@@ -18,6 +20,8 @@ from verif.core.selection import Selection
 from verif.diagnose.coverage import false_exemptions, measure
 from verif.diagnose.subject import Planned
 from verif.generate.build import build_case
+from verif.generate.model.layer import readers_of
+from verif.generate.model.model_cases import ModelRequest, model_cases
 from verif.generate.pipeline import generate
 from verif.generate.plan import Request, plan
 from verif.generate.witness import witness
@@ -36,6 +40,7 @@ def install(tmp_path, monkeypatch):
     def forget():
         ops._plugins.cache_clear()
         ops.aliases.cache_clear()
+        readers_of.cache_clear()
 
     def installed(source, name="vendor", target=""):
         info = site / f"{name}-1.0.dist-info"
@@ -100,6 +105,38 @@ def test_a_quantized_custom_node_has_its_scales_and_any_list(install):
 def test_a_dialect_may_have_fewer_types_than_its_base(install):
     install(EXAMPLE.replace(", DType.F16", ""))
     assert {case.dtype for case in ops.table_cases("grid_sample_v2")} == {"f32"}
+
+
+@pytest.mark.parametrize("format_name", ["tflite", "onnx"])
+def test_a_custom_node_is_read_back(install, format_name):
+    install(THRESHOLD)
+    case = case_named("npu_threshold", "npu_threshold_7x7_f32_level0.75")
+    assert outcome_of(build_case(case, 1, [format_name]), format_name) == READ
+
+
+@pytest.mark.parametrize(("domain", "shapes"), [("com.example.npu", [(1, 2, 4, 3)]), ("acme", [])])
+def test_a_custom_node_is_read_only_in_its_own_domain(install, tmp_path, domain, shapes):
+    install(EXAMPLE)
+    sampling = node("GridSampleV2", "image grid", "y", domain=domain, channel_last=1)
+    model = onnx_model([sampling], {"image": [1, 5, 6, 3], "grid": [1, 2, 4, 2]}, "y", {})
+    cases, source = model_cases(ModelRequest(saved(model, tmp_path), 1))
+    assert [case.outputs[0].shape for case in cases] == shapes
+    assert len(source.left_out) == 1 - len(shapes)
+
+
+def test_a_plugin_can_have_a_reader_of_its_own(install, tmp_path):
+    own = """
+from verif.plugin import Reader
+
+THRESHOLD = THRESHOLD.extended(
+    readers=[Reader("onnx", "Gate", lambda n: n.call(Threshold, 0, level=n.number(1)), True)]
+)
+"""
+    install(THRESHOLD + own)
+    gate = node("Gate", "x level", "y", domain="acme")
+    model = onnx_model([gate], {"x": [3]}, "y", {"level": np.float32(0.25)})
+    (case,), _ = model_cases(ModelRequest(saved(model, tmp_path), 1))
+    assert (case.op, case.attributes.level) == ("npu_threshold", 0.25)
 
 
 def test_a_misspelt_exemption_gets_one_line(install):

@@ -1,15 +1,18 @@
 """Nodes of operators that a format does not define."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import DType
 from verif.core.graph import Custom, Value
 from verif.ops.kit.nodes.forms import Form, tosa_limits
 from verif.ops.kit.nodes.plain_reader import plain_reader
+from verif.ops.kit.nodes.reading import Reading
 from verif.ops.kit.nodes.writer import Writer
 
 
@@ -46,7 +49,14 @@ def custom(
         return made if len(made) > 1 else made[0]
 
     fixed = {key: each for key, each in attributes.items() if not callable(each)}
-    reader = plain_reader(format_name, op, is_custom=True, fixed=fixed)
+    plain = plain_reader(format_name, op, is_custom=True, fixed=fixed)
+
+    def read(node: Reading) -> Call:
+        # Another vendor's node, or another version, may have this name. TFLite has no domains.
+        node.only_if(node.node.custom == Custom(domain if format_name == "onnx" else "", version))
+        return plain.read(node)
+
+    reader = replace(plain, read=read)
     form = Form(format_name, types, recipe, names=(op,), is_custom=True, reader=reader)
     return form.unless(tosa_limits) if format_name == "tosa" else form
 
