@@ -22,6 +22,7 @@ from verif.ops.kit.faults import RANK_5_REFUSED, not_in_tosa
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, checked_axis, misread_axes
 from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, LONG_COLUMN, misplacing
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
 from verif.ops.kit.movement.reading import scalar
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
@@ -31,9 +32,9 @@ from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape, with_length, with_new_axis
-from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, QI8, QU8, U8
+from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, I64, QI8, QU8, U8
 
-_VERSIONS = dict.fromkeys((F32, I8, I32, U8, BOOL, QI8, QU8), 1)
+_VERSIONS = dict.fromkeys((F32, I8, I32, I64, U8, BOOL, QI8, QU8), 1)
 _HAS_DEPTH = Rule("the depth is negative", ("tf", "tflite"), fault="depth_unchecked")
 _OFF_EDGES = {
     "lowest": "highest",
@@ -265,7 +266,7 @@ _FAULTS = [
     FED_PARAMETER_REFUSED,
 ]
 
-_ONNX_TYPES = [dtype for dtype in TYPES if dtype is not BF16 and not dtype.is_quantized]
+_ONNX_TYPES = [dtype for dtype in TYPES_WITH_I64 if dtype is not BF16 and not dtype.is_quantized]
 _ONNX = onnx(_onnx, _ONNX_TYPES).named("OneHot").unless(_onnx_obstacle)
 
 
@@ -290,7 +291,7 @@ _ONE_HOT = movement(
     one_hot,
     _shapes,
     [
-        tf(_native, TYPES).named("OneHot").unless(_wraps),
+        tf(_native, TYPES_WITH_I64).named("OneHot").unless(_wraps),
         tflite(_native, _VERSIONS).named("ONE_HOT").unless(_wraps),
         _ONNX,
         quantized_onnx(_ONNX),

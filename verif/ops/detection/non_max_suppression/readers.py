@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import Any
 
 from verif.core.call import Call
 from verif.core.rule import require
@@ -16,7 +17,7 @@ def _number(node: Reading, position: int) -> float | None:
     return numbers[0] if numbers else None
 
 
-def _thresholds(node: Reading) -> dict[str, float | None]:
+def _thresholds(node: Reading) -> dict[str, Any]:
     score = _number(node, 4)
     return {
         "iou_threshold": _number(node, 3),
@@ -27,8 +28,8 @@ def _thresholds(node: Reading) -> dict[str, float | None]:
 def _read_tflite(outputs: str, node: Reading) -> Call:
     if outputs == "scored":
         require(_number(node, 5) == 0, "opverif has no soft suppression")
-    most = node.integer(2)
-    return node.call(NonMaxSuppression, 0, 1, max_output=most, outputs=outputs, **_thresholds(node))
+    call = node.call(NonMaxSuppression, 0, 1, max_output=node.integer(2), **_thresholds(node))
+    return call.with_attributes(outputs=outputs)
 
 
 def _read_onnx(node: Reading) -> Call:

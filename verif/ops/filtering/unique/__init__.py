@@ -217,7 +217,8 @@ def _has_empty_slices(case: Case[Unique]) -> bool:
 def _read_tflite(node: Reading) -> Call:
     index_type = node.type_attribute("idxOutType", I32)
     require(index_type in (I32, I64), "its indices must be i32 or i64")
-    return node.call(Unique, 0, sorted=False, outputs="inverse", index_type=str(index_type))
+    call = node.call(Unique, 0, sorted=False, index_type=str(index_type))
+    return call.with_attributes(outputs="inverse")
 
 
 def _read_onnx(node: Reading) -> Call:
@@ -225,7 +226,7 @@ def _read_onnx(node: Reading) -> Call:
     outputs = next((key for key, names in INDEX_OUTPUTS.items() if names == wanted), None)
     require(outputs and node.has_output(0), "opverif cannot represent this choice of its outputs")
     axis, is_sorted = node.attribute("axis"), node.flag("sorted")
-    return node.call(Unique, 0, axis=axis, sorted=is_sorted, outputs=outputs)
+    return node.call(Unique, 0, axis=axis, sorted=is_sorted).with_attributes(outputs=outputs)
 
 
 UNIQUE = Operator(
