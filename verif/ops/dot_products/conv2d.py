@@ -2,6 +2,7 @@
 
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
+from verif.ops.dot_products import convolution_readers as readers
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.channels_first import TRANSLATION, with_channels_first
 from verif.ops.dot_products.convolution import OUTPUTS_LAST, RIGHT, Forward
@@ -37,7 +38,7 @@ _FORMS_2D = (
     *family.tosa_forms("CONV2D"),
 )
 _CHANNELS_LAST = family.convolving("conv2d", Plane, _FORMS_2D).extended(
-    faults=[OUTPUTS_LAST], defects=[family.SHORT_BIAS]
+    readers=[readers.CONV_2D], faults=[OUTPUTS_LAST], defects=[family.SHORT_BIAS]
 )
 CONV2D = with_float_ends(
     with_channels_first(with_integer_sums(_CHANNELS_LAST, RIGHT), RIGHT.run),

@@ -3,6 +3,7 @@
 from verif.core.defect import Defect
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
+from verif.ops.dot_products import convolution_readers as readers
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.channels_first import with_channels_first
 from verif.ops.dot_products.convolution import OUTPUTS_LAST, RIGHT, Volume
@@ -28,6 +29,7 @@ _FORMS_3D = (
     *family.tosa_forms("CONV3D"),
 )
 _CHANNELS_LAST = family.convolving("conv3d", Volume, _FORMS_3D, rank=3).extended(
+    readers=[readers.CONV_3D],
     faults=[OUTPUTS_LAST],
     defects=[
         family.NO_DILATION,

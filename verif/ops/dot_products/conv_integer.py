@@ -26,14 +26,23 @@ from verif.ops.dot_products.reference import Multiply
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.faults import named
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import PAST_COUNTERS
 from verif.ops.kit.types import I8
 from verif.ops.kit.windows.faults import window_faults
 from verif.ops.kit.windows.gathering import Windows
-from verif.ops.kit.windows.geometry import Padding, Sliding, leaves_unread, padded_by, pads_of
+from verif.ops.kit.windows.geometry import (
+    Padding,
+    Sliding,
+    leaves_unread,
+    padded_by,
+    pads_of,
+    window_over,
+)
 from verif.ops.kit.windows.layout import onnx_window
+from verif.ops.kit.windows.reading import read_onnx_window
 
 C = TypeVar("C", bound=Call)
 _CHANNELS_MATCH = replace(CHANNELS_MATCH, formats=("onnx",))
@@ -57,7 +66,7 @@ def _infer(call: Call) -> list[TensorSpec]:
     require(not weights.dynamic, "the weights must have no dynamic axis")
     output = moved(convolution.infer(len(image.shape) - 2, _as_convolution(call)), -1, 1)
     for zero, listed in zip(zeros, ((), weights.shape[:1]), strict=False):
-        ZERO_POINT_SHAPE.require(zero.shape in ((), listed))
+        ZERO_POINT_SHAPE.require(zero.shape in ((), (1,), listed))
     return family.integer_output(call, output, math.prod(weights.shape[1:]))
 
 
@@ -76,6 +85,17 @@ def _onnx(write: Writer[ConvInteger], *operands: Value) -> Value:
         case = case.with_attributes(padding="explicit", pads=pads_of(case))
     settings = onnx_window(case) | {"group": sliding.stated.get("groups")}
     return write("ConvInteger", *operands, result=write.case.outputs[0], **settings)
+
+
+def _read(node: Reading) -> Call:
+    window = read_onnx_window(node, node.spec(1).shape[2:])
+    operands, groups = family.read_operands(node), node.attribute("group", 1)
+    call = node.call(ConvInteger, *operands, groups=groups, **window)
+    if call.attributes.padding.startswith("same"):
+        axes = window_over(node.spec(0).shape[2:], call.attributes)
+        is_settled = all(axis.overhang >= 0 for axis in axes)
+        require(is_settled, "its auto_pad works out below zero, which ONNX leaves open")
+    return call
 
 
 def _call(image: Shape, weights: Shape, padding: Padding = "valid", **stated: Any) -> Call:
@@ -160,6 +180,7 @@ CONV_INTEGER = family.integer_product(
     attributes=ConvInteger,
     infer=_infer,
     forms=[onnx(_onnx, BYTES).named("ConvInteger")],
+    readers=[Reader("onnx", "ConvInteger", _read)],
     calls=_calls,
     random_calls=_random_calls,
 ).extended(

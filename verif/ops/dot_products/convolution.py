@@ -15,7 +15,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.dot_products.family import CHANNELS_MATCH
 from verif.ops.dot_products.integer_sums import TosaZeroPoints
-from verif.ops.dot_products.reference import DotProduct, Multiply, Product
+from verif.ops.dot_products.reference import DotProduct, Multiply, Weighted
 from verif.ops.kit.arithmetic.activation import Activation
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, zero_point_of
 from verif.ops.kit.types import F32, I8, QI8, QI16, QU8
@@ -44,7 +44,7 @@ SYMMETRIC_16_BITS = replace(
 )
 
 
-class Convolution(Sliding, Product):
+class Convolution(Sliding, Weighted):
     """The weights are by output channel, the kernel's axes and input channel."""
 
     activation: Activation = "none"

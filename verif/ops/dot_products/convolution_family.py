@@ -17,7 +17,13 @@ from verif.core.dtypes import DType
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.core.tensor import Quantization, shape_name
-from verif.ops.dot_products import convolution, exported_convolutions, nodes, variant_faults
+from verif.ops.dot_products import (
+    convolution,
+    convolution_readers,
+    exported_convolutions,
+    nodes,
+    variant_faults,
+)
 from verif.ops.dot_products.channels_first import (
     as_channels_first,
     as_channels_last,
@@ -66,7 +72,9 @@ def convolving(
     if table.is_in_tosa:
         operator = convolution_with_sets(operator, table)
     if table.transposed:
-        return operator
+        return operator.extended(readers=[convolution_readers.onnx_transposed(rank)])
+    if not table.depthwise:  # ONNX's depthwise layer is one with groups.
+        operator = operator.extended(readers=convolution_readers.onnx_readers(rank))
     with_readings = auto_pad.with_negative_padding(operator)
     if rank == 1:  # That is no fault in ONNX, its only format.
         faults = without(operator.faults, "same_padding_negative")

@@ -4,6 +4,7 @@ from verif.core.defect import Defect
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
+from verif.ops.dot_products import convolution_readers as readers
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.convolution import RIGHT, Depthwise
 from verif.ops.dot_products.integer_sums import with_integer_sums
@@ -70,6 +71,7 @@ _FAULTS = (
     ),
 )
 _LAYER = family.convolving("depthwise_conv2d", Depthwise, _FORMS).extended(
+    readers=[readers.DEPTHWISE_CONV_2D],
     faults=_FAULTS,
     defects=[
         family.SHORT_BIAS,

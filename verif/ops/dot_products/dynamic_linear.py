@@ -16,7 +16,7 @@ from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.dot_products import exported_calls, family, nodes, variant_faults
+from verif.ops.dot_products import exported_calls, family, nodes, product_readers, variant_faults
 from verif.ops.dot_products.family import CHANNELS_MATCH, Row, Tables
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
 from verif.ops.dot_products.float_ends import FloatEnds, as_float_ends, with_float_ends
@@ -25,7 +25,7 @@ from verif.ops.dot_products.narrow_faults import nibble_faults
 from verif.ops.dot_products.reference import (
     DotProduct,
     Multiply,
-    Product,
+    Weighted,
     fixed_point_answers,
     sum_factor,
 )
@@ -42,7 +42,7 @@ from verif.ops.kit.types import F32, QI4, QI8, QI16, QU8
 from verif.ops.kit.windows.layout import rearranged
 
 
-class Linear(Product, FloatEnds):
+class Linear(Weighted, FloatEnds):
     """The weights are by unit and input channel."""
 
     activation: Activation = "none"
@@ -267,6 +267,7 @@ _PRODUCT = family.dot_product(
 )
 _LAYER = family.as_layer(_PRODUCT, _RIGHT).extended(
     attributes=Linear,
+    readers=product_readers.OF_LINEAR,
     meant_for=lambda call: [
         name for name in _PRODUCT.meant_for(call) if name == "tflite" or not _is_only_tflites(call)
     ],

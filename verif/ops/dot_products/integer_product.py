@@ -23,6 +23,7 @@ from verif.ops.kit.arithmetic.exact_sums import multiply
 from verif.ops.kit.arithmetic.fixed_point import wrapped
 from verif.ops.kit.calls import data_word, dynamic_word
 from verif.ops.kit.generic_faults import generic_faults
+from verif.ops.kit.nodes.reading import Reading, Taken
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I8, I32, U8
@@ -98,6 +99,14 @@ def value_calls(sample: Call, longest: Call) -> Iterator[Call]:
         yield typed(sample.but(data="extremes"), first, second, (), ()).tagged("extremes")
     for dtype in BYTES:
         yield typed(longest.but(data="farthest"), dtype, dtype, (), ()).tagged("long")
+
+
+def read_operands(node: Reading) -> list[Taken]:
+    """A zero point that is left out before another is 0."""
+    if node.has(3) and not node.has(2):
+        dtype = node.spec(0).dtype
+        return [*node.take_all(0, 1), node.given(np.zeros((), dtype.storage), dtype), node.take(3)]
+    return node.take_all()
 
 
 def _fill(case: Case, stream: Stream) -> Arrays:

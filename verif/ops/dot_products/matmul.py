@@ -14,7 +14,14 @@ from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
-from verif.ops.dot_products import exported_calls, nodes, qlinear_matmul, tosa_calls, variant_faults
+from verif.ops.dot_products import (
+    exported_calls,
+    nodes,
+    product_readers,
+    qlinear_matmul,
+    tosa_calls,
+    variant_faults,
+)
 from verif.ops.dot_products.data_sets import matmul_with_sets
 from verif.ops.dot_products.family import Row, Tables, dot_product
 from verif.ops.dot_products.faults import unknown_length_taken_for_1, unturned
@@ -26,6 +33,7 @@ from verif.ops.dot_products.integer_sums import (
 from verif.ops.dot_products.mixed_types import IEEE_AND_BF16, accumulator_type
 from verif.ops.dot_products.reference import DotProduct, Multiply, Product, terms_of
 from verif.ops.dot_products.typed_calls import in_type
+from verif.ops.dot_products.vectors import with_vectors
 from verif.ops.kit import faults as common
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import tf, tflite, when
@@ -88,7 +96,7 @@ def _turned(shape: Shape, is_turned: bool) -> Shape:
 
 def infer(call: Call[Matmul]) -> TensorSpec:
     (left, right), turns = call.operands, call.attributes
-    require(min(len(left.shape), len(right.shape)) > 1, "each input must have at least two axes")
+    require(min(len(left.shape), len(right.shape)) > 1, "each input must have at least one axis")
     if turns.out_type:
         is_wider = call.dtype in (F16, BF16) and turns.accumulator is F32
         require(is_wider, "out_type is for f16 and bf16 that sum in f32")
@@ -113,9 +121,8 @@ def _upright(write: Writer, *factors: Value) -> list[Value]:
     """With the case's transposes done."""
     done = []
     for value, name in zip(factors, ("transpose_a", "transpose_b"), strict=True):
-        *batch, rows, columns = range(len(value.spec.shape))
-        is_turned = getattr(write.attributes, name)
-        done.append(rearranged(write, value, (*batch, columns, rows)) if is_turned else value)
+        order = _turned(tuple(range(len(value.spec.shape))), getattr(write.attributes, name))
+        done.append(rearranged(write, value, order))
     return done
 
 
@@ -316,6 +323,7 @@ _FAULTS = (
 )
 _PRODUCT = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extended(
     attributes=Matmul,
+    readers=product_readers.OF_MATMUL,
     freely_quantized=("b",),
     calibrate=qlinear_matmul.calibrate,
     rules=[INNER_LENGTHS, _BATCHES],
@@ -343,4 +351,6 @@ _PRODUCT = dot_product("matmul", _RIGHT, infer, _FORMS, _TABLES, _words).extende
     ],
 )
 _WITH_SETS = matmul_with_sets(_PRODUCT, _RIGHT, _call((2, 20, 16), (2, 16, 25)))
-MATMUL = with_integer_sums(qlinear_matmul.with_its_answers(_WITH_SETS, _RIGHT), _RIGHT)
+MATMUL = with_vectors(
+    with_integer_sums(qlinear_matmul.with_its_answers(_WITH_SETS, _RIGHT), _RIGHT)
+)

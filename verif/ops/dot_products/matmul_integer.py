@@ -12,8 +12,10 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.dot_products import integer_product as family
 from verif.ops.dot_products import matmul
 from verif.ops.dot_products.integer_product import BYTES, ZERO_POINT_SHAPE, IntegerProduct, typed
+from verif.ops.dot_products.vectors import with_vectors
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import PAST_COUNTERS
 from verif.ops.kit.types import I8, U8
@@ -33,6 +35,10 @@ def _infer(call: Call) -> list[TensorSpec]:
 
 def _aligned(position: int, factor: Array, zero: Array) -> Array:
     return zero[:, None] if position == 0 and zero.ndim == 1 else zero
+
+
+def _read(node: Reading) -> Call:
+    return node.call(NoAttributes, *family.read_operands(node))
 
 
 def _call(a: Shape, b: Shape) -> Call:
@@ -78,13 +84,14 @@ def _random_calls(operator: Operator, stream: Stream) -> Iterator[Call]:
         yield drawn.variant("random", tags=("random",))
 
 
-MATMUL_INTEGER = family.integer_product(
+_OF_MATRICES = family.integer_product(
     IntegerProduct(lambda case, multiply, a, b: multiply(a, b), _aligned),
     lambda call: (),
     saturating=U8,
     name="matmul_integer",
     infer=_infer,
     forms=[onnx("MatMulInteger", BYTES, result=lambda case: case.outputs[0])],
+    readers=[Reader("onnx", "MatMulInteger", _read)],
     calls=_calls,
     random_calls=_random_calls,
 ).extended(
@@ -108,3 +115,4 @@ MATMUL_INTEGER = family.integer_product(
         ),
     ],
 )
+MATMUL_INTEGER = with_vectors(_OF_MATRICES)

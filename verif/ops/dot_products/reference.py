@@ -96,6 +96,11 @@ class Product(Attributes):
         return self.terms(call)
 
 
+class Weighted(Product):
+    full_range: bool | None = None
+    """Whether TFLite's weights may be -128, which its kernels take and its specification bars."""
+
+
 def terms_of(call: Call[Product]) -> int:
     return call.attributes.terms(call)
 

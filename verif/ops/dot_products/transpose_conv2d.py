@@ -11,6 +11,7 @@ from verif.core.dtypes import Array
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
+from verif.ops.dot_products import convolution_readers as readers
 from verif.ops.dot_products import nodes
 from verif.ops.dot_products.channels_first import exchanged_channels, with_channels_first
 from verif.ops.dot_products.convolution import (
@@ -161,6 +162,7 @@ OWN_FAULTS = (
     ),
 )
 _CHANNELS_LAST = family.convolving("transpose_conv2d", TransposedPlane, _FORMS).extended(
+    readers=[readers.TRANSPOSE_CONV],
     faults=OWN_FAULTS,
     exemptions=[
         Exemption(_UNDILATED, formats=("tflite", "tosa")).of(

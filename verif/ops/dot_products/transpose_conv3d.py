@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from verif.core.graph import Value
 from verif.ops.dot_products import convolution_family as family
+from verif.ops.dot_products import convolution_readers as readers
 from verif.ops.dot_products import nodes, transpose_conv2d
 from verif.ops.dot_products.channels_first import with_channels_first
 from verif.ops.dot_products.convolution import RIGHT, TransposedVolume
@@ -64,6 +65,7 @@ _FORMS = (
     replace(transpose_conv2d.ONNX_FORM, types=IEEE_AND_BF16),
 )
 _CHANNELS_LAST = family.convolving("transpose_conv3d", TransposedVolume, _FORMS, rank=3).extended(
+    readers=[readers.CONV_3D_TRANSPOSE],
     faults=transpose_conv2d.OWN_FAULTS,
     defects=[
         replace(

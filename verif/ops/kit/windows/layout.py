@@ -13,7 +13,7 @@ from verif.ops.kit.windows.geometry import pads_of, window_of
 
 TFLITE_PADDING = {"same": 0, "valid": 1}
 """The codes of the paddings that TFLite, like TensorFlow, has a name for."""
-_AUTO_PAD = {"same": "SAME_UPPER", "same_lower": "SAME_LOWER", "valid": "VALID"}
+AUTO_PAD = {"same": "SAME_UPPER", "same_lower": "SAME_LOWER", "valid": "VALID"}
 _TOSA_LEVEL = 8192
 """Level 8K's MAX_KERNEL and MAX_STRIDE."""
 
@@ -83,7 +83,7 @@ def onnx_window(case: Case) -> dict[str, Any]:
         "kernel_shape": [axis.kernel for axis in window],
         "strides": strides if set(strides) != {1} else None,
         "dilations": dilations if case.attributes.is_dilated else None,
-        "auto_pad": _AUTO_PAD.get(padding),
+        "auto_pad": AUTO_PAD.get(padding),
         "pads": pads if padding == "explicit" and any(pads) else None,
     }
 
