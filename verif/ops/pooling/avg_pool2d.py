@@ -37,6 +37,7 @@ from verif.ops.pooling.channels_first import in_either_layout
 from verif.ops.pooling.data_sets import SUMS
 from verif.ops.pooling.family import ACTIVATED_TYPES, pooling
 from verif.ops.pooling.forms import pooling_forms
+from verif.ops.pooling.readers import onnx_readers, tflite_reader
 from verif.ops.pooling.reference import AVERAGE, TAPS, Average, accumulator_of, mean, window_size
 
 _LONGEST_F16_SUM = 256
@@ -406,7 +407,11 @@ _CHANNELS_LAST = pooling(
         *pooling_forms("AvgPool", "AVERAGE_POOL_2D", "AveragePool", "AVG_POOL2D", (*FLOATS, BF16))
     ],
 ).extended(
-    rules=[reference.SYMMETRIC_16_BITS], faults=_FAULTS, exemptions=_EXEMPTIONS, defects=_DEFECTS
+    readers=[*onnx_readers("AveragePool", 2), tflite_reader("AVERAGE_POOL_2D")],
+    rules=[reference.SYMMETRIC_16_BITS],
+    faults=_FAULTS,
+    exemptions=_EXEMPTIONS,
+    defects=_DEFECTS,
 )
 _WITH_SETS = with_data_sets(_CHANNELS_LAST, SUMS).extended(
     exemptions=[

@@ -30,7 +30,7 @@ from verif.ops.pooling.reference import Average, accumulator_of, counts_padding,
 _TFLITE_VERSIONS = {F32: 1, QU8: 1, QI8: 2, QI16: 3}
 _OPSET_WITH_DILATED_NORM = 18
 _OPSET_WITH_DILATED_AVERAGE = 19
-_OPSET_THAT_DROPS_A_WINDOW = 22
+OPSET_THAT_DROPS_A_WINDOW = 22
 _OPSET_WITH_BF16 = 22
 
 
@@ -118,7 +118,7 @@ def _onnx(op: str, write: Writer, image: Value) -> Value:
     if case.dtype is BF16 and op != "LpPool":
         write.require_opset(_OPSET_WITH_BF16)
     if drops_a_window(case):
-        write.require_opset(_OPSET_THAT_DROPS_A_WINDOW)
+        write.require_opset(OPSET_THAT_DROPS_A_WINDOW)
     stated, flags = case.attributes.stated, ("ceil_mode", "count_include_pad")
     settings = {name: int(stated[name]) for name in flags if name in stated}
     settings |= layout.onnx_window(case)

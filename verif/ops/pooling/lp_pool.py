@@ -26,6 +26,7 @@ from verif.ops.pooling import lean_calls, reference
 from verif.ops.pooling.channels_first import as_channels_first, in_either_layout
 from verif.ops.pooling.family import ACTIVATION_FAULTS, pooling
 from verif.ops.pooling.forms import named_padding_only, onnx_pool, tflite_l2_pool
+from verif.ops.pooling.readers import onnx_readers, tflite_reader
 from verif.ops.pooling.reference import TAPS, Pool, Pooling, window_size
 
 _HIGHEST_P = 24
@@ -190,6 +191,7 @@ _CHANNELS_LAST = pooling(
     random_calls=lambda operator, stream: lean_calls.random_calls(
         operator, stream, stream.integer(1, 3)
     ),
+    readers=[*onnx_readers("LpPool", None), tflite_reader("L2_POOL_2D", is_averaged=True)],
     faults=_own_faults(),
     exemptions=[
         named_padding_only("tflite"),

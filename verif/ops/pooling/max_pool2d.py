@@ -22,6 +22,7 @@ from verif.ops.kit.types import BF16, F32, FLOATS, I8, QU8, U8
 from verif.ops.pooling.channels_first import in_either_layout
 from verif.ops.pooling.family import pooling
 from verif.ops.pooling.forms import pooling_forms
+from verif.ops.pooling.readers import onnx_readers, tflite_reader
 from verif.ops.pooling.reference import MAXIMUM, TAPS, Maximum, reads_padding, usual_tensor
 
 
@@ -98,6 +99,7 @@ _CHANNELS_LAST = pooling(
         *pooling_forms("MaxPool", "MAX_POOL_2D", "MaxPool", "MAX_POOL2D", (*FLOATS, BF16, I8, U8))
     ],
 ).extended(
+    readers=[*onnx_readers("MaxPool", 2), tflite_reader("MAX_POOL_2D")],
     faults=_faults(),
     exemptions=[
         Exemption("zero is the type's minimum", [U8]).of("starts_from_zero padding_is_zero"),

@@ -23,6 +23,7 @@ from verif.ops.pooling.channels_first import (
     infer_in_either_layout,
 )
 from verif.ops.pooling.family import ACTIVATION_FAULTS
+from verif.ops.pooling.readers import onnx_readers
 
 _OF_ACTIVATIONS = f"{ACTIVATION_FAULTS} activation_before_pooling"
 _OF_TWO_AXES = (
@@ -60,6 +61,7 @@ def at_rank(planar: Operator, axes: int, forms: Sequence[Form]) -> Operator:
         operands=planar.operands[:1],
         infer=infer_in_either_layout(infer),
         forms=forms,
+        readers=[*onnx_readers(planar.names_in("onnx")[0], axes)],
         calls=partial(_table_calls, axes),
         random_calls=lambda operator, stream: lean_calls.random_calls(operator, stream, axes),
         rules=[reference.NO_CROPPING],

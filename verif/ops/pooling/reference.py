@@ -141,7 +141,7 @@ def usual_tensor(dtype: DType, shape: Shape, zero_point: int | None = None) -> T
     return quantized(dtype, shape, scale, usual if zero_point is None else zero_point)
 
 
-def _ceiled(axis: Axis) -> Axis:
+def ceiled(axis: Axis) -> Axis:
     starts_inside = axis.places * axis.stride < axis.before + axis.length
     return axis._replace(places=axis.places + (axis.overhang < axis.after and starts_inside))
 
@@ -152,7 +152,7 @@ def infer(call: Call[Pool], axes: int = 2) -> list[TensorSpec]:
     POSITIVE_KERNEL.require(min(pool.kernel) > 0)
     window = window_over(image.shape[1:-1], pool)
     if pool.ceil_mode:
-        window = tuple(map(_ceiled, window))
+        window = tuple(map(ceiled, window))
     NARROW_PADDING.require(all(max(axis.before, axis.after) < axis.span for axis in window))
     rules.require_fitting(call, window)
     rule = f"one window may have at most {CASE_ELEMENT_LIMIT:,} elements, over all its channels"
