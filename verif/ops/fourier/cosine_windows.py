@@ -24,6 +24,7 @@ from verif.ops.kit.calls import call_of
 from verif.ops.kit.faults import tail_dropped
 from verif.ops.kit.movement.lean import refusal
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operands import ELEMENT_LIMIT, Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32, I32, I64, INTEGERS
@@ -81,6 +82,12 @@ def _infer(call: Call[Window]) -> list[TensorSpec]:
 
 def _check_values(case: Case[Window], operands: Arrays) -> None:
     require(operands[0] == case.attributes.size, "the input must hold the attribute size")
+
+
+def _read(node: Reading) -> Call:
+    dtype, periodic = node.type_attribute("output_datatype", F32), node.flag("periodic", True)
+    size = node.integer(0)
+    return node.call(Window, node.take(0).reshaped(()), dtype=dtype, size=size, periodic=periodic)
 
 
 def _call(dtype: DType, size: int, index: DType = I64, **attributes: Any) -> Call:
@@ -172,6 +179,7 @@ def cosine_window(name: str, op: str, terms: Coefficients, faults: Sequence[Faul
         name=name,
         operands=[Operand("size", (I64, I32))],
         attributes=Window,
+        readers=[Reader("onnx", op, _read)],
         infer=_infer,
         check_values=_check_values,
         reference=partial(_reference, terms),

@@ -28,6 +28,7 @@ from verif.ops.kit.generic_faults import generic_faults
 from verif.ops.kit.movement.family import Feedable, form_tags
 from verif.ops.kit.movement.lean import moved_output, refusal
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -133,6 +134,16 @@ def _fill(case: Case[Dft], stream: Stream) -> Arrays:
         bins = np.moveaxis(data, _position(case), 0)
         bins[2 * np.arange(len(bins)) % _length(case) == 0, ..., 1] = 0
     return [data]
+
+
+def _read(node: Reading) -> Call:
+    if node.opset < 20:
+        opset, axis = 17, node.attribute("axis")
+    else:
+        opset, axis = 20, node.integer(2) if node.has(2) else None
+    length = node.integer(1) if node.has(1) else None
+    flags: dict[str, Any] = {name: node.flag(name) for name in ("inverse", "onesided")}
+    return node.call(Dft, 0, opset=opset, axis=axis, dft_length=length, **flags)
 
 
 def _onnx(write: Writer[Dft], data: Value) -> Value:
@@ -320,6 +331,7 @@ _DFT = Operator(
     computation=Computation.APPROXIMATED,
     tolerated_answers=_RIGHT.tolerated_answers(),
     forms=[onnx(_onnx, TYPES).named("DFT")],
+    readers=[Reader("onnx", "DFT", _read)],
     calls=_calls,
     random_calls=_random_calls,
     fill=_fill,

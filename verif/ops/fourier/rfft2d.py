@@ -12,7 +12,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.graph import Value
-from verif.core.rule import Rule, require
+from verif.core.rule import IllegalCall, Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.fourier.data_sets import with_fourier_data_sets
 from verif.ops.fourier.faults import nyquist_bin_lost
@@ -33,6 +33,7 @@ from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.movement.family import Feedable
 from verif.ops.kit.movement.lean import moved_output
 from verif.ops.kit.nodes.forms import tf, tflite, tosa, when
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -107,6 +108,11 @@ def _tflite(write: Writer[Rfft2d], data: Value) -> list[Value]:
     return parts(write, spectrum)
 
 
+def _read(node: Reading) -> Call:
+    """A call has the spectrum's two parts, which takes three nodes."""
+    raise IllegalCall.saying("its output is complex, and opverif has no such type")
+
+
 def _has_other_lengths(case: Case) -> bool:
     return not case.rule and not all(map(is_power_of_two, _lengths(case)))
 
@@ -158,6 +164,7 @@ _RFFT2D = planar(
         name="rfft2d",
         operands=[Operand("data")],
         attributes=Rfft2d,
+        readers=[Reader("tflite", "RFFT2D", _read)],
         parameters={"fft_length": [I32]},
         infer=_infer,
         reference=_RIGHT.reference,

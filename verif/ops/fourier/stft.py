@@ -26,6 +26,7 @@ from verif.ops.kit.generic_faults import generic_faults
 from verif.ops.kit.movement.family import Feedable, form_tags
 from verif.ops.kit.movement.lean import moved_output, refusal
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -118,6 +119,16 @@ def _onnx(write: Writer[Stft], signal: Value, window: Value | None = None) -> Va
     inputs = [signal, step, window, length] if length else [signal, step, window]
     onesided = flag(write.case, "onesided")
     return write("STFT", *inputs, result=write.case.outputs[0], onesided=onesided)
+
+
+def _read(node: Reading) -> Call:
+    return node.call(
+        Stft,
+        *node.take_all(0, 2),
+        frame_step=node.integer(1),
+        frame_length=node.integer(3) if node.has(3) else None,
+        onesided=node.flag("onesided"),
+    )
 
 
 def _call(shape: Shape, length: int, step: int, **attributes: Any) -> Call:
@@ -233,6 +244,7 @@ _STFT = Operator(
     computation=Computation.APPROXIMATED,
     tolerated_answers=_RIGHT.tolerated_answers(),
     forms=[onnx(_onnx, TYPES, opset=17).named("STFT")],
+    readers=[Reader("onnx", "STFT", _read)],
     calls=_calls,
     random_calls=_random_calls,
     fill=_fill,

@@ -5,10 +5,12 @@ from functools import partial
 from typing import Any
 
 from verif.core.answer import Computation
+from verif.core.attributes import stated_type
 from verif.core.call import Call
 from verif.core.graph import Value
 from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.nodes.forms import onnx
+from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
@@ -22,6 +24,8 @@ from verif.ops.recurrent.reference import Layer
 from verif.ops.recurrent.values import fill
 
 _OPSET_OF_LAYOUT, _OPSET_OF_BF16 = 14, 22
+_ROLES = ("optional_inputs", "outputs")
+"""Our attributes for the places that a node leaves empty."""
 
 
 def recurrent(
@@ -47,6 +51,7 @@ def recurrent(
         computation=Computation.APPROXIMATED,
         tolerated_answers=accuracy.tolerated_answers(layer),
         forms=[onnx(partial(_onnx, signature), (F32, F16, BF16)).named(signature.op_type)],
+        readers=[Reader("onnx", signature.op_type, partial(_read, signature))],
         calls=calls,
         random_calls=tables.random_calls,
         fill=partial(fill, layer),
@@ -71,7 +76,7 @@ def _onnx(signature: Signature, write: Writer[Recurrent], *tensors: Value) -> li
     settings = {
         name: int(value) if isinstance(value, bool) else value
         for name, value in stated.items()
-        if name not in ("optional_inputs", "outputs") and value != ()
+        if name not in _ROLES and value != ()
     }
     made = write.several(
         signature.op_type,
@@ -83,6 +88,20 @@ def _onnx(signature: Signature, write: Writer[Recurrent], *tensors: Value) -> li
         if role not in asked:  # ONNX leaves out an output by giving it no name.
             value.name = ""
     return [value for value in made if value.name]
+
+
+def _read(signature: Signature, node: Reading) -> Call:
+    optional = enumerate(signature.optional_inputs, len(REQUIRED_INPUTS))
+    given = {role: position for position, role in optional if node.has(position)}
+    asked = tuple(role for at, role in enumerate(signature.outputs) if node.has_output(at))
+    stated = {
+        name: node.flag(name) if stated_type(field.type) is bool else node.attribute(name)
+        for name, field in node.kind.fields().items()
+        if name in node.node.attributes and name not in _ROLES
+    }
+    positions = *range(len(REQUIRED_INPUTS)), *given.values()
+    call = node.call(node.kind, *positions, optional_inputs=tuple(given), **stated)
+    return call.with_attributes(outputs=asked)
 
 
 def _up_to_last(roles: tuple[str, ...], present: Iterable[str]) -> tuple[str, ...]:
