@@ -134,7 +134,7 @@ def _tf_obstacle(case: Case[Unique]) -> str | None:
         return "only ONNX, which follows NumPy, says that the two zeros are one value"
     if own.sorted:
         return "only ONNX sorts the results"
-    if own.outputs in ("all", "values"):
+    if own.outputs not in ("inverse", "counts"):
         return "only ONNX has this choice of outputs"
     return "only ONNX flattens the input" if own.axis is None and rank_of(case) != 1 else None
 
@@ -188,7 +188,7 @@ _TABLES = LeanTables(
         *(_unsorted((19,), index_type="i32").in_type(dtype) for dtype in (F32, I32, QI8)),
         _call(()),
         _call((0,)),
-        _call((19,), outputs="values"),
+        *(_call((19,), outputs=outputs) for outputs in ("values", "first", "first_inverse")),
         _call((19,), axis=0),
         _call((2, 1, 2, 11, 2), axis=3).tagged("rank_5"),
         _unsorted((19,), outputs="counts"),

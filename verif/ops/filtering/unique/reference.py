@@ -14,8 +14,11 @@ class Unique(Attributes):
     """Whole slices along it are compared. Without it, the elements of the flattened input are."""
     sorted: bool = True
     """Whether the results ascend. If not, they are in the order in which they first occur."""
-    outputs: Literal["all", "values", "inverse", "counts"] = "all"
-    """`inverse` gives the values too, and `counts` both of those. `all` adds the first indices."""
+    outputs: Literal["all", "values", "inverse", "counts", "first", "first_inverse"] = "all"
+    """`inverse` gives the values too, and `counts` both of those. `all` adds the first indices.
+
+    `first` and `first_inverse` are the first two and three outputs of `all`.
+    """
     index_type: Literal["i64", "i32"] = "i64"
     """Of every output but the values."""
 
@@ -33,6 +36,8 @@ class Groups(NamedTuple):
 INDEX_OUTPUTS = {
     "all": ("first", "inverse", "counts"),
     "values": (),
+    "first": ("first",),
+    "first_inverse": ("first", "inverse"),
     "inverse": ("inverse",),
     "counts": ("inverse", "counts"),
 }
