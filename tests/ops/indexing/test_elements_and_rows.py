@@ -21,6 +21,27 @@ def test_onnx_node_tests():
         data, indices, updates = test.inputs
         got = results("scatter_elements", data, updates, indices, **test.attributes)
         assert got == [test.outputs[0].tolist()], test.name
+    for test in node_tests("ScatterND", "scatternd"):
+        data, indices, updates = test.inputs
+        got = results("scatter_nd_update", data, updates, indices, **test.attributes)
+        assert got == [test.outputs[0].tolist()], test.name
+
+
+def test_a_tuple_names_a_slice_to_replace_or_fold_into():
+    data, updates, last = i8([[1, 2], [3, 4]]), i8([[5, 6], [2, -1]]), np.int64([[1], [-1]])
+    assert results("scatter_nd_update", data, updates[:1], last[1:]) == [[[1, 2], [5, 6]]]
+    assert results("scatter_nd_update", data, updates, last, reduction="mul") == [
+        [[1, 2], [30, -24]]
+    ]
+    with pytest.raises(InputError, match="updated twice"):
+        results("scatter_nd_update", data, updates, last)
+
+
+@pytest.mark.parametrize(("reduction", "row"), [("add", 5.75), ("mul", 1.5), ("min", 0.25)])
+def test_slices_are_folded_in_f16(reduction, row):
+    """No witness has these."""
+    operands = np.float16([[7], [1.5]]), np.float16([[4], [0.25]]), np.int64([[1], [1]])
+    assert results("scatter_nd_update", *operands, reduction=reduction) == [[[7], [row]]]
 
 
 def test_indices_may_be_shorter_than_the_data_along_other_axes():

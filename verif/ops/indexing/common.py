@@ -9,7 +9,6 @@ from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.ops.kit.calls import rank_of
-from verif.ops.kit.movement.family import TYPES
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, length_faults
 from verif.ops.kit.movement.nodes import index_type
 from verif.ops.kit.movement.scalars import scalar_edges
@@ -75,7 +74,7 @@ def tosa_part(write: Writer, data: Value, axis: int, start: int, length: int) ->
     return slice_at(write, data, starts, size, data.spec.reshaped(size))
 
 
-def scalar_edge_calls(call: Call, types: Sequence[DType] = TYPES) -> Iterator[Call]:
+def scalar_edge_calls(call: Call, types: Sequence[DType]) -> Iterator[Call]:
     """In every type, with each of its edges but the highest as the value of a scalar operand."""
     for dtype in types:
         for name in scalar_edges(dtype):

@@ -188,7 +188,7 @@ _TABLES = Tables(
     random=_random,
     sweep=_sweep,
     sweep_types=(F32,),
-    further=lambda operator: common.scalar_edge_calls(_call((4,), 3)),
+    further=lambda operator: common.scalar_edge_calls(_call((4,), 3), operator.types),
     refusals=[
         Refused(AXIS_IN_RANGE, _PAST_LAST_AXIS, also=[_PAST_LAST_AXIS.with_attributes(axis=-3)]),
         Refused(_HAS_DEPTH, _call((3,), -4, "outside").with_outputs((3, 4))),

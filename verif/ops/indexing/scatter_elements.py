@@ -43,7 +43,7 @@ _FOLDS: dict[str, np.ufunc] = {
     "max": np.maximum,
     "min": np.minimum,
 }
-_NUMBERS = [dtype for dtype in TYPES_WITH_I64 if not dtype.is_quantized and dtype is not BOOL]
+NUMBERS = [dtype for dtype in TYPES_WITH_I64 if not dtype.is_quantized and dtype is not BOOL]
 
 
 class ScatterElements(Attributes):
@@ -117,7 +117,7 @@ def _infer(call: Call[ScatterElements]) -> list[TensorSpec]:
         has_room = indices.shape[own.axis] <= input_shape(call)[own.axis]
         require(has_room or not indices.size, _NO_REPEATS)
     else:
-        require(call.dtype in _NUMBERS, "a reduction needs a float or plain integer type")
+        require(call.dtype in NUMBERS, "a reduction needs a float or plain integer type")
     return moved_output(call, input_shape(call))
 
 
@@ -209,7 +209,7 @@ _TABLES = LeanTables(
         *(
             _call((5, 19), (9, 17), reduction=name).in_type(dtype)
             for name in _FOLDS
-            for dtype in _NUMBERS
+            for dtype in NUMBERS
         ),
         *(
             call.with_attributes(reduction=name)
@@ -243,13 +243,13 @@ _TABLES = LeanTables(
 )
 
 
-def _reducing(name: str, text: str, move: Callable[..., Array]) -> Fault:
+def reducing(name: str, text: str, move: Callable[..., Array]) -> Fault:
     return misplacing(
         name,
         text,
         move,
         lambda case: case.attributes.reduction != "none" and case.operands[1].size,
-        Exemption("the type has no reduction", frozenset(DType).difference(_NUMBERS)),
+        Exemption("the type has no reduction", frozenset(DType).difference(NUMBERS)),
     )
 
 
@@ -297,8 +297,8 @@ SCATTER_ELEMENTS = lean_movement(
             lambda case, data, *others: _scattered(case, np.zeros_like(data), *others),
             lambda case: case.outputs[0].size,
         ),
-        _reducing("reduction_ignored", "an update always replaces what is there", _replaced),
-        _reducing(
+        reducing("reduction_ignored", "an update always replaces what is there", _replaced),
+        reducing(
             "updates_race",
             "each update is combined with the original data, so only a position's last one counts",
             _last_only,
