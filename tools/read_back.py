@@ -51,7 +51,9 @@ def outcome_of(built: BuiltCase, format_name: str) -> str:
         testimony = witness(build_case(each, DEFAULT_SEED, [format_name]), format_name)
         if testimony.status == "disagrees":
             return f"THE WITNESS CONTRADICTS {each.op}"
-    results = [walk.sample[x] if x in walk.sample else walk.values[x].data for x in model.outputs]
+    results = [
+        walk.sample[x] if x in walk.sample else walk.values.get(x, x).data for x in model.outputs
+    ]
     answers = [answer for answer in built.answers if format_name in answer.formats]
     later = answers[0].values[len(results) :]  # Only the first invocation is read.
     if fits(case, [*map(np.asarray, results), *later], answers):

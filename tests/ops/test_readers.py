@@ -13,6 +13,7 @@ READABLE = [name for name in operator_names() if family_of(name) != "control"]
 @pytest.mark.parametrize("format_name", FORMATS)
 def test_every_node_that_we_write_has_a_reader(format_name):
     written = {node for op in READABLE for node in operator_named(op).names_in(format_name)}
+    written.discard("Constant")  # It is an initializer by another name, and never a layer.
     assert written - {node for node, _ in readers_of(format_name)} == set()
 
 

@@ -49,7 +49,9 @@ def band(low: float, high: float) -> Pattern:
 
 
 def constant(value: float) -> Pattern:
-    return lambda case, _: np.full(matrix_shape(case), value, np.int64 if case.dtype is I64 else float)
+    return lambda case, _: np.full(
+        matrix_shape(case), value, np.int64 if case.dtype is I64 else float
+    )
 
 
 def by_turns(*patterns: Pattern) -> Pattern:

@@ -277,7 +277,9 @@ def _accumulating_faults(fold: Fold) -> Iterator[Fault]:
             return np.asarray(kept * input_step(case) if case.dtype.is_quantized else kept)
 
         fault = summing(f"accumulator_of_{bits}_bits", f"the sum wraps at {bits} bits", add)
-        return fault.within(only_kernels((I32, I64, *QUANTIZED), "floats have no integer accumulator"))
+        return fault.within(
+            only_kernels((I32, I64, *QUANTIZED), "floats have no integer accumulator")
+        )
 
     yield faults.carried_over(fold, np.add)
     yield faults.first_counted_twice(fold)
