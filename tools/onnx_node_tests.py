@@ -44,21 +44,29 @@ def outcome_of(folder, run_time_inputs):
         onnx.save(model, path := Path(scratch, "model.onnx"))
         np.savez(sample := Path(scratch, "sample.npz"), *map(as_stored, values[:run_time_inputs]))
         try:
-            parsed, walk, _ = walked(ModelRequest(path, DEFAULT_SEED, sample=sample))
+            parsed, walk, layers = walked(ModelRequest(path, DEFAULT_SEED, sample=sample))
         except InputError as error:
             return f"refused: {str(error).rpartition(scratch)[2].partition(': ')[2]}"
     if reasons := [*walk.left_out.values(), *filter(None, (x.obstacle for x in parsed.outputs))]:
         return f"left out: {reasons[0]}"
-    for tensor, wanted in zip(parsed.outputs, arrays_in(folder, "output"), strict=True):
-        value = walk.values[tensor]
-        dtype = value.spec.dtype
-        ours, theirs = dtype.to_real(walk.sample.get(tensor, value.data)), wanted.astype(np.float64)
-        allowed = RELATIVE * np.abs(theirs) + ABSOLUTE + 4 * dtype.spacing(theirs) * dtype.is_float
-        if ours.shape != theirs.shape or not np.allclose(
-            ours, theirs, 0, np.nan_to_num(allowed), True
-        ):
-            return WRONG
-    return REPRODUCED
+    wanted, held = arrays_in(folder, "output"), [walk.values[x] for x in parsed.outputs]
+    types = [value.spec.dtype for value in held]
+    results = map(walk.sample.get, parsed.outputs, (value.data for value in held))
+    if all(map(is_close, types, results, wanted)):
+        return REPRODUCED
+    for layer in layers:  # Where ONNX's text and its tests disagree, the tests have an answer too.
+        operands = layer.operator.operand_values(layer.case, DEFAULT_SEED)
+        for answer in layer.operator.answers(layer.case, operands, ["onnx"]):
+            if all(map(is_close, types, answer.values, wanted)):
+                return f"{REPRODUCED} by the answer {answer.name}"
+    return WRONG
+
+
+def is_close(dtype, stored, wanted):
+    ours, theirs = dtype.to_real(stored), wanted.astype(np.float64)
+    allowed = RELATIVE * np.abs(theirs) + ABSOLUTE + 4 * dtype.spacing(theirs) * (dtype.bits > 8)
+    allowed = np.nan_to_num(allowed) * dtype.is_float
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, 0, allowed, equal_nan=True)
 
 
 def single_nodes():
@@ -76,7 +84,7 @@ def main():
     for op, folder in single_nodes():
         if op in wanted or not wanted:
             outcome = outcome_of(folder, sys.maxsize)
-            is_settled = outcome in (REPRODUCED, WRONG)
+            is_settled = outcome.startswith((REPRODUCED, WRONG))
             tests[outcome if is_settled else outcome_of(folder, 1)].append(folder.name)
     for outcome, names in sorted(tests.items()):
         print(f"{len(names)} {outcome}" + f": {' '.join(names[:6])}" * (outcome != REPRODUCED))

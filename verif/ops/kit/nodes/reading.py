@@ -134,7 +134,9 @@ class Reading:
 
     def constant(self, position: int) -> Array:
         """The stored values of an input that becomes an attribute."""
-        data = self.take(position).data
+        _, spec, data = self.take(position)
+        is_dequantized = self.format == "onnx" and spec.quantization
+        require(not is_dequantized, f"input {position} must not be quantized")
         require(data is not None, f"input {position} must be a constant, or follow from shapes")
         assert data is not None
         return data
@@ -148,6 +150,7 @@ class Reading:
         return self.integers(position)[0]
 
     def numbers(self, position: int) -> tuple[float, ...]:
+        require(not self.spec(position).quantization, f"input {position} must not be quantized")
         return tuple(self.spec(position).dtype.to_real(self.constant(position)).ravel().tolist())
 
     def number(self, position: int) -> float:
