@@ -98,6 +98,14 @@ def test_zeros_and_copies_are_never_tolerated():
     assert not excused(F32, EXACT, [1, 2], [0, 0], lesser=[0, 0])
 
 
+def test_a_copy_within_one_ulp_of_the_result_may_be_a_rounding():
+    copy = [1500, -30.078125]  # An f16 ulp is 1/64 at 30.
+    assert excused(F16, APPROXIMATED, [1500, -30.09375], copy, operand=copy)
+    assert not excused(F16, EXACT, [1500, -30.09375], copy, operand=copy)
+    assert excused(F16, APPROXIMATED, [1500, -30.109375], copy)
+    assert not excused(F16, APPROXIMATED, [1500, -30.109375], copy, operand=copy)
+
+
 def test_a_tolerated_answer_gives_its_reason():
     assert excused(I8, EXACT, [3, 5], [2, 5], lesser=[2, 5]) == "the format is silent"
     assert not excused(I8, EXACT, [3, 5], [2, 4], lesser=[2, 5])

@@ -197,13 +197,25 @@ def _leans(actual: Array, right: Array, wrong: Array, spec: TensorSpec) -> bool:
 
 
 def _computes_nothing(case: Case, outputs: Arrays, grounds: Grounds) -> bool:
-    """Whether an output that is wrong holds only zeros, or a copy of an operand."""
+    """Whether an output that is wrong in every reading holds only zeros, or an operand's copy."""
+    readings = (*grounds.answers, *(each for each in grounds.tolerated if each.is_other_reading))
     for index, (actual, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
-        if (is_blank(actual, spec) or is_copy(actual, grounds.operands)) and all(
-            outside(actual, answer.outputs[index], spec.dtype).any() for answer in grounds.answers
-        ):
+        rights = [answer.outputs[index] for answer in readings]
+        is_idle = is_blank(actual, spec) or (
+            is_copy(actual, grounds.operands)
+            and not any(_is_last_place_off(actual, each.values, spec.dtype) for each in rights)
+        )
+        if is_idle and all(outside(actual, each, spec.dtype).any() for each in rights):
             return True
     return False
+
+
+def _is_last_place_off(actual: Array, right: Array, dtype: DType) -> bool:
+    """A running mean can move so little that one rounding takes it back to where it was."""
+    if not dtype.is_float:
+        return False
+    distance = np.abs(difference(actual, right, dtype))
+    return bool((distance <= dtype.spacing(finite_sizes(right, dtype))).all())
 
 
 def is_copy(values: Array, operands: Arrays) -> bool:
