@@ -128,3 +128,19 @@ def test_forms_that_a_device_may_decline_are_tagged():
         if NONCANONICAL in case.tags:
             assert line_length(case) == 1
     assert NONCANONICAL in named("reduce_sum_5x7_f32_axesnone_keep0").tags
+
+
+@pytest.mark.parametrize("op", ["reduce_l1", "reduce_l2", "reduce_log_sum", "reduce_sum_square"])
+def test_a_composite_over_no_axes_may_return_its_input_as_onnx_first_said(op):
+    case = named(f"{op}_5x7_f16_axesnone_keep0")
+    assert status(case, "onnx", lambda lines: lines[:, 0]) == "tolerated"
+    assert status(case, "onnx", lambda lines: -lines[:, 0]) == "fail"
+
+
+def test_a_composite_over_an_axis_of_one_element_may_not():
+    case = next(
+        c
+        for c in cases_of("reduce_l1").values()
+        if c.attributes.axes and not c.rule and line_length(c) == 1
+    )
+    assert status(case, "onnx", lambda lines: lines[:, 0]) == "fail"

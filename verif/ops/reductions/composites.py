@@ -6,13 +6,15 @@ from typing import Any, Literal
 
 import numpy as np
 
+from verif.core.answer import Expected
 from verif.core.call import Call
 from verif.core.case import Case
-from verif.core.dtypes import Array, DType
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Fault
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.nodes.forms import Form, onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
@@ -75,6 +77,19 @@ def _calls(own: Table, operator: Operator, dtype: DType) -> Iterator[Call]:
         yield call((2, 0, 3), None, "empty", keep=True)
 
 
+def _input_without_axes(case: Case, operands: Arrays) -> list[Expected] | None:
+    return [Expected(operands[0])] if case.attributes.axes == () else None
+
+
+_NOOP_COPIES = ToleratedAnswer(
+    "noop_copies",
+    ("onnx",),
+    "with `noop_with_empty_axes` the input is returned, as opset 18's first text says",
+    _input_without_axes,
+    is_other_reading=True,
+)
+
+
 def _faults(fold: Fold) -> Iterator[Fault]:
     def copied(case: Case, lines: Array) -> Array:
         return lines[:, 0]
@@ -120,7 +135,7 @@ def composite(
         further_calls=partial(_calls, further_calls),
         faults=[*faults, *_faults(fold)],
         **own,
-    )
+    ).extended(tolerated_answers=[_NOOP_COPIES])
     return accumulating(
         operator,
         along_lines(fold),
