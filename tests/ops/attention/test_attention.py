@@ -39,6 +39,13 @@ def test_causal_queries_count_the_past_keys():
     assert present.values.ravel().tolist() == [3, 5, 10] and not present.intervals
 
 
+def test_the_upper_left_diagonal_of_onnx_1_21_s_text_is_only_tolerated():
+    arrays = column(0, 0), column(0, 0), column(5, 10), column(0), column(3)
+    case = stated("attention", *arrays, is_causal=True)
+    _, earlier = ATTENTION.answers(case, arrays, ["onnx"])
+    assert earlier.is_tolerated and earlier.values[0].ravel().tolist() == [3, 4]
+
+
 def test_causal_queries_end_at_the_last_valid_key_and_one_without_keys_gives_zero():
     arrays = column(0, 0, 0), column(0, 0, 0, 0), column(2, 4, 50, 60), np.array([2])
     assert flat(*arrays, nonpad_kv_seqlen=(2,), is_causal=True, opset=24) == [0, 2, 3]

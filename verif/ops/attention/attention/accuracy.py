@@ -183,6 +183,13 @@ def _earlier(name: str, reason: str, masks_first: bool) -> ToleratedAnswer:
     return ToleratedAnswer(name, ("onnx",), reason, compute, is_other_reading=True)
 
 
+def _from_upper_left(case: Case[Attention], operands: Arrays) -> list[Expected] | None:
+    if not (case.attributes.is_causal and lengths_of(case).past_keys):
+        return None
+    steps = Steps(masks_first=True, causal_offset=lambda case: np.array(0))
+    return Bound(steps, admits_nan_rows=True).accepted(case, operands)
+
+
 TOLERATED_ANSWERS = (
     f16_arithmetic(Bound(Steps(), accumulation_error).accepted),
     _earlier(
@@ -195,5 +202,12 @@ TOLERATED_ANSWERS = (
         "mask_before_softcap",
         "the mask is added before the softcap, as in ONNX 1.21 and its node tests",
         masks_first=True,
+    ),
+    ToleratedAnswer(
+        "upper_left_causal",
+        ("onnx",),
+        "the causal mask ignores the past keys, as in ONNX 1.21's text but not its node tests",
+        _from_upper_left,
+        is_other_reading=True,
     ),
 )
