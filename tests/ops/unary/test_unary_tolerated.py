@@ -17,8 +17,8 @@ from verif.ops import operator_named
 
 def given(case_id, *values):
     case = named(case_id)
-    operands = [np.reshape(values, case.operands[0].shape).astype(case.dtype.storage)]
-    answers = operator_named(case.op).answers(case, operands, ["tflite", "tosa"])
+    operands = [case.dtype.from_real(np.reshape(values, case.operands[0].shape))]
+    answers = operator_named(case.op).answers(case, operands, FORMATS)
     return replace(build_case(case, 42, []), operands=operands, answers=answers)
 
 
@@ -75,6 +75,46 @@ def test_a_device_nearer_than_litert_is_tolerated_and_a_further_one_fails(case_i
     assert status(built, exact - error * is_coarse) is Status.TOLERATED
     assert status(built, exact + 4 * error) is Status.FAIL
     assert status(built, exact - 1) is Status.FAIL
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "rounded", "further"),
+    [
+        # atanh(2^-k - 1) is -(k + 1) ln(2) / 2. The input may move by half its distance from -1.
+        ("atanh", 2**-24 - 1, -8.47, -8.31),
+        ("atanh", -0.9998058, -4.6199055, -4.6205),
+        # acos(1 - d) and acosh(1 + d) are sqrt(2 d), and asin is a quarter turn less that.
+        ("acos", 1 - 2**-23, 5.9e-4, 6.1e-4),
+        ("asin", 1 - 2**-23, np.pi / 2 - 5.9e-4, np.pi / 2 - 6.1e-4),
+        ("acosh", 1 + 2**-23, 5.9e-4, 6.1e-4),
+    ],
+)
+def test_a_steep_inverse_may_have_the_result_of_a_rounded_input(op, x, rounded, further):
+    built = given(f"{op}_scalar_f32", x)
+    assert status(built, rounded, "onnx") is Status.TOLERATED
+    assert status(built, further, "onnx") is Status.FAIL
+
+
+def test_hard_swish_may_overflow_only_where_six_times_its_input_does():
+    assert status(given("hard_swish_scalar_f32", 6e37), np.inf, "onnx") is Status.TOLERATED
+    assert status(given("hard_swish_scalar_f32", 5e37), np.inf, "onnx") is Status.FAIL
+    assert status(given("hard_swish_scalar_f16", 6e4), np.inf, "onnx") is Status.FAIL
+
+
+def test_a_slope_may_be_cast_toward_zero():
+    # In bf16, 0.2 lies between 204/1024 and 205/1024.
+    built = given("hard_sigmoid_scalar_bf16", -2.46875)
+    assert status(built, 0.5 - 2.46875 * 204 / 1024, "onnx") is Status.TOLERATED
+    assert status(built, 0.5 - 2.46875 * 203 / 1024, "onnx") is Status.FAIL
+
+
+def test_a_flat_hard_sigmoid_may_clamp_only_the_nan_of_an_infinity():
+    built = build_case(named("hard_sigmoid_21_f32_alpha0.0_beta0.25_infinities"), 42, ["onnx"])
+    is_infinite = np.isinf(built.operands[0])
+    for end in (0, 1):
+        assert status(built, np.where(is_infinite, end, 0.25), "onnx") is Status.TOLERATED
+    assert status(built, np.where(is_infinite, 0.5, 0.25), "onnx") is Status.FAIL
+    assert status(built, np.ones(21), "onnx") is Status.FAIL
 
 
 def test_only_tosa_demands_a_refusal():

@@ -1,7 +1,7 @@
 """A function, and the parts of TOSA's accuracy rules that several share (see the doc page)."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,9 @@ from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, precision, relative
 from verif.ops.kit.arithmetic.elementary import LN2
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
+from verif.ops.kit.arithmetic.rounding import on_spacing
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
+from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32, FLOATS, SIGNED
 
 ALL_FLOATS = (*FLOATS, BF16)
@@ -98,6 +100,25 @@ def absolute_errors(right: Arithmetic) -> list[ToleratedAnswer]:
         ToleratedAnswer("absolute_error", OUTSIDE_TOSA, reason, of_floats),
         ToleratedAnswer("absolute_error", ("onnx",), reason, of_steps),
     ]
+
+
+def with_truncated_attributes(operator: Operator) -> Operator:
+    """For a threshold or an offset, whose rounding is no small share of the result."""
+
+    def compute(case: Case, operands: Arrays) -> Sequence[Expected] | None:
+        if case.dtype not in (F16, BF16):
+            return None
+        given = {name: single(value) for name, value in keywords(case.attributes).items()}
+        cut = {
+            name: float(on_spacing(np.trunc, case.dtype, np.array(v))) for name, v in given.items()
+        }
+        if all(cut[name] == held_in(case.dtype, value) for name, value in given.items()):
+            return None
+        return operator.reference(case.with_attributes(**cut), operands)
+
+    reason = "the attributes are cast toward zero, and ONNX is silent on which way a cast rounds"
+    answer = ToleratedAnswer("attributes_truncated", ("onnx",), reason, compute)
+    return operator.extended(tolerated_answers=[answer])
 
 
 def drowned_in_error(case: Case) -> str | None:

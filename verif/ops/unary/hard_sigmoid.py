@@ -5,7 +5,8 @@ import numpy as np
 from verif.core.answer import Computation, Expected
 from verif.core.attributes import Attributes, Float32
 from verif.core.case import Case
-from verif.core.dtypes import Array, DType
+from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.activation import clipped
 from verif.ops.unary.accuracy import (
     alpha_error,
@@ -13,6 +14,7 @@ from verif.ops.unary.accuracy import (
     or_real,
     require_normal_attributes,
     single,
+    with_truncated_attributes,
 )
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import onnx_floats, stated, unary
@@ -50,7 +52,16 @@ def _nan_without_slope(case: Case[HardSigmoid], expected: Expected, x: Array) ->
     return or_real(case, expected, np.isinf(x) & (case.attributes.alpha == 0), np.nan)
 
 
-HARD_SIGMOID = unary(
+def _nan_clamped(case: Case[HardSigmoid], operands: Arrays) -> list[Expected] | None:
+    forms_nan = np.isinf(case.dtype.to_real(operands[0])) & (case.attributes.alpha == 0)
+    if not forms_nan.any():
+        return None
+    (expected,) = _HARD_SIGMOID.reference(case, operands)
+    return [or_real(case, or_real(case, expected, forms_nan, 0.0), forms_nan, 1.0)]
+
+
+_CLAMPED = "the NaN of 0 times infinity is clamped to 0 or 1, and ONNX is silent on clamping a NaN"
+_HARD_SIGMOID = unary(
     "hard_sigmoid",
     _hard_sigmoid,
     onnx_floats("HardSigmoid", alpha=stated("alpha"), beta=stated("beta")),
@@ -71,6 +82,7 @@ HARD_SIGMOID = unary(
     ),
     refine=_nan_without_slope,
     is_lean=True,
+    tolerated_answers=[ToleratedAnswer("nan_clamped", ("onnx",), _CLAMPED, _nan_clamped)],
     faults=(
         misreading("alpha_ignored", "alpha is always 0.2", _hard_sigmoid, alpha=0.2),
         misreading("alpha_of_a_sixth", "alpha is always PyTorch's", _hard_sigmoid, alpha=1 / 6),
@@ -88,3 +100,4 @@ HARD_SIGMOID = unary(
     ),
     exemptions=[LEVELS_OFF],
 )
+HARD_SIGMOID = with_truncated_attributes(_HARD_SIGMOID)

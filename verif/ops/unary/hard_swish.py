@@ -74,9 +74,9 @@ def _in_litert(case: Case, operands: Arrays) -> list[Expected] | None:
 
 
 def _product_overflows(case: Case, operands: Arrays) -> list[Expected] | None:
-    if case.dtype is not F32:
+    if not case.dtype.is_float:
         return None
-    x = F32.to_real(operands[0])
+    x = case.dtype.to_real(operands[0])
     overflows = np.isfinite(x) & (6 * x > F32.highest)
     if not overflows.any():
         return None
@@ -84,7 +84,7 @@ def _product_overflows(case: Case, operands: Arrays) -> list[Expected] | None:
     return [or_real(case, expected, overflows, np.inf)]
 
 
-_OVERFLOWS = "x times relu6(x + 3) overflows before it is divided by 6, as in TFLite's own kernel"
+_OVERFLOWS = "x times relu6(x + 3) overflows float32 before it is divided by 6, as in TFLite"
 _LITERT = FormatAnswer(
     "litert", "tflite", "LiteRT's 16-bit fixed point", _in_litert, emulates_witness=True
 )
@@ -103,7 +103,7 @@ HARD_SWISH: Operator = unary(
     refine=nan_from_zero_times_infinity,
     is_lean=True,
     tolerated_answers=[
-        ToleratedAnswer("product_overflows", ("tflite",), _OVERFLOWS, _product_overflows)
+        ToleratedAnswer("product_overflows", ("tflite", "onnx"), _OVERFLOWS, _product_overflows)
     ],
     faults=(
         computing(

@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Computation
-from verif.core.dtypes import Array, DType
+from verif.core.answer import Computation, Expected, between
+from verif.core.case import Case
+from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault
+from verif.core.formats import OUTSIDE_TOSA
+from verif.ops.kit.answers import ToleratedAnswer
+from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import acos, acosh, asin, asinh, atan, atanh, log
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.slabs import in_slabs
 from verif.ops.unary.accuracy import ALL_FLOATS, Function, bounded_by
 from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import (
@@ -25,6 +31,8 @@ from verif.ops.unary.faults import (
 )
 from verif.ops.unary.log import log_bound
 
+_STEEP = 1 / 8
+"""Further from 1, the bound itself has room for a rounded input."""
 _NAN_OUTSIDE = Exemption("every input past 1 gives NaN").of("infinity_saturated")
 
 
@@ -33,11 +41,33 @@ def _bound(dtype: DType, exact: Array, x: Array) -> Array:
     return np.where(exact == 0, 0.0, log_bound(dtype, exact, x))
 
 
+def _input_rounded(function: Function) -> ToleratedAnswer:
+    """For a function that is steep at 1: its formulas round x² or a quotient, which moves x."""
+
+    def accepted(dtype: DType, x: Array) -> Expected:
+        shift = np.minimum(epsilon(dtype) * np.abs(x), np.abs(1 - np.abs(x)) / 2)
+        shift = np.where(np.isfinite(x), shift, 0.0)
+        exact, ends = function(x), (function(x - shift), function(x + shift))
+        error = np.where(np.isfinite(exact), _bound(dtype, exact, x), 0.0)
+        return between(exact, np.minimum(*ends) - error, np.maximum(*ends) + error, dtype)
+
+    def compute(case: Case, operands: Arrays) -> list[Expected] | None:
+        x = case.dtype.to_real(operands[0])
+        with np.errstate(all="ignore"):
+            if not (np.abs(1 - np.abs(x)) < _STEEP).any():
+                return None
+            return [in_slabs(partial(accepted, case.dtype), x)]
+
+    reason = "the input is off by a rounding, which the steep slope beside 1 magnifies"
+    return ToleratedAnswer("input_rounded", OUTSIDE_TOSA, reason, compute)
+
+
 def _inverse(
     function: Function,
     span: tuple[float, float],
     faults: Sequence[Fault],
     *exemptions: Exemption,
+    is_steep_at_one: bool = False,
 ) -> Operator:
     name = function.__name__
     return unary(
@@ -50,6 +80,7 @@ def _inverse(
         # Where libraries change from one formula to another, and where a square overflows.
         hard_points=(2**-12, math.sqrt(2) - 1, 0.5, 2, math.sqrt(2) + 1, 2**8, 2**64),
         is_lean=True,
+        tolerated_answers=[_input_rounded(function)] if is_steep_at_one else [],
         faults=(*faults, short_result(function, 19)),
         exemptions=(WIDE_BOUND, *exemptions),
     )
@@ -73,7 +104,12 @@ def _asinh_by_formula(x: Array) -> Array:
 
 
 ASIN = _inverse(
-    asin, (-1, 1), [_sign_ignored(asin), clamped_input(asin, 1)], _NAN_OUTSIDE, NO_OVERFLOW
+    asin,
+    (-1, 1),
+    [_sign_ignored(asin), clamped_input(asin, 1)],
+    _NAN_OUTSIDE,
+    NO_OVERFLOW,
+    is_steep_at_one=True,
 )
 ACOS = _inverse(
     acos,
@@ -88,6 +124,7 @@ ACOS = _inverse(
     ],
     _NAN_OUTSIDE,
     NO_OVERFLOW,
+    is_steep_at_one=True,
 )
 ATAN = _inverse(
     atan,
@@ -122,6 +159,7 @@ ACOSH = _inverse(
         _square_overflows(acosh),
     ],
     Exemption("zero gives NaN too").of("nan_read_as_zero"),
+    is_steep_at_one=True,
 )
 ATANH = _inverse(
     atanh,
@@ -132,4 +170,5 @@ ATANH = _inverse(
         clamped_input(atanh, 1),
     ],
     _NAN_OUTSIDE,
+    is_steep_at_one=True,
 )

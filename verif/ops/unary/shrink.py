@@ -13,7 +13,13 @@ from verif.core.rule import require
 from verif.ops.kit.arithmetic.steps import accept, either
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.types import FLOATS, I32, INTEGERS, U8
-from verif.ops.unary.accuracy import held_in, or_real, require_normal_attributes, single
+from verif.ops.unary.accuracy import (
+    held_in,
+    or_real,
+    require_normal_attributes,
+    single,
+    with_truncated_attributes,
+)
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import stated, unary
 from verif.ops.unary.faults import computing, misreading
@@ -60,7 +66,7 @@ def _one_rounding(case: Case[Shrink], exact: Array, x: Array) -> Array:
     return np.asarray(case.dtype.spacing(exact) / 2 * (exact != 0))
 
 
-SHRINK = unary(
+_SHRINK = unary(
     "shrink",
     _shrink,
     [onnx("Shrink", (*FLOATS, *INTEGERS), lambd=stated("lambd"), bias=stated("bias"))],
@@ -113,3 +119,4 @@ SHRINK = unary(
         )
     ],
 )
+SHRINK = with_truncated_attributes(_SHRINK)

@@ -7,7 +7,14 @@ from verif.core.attributes import Attributes, Float32
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
-from verif.ops.unary.accuracy import alpha_of, held_in, or_real, require_normal_attributes, single
+from verif.ops.unary.accuracy import (
+    alpha_of,
+    held_in,
+    or_real,
+    require_normal_attributes,
+    single,
+    with_truncated_attributes,
+)
 from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import onnx_floats, stated, unary
 from verif.ops.unary.faults import EXACT_RESULT, computing, misreading
@@ -28,7 +35,7 @@ def _either_reading(case: Case[ThresholdedRelu], expected: Expected, x: Array) -
     return or_real(case, expected, np.isnan(x), np.nan)
 
 
-THRESHOLDED_RELU = unary(
+_THRESHOLDED_RELU = unary(
     "thresholded_relu",
     _thresholded,
     onnx_floats("ThresholdedRelu", alpha=stated("alpha")),
@@ -56,3 +63,4 @@ THRESHOLDED_RELU = unary(
     ),
     exemptions=(EXACT_RESULT, Exemption("a NaN may give zero").of("nan_read_as_zero")),
 )
+THRESHOLDED_RELU = with_truncated_attributes(_THRESHOLDED_RELU)
