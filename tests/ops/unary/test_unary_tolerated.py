@@ -80,19 +80,26 @@ def test_a_device_nearer_than_litert_is_tolerated_and_a_further_one_fails(case_i
 @pytest.mark.parametrize(
     ("op", "x", "rounded", "further"),
     [
-        # atanh(2^-k - 1) is -(k + 1) ln(2) / 2. The input may move by half its distance from -1.
-        ("atanh", 2**-24 - 1, -8.47, -8.31),
+        # atanh(2^-k - 1) is -(k + 1) ln(2) / 2. This input may move to 3 * 2^-24 from -1,
+        # or to 2^-25.
+        ("atanh", 2**-24 - 1, -12 * np.log(2), -11.5 * np.log(2)),
+        ("atanh", 2**-24 - 1, -9.01, -9.02),
         ("atanh", -0.9998058, -4.6199055, -4.6205),
         # acos(1 - d) and acosh(1 + d) are sqrt(2 d), and asin is a quarter turn less that.
-        ("acos", 1 - 2**-23, 5.9e-4, 6.1e-4),
-        ("asin", 1 - 2**-23, np.pi / 2 - 5.9e-4, np.pi / 2 - 6.1e-4),
-        ("acosh", 1 + 2**-23, 5.9e-4, 6.1e-4),
+        ("acos", 1 - 2**-23, 6.8e-4, 7.1e-4),
+        ("asin", 1 - 2**-23, np.pi / 2 - 6.8e-4, np.pi / 2 - 7.1e-4),
+        ("acosh", 1 + 2**-23, 6.8e-4, 7.1e-4),
     ],
 )
 def test_a_steep_inverse_may_have_the_result_of_a_rounded_input(op, x, rounded, further):
     built = given(f"{op}_scalar_f32", x)
     assert status(built, rounded, "onnx") is Status.TOLERATED
     assert status(built, further, "onnx") is Status.FAIL
+
+
+def test_an_input_of_one_is_not_rounded():
+    assert status(given("acos_scalar_f32", 1), 3e-4, "onnx") is Status.FAIL
+    assert status(given("atanh_scalar_f32", 1), 8.66, "onnx") is Status.FAIL
 
 
 def test_hard_swish_may_overflow_only_where_six_times_its_input_does():

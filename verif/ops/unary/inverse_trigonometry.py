@@ -45,9 +45,11 @@ def _input_rounded(function: Function) -> ToleratedAnswer:
     """For a function that is steep at 1: its formulas round x² or a quotient, which moves x."""
 
     def accepted(dtype: DType, x: Array) -> Expected:
-        shift = np.minimum(epsilon(dtype) * np.abs(x), np.abs(1 - np.abs(x)) / 2)
-        shift = np.where(np.isfinite(x), shift, 0.0)
-        exact, ends = function(x), (function(x - shift), function(x + shift))
+        to_one = np.where(np.isfinite(x), np.sign(x) - x, 0.0)
+        shift = np.nan_to_num(epsilon(dtype) * np.abs(x), posinf=0)
+        nearer = x + np.sign(to_one) * np.minimum(shift, np.abs(to_one) / 2)
+        further = x - np.sign(to_one) * shift
+        exact, ends = function(x), (function(nearer), function(further))
         error = np.where(np.isfinite(exact), _bound(dtype, exact, x), 0.0)
         return between(exact, np.minimum(*ends) - error, np.maximum(*ends) + error, dtype)
 
