@@ -49,6 +49,23 @@ def test_the_model_reads_an_operand_at_run_time(make, right, others, changed):
     assert got.ravel().tolist() == changed
 
 
+def fed_rescale(multiplier):
+    inputs = [[10, 20]], multiplier, {"shape": [2]}, ONE, ONE
+    factors = {"multiplier": [12, 20], "shift": [8, 9], "input_zero_point": -54}
+    return stated("rescale", "i8", *inputs, **factors, output_zero_point=1)
+
+
+def test_rescale_reads_each_channels_factor_at_run_time():
+    built = build_case(case := fed_rescale({"shape": [2]}), 0, ["tosa"])
+    assert built.answers[0].values[0].tolist() == [[4, 4]]  # 64 * 12 / 256 and 74 * 20 / 512.
+    (got,) = run_on("tosa", case, built.operands[0], [64, 32], [7, 6], [-2], [100])
+    assert got.tolist() == [[106, 111]]
+    with pytest.raises(InputError, match=r"multiplier must be \[12, 20\]"):
+        fed_rescale([3, 3])
+    with pytest.raises(InputError, match="the type of multiplier must be i32"):
+        fed_rescale({"shape": [2], "dtype": "i16"})
+
+
 def test_a_constant_operand_needs_no_extension():
     case = stated("mul", "i32", [7], [3], ONE | {"constant": True}, shift=1)
     assert build_case(case, 0, ["tosa"]).tosa_profiles == []
@@ -60,7 +77,8 @@ def test_a_constant_operand_needs_no_extension():
     [
         ("mul", "i32", ([7], [3], [2]), {"shift": 1}, "shift must be 1"),
         ("mul", "i64", ([7], [3], [0]), {}, "can be given only in"),
-        ("negate", "f32", ([7], [0]), {}, r"input_zp and output_zp must be given with the shape"),
+        ("negate", "f32", ([7], [0]), {}, "input_zp and output_zp must be given together"),
+        ("negate", "f32", ([7], [0], [0, 0]), {}, r"output_zp must be given with the shape \[1\]"),
         ("avg_pool2d", "f8e4m3", ({"shape": [1, 1, 257, 1]},), {"kernel": [1, 257]}, "256 taps"),
         ("max_pool2d", "f8e5m2", (IMAGE,), {"kernel": [1, 1], "activation": "relu"}, "clamp fp8"),
         ("reduce_max", "bf16", ([1, float("nan")],), {}, "needs nan_mode"),

@@ -45,8 +45,8 @@ def test_every_small_tosa_case_against_a_scalar_loop():
     small = [case for case in cases if case.elements < 2000]
     assert len(small) > 100
     for case in small:
-        (stored,) = RESCALE.operand_values(case, 5)
-        values = primary(case, stored)[0].values
+        stored, *others = RESCALE.operand_values(case, 5)
+        values = primary(case, stored, *others)[0].values
         assert values.view(f"u{values.itemsize}").ravel().tolist() == by_scalars(case, stored), (
             case.id
         )

@@ -79,7 +79,9 @@ def calls(usual: Mapping[str, Call]) -> Iterator[Call]:
             yield call.variant(f"shift{shift}", outputs=()).tagged("shift")
 
 
-SHIFT = DynamicOperand("shift", 2, lambda call: call.attributes.shift or 0, lambda dtype: I8)
+SHIFT = DynamicOperand(
+    "shift", 2, lambda call: call.attributes.shift or 0, lambda call: I8, lambda dtype: [I8]
+)
 
 
 def with_fed_shift(operator: Operator) -> Iterator[Call]:

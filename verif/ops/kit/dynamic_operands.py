@@ -1,6 +1,6 @@
 """TOSA's EXT-DYNAMIC: a node takes as inputs of the model what must otherwise be constants.
 
-A call asks for that with further operands of shape [1], which repeat what its attributes or its
+A call asks for that with further operands of one axis, which repeat what its attributes or its
 quantization say. All else about it is as for its twin without them.
 """
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from verif.core.call import Call
 from verif.core.case import RUNTIME_PARAMETERS, Case
@@ -33,8 +34,14 @@ class DynamicOperand(NamedTuple):
     name: str
     position: int
     """Among the node's inputs."""
-    value: Callable[[Call], int]
-    dtype: Callable[[DType], DType] = lambda dtype: dtype.plain
+    value: Callable[[Call], ArrayLike]
+    """As it is stored: one number, or one for each channel."""
+    dtype: Callable[[Call], DType] = lambda call: call.dtype.plain
+    types: Callable[[DType], Sequence[DType]] = lambda dtype: [dtype.plain]
+    """All that `dtype` can give in calls of a type."""
+
+    def spec(self, call: Call) -> TensorSpec:
+        return TensorSpec(self.dtype(call), (np.size(self.value(call)),))
 
 
 ZERO_POINTS = (
@@ -57,30 +64,35 @@ def with_dynamic_operands(
         if given := own.given(call):
             names = " and ".join(each.name for each in dynamic)
             require(call.dtype in types, f"{names} can be given only in {', '.join(types)}")
-            is_whole = [spec.shape for spec in given] == [(1,)] * len(dynamic)
-            require(is_whole, f"{names} must be given with the shape [1]")
+            require(len(given) == len(dynamic), f"{names} must be given together")
         return operator.infer(own.twin(call))
 
     def calibrate(call: Call) -> Call:
         twin = operator.calibrate(own.twin(call))
+        for each, spec in zip(dynamic, own.given(call), strict=False):
+            wanted = each.spec(twin)
+            require(spec.dtype is wanted.dtype, f"the type of {each.name} must be {wanted.dtype}")
+            is_whole = spec.shape == wanted.shape
+            require(is_whole, f"{each.name} must be given with the shape [{wanted.size}]")
         return twin.but(operands=(*twin.operands, *own.given(call)), values=call.values)
 
     def check_values(case: Case, operands: Arrays) -> None:
+        twin = own.twin(case)
         own.on_twin(operator.check_values)(case, operands)
         for each, values in zip(dynamic, operands[own.start :], strict=False):
-            wanted = each.value(case)
-            is_same = each.dtype(case.dtype).to_real(values) == wanted
+            wanted = np.asarray(each.value(twin)).tolist()
+            is_same = each.dtype(twin).to_real(values) == wanted
             require(is_same.all(), f"{each.name} must be {wanted}, as the rest of the call says")
 
     def fill(case: Case, stream: Stream) -> Arrays:
-        pairs = zip(dynamic, own.given(case), strict=False)
-        values = [spec.dtype.from_real(np.array([each.value(case)])) for each, spec in pairs]
-        return [*operator.fill(own.twin(case), stream), *values]
+        twin, pairs = own.twin(case), zip(dynamic, own.given(case), strict=False)
+        values = [spec.dtype.from_real(np.ravel(each.value(twin))) for each, spec in pairs]
+        return [*operator.fill(twin, stream), *values]
 
     def calls(whole: Operator) -> Iterator[Call]:
         yield from operator.calls(whole)
         for call in twins(whole):
-            specs = (TensorSpec(each.dtype(call.dtype), (1,)) for each in dynamic)
+            specs = (each.spec(operator.completed(call)) for each in dynamic)
             yield call.but(operands=(*call.operands, *specs), tags=("fed",))
 
     def meant_for(call: Call) -> Collection[str]:
@@ -126,7 +138,7 @@ def with_dynamic_operands(
 
 
 def _optional(operand: DynamicOperand) -> Operand:
-    return Operand(operand.name, lambda dtype: [operand.dtype(dtype)], "optional")
+    return Operand(operand.name, operand.types, "optional")
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,12 @@ from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.conversions.common import converting, shape_calls, target_of, tflite_quantize
-from verif.ops.conversions.rescale import faults, reference
+from verif.ops.conversions.rescale import dynamic, faults, reference
 from verif.ops.conversions.rescale.reference import End, Rescale, ends_of, factor_for, fitting_ratio
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, has_16_bit_zero_point, quantized
 from verif.ops.kit.calls import data_word, numbers_word
+from verif.ops.kit.dynamic_operands import with_dynamic_operands
 from verif.ops.kit.nodes.forms import onnx, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
 from verif.ops.kit.nodes.writer import Writer
@@ -244,6 +245,16 @@ def _channel_calls(source: End) -> Iterator[Call]:
         yield call.tagged("per_axis")
 
 
+def _dynamic_calls(operator: Operator) -> Iterator[Call]:
+    pairs = ((_I8, _I8), (_I8, _U16), (_U8, _I16), (_U16, _I8), (_I16, _U8), (_I32, _I8))
+    for source, output in (*pairs, (_I32, _I32), (_I48, _I8)):
+        call, modes = partial(tosa_call, source, output, data="mixed"), _modes(source)
+        ratios = fitting_ratio(source.dtype, output.dtype) * np.array([1, 0.37, 0.81, 0.11, 0.23])
+        yield call(modes[0], (9, 5))
+        for mode in modes[-2:]:
+            yield call(mode, (9, 5), "perchannel", _factor(mode, ratios))
+
+
 def _quantized_calls(source: DType) -> Iterator[Call]:
     yield from shape_calls(partial(_quantized_call, source, QI8))
     for output in QUANTIZED:
@@ -308,7 +319,7 @@ def _drawn(case: Case, stream: Stream) -> Array:
     return np.asarray(np.rint(np.choose(row % 3, kinds)).astype(np.int64))
 
 
-RESCALE = Operator(
+_RESCALE = Operator(
     name="rescale",
     operands=[Operand("input")],
     attributes=(Rescale, NoAttributes),
@@ -328,4 +339,7 @@ RESCALE = Operator(
     rules=[*_REFUSALS, reference.QI16_ZERO_POINT],
     faults=faults.FAULTS,
     exemptions=faults.EXEMPTIONS,
+)
+RESCALE = with_dynamic_operands(
+    _RESCALE, "RESCALE", dynamic.OPERANDS, (*INTEGERS, I48), _dynamic_calls
 )
