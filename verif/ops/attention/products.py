@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from verif.core.data import PATTERNS, Stream
 from verif.core.dtypes import Array
 from verif.core.tensor import TensorSpec
@@ -16,10 +14,6 @@ USUAL_REACH = 8.0
 def matrix_product(left: Array, right: Array) -> Array:
     """Of two stacks of matrices. Adding zero settles the sign of a sum of zeros."""
     return exact_sums(multiply, left.shape[-1], left, right) + 0.0
-
-
-def finite_sizes(values: Array) -> Array:
-    return np.where(np.isfinite(values), np.abs(values), 0.0)
 
 
 def largest_reach(fits: Callable[[float], bool], start: float = USUAL_REACH) -> float:

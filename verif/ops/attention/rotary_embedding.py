@@ -19,10 +19,10 @@ from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.attention.heads import merge_heads, split_heads
 from verif.ops.attention.nodes import as_stated
-from verif.ops.attention.products import finite_sizes, floats_below
+from verif.ops.attention.products import floats_below
 from verif.ops.attention.refusals import refusable, refused
 from verif.ops.kit import faults as common
-from verif.ops.kit.arithmetic.bounds import dot_product
+from verif.ops.kit.arithmetic.bounds import dot_product, finite_sizes
 from verif.ops.kit.arithmetic.faults import loading_faults
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import call_of, input_shape, rank_of

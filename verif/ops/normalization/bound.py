@@ -10,12 +10,12 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, between
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.answers import ToleratedAnswer
-from verif.ops.kit.arithmetic.bounds import precision
+from verif.ops.kit.arithmetic.bounds import finite_sizes, precision
 from verif.ops.kit.arithmetic.half_precision import accumulated_in_f16, f16_arithmetic
 from verif.ops.kit.arithmetic.steps import either, flushed_to_zero
 from verif.ops.kit.calls import input_shape
 from verif.ops.kit.types import F32
-from verif.ops.normalization.lines import finite_sizes, means
+from verif.ops.normalization.lines import means
 from verif.ops.normalization.reference import (
     Stages,
     Standardization,

@@ -14,6 +14,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.arithmetic.bounds import finite_sizes
 from verif.ops.kit.calls import input_shape
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
@@ -22,7 +23,7 @@ from verif.ops.kit.shapes import broadcast, broadcasts
 from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.normalization import bound, faults, patterns
 from verif.ops.normalization.calls import Sized, float32s, shared_calls, words
-from verif.ops.normalization.lines import Lines, finite_sizes, sums
+from verif.ops.normalization.lines import Lines, sums
 from verif.ops.normalization.reference import (
     BIAS,
     SCALE,

@@ -53,8 +53,3 @@ def sums(matrix: Array) -> Array:
 
 def means(matrix: Array) -> Array:
     return np.asarray(sums(matrix) / max(matrix.shape[1], 1))
-
-
-def finite_sizes(values: Array) -> Array:
-    """Magnitudes. An infinity or a NaN carries no error."""
-    return np.where(np.isfinite(values), np.abs(values), 0.0)

@@ -11,6 +11,7 @@ from verif.core.attributes import Attributes, Float32
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.ops.kit.arithmetic.bounds import finite_sizes
 from verif.ops.kit.arithmetic.elementary import expm1, log, power
 from verif.ops.kit.arithmetic.exact_sums import exact_sums
 from verif.ops.kit.arithmetic.half_precision import accumulated_in_f16
@@ -19,7 +20,7 @@ from verif.ops.kit.calls import input_shape
 from verif.ops.kit.slabs import in_slabs
 from verif.ops.kit.types import F16, F32
 from verif.ops.normalization import bound
-from verif.ops.normalization.lines import Lines, along, finite_sizes
+from verif.ops.normalization.lines import Lines, along
 
 
 class BySize(Attributes):

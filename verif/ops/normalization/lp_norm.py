@@ -16,6 +16,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, tensor
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic import fixed_point
+from verif.ops.kit.arithmetic.bounds import finite_sizes
 from verif.ops.kit.arithmetic.faults import F32_KERNELS, FLOAT_TYPES, loading_faults, storing_faults
 from verif.ops.kit.arithmetic.half_precision import accumulated_in_f16, f16_arithmetic
 from verif.ops.kit.arithmetic.inverse_root import inverse_root
@@ -32,7 +33,7 @@ from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, F16, F32, FLOATS, QI8, QU8
 from verif.ops.normalization import bound, family, faults, patterns
 from verif.ops.normalization.calls import shared_calls
-from verif.ops.normalization.lines import Lines, along, finite_sizes, sums
+from verif.ops.normalization.lines import Lines, along, sums
 
 _OUTPUT_BITS = 7
 _TFLITE_FLOOR = float(np.float32(1e-6))

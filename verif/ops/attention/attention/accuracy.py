@@ -18,9 +18,9 @@ from verif.ops.attention.attention.attributes import (
     scale_of,
 )
 from verif.ops.attention.attention.reference import Stages, Steps, below_maximum, exponentials
-from verif.ops.attention.products import finite_sizes, matrix_product
+from verif.ops.attention.products import matrix_product
 from verif.ops.kit.answers import ToleratedAnswer
-from verif.ops.kit.arithmetic.bounds import epsilon, no_further_than
+from verif.ops.kit.arithmetic.bounds import epsilon, finite_sizes, no_further_than
 from verif.ops.kit.arithmetic.half_precision import (
     LARGEST_SHARE,
     accumulation_error,

@@ -20,8 +20,8 @@ from verif.ops.attention.einsum.equation import (
     labels,
     terms_per_sum,
 )
-from verif.ops.attention.products import finite_sizes, floats_below, largest_reach
-from verif.ops.kit.arithmetic.bounds import dot_product, epsilon
+from verif.ops.attention.products import floats_below, largest_reach
+from verif.ops.kit.arithmetic.bounds import dot_product, epsilon, finite_sizes
 from verif.ops.kit.arithmetic.exact_sums import exact_sums
 from verif.ops.kit.arithmetic.half_precision import accumulation_error
 from verif.ops.kit.arithmetic.steps import Arithmetic

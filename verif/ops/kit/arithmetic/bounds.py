@@ -28,6 +28,11 @@ def epsilon(dtype: DType) -> float:
     return 2.0**-dtype.fraction_bits
 
 
+def finite_sizes(values: Array) -> Array:
+    """Magnitudes. An infinity or a NaN carries no error."""
+    return np.where(np.isfinite(values), np.abs(values), 0.0)
+
+
 def relative(dtype: DType, exact: Array, count: Array | float) -> Array:
     """`count` epsilons of the result, whose size counts as at least the smallest normal number."""
     return np.asarray(count * epsilon(dtype) * np.maximum(np.abs(exact), dtype.smallest_normal))
