@@ -13,7 +13,7 @@ from verif.core.fault import Condition, Fault
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.attention.copies import in_every_type
-from verif.ops.attention.refusals import refusable, refused
+from verif.ops.attention.refusals import refused
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import INDEX_TYPES, Feedable, copying, form_tags, in_types
@@ -23,6 +23,7 @@ from verif.ops.kit.nodes.forms import tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16
 

@@ -17,7 +17,7 @@ from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.attention.nodes import as_stated
 from verif.ops.attention.products import floats_below, largest_reach, matrix_product
-from verif.ops.attention.refusals import refusable, refused
+from verif.ops.attention.refusals import refused
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.bounds import dot_product, finite_sizes
 from verif.ops.kit.arithmetic.faults import loading_faults
@@ -29,6 +29,7 @@ from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.operands import Operand, unknown_lengths
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import broadcast, broadcasts
 from verif.ops.kit.types import BF16, F16, F32, FLOATS
 

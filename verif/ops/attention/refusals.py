@@ -4,12 +4,6 @@ from verif.core.call import Call
 from verif.core.rule import Rule
 from verif.core.tensor import Shape
 from verif.ops.kit.operands import unknown_lengths
-from verif.ops.kit.types import F32
-
-
-def refusable(text: str, fault: str, formats: tuple[str, ...] = ("onnx",)) -> Rule:
-    """A rule on shapes or attributes. No type changes those, so f32 alone tests it."""
-    return Rule(text, formats, fault=fault, types=(F32,))
 
 
 def refused(rule: Rule, call: Call, *outputs: Shape) -> Call:

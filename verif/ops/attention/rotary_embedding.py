@@ -20,7 +20,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.attention.heads import merge_heads, split_heads
 from verif.ops.attention.nodes import as_stated
 from verif.ops.attention.products import floats_below
-from verif.ops.attention.refusals import refusable, refused
+from verif.ops.attention.refusals import refused
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.bounds import dot_product, finite_sizes
 from verif.ops.kit.arithmetic.faults import loading_faults
@@ -31,6 +31,7 @@ from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.types import BF16, F16, F32, FLOATS, I64
 
 _RANK = refusable("the input must have 3 or 4 axes", "rank_unchecked")

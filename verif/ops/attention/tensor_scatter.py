@@ -18,7 +18,7 @@ from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.attention.copies import in_every_type
 from verif.ops.attention.nodes import as_stated
-from verif.ops.attention.refusals import refusable, refused
+from verif.ops.attention.refusals import refused
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED
@@ -29,6 +29,7 @@ from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import counted_forward, random_shape, with_length
 from verif.ops.kit.types import I64
 

@@ -16,7 +16,7 @@ from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.attention.copies import in_every_type
 from verif.ops.attention.nodes import as_stated
-from verif.ops.attention.refusals import refusable, refused
+from verif.ops.attention.refusals import refused
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.movement.family import Feedable, copying, form_tags
 from verif.ops.kit.movement.faults import misplacing
@@ -24,6 +24,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, when
 from verif.ops.kit.nodes.lengths import parameter
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BF16, BOOL, F16, F32, I64, INTEGERS
 

@@ -12,7 +12,7 @@ from verif.core.case import Case
 from verif.core.data import PATTERNS, Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Condition, Exemption, Fault, only_kernels
-from verif.core.rule import IllegalCall, Rule, require
+from verif.core.rule import IllegalCall, require
 from verif.core.tensor import TensorSpec
 from verif.ops.control.bodies import CheckedSums, Sums
 from verif.ops.kit import faults as common
@@ -54,11 +54,6 @@ def fault(
         return program(case, operands, sums_for(case, sums))
 
     return Fault(name, explanation, run, applies, exemptions)
-
-
-def refusable(text: str, name: str, *formats: str, **more: Any) -> Rule:
-    """No type changes these rules, so f32 alone tests them."""
-    return Rule(text, formats, fault=name, types=(F32,), **more)
 
 
 def require_summable(call: Call) -> None:

@@ -26,7 +26,6 @@ from verif.ops.control.family import (
     edge_patterns,
     fault,
     in_each_invocation,
-    refusable,
     require_summable,
 )
 from verif.ops.control.nodes import Block, OnValues, conditional, negated, subgraph_forms
@@ -35,28 +34,29 @@ from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, unknown_lengths
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BOOL, I8
 
 _FALSE = "false"
 """The data in which the condition starts false."""
 _ONE_CONDITION = refusable(
-    "the condition must have one element", "condition_size_unchecked", "tflite", "onnx", "tosa"
+    "the condition must have one element", "condition_size_unchecked", ("tflite", "onnx", "tosa")
 )
 _BOOLEAN = refusable(
-    "the condition must be a boolean", "condition_type_unchecked", "tflite", "onnx", "tosa"
+    "the condition must be a boolean", "condition_type_unchecked", ("tflite", "onnx", "tosa")
 )
 _BRANCH_INPUTS = refusable(
     "both branches must take the shapes of the node's inputs",
     "branch_inputs_unchecked",
-    "tosa",
+    ("tosa",),
     binds_only_models=True,
     word="misdeclared",
 )
 _BRANCH_OUTPUTS = refusable(
     "both branches must give the shapes of the node's outputs",
     "branch_outputs_unchecked",
-    "tosa",
+    ("tosa",),
     binds_only_models=True,
 )
 

@@ -13,28 +13,27 @@ from verif.core.dtypes import Array, Arrays
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.control.bodies import DEEPEST, Arithmetic, Body, OnShapes, Sums, T, adds
-from verif.ops.control.family import refusable, require_summable
+from verif.ops.control.family import require_summable
 from verif.ops.kit.operands import unknown_lengths
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.types import F32, I32, I64
 
 ONE_COUNTER = refusable(
     "the counter, and so the condition, must have one element",
     "condition_size_unchecked",
-    "tflite",
-    "tosa",
+    ("tflite", "tosa"),
 )
 BOOLEAN = refusable(
     "the condition must be a boolean",
     "condition_type_unchecked",
-    "tflite",
-    "tosa",
+    ("tflite", "tosa"),
     binds_only_models=True,
     word="uncompared",
 )
 KEEPS_SHAPES = refusable(
     "the body must keep the shape of each value",
     "body_shapes_unchecked",
-    "tosa",
+    ("tosa",),
     binds_only_models=True,
 )
 _MOST_BODIES = 4096

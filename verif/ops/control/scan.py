@@ -23,7 +23,6 @@ from verif.ops.control.family import (
     control,
     edge_patterns,
     fault,
-    refusable,
     require_summable,
 )
 from verif.ops.control.nodes import PLAIN_TYPES, OnValues, onnx_subgraph
@@ -32,11 +31,12 @@ from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand, unknown_lengths
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import counted_forward, random_shape
 from verif.ops.kit.types import BOOL, I8
 
-_ONE_LENGTH = refusable("the sequences must have one length", "lengths_unchecked", "onnx")
-_AXIS_IN_RANGE = refusable("each axis must be one of its tensor's", "axis_unchecked", "onnx")
+_ONE_LENGTH = refusable("the sequences must have one length", "lengths_unchecked")
+_AXIS_IN_RANGE = refusable("each axis must be one of its tensor's", "axis_unchecked")
 _LONGEST = 4096
 _LISTS = ("scan_input_axes", "scan_input_directions", "scan_output_axes", "scan_output_directions")
 

@@ -16,7 +16,7 @@ from verif.core.fault import Fault, only_kernels
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.fourier.bound import TWIDDLE
-from verif.ops.fourier.lines import TYPES, flag, refusable
+from verif.ops.fourier.lines import TYPES, flag
 from verif.ops.fourier.sums import twiddles
 from verif.ops.kit.arithmetic.faults import F32_KERNELS, FLOAT_TYPES
 from verif.ops.kit.arithmetic.rounding import rounded_to
@@ -26,6 +26,7 @@ from verif.ops.kit.movement.lean import refusal
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.operands import ELEMENT_LIMIT, Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.types import BF16, F16, F32, I32, I64, INTEGERS
 
 _POSITIVE = refusable("size must be positive", "size_unchecked")

@@ -5,16 +5,11 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.graph import Value
-from verif.core.rule import Rule
 from verif.ops.fourier.sums import complex_of
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BF16, F16, F32
 
 TYPES = (F32, F16, BF16)
-
-
-def refusable(text: str, fault: str) -> Rule:
-    return Rule(text, ("onnx",), fault=fault, types=(F32,))
 
 
 def from_pairs(values: Array) -> Array:

@@ -17,7 +17,7 @@ from verif.core.graph import Value
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.fourier.faults import imaginary_part_ignored, nyquist_bin_lost, transform_faults
-from verif.ops.fourier.lines import TYPES, flag, from_pairs, integer, refusable, to_pairs
+from verif.ops.fourier.lines import TYPES, flag, from_pairs, integer, to_pairs
 from verif.ops.fourier.sums import scaled
 from verif.ops.fourier.transform import Transform, fill, require_computable
 from verif.ops.kit.calls import call_of, input_shape
@@ -29,6 +29,7 @@ from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.types import F16, F32, I32, I64
 
 _PARTS = refusable("the last axis must hold one or two parts", "parts_unchecked")

@@ -6,10 +6,11 @@ from typing import Literal, TypeVar
 
 from verif.core.attributes import Attributes, Float32
 from verif.core.call import Call
-from verif.core.rule import Rule, require
+from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.operands import unknown_lengths
-from verif.ops.kit.types import F32, I32
+from verif.ops.kit.refusable import refusable
+from verif.ops.kit.types import I32
 from verif.ops.recurrent.activations import ALPHAS, BETAS, Activation, Dealing, Name, consumed
 
 T = TypeVar("T")
@@ -18,15 +19,13 @@ _MOST_STEPS = 4096
 _MOST_PRODUCTS = 2**32
 
 
-def _rule(text: str, fault: str) -> Rule:
-    return Rule(text, ("onnx",), fault=fault, types=(F32,))
-
-
-THREE_AXES = _rule("x, w and r must have three axes", "rank_unchecked")
-WEIGHTS_FIT = _rule("w and r must suit x, the direction and the hidden size", "weights_unchecked")
-OTHERS_FIT = _rule("each optional input must have the shape of its role", "shapes_unchecked")
-LENGTHS_FIT = _rule("sequence_lens must be from 0 to the number of steps", "lengths_unchecked")
-ACTIVATION_COUNT = _rule("activations must list each direction's functions", "count_unchecked")
+THREE_AXES = refusable("x, w and r must have three axes", "rank_unchecked")
+WEIGHTS_FIT = refusable(
+    "w and r must suit x, the direction and the hidden size", "weights_unchecked"
+)
+OTHERS_FIT = refusable("each optional input must have the shape of its role", "shapes_unchecked")
+LENGTHS_FIT = refusable("sequence_lens must be from 0 to the number of steps", "lengths_unchecked")
+ACTIVATION_COUNT = refusable("activations must list each direction's functions", "count_unchecked")
 RULES = (THREE_AXES, WEIGHTS_FIT, OTHERS_FIT, LENGTHS_FIT, ACTIVATION_COUNT)
 
 

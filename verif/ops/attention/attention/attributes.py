@@ -9,8 +9,8 @@ from verif.core.attributes import Attributes, Float32
 from verif.core.call import Call
 from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
-from verif.ops.attention.refusals import refusable
 from verif.ops.kit.operands import require_within_limits, unknown_lengths
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import with_rank
 from verif.ops.kit.types import BOOL
 

@@ -9,7 +9,7 @@ from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.rule import require
 from verif.core.tensor import Shape
-from verif.ops.attention.refusals import refusable
+from verif.ops.kit.refusable import refusable
 from verif.ops.kit.shapes import broadcast, broadcasts
 
 ELLIPSIS = "..."
