@@ -94,7 +94,7 @@ def _read(signature: Signature, node: Reading) -> Call:
     optional = enumerate(signature.optional_inputs, len(REQUIRED_INPUTS))
     given = {role: position for position, role in optional if node.has(position)}
     asked = tuple(role for at, role in enumerate(signature.outputs) if node.has_output(at))
-    stated = {
+    stated: dict[str, Any] = {
         name: node.flag(name) if stated_type(field.type) is bool else node.attribute(name)
         for name, field in node.kind.fields().items()
         if name in node.node.attributes and name not in _ROLES
