@@ -22,16 +22,19 @@ from verif.ops.kit.faults import RANK_5_REFUSED, not_in_tosa
 from verif.ops.kit.movement.axes import AXIS_IN_RANGE, checked_axis, misread_axes
 from verif.ops.kit.movement.family import TYPES, Feedable, Refused, Tables, movement
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, LONG_COLUMN, misplacing
+from verif.ops.kit.movement.lean import TYPES_WITH_I64
+from verif.ops.kit.movement.reading import scalar
 from verif.ops.kit.movement.scalars import scalar_edges, scalar_value
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.lengths import Lengths, parameter
+from verif.ops.kit.nodes.reading import Reader, Reading, Taken
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape, with_length, with_new_axis
-from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, QI8, QU8, U8
+from verif.ops.kit.types import BF16, BOOL, F32, I8, I32, I64, QI8, QU8, U8
 
-_VERSIONS = dict.fromkeys((F32, I8, I32, U8, BOOL, QI8, QU8), 1)
+_VERSIONS = dict.fromkeys((F32, I8, I32, I64, U8, BOOL, QI8, QU8), 1)
 _HAS_DEPTH = Rule("the depth is negative", ("tf", "tflite"), fault="depth_unchecked")
 _OFF_EDGES = {
     "lowest": "highest",
@@ -263,14 +266,32 @@ _FAULTS = [
     FED_PARAMETER_REFUSED,
 ]
 
-_ONNX_TYPES = [dtype for dtype in TYPES if dtype is not BF16 and not dtype.is_quantized]
+_ONNX_TYPES = [dtype for dtype in TYPES_WITH_I64 if dtype is not BF16 and not dtype.is_quantized]
 _ONNX = onnx(_onnx, _ONNX_TYPES).named("OneHot").unless(_onnx_obstacle)
+
+
+def _read_tflite(node: Reading) -> Call:
+    on, off = scalar(node.take(2)), scalar(node.take(3))
+    return node.call(OneHot, on, off, 0, depth=node.integer(1), axis=node.attribute("axis", 0))
+
+
+def _read_onnx(node: Reading) -> Call:
+    require(node.spec(2).shape == (2,), "its values must be a list of two")
+    require(not node.spec(1).quantization, "its depth must not be quantized")
+    spec, values = node.spec(2).reshaped(()), node.constant(2)
+    on, off = (Taken(None, spec, values[at, ...]) for at in (1, 0))
+    depth, negative = int(node.number(1)), "wrap" if node.opset >= 11 else None
+    return node.call(
+        OneHot, on, off, 0, depth=depth, axis=node.attribute("axis"), negative=negative
+    )
+
+
 _ONE_HOT = movement(
     "one_hot",
     one_hot,
     _shapes,
     [
-        tf(_native, TYPES).named("OneHot").unless(_wraps),
+        tf(_native, TYPES_WITH_I64).named("OneHot").unless(_wraps),
         tflite(_native, _VERSIONS).named("ONE_HOT").unless(_wraps),
         _ONNX,
         quantized_onnx(_ONNX),
@@ -282,6 +303,7 @@ _ONE_HOT = movement(
     parameters=["depth"],
     fill=_fill,
     words=index.words,
+    readers=[Reader("tflite", "ONE_HOT", _read_tflite), Reader("onnx", "OneHot", _read_onnx)],
     faults=_FAULTS,
     exemptions=[Exemption("the data is two values").of("first_batch_repeated address_of_16_bits")],
     defects=in_both_literts(
