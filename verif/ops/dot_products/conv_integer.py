@@ -39,10 +39,9 @@ from verif.ops.kit.windows.geometry import (
     leaves_unread,
     padded_by,
     pads_of,
-    window_over,
 )
 from verif.ops.kit.windows.layout import onnx_window
-from verif.ops.kit.windows.reading import read_onnx_window
+from verif.ops.kit.windows.reading import read_onnx_window, require_settled_padding
 
 C = TypeVar("C", bound=Call)
 _CHANNELS_MATCH = replace(CHANNELS_MATCH, formats=("onnx",))
@@ -91,10 +90,9 @@ def _read(node: Reading) -> Call:
     window = read_onnx_window(node, node.spec(1).shape[2:])
     operands, groups = family.read_operands(node), node.attribute("group", 1)
     call = node.call(ConvInteger, *operands, groups=groups, **window)
-    if call.attributes.padding.startswith("same"):
-        axes = window_over(node.spec(0).shape[2:], call.attributes)
-        is_settled = all(axis.overhang >= 0 for axis in axes)
-        require(is_settled, "its auto_pad works out below zero, which ONNX leaves open")
+    require_settled_padding(node, call.attributes)
+    is_named = call.attributes.padding.startswith("same")
+    require(not (is_named and call.attributes.is_dilated), "it must have pads beside a dilation")
     return call
 
 

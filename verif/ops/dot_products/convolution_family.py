@@ -257,7 +257,7 @@ _OF_AUTO_PAD = (
         "onnxruntime-unoptimized",
         "1.32",
         "Conv has no kernel for dilation together with SAME_UPPER or SAME_LOWER",
-        lambda case: case.attributes.padding == "same_lower" and case.attributes.is_dilated,
+        layout.has_dilated_auto_pad,
         "gap",
     ),
     Defect(

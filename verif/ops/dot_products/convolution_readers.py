@@ -9,7 +9,7 @@ from verif.core.rule import require
 from verif.ops.dot_products.reading import layer_call, on_scale_of_sums, qlinear_tensors
 from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.windows.geometry import padded_by
-from verif.ops.kit.windows.reading import read_onnx_window, read_tflite_window
+from verif.ops.kit.windows.reading import BELOW_ZERO, read_onnx_window, read_tflite_window
 
 _OPSET_WITH_SETTLED_SPLIT = 11
 """Before it, ConvTranspose's text puts the odd element of padding at the other end."""
@@ -56,7 +56,7 @@ def _conv_transpose(rank: int, node: Reading) -> Call:
             total = reached + added[axis] - length
             before = total // 2 if stated["padding"] == "same" else total - total // 2
             after = max(reached - before - length, 0)
-            require(before >= 0, "its padding works out below zero, which ONNX leaves open")
+            require(before >= 0 and (wanted or total >= 0), BELOW_ZERO)
             is_settled = node.opset >= _OPSET_WITH_SETTLED_SPLIT or total % 2 == 0 or total < 0
             require(is_settled, "before opset 11, ONNX puts an odd padding at either end")
         is_within = before + length + after - reached < stride

@@ -24,7 +24,7 @@ from verif.ops.kit.types import F32
 from verif.ops.kit.windows.auto_pad import with_negative_padding
 from verif.ops.kit.windows.faults import each_axis, reversing, window_faults
 from verif.ops.kit.windows.geometry import OUTSIDE, Axis, Sliding, leaves_unread, pads_of, window_of
-from verif.ops.kit.windows.layout import channels_first_shape
+from verif.ops.kit.windows.layout import channels_first_shape, has_dilated_auto_pad
 from verif.ops.pooling import calls, lean_calls, reference
 from verif.ops.pooling.channels_first import walking_faults
 from verif.ops.pooling.reference import TAPS, Pool, Pooling, window_size
@@ -206,7 +206,7 @@ _DEFECTS = (
         "onnxruntime-unoptimized",
         "1.32",
         "pooling works out `auto_pad` from the undilated kernel, so the output is too small",
-        lambda case: case.attributes.padding == "same_lower" and case.attributes.is_dilated,
+        has_dilated_auto_pad,
         example='op = "max_pool2d", dtype = "f32", inputs = [{ shape = [1, 1, 3, 1] }], '
         'attributes = { kernel = [1, 2], dilations = [1, 2], padding = "same_lower" }',
     ),

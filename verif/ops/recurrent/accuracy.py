@@ -52,7 +52,8 @@ def reference(layer: Layer, case: Case[Recurrent], operands: Arrays) -> list[Exp
 def check_values(layer: Layer, case: Case[Recurrent], operands: Arrays) -> None:
     given = layer.signature.inputs_of(case, operands)
     lengths = given.pop("sequence_lens", np.zeros(1))
-    LENGTHS_FIT.require(((lengths >= 0) & (lengths <= lengths_of(case).steps)).all())
+    steps = lengths_of(case).steps
+    LENGTHS_FIT.require(((lengths >= 0) & (lengths <= steps)).all())
     is_finite = all(np.isfinite(case.dtype.to_real(each)).all() for each in given.values())
     require(is_finite, "every input must be finite")
     outputs = replace(layer, arithmetic=_InRange(highest=case.dtype.highest)).outputs(
@@ -60,8 +61,8 @@ def check_values(layer: Layer, case: Case[Recurrent], operands: Arrays) -> None:
     )
     require(
         all((each.radius <= _widest(case, each)).all() for each in outputs),
-        "rounding errors must not be able to grow until they hide a wrong result: "
-        "use fewer steps, or smaller values in r",
+        f"with these weights, rounding errors could hide a wrong result by step {steps}: "
+        "use fewer steps (for a model, by --shape), or smaller values in r",
     )
 
 

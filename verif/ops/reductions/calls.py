@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from verif.ops.kit.types import I64
 from verif.core.call import USUAL_DATA, Call
 from verif.core.data import Stream
 from verif.core.dtypes import DType
@@ -16,7 +15,7 @@ from verif.ops.kit.arithmetic.quantization import QUANTIZED
 from verif.ops.kit.calls import data_word, dynamic_word, numbers_word
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import CLASSIC, random_shape
-from verif.ops.kit.types import BOOL, F32, I32, QI8, QI16, QU8
+from verif.ops.kit.types import BOOL, F32, I32, I64, QI8, QI16, QU8
 from verif.ops.reductions.lines import Axes, Reduce, Reducing
 
 AXIS_IN_RANGE = Rule("an axis lies from -rank to rank - 1", fault="axis_unchecked")

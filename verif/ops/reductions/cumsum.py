@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.attributes import filled_in
 from verif.core.call import Call
 from verif.core.case import Case

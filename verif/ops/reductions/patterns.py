@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from verif.ops.kit.types import I64
 from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.palettes import edge_values
-from verif.ops.kit.types import F16
+from verif.ops.kit.types import F16, I64
 from verif.ops.reductions.lines import from_lines, line_count, line_length, matrix_shape
 
 Pattern = Callable[[Case, Stream], Array]
@@ -49,7 +48,9 @@ def band(low: float, high: float) -> Pattern:
 
 
 def constant(value: float) -> Pattern:
-    return lambda case, _: np.full(matrix_shape(case), value, np.int64 if case.dtype is I64 else float)
+    return lambda case, _: np.full(
+        matrix_shape(case), value, np.int64 if case.dtype is I64 else float
+    )
 
 
 def by_turns(*patterns: Pattern) -> Pattern:

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.call import Call
 from verif.core.defect import Defect
 from verif.core.dtypes import DType
@@ -15,7 +14,7 @@ from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.operands import shared_quantization
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import F32, I8, I32, INTEGERS, QI8, QI16, QU8, SIGNED, U8
+from verif.ops.kit.types import F32, I8, I32, I64, INTEGERS, QI8, QI16, QU8, SIGNED, U8
 from verif.ops.reductions import faults, nodes
 from verif.ops.reductions.calls import PRESCRIBED_SCALE, call_along
 from verif.ops.reductions.family import ALL_FLOATS

@@ -6,8 +6,6 @@ from functools import partial, reduce
 
 import numpy as np
 
-from verif.ops.reductions.summing import I64_THROUGH_FLOAT64
-from verif.ops.kit.types import I64
 from verif.core.answer import Computation, Expected
 from verif.core.call import Call
 from verif.core.case import Case
@@ -34,7 +32,7 @@ from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16
+from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI8, QI16
 from verif.ops.reductions import faults, nodes, patterns
 from verif.ops.reductions.calls import LONG, call_along
 from verif.ops.reductions.family import (
@@ -46,6 +44,7 @@ from verif.ops.reductions.family import (
 )
 from verif.ops.reductions.lines import line_length, matrix_shape, real_lines, to_lines
 from verif.ops.reductions.reduce_sum import EMPTY_LINE_UNWRITTEN
+from verif.ops.reductions.summing import I64_THROUGH_FLOAT64
 
 _TYPES = (*ALL_FLOATS, I32)
 _FACTORS = 8

@@ -1,15 +1,19 @@
 """reduce_sum: the sum of each line."""
 
-from verif.ops.reductions.summing import I64_THROUGH_FLOAT64
-from verif.ops.kit.types import I64
 from verif.core.defect import Defect
 from verif.core.fault import Exemption
 from verif.ops.kit.data_set_family import only_statistics, wider_accumulator, with_data_sets
-from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI8, QI16, QU8
 from verif.ops.reductions import faults, nodes
 from verif.ops.reductions.data_sets import SUMS
 from verif.ops.reductions.lines import line_length
-from verif.ops.reductions.summing import TYPES, sum_operator, total_error, total_error_to_nearest
+from verif.ops.reductions.summing import (
+    I64_THROUGH_FLOAT64,
+    TYPES,
+    sum_operator,
+    total_error,
+    total_error_to_nearest,
+)
 
 _EMPTY_SUM_IS_ZERO_BITS = Defect(
     "empty_sum_without_zero_point",

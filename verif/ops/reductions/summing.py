@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.answer import Computation, Expected
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
@@ -49,7 +48,7 @@ from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import or_else
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import BF16, F16, F32, I32, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F16, F32, I32, I64, QI8, QI16, QU8
 from verif.ops.reductions import faults, nodes, patterns
 from verif.ops.reductions.calls import LONG, call_along
 from verif.ops.reductions.family import (
@@ -277,7 +276,9 @@ def _accumulating_faults(fold: Fold) -> Iterator[Fault]:
             return np.asarray(kept * input_step(case) if case.dtype.is_quantized else kept)
 
         fault = summing(f"accumulator_of_{bits}_bits", f"the sum wraps at {bits} bits", add)
-        return fault.within(only_kernels((I32, I64, *QUANTIZED), "floats have no integer accumulator"))
+        return fault.within(
+            only_kernels((I32, I64, *QUANTIZED), "floats have no integer accumulator")
+        )
 
     yield faults.carried_over(fold, np.add)
     yield faults.first_counted_twice(fold)

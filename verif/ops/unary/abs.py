@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.graph import Value
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
@@ -12,7 +11,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
 from verif.ops.kit.nodes.writer import Writer
-from verif.ops.kit.types import F32, I16, I32, QI8, QI16
+from verif.ops.kit.types import F32, I16, I32, I64, QI8, QI16
 from verif.ops.unary.accuracy import ALL_FLOATS, NUMBERS, PLAIN_INTEGERS_ONLY, with_signed_zeros
 from verif.ops.unary.family import unary
 from verif.ops.unary.faults import EXACT_RESULT, NOT_NEGATIVE, computing

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.answer import Expected, Interval, within
 from verif.core.attributes import Attributes
 from verif.core.call import Call
@@ -20,7 +19,7 @@ from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, precision, relati
 from verif.ops.kit.arithmetic.elementary import LN2
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
-from verif.ops.kit.types import BF16, F16, F32, FLOATS, SIGNED
+from verif.ops.kit.types import BF16, F16, F32, FLOATS, I64, SIGNED
 
 ALL_FLOATS = (*FLOATS, BF16)
 NUMBERS = (*ALL_FLOATS, *SIGNED)

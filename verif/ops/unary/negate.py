@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
@@ -22,7 +21,7 @@ from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
 from verif.ops.kit.nodes.requantizing import quantized_tosa
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import I8, I16, QI8
+from verif.ops.kit.types import I8, I16, I64, QI8
 from verif.ops.unary.accuracy import NUMBERS, PLAIN_INTEGERS_ONLY, Function, with_signed_zeros
 from verif.ops.unary.defects import XNNPACK, tolerated, with_data
 from verif.ops.unary.family import tosa_negate, unary

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verif.ops.kit.types import I64
 from verif.core.call import USUAL_DATA
 from verif.core.case import Case
 from verif.core.data import Stream, distinct
@@ -15,7 +14,7 @@ from verif.core.rule import require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.palettes import edge_values, every_value
 from verif.ops.kit.shapes import PAST_COUNTERS
-from verif.ops.kit.types import BOOL, I32, QI16, width
+from verif.ops.kit.types import BOOL, I32, I64, QI16, width
 from verif.ops.unary.accuracy import Function, applied
 
 # Distances from a hard point, in ulps.

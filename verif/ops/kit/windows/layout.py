@@ -5,6 +5,7 @@ from typing import Any
 
 from verif.core.case import Case
 from verif.core.graph import Value
+from verif.core.selection import MODEL_TAG
 from verif.core.tensor import Shape
 from verif.ops.kit.nodes.slicing import pad_at, slice_at
 from verif.ops.kit.nodes.writer import Writer
@@ -86,6 +87,12 @@ def onnx_window(case: Case) -> dict[str, Any]:
         "auto_pad": AUTO_PAD.get(padding),
         "pads": pads if padding == "explicit" and any(pads) else None,
     }
+
+
+def has_dilated_auto_pad(case: Case) -> bool:
+    """`onnx_window` writes no SAME_UPPER beside a dilation, but a user's model may have one."""
+    names = ("same", "same_lower") if MODEL_TAG in case.tags else ("same_lower",)
+    return bool(case.attributes.is_dilated) and case.attributes.padding in names
 
 
 def tosa_window_obstacle(case: Case) -> str | None:

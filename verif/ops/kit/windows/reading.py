@@ -5,8 +5,10 @@ from typing import Any
 from verif.core.rule import require
 from verif.core.tensor import Shape
 from verif.ops.kit.nodes.reading import Reading
-from verif.ops.kit.windows.geometry import padded_by
+from verif.ops.kit.windows.geometry import Sliding, padded_by, window_over
 from verif.ops.kit.windows.layout import AUTO_PAD, TFLITE_PADDING
+
+BELOW_ZERO = "its padding works out below zero, which ONNX leaves open"
 
 
 def read_onnx_window(node: Reading, kernel: Shape) -> dict[str, Any]:
@@ -18,12 +20,22 @@ def read_onnx_window(node: Reading, kernel: Shape) -> dict[str, Any]:
     require(len(pads) == 2 * axes, f"its pads must be {2 * axes} numbers")
     node.expect("kernel_shape", kernel)
     by_axis = tuple(amount for axis in range(axes) for amount in pads[axis::axes])
-    return {
+    window: dict[str, Any] = {
         "kernel": kernel,
         "strides": node.attribute("strides") or (1,) * axes,
         "dilations": node.attribute("dilations") or (1,) * axes,
         **padded_by(by_axis if any(pads) else names[auto_pad]),
     }
+    if auto_pad == "SAME_UPPER" and (sliding := Sliding(**window)).is_dilated:
+        require_settled_padding(node, sliding)
+    return window
+
+
+def require_settled_padding(node: Reading, sliding: Sliding) -> None:
+    """For a call that lacks the further answers of `with_negative_padding`."""
+    if sliding.padding.startswith("same"):
+        is_settled = all(a.overhang >= 0 for a in window_over(node.spec(0).shape[2:], sliding))
+        require(is_settled, BELOW_ZERO)
 
 
 def read_tflite_window(node: Reading, kernel: Shape) -> dict[str, Any]:
