@@ -87,8 +87,9 @@ def _check_values(case: Case[Window], operands: Arrays) -> None:
 
 def _read(node: Reading) -> Call:
     dtype, periodic = node.type_attribute("output_datatype", F32), node.flag("periodic", True)
-    size = node.integer(0)
-    return node.call(Window, node.take(0).reshaped(()), dtype=dtype, size=size, periodic=periodic)
+    size = int(node.sample[0].item()) if 0 in node.sample else node.integer(0)
+    operand = node.take(0).reshaped(()) if node.spec(0).shape else node.take(0)
+    return node.call(Window, operand, dtype=dtype, size=size, periodic=periodic)
 
 
 def _call(dtype: DType, size: int, index: DType = I64, **attributes: Any) -> Call:
