@@ -20,7 +20,7 @@ INPUT = np.random.default_rng(4).uniform(-8, 8, RIGHT.shape).astype(np.float32)
 
 
 def symptoms(actual, right=RIGHT, operand=INPUT):
-    dtype = next(each for each in DType if each.storage == right.dtype)
+    dtype = next(each for each in DType if each.storage == right.dtype and each.bits != 4)
     spec, expected = TensorSpec(dtype, right.shape), Expected(right)
     actual = np.asarray(actual, right.dtype).reshape(right.shape)
     case = SimpleNamespace(operands=[TensorSpec(DType.F32, operand.shape)])

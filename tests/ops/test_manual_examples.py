@@ -22,7 +22,7 @@ VIEWS = (None, *FORMATS)
 
 
 def test_both_examples_are_found():
-    assert len(EXAMPLES) == MANUAL.count("```python") == 2
+    assert len(EXAMPLES) == 2 and MANUAL.count("```python") == 3  # The third is a reader.
 
 
 @pytest.mark.parametrize(("family", "name", "source"), EXAMPLES, ids=[e[1] for e in EXAMPLES])

@@ -17,8 +17,8 @@ def test_every_node_that_we_write_has_a_reader(format_name):
     assert written - {node for node, _ in readers_of(format_name)} == set()
 
 
-# No layer has a complex tensor, as TFLite's RFFT2D does.
-@pytest.mark.parametrize("op", [op for op in READABLE if op != "rfft2d"])
+# No layer has a complex tensor, as TFLite's RFFT2D does, or a length that comes at run time.
+@pytest.mark.parametrize("op", [x for x in READABLE if x != "rfft2d" and "_window" not in x])
 def test_a_plain_case_is_read_as_it_was_written(op):
     cases = [case for case in table_cases(op) if is_readable_in_principle(case)]
     plain = [case for case in cases if case.data == "distinct" and 20 < case.elements < 2000]

@@ -103,11 +103,16 @@ def _families() -> list[str]:
     return [each.name for each in found if each.ispkg and each.name != "kit"]
 
 
-@cache
 def _likeliest_first(name: str) -> list[str]:
     """Importing every family would slow each worker's start. A smoke list shows where to look."""
-    is_plausible = name.isidentifier() and len(name) < 100
-    return sorted(_families(), key=lambda f: not (is_plausible and smoke_list(f, name).is_file()))
+    return sorted(_families(), key=lambda family: f"{name}.txt" not in _smoke_files(family))
+
+
+@cache
+def _smoke_files(family: str) -> set[str]:
+    """Listed once, since in `check.pyz` each look reads the whole archive's index."""
+    folder = files(__name__) / family / "smoke"
+    return {each.name for each in folder.iterdir()} if folder.is_dir() else set()
 
 
 @cache

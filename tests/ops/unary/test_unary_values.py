@@ -136,7 +136,7 @@ def test_each_narrow_type_has_a_case_with_every_value(op):
     narrow = {c.dtype for c in cases if c.dtype.storage.itemsize < 4} - {DType.BOOL}
     for dtype in narrow:
         case = next(c for c in cases if c.dtype is dtype and "exhaustive" in c.tags)
-        (x,) = operator_named(op).operand_values(case, 3)
+        x, *_ = operator_named(op).operand_values(case, 3)
         wanted = 256**x.itemsize
         if dtype.is_quantized and op in ("log", "rsqrt", "sqrt"):
             (zero,) = case.operands[0].quantization.zero_point

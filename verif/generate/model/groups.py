@@ -1,21 +1,19 @@
 """Which nodes make one layer: a node, with the nodes that dequantize and quantize around it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import get_args
 
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
 from verif.core.model import Model, ModelNode, ModelTensor
-from verif.ops.kit.arithmetic.activation import Activation
+from verif.ops.kit.arithmetic.activation import activation_number
 
 Values = Mapping[ModelTensor, Value]
 """What is known so far of each tensor: its spec and, for a constant, its data."""
 Sample = Mapping[ModelTensor, Array]
 """The values of the run-time tensors, as far as one sample could be carried."""
-
-_CLAMPS: dict[tuple[float, float], Activation] = {(-1, 1): "relu_n1_to_1", (0, 6): "relu6"}
 
 
 @dataclass(frozen=True)
@@ -84,8 +82,8 @@ class Neighbours:
     def _tail(self, node: ModelNode, values: Values) -> tuple[tuple[ModelNode, ...], int] | None:
         tail, activation = [], 0
         following = self._only_consumer(node)
-        if following and (name := self._rectifier(following, values)):
-            tail, activation = [following], get_args(Activation).index(name)
+        if following and (activation := self._rectifier(following, values)):
+            tail = [following]
             following = self._only_consumer(following)
         if following and self._is(following, "QuantizeLinear"):
             return (
@@ -100,15 +98,15 @@ class Neighbours:
         consumers = self._consumers[output]
         return consumers[0] if len(consumers) == 1 and consumers[0].inputs[0] is output else None
 
-    def _rectifier(self, node: ModelNode, values: Values) -> Activation | None:
+    def _rectifier(self, node: ModelNode, values: Values) -> int:
         if self._is(node, "Relu") and len(node.inputs) == 1 and not node.attributes:
-            return "relu"
+            return activation_number((0, math.inf))
         if not self._is(node, "Clip") or node.attributes or len(node.inputs) != 3:
-            return None
+            return 0
         low, high = (values[x].data if x and x in values else None for x in node.inputs[1:])
         if low is None or high is None or low.size != 1 or high.size != 1:
-            return None
-        return _CLAMPS.get((low.item(), high.item()))
+            return 0
+        return activation_number((low.item(), high.item()))
 
     def _is(self, node: ModelNode, op: str) -> bool:
         is_whole = node.inputs and node.inputs[0] and len(node.outputs) == 1 and node.outputs[0]

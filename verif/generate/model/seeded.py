@@ -7,14 +7,17 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays
 from verif.core.rule import IllegalCall
 from verif.core.tensor import TensorSpec
-from verif.ops.kit.arithmetic.activation import activation_of, stored_limits
+from verif.ops.kit.arithmetic.activation import (
+    ACTIVATIONS,
+    activation_limits,
+    activation_of,
+    stored_limits,
+)
 from verif.ops.kit.arithmetic.quantization import zero_point_of
 from verif.ops.kit.operator import Operator
 
-_ROUNDS = 5
+_ROUNDS = 6
 _MOST_SATURATED = 0.15
-_SQUARINGS = 2
-"""Each round raises the weight of an element to the fourth power."""
 
 
 def with_seeded_inputs(operator: Operator, case: Case, seed: int) -> Case:
@@ -42,8 +45,7 @@ def with_seeded_inputs(operator: Operator, case: Case, seed: int) -> Case:
                 break
         for at in seeded:
             operands[at] = _scaled(case.operands[at], even[at], shares[at])
-            for _ in range(_SQUARINGS):
-                shares[at] = shares[at] * shares[at]
+            shares[at] = shares[at] * shares[at]
     if best is None:
         assert illegal
         raise illegal
@@ -63,12 +65,10 @@ def _saturated_share(operator: Operator, case: Case, operands: Arrays) -> float:
     """A rectifier's zeros do not count."""
     operator.check_values(case, operands)
     spec = case.outputs[0]
-    if not spec.size or not (spec.dtype.is_quantized or activation_of(case) in _BOUNDED):
+    is_clamped = activation_of(case) in ACTIVATIONS and activation_limits(case)[1] < np.inf
+    if not spec.size or not (spec.dtype.is_quantized or is_clamped):
         return 0.0
     results = operator.reference(case, operands)[0].values
-    ends = stored_limits(case) if activation_of(case) in _BOUNDED else ()
+    ends = stored_limits(case) if is_clamped else ()
     is_end = np.isin(results, [*ends, spec.dtype.lowest, spec.dtype.highest])
     return float((is_end & (results != spec.stored_zero)).mean())
-
-
-_BOUNDED = ("relu6", "relu_n1_to_1")

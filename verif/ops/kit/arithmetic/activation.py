@@ -42,6 +42,11 @@ def tflite_activation(case: Case) -> int:
     return get_args(Activation).index(activation_of(case))
 
 
+def activation_number(limits: Limits) -> int:
+    """TFLite's, for the activation that clamps to these limits. It is 0 if none does."""
+    return next((at for at, name in enumerate(get_args(Activation)) if _LIMITS[name] == limits), 0)
+
+
 def activated(case: Case, real: Array) -> Array:
     if activation_of(case) == "none":
         return real
