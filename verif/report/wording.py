@@ -48,11 +48,12 @@ def verdict_line(report: Report) -> str:
 def caveats(report: Report) -> list[str]:
     """What a reader of the verdict must know with it."""
     lines = [f"own tolerance: {_own(each)}" for each in report.terms.declared.tolerances]
-    if report.standing.partial:
-        lines.append(f"partial: {'; '.join(report.standing.partial)}")
-    if report.standing.unofficial:
-        lines.append(f"not the release's own suite: {report.standing.unofficial}")
-    if source := report.source_model:
+    source, standing = report.source_model, report.standing
+    if standing.partial and not source:
+        lines.append(f"partial: {'; '.join(standing.partial)}")
+    if standing.unofficial and not source:
+        lines.append(f"not the release's own suite: {standing.unofficial}")
+    if source:  # That is why it is partial, and not the release's own.
         weights = "" if source.has_real_weights else ", with synthetic weights"
         lines.append(
             f"model: {one_line(source.name or 'unnamed')}{weights}, {source.coverage} covered"

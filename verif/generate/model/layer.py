@@ -24,6 +24,7 @@ from verif.generate.custom.attributes import parse_attributes
 from verif.generate.model.groups import Group, Sample, Values
 from verif.generate.model.model_inputs import fits
 from verif.ops import operator_named, operator_names
+from verif.ops.kit.arithmetic.quantization import centred, scale_of
 from verif.ops.kit.nodes.reading import FUSED_ACTIVATION, AnotherOperator, Reader, Reading
 from verif.ops.kit.operator import Operator
 
@@ -126,7 +127,19 @@ def _inputs(model: Model, group: Group, values: Values) -> list[Value | None]:
     for position, node in group.dequantizers.items():
         if model.format == "onnx" and (stored := inputs[position]):
             inputs[position] = replace(stored, spec=_linear(model, node, stored.spec, values))
-    return inputs
+    return [value and _without_zero_scales(value) for value in inputs]
+
+
+def _without_zero_scales(value: Value) -> Value:
+    """Converters give a pruned channel the scale 0, which no case has. Any other means the same."""
+    quantization = value.spec.quantization
+    if value.data is None or not quantization or all(quantization.scale):
+        return value
+    unscaled = centred(value.spec, value.data) * (scale_of(value.spec) == 0)
+    require(not unscaled.any(), "only weights of zero may have a scale of 0")
+    least = min(filter(None, quantization.scale), default=1.0)
+    scale = tuple(each or least for each in quantization.scale)
+    return replace(value, spec=replace(value.spec, quantization=replace(quantization, scale=scale)))
 
 
 def _attributes(node: ModelNode, values: Values) -> dict[str, Any]:

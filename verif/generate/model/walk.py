@@ -41,6 +41,9 @@ class Walk:
             given = [x for x in node.inputs if x and (x.data is not None or x.is_variable)]
             for tensor in filter(None, (*given, *node.intermediates)):
                 self._declare(tensor, tensor)
+        for tensor in model.outputs:
+            if tensor.data is not None:
+                self._declare(tensor, tensor)
         for tensor, shape in shapes.items():
             self._declare(tensor, replace(tensor, shape=shape))
 
