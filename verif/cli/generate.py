@@ -119,16 +119,15 @@ def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
         witnessed=not arguments.no_witness,
         cases_file=arguments.cases,
     )
-    if arguments.from_model:
-        layers, source = read_model(arguments)
-        request = replace(request, model=source)
-        cases = selected(request, layers)
-    else:
-        cases = plan(request)
+    layers, source = read_model(arguments) if arguments.from_model else ([], None)
+    cases = selected(request, layers) if source else plan(request)
     if selection.budget:
         subjects = [Planned(case, request.seed, formats) for case in cases]
         kept = affordable(arguments, selection, subjects)
         cases = [case for case in cases if case.id in kept]
+    if source:
+        before, after = ([at for case in each for at in case.origins] for each in (layers, cases))
+        request = replace(request, model=source.narrowed(before, after))
     return request, cases, note
 
 

@@ -12,7 +12,11 @@ from verif.core.tensor import Quantization, Shape
 
 MODEL_BYTES_LIMIT = 2**30
 """Of the file. Also of its constants together, once they are dense, unpacked and folded."""
+ACTIVATION_BYTES_LIMIT = 2**32
+"""Of the layers' run-time inputs together, which are all in memory until the suite is written."""
 NODE_LIMIT = 50_000
+AXIS_LIMIT = 64
+"""NumPy's."""
 MODEL_TENSOR_LIMIT = 4 * NODE_LIMIT
 UNKNOWN = -1
 """Stands for a length."""

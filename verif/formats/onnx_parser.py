@@ -1,7 +1,7 @@
 """From a user's ONNX file to a `Model` of its main graph."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError, one_line
 from verif.core.graph import Custom, Value
 from verif.core.model import (
+    AXIS_LIMIT,
     MODEL_TENSOR_LIMIT,
     NODE_LIMIT,
     UNKNOWN,
@@ -22,7 +23,7 @@ from verif.core.model import (
     require_count,
 )
 from verif.core.origin import Origin
-from verif.core.tensor import TensorSpec
+from verif.core.tensor import Shape, TensorSpec
 
 External = Callable[[str, int, int], bytes]
 """From a file's name as the model gives it, an offset and a length to the bytes there."""
@@ -57,11 +58,14 @@ def parse(content: bytes, allowance: Allowance, external: External) -> Model:
 
     file = _File(allowance, external, versions)
     file.declared = {each.name: each.type for each in (*graph.value_info, *graph.output)}
+    file.used = {name for each in graph.node for name in each.input}
+    file.used |= {each.name for each in graph.output}
     file.tensors = {each.name: declared_tensor(each.name, each.type) for each in graph.input}
     # An input that has an initializer too is optional, and exporters mean a weight by it.
     file.tensors |= {each.name: file.constant(each) for each in graph.initializer}
     file.tensors |= {each.values.name: file.sparse(each) for each in graph.sparse_initializer}
     constants = {each.name for each in graph.initializer}
+    constants |= {each.values.name for each in graph.sparse_initializer}
     inputs = [file.tensors[each.name] for each in graph.input if each.name not in constants]
     nodes = [node for at, each in enumerate(graph.node) if (node := file.node(at, each))]
     return Model("onnx", inputs, [file.named(each.name) for each in graph.output], nodes, opset)
@@ -97,6 +101,7 @@ class _File:
         self._allowance, self._external, self._versions = allowance, external, versions
         self.declared: dict[str, onnx.TypeProto] = {}
         self.tensors: dict[str, ModelTensor] = {}
+        self.used: set[str] = set()
 
     def named(self, name: str) -> ModelTensor:
         if name not in self.tensors:
@@ -107,11 +112,12 @@ class _File:
         """None for one that computes nothing."""
         inputs = tuple(self.named(name) if name else None for name in proto.input)
         is_own = proto.domain in _OWN_DOMAINS
+        _require_plain_attributes(position, proto)
         if is_own and proto.op_type == "Constant":
             (attribute,) = proto.attribute
             self.tensors[proto.output[0]] = self._stated_constant(attribute)
             return None
-        if is_own and _passes_on(proto, inputs):
+        if is_own and self._passes_on(proto, inputs):
             self.tensors[proto.output[0]] = self.named(proto.input[0])
             return None
 
@@ -127,9 +133,7 @@ class _File:
         return node
 
     def constant(self, proto: TensorProto) -> ModelTensor:
-        shape = tuple(proto.dims)
-        if min(shape, default=0) < 0:
-            raise ValueError("a constant has a negative length")
+        shape = _constant_shape(proto.dims)
         tensor = ModelTensor(one_line(proto.name), _TYPES.get(proto.data_type), shape)
         if (dtype := tensor.dtype) is None:
             tensor.obstacle = _type_obstacle(proto.data_type)
@@ -138,6 +142,8 @@ class _File:
         if proto.data_location == TensorProto.EXTERNAL:
             place = {entry.key: entry.value for entry in proto.external_data}
             size = dtype.packed_size(math.prod(shape))
+            if int(place.get("length", size)) < size:
+                raise ValueError("a constant has fewer bytes than its shape needs")
             content = self._external(place["location"], int(place.get("offset", 0)), size)
             tensor.data = dtype.unpacked(content, shape)
         elif proto.HasField("raw_data"):
@@ -150,20 +156,25 @@ class _File:
         return tensor
 
     def sparse(self, proto: onnx.SparseTensorProto) -> ModelTensor:
-        tensor, indices, shape = (
-            self.constant(proto.values),
-            self.constant(proto.indices),
-            proto.dims,
-        )
-        tensor.shape = tuple(shape)
+        tensor, indices = self.constant(proto.values), self.constant(proto.indices)
+        tensor.shape = shape = _constant_shape(proto.dims)
         if tensor.data is not None and indices.data is not None:
             self._allowance.spend(math.prod(shape) * tensor.data.itemsize)
             dense: Array = np.zeros(shape, tensor.data.dtype)
             is_flat = indices.data.ndim == 1
             flat = indices.data if is_flat else np.ravel_multi_index(tuple(indices.data.T), shape)
+            if flat.shape != tensor.data.shape or (flat < 0).any():
+                raise ValueError("a sparse constant's indices do not match its values")
             dense.reshape(-1)[flat] = tensor.data
             tensor.data = dense
         return tensor
+
+    def _passes_on(self, proto: NodeProto, inputs: tuple[ModelTensor | None, ...]) -> bool:
+        """Exporters name a Dropout's mask even if nothing reads it."""
+        if proto.op_type == "Dropout" and self.used.isdisjoint(filter(None, proto.output[1:])):
+            training = inputs[2] if len(inputs) > 2 else None
+            return training is None or (training.data is not None and not training.data.any())
+        return bool(proto.op_type == "Identity")
 
     def _stated_constant(self, attribute: AttributeProto) -> ModelTensor:
         if attribute.name == "value":
@@ -199,8 +210,16 @@ class _File:
         return None
 
 
-def _passes_on(proto: NodeProto, inputs: tuple[ModelTensor | None, ...]) -> bool:
-    if proto.op_type == "Dropout" and not any(proto.output[1:]):
-        training = inputs[2] if len(inputs) > 2 else None
-        return training is None or (training.data is not None and not training.data.any())
-    return bool(proto.op_type == "Identity")
+def _constant_shape(lengths: Sequence[int]) -> Shape:
+    require_count(len(lengths), AXIS_LIMIT, "axes in one tensor")
+    if min(lengths, default=0) < 0:
+        raise ValueError("a constant has a negative length")
+    return tuple(lengths)
+
+
+def _require_plain_attributes(position: int, proto: NodeProto) -> None:
+    """ONNX allows neither of these in a main graph, and any value read would be a guess."""
+    if len({each.name for each in proto.attribute}) < len(proto.attribute):
+        raise ValueError(f"node {position} states an attribute twice")
+    if any(each.ref_attr_name for each in proto.attribute):
+        raise ValueError(f"node {position} refers to a function's attribute, outside any function")

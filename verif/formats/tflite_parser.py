@@ -1,7 +1,7 @@
 """From a user's TFLite flatbuffer to a `Model` of its main subgraph."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError, one_line
 from verif.core.graph import Custom
 from verif.core.model import (
+    AXIS_LIMIT,
     MODEL_TENSOR_LIMIT,
     NODE_LIMIT,
     UNKNOWN,
@@ -53,7 +54,10 @@ def parse(content: bytes, allowance: Allowance) -> Model:
     if not root.SubgraphsLength():
         raise InputError("it has no graph")
     graph = root.Subgraphs(0)
-    require_count(graph.OperatorsLength(), NODE_LIMIT, "nodes")
+    signatures = (root.SignatureDefs(at) for at in range(root.SignatureDefsLength()))
+    entries = sorted({each.SubgraphIndex() for each in signatures} - {0})
+    further = [root.Subgraphs(_index(at, root.SubgraphsLength())) for at in entries]
+    require_count(sum(each.OperatorsLength() for each in (graph, *further)), NODE_LIMIT, "nodes")
     require_count(graph.TensorsLength(), MODEL_TENSOR_LIMIT, "tensors")
     stated = [schema.TensorT.InitFromObj(graph.Tensors(at)) for at in range(graph.TensorsLength())]
     file = _File(root, content, stated, allowance)
@@ -68,6 +72,11 @@ def parse(content: bytes, allowance: Allowance) -> Model:
             tensors[operator.outputs[0]] = tensors[operator.inputs[0]]
         else:
             nodes.append(node)
+        for at in _lengths(operator.outputs) if node.custom else ():
+            if at >= 0 and not (stored_shapes.get(tensors[at]) or stated[at].hasRank):
+                tensors[at].shape = None  # It is no scalar: the kernel gives it a shape.
+                stored_shapes.pop(tensors[at], None)
+    nodes += file.unread_nodes(further, graph.OperatorsLength())
     inputs = [tensors[graph.Inputs(at)] for at in range(graph.InputsLength())]
     outputs = [tensors[graph.Outputs(at)] for at in range(graph.OutputsLength())]
     return Model("tflite", inputs, outputs, nodes, stored_shapes=stored_shapes)
@@ -80,6 +89,7 @@ class _File:
 
     def tensor(self, stated: Any) -> ModelTensor:
         shape, signature = _lengths(stated.shape), _lengths(stated.shapeSignature)
+        require_count(len(shape), AXIS_LIMIT, "axes in one tensor")
         if min(shape, default=0) < 0:
             raise ValueError("a tensor has a negative length")
         tensor = ModelTensor(_text(stated.name), shape=shape, is_variable=bool(stated.isVariable))
@@ -91,6 +101,8 @@ class _File:
             tensor.obstacle = f"opverif has no type {type_name}"
         elif stated.externalBuffer:
             tensor.obstacle = "a constant lies in another file"
+        elif not dtype.is_float and not _is_readable(stated.quantization, len(shape)):
+            tensor.obstacle = "opverif does not read a tensor's kind of quantization"
         else:
             tensor.quantization = None if dtype.is_float else self._quantization(stated)
             tensor.dtype = dtype.quantized if tensor.quantization else dtype
@@ -98,21 +110,16 @@ class _File:
         return tensor
 
     def node(self, position: int, operator: Any, tensors: dict[int, ModelTensor]) -> ModelNode:
-        code = self._root.OperatorCodes(
-            _index(operator.opcodeIndex, self._root.OperatorCodesLength())
-        )
-        number = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
-        op = _OPERATORS.get(number, f"builtin {number}")
+        code = self._code(operator.opcodeIndex)
+        op = _operator_name(code)
         inputs, outputs, inner = (
             tuple(None if at == -1 else tensors[at] for at in _lengths(each))
             for each in (operator.inputs, operator.outputs, operator.intermediates)
         )
         name = outputs[0].name if outputs and outputs[0] else ""
-        if op == "CUSTOM":
-            origin = Origin(position, _text(code.CustomCode()), name)
-            options = b"" if operator.customOptions is None else bytes(operator.customOptions)
+        if custom := _custom(code):
+            origin, options = Origin(position, op, name), self._custom_options(operator)
             attributes = _custom_attributes(options) | {CUSTOM_OPTIONS: options}
-            custom = Custom("", code.Version())
             return ModelNode(origin, inputs, outputs, attributes, [CUSTOM_OPTIONS], custom=custom)
         attributes, at_default = {"version": code.Version()}, ["version", "options"]
         if (table := operator.builtinOptions) is not None:
@@ -123,6 +130,28 @@ class _File:
         if operator.builtinOptions2Type or (operator.builtinOptionsType and table is None):
             node.obstacle = "opverif does not read its kind of options"
         return node
+
+    def unread_nodes(self, graphs: Sequence[Any], first_position: int) -> Iterator[ModelNode]:
+        """Those of the other signatures, so that they count as not covered."""
+        operators = (
+            graph.Operators(at) for graph in graphs for at in range(graph.OperatorsLength())
+        )
+        for position, operator in enumerate(operators, first_position):
+            code = self._code(operator.OpcodeIndex())
+            origin = Origin(position, _operator_name(code))
+            obstacle = "it belongs to another signature, and opverif reads only the first subgraph"
+            yield ModelNode(origin, (), (), custom=_custom(code), obstacle=obstacle)
+
+    def _code(self, index: int) -> Any:
+        return self._root.OperatorCodes(_index(index, self._root.OperatorCodesLength()))
+
+    def _custom_options(self, operator: Any) -> bytes:
+        if (start := operator.largeCustomOptionsOffset) > 1:
+            options = self._content[start : start + operator.largeCustomOptionsSize]
+        else:
+            options = b"" if operator.customOptions is None else bytes(operator.customOptions)
+        self._allowance.spend(len(options))
+        return options
 
     def _quantization(self, stated: Any) -> Quantization | None:
         given, shape = stated.quantization, _lengths(stated.shape)
@@ -167,6 +196,32 @@ class _File:
         if len(content) < dtype.packed_size(math.prod(shape)):
             raise ValueError("a constant has fewer bytes than its shape needs")
         return dtype.unpacked(content[: dtype.packed_size(math.prod(shape))], shape)
+
+
+def _is_readable(quantization: Any, rank: int) -> bool:
+    """Otherwise its integers would be taken for plain ones, or get the wrong parameters."""
+    if quantization is None:
+        return True
+    if isinstance(blocks := quantization.details, schema.BlockwiseQuantizationT):
+        return _lengths(blocks.blockShape) in ((), (1,) * (rank - 1) + (blocks.blockSize,))
+    scales, zero_points = (
+        0 if each is None else len(each) for each in (quantization.scale, quantization.zeroPoint)
+    )
+    return not quantization.detailsType and (not scales or zero_points in (0, 1, scales))
+
+
+def _number(code: Any) -> int:
+    return int(max(code.BuiltinCode(), code.DeprecatedBuiltinCode()))
+
+
+def _custom(code: Any) -> Custom | None:
+    return Custom("", code.Version()) if _number(code) == schema.BuiltinOperator.CUSTOM else None
+
+
+def _operator_name(code: Any) -> str:
+    if _custom(code):
+        return _text(code.CustomCode())
+    return _OPERATORS.get(_number(code), f"builtin {_number(code)}")
 
 
 def _custom_attributes(options: bytes) -> dict[str, Any]:

@@ -1,12 +1,14 @@
 """What a manifest records of the user's model that its cases were read from."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from verif.core.errors import one_line
 from verif.core.origin import Origin
 from verif.suite.schema import Document
+
+_UNSELECTED = "the selection leaves it out"
 
 
 class LeftOutNode(NamedTuple):
@@ -29,11 +31,21 @@ class SourceModel:
     def coverage(self) -> str:
         return f"{self.covered} of {self.covered + len(self.left_out)} nodes"
 
+    def narrowed(self, before: Iterable[Origin], after: Iterable[Origin]) -> "SourceModel":
+        """Given the nodes of the cases before a selection, and of those that it keeps."""
+        settled = {each.position for each in (*after, *(at for at, _ in self.left_out))}
+        lost = {at._replace(is_attached=False) for at in before if at.position not in settled}
+        left_out = sorted([*self.left_out, *(LeftOutNode(at, _UNSELECTED) for at in lost)])
+        return replace(self, covered=self.covered - len(lost), left_out=tuple(left_out))
+
     def left_out_lines(self, limit: int | None = None) -> Iterator[str]:
-        for origin, reason in self.left_out[:limit]:
+        unreadable = [each for each in self.left_out if each.reason != _UNSELECTED]
+        for origin, reason in unreadable[:limit]:
             yield one_line(f"not covered: {origin}: {reason}", 700)
-        if rest := len(self.left_out[limit:]) * (limit is not None):
+        if rest := len(unreadable[limit:]) * (limit is not None):
             yield f"not covered: {rest} more, which each manifest lists"
+        if unselected := len(self.left_out) - len(unreadable):
+            yield f"not covered: {unselected} that the selection leaves out"
 
     def document(self) -> Document:
         return {

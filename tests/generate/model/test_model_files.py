@@ -1,5 +1,6 @@
 """A model is a foreign file: every way to store one, and every way to break one."""
 
+import flatbuffers
 import numpy as np
 import onnx
 import pytest
@@ -9,8 +10,12 @@ from onnx import TensorProto, helper, numpy_helper
 from tests.generate.model import building
 from tests.generate.model.building import node, onnx_model, saved
 from verif.core import model as limits
+from verif.core.dtypes import DType
 from verif.core.errors import InputError
+from verif.core.graph import Graph
 from verif.core.model import Allowance
+from verif.core.tensor import TensorSpec
+from verif.formats import serialize
 from verif.formats.tflite_sparsity import densified
 from verif.generate.model.model_cases import ModelRequest, model_cases
 from verif.generate.model.model_file import open_model
@@ -142,3 +147,105 @@ def test_a_sample_is_never_unpickled(from_model, tmp_path):
     np.savez(tmp_path / "sample.npz", x=np.array([[None] * 3] * 2))
     done = from_model(saved(adding(), tmp_path), "--inputs", tmp_path / "sample.npz")
     done.assert_error(2, "it holds pickled objects")
+
+
+def test_a_hubs_cache_links_the_model_and_its_data_into_one_folder(from_model, tmp_path):
+    (blobs := tmp_path / "blobs").mkdir()
+    (snapshot := tmp_path / "snapshot").mkdir()
+    (model := snapshot / "model.onnx").symlink_to(with_external_data(blobs, "model.data"))
+    for folder in (blobs, tmp_path):
+        (folder / "3f9a").write_bytes(b"skip" + WEIGHTS.tobytes())
+    (link := snapshot / "model.data").symlink_to(blobs / "3f9a")
+    assert constant_of(model) == WEIGHTS.tolist()
+
+    link.unlink()
+    link.symlink_to(tmp_path / "3f9a")
+    from_model(model).assert_error(2, "outside the model's folder")
+    with_external_data(blobs, "../blobs/3f9a")
+    from_model(model).assert_error(2, "outside the model's folder")
+
+
+def test_external_data_is_not_read_past_its_stated_length(from_model, tmp_path):
+    (tmp_path / "weights.bin").write_bytes(bytes(100))
+    model = onnx.load(with_external_data(tmp_path, "weights.bin"), load_external_data=False)
+    model.graph.initializer[0].external_data.add(key="length", value="20")
+    from_model(saved(model, tmp_path)).assert_error(2, "fewer bytes than its shape needs")
+
+
+def test_an_attribute_without_one_value_is_refused(from_model, tmp_path):
+    model = onnx_model([node("Elu", "x", "y", alpha=0.5)], {"x": [3]}, "y", {})
+    attributes = model.graph.node[0].attribute
+    attributes.append(helper.make_attribute("alpha", 2.0))
+    from_model(saved(model, tmp_path)).assert_error(2, "node 0 states an attribute twice")
+    del attributes[1]
+    attributes[0].ref_attr_name = "slope"
+    from_model(saved(model, tmp_path)).assert_error(2, "node 0 refers to a function's attribute")
+
+
+@pytest.mark.parametrize(("outputs", "coverage"), [("y", "1 of 1"), ("y mask", "1 of 2")])
+def test_a_dropout_is_folded_unless_its_mask_is_read(tmp_path, outputs, coverage):
+    nodes = [node("Dropout", "x", "kept mask"), node("Abs", "kept", "y")]
+    assert source_of(onnx_model(nodes, {"x": [3]}, outputs, {}), tmp_path).coverage[:6] == coverage
+
+
+def test_activations_past_the_limit_are_refused_before_they_are_drawn(from_model, tmp_path):
+    nodes = [node("Elu", "x", f"y{n}", alpha=n / 8) for n in range(100)]
+    model = onnx_model(nodes, {"x": [3000, 4000]}, "y0", {})
+    from_model(saved(model, tmp_path)).assert_error(2, "4,800,000,000 bytes of activations")
+
+
+def test_a_constant_has_a_limited_number_of_axes(from_model, tmp_path):
+    model = adding()
+    model.graph.initializer[0].dims[:] = [2**62] * 1000
+    from_model(saved(model, tmp_path)).assert_error(2, "1,000 axes in one tensor")
+
+
+def source_of(model, folder):
+    if isinstance(model, schema.ModelT):
+        builder = flatbuffers.Builder()
+        builder.Finish(model.Pack(builder), b"TFL3")
+        model = bytes(builder.Output())
+    return model_cases(ModelRequest(saved(model, folder), 42))[1]
+
+
+def tflite_chain(dtype, shape):
+    """Two NEG nodes, as objects that a test can change."""
+    graph, spec = Graph(), TensorSpec(dtype, shape)
+    graph.finish([graph.node("NEG", [graph.node("NEG", [graph.feed(spec)], spec)], spec)])
+    return schema.ModelT.InitFromPackedBuf(serialize("tflite", graph))
+
+
+def test_the_nodes_of_further_signatures_count_as_not_covered(tmp_path):
+    model = tflite_chain(DType.F32, (3,))
+    model.subgraphs *= 3  # No signature names the last, as with a loop's body.
+    model.signatureDefs = [schema.SignatureDefT(subgraphIndex=at) for at in (0, 1, 1)]
+    source = source_of(model, tmp_path)
+    assert source.coverage == "2 of 4 nodes"
+    assert "node 2 (NEG): it belongs to another signature" in next(source.left_out_lines())
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        {"detailsType": 1, "details": schema.CustomQuantizationT([1])},
+        {"detailsType": 3, "details": schema.MultiAxisQuantizationT()},
+        {"detailsType": 2, "details": schema.BlockwiseQuantizationT(0, -1, 2, [2, 2])},
+        {"scale": [0.5] * 4, "zeroPoint": [1, 2]},
+    ],
+)
+def test_quantization_that_we_cannot_read_is_not_ignored(tmp_path, stated):
+    model = tflite_chain(DType.I32, (4, 2))
+    assert source_of(model, tmp_path).coverage == "2 of 2 nodes"
+    graph = model.subgraphs[0]
+    graph.tensors[graph.inputs[0]].quantization = schema.QuantizationParametersT(**stated)
+    assert "kind of quantization" in source_of(model, tmp_path).left_out[0].reason
+
+
+@pytest.mark.parametrize(("has_rank", "covered"), [(True, 1), (False, 0)])
+def test_a_custom_nodes_output_without_a_shape_is_no_scalar(tmp_path, has_rank, covered):
+    model = tflite_chain(DType.F32, ())
+    model.operatorCodes.append(schema.OperatorCodeT(32, "Own", 1, 32))
+    first = model.subgraphs[0].operators[0]
+    first.opcodeIndex = 1
+    model.subgraphs[0].tensors[first.outputs[0]].hasRank = has_rank
+    assert source_of(model, tmp_path).covered == covered

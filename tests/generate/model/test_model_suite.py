@@ -3,12 +3,13 @@
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from tests.generate.model import building
 from tests.generate.model.building import node, onnx_model, saved
 from tests.support import read_json, snapshot
 from tools.whole_model import difference, seeded_sample
+from verif.generate.model.model_cases import ModelRequest, model_cases
 from verif.run import load_cases
 
 SHAPE = ("--shape", "image=2x2x5x6")
@@ -162,3 +163,40 @@ def test_another_models_suite_is_not_mixed_in(from_model, tmp_path):
     other = saved(building.quantized_tflite_network(), tmp_path)
     from_model(other, "--replace").assert_error(2, "this model's would not replace")
     assert snapshot(tmp_path / "out") == before
+
+
+def test_what_a_selection_leaves_out_is_not_covered(from_model, tmp_path):
+    done = from_model(saved(building.float_network(), tmp_path), *SHAPE, "--op", "relu")
+    assert "not covered: 5 that the selection leaves out" in done.out
+    assert done.out.endswith("\n2 of 7 nodes covered\n")
+    assert read_json(tmp_path / "out/relu/manifest.json")["model"]["covered"] == 2
+
+
+def test_the_hint_for_a_shape_can_be_pasted_into_a_shell(from_model, tmp_path):
+    model = onnx_model([helper.make_node("Abs", ["a;b c"], ["y"])], {"a;b c": ["n"]}, "y", {})
+    from_model(saved(model, tmp_path)).assert_error(2, "--shape 'a;b c'=?")
+
+
+def synthetic_cases(model, folder):
+    return model_cases(ModelRequest(saved(model, folder), 42, has_synthetic_weights=True))[0]
+
+
+def test_the_seed_alone_does_not_tell_how_scales_were_changed(tmp_path):
+    """Or a model of the same architecture would show how to change them back."""
+    cases = synthetic_cases(building.quantized_tflite_network(), tmp_path)
+    assert len({case.operands[1].quantization.scale for case in cases[:3]}) == 3
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "indices"),
+    [
+        ("ScatterND", {"x": [2, 20], "u": [20]}, [[n % 2, n] for n in range(20)]),
+        ("ScatterElements", {"x": [40], "u": [20]}, list(range(20))),
+        ("GatherND", {"x": [2, 20]}, [[n % 2, n] for n in range(20)]),
+    ],
+)
+def test_synthetic_indices_stay_legal(tmp_path, op, inputs, indices):
+    names = "x i u" if "u" in inputs else "x i"
+    model = onnx_model([node(op, names, "y")], inputs, "y", {"i": np.array(indices)})
+    (case,) = synthetic_cases(model, tmp_path)
+    assert case.values[len(inputs)].tolist() != indices

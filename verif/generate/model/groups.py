@@ -43,7 +43,7 @@ class Group:
 
 class Neighbours:
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self.outputs = set(model.outputs)
         self._producers = {
             tensor: node for node in model.nodes for tensor in node.outputs if tensor
         }
@@ -93,7 +93,7 @@ class Neighbours:
 
     def _only_consumer(self, node: ModelNode) -> ModelNode | None:
         output, *others = node.outputs or [None]
-        if output is None or any(others) or output in self._model.outputs:
+        if output is None or any(others) or output in self.outputs:
             return None
         consumers = self._consumers[output]
         return consumers[0] if len(consumers) == 1 and consumers[0].inputs[0] is output else None

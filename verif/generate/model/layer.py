@@ -58,9 +58,9 @@ def readers_of(format_name: str) -> dict[tuple[str, bool], list[tuple[Operator, 
 def read_layer(model: Model, group: Group, values: Values, sample: Sample) -> Layer:
     """Raises `IllegalCall` with the reason why no operator can represent the nodes."""
     core = group.core
+    require(not core.obstacle, str(core.obstacle))
     candidates = readers_of(model.format).get((core.op, bool(core.custom)), [])
     require(candidates, "it is a custom node" if core.custom else "opverif lacks this operator")
-    require(not core.obstacle, str(core.obstacle))
     reasons = []
     for operator, reader in candidates:
         try:

@@ -1,13 +1,14 @@
 """The cases for a model, and the account of which nodes they cover."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from verif.core.case import Case
 from verif.core.errors import InputError, one_line
-from verif.core.model import Allowance, Model, ModelNode
+from verif.core.model import ACTIVATION_BYTES_LIMIT, Allowance, Model, ModelNode, require_count
 from verif.core.origin import Origin
 from verif.core.rule import IllegalCall, require
 from verif.core.tensor import Shape
@@ -19,7 +20,7 @@ from verif.generate.model.model_file import open_model
 from verif.generate.model.model_inputs import input_shapes, read_sample
 from verif.generate.model.seeded import with_seeded_inputs
 from verif.generate.model.synthetic import synthetic_values
-from verif.generate.model.walk import Walk
+from verif.generate.model.walk import Walk, bytes_of
 from verif.suite.source_model import LeftOutNode, SourceModel
 
 _INVOCATIONS = 4
@@ -42,24 +43,42 @@ def model_cases(request: ModelRequest) -> tuple[list[Case], SourceModel]:
 def cases_of(
     request: ModelRequest, model: Model, walk: Walk, layers: Sequence[Layer]
 ) -> tuple[list[Case], SourceModel]:
-    cases: dict[str, Case] = {}
-    covered: set[ModelNode] = set()
-    left_out, seeded = dict(walk.left_out), 0
+    left_out = dict(walk.left_out)
+
+    def nodes_of(layer: Layer) -> list[ModelNode]:
+        return [node for node in layer.group.nodes if node not in walk.folded]
+
+    unfilled: dict[str, Case] = {}
+    equal_layers = defaultdict[str, list[Layer]](list)
     for layer in layers:
-        nodes = [node for node in layer.group.nodes if node not in walk.folded]
         try:
             case = _named_case(request, model, layer, walk.values)
-            case = cases.get(case.id) or _filled(layer, case, model.format, request.seed)
+        except IllegalCall as error:
+            left_out |= dict.fromkeys(nodes_of(layer), str(error))
+            continue
+        unfilled.setdefault(case.id, case)
+        equal_layers[case.id].append(layer)
+    with blaming(str(request.path)):
+        size = sum(bytes_of(case.inputs) for case in unfilled.values())
+        require_count(size, ACTIVATION_BYTES_LIMIT, "bytes of activations")
+
+    cases, seeded = [], 0
+    covered: set[ModelNode] = set()
+    for case_id, equal in equal_layers.items():
+        nodes = [node for layer in equal for node in nodes_of(layer)]
+        try:
+            case = _filled(equal[0], unfilled[case_id], model.format, request.seed)
         except IllegalCall as error:
             left_out |= dict.fromkeys(nodes, str(error))
             continue
-        own = (_origin(request, n)._replace(is_attached=n is not layer.group.core) for n in nodes)
-        cases[case.id] = case.but(origins=tuple(sorted({*case.origins, *own})))
+        cores = {layer.group.core for layer in equal}
+        origins = {_origin(request, n)._replace(is_attached=n not in cores) for n in nodes}
+        cases.append(case.but(origins=tuple(sorted(origins))))
         covered.update(nodes)
-        seeded += len(layer.case.values) < len(layer.case.operands)
+        seeded += sum(len(layer.case.values) < len(layer.case.operands) for layer in equal)
 
     in_order = sorted(left_out, key=lambda node: node.origin.position)
-    return list(cases.values()), SourceModel(
+    return cases, SourceModel(
         name=None if request.has_synthetic_weights else one_line(request.path.name),
         format=model.format,
         has_real_weights=not request.has_synthetic_weights,

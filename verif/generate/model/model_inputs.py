@@ -1,5 +1,6 @@
 """The lengths of a model's inputs and, with `--inputs`, their values."""
 
+import shlex
 import zipfile
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -65,7 +66,7 @@ def _own_shape(model: Model, tensor: ModelTensor) -> Shape | None:
 
 
 def _options(tensors: Collection[ModelTensor]) -> str:
-    options = [f"--shape {tensor.name}={_pattern(tensor)}" for tensor in tensors]
+    options = [f"--shape {shlex.quote(tensor.name)}={_pattern(tensor)}" for tensor in tensors]
     return f"{listing(options, separator=' ')}, with a number for each ?"
 
 

@@ -1,6 +1,6 @@
 """Going through a model node by node: folding what is constant, and reading the rest as layers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,14 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
-from verif.core.model import Allowance, Model, ModelNode, ModelTensor
+from verif.core.model import (
+    ACTIVATION_BYTES_LIMIT,
+    Allowance,
+    Model,
+    ModelNode,
+    ModelTensor,
+    require_count,
+)
 from verif.core.rule import IllegalCall, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.formats.onnx_shapes import Question, inferred_outputs
@@ -35,6 +42,7 @@ class Walk:
         self.left_out: dict[ModelNode, str] = {}
         self.folded: set[ModelNode] = set()
         self._model, self._allowance, self._neighbours = model, allowance, Neighbours(model)
+        self._sample_bytes = 0
         self._inference = Resident(inferred_outputs, _INFERENCE_TIMEOUT)
         self._is_resized = any(model.stored_shapes.get(x, n) != n for x, n in shapes.items())
         for node in model.nodes:
@@ -61,7 +69,7 @@ class Walk:
         def is_needed(node: ModelNode) -> bool:
             outputs = [tensor for tensor in node.outputs if tensor]
             consumers = [each for tensor in outputs for each in self._neighbours.consumers(tensor)]
-            is_output = any(tensor in self._model.outputs for tensor in outputs)
+            is_output = any(tensor in self._neighbours.outputs for tensor in outputs)
             return is_output or not consumers or any((node, c) not in taken_in for c in consumers)
 
         self.left_out = {node: why for node, why in self.left_out.items() if is_needed(node)}
@@ -111,7 +119,7 @@ class Walk:
 
     def _fold(self, layer: Layer) -> None:
         case = layer.case
-        self._allowance.spend(sum(spec.size * spec.dtype.storage.itemsize for spec in case.outputs))
+        self._allowance.spend(bytes_of(case.outputs))
         operands = [
             case.values.get(at, np.broadcast_to(np.zeros((), spec.dtype.storage), spec.shape))
             for at, spec in enumerate(case.operands)
@@ -134,6 +142,8 @@ class Walk:
     def _carry(self, layer: Layer) -> None:
         case, outputs = layer.case, layer.group.outputs
         if len(case.values) == len(case.operands):
+            self._sample_bytes += bytes_of(case.outputs)
+            require_count(self._sample_bytes, ACTIVATION_BYTES_LIMIT, "bytes of activations")
             operands = [case.values[at] for at in range(len(case.operands))]
             results = results_in(self._model.format, layer.operator, case, operands)
             self.sample.update(zip(outputs, results, strict=True))
@@ -179,6 +189,10 @@ def results_in(format_name: str, operator: Operator, case: Case, operands: Array
         if is_binding and (outputs := answer.compute(case, operands)) is not None:
             return [expected.values for expected in outputs]
     return [expected.values for expected in operator.reference(case, operands)]
+
+
+def bytes_of(specs: Iterable[TensorSpec]) -> int:
+    return sum(spec.size * spec.dtype.storage.itemsize for spec in specs)
 
 
 def _light(value: Value) -> Value:
