@@ -44,9 +44,6 @@ UNIDIRECTIONAL_SEQUENCE_LSTM = lstm_family.lstm(
     ],
     faults=sequence_faults(LAYER),
     defects=[
-        *family.litert_gap(
-            "lstm_has_no_16_bits", "only TFLM has a qi16 LSTM", lambda case: case.dtype is QI16
-        ),
         family.micro_defect(
             "lstm_plain_only",
             "there are no CIFG, peepholes, projection, layer norm or diagonal weights",
