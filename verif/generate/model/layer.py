@@ -136,7 +136,8 @@ def _without_zero_scales(value: Value) -> Value:
     if value.data is None or not quantization or all(quantization.scale):
         return value
     unscaled = centred(value.spec, value.data) * (scale_of(value.spec) == 0)
-    require(not unscaled.any(), "only weights of zero may have a scale of 0")
+    if unscaled.any():  # It is refused later, unless it is a bias whose scale TFLite ignores.
+        return value
     least = min(filter(None, quantization.scale), default=1.0)
     scale = tuple(each or least for each in quantization.scale)
     return replace(value, spec=replace(value.spec, quantization=replace(quantization, scale=scale)))
