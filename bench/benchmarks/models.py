@@ -28,7 +28,9 @@ def run(scratch: Path) -> Iterator[Target]:
         with TemporaryDirectory(dir=scratch) as out:
             cost = measure([*command, *_shapes(path), "-o", out])
         print(f"  {path.name} {cost}", flush=True)
-        yield Target(f"{path.name}, time against resize", cost.seconds / resize.seconds, "at most", 1)
+        yield Target(
+            f"{path.name}, time against resize", cost.seconds / resize.seconds, "at most", 1
+        )
         yield Target(f"{path.name}, sum of peaks", cost.total_mb, "at most", 2000, " MB")
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from verif.check.judge import fits
 from verif.check.tolerance import OwnTolerance, excuse
 from verif.core.dtypes import DType
+from verif.core.formats import FORMATS
 from verif.diagnose.subject import Subject
 from verif.ops import operator_named
 
@@ -65,8 +66,15 @@ def measure(
 
 def false_exemptions(subjects: Sequence[Subject], views: Collection[str | None]) -> dict[Cell, str]:
     """The exempt cells in which the fault is wrong after all, each with a case that shows it."""
-    exempt = {cell for cell, reason in cells_of(subjects, views).items() if reason}
-    return cheapest_catches(subjects, exempt)
+    faults = {fault.name: fault for fault in operator_named(subjects[0].case.op).catalogue}
+
+    def is_claimed(cell: Cell) -> bool:
+        """What one format allows says nothing of the primary answers, even if it is the only one."""
+        fault, dtype = faults[cell.fault], cell.dtype
+        everywhere = all(fault.exemption(dtype, name) for name in FORMATS)
+        return bool(everywhere or fault.exemption(dtype, cell.format))
+
+    return cheapest_catches(subjects, set(filter(is_claimed, cells_of(subjects, views))))
 
 
 def cheapest_catches(

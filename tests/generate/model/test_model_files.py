@@ -48,7 +48,7 @@ def test_external_data_is_read_from_the_models_folder(tmp_path):
     [
         ("../beside.bin", "outside the model's folder"),
         ("ABSOLUTE", "outside the model's folder"),
-        ("link.bin", "outside the model's folder"),
+        ("link.bin", "outside the model's folder: replace the link with a copy"),
         ("absent.bin", "is not a file"),
         ("short.bin", "shorter than the model says"),
     ],
@@ -147,22 +147,6 @@ def test_a_sample_is_never_unpickled(from_model, tmp_path):
     np.savez(tmp_path / "sample.npz", x=np.array([[None] * 3] * 2))
     done = from_model(saved(adding(), tmp_path), "--inputs", tmp_path / "sample.npz")
     done.assert_error(2, "it holds pickled objects")
-
-
-def test_a_hubs_cache_links_the_model_and_its_data_into_one_folder(from_model, tmp_path):
-    (blobs := tmp_path / "blobs").mkdir()
-    (snapshot := tmp_path / "snapshot").mkdir()
-    (model := snapshot / "model.onnx").symlink_to(with_external_data(blobs, "model.data"))
-    for folder in (blobs, tmp_path):
-        (folder / "3f9a").write_bytes(b"skip" + WEIGHTS.tobytes())
-    (link := snapshot / "model.data").symlink_to(blobs / "3f9a")
-    assert constant_of(model) == WEIGHTS.tolist()
-
-    link.unlink()
-    link.symlink_to(tmp_path / "3f9a")
-    from_model(model).assert_error(2, "outside the model's folder")
-    with_external_data(blobs, "../blobs/3f9a")
-    from_model(model).assert_error(2, "outside the model's folder")
 
 
 def test_external_data_is_not_read_past_its_stated_length(from_model, tmp_path):

@@ -19,7 +19,7 @@ def open_model(path: Path, allowance: Allowance) -> Model:
     try:
         if is_tflite:
             return tflite_parser.parse(content, allowance)
-        return onnx_parser.parse(content, allowance, partial(_external, path))
+        return onnx_parser.parse(content, allowance, partial(_external, path.parent))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except Exception as error:  # Neither format's parser has an error class of its own.
@@ -30,18 +30,11 @@ def open_model(path: Path, allowance: Allowance) -> Model:
 _OTHERWISE = "no TFLite or ONNX model, or a truncated or malformed one"
 
 
-def _lies_with(model: Path, path: Path) -> bool:
-    """In a model hub's cache, the model and its data are both links into one folder of blobs."""
-    folder, target = os.path.realpath(model.parent), Path(os.path.realpath(path))
-    is_named_inside = Path(os.path.realpath(path.parent)).is_relative_to(folder)
-    is_beside_blob = is_named_inside and target.parent == Path(os.path.realpath(model)).parent
-    return target.is_relative_to(folder) or is_beside_blob
-
-
-def _external(model: Path, location: str, offset: int, length: int) -> bytes:
-    path, name = model.parent / location, repr(one_line(location, 100))
-    if not _lies_with(model, path):
-        raise InputError(f"its external data {name} lies outside the model's folder")
+def _external(folder: Path, location: str, offset: int, length: int) -> bytes:
+    path, name = folder / location, repr(one_line(location, 100))
+    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
+        advice = ": replace the link with a copy" if path.is_symlink() else ""
+        raise InputError(f"its external data {name} lies outside the model's folder{advice}")
     if not path.is_file():
         raise InputError(f"its external data {name} is not a file in the model's folder")
     if not 0 <= offset <= path.stat().st_size - length:

@@ -16,8 +16,6 @@ from verif.ops.kit.arithmetic.quantization import zero_point_of
 from verif.ops.kit.operands import ELEMENT_LIMIT, matched
 
 _INDEX_TYPES = (DType.I32, DType.I64, DType.BOOL)
-_COORDINATE_OPERATORS = ("gather_nd", "scatter_nd", "scatter_nd_update")
-"""Each column of their indices has the range of another axis."""
 _JITTER = (0.75, 1.25)
 
 
@@ -33,9 +31,8 @@ def synthetic_values(layer: Layer, values: Values, seed: int) -> dict[ModelTenso
         if tensor and (value := values[tensor]).data is not None:
             zero = zero_point_of(layer.case.operands[position])
             stream = Stream(seed, f"{name}/weights/{position}")
-            op, is_index = layer.operator.name, role.name == "indices" and value.data.size
-            if is_index and op in (*_COORDINATE_OPERATORS, "scatter_elements"):
-                columns = value.data.shape[-1] if op in _COORDINATE_OPERATORS else 1
+            if role.name == "indices" and value.data.size:
+                columns = value.data.shape[-1] if role.holds_coordinates else 1
                 data = _renumbered(value.data, columns, Stream(seed, f"{secret}/indices"))
             else:
                 data = _drawn(value, round(float(zero.mean())), "bias" in role.name, stream)

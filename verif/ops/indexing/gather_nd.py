@@ -25,6 +25,7 @@ from verif.ops.kit.nodes.forms import by_type, onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import Lengths
 from verif.ops.kit.nodes.plain_reader import plain_reader
 from verif.ops.kit.nodes.writer import Writer
+from verif.ops.kit.operands import Operand
 from verif.ops.kit.shapes import random_shape
 from verif.ops.kit.types import BOOL, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
@@ -98,6 +99,7 @@ _TABLES = Tables(
     ],
 )
 GATHER_ND = looking_up("gather_nd", _FORMS, _TABLES).extended(
+    operands=[Operand("data"), index.COORDINATES],
     attributes=GatherNd,
     readers=[plain_reader("onnx", "GatherND")],
     faults=index.tuple_faults(gathered, indexed_lengths),

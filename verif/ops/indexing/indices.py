@@ -30,6 +30,7 @@ from verif.ops.kit.types import BOOL, F32, I32, I64
 Indexed = Callable[[Case], Shape]
 """The lengths of the axes that one index, or one tuple of them, addresses."""
 INDICES = Operand("indices", INDEX_TYPES)
+COORDINATES = Operand("indices", INDEX_TYPES, holds_coordinates=True)
 TOSA_TYPES = tuple(dtype for dtype in TYPES if dtype is not BOOL)
 """Those of GATHER and SCATTER."""
 ONNX_COUNTS_BACK = "only ONNX counts a negative index from the end"

@@ -382,7 +382,7 @@ SCATTER_ND = movement(
     _infer,
     _FORMS,
     _TABLES,
-    operands=[Operand("updates"), index.INDICES],
+    operands=[Operand("updates"), index.COORDINATES],
     attributes=ScatterNd,
     parameters=["shape"],
     check_values=_check_values,

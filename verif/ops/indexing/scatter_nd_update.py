@@ -157,7 +157,11 @@ SCATTER_ND_UPDATE = lean_movement(
     _infer,
     [onnx(_onnx, TYPES_WITH_I64).named("ScatterND")],
     _TABLES,
-    operands=[Operand("data"), Operand("updates"), Operand("indices", [I64])],
+    operands=[
+        Operand("data"),
+        Operand("updates"),
+        Operand("indices", [I64], holds_coordinates=True),
+    ],
     attributes=ScatterNdUpdate,
     check_values=_check_values,
     reference=_reference,

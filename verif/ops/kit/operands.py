@@ -30,6 +30,8 @@ class Operand:
     """Only the last operands can be optional, and only the very last repeated."""
     type_rule: Rule | None = None
     """The rule that any other type breaks, if a refusal case tests it."""
+    holds_coordinates: bool = False
+    """Of indices: whether each row is one position, with an index for each of several axes."""
 
     def types_for(self, dtype: DType) -> Sequence[DType]:
         return self.types(dtype) if callable(self.types) else self.types
