@@ -69,7 +69,7 @@ def false_exemptions(subjects: Sequence[Subject], views: Collection[str | None])
     faults = {fault.name: fault for fault in operator_named(subjects[0].case.op).catalogue}
 
     def is_claimed(cell: Cell) -> bool:
-        """What one format allows says nothing of the primary answers, even if it is the only one."""
+        """What an operator's only format allows says nothing of the primary answers."""
         fault, dtype = faults[cell.fault], cell.dtype
         everywhere = all(fault.exemption(dtype, name) for name in FORMATS)
         return bool(everywhere or fault.exemption(dtype, cell.format))
