@@ -129,6 +129,8 @@ class _File:
         node = ModelNode(Origin(position, op, name), inputs, outputs, attributes, at_default, inner)
         if operator.builtinOptions2Type or (operator.builtinOptionsType and table is None):
             node.obstacle = "opverif does not read its kind of options"
+        if any(key.lower().endswith(("subgraph", "subgraphindex")) for key in attributes):
+            node.obstacle = "opverif does not read subgraphs"
         return node
 
     def unread_nodes(self, graphs: Sequence[Any], first_position: int) -> Iterator[ModelNode]:

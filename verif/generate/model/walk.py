@@ -160,7 +160,8 @@ class Walk:
         """What the model or its format can tell, so that later layers are still read."""
         inferred: list[ModelTensor] = []
         is_known = all(tensor in self.values for tensor in node.inputs if tensor)
-        if node.source and is_known and not node.custom:
+        is_read = any(self._neighbours.consumers(tensor) for tensor in node.outputs if tensor)
+        if node.source and is_known and is_read and not node.custom:
             inputs = [_light(self.values[tensor]) if tensor else None for tensor in node.inputs]
             answer = self._inference(Question(node.source, self._model.opset, inputs))
             inferred = [] if isinstance(answer, Lost) else answer
