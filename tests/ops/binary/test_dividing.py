@@ -1,4 +1,4 @@
-"""div and mod."""
+"""div, floor_div and mod."""
 
 import math
 from fractions import Fraction
@@ -6,12 +6,14 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from tests.devices.support import verdict_for
 from tests.ops.binary.pairs import case_for, case_from, on_scale, result
 from tests.ops.catalogue import faulty
 from tests.ops.support import accepts, cases_of, format_answer, primary, run_on
 from verif.core.errors import InputError
+from verif.generate.build import build_case
 from verif.ops import operator_named
-from verif.ops.kit.types import BF16, F32, I8, I32, I64, QI8
+from verif.ops.kit.types import BF16, F16, F32, I8, I32, I64, QI8
 
 
 def test_an_integer_quotient_is_rounded_toward_zero():
@@ -82,3 +84,30 @@ def test_no_generated_quantized_divisor_is_zero():
     case = cases_of("div")["div_263x1_qi8_with1x267"]
     _, divisors = operator_named("div").operand_values(case, 1)
     assert np.abs(divisors.astype(int) - case.operands[1].stored_zero).min() == 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "left", "right", "floor", "got", "in_onnx"),
+    [
+        # 1 / right is -91.6875 in f16. The product, -395.04, rounds to -395.
+        (F16, 4.30859375, -0.0109100341796875, -395, -396, "tolerated"),
+        (F16, 4.30859375, -0.0109100341796875, -395, -397, "fail"),
+        # A float32 reciprocal of 255 x 2^-7, one ulp short, leaves the product below 1.
+        (BF16, 1.9921875, 1.9921875, 1, 0, "tolerated"),
+        # 1365.3 lies between the bf16s 1360 and 1368.
+        (BF16, 4096, 3, 1368, 1360, "tolerated"),
+        (BF16, 4096, 3, 1368, 1344, "fail"),
+        (BF16, -7, 2, -4, -3, "fail"),
+    ],
+)
+def test_onnxs_floor_div_tolerates_the_last_place_of_its_div(
+    dtype, left, right, floor, got, in_onnx
+):
+    case = case_from("floor_div", dtype, {"values": [left, 9]}, {"values": [right, 2]})
+    built = build_case(case, 42, ["tf", "onnx"])
+
+    def status(format_name, first):
+        return verdict_for(built, format_name, [dtype.from_real(np.array([first, 4.0]))]).status
+
+    assert (status("onnx", floor), status("onnx", got)) == ("pass", in_onnx)
+    assert status("tf", got) == "fail"

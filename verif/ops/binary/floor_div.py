@@ -1,6 +1,6 @@
 """floor_div: the quotient, rounded down."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
@@ -25,6 +25,7 @@ from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import BF16, BOOL, F32, FLOATS, I8, I16, I32, SIGNED
 
 _NO_ACCURACY = "the model's Div multiplies by a reciprocal, and ONNX states no accuracy for it"
+_ULP_OFF = "the model's Div is within an ulp of the quotient, and ONNX states no accuracy for it"
 _BY_ZERO = Undefined(
     "tflite", lambda case, left, right: right == 0, "LiteRT refuses a zero divisor", "by_zero"
 )
@@ -50,6 +51,12 @@ def _or_floors(dtype: DType, expected: Expected, quotients: Sequence[Array]) -> 
     return expected.also(np.isnan(quotients).any(axis=0) & ~np.isnan(value), nan, nan)
 
 
+def _ends_within_ulp(dtype: DType, exact: Array) -> list[Array]:
+    one_ulp = np.where(exact == 0, 0.0, dtype.spacing(exact))
+    (ends,) = no_further_than(one_ulp, exact, dtype).accepted
+    return [dtype.to_real(end) for end in ends]
+
+
 def _after_division(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
     if not case.dtype.is_float:
         return expected
@@ -57,16 +64,30 @@ def _after_division(case: Case, expected: Expected, left: Array, right: Array) -
     return _or_floors(case.dtype, expected, quotients)
 
 
+def _products(dtype: DType, left: Array, right: Array, rounded: DType) -> list[Array]:
+    return [rounded_to(rounded, left * each) for each in _ends_within_ulp(dtype, 1 / right)]
+
+
 def _after_reciprocal(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
-    dtype, exact = case.dtype, 1 / right
-    one_ulp = np.where(exact == 0, 0.0, dtype.spacing(exact))
-    (ends,) = no_further_than(one_ulp, exact, dtype).accepted
-    return _or_floors(dtype, expected, [rounded_to(dtype, left * dtype.to_real(e)) for e in ends])
+    return _or_floors(case.dtype, expected, _products(case.dtype, left, right, case.dtype))
 
 
-def _by_reciprocal(case: Case, operands: Arrays) -> Sequence[Expected] | None:
-    product = Arithmetic(of_values(_floor_div), refine=_after_reciprocal, is_elementwise=True)
-    return product.reference(case, operands) if case.dtype.is_float else None
+def _after_fused_reciprocal(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
+    """The product may also be floored while it is still a float32."""
+    products = [each for t in (case.dtype, F32) for each in _products(case.dtype, left, right, t)]
+    return _or_floors(case.dtype, expected, products)
+
+
+def _after_inexact_division(case: Case, expected: Expected, left: Array, right: Array) -> Expected:
+    """Such as a quotient that is truncated to the type, or comes from a wider reciprocal."""
+    return _or_floors(case.dtype, expected, _ends_within_ulp(case.dtype, left / right))
+
+
+def _of_floats(
+    refine: Callable[[Case, Expected, Array, Array], Expected],
+) -> Callable[[Case, Arrays], Sequence[Expected] | None]:
+    floor = Arithmetic(of_values(_floor_div), refine=refine, is_elementwise=True)
+    return lambda case, operands: floor.reference(case, operands) if case.dtype.is_float else None
 
 
 def _onnx_integers(write: Writer, left: Value, right: Value) -> Value:
@@ -111,9 +132,18 @@ _FLOOR_DIV = binary(
     ),
     pairs=Pairs(variants=calls_with_multiples),
     format_answers=[
-        FormatAnswer("tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _by_reciprocal, True)
+        FormatAnswer(
+            "tosa", "tosa", "TOSA 1.0's RECIPROCAL and MUL", _of_floats(_after_reciprocal), True
+        )
     ],
-    tolerated_answers=[ToleratedAnswer("by_reciprocal", ("onnx",), _NO_ACCURACY, _by_reciprocal)],
+    tolerated_answers=[
+        ToleratedAnswer(
+            "by_reciprocal", ("onnx",), _NO_ACCURACY, _of_floats(_after_fused_reciprocal)
+        ),
+        ToleratedAnswer(
+            "inexact_division", ("onnx",), _ULP_OFF, _of_floats(_after_inexact_division)
+        ),
+    ],
     faults=(
         computing(
             "quotient_truncated",
