@@ -88,6 +88,13 @@ def test_errors_of_one_step_fail_if_they_lean():
     assert not excused(QI8, ROUNDED, rectified, rectified - half * (RAMP > 70))
 
 
+def test_an_output_with_no_normal_number_may_be_flushed_to_zeros():
+    assert "subnormals" in excused(F32, MOVED, [-0.0, 1e-40], [-0.0, 0])
+    assert not excused(F32, MOVED, [F32.smallest_normal, 1e-40], [0, 0])
+    assert not excused(F32, ROUNDED, [NAN, 1e-40], [0, 0])
+    assert not excused(DType.F8E4M3, MOVED, [0, 2**-9], [0, 0])
+
+
 def test_zeros_and_copies_are_never_tolerated():
     generous = [OwnTolerance("anything", absolute=1e9, steps=999, op="op")]
     assert excused(QI8, ROUNDED, [1, -1], [0, -1])

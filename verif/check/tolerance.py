@@ -201,6 +201,8 @@ def _computes_nothing(case: Case, outputs: Arrays, grounds: Grounds) -> bool:
     readings = (*grounds.answers, *(each for each in grounds.tolerated if each.is_other_reading))
     for index, (actual, spec) in enumerate(zip(outputs, case.outputs, strict=True)):
         rights = [answer.outputs[index] for answer in readings]
+        if is_blank(actual, spec) and any(_flushes_to_zeros(each.values, spec) for each in rights):
+            continue
         is_idle = is_blank(actual, spec) or (
             is_copy(actual, grounds.operands)
             and not any(_is_last_place_off(actual, each.values, spec.dtype) for each in rights)
@@ -208,6 +210,12 @@ def _computes_nothing(case: Case, outputs: Arrays, grounds: Grounds) -> bool:
         if is_idle and all(outside(actual, each, spec.dtype).any() for each in rights):
             return True
     return False
+
+
+def _flushes_to_zeros(right: Array, spec: TensorSpec) -> bool:
+    if not spec.dtype.is_float or spec.dtype.is_fp8:
+        return False
+    return bool((np.abs(spec.dtype.to_real(right)) < spec.dtype.smallest_normal).all())
 
 
 def _is_last_place_off(actual: Array, right: Array, dtype: DType) -> bool:
