@@ -93,7 +93,7 @@ def test_smoke_fails_a_conv2d_that_truncates(format_name, truncate):
     cases = [
         case
         for case in cases_of("conv2d").values()
-        if case.outputs[0].dtype == "qi8" and "smoke" in case.tags
+        if case.outputs[0].dtype == case.operands[1].dtype == "qi8" and "smoke" in case.tags
         if case.attributes.stated == plain | {"activation": "none"}
     ]
     assert cases
