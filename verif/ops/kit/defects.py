@@ -32,7 +32,7 @@ def in_both_literts(
     name: str,
     reason: str,
     applies: Callable[[Case], bool],
-    kind: Literal["bug", "unsafe", "tolerated"] = "bug",
+    kind: Literal["bug", "unsafe", "gap", "tolerated"] = "bug",
     example: str | None = None,
 ) -> tuple[Defect, ...]:
     """Of a kernel that runs with and without XNNPACK."""

@@ -1,7 +1,6 @@
 """What makes an operator of a layer: its checks, its one node and the words of its ids."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, get_args
 
@@ -13,7 +12,6 @@ from verif.core.dtypes import DType
 from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec, shape_name
 from verif.ops.kit.calls import attribute_word, data_word, dynamic_word
-from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.reading import Reading
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
@@ -136,7 +134,3 @@ def micro_defect(
     kind: Literal["bug", "unsafe", "gap"] = "bug",
 ) -> Defect:
     return Defect(name, "tflite-micro", "0.dev20261023182759", reason, applies, kind)
-
-
-def litert_gap(name: str, reason: str, applies: Callable[[Case], bool]) -> list[Defect]:
-    return [replace(each, kind="gap") for each in in_both_literts(name, reason, applies)]

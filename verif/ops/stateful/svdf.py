@@ -202,10 +202,11 @@ def _defects() -> Iterator[Defect]:
         "the qi8 kernel demands relu, and clamps only to the output's type",
         lambda case: case.attributes.activation == "relu" and _needs_clamp(case),
     )
-    yield from family.litert_gap(
+    yield from in_both_literts(
         "svdf_only_relu",
         "the qi8 kernel takes no activation but relu",
         lambda case: case.dtype is QI8 and case.attributes.activation != "relu",
+        "gap",
     )
     yield family.micro_defect(
         "svdf_needs_bias",
