@@ -69,6 +69,11 @@ class Call(Generic[A]):
         return self.rule is not None
 
     @property
+    def has_all_values(self) -> bool:
+        """Whether every operand is given, so that none is filled."""
+        return len(self.values) == len(self.operands)
+
+    @property
     def inputs(self) -> tuple[TensorSpec, ...]:
         return tuple(spec for spec in self.operands if not spec.constant)
 

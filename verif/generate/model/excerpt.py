@@ -42,7 +42,8 @@ def excerpt(model: Model, layer: Layer, values: Values) -> bytes:
         padded = [next(results) if tensor else specs[0] for tensor in node.outputs]
         made = graph.multi_node(node.op, inputs, padded, node.custom, **attributes)
         for tensor, value in zip(node.outputs, made, strict=True):
-            value.name *= bool(tensor)  # ONNX leaves an output out by giving it no name.
+            if tensor is None:
+                value.name = ""  # That is how ONNX leaves an output out.
         return [value for value in made if value.name]
 
     inputs: list[Value | None] = []

@@ -56,7 +56,10 @@ class Neighbours:
         return self._consumers[tensor]
 
     def groups(self, node: ModelNode, values: Values) -> Iterator[Group]:
-        """The largest first. The last is the node alone."""
+        """The largest first. The last is the node alone, and the only one if it will be folded."""
+        if _are_constant(node.inputs, values):
+            yield Group(node)
+            return
         before = {
             position: producer
             for position, tensor in enumerate(node.inputs)
@@ -85,11 +88,9 @@ class Neighbours:
         if following and (activation := self._rectifier(following, values)):
             tail = [following]
             following = self._only_consumer(following)
-        if following and self._is(following, "QuantizeLinear"):
-            return (
-                ((*tail, following), activation) if _has_plain_scales(following, values) else None
-            )
-        return None
+        if not (following and self._is(following, "QuantizeLinear")):
+            return None
+        return ((*tail, following), activation) if _has_plain_scales(following, values) else None
 
     def _only_consumer(self, node: ModelNode) -> ModelNode | None:
         output, *others = node.outputs or [None]

@@ -74,6 +74,11 @@ def read_layer(model: Model, group: Group, values: Values, sample: Sample) -> La
     raise IllegalCall.saying("; ".join(dict.fromkeys(reasons)) or "opverif lacks this form of it")
 
 
+def require_expressible(operator: Operator, case: Case, format_name: str) -> None:
+    obstacle = operator.obstacle(case, format_name)
+    require(obstacle is None, str(obstacle))
+
+
 def _known(tensors: Sequence[ModelTensor | None], values: Values) -> list[Value | None]:
     for tensor in filter(None, tensors):
         require(not tensor.obstacle, str(tensor.obstacle))
@@ -96,11 +101,10 @@ def _read(
     _require_plain(call)
 
     # A sample's values can decide an output's length.
-    given, sources = dict(call.values), group.inputs
+    given = dict(call.values)
     for at, taken in enumerate(reading.operands):
-        source = None if taken.position is None else sources[taken.position]
-        if taken.data is None and source and source in sample:
-            given[at] = sample[source]
+        if taken.data is None and taken.position in reading.sample:
+            given[at] = reading.sample[taken.position]
     case = operator.case_of(call.but(values=given).tagged(MODEL_TAG))
     _require_as_stated(model, group, case, call, stated)
     return Layer(group, operator, reader, reading, case)

@@ -10,12 +10,12 @@ from verif.core.case import Case
 from verif.core.errors import InputError, one_line
 from verif.core.model import ACTIVATION_BYTES_LIMIT, Allowance, Model, ModelNode, require_count
 from verif.core.origin import Origin
-from verif.core.rule import IllegalCall, require
+from verif.core.rule import IllegalCall
 from verif.core.tensor import Shape
 from verif.generate.custom.entries import blaming, hashed_id
 from verif.generate.model.excerpt import excerpt
 from verif.generate.model.groups import Values
-from verif.generate.model.layer import Layer, read_layer
+from verif.generate.model.layer import Layer, read_layer, require_expressible
 from verif.generate.model.model_file import open_model
 from verif.generate.model.model_inputs import input_shapes, read_sample
 from verif.generate.model.seeded import with_seeded_inputs
@@ -75,7 +75,7 @@ def cases_of(
         origins = {_origin(request, n)._replace(is_attached=n not in cores) for n in nodes}
         cases.append(case.but(origins=tuple(sorted(origins))))
         covered.update(nodes)
-        seeded += sum(len(layer.case.values) < len(layer.case.operands) for layer in equal)
+        seeded += sum(not layer.case.has_all_values for layer in equal)
 
     in_order = sorted(left_out, key=lambda node: node.origin.position)
     return cases, SourceModel(
@@ -109,17 +109,16 @@ def _named_case(request: ModelRequest, model: Model, layer: Layer, values: Value
         values = real | synthetic_values(layer, values, request.seed)
         layer = read_layer(model, layer.group, values, {})
     case, own_model = layer.case, excerpt(model, layer, values)
-    if layer.operator.keeps_state and len(case.values) < len(case.operands):
+    if layer.operator.keeps_state and not case.has_all_values:
         case = layer.operator.case_of(case.invoked(_INVOCATIONS))
     hashed = case.tagged(hashlib.sha256(own_model).hexdigest())
     return case.but(id=hashed_id(case, hashed), models={model.format: own_model})
 
 
 def _filled(layer: Layer, case: Case, format_name: str, seed: int) -> Case:
-    if len(case.values) < len(case.operands):
+    if not case.has_all_values:
         case = with_seeded_inputs(layer.operator, case, seed)
-    obstacle = layer.operator.obstacle(case, format_name)
-    require(obstacle is None, str(obstacle))
+    require_expressible(layer.operator, case, format_name)  # Values can be an obstacle too.
     return case
 
 

@@ -9,6 +9,8 @@ from verif.core.limits import read_to_limit
 from verif.core.model import MODEL_BYTES_LIMIT, Allowance, Model
 from verif.formats import onnx_parser, tflite_parser
 
+_OTHERWISE = "no TFLite or ONNX model, or a truncated or malformed one"
+
 
 def open_model(path: Path, allowance: Allowance) -> Model:
     is_too_large = path.is_file() and path.stat().st_size > MODEL_BYTES_LIMIT
@@ -25,9 +27,6 @@ def open_model(path: Path, allowance: Allowance) -> Model:
     except Exception as error:  # Neither format's parser has an error class of its own.
         kind = "a truncated or malformed TFLite model" if is_tflite else _OTHERWISE
         raise InputError(f"{path} is {kind}: {one_line(error, 150)}") from error
-
-
-_OTHERWISE = "no TFLite or ONNX model, or a truncated or malformed one"
 
 
 def _external(folder: Path, location: str, offset: int, length: int) -> bytes:

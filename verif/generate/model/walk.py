@@ -16,11 +16,11 @@ from verif.core.model import (
     ModelTensor,
     require_count,
 )
-from verif.core.rule import IllegalCall, require
+from verif.core.rule import IllegalCall
 from verif.core.tensor import Shape, TensorSpec
 from verif.formats.onnx_shapes import Question, inferred_outputs
-from verif.generate.model.groups import Group, Neighbours, Sample
-from verif.generate.model.layer import Layer, read_layer
+from verif.generate.model.groups import Neighbours, Sample
+from verif.generate.model.layer import Layer, read_layer, require_expressible
 from verif.ops.kit.operator import Operator
 from verif.workers import Lost, Resident
 
@@ -94,12 +94,7 @@ class Walk:
             yield layer
 
     def _first_readable(self, node: ModelNode) -> Layer:
-        is_constant = all(
-            x in self.values and self.values[x].spec.constant for x in node.inputs if x
-        )
-        *larger, alone = (
-            [Group(node)] if is_constant else self._neighbours.groups(node, self.values)
-        )
+        *larger, alone = self._neighbours.groups(node, self.values)
         for group in larger:
             try:
                 return self._expressible(read_layer(self._model, group, self.values, self.sample))
@@ -109,8 +104,7 @@ class Walk:
         return layer if self._is_constant(layer) else self._expressible(layer)
 
     def _expressible(self, layer: Layer) -> Layer:
-        obstacle = layer.operator.obstacle(layer.case, self._model.format)
-        require(obstacle is None, str(obstacle))
+        require_expressible(layer.operator, layer.case, self._model.format)
         return layer
 
     def _is_constant(self, layer: Layer) -> bool:
@@ -141,7 +135,7 @@ class Walk:
 
     def _carry(self, layer: Layer) -> None:
         case, outputs = layer.case, layer.group.outputs
-        if len(case.values) == len(case.operands):
+        if case.has_all_values:
             self._sample_bytes += bytes_of(case.outputs)
             require_count(self._sample_bytes, ACTIVATION_BYTES_LIMIT, "bytes of activations")
             operands = [case.values[at] for at in range(len(case.operands))]

@@ -206,14 +206,10 @@ class Operator:
         return outputs
 
     def operand_values(self, case: Case, seed: int) -> Arrays:
-        if len(case.values) == len(case.operands):
-            return [case.values[position] for position in range(len(case.operands))]
-        operands = [np.asarray(values) for values in self.fill(case, Stream(seed, case.id))]
-        for name, spec in case.parameters.items():
-            value, dtype = getattr(case.attributes, name), spec.dtype
-            carried = dtype.from_real(value) if dtype.is_float else np.array(value, dtype.storage)
-            operands.append(carried.reshape(spec.shape))
-        operands = [case.values.get(position, each) for position, each in enumerate(operands)]
+        values = case.values
+        if not case.has_all_values:
+            values = {**dict(enumerate(self._filled(case, seed))), **values}
+        operands = [values[position] for position in range(len(values))]
         _require_declared(case, case.operands, operands)
         return operands
 
@@ -283,6 +279,14 @@ class Operator:
                 case = first.but(tags=tuple(dict.fromkeys((*first.tags, *case.tags))))
             cases[case.id] = case
         return list(cases.values())
+
+    def _filled(self, case: Case, seed: int) -> Arrays:
+        operands = [np.asarray(values) for values in self.fill(case, Stream(seed, case.id))]
+        for name, spec in case.parameters.items():
+            value, dtype = getattr(case.attributes, name), spec.dtype
+            carried = dtype.from_real(value) if dtype.is_float else np.array(value, dtype.storage)
+            operands.append(carried.reshape(spec.shape))
+        return operands
 
     def _completed_invocations(self, call: Call) -> Call:
         require(self.keeps_state, f"{self.name} keeps no state, so it has one invocation")
