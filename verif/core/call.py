@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, cast
 import numpy as np
 
 from verif.core.attributes import Attributes, NoAttributes
+from verif.core.dag import Dag
 from verif.core.dtypes import Array, DType
 from verif.core.formats import FORMATS
 from verif.core.origin import Origin
@@ -62,7 +63,10 @@ class Call(Generic[A]):
     """How often one loaded model is run. It keeps its state from one run to the next.
 
     The run-time inputs of later invocations follow the first's operands, and so do their outputs.
+    Their dynamic lengths may differ.
     """
+    dag: Dag | None = None
+    """The nodes, if it is a graph of several calls."""
 
     @property
     def expects_refusal(self) -> bool:

@@ -30,7 +30,7 @@ def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
     if runtime.format in built.custom:  # Its refusal would confirm nothing.
         return Testimony(runtime.name, "no_kernel", "the model has a custom node")
     case, operator = built.case, operator_named(built.case.op)
-    defects = [d for d in operator.defects if runtime.has(d) and d.applies(case)]
+    defects = [defect for defect in operator.defects_in(case) if runtime.has(defect)]
     for defect in defects:
         if defect.kind == "unsafe":
             return _excused(runtime, defect)
@@ -43,7 +43,7 @@ def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
         outcome = refusal
 
     grounds = Grounds.among(built.answers, runtime.format, built.operands)
-    names = {own.name for own in operator.format_answers if own.emulates_witness}
+    names = operator.emulations(case)
     emulations = [answer for answer in grounds.answers if answer.name in names]
     if emulations and runtime in WITNESSES.values():
         # An emulation that is only nearly right is a wrong expected value.

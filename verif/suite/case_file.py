@@ -13,10 +13,12 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.formats import FORMATS, MODEL_FILES
 from verif.core.rule import Rule
 from verif.core.selection import SMOKE_TAG
-from verif.core.tensor import Quantization, Shape, TensorSpec
+from verif.core.tensor import Shape, TensorSpec
 from verif.suite import npy, schema
+from verif.suite.dag_entry import dag_entry, parse_dag
 from verif.suite.schema import FORMAT_VERSION, Document
 from verif.suite.source_model import origin_entry, parse_origin
+from verif.suite.tensor_entry import frozen, parse_spec, spec_entry
 
 CASE_FILE = "case.json"
 Load = Callable[[str, Shape, np.dtype[Any]], Array]
@@ -69,6 +71,7 @@ def case_files(
             _tensor_entry(output_name(index), f"expected_{index}.npy" if answers else None, spec)
             for index, spec in enumerate(case.outputs)
         ],
+        **({"graph": dag_entry(case.dag, operand_names(case))} if case.dag else {}),
         "answers": [entry for answer, entry in stored if not answer.is_tolerated],
         **({"tolerated_answers": tolerated} if tolerated else {}),
         "models": {name: MODEL_FILES[name] for name in models},
@@ -80,13 +83,13 @@ def case_files(
 
 
 def parse_case(document: Document) -> Case:
-    operands = [_parse_spec(entry) for entry in operand_entries(document)]
-    return Case(
+    entries = operand_entries(document)
+    case: Case = Case(
         id=document["id"],
         op=document["op"],
         dtype=DType(document["dtype"]),
-        operands=tuple(operands),
-        outputs=tuple(map(_parse_spec, document["outputs"])),
+        operands=tuple(map(parse_spec, entries)),
+        outputs=tuple(map(parse_spec, document["outputs"])),
         attributes=Untyped({key: frozen(each) for key, each in document["attributes"].items()}),
         tags=tuple(document["tags"]),
         data=document["data"],
@@ -94,6 +97,9 @@ def parse_case(document: Document) -> Case:
         rule=_parse_rule(document) if "rule" in document else None,
         invocations=int(document.get("invocations", 1)),
     )
+    if "graph" not in document:
+        return case
+    return case.but(dag=parse_dag(document["graph"], case.by_invocation(entries)[0]))
 
 
 def parse_defaults(document: Document) -> dict[str, Any]:
@@ -189,37 +195,9 @@ def _store_answers(answers: Sequence[Answer], files: dict[str, bytes]) -> list[D
 
 
 def _tensor_entry(name: str, file: str | None, spec: TensorSpec) -> Document:
-    entry: Document = {"name": name, "file": file, "dtype": spec.dtype, "shape": spec.shape}
-    if spec.dynamic:
-        entry["dynamic"] = spec.dynamic
-    if spec.quantization:
-        entry["quantization"] = quantization_entry(spec.quantization)
-    return entry
-
-
-def quantization_entry(quantization: Quantization) -> Document:
-    entry: Document = {"scale": quantization.scale, "zero_point": quantization.zero_point}
-    if quantization.axis is not None:
-        entry["axis"] = quantization.axis
-    if quantization.block_size is not None:
-        entry["block_size"] = quantization.block_size
-    return entry
+    return {"name": name, "file": file, **spec_entry(spec)}
 
 
 def _parse_rule(document: Document) -> Rule:
     demanded_by = tuple(document.get("demanded_by", FORMATS))
     return Rule(document["rule"], demanded_by=demanded_by, advisory="advisory" in document)
-
-
-def _parse_spec(entry: Document) -> TensorSpec:
-    quantization = None
-    if given := entry.get("quantization"):
-        scale, zero_point = tuple(given["scale"]), tuple(given["zero_point"])
-        quantization = Quantization(scale, zero_point, given.get("axis"), given.get("block_size"))
-    dynamic = tuple(entry.get("dynamic", ()))
-    shape = tuple(map(int, entry["shape"]))
-    return TensorSpec(DType(entry["dtype"]), shape, quantization, dynamic, "position" in entry)
-
-
-def frozen(value: Any) -> Any:
-    return tuple(map(frozen, value)) if isinstance(value, list) else value

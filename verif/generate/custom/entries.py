@@ -25,8 +25,8 @@ from verif.generate.custom.calibration import fitted_to_results
 from verif.ops import names_for, operator_named
 from verif.ops.kit.operands import matched
 from verif.ops.kit.operator import Operator
-from verif.suite.case_file import quantization_entry
 from verif.suite.schema import Document
+from verif.suite.tensor_entry import quantization_entry
 
 _ID_LENGTH = 130
 """Before its hash."""

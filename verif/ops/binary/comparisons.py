@@ -23,6 +23,7 @@ from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers, round_once
 from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of, spanning
+from verif.ops.kit.arithmetic.response import ELEMENTWISE
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa
@@ -158,6 +159,7 @@ def _comparison(
             FormatAnswer("onnx_f32", "onnx", "the operands are dequantized in float32", in_float32),
             FormatAnswer("tosa", "tosa", "TOSA 1.0's integer arithmetic", in_tosa, True),
         ),
+        response=ELEMENTWISE,
         faults=(
             computing(
                 "wrong_comparison",

@@ -26,6 +26,7 @@ from verif.ops.kit.arithmetic.activation import (
     activation_limits,
 )
 from verif.ops.kit.arithmetic.bounds import ulps
+from verif.ops.kit.arithmetic.response import ELEMENTWISE
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes import clamping
@@ -73,6 +74,7 @@ def fused(
         pairs=Pairs(classic=(F32, I32, QI8, QU8, QI16), variants=all_variants),
         attributes=Fused,
         meant_for=fusing_formats,
+        response=ELEMENTWISE,
         faults=fusing_faults(compute),
         exemptions=[MODULO_256],
         defects=[CLAMPS_INFINITY],

@@ -22,6 +22,7 @@ from verif.ops.kit.arithmetic import extrema
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan, tosa_nan_mode
 from verif.ops.kit.arithmetic.extrema import Extremum
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.faults import FLOATS_ONLY, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
@@ -101,6 +102,7 @@ def _extremum(name: str, title: str, propagating: Extremum, ignoring: Extremum) 
         format_answers=(
             FormatAnswer("litert", "tflite", "either operand, where one is a NaN", either_operand),
         ),
+        response=RISING,
         faults=(
             *ordering_faults(lambda a, b, left, right: chosen(a < b, left, right)),
             computing("nan_dropped", "a NaN loses to a number", ignoring, FLOAT_TYPES),

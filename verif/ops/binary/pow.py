@@ -19,6 +19,7 @@ from verif.ops.binary.values import Domain, Undefined, fits, of_values
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import expm1, log, power
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.operands import Operand
@@ -120,6 +121,7 @@ POW = binary(
     ),
     readers=[Reader("onnx", "Pow", _read_onnx)],
     pairs=Pairs(variants=_shortcut_calls),
+    response=elementwise(0, operands=[0]),
     faults=(
         computing(
             "exponent_truncated",

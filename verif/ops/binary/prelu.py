@@ -23,6 +23,7 @@ from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of
 from verif.ops.kit.arithmetic.quantization import centred, saturated
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
@@ -105,6 +106,7 @@ PRELU = binary(
         variants=_constant_slopes,
     ),
     format_answers=product_answers(_fixed_point_prelu),
+    response=elementwise(0),
     faults=(
         computing(
             "larger_branch_taken",

@@ -19,6 +19,7 @@ from verif.ops.binary.faults import MODULO_256, PASSES_ON, computing
 from verif.ops.binary.values import ALL_INTEGERS, of_values
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.faults import first_batch_repeated, float_edge_faults, named
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
@@ -97,6 +98,7 @@ SELECT = binary(
         Reader("onnx", "Where", _read),
     ],
     pairs=Pairs(arrange=_arrange, variants=_three_ways),
+    response=RISING,
     faults=(
         replace(first_batch_repeated(_chosen), applies=_has_batches),
         computing(

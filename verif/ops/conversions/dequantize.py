@@ -30,6 +30,7 @@ from verif.ops.kit.arithmetic.quantization import (
     scale_of,
     zero_point_of,
 )
+from verif.ops.kit.arithmetic.response import CONVERTING
 from verif.ops.kit.arithmetic.rounding import as_tosa_narrows, on_spacing, rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 from verif.ops.kit.faults import Change, after, before, minimum_saturated, named
@@ -252,6 +253,7 @@ DEQUANTIZE = Operator(
             _scaled_apart,
         ),
     ),
+    response=CONVERTING,
     forms=[
         _TFLITE.unless(_tflite_obstacle, linear.needs_known_axis),
         linear.onnx_form("DequantizeLinear", _TYPES),

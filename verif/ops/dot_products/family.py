@@ -21,11 +21,12 @@ from verif.ops.dot_products.reference import DotProduct, Product, sum_factor, te
 from verif.ops.dot_products.typed_calls import USUAL, in_type, option_words
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS, activation_of
+from verif.ops.kit.arithmetic.response import products
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import Form
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
-from verif.ops.kit.types import BF16, F8E4M3, F16, FP8, QI8, QI16, QU8
+from verif.ops.kit.types import BF16, F8E4M3, F16, F32, FP8, QI8, QI16, QU8
 
 _ACTIVATIONS = ("none", *ACTIVATIONS)
 _LOWEST, _MIDDLE, _HIGHEST = 0, 128, 255
@@ -229,6 +230,7 @@ def dot_product(
         computation=Computation.APPROXIMATED,
         format_answers=reference.format_answers(product, litert),
         tolerated_answers=[reference.f16_answer(product, dtype) for dtype in (F16, BF16)],
+        response=replace(products(terms_of), applies=_has_plain_sums),
         integer_parameters=reference.integer_parameters,
         forms=forms,
         meant_for=_meant_for,
@@ -248,6 +250,13 @@ def dot_product(
             ),
         ],
     )
+
+
+def _has_plain_sums(case: Case) -> bool:
+    """Whether the reference, or its f32 twin, is nothing but the sums of the operands' products."""
+    is_usual = case.dtype.is_quantized or case.dtype in (F32, F16, BF16)
+    is_stated = getattr(case.attributes, "input_scale", None) or case.parameters
+    return is_usual and not is_stated and case.attributes.accumulator is F32
 
 
 def _has_bias_past_32_bits(case: Case) -> bool:

@@ -21,6 +21,7 @@ from verif.core.graph import Graph
 from verif.core.rule import Rule, require
 from verif.core.tensor import TensorSpec, shape_name
 from verif.ops.kit.answers import FormatAnswer, Reference, ToleratedAnswer
+from verif.ops.kit.arithmetic.response import Response
 from verif.ops.kit.calls import usual_words
 from verif.ops.kit.faults import acceptance_faults
 from verif.ops.kit.nodes import forms as models
@@ -76,6 +77,8 @@ class Operator:
     """Apart from any change of quantization."""
     format_answers: Sequence[FormatAnswer] = ()
     tolerated_answers: Sequence[ToleratedAnswer] = ()
+    response: Response | None = None
+    """How far inexact operands move the results. Without it, a graph gives it only exact ones."""
     integer_parameters: Callable[[Case], Mapping[str, int | tuple[int, ...]]] = lambda case: {}
     """What hardware would be programmed with, beyond the attributes. Each name has a dot."""
 
@@ -189,7 +192,8 @@ class Operator:
 
     def inferred(self, call: Call) -> tuple[TensorSpec, ...]:
         if call.invocations > 1:
-            return self.inferred(call.invocation()) * call.invocations
+            turns = map(call.invocation, range(call.invocations))
+            return tuple(spec for turn in turns for spec in self.inferred(turn))
         _require_type(call.dtype, self.types, "the type")
         roles = matched(self.operands, len(call.tensors))
         for operand, spec in zip(roles, call.tensors, strict=True):
@@ -241,8 +245,28 @@ class Operator:
         )
         for answer in (primary, *further):
             _require_declared(case, case.outputs, answer.values)
-        computation = self._computation(case)
+        computation = self.computation_of(case)
         return [replace(answer, computation=computation) for answer in (primary, *further)]
+
+    def computation_of(self, case: Case) -> Computation:
+        kind = self.computation
+        specs, target = (*case.operands, *case.outputs), case.outputs[0].quantization
+        if callable(kind):
+            kind = kind(case)
+        elif kind is not Computation.MOVED and not any(
+            spec.dtype.is_float or spec.quantization for spec in specs
+        ):
+            return Computation.EXACT  # What rounds other types is exact in plain integers.
+        requantizes = target and any(spec.quantization not in (None, target) for spec in specs)
+        is_exact = kind in (Computation.MOVED, Computation.EXACT)
+        return Computation.ROUNDED if is_exact and requantizes else kind
+
+    def emulations(self, case: Case) -> set[str]:
+        """The names of the answers that emulate a witness."""
+        return {own.name for own in self.format_answers if own.emulates_witness}
+
+    def defects_in(self, case: Case) -> list[Defect]:
+        return [defect for defect in self.defects if defect.applies(case)]
 
     def obstacle(self, case: Case, format_name: str) -> str | None:
         """Why the case has no model in the format, or None if it has one."""
@@ -290,10 +314,19 @@ class Operator:
 
     def _completed_invocations(self, call: Call) -> Call:
         require(self.keeps_state, f"{self.name} keeps no state, so it has one invocation")
-        whole = self.completed(call.invocation()).invoked(call.invocations)
+        first = self.completed(call.invocation())
+        whole = first.invoked(call.invocations)
         filled = tuple(map(or_else, call.operands, whole.operands))
-        is_alike = filled == whole.operands and len(filled) == len(call.operands)
+        is_alike = len(call.operands) == len(whole.operands) and all(
+            _as_declared(own) == _as_declared(usual)
+            for own, usual in zip(filled, whole.operands, strict=True)
+        )
         require(is_alike, "every invocation must have inputs like the first's")
+        if filled != whole.operands:
+            require(call.dag, "only a graph's invocations may differ in their dynamic lengths")
+            turns = map(whole.but(operands=filled).invocation, range(call.invocations))
+            outputs = tuple(spec for turn in turns for spec in self.completed(turn).outputs)
+            whole = whole.but(operands=filled, outputs=outputs)
         require_within_limits((*whole.operands, *whole.outputs))
         return whole.but(values=call.values)
 
@@ -307,18 +340,9 @@ class Operator:
             require(spec.dtype.is_quantized, f"{name} is {spec.dtype}, and so has no quantization")
             require(spec.quantization.axis is None, f"{name} must have one scale, and no axis")
 
-    def _computation(self, case: Case) -> Computation:
-        kind = self.computation
-        specs, target = (*case.operands, *case.outputs), case.outputs[0].quantization
-        if callable(kind):
-            kind = kind(case)
-        elif kind is not Computation.MOVED and not any(
-            spec.dtype.is_float or spec.quantization for spec in specs
-        ):
-            return Computation.EXACT  # What rounds other types is exact in plain integers.
-        requantizes = target and any(spec.quantization not in (None, target) for spec in specs)
-        is_exact = kind in (Computation.MOVED, Computation.EXACT)
-        return Computation.ROUNDED if is_exact and requantizes else kind
+
+def _as_declared(spec: TensorSpec) -> TensorSpec:
+    return spec.reshaped(spec.declared_shape)
 
 
 def _require_type(dtype: DType, allowed: Sequence[DType], what: str) -> None:

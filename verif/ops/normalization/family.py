@@ -34,6 +34,7 @@ from verif.ops.normalization.reference import (
     loaded,
     stash_of,
 )
+from verif.ops.normalization.response import standardized
 
 ALL_FLOATS = (F32, F16, BF16)
 AXIS_IN_RANGE = Rule("an axis must lie from -rank to rank - 1", ("onnx",), fault="axis_unchecked")
@@ -144,6 +145,7 @@ def standardizing(
         reference=partial(bound.reference, right),
         computation=Computation.APPROXIMATED,
         tolerated_answers=bound.tolerated_answers(right, issubclass(attributes, WithStash)),
+        response=standardized(right),
         forms=forms,
         calls=calls,
         random_calls=random_calls,

@@ -1,5 +1,6 @@
 """avg_pool2d: the mean of each window of an image."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,7 @@ from verif.ops.kit.arithmetic.fixed_point import Factor, Rounding
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
 from verif.ops.kit.arithmetic.onnx_ties import has_power_of_two_scales, onnx_ties
 from verif.ops.kit.arithmetic.quantization import centred, input_step, scale_of, zero_point_of
+from verif.ops.kit.arithmetic.response import rising
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.data_set_family import only_statistics, wider_accumulator, with_data_sets
@@ -401,6 +403,7 @@ _CHANNELS_LAST = pooling(
     meant_for=_meant_for,
     reference=_reference,
     computation=Computation.APPROXIMATED,
+    response=rising(0, terms=lambda case: math.prod(axis.kernel for axis in window_of(case))),
     format_answers=_ANSWERS,
     tolerated_answers=_TOLERATED,
     forms=[

@@ -15,6 +15,7 @@ from verif.ops.kit.arithmetic.activation import clamped
 from verif.ops.kit.arithmetic.comparing import MISRANKINGS, NO_NAN_RULE, nan_mode_faults
 from verif.ops.kit.arithmetic.faults import INFINITE_TYPES
 from verif.ops.kit.arithmetic.quantization import NO_ZERO_POINT, has_16_bit_zero_point
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.steps import Arithmetic, store
 from verif.ops.kit.defects import made_finite
 from verif.ops.kit.operands import shared_quantization, with_quantization
@@ -100,6 +101,7 @@ _CHANNELS_LAST = pooling(
     ],
 ).extended(
     readers=[*onnx_readers("MaxPool", 2), tflite_reader("MAX_POOL_2D")],
+    response=RISING,
     faults=_faults(),
     exemptions=[
         Exemption("zero is the type's minimum", [U8]).of("starts_from_zero padding_is_zero"),

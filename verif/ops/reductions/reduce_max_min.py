@@ -11,6 +11,7 @@ from verif.core.dtypes import DType
 from verif.core.fault import Exemption
 from verif.ops.kit.arithmetic.comparing import NanMode
 from verif.ops.kit.arithmetic.quantization import quantized
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
 from verif.ops.kit.operands import shared_quantization
 from verif.ops.kit.operator import Operator
@@ -83,6 +84,7 @@ def _extremum(word: str, direction: int, combine: np.ufunc) -> Operator:
         calibrate=_calibrate,
         further_calls=_extremum_calls,
         classic_types=(F32, I32, QI8, QU8),
+        response=RISING,
         rules=[PRESCRIBED_SCALE],
         defects=_EXTREMUM_DEFECTS,
     ).extended(faults=[faults.carried_over(fold, combine), faults.EMPTY_LINE_GIVES_ZERO])

@@ -1,14 +1,14 @@
 """What softmax and log_softmax share as operators."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from verif.core.answer import Computation
+from verif.core.answer import Computation, Interval
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.data import Stream
@@ -19,7 +19,9 @@ from verif.core.formats import FORMATS
 from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
+from verif.ops.kit.arithmetic.elementary import exp
 from verif.ops.kit.arithmetic.quantization import scale_of, spanning
+from verif.ops.kit.arithmetic.response import Accepted, Response
 from verif.ops.kit.arithmetic.rounding import rounded_to, to_top_bits
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.faults import FLOATS_ONLY, element_counter_of_16_bits
@@ -74,6 +76,20 @@ def _check_values(case: Case, operands: Arrays) -> None:
         largest = float(sizes.max(where=np.isfinite(sizes), initial=0))
         fits = largest * max(beta_of(case), 2) <= case.dtype.highest
         require(fits, "unless beta is 1, each value times beta, and times 2, must fit in the type")
+
+
+def _limits(
+    is_log: bool, case: Case, operands: Sequence[Interval], accepted: Accepted
+) -> list[Interval]:
+    """A result is greatest where its own element is, and the line's others are least."""
+    ((low, high),) = operands
+    (at_low,), (at_high,) = accepted(case, [low]), accepted(case, [high])
+    width = beta_of(case) * (high - low)
+    if is_log:
+        return [Interval(at_high.lower - width, at_low.upper + width)]
+    # A result that underflowed may have been as large as the smallest normal number.
+    largest = np.maximum(at_low.upper, case.outputs[0].dtype.smallest_normal) * exp(width)
+    return [Interval(at_high.lower / exp(width), np.minimum(largest, np.maximum(at_low.upper, 1)))]
 
 
 def _forms(is_log: bool, versions: Mapping[DType, int]) -> list[Form]:
@@ -366,6 +382,7 @@ def normalizing(name: str, is_log: bool, versions: Mapping[DType, int], **own: A
         calibrate=partial(_calibrate, is_log),
         check_values=_check_values,
         computation=Computation.APPROXIMATED,
+        response=Response(partial(_limits, is_log), terms=line_length),
         format_answers=exact.fixed_point_answers(is_log),
         meant_for=lambda call: ["onnx"] if call.attributes.opset else FORMATS,
         neutral=lambda dtype: -np.inf,

@@ -40,6 +40,7 @@ from verif.ops.kit.arithmetic.quantization import (
     spanning,
     zero_point_of,
 )
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.nodes.forms import Form
@@ -362,6 +363,7 @@ def sum_operator(
         patterns=PATTERNS,
         further_calls=partial(_calls, is_mean),
         classic_types=(F32, *QUANTIZED) if is_mean else (F32,),
+        response=RISING,
         faults=_accumulating_faults(fold),
         exemptions=[Exemption("adding zero changes nothing").of("line_padded_with_zeros")],
         defects=[_LANES_OF_16_BITS],

@@ -7,6 +7,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import factor_of
 from verif.ops.kit.arithmetic.quantization import saturated
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_steps
@@ -37,6 +38,7 @@ ABS = unary(
         _quantized_abs,
     ),
     refine=with_signed_zeros,
+    response=elementwise(0),
     faults=(
         computing("zero_sign_kept", "-0 stays -0", lambda x: np.where(x < 0, -x, x), FLOAT_TYPES),
         computing(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from verif.core.dtypes import Array, DType
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.unary import faults
@@ -55,6 +56,7 @@ def _rounding(
         float_nodes(name.capitalize(), versions),
         hard_points=(0.5, 1.5, 2.5, 3, *_POWERS_OF_TWO),
         refine=with_signed_zeros,
+        response=RISING,
         faults=own,
         exemptions=[EXACT_RESULT],
     )

@@ -20,6 +20,7 @@ from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.comparing import NanMode, ignores_nan, nan_mode_faults, tosa_nan_mode
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES, elementwise_faults
+from verif.ops.kit.arithmetic.response import rising
 from verif.ops.kit.arithmetic.steps import Arithmetic, either
 from verif.ops.kit.calls import call_of, input_shape, usual_words
 from verif.ops.kit.nodes.forms import onnx, tf, tosa, when
@@ -341,6 +342,7 @@ CLIP = Operator(
     fill=_fill,
     words=_words,
     rules=(_IN_ORDER, _NO_NAN_LIMIT),
+    response=rising(0),
     faults=list(_faults()),
     exemptions=(
         EXACT_RESULT,

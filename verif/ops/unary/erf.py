@@ -5,6 +5,7 @@ import numpy as np
 from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.elementary import erf, exp, polynomial, tanh
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import onnx, tf, tosa
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by
@@ -39,6 +40,7 @@ ERF = unary(
     computation=Computation.APPROXIMATED,
     span=(-4.5, 4.5),
     hard_points=(2**-12, 0.5, 0.84375, 1.25, 2, 3.5140789, 3.92, 6),
+    response=RISING,
     faults=(
         in_f32("cancels_near_zero", "the result is formed as 1 less a tail", _by_handbook),
         computing("by_tanh", "tanh(1.2 x) stands in for the function", lambda x: tanh(1.2 * x)),

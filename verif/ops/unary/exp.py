@@ -7,6 +7,7 @@ import numpy as np
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
 from verif.ops.kit.arithmetic.elementary import LN2, exp, polynomial
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import bounded_by, exp_bound
 from verif.ops.unary.defects import WIDE, XNNPACK, bug, tolerated, with_data
@@ -37,6 +38,7 @@ EXP = unary(
     span=(-6, 3),
     # Where range reduction steps, and where each type overflows and underflows.
     hard_points=[LN2 * n for n in (2**-24, 0.5, 1.5, 14, 16, 25, 126, 127, 127.5, 128, 150)],
+    response=RISING,
     faults=(
         in_f32(
             "ln2_of_12_bits",

@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.activation import clipped
+from verif.ops.kit.arithmetic.response import ELEMENTWISE
 from verif.ops.unary.accuracy import (
     alpha_error,
     bounded_by,
@@ -83,6 +84,7 @@ _HARD_SIGMOID = unary(
     refine=_nan_without_slope,
     is_lean=True,
     tolerated_answers=[ToleratedAnswer("nan_clamped", ("onnx",), _CLAMPED, _nan_clamped)],
+    response=ELEMENTWISE,
     faults=(
         misreading("alpha_ignored", "alpha is always 0.2", _hard_sigmoid, alpha=0.2),
         misreading("alpha_of_a_sixth", "alpha is always PyTorch's", _hard_sigmoid, alpha=1 / 6),

@@ -11,6 +11,7 @@ from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shift_rounding_away, shortened
 from verif.ops.kit.arithmetic.gemmlowp import times
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import tflite
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I16, QI8, QU8
@@ -105,6 +106,7 @@ HARD_SWISH: Operator = unary(
     tolerated_answers=[
         ToleratedAnswer("product_overflows", ("tflite", "onnx"), _OVERFLOWS, _product_overflows)
     ],
+    response=elementwise(-1.5),
     faults=(
         computing(
             "slope_of_0.2",

@@ -16,6 +16,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, round_once
 from verif.ops.kit.arithmetic.quantization import centred, saturated
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.arithmetic.rounding import to_top_bits
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.reading import Reader, Reading
@@ -128,6 +129,7 @@ LEAKY_RELU = unary(
     ),
     kernels=replace(sloped(_lines, _quantized_in_tosa, _XNNPACK), require_scales=_require_scales),
     refine=nan_from_zero_times_infinity,
+    response=elementwise(0),
     faults=(
         _slope("alpha_ignored", "alpha is always 0.01", lambda _: LeakyRelu.alpha),
         _slope("run_as_relu", "negative inputs give zero", lambda _: 0.0),

@@ -8,6 +8,7 @@ from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import LN2, log
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.types import QI16
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import bounded_by
@@ -35,6 +36,7 @@ LOG = unary(
     span=(0, 16),
     hard_points=(0.5, math.sqrt(2) / 2, math.sqrt(2), 2, math.e),
     kernels=tabulated(log, at_zero=QI16.lowest),
+    response=RISING,
     faults=(
         *faults.pole_faults(log),
         computing("straight_line", "a straight line joins the powers of two", _log_by_a_line),

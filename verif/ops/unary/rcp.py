@@ -8,6 +8,7 @@ from verif.core.dtypes import Array
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.defects import litert_clamps_infinity
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.writer import Writer
@@ -41,6 +42,7 @@ RCP = unary(
     ),
     ulps(1),
     hard_points=(1.5, 2, 2**14, 2**126),
+    response=elementwise(0),
     faults=(
         *faults.pole_faults(np.reciprocal),
         computing("zero_sign_ignored", "-0 gives +∞", lambda x: 1 / (x + 0.0)),

@@ -16,6 +16,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.activation import Limits, clipped, limits_as_stored
 from verif.ops.kit.arithmetic.fixed_point import factor_of
 from verif.ops.kit.arithmetic.quantization import saturated, scale_of
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.clamping import clamp
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.plain_reader import plain_reader
@@ -74,6 +75,7 @@ def _relu(name: str, limits: Limits, in_tflite: str, versions: Mapping[DType, in
         readers=readers,
         hard_points=(2, 6),
         kernels=sloped(line, in_tosa),
+        response=RISING,
         faults=list(_faults(*limits)),
         exemptions=(EXACT_RESULT, NOT_NEGATIVE, *[LEVELS_OFF] * is_bounded),
     )

@@ -15,6 +15,7 @@ from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Factor
 from verif.ops.kit.arithmetic.inverse_root import inverse_root
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
+from verif.ops.kit.arithmetic.response import ELEMENTWISE
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.types import F32, QI8, QI16
 from verif.ops.unary import faults
@@ -81,6 +82,7 @@ RSQRT = unary(
     span=(0, 16),
     hard_points=(2, 4),
     kernels=_rsqrt_kernels(),
+    response=ELEMENTWISE,
     faults=(
         *faults.pole_faults(_rsqrt),
         computing(

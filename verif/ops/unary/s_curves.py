@@ -19,6 +19,7 @@ from verif.ops.kit.arithmetic.elementary import exp
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.int16_curves import ALMOST_ONE
 from verif.ops.kit.arithmetic.quantization import quantized, scale_of
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32, QI8, QI16, QU8
@@ -123,6 +124,7 @@ def s_shaped(
             FormatAnswer("litert_optimized", "tflite", optimized, _on_16_bits(by_gemmlowp)),
             only_in_tosa(function, bound, [F16, BF16]),
         ),
+        response=RISING,
         exemptions=(
             WIDE_BOUND,
             LEVELS_OFF,

@@ -8,6 +8,7 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import exp, log1p
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, exp_bound, or_real
 from verif.ops.unary.family import onnx_floats, unary
@@ -46,6 +47,7 @@ SOFTPLUS = unary(
     hard_points=(4.93, 11.09, 13.94, 16.64, 20, 88.72),
     is_lean=True,
     tolerated_answers=[ToleratedAnswer("exp_overflows", ("onnx",), _OVERFLOWS, _as_onnx_function)],
+    response=RISING,
     faults=(
         computing(
             "exp_overflows",

@@ -9,6 +9,7 @@ from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.bounds import ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import centred, real_range, saturated, scale_of
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.types import F32, QI8, QI16
 from verif.ops.unary.accuracy import ALL_FLOATS
@@ -53,6 +54,7 @@ SQRT = unary(
     hard_points=(2, 4),
     kernels=tabulated_in_tosa(np.sqrt, _LITERT),
     is_lean=True,
+    response=RISING,
     faults=(
         computing(
             "by_reciprocal_root",

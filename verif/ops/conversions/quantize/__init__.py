@@ -33,6 +33,7 @@ from verif.ops.kit.arithmetic.quantization import (
     scale_of,
     zero_point_of,
 )
+from verif.ops.kit.arithmetic.response import CONVERTING
 from verif.ops.kit.nodes.forms import tflite
 from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import quantized_tosa
@@ -183,6 +184,7 @@ QUANTIZE = Operator(
     reference=reference,
     computation=computation,
     format_answers=ANSWERS,
+    response=CONVERTING,
     forms=[
         tflite(common.tflite_quantize, {F32: 1}).named("QUANTIZE").unless(linear.needs_known_axis),
         linear.onnx_form("QuantizeLinear", REALS),

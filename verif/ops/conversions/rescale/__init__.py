@@ -22,6 +22,7 @@ from verif.ops.conversions.rescale import dynamic, faults, reference
 from verif.ops.conversions.rescale.reference import End, Rescale, ends_of, factor_for, fitting_ratio
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shortened
 from verif.ops.kit.arithmetic.quantization import QUANTIZED, has_16_bit_zero_point, quantized
+from verif.ops.kit.arithmetic.response import CONVERTING
 from verif.ops.kit.calls import data_word, numbers_word
 from verif.ops.kit.dynamic_operands import with_dynamic_operands
 from verif.ops.kit.nodes.forms import onnx, tflite, tosa, when
@@ -340,6 +341,7 @@ _RESCALE = Operator(
     reference=reference.reference,
     computation=Computation.ROUNDED,
     format_answers=reference.ANSWERS,
+    response=CONVERTING,
     integer_parameters=reference.integer_parameters,
     forms=_FORMS,
     readers=[Reader("tflite", "QUANTIZE", _read_tflite)],

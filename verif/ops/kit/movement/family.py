@@ -15,6 +15,7 @@ from verif.core.dtypes import DType
 from verif.core.rule import Rule
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.movement.faults import FED_PARAMETER_REFUSED, Move, copying_faults, running
 from verif.ops.kit.movement.flushing import tosa_flushing
 from verif.ops.kit.movement.nodes import within_tflite_quantization
@@ -140,6 +141,7 @@ def copying(
         operands=[Operand("data")],
         infer=infer,
         reference=lambda case, values: [Expected(np.array(x)) for x in correct(case, values)],
+        response=RISING,
         format_answers=[tosa_flushing(correct)],
         forms=within_tflite_quantization(forms),
         calls=calls,
