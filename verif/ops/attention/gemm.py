@@ -22,6 +22,7 @@ from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.bounds import dot_product, finite_sizes
 from verif.ops.kit.arithmetic.faults import loading_faults
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
+from verif.ops.kit.arithmetic.response import products
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.generic_faults import generic_faults
@@ -233,6 +234,12 @@ _FAULTS = (
         lambda case: _has_c(case) and _depth(case) > _BLOCK,
     ),
 )
+
+
+def _unsigned(case: Case[Gemm]) -> Case[Gemm]:
+    return case.with_attributes(alpha=abs(case.attributes.alpha), beta=abs(case.attributes.beta))
+
+
 _GEMM = Operator(
     name="gemm",
     operands=[Operand("a"), Operand("b"), Operand("c", count="optional")],
@@ -241,6 +248,7 @@ _GEMM = Operator(
     check_values=_check_values,
     reference=_RIGHT.reference,
     computation=Computation.APPROXIMATED,
+    response=products(_depth, unsigned=_unsigned),
     tolerated_answers=[f16_arithmetic(Arithmetic(_gemm, _f16_error).reference)],
     forms=[
         onnx(

@@ -24,6 +24,7 @@ from verif.ops.attention.refusals import refused
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.bounds import dot_product, finite_sizes
 from verif.ops.kit.arithmetic.faults import loading_faults
+from verif.ops.kit.arithmetic.response import reaching
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.generic_faults import generic_faults
@@ -273,6 +274,12 @@ _FAULTS = (
 )
 
 
+def _reach(case: Case, centres: Arrays, radii: Arrays) -> Array:
+    of_sizes, sizes = replace(_SIZES, rest=np.copy), [abs(each) for each in centres]
+    largest = of_sizes.rotated(case, *map(np.add, sizes, radii))
+    return np.asarray(largest - of_sizes.rotated(case, *sizes))
+
+
 _ROTARY_EMBEDDING = Operator(
     name="rotary_embedding",
     operands=[
@@ -285,6 +292,7 @@ _ROTARY_EMBEDDING = Operator(
     infer=_infer,
     check_values=_check_values,
     reference=_RIGHT.reference,
+    response=reaching(_reach, terms=lambda case: 2),
     computation=Computation.APPROXIMATED,
     forms=[
         onnx(

@@ -19,7 +19,7 @@ from verif.ops.binary.faults import COMMUTES, computing
 from verif.ops.binary.fused import CLAMPS_INFINITY, has_infinity
 from verif.ops.binary.values import Domain, fits, of_values
 from verif.ops.kit.arithmetic.bounds import epsilon
-from verif.ops.kit.arithmetic.response import RISING
+from verif.ops.kit.arithmetic.response import rising
 from verif.ops.kit.calls import input_shape
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa, when
@@ -118,7 +118,7 @@ ADDN = binary(
         variants=_other_counts,
     ),
     computation=Computation.APPROXIMATED,
-    response=RISING,
+    response=rising(terms=lambda case: len(case.operands)),
     faults=(
         computing(
             "only_two_added", "operands after the second are left out", lambda *x: _total(*x[:2])

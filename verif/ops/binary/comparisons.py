@@ -23,7 +23,7 @@ from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of, litert_answers, round_once
 from verif.ops.kit.arithmetic.quantization import centred, quantized, scale_of, spanning
-from verif.ops.kit.arithmetic.response import ELEMENTWISE
+from verif.ops.kit.arithmetic.response import ELEMENTWISE, meeting
 from verif.ops.kit.arithmetic.steps import load, store
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.forms import Recipe, onnx, tf, tflite, tosa
@@ -189,11 +189,11 @@ _UNORDERED = (
     Exemption("equality needs no order", [DType.U8]).of("unsigned_read_as_signed"),
 )
 EQUAL = _comparison(np.equal, "Equal", {I16: 5, QI16: 5, BOOL: 1}, np.greater_equal).extended(
-    exemptions=_UNORDERED
+    response=meeting(True), exemptions=_UNORDERED
 )
 NOT_EQUAL = _comparison(
     np.not_equal, _onnx_not_equal, {QI16: 4, BOOL: 1}, np.less, is_lean=True
-).extended(exemptions=_UNORDERED)
+).extended(response=meeting(False), exemptions=_UNORDERED)
 GREATER = _comparison(np.greater, "Greater", {}, np.greater_equal)
 GREATER_EQUAL = _comparison(np.greater_equal, "GreaterOrEqual", {I16: 3}, np.greater)
 LESS = _comparison(np.less, "Less", {I16: 3}, np.less_equal)

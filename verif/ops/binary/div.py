@@ -30,7 +30,7 @@ from verif.ops.kit.arithmetic.activation import tflite_activation
 from verif.ops.kit.arithmetic.bounds import epsilon, no_further_than, precision
 from verif.ops.kit.arithmetic.faults import F32_KERNELS, FLOAT_TYPES
 from verif.ops.kit.arithmetic.quantization import QUANTIZED
-from verif.ops.kit.arithmetic.response import elementwise
+from verif.ops.kit.arithmetic.response import DIVIDING
 from verif.ops.kit.arithmetic.rounding import rounded_away, to_top_bits
 from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
@@ -139,7 +139,7 @@ _DIV = binary(
     tolerated_answers=[
         ToleratedAnswer("by_reciprocal", OUTSIDE_TOSA, _NO_ACCURACY, _by_reciprocal)
     ],
-    response=elementwise(0),
+    response=DIVIDING,
     faults=(
         *fusing_faults(_ACTIVATED),
         computing(

@@ -18,6 +18,7 @@ from verif.ops.binary.values import Domain, Undefined, of_values
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import no_further_than
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import DIVIDING
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
@@ -144,6 +145,7 @@ _FLOOR_DIV = binary(
             "inexact_division", ("onnx",), _ULP_OFF, _of_floats(_after_inexact_division)
         ),
     ],
+    response=DIVIDING,
     faults=(
         computing(
             "quotient_truncated",

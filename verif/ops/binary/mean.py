@@ -15,7 +15,7 @@ from verif.ops.binary.family import binary
 from verif.ops.binary.faults import COMMUTES, WITHIN_BOUND, computing
 from verif.ops.binary.values import Domain, of_values
 from verif.ops.kit.arithmetic.bounds import epsilon
-from verif.ops.kit.arithmetic.response import RISING
+from verif.ops.kit.arithmetic.response import rising
 from verif.ops.kit.nodes.forms import onnx, tf
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.operands import Operand
@@ -69,7 +69,7 @@ MEAN = binary(
         arrange=lambda left, right: (left, right, right), variants=_other_counts, is_lean=True
     ),
     computation=Computation.APPROXIMATED,
-    response=RISING,
+    response=rising(terms=lambda case: len(case.operands)),
     faults=(
         computing("division_omitted", "the sum is not divided", lambda *x: reduce(np.add, x)),
         computing(

@@ -15,6 +15,7 @@ from verif.ops.binary.values import Domain, fits, of_values
 from verif.ops.kit.arithmetic.bounds import no_further_than, precision, ulps
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import litert_answers, tosa_answer
+from verif.ops.kit.arithmetic.response import meeting
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa
@@ -73,6 +74,7 @@ SQUARED_DIFFERENCE = binary(
     ),
     pairs=Pairs(classic=(F32, I32, QI8)),
     format_answers=(*litert_answers(_SQUARED.emulate), tosa_answer(_SQUARED.emulate)),
+    response=meeting(0),
     faults=(
         computing(
             "difference_not_squared",

@@ -20,6 +20,7 @@ from verif.core.rule import require
 from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.ops.conversions import common
 from verif.ops.conversions.common import float_constant
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.rounding import ROUNDINGS, Rounding
 from verif.ops.kit.arithmetic.steps import either
 from verif.ops.kit.calls import call_of, data_word
@@ -376,6 +377,7 @@ FAKEQUANT = Operator(
     reference=_reference,
     computation=Computation.APPROXIMATED,
     integer_parameters=_integer_parameters,
+    response=RISING,
     forms=_FORMS,
     readers=[Reader("tflite", "FAKE_QUANT", _read_tflite)],
     meant_for=lambda call: _TIE_FORMATS[call.attributes.ties],

@@ -22,6 +22,7 @@ from verif.ops.fourier.faults import imaginary_part_ignored, nyquist_bin_lost, t
 from verif.ops.fourier.lines import TYPES, flag, from_pairs, integer, to_pairs
 from verif.ops.fourier.sums import resized
 from verif.ops.fourier.transform import Transform, fill, require_computable
+from verif.ops.kit.arithmetic.response import reaching
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.faults import UNKNOWN_LENGTH_REFUSED, named
 from verif.ops.kit.generic_faults import generic_faults
@@ -321,6 +322,14 @@ _FAULTS = (
         _gives_real,
     ),
 )
+
+
+def _reach(case: Case[Dft], centres: Arrays, radii: Arrays) -> Array:
+    """No coefficient is larger than 1, and a one-sided inverse reads each bin twice."""
+    totals = np.cumsum(radii[0].sum(-1, keepdims=True), _position(case)).take([-1], _position(case))
+    return np.asarray(totals * _RIGHT.scale(case) * (1 + _gives_real(case)))
+
+
 _DFT = Operator(
     name="dft",
     operands=[Operand("data")],
@@ -329,6 +338,7 @@ _DFT = Operator(
     infer=_infer,
     check_values=_RIGHT.check_values,
     reference=_RIGHT.reference,
+    response=reaching(_reach, terms=_length),
     computation=Computation.APPROXIMATED,
     tolerated_answers=_RIGHT.tolerated_answers(),
     forms=[onnx(_onnx, TYPES).named("DFT")],

@@ -18,6 +18,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.indexing import elements
 from verif.ops.indexing import indices as index
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.movement.faults import LONG_COLUMN, misplacing
 from verif.ops.kit.movement.lean import (
@@ -283,6 +284,7 @@ SCATTER_ELEMENTS = lean_movement(
     check_values=_check_values,
     reference=_reference,
     # The bound holds for any order, so reductions need no tolerance.
+    response=RISING.only_if(lambda case: case.attributes.reduction != "mul"),
     computation=lambda case: (
         Computation.MOVED if case.attributes.reduction == "none" else Computation.EXACT
     ),

@@ -165,6 +165,7 @@ SCATTER_ND_UPDATE = lean_movement(
     attributes=ScatterNdUpdate,
     check_values=_check_values,
     reference=_reference,
+    response=_ELEMENTWISE.response,
     computation=_ELEMENTWISE.computation,
     fill=_fill,
     readers=[Reader("onnx", "ScatterND", _read_onnx)],

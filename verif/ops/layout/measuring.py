@@ -13,6 +13,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array
 from verif.core.fault import Fault
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.calls import call_of, input_shape, usual_words
 from verif.ops.kit.faults import EMPTY_TENSOR_REFUSED, RANK_5_REFUSED, UNKNOWN_LENGTH_REFUSED
 from verif.ops.kit.movement.family import form_tags, in_types
@@ -81,6 +82,7 @@ def measuring(
         attributes=attributes,
         infer=infer,
         reference=lambda case, operands: [Expected(measure(case, input_shape(case)))],
+        response=RISING,
         forms=within_tflite_quantization(forms),
         calls=calls,
         random_calls=random_calls,

@@ -10,6 +10,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Arrays
 from verif.core.fault import Fault
 from verif.ops.kit import faults as common
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.movement.family import form_tags
 from verif.ops.kit.movement.faults import WIDER_THAN_A_BYTE
@@ -48,6 +49,7 @@ ZEROS_LIKE = Operator(
         tf("ZerosLike", PLAIN_TYPES),
         tflite("ZEROS_LIKE", dict.fromkeys((F32, I32, I64), 1), options="ZerosLikeOptions"),
     ],
+    response=RISING,
     calls=_TABLES.calls,
     random_calls=_TABLES.random_calls,
     tags=form_tags,

@@ -11,6 +11,7 @@ from verif.core.attributes import Attributes, Float32
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.rule import require
 from verif.ops.kit.arithmetic.bounds import finite_sizes
 from verif.ops.kit.arithmetic.elementary import expm1, log, power
 from verif.ops.kit.arithmetic.exact_sums import exact_sums
@@ -102,6 +103,18 @@ def normalized(
     with np.errstate(all="ignore"):
         divisors = in_slabs(power, bases(response, matrix), np.asarray(response.beta))
         return lines.restored(matrix / divisors, data.shape)
+
+
+def reach(case: Case, centres: Arrays, radii: Arrays) -> Array:
+    """A divisor is monotone in the sizes of its window's elements."""
+    response, lines = response_of(case), channel_lines(case)
+    sizes, moves = lines.of(np.abs(centres[0])), lines.of(radii[0])
+    ends = (np.maximum(sizes - moves, 0), sizes, sizes + moves)
+    bases = np.array([bases_of(response, each) for each in ends])
+    require((bases > 0).all(), "a base must not be near zero")
+    first, middle, last = in_slabs(power, bases, np.asarray(-response.beta))
+    moved = moves * middle + (sizes + moves) * np.maximum(abs(first - middle), abs(last - middle))
+    return lines.restored(moved, input_shape(case))
 
 
 def _base_errors(case: Case, data: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.half_precision import f16_arithmetic
+from verif.ops.kit.arithmetic.response import reaching
 from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
@@ -35,6 +36,7 @@ from verif.ops.normalization.local_response import (
     in_f16,
     is_by_size,
     normalized,
+    reach,
     response_of,
 )
 
@@ -233,6 +235,7 @@ _LOCAL_RESPONSE_NORM = Operator(
     infer=_infer,
     check_values=_check_values,
     reference=RIGHT.reference,
+    response=reaching(reach, terms=lambda case: channel_lines(case).length),
     computation=Computation.APPROXIMATED,
     format_answers=[
         FormatAnswer("tf_f16", "tf", "TensorFlow rounds every step to f16", partial(in_f16, False))

@@ -22,6 +22,7 @@ from verif.ops.kit.arithmetic.half_precision import accumulated_in_f16, f16_arit
 from verif.ops.kit.arithmetic.inverse_root import inverse_root
 from verif.ops.kit.arithmetic.onnx_ties import onnx_ties
 from verif.ops.kit.arithmetic.quantization import centred, quantized, saturated, spanning
+from verif.ops.kit.arithmetic.response import reaching
 from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.calls import call_of, input_shape, rank_of
 from verif.ops.kit.faults import WIDER_THAN_A_STEP, without
@@ -282,6 +283,18 @@ def _faults() -> Iterator[Fault]:
 
 
 _ONLY_ONNX = only_formats(["onnx"], "TFLite has only the L2 norm along the last axis")
+
+
+def _reach(case: Case, centres: Arrays, radii: Arrays) -> Array:
+    """A norm moves by no more than the norm of its elements' moves."""
+    sizes, moves = _lines(case).of(np.abs(centres[0])), _lines(case).of(radii[0])
+    norm, norm_moves = _norm(case, sizes), _norm(case, moves)
+    require(((norm > norm_moves) | (norm_moves == 0)).all(), "a norm must not be near zero")
+    divisor = _divisor(case, sizes)
+    reach = (sizes + moves) / (divisor - norm_moves) - sizes / divisor
+    return _lines(case).restored(reach, input_shape(case))
+
+
 _LP_NORM = Operator(
     name="lp_norm",
     operands=[Operand("data")],
@@ -290,6 +303,7 @@ _LP_NORM = Operator(
     calibrate=_calibrate,
     check_values=_check_values,
     reference=_RIGHT.reference,
+    response=reaching(_reach, terms=lambda case: _lines(case).length),
     computation=Computation.ROUNDED,
     format_answers=[
         FormatAnswer(

@@ -1,6 +1,5 @@
 """avg_pool2d: the mean of each window of an image."""
 
-import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -403,7 +402,7 @@ _CHANNELS_LAST = pooling(
     meant_for=_meant_for,
     reference=_reference,
     computation=Computation.APPROXIMATED,
-    response=rising(0, terms=lambda case: math.prod(axis.kernel for axis in window_of(case))),
+    response=rising(0, terms=window_size),
     format_answers=_ANSWERS,
     tolerated_answers=_TOLERATED,
     forms=[

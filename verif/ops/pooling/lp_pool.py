@@ -18,6 +18,7 @@ from verif.ops.kit.arithmetic import elementary
 from verif.ops.kit.arithmetic.activation import ACTIVATIONS, clamped
 from verif.ops.kit.arithmetic.bounds import Accuracy, epsilon, from_float32
 from verif.ops.kit.arithmetic.half_precision import accumulation_error, f16_arithmetic
+from verif.ops.kit.arithmetic.response import BY_SIZE
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.shapes import PAST_COUNTERS
@@ -182,6 +183,7 @@ _CHANNELS_LAST = pooling(
     check_values=_check_values,
     meant_for=lambda call: ["tflite"] if call.attributes.is_averaged else ["onnx"],
     reference=partial(_norms_within, from_float32(_powers_sum_and_root)),
+    response=replace(BY_SIZE, terms=window_size),
     computation=Computation.ROUNDED,
     tolerated_answers=[f16_arithmetic(partial(_norms_within, _f16_error))],
     forms=[tflite_l2_pool(), onnx_pool("LpPool", FLOATS)],

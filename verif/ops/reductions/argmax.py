@@ -24,6 +24,7 @@ from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.lines import Reducing, reduced_shape
 from verif.ops.reductions.nodes import tosa_axes, tosa_obstacle
 from verif.ops.reductions.ordering import UP, picking
+from verif.ops.reductions.ranking import ranked
 
 
 class _WithNanMode(Reducing):
@@ -56,6 +57,7 @@ ARGMAX = picking(
     attributes=ArgMax,
     parameters={"axis": (I32, I64)},
     readers=index_readers("Max"),
+    response=ranked(lambda case: True),
     infer=infer_indices,
     further_calls=index_calls,
 ).extended(

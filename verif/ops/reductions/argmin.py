@@ -20,6 +20,7 @@ from verif.ops.reductions.best_index import (
 from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.ordering import DOWN, picking
+from verif.ops.reductions.ranking import ranked
 
 
 def _calls(operator: Operator, dtype: DType) -> Iterator[Call]:
@@ -37,6 +38,7 @@ ARGMIN = picking(
     attributes=BestIndex,
     parameters={"axis": (I32, I64)},
     readers=index_readers("Min"),
+    response=ranked(lambda case: False),
     infer=infer_indices,
     is_lean=True,
     further_calls=_calls,

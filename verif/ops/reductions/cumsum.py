@@ -14,6 +14,7 @@ from verif.core.graph import Value
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import rising
 from verif.ops.kit.faults import element_counter_of_16_bits, misreading
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.lengths import parameter
@@ -30,7 +31,7 @@ from verif.ops.reductions.accumulating import (
 from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.family import ALL_FLOATS, infer, reduction
 from verif.ops.reductions.faults import FED_AXES_REFUSED, LANES, running, wrong_fold
-from verif.ops.reductions.lines import AlongAxes, Axes, along_lines, real_lines
+from verif.ops.reductions.lines import AlongAxes, Axes, along_lines, line_length, real_lines
 from verif.ops.reductions.nodes import unless_default
 from verif.ops.reductions.summing import PATTERNS, can_overflow
 
@@ -185,6 +186,7 @@ CUMSUM = accumulating(
         readers=[plain_reader("tflite", "CUMSUM", "axis"), plain_reader("onnx", "CumSum", "axis")],
         attributes=CumSum,
         parameters={"axis": (I32, I64)},
+        response=rising(terms=line_length),
         infer=_infer,
         check_values=_check_values,
         neutral=lambda dtype: 0,

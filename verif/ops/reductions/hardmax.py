@@ -22,6 +22,7 @@ from verif.ops.reductions.family import ALL_FLOATS, infer
 from verif.ops.reductions.faults import flattening_faults, wrong_fold
 from verif.ops.reductions.nodes import onnx_normalizing, read_normalizing
 from verif.ops.reductions.ordering import UP, best, picking, value_calls, with_ordered_zeros
+from verif.ops.reductions.ranking import ranked
 from verif.ops.reductions.softmax_reference import Normalizing
 
 
@@ -82,6 +83,7 @@ HARDMAX = picking(
     forms=[onnx(_onnx, ALL_FLOATS).named("Hardmax")],
     readers=[Reader("onnx", "Hardmax", read_normalizing)],
     attributes=Normalizing,
+    response=ranked(lambda case: True),
     infer=_infer,
     is_lean=True,
     further_calls=_calls,

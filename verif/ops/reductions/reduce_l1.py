@@ -10,6 +10,7 @@ from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
+from verif.ops.kit.arithmetic.response import BY_SIZE
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I32
 from verif.ops.reductions.accumulating import ZEROS_ADD_NOTHING, added_in_order
@@ -17,7 +18,7 @@ from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.composites import composite, error_of_sum
 from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.faults import carried_over, wrong_fold
-from verif.ops.reductions.lines import real_lines
+from verif.ops.reductions.lines import axes_of, real_lines
 from verif.ops.reductions.summing import PATTERNS
 
 
@@ -55,6 +56,7 @@ REDUCE_L1 = composite(
     },
     further_calls=_calls,
     check_values=_check_values,
+    response=BY_SIZE.only_if(axes_of),
     faults=[
         carried_over(l1_norm, np.add),
         wrong_fold("signs_kept", "the elements are added as they are", lambda _, x: x.sum(1)),

@@ -13,6 +13,7 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import BY_SIZE
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I32
 from verif.ops.reductions import patterns
@@ -21,7 +22,7 @@ from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.composites import composite
 from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.faults import carried_over, wrong_fold
-from verif.ops.reductions.lines import along_lines, real_lines
+from verif.ops.reductions.lines import along_lines, axes_of, real_lines
 from verif.ops.reductions.reduce_sum_square import (
     FLOAT32_HOLDS_ROOTS,
     SQUARE_PATTERNS,
@@ -84,6 +85,7 @@ REDUCE_L2 = composite(
     patterns=SQUARE_PATTERNS | {"wide": _far_from_one},
     further_calls=_calls,
     check_values=_check_values,
+    response=BY_SIZE.only_if(axes_of),
     faults=[
         carried_over(l2_norm, np.hypot),
         wrong_fold("root_omitted", "the sum of the squares is returned", sum_of_squares),

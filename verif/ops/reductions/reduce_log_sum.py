@@ -12,6 +12,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
 from verif.ops.kit.arithmetic.elementary import log
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32
 from verif.ops.reductions import patterns
@@ -79,6 +80,7 @@ REDUCE_LOG_SUM = composite(
     },
     further_calls=_calls,
     check_values=_check_values,
+    response=RISING,
     faults=[
         EMPTY_LINE_GIVES_ZERO,
         carried_over(log_sum, np.logaddexp),

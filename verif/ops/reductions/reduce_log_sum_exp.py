@@ -13,6 +13,7 @@ from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption, Fault
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.elementary import exp, log
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.slabs import in_slabs
@@ -140,6 +141,7 @@ _OPERATOR = composite(
         "special": patterns.planted(ANYWHERE, INFINITIES),
     },
     further_calls=_calls,
+    response=RISING,
     faults=_faults(),
     exemptions=[
         Exemption("the logarithm undoes the exponential").of("no_axes_copied single_element_copied")

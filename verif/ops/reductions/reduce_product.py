@@ -28,6 +28,7 @@ from verif.ops.kit.arithmetic.quantization import (
     scale_of,
     spanning,
 )
+from verif.ops.kit.arithmetic.response import MULTIPLYING
 from verif.ops.kit.defects import in_both_literts
 from verif.ops.kit.nodes.requantizing import quantized_onnx
 from verif.ops.kit.operands import or_else
@@ -246,6 +247,7 @@ REDUCE_PRODUCT = bounded_reduction(
     {"tf": lambda case, lines: _error_after(case, lines, _roundings(case, lines)), "tosa": _error},
     calibrate=_calibrate,
     check_values=_check_values,
+    response=MULTIPLYING,
     computation=Computation.ROUNDED,
     format_answers=[
         FormatAnswer("litert", "tflite", "LiteRT's fixed point", _litert, emulates_witness=True)

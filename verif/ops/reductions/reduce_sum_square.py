@@ -12,6 +12,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.fault import Exemption
 from verif.core.rule import require
+from verif.ops.kit.arithmetic.response import BY_SIZE
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F16, I32
 from verif.ops.reductions import patterns
@@ -20,7 +21,7 @@ from verif.ops.reductions.calls import call_along
 from verif.ops.reductions.composites import composite, error_of_sum
 from verif.ops.reductions.family import ALL_FLOATS
 from verif.ops.reductions.faults import carried_over, wrong_fold
-from verif.ops.reductions.lines import line_length, real_lines
+from verif.ops.reductions.lines import axes_of, line_length, real_lines
 from verif.ops.reductions.patterns import FLOAT_REACH, Pattern
 from verif.ops.reductions.summing import PATTERNS, divided
 
@@ -79,6 +80,7 @@ REDUCE_SUM_SQUARE = composite(
     patterns=SQUARE_PATTERNS | {"level": patterns.level},
     further_calls=_calls,
     check_values=_check_values,
+    response=BY_SIZE.only_if(axes_of),
     faults=[
         carried_over(sum_of_squares, np.add),
         wrong_fold("square_of_sum", "the sum is squared", lambda _, x: x.sum(1) ** 2),

@@ -1,6 +1,7 @@
 """What makes a way to combine slices an operator: its models, data and tables."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +13,7 @@ from verif.core.data import Stream
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.graph import Value
 from verif.core.tensor import Shape, TensorSpec
+from verif.ops.kit.arithmetic.response import MULTIPLYING, RISING
 from verif.ops.kit.arithmetic.steps import Arithmetic, load, store
 from verif.ops.kit.calls import call_of, usual_words
 from verif.ops.kit.nodes.forms import Form, tf, tflite
@@ -228,6 +230,10 @@ def segment_reduction(
         check_values=check_values,
         reference=right.reference,
         computation=Computation.EXACT,
+        response=replace(
+            MULTIPLYING if how.combine is np.multiply else RISING,
+            terms=lambda case: case.operands[1].size,
+        ),
         forms=[_tf_form(op), _tflite_form(op, name.upper())],
         readers=[
             Reader("tflite", name.upper(), _read_unsorted if takes_any_order else _read_sorted)

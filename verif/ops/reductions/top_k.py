@@ -27,6 +27,7 @@ from verif.ops.reductions.family import ALL_FLOATS, calibrated
 from verif.ops.reductions.lines import axes_of, line_length
 from verif.ops.reductions.nodes import unless_default
 from verif.ops.reductions.ordering import UP, patterns_toward, require_no_nan
+from verif.ops.reductions.ranking import ranked
 from verif.ops.reductions.top_k_faults import EXEMPTIONS, top_k_faults
 from verif.ops.reductions.top_k_reference import TopK
 
@@ -169,6 +170,7 @@ TOP_K = Operator(
     calibrate=partial(calibrated, shared_quantization),
     check_values=require_no_nan,
     reference=top_k_reference.reference,
+    response=ranked(lambda case: case.attributes.largest, lambda case: case.attributes.k),
     computation=Computation.EXACT,
     tolerated_answers=[top_k_reference.ANY_TIE_ORDER],
     forms=(

@@ -10,6 +10,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.rule import require
 from verif.ops.kit.arithmetic.bounds import relative
 from verif.ops.kit.arithmetic.elementary import exp, expm1
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.types import F32
 from verif.ops.unary.accuracy import (
@@ -67,6 +68,7 @@ CELU = unary(
     variants=Variants(Celu(), brief=[Celu(alpha=a) for a in (2.5, -2.0, 0.001, 1000.0)]),
     refine=_power_may_overflow,
     is_lean=True,
+    response=RISING,
     faults=(
         misreading("alpha_ignored", "alpha is always 1", _celu, alpha=1),
         computing(

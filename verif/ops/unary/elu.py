@@ -9,6 +9,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.elementary import exp, expm1
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
@@ -74,6 +75,7 @@ ELU = unary(
     attributes=Elu,
     check=require_normal_attributes,
     variants=Variants(Elu(), thorough=[Elu(alpha=1.625)]),
+    response=elementwise(0),
     faults=(
         computing(
             "alpha_ignored", "alpha is always 1", lambda x, alpha: _elu(x, 1), applies=_has_alpha

@@ -18,6 +18,7 @@ from verif.core.rule import Rule
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import erfc, exp, tanh
+from verif.ops.kit.arithmetic.response import turning
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.writer import Writer
@@ -35,6 +36,7 @@ from verif.ops.unary.s_curves import sigmoid
 from verif.ops.unary.tanh import tanh_bound
 
 _ROOT_HALF, _ROOT_2_OVER_PI, _CUBIC = math.sqrt(0.5), math.sqrt(2 / math.pi), 0.044715
+_LEAST_AT = {"none": -0.75179152, "tanh": -0.75246142}
 _VERSIONS = {F32: 1, F16: 3, QI8: 2, QU8: 2, QI16: 1}
 _KEPT = "minus infinity is kept, where the formula is infinity times zero"
 _KNOWN_FORM = Rule(
@@ -132,6 +134,7 @@ GELU: Operator = unary(
     kernels=tabulated(_gelu, lambda x, exact: 2 * epsilon(F32) * np.abs(x)),
     refine=nan_from_zero_times_infinity,
     refusals={_KNOWN_FORM: lambda call: call.with_attributes(approximate="sigmoid")},
+    response=turning(lambda case, ends: [_LEAST_AT[case.attributes.approximate]]),
     tolerated_answers=[
         ToleratedAnswer("minus_infinity_kept", OUTSIDE_TOSA, _KEPT, _gate_left_open)
     ],

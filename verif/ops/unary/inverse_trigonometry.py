@@ -14,6 +14,7 @@ from verif.core.formats import OUTSIDE_TOSA
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import acos, acosh, asin, asinh, atan, atanh, log
+from verif.ops.kit.arithmetic.response import ELEMENTWISE
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.slabs import in_slabs
@@ -83,6 +84,7 @@ def _inverse(
         hard_points=(2**-12, math.sqrt(2) - 1, 0.5, 2, math.sqrt(2) + 1, 2**8, 2**64),
         is_lean=True,
         tolerated_answers=[_input_rounded(function)] if is_steep_at_one else [],
+        response=ELEMENTWISE,
         faults=(*faults, short_result(function, 19)),
         exemptions=(WIDE_BOUND, *exemptions),
     )

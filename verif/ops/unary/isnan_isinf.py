@@ -14,6 +14,7 @@ from verif.core.fault import Exemption, Fault, only_formats
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import elementwise_faults
+from verif.ops.kit.arithmetic.response import ELEMENTWISE
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import input_shape
 from verif.ops.kit.faults import before
@@ -99,6 +100,7 @@ def _classifying(
         infer=lambda call: [TensorSpec(BOOL, input_shape(call), dynamic=call.operands[0].dynamic)],
         reference=right.reference,
         computation=Computation.EXACT,
+        response=ELEMENTWISE,
         forms=forms,
         calls=calls,
         random_calls=random_calls,

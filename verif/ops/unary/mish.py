@@ -5,6 +5,7 @@ import numpy as np
 from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.elementary import tanh
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.unary.accuracy import bounded_by, capped, nan_from_zero_times_infinity
 from verif.ops.unary.family import onnx_floats, unary
 from verif.ops.unary.faults import (
@@ -42,6 +43,7 @@ MISH = unary(
     hard_points=(1.1924, 5.55, 11.09, 20, 44.36, 88.72),
     refine=nan_from_zero_times_infinity,
     is_lean=True,
+    response=elementwise(-1.19243121),
     faults=(
         computing("run_as_swish", "the gate is a sigmoid", lambda x: x * sigmoid(x)),
         computing("softplus_dropped", "the gate is tanh(x)", lambda x: x * tanh(x)),

@@ -15,7 +15,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, tosa_answer
 from verif.ops.kit.arithmetic.quantization import centred, quantized, saturated, scale_of
-from verif.ops.kit.arithmetic.response import ELEMENTWISE
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.calls import call_of, numbers_word
 from verif.ops.kit.dynamic_operands import ZERO_POINTS, with_dynamic_operands
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa, when
@@ -94,7 +94,7 @@ _NEGATE = unary(
     kernels=Kernels([tosa_answer(_negated_steps)], _QUANTIZED_NEGATE, _with_input_scale),
     refine=with_signed_zeros,
     refusals={_ONLY_I8: lambda call: call.with_attributes(input_zero_point=3)},
-    response=ELEMENTWISE,
+    response=elementwise(operands=[0]),
     faults=(
         zero_sign_lost(np.negative),
         computing("carry_dropped", "bits are only inverted", np.invert, PLAIN_INTEGERS_ONLY),

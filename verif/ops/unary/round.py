@@ -3,6 +3,7 @@
 import numpy as np
 
 from verif.core.dtypes import Array
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.rounding import rounded_away
 from verif.ops.kit.nodes.forms import tf, tflite
 from verif.ops.unary import faults
@@ -36,6 +37,7 @@ ROUND = unary(
     ),
     refine=with_signed_zeros,
     is_lean=True,
+    response=RISING,
     faults=(
         computing("ties_away", "a half goes away from zero, as in C's round", rounded_away),
         computing("ties_up", "a half is added, and the floor taken", lambda x: np.floor(x + 0.5)),

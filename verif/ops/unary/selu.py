@@ -13,6 +13,7 @@ from verif.core.fault import Exemption
 from verif.core.rule import require
 from verif.ops.kit.arithmetic.bounds import relative
 from verif.ops.kit.arithmetic.elementary import exp, expm1
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.unary.accuracy import (
     ALL_FLOATS,
@@ -88,6 +89,7 @@ SELU = unary(
     ),
     refine=nan_from_zero_times_infinity,
     is_lean=True,
+    response=elementwise(0),
     faults=(
         misreading("alpha_ignored", "alpha is always the default", _selu, alpha=Selu.alpha),
         misreading("gamma_ignored", "gamma is always the default", _selu, gamma=Selu.gamma),

@@ -10,6 +10,7 @@ from verif.core.defect import Defect
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
 from verif.core.rule import require
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.arithmetic.steps import accept, either
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.types import FLOATS, I32, INTEGERS, U8
@@ -85,6 +86,7 @@ _SHRINK = unary(
     ),
     refine=_either_reading,
     is_lean=True,
+    response=RISING.only_if(lambda case: max(case.attributes.bias, 0) <= case.attributes.lambd),
     faults=(
         misreading("lambd_ignored", "lambd is always 0.5", _shrink, lambd=0.5),
         misreading("bias_ignored", "the bias is always 0", _shrink, bias=0),

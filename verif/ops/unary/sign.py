@@ -5,6 +5,7 @@ import numpy as np
 from verif.core.fault import Exemption
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.faults import FLOAT_TYPES
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign
 from verif.ops.kit.nodes.writer import Writer
@@ -30,6 +31,7 @@ SIGN = unary(
         tosa(_tosa_sign, (*ALL_FLOATS, I32)),
     ),
     refine=lambda case, expected, x: expected.also(np.isnan(x), *case.dtype.from_real([-0.0, 0.0])),
+    response=RISING,
     faults=(
         computing("zero_is_positive", "zero gives 1", lambda x: np.where(x < 0, -1, 1)),
         computing("negative_is_zero", "a negative input gives 0", lambda x: 1 * (x > 0)),

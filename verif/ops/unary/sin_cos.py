@@ -1,6 +1,7 @@
 """sin and cos."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption, Fault
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.elementary import cos, polynomial, sin
+from verif.ops.kit.arithmetic.response import turning
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BF16, F16, F32
 from verif.ops.unary import faults
@@ -89,7 +91,12 @@ def _faults(function: Function) -> list[Fault]:
     ]
 
 
-def _periodic(name: str, function: Function, tosa_bound: Bound) -> Operator:
+def _next_extremes(peak: float, case: Case, angles: Interval) -> list[Array]:
+    first = peak + math.pi * np.ceil((angles.lower - peak) / math.pi)
+    return [first, first + math.pi]
+
+
+def _periodic(name: str, function: Function, peak: float, tosa_bound: Bound) -> Operator:
     return unary(
         name,
         function,
@@ -99,6 +106,7 @@ def _periodic(name: str, function: Function, tosa_bound: Bound) -> Operator:
         hard_points=[quarters * math.pi / 2 for quarters in _QUARTER_TURNS],
         refine=_never_past_1,
         format_answers=[only_in_tosa(function, tosa_bound)],
+        response=turning(partial(_next_extremes, peak)),
         faults=_faults(function),
         exemptions=(
             WIDE_BOUND,
@@ -110,12 +118,12 @@ def _periodic(name: str, function: Function, tosa_bound: Bound) -> Operator:
     )
 
 
-SIN = _periodic("sin", sin, _tosa_sin_bound).extended(
+SIN = _periodic("sin", sin, math.pi / 2, _tosa_sin_bound).extended(
     exemptions=[
         Exemption("TOSA's bound is wider", [F16], ["tosa"]).of("gain_of_1_percent"),
         WIDE_BOUND_IN_BF16.of("gain_of_1_percent"),
     ]
 )
-COS = _periodic("cos", cos, _tosa_cos_bound).extended(
+COS = _periodic("cos", cos, 0, _tosa_cos_bound).extended(
     exemptions=[_WIDE_IN_TOSA_BF16.of("coarse_table")]
 )

@@ -6,6 +6,7 @@ from verif.core.answer import Computation
 from verif.core.dtypes import Array, DType
 from verif.ops.kit.arithmetic.bounds import relative
 from verif.ops.kit.arithmetic.elementary import cosh, exp, sinh
+from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.kit.operator import Operator
 from verif.ops.unary import faults
@@ -31,6 +32,7 @@ def _hyperbolic(
         span=(-4, 4),
         hard_points=(2**-12, 9, 11.09, 11.78, 88.72, 89, 89.41),
         is_lean=True,
+        response=elementwise(0),
         faults=(
             computing("other_sign", "e^-x has the wrong sign", other),
             computing("not_halved", "the sum is not halved", lambda x: 2 * function(x)),

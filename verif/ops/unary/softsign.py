@@ -5,6 +5,7 @@ import numpy as np
 from verif.core.dtypes import Array
 from verif.ops.kit.arithmetic.bounds import relative
 from verif.ops.kit.arithmetic.elementary import tanh
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, or_real
 from verif.ops.unary.family import onnx_floats, unary
@@ -24,6 +25,7 @@ SOFTSIGN = unary(
     # The formula is ∞ / ∞ there.
     refine=lambda case, expected, x: or_real(case, expected, np.isinf(x), np.nan),
     is_lean=True,
+    response=RISING,
     faults=(
         computing("magnitude_dropped", "the divisor is 1 + x", lambda x: x / (1 + x)),
         computing("run_as_tanh", "tanh stands in", tanh),

@@ -8,6 +8,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.bounds import epsilon, relative
+from verif.ops.kit.arithmetic.response import turning
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32
@@ -24,6 +25,8 @@ from verif.ops.unary.calls import Variants
 from verif.ops.unary.family import stated, unary
 from verif.ops.unary.faults import WIDE_BOUND, clamped_input, computing, misreading, short_result
 from verif.ops.unary.s_curves import sigmoid
+
+_LEAST_AT = -1.27846454
 
 
 class Swish(Attributes):
@@ -78,6 +81,7 @@ SWISH = unary(
     variants=Variants(Swish(), brief=[Swish(alpha=a) for a in (1.702, -0.5, 0.0, 1000.0)]),
     refine=_nan_from_infinity,
     is_lean=True,
+    response=turning(lambda case, ends: [_LEAST_AT / (alpha_of(case) or 1)]),
     faults=(
         misreading("alpha_ignored", "alpha is always 1", _swish, alpha=1),
         computing(

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from verif.core.answer import Computation
+from verif.core.answer import Computation, Interval
+from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.fault import Exemption
 from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.elementary import tan
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.nodes.forms import tf
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import ALL_FLOATS, bounded_by, exp_bound
@@ -29,6 +31,10 @@ def _with_period(x: Array, period: float) -> Array:
     return tan(x - np.rint(x / period) * period)
 
 
+def _is_between_poles(case: Case, angles: Interval) -> Array:
+    return np.asarray(np.rint(angles.lower / math.pi) == np.rint(angles.upper / math.pi))
+
+
 TAN = unary(
     "tan",
     tan,
@@ -38,6 +44,7 @@ TAN = unary(
     span=(-5, 5),
     hard_points=[quarters * math.pi / 2 for quarters in (0.5, 1, 2, 3, 4, 21, 226)],
     is_lean=True,
+    response=RISING.requiring(_is_between_poles, "an angle must not be near a pole"),
     faults=(
         computing(
             "cotangent_missed",

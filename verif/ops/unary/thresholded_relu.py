@@ -7,6 +7,7 @@ from verif.core.attributes import Attributes, Float32
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.fault import Exemption
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.unary.accuracy import (
     alpha_of,
     held_in,
@@ -47,6 +48,7 @@ _THRESHOLDED_RELU = unary(
     ),
     refine=_either_reading,
     is_lean=True,
+    response=RISING.only_if(lambda case: alpha_of(case) >= 0),
     faults=(
         misreading("alpha_ignored", "alpha is always 1", _thresholded, alpha=1),
         misreading("run_as_relu", "the threshold is always 0", _thresholded, alpha=0),

@@ -18,6 +18,7 @@ from verif.ops.attention.attention.attributes import (
 )
 from verif.ops.attention.attention.faults import FAULTS
 from verif.ops.attention.attention.reference import Steps
+from verif.ops.attention.attention.response import RESPONSE
 from verif.ops.kit import faults as common
 from verif.ops.kit.defects import made_finite
 from verif.ops.kit.generic_faults import generic_faults
@@ -136,6 +137,7 @@ _ATTENTION = Operator(
     infer=infer,
     check_values=accuracy.check_values,
     reference=accuracy.Bound(Steps()).accepted,
+    response=RESPONSE,
     computation=Computation.APPROXIMATED,
     tolerated_answers=accuracy.TOLERATED_ANSWERS,
     forms=[onnx(_onnx, (F32, F16, BF16), opset=23).named("Attention")],

@@ -31,6 +31,7 @@ from verif.ops.attention.refusals import refused
 from verif.ops.kit import faults as common
 from verif.ops.kit.arithmetic.faults import loading_faults
 from verif.ops.kit.arithmetic.half_precision import f16_arithmetic
+from verif.ops.kit.arithmetic.response import products
 from verif.ops.kit.arithmetic.steps import Arithmetic
 from verif.ops.kit.calls import call_of, data_word, dynamic_word, numbers_word
 from verif.ops.kit.movement.family import form_tags
@@ -231,6 +232,7 @@ EINSUM = Operator(
     check_values=reference.check_values,
     reference=reference.reference,
     computation=_computation,
+    response=products(terms_per_sum, factors=None),
     tolerated_answers=[f16_arithmetic(reference.in_f16)],
     forms=[
         tf(

@@ -27,10 +27,12 @@ from verif.ops.conversions.blockwise_matmul.reference import (
     calibrate,
     check_values,
     infer,
+    reach,
     varied_quantization,
 )
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.quantization import scale_of, zero_point_of
+from verif.ops.kit.arithmetic.response import reaching
 from verif.ops.kit.arithmetic.rounding import rounded_to
 from verif.ops.kit.calls import data_word, dynamic_word
 from verif.ops.kit.nodes.forms import onnx, tflite
@@ -219,6 +221,7 @@ BLOCKWISE_MATMUL = Operator(
     calibrate=calibrate,
     check_values=check_values,
     reference=RIGHT.reference,
+    response=reaching(reach, 0, 2, terms=lambda case: case.operands[1].shape[1]),
     computation=Computation.APPROXIMATED,
     format_answers=[
         FormatAnswer(

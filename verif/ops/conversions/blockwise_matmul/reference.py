@@ -93,6 +93,11 @@ def _magnitudes(case: Case, *reals: Array) -> Array:
     return product(case, *map(np.abs, reals))
 
 
+def reach(case: Case, centres: Arrays, radii: Arrays) -> Array:
+    """The weights are exact."""
+    return _magnitudes(case, radii[0], centres[1], *radii[2:])
+
+
 def _accuracy(case: Case, exact: Array, *reals: Array) -> Array:
     """DequantizeLinear rounds each weight, and a separate Add rounds the sum once more."""
     sizes = _magnitudes(case, *reals)

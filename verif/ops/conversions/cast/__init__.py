@@ -37,11 +37,13 @@ from verif.ops.conversions.cast.reference import (
     nearest_4_bits,
     pair_of,
     rounded_otherwise,
+    stays_in_range,
     ties_away_in_4_bits,
 )
 from verif.ops.conversions.cast.values import fill
 from verif.ops.conversions.common import target_of
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
+from verif.ops.kit.arithmetic.response import RISING
 from verif.ops.kit.calls import data_word
 from verif.ops.kit.nodes.forms import Obstacle, onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.reading import Reader, Reading
@@ -192,6 +194,9 @@ CAST = Operator(
     reference=cast,
     # A cast to a float hands its value on, so it has no excuse for losing a NaN or an infinity.
     computation=lambda case: Computation.MOVED if target_of(case).is_float else Computation.EXACT,
+    response=RISING.requiring(
+        stays_in_range, "a value must not be near the end of the target's range"
+    ).only_if(lambda case: target_of(case) is not BOOL),
     format_answers=(
         FormatAnswer("tosa", "tosa", "TOSA's rules for CAST", by_tosa_rules, True),
         FormatAnswer("onnx_nearest", "onnx", "ONNX's note on 4 bits", nearest_4_bits),

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from verif.core.answer import Expected
+from verif.core.answer import Expected, Interval
 from verif.core.attributes import Attributes
 from verif.core.call import Call
 from verif.core.case import Case
@@ -70,6 +70,12 @@ def check_values(case: Case[Cast], operands: Arrays) -> None:
 
 def is_in_range(real: Array, dtype: DType) -> Array:
     return np.asarray((real >= dtype.lowest) & (real <= dtype.highest) & (real < 2.0**63))
+
+
+def stays_in_range(case: Case[Cast], limits: Interval) -> Array:
+    """Wherever a result is defined only there."""
+    is_defined = not is_float_to_integer(*pair_of(case)) or bool(case.attributes.rounding)
+    return np.asarray(is_defined or is_in_range(np.array(limits), target_of(case)))
 
 
 def pair_of(call: Call) -> tuple[DType, DType]:

@@ -19,6 +19,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.detection.roi_align.reference import RoiAlign, Side, aligned, sides_of
 from verif.ops.kit.answers import FormatAnswer
+from verif.ops.kit.arithmetic.response import rising
 from verif.ops.kit.arithmetic.steps import flushed_to_zero
 from verif.ops.kit.calls import call_of, input_shape
 from verif.ops.kit.deciding_values import require_no_subnormals
@@ -210,6 +211,7 @@ _ROI_ALIGN = Operator(
     infer=_infer,
     check_values=_check_values,
     reference=aligned,
+    response=rising(0),
     computation=Computation.APPROXIMATED,
     format_answers=[
         FormatAnswer(

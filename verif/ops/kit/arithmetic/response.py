@@ -4,8 +4,8 @@ A graph's bound is carried from node to node by these rules (see docs/graphs.md)
 operator's own reference at a few points, so that the operator's own error is part of the result.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -13,12 +13,16 @@ import numpy as np
 from verif.core.answer import Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
+from verif.core.rule import require
 from verif.ops.kit.arithmetic.activation import activated, activation_of
 
 Accepted = Callable[[Case, Arrays], list[Interval]]
 """From real operands, which the case's types hold, to the real limits of each output."""
 Limits = Callable[[Case, Sequence[Interval], Accepted], list[Interval]]
 """The same for all the operands within limits. It raises `IllegalCall` where it cannot tell."""
+Reach = Callable[[Case, Arrays, Arrays], Array]
+"""From the operands' centres and radii to how far the exact result can move."""
+Terms = Callable[[Case], int]
 
 
 def reduced_terms(case: Case) -> int:
@@ -31,7 +35,7 @@ class Response:
     """A call that rounds quantized values is given to it in f32."""
     operands: Collection[int] | None = None
     """The positions of those that may be inexact, or None for every real one."""
-    terms: Callable[[Case], int] = reduced_terms
+    terms: Terms = reduced_terms
     """The most that it sums for one result."""
     applies: Callable[[Case], object] = lambda case: True
     """In any other call, every operand must be exact."""
@@ -41,6 +45,18 @@ class Response:
         is_real = spec.dtype.is_float or spec.quantization is not None
         is_listed = self.operands is None or position in self.operands
         return is_real and is_listed and position < len(case.tensors) and bool(self.applies(case))
+
+    def only_if(self, applies: Callable[[Case], object]) -> "Response":
+        return replace(self, applies=applies)
+
+    def requiring(self, holds: Callable[..., Array], rule: str) -> "Response":
+        """`holds` gets the case and each operand's limits, and must be true everywhere."""
+
+        def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
+            require(holds(case, *given).all(), rule)
+            return self.limits(case, given, accepted)
+
+        return replace(self, limits=limits)
 
 
 def is_point(limits: Interval) -> bool:
@@ -66,55 +82,107 @@ def _rising(case: Case, operands: Sequence[Interval], accepted: Accepted) -> lis
     return [hull(pair) for pair in zip(lowest, highest, strict=True)]
 
 
-def rising(*operands: int, terms: Callable[[Case], int] = reduced_terms) -> Response:
+def rising(*operands: int, terms: Terms = reduced_terms) -> Response:
     """No result falls when an element of these operands rises. Without any, that holds for all."""
     return Response(_rising, operands or None, terms)
 
 
-def elementwise(*turns: float, operands: Collection[int] | None = None) -> Response:
-    """Each result has one element of each operand, and is monotone in it between the `turns`."""
+def _nearest_and_farthest(ends: Interval) -> Interval:
+    """From zero."""
+    farthest = np.where(abs(ends.lower) > abs(ends.upper), ends.lower, ends.upper)
+    return ends if is_point(ends) else Interval(np.asarray(np.clip(0, *ends)), farthest)
+
+
+def _by_size(case: Case, operands: Sequence[Interval], accepted: Accepted) -> list[Interval]:
+    return _rising(case, list(map(_nearest_and_farthest, operands)), accepted)
+
+
+def _multiplying(case: Case, operands: Sequence[Interval], accepted: Accepted) -> list[Interval]:
+    ((low, high),) = _by_size(case, operands, accepted)
+    size, has_either_sign = np.maximum(-low, high), (low <= 0) & (high >= 0)
+    return [Interval(np.where(has_either_sign, -size, low), np.where(has_either_sign, size, high))]
+
+
+def turning(turns: Callable[[Case, Interval], Iterable[Array | float]]) -> Response:
+    """Each result has one element of each operand, and is monotone in it between some points.
+
+    `turns` gives those, or at least the ones where a result within an operand's limits is extreme.
+    """
 
     def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
         def points(ends: Interval) -> list[Array]:
             if is_point(ends):
                 return [ends.lower]
-            inside = (turn for turn in turns if ((ends.lower < turn) & (turn < ends.upper)).any())
+            inside = (x for x in turns(case, ends) if ((ends.lower < x) & (x < ends.upper)).any())
             return [*ends, *(np.asarray(np.clip(turn, *ends)) for turn in inside)]
 
         corners = [accepted(case, each) for each in product(*map(points, given))]
         return [hull(output) for output in zip(*corners, strict=True)]
 
-    return Response(limits, operands)
+    return Response(limits)
 
 
-def products(terms: Callable[[Case], int], factors: int | None = 2) -> Response:
-    """Sums of products of the first operands (of all, for None), to which the others are added."""
+def elementwise(*turns: float, operands: Collection[int] | None = None) -> Response:
+    """As `turning`, where the points are the same in every call."""
+    return replace(turning(lambda case, ends: turns), operands=operands)
+
+
+def meeting(result: float) -> Response:
+    """Elementwise in two operands, and monotone but where they are equal, which gives `result`."""
+
+    def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
+        (left, right), (ends,) = given, ELEMENTWISE.limits(case, given, accepted)
+        may_meet = (left.lower <= right.upper) & (right.lower <= left.upper)
+        return [hull([ends, Interval(*(np.where(may_meet, result, end) for end in ends))])]
+
+    return Response(limits)
+
+
+def reaching(reach: Reach, *operands: int, terms: Terms = reduced_terms) -> Response:
+    """The one result moves by at most `reach`, from what the operands' centres give."""
+
+    def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
+        centres, radii = centres_and_radii(case, given)
+        return [around(case, *accepted(case, centres), reach(case, centres, radii))]
+
+    return Response(limits, operands or None, terms)
+
+
+def around(case: Case, at_centre: Interval, reach: Array) -> Interval:
+    """What is accepted at the centre has been rounded, perhaps inward."""
+    below, above = (reach + (reach > 0) * case.outputs[0].dtype.spacing(x) / 2 for x in at_centre)
+    return Interval(np.asarray(at_centre.lower - below), np.asarray(at_centre.upper + above))
+
+
+def products(
+    terms: Terms, factors: int | None = 2, unsigned: Callable[[Case], Case] = lambda case: case
+) -> Response:
+    """Sums of products of the first operands (of all, for None), to which the others are added.
+
+    `unsigned` gives the call with the sizes of any factors that its attributes state.
+    """
 
     def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
         linear = case if activation_of(case) == "none" else case.with_attributes(activation=None)
-        count = len(given) if factors is None else factors
-        (result,) = _sums_of_products(linear, given, count, accepted)
+        centres, radii = centres_and_radii(case, given)
+        moves = _moves(centres, radii, len(given) if factors is None else factors)
+        reach = sum((accepted(unsigned(linear), each)[0].upper for each in moves), np.zeros(()))
+        result = around(case, *accepted(linear, centres), reach)
         return [Interval(activated(case, result.lower), activated(case, result.upper))]
 
     return Response(limits, terms=terms)
 
 
-def _sums_of_products(
-    case: Case, given: Sequence[Interval], factors: int, accepted: Accepted
-) -> list[Interval]:
+def _moves(centres: Arrays, radii: Arrays, factors: int) -> Iterator[Arrays]:
     """One factor after another goes from its centre to its limits, and each time the sum moves
     by at most the same sum of that factor's radii and the others' sizes.
     """
-    centres, radii = centres_and_radii(case, given)
-    sizes = [np.maximum(abs(ends.lower), abs(ends.upper)) for ends in given]
-    (at_centre,) = accepted(case, centres)
-    reach, addends = np.zeros_like(at_centre.lower), list(radii[factors:])
-    for position in range(factors):
-        moved = [*sizes[:position], radii[position], *sizes[position + 1 : factors], *addends]
-        if any(each.any() for each in (radii[position], *addends)):
-            reach = reach + accepted(case, moved)[0].upper
+    sizes = [abs(centre) + radius for centre, radius in zip(centres, radii, strict=True)]
+    addends = list(radii[factors:])
+    for at in range(factors):
+        if any(each.any() for each in (radii[at], *addends)):
+            yield [*sizes[:at], radii[at], *map(np.abs, centres[at + 1 : factors]), *addends]
             addends = [np.zeros_like(each) for each in addends]
-    return [Interval(at_centre.lower - reach, at_centre.upper + reach)]
 
 
 def centres_and_radii(case: Case, operands: Sequence[Interval]) -> tuple[Arrays, Arrays]:
@@ -134,5 +202,12 @@ def _centre_and_radius(dtype: DType, ends: Interval) -> tuple[Array, Array]:
 
 RISING = rising()
 ELEMENTWISE = elementwise()
+BY_SIZE = Response(_by_size)
+"""No result falls when the size of an element rises."""
+MULTIPLYING = Response(_multiplying)
+"""Each result is a product of elements."""
+DIVIDING = ELEMENTWISE.requiring(
+    lambda case, left, right: (right.lower > 0) | (right.upper < 0), "a divisor must not be near 0"
+)
 CONVERTING = Response(lambda case, operands, accepted: [operands[0]], operands=[0])
 """The real number stays the same, between a float and a quantized type or between two of those."""
