@@ -87,14 +87,21 @@ class Builder:
         *inputs: Tensor,
         dtype: DType | None = None,
         result: TensorSpec | DType | None = None,
+        about: Range | None = None,
         **attributes: Any,
     ) -> list[Tensor]:
-        """`dtype` is by default the first input's. `result` has the output's type or scale."""
+        """`dtype` is by default the first input's. `result` has the output's type or scale.
+
+        A layer chooses the open scale of its weights so that its results are `about` a range.
+        """
         stated = {name: value for name, value in attributes.items() if value is not None}
         kinds = [kind for kind in operator_named(op).attribute_classes if kind.takes(stated)]
         require(kinds, f"{op} must have the attributes {', '.join(stated)}")
         outputs = [TensorSpec(result, ())] if isinstance(result, DType) else [result]
         call = Call(dtype or inputs[0].spec.dtype, (), kinds[0](**stated))
+        if about:
+            aimed = call.but(outputs=(spanning(call.dtype, (), *about),))
+            return self._append(self._fitted(self._case(op, aimed, inputs), inputs), inputs)
         return self.add(op, call.but(outputs=tuple(filter(None, outputs))), inputs)
 
     def add(self, op: str, call: Call, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -102,15 +109,9 @@ class Builder:
 
         A quantized output that the call leaves open is fitted to the node's results on the sample.
         """
-        operator = operator_named(op)
-        own = call.but(operands=tuple(each.spec for each in inputs), tags=(), label=(), values={})
-        case = operator.case_of(own)
-        for tensor, spec in zip(inputs, case.operands, strict=True):
-            is_open = tensor.spec.quantization is None and self._is_new(tensor)
-            require(is_open or spec == tensor.spec, "an input must keep its quantization")
-        is_open = not any(spec.quantization for spec in call.outputs)
-        if is_open and rounds(case) and any(spec.dtype.is_quantized for spec in case.outputs):
-            case = fitted(case, self._trial_sample(case, inputs))
+        case = self._case(op, call, inputs)
+        if not any(spec.quantization for spec in call.outputs):
+            case = self._fitted(case, inputs)
         return self._append(case, inputs)
 
     @property
@@ -137,6 +138,19 @@ class Builder:
         }
         operands = tuple(tensor.spec for tensor in self._operands)
         return Call(self.dtype, operands, values=given, dag=self._dag(outputs))
+
+    def _case(self, op: str, call: Call, inputs: Sequence[Tensor]) -> Case:
+        own = call.but(operands=tuple(each.spec for each in inputs), tags=(), label=(), values={})
+        case = operator_named(op).case_of(own)
+        for tensor, spec in zip(inputs, case.operands, strict=True):
+            is_open = tensor.spec.quantization is None and self._is_new(tensor)
+            require(is_open or spec == tensor.spec, "an input must keep its quantization")
+        return case
+
+    def _fitted(self, case: Case, inputs: Sequence[Tensor]) -> Case:
+        if any(spec.dtype.is_quantized for spec in case.outputs) and rounds(case):
+            return fitted(case, self._trial_sample(case, inputs))
+        return case
 
     def _is_new(self, tensor: Tensor) -> bool:
         return not any(tensor in (*node.inputs, *node.outputs) for node in self._nodes)

@@ -23,14 +23,22 @@ def weights(graph: Builder, op: str, shape: Shape, terms: int, bias: int | None)
     return [graph.constant(each, dtype=role.types_for(graph.dtype)[0]) for role, each in pairs]
 
 
+def filter_shape(
+    x: Tensor, channels: int, kernel: int, groups: int = 1, layout: str | None = None
+) -> Shape:
+    """Of the weights of a convolution over any number of spatial axes."""
+    taps = (kernel,) * (len(x.shape) - 2)
+    if layout == "NCHW":
+        return (channels, x.shape[1] // groups, *taps)
+    return (channels, *taps, x.shape[-1] // groups)
+
+
 def conv(
     graph: Builder, x: Tensor, channels: int, kernel: int = 1, bias: bool = True, **attributes: Any
 ) -> Tensor:
     """A conv2d with the padding `same`, unless the attributes give another."""
-    is_first = attributes.get("layout") == "NCHW"
-    depth = x.shape[1 if is_first else -1] // attributes.get("groups", 1)
-    shape = (channels, depth, kernel, kernel) if is_first else (channels, kernel, kernel, depth)
-    operands = weights(graph, "conv2d", shape, kernel**2 * depth, channels if bias else None)
+    shape = filter_shape(x, channels, kernel, attributes.get("groups", 1), attributes.get("layout"))
+    operands = weights(graph, "conv2d", shape, math.prod(shape[1:]), channels if bias else None)
     attributes = {"padding": "same"} | attributes
     return graph("conv2d", x, *operands, kernel=(kernel, kernel), **attributes)
 

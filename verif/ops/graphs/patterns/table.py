@@ -13,7 +13,6 @@ from verif.ops.kit.calls import attribute_word
 PATTERN = "pattern"
 NEAR_MISS = "near_miss"
 Options = Mapping[str, Any]
-_MOST_TAPS = 3
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,8 @@ class Pattern:
     """Those that a compiler may rewrite. The options are words of the id."""
     near_misses: Sequence[Options] = ()
     """Those that look alike, and where the same rewrite would be wrong."""
+    taps: int = 3
+    """Of the first variant in the first type: the most intermediates that give near misses."""
 
     def calls(self) -> Iterator[Call]:
         for dtype in self.types:
@@ -33,13 +34,14 @@ class Pattern:
                 for options in rows:
                     graph, outputs = self._written(dtype, options)
                     yield self._named(graph.call(*outputs), options).tagged(tag)
-        yield from self._tapped(self.types[0], self.variants[0])
+        if self.taps and self.variants:
+            yield from self._tapped(self.types[0], self.variants[0])
 
     def _tapped(self, dtype: DType, options: Options) -> Iterator[Call]:
         """Near misses of any pattern: an intermediate is an output too, or is read twice."""
         graph, outputs = self._written(dtype, options)
         inner = [place for place, each in enumerate(graph.results) if each not in outputs]
-        for place in _spread(inner, _MOST_TAPS):
+        for place in _spread(inner, self.taps):
             graph, outputs = self._written(dtype, options)
             named = self._named(graph.call(*outputs, graph.results[place]), options)
             yield named.variant(f"output{place}").tagged(NEAR_MISS)
@@ -69,5 +71,5 @@ def _word(name: str, value: Any) -> str:
 
 def _spread(places: Sequence[int], count: int) -> list[int]:
     """At most that many, with the first and the last."""
-    last = len(places) - 1
-    return sorted({places[last * at // (count - 1)] for at in range(count)}) if places else []
+    last, gaps = len(places) - 1, max(count - 1, 1)
+    return sorted({places[last * at // gaps] for at in range(count)}) if places else []
