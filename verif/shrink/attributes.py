@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 from verif.core.tensor import TensorSpec
-from verif.shrink.companions import completions
 from verif.shrink.draft import Change, Draft, Entry, choices, cut_scales
 from verif.shrink.search import Search, shorter
 
@@ -54,10 +53,10 @@ def use_one_scale(search: Search) -> None:
 
 def _reset(search: Search, name: str) -> Iterator[Draft]:
     draft = search.draft
-    value, field = draft.attributes[name], draft.kind.fields()[name]
+    value = draft.attributes[name]
     plainer: list[Any] = [None, False] if value is True else [None]
     if not isinstance(value, tuple):
-        plainer += choices(field.type)[:1]
+        plainer += choices(draft.hint(name))[:1]
     for each in plainer:
         changed = draft.with_attributes({name: each})
         if search.legality.has_shapes(changed):
@@ -78,7 +77,7 @@ def _lower_integer(search: Search, place: Entry) -> None:
 
     def attempt(old: int, new: int) -> bool:
         change = Change(place, new if current() > 0 else -new)
-        found = completions(search.draft, [change], current(), search.legality.has_shapes)
+        found = search.legality.completions(search.draft, [change], current())
         return search.attempt(islice(found, search.breadth))
 
     if current() and not search.attempt([search.draft.changed(Change(place, 0))]):

@@ -4,7 +4,7 @@ Nothing says that a kernel's size is the weights' length, or that a reshape keep
 likeliest changes elsewhere are tried, the fewest first, until the operator takes the call.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, combinations, islice
 
 from verif.shrink.draft import Change, Draft, Entry, Length, ListLength, Place
@@ -20,10 +20,15 @@ def completions(
 
     The changes all take a number from `old` to one new value.
     """
-    numbers = _integers(draft, changes[0].place, old)
-    for change in changes:
-        numbers.pop(change.place, None)
-    new, start = int(changes[0].value), changes[0].start
+    numbers, first = integers(draft, changes, old), changes[0]
+    sets = guesses(numbers, old, int(first.value), first.start)
+    return filter(is_legal, (draft.changed(*changes, *more) for more in sets))
+
+
+def guesses(
+    numbers: Mapping[Place, int], old: int, new: int, start: int
+) -> Iterator[tuple[Change, ...]]:
+    """What may become of the numbers when another goes from `old` to `new`. First, nothing."""
     following = [
         change
         for rule in (_equal, _in_proportion, _by_difference)
@@ -39,7 +44,7 @@ def completions(
         if guess < abs(value) and _is_possible(Change(place, guess), value)
     )
     all_equal = [each for each in following if numbers[each.place] == old and each.value == new]
-    guesses = chain(
+    return chain(
         [()],
         ((each,) for each in following),
         _sets_of(all_equal, len(all_equal)) if len(all_equal) > 2 else (),
@@ -47,19 +52,21 @@ def completions(
         islice(((each,) for each in arbitrary if each not in following), _MOST_GUESSES),
         islice(_sets_of(following, 3), _MOST_GUESSES // 2),
     )
-    return filter(is_legal, (draft.changed(*changes, *more) for more in guesses))
 
 
-def _integers(draft: Draft, first: Place, old: int) -> dict[Place, int]:
+def integers(draft: Draft, changes: Sequence[Change], old: int) -> dict[Place, int]:
+    """Those that the changes leave alone."""
     numbers: dict[Place, int] = {}
     lists = tuple(name for name in draft.lists() if len(draft.attributes[name]) == old)
-    if lists and isinstance(first, Length):
+    if lists and isinstance(changes[0].place, Length):
         numbers[ListLength(lists)] = old
     for length, value in draft.lengths().items():
         numbers[length] = value
     for entry, number in draft.entries().items():
         if isinstance(number, int):
             numbers[entry] = number
+    for change in changes:
+        numbers.pop(change.place, None)
     return numbers
 
 

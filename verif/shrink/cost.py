@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from verif.core.attributes import Attributes
 from verif.core.case import Case
 from verif.core.dtypes import Array
 from verif.core.tensor import TensorSpec
@@ -12,6 +13,8 @@ from verif.shrink.draft import choices, numbers_in
 
 
 class Cost(NamedTuple):
+    nodes: int
+    """0 for a call of one operator."""
     elements: int
     lengths: int
     """It still falls where a tensor is empty, and with each axis or tensor that goes."""
@@ -21,14 +24,21 @@ class Cost(NamedTuple):
 
 
 def cost_of(case: Case) -> Cost:
-    specs, fields = (*case.operands, *case.outputs), case.attributes.fields()
+    nodes = [node.case for node in case.dag.nodes] if case.dag else []
+    specs = [spec for call in (case, *nodes) for spec in (*call.operands, *call.outputs)]
     return Cost(
+        len(nodes),
         case.elements,
         sum(1 + len(spec.shape) + sum(spec.shape) for spec in specs),
-        sum(_of_attribute(v, fields[name].type) for name, v in case.attributes.stated.items()),
+        sum(_of_attributes(call.attributes) for call in (case, *nodes)),
         sum(map(_of_declaration, specs)),
         sum(int(_of_values(v, case.operands[at]).sum()) for at, v in case.values.items()),
     )
+
+
+def _of_attributes(attributes: Attributes) -> float:
+    fields = attributes.fields()
+    return sum(_of_attribute(value, fields[name].type) for name, value in attributes.stated.items())
 
 
 def _of_attribute(value: Any, hint: Any) -> float:

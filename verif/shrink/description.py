@@ -6,20 +6,25 @@ import numpy as np
 
 from verif.check.compare import split_unknown
 from verif.check.judge import stored_form
+from verif.core.case import Case
+from verif.core.dag import Dag
 from verif.core.dtypes import Array, DType
 from verif.core.errors import one_line
 from verif.core.tensor import TensorSpec, shape_name
 from verif.core.toml_text import value_text
 from verif.shrink.bench import Trial
 from verif.suite.case_file import operand_names
+from verif.suite.dag_entry import tensor_names
 
 _SHOWN = 32
+_TENSORS = 6
+_GRAPH_OPERANDS = 24
 
 
 def call_lines(trial: Trial, with_values: bool) -> Iterator[str]:
     case = trial.case
-    if stated := case.attributes.stated:
-        yield one_line(", ".join(f"{name} = {value_text(each)}" for name, each in stated.items()))
+    if case.attributes.stated:
+        yield one_line(", ".join(_attributes(case)))
     if case.invocations > 1:
         yield f"{case.invocations} invocations of one loaded model, with their tensors in turn"
     operands = zip(operand_names(case), case.operands, trial.stored.operands(), strict=True)
@@ -27,7 +32,9 @@ def call_lines(trial: Trial, with_values: bool) -> Iterator[str]:
         f"{name}: {_declaration(spec)}" + f" = {_listed(values, spec.dtype)}" * with_values
         for name, spec, values in operands
     ]
-    yield from _first(lines)
+    yield from _first(lines, _GRAPH_OPERANDS if case.dag and with_values else _TENSORS)
+    if case.dag:
+        yield from _node_lines(case.dag, operand_names(case))
     yield from _first(
         [f"output_{at}: {_declaration(spec)}" for at, spec in enumerate(case.outputs)]
     )
@@ -56,8 +63,23 @@ def comparison_lines(trial: Trial, expected: Sequence[Array]) -> Iterator[str]:
             yield f"output_{index} actual:   none"
 
 
-def _first(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= 6 else [*lines[:5], f"and {len(lines) - 5} more"]
+def _node_lines(dag: Dag, operands: Sequence[str]) -> Iterator[str]:
+    names = tensor_names(dag, operands)
+    for node, results in dag.with_results():
+        arguments = ", ".join([*(names[each] for each in node.inputs), *_attributes(node.case)])
+        call = f"{', '.join(names[each] for each in results)} = {node.case.op}({arguments})"
+        yield one_line(f"{call}: {'; '.join(map(_declaration, node.case.outputs))}", 600)
+    yield f"outputs: {', '.join(names[each] for each in dag.outputs)}"
+
+
+def _attributes(case: Case) -> list[str]:
+    return [f"{name} = {value_text(each)}" for name, each in case.attributes.stated.items()]
+
+
+def _first(lines: list[str], most: int = _TENSORS) -> list[str]:
+    return (
+        lines if len(lines) <= most else [*lines[: most - 1], f"and {len(lines) - most + 1} more"]
+    )
 
 
 def _declaration(spec: TensorSpec) -> str:

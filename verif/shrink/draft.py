@@ -66,6 +66,10 @@ class Draft:
         draft = cls(type(attributes), attributes.stated, case.tensors, values, case.outputs)
         return replace(draft, invocations=case.invocations)
 
+    def hint(self, name: str) -> Any:
+        """The type of an attribute."""
+        return self.kind.fields()[name].type
+
     def lengths(self) -> dict[Length, int]:
         return {
             Length(operand, axis): length
@@ -77,7 +81,7 @@ class Draft:
         return {
             Entry(name, path): number
             for name, value in self.attributes.items()
-            if not choices(self.kind.fields()[name].type)
+            if not choices(self.hint(name))
             for path, number in numbers_in(value)
         }
 
@@ -122,7 +126,7 @@ class Draft:
         )
 
     def without_invocation(self, turn: int) -> "Draft":
-        kept = [each for at, each in enumerate(self._positions()) if at != turn]
+        kept = [each for at, each in enumerate(self.positions()) if at != turn]
         later = (at for each in kept[1:] for at in each if not self.tensors[at].constant)
         positions = (*kept[0], *later)
         return replace(
@@ -133,21 +137,22 @@ class Draft:
             invocations=len(kept),
         )
 
-    def _positions(self) -> list[list[int]]:
+    def positions(self) -> list[list[int]]:
         """Of each invocation's operands."""
         call = Call(self.tensors[0].dtype, self.tensors, invocations=self.invocations)
         return call.by_invocation(range(len(self.tensors)))
 
     def _in_every_invocation(self, changes: Iterable[Change]) -> Iterable[Change]:
-        """One input of the model has the same lengths each time."""
+        """An input's lengths that are the same each time stay so."""
         if self.invocations == 1:
             return changes
-        twins = {at: same for same in zip(*self._positions(), strict=True) for at in same}
-        spread: dict[Place, Change] = {}
+        twins = {at: same for same in zip(*self.positions(), strict=True) for at in same}
+        lengths, spread = self.lengths(), dict[Place, Change]()
         for change in changes:
             places = [place := change.place]
             if isinstance(place, Length):
-                places = [Length(at, place.axis) for at in twins[place.operand]]
+                same = (Length(at, place.axis) for at in twins[place.operand])
+                places = [each for each in same if lengths[each] == lengths[place]]
             spread |= {each: change._replace(place=each) for each in places}
         return spread.values()
 

@@ -34,6 +34,9 @@ class Failure:
     def __init__(self, original: Trial, terms: Terms, faults: Sequence[Fault] = ()) -> None:
         self._original, self._terms = original, terms
         self._features = _features(original.stored)
+        calls = _calls(original.case)
+        self._elementwise = {call.op for call in calls}
+        self._elementwise -= {call.op for call in calls if not _is_elementwise(call)}
         self._faults = [fault for fault in faults if self._explains(fault, original)]
 
     def allows(self, stored: StoredCase) -> bool:
@@ -41,7 +44,7 @@ class Failure:
         original, terms = self._original.stored, self._terms
         return (
             _features(stored) <= self._features
-            and not (_is_elementwise(original.case) and _broadcasts(stored.case))
+            and not any(c.op in self._elementwise and _broadcasts(c) for c in _calls(stored.case))
             and _has_answer(stored, terms) == _has_answer(original, terms)
             and not terms.declared.gap(stored)
         )
@@ -52,17 +55,22 @@ class Failure:
             return False
         if not original.has_wrong_values:
             return True
+        faults = self._faults if trial.case.op == original.case.op else []
         return (
             _is_as_far(trial.verdict, original.verdict)
             and _special_errors(trial) <= _special_errors(original)
             and _fails_as_idle(trial) <= _fails_as_idle(original)
-            and (not self._faults or any(self._explains(fault, trial) for fault in self._faults))
+            and (not faults or any(self._explains(fault, trial) for fault in faults))
         )
 
     def _explains(self, fault: Fault, trial: Trial) -> bool:
         # Some faults are listed for the data pattern that shows them, whose values a cut keeps.
         case = trial.case.but(data=self._original.case.data)
         return trial.has_wrong_values and fault.reaches(case) and _gives(fault, trial)
+
+
+def _calls(case: Case) -> list[Case]:
+    return [node.case for node in case.dag.nodes] if case.dag else [case]
 
 
 def _is_elementwise(case: Case) -> bool:
@@ -85,9 +93,10 @@ def _has_answer(stored: StoredCase, terms: Terms) -> bool:
 def _features(stored: StoredCase) -> set[str]:
     case = stored.case
     # A noncanonical form breaks no rule, and most very small calls have one.
-    names = {name for name, feature in FEATURES.items() if feature.is_used_by(case)}
+    calls = (case, *_calls(case))
+    names = {name for name, feature in FEATURES.items() if any(map(feature.is_used_by, calls))}
     names.discard("noncanonical_forms")
-    if not all(spec.shape for spec in case.inputs):
+    if not all(spec.shape for call in calls for spec in call.inputs):
         names.add("scalar input")
     return names | special_values(stored)
 
@@ -102,7 +111,8 @@ def kind_of(trial: Trial) -> tuple[object, ...]:
         return (*kind, masked(message), places[:1])
     if verdict.cause in ("shape", "dtype"):
         pairs = zip(_outputs(trial), trial.case.outputs, strict=True)
-        return (*kind, {(got.dtype, got.ndim == len(spec.shape)) for got, spec in pairs})
+        wrong = ((g, s) for g, s in pairs if (g.shape, g.dtype) != (s.shape, s.dtype.storage))
+        return (*kind, {(got.dtype, got.ndim == len(spec.shape)) for got, spec in wrong})
     return kind
 
 

@@ -16,9 +16,11 @@ from verif.core.tensor import Quantization, Shape, TensorSpec
 from verif.generate.custom.attributes import parse_attributes
 from verif.generate.custom.entries import hashed_id
 from verif.ops.kit.operator import Operator
-from verif.shrink.draft import Draft, cut_blocks, cut_scales
+from verif.shrink.companions import completions
+from verif.shrink.draft import Change, Draft, cut_blocks, cut_scales
 
 SHRUNK_TAG = "shrunk"
+TAGS = (CUSTOM_TAG, SHRUNK_TAG)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ class Legality:
     formats: Sequence[str]
     """A case needs a model in one of these."""
     seed: int
+
+    def draft_of(self, case: Case) -> Draft:
+        return Draft.of(case)
+
+    def completions(self, draft: Draft, changes: Sequence[Change], old: int) -> Iterator[Draft]:
+        return completions(draft, changes, old, self.has_shapes)
 
     def has_shapes(self, draft: Draft) -> bool:
         """A quick test: whether the operator can infer the outputs."""
@@ -46,26 +54,29 @@ class Legality:
     def redrawn(self, draft: Draft) -> Iterator[Draft]:
         """With new values of the original's pattern, if that suits the call."""
         try:
-            case = self._completed(draft).but(data=self.original.data, values={})
-            values = self.operator.operand_values(case, self.seed)
+            values = self.operator.operand_values(self._undrawn(draft), self.seed)
         except Exception:  # Only the usual pattern has to suit every call.
             return
         yield replace(draft, values=tuple(values[: len(draft.tensors)]))
+
+    def _undrawn(self, draft: Draft) -> Case:
+        return self._completed(draft).but(data=self.original.data, values={})
 
     def _completed(self, draft: Draft) -> Case:
         parse_attributes([draft.kind], json.loads(json.dumps(draft.attributes)))
         call = self._call(draft)
         require(call.inputs or not self.original.inputs, "an input must be left")
-        case = self.operator.case_of(
-            call.but(outputs=_outputs(self.operator.inferred(call), draft))
-        )
+        outputs = requantized(self.operator.inferred(call), draft.outputs, draft.start)
+        return self._with_any_values(self.operator.case_of(call.but(outputs=outputs)), draft)
+
+    def _with_any_values(self, case: Case, draft: Draft) -> Case:
         *others, last = self._values(case, draft)
         for values in others:
             try:
-                return self._with_values(case, values)
+                return self._with_values(case, draft, values)
             except IllegalCall:
                 continue
-        return self._with_values(case, last)
+        return self._with_values(case, draft, last)
 
     def _call(self, draft: Draft) -> Call:
         require(draft.kind.takes(draft.attributes), "an attribute is missing")
@@ -76,8 +87,7 @@ class Legality:
             require(name in known and value is not None, f"{name} cannot be an input")
             parameters.append(TensorSpec(known[name].dtype, np.shape(value)))
         operands = (*draft.tensors, *parameters)
-        tags = (CUSTOM_TAG, SHRUNK_TAG)
-        call = Call(self.original.dtype, operands, attributes, draft.outputs, tags=tags)
+        call = Call(self.original.dtype, operands, attributes, draft.outputs, tags=TAGS)
         call = call.but(invocations=draft.invocations)
         return call.but(values=dict(enumerate(draft.values)))  # They can decide an output's length.
 
@@ -97,7 +107,7 @@ class Legality:
                 for values, clips in zip(draft.values, is_index, strict=True)
             ]
 
-    def _with_values(self, case: Case, values: Arrays) -> Case:
+    def _with_values(self, case: Case, draft: Draft, values: Arrays) -> Case:
         given = {position: np.array(each, order="C") for position, each in enumerate(values)}
         case = case.but(values=given)
         require(self.operator.formats_of(case, self.formats), "the format has no such model")
@@ -105,18 +115,20 @@ class Legality:
         return case.but(id=hashed_id(case, case))
 
 
-def _outputs(inferred: Sequence[TensorSpec], draft: Draft) -> tuple[TensorSpec, ...]:
-    """With the quantization that they had, which a failure often depends on."""
+def requantized(
+    inferred: Sequence[TensorSpec], formers: Sequence[TensorSpec], cut_start: int
+) -> tuple[TensorSpec, ...]:
+    """Outputs with the quantization that they had, which a failure often depends on."""
     outputs = []
     for index, spec in enumerate(inferred):
-        former = draft.outputs[min(index, len(draft.outputs) - 1)]
+        former = formers[min(index, len(formers) - 1)]
         if (quantization := former.quantization) and quantization.block_size:
             quantization = _first_blocks(quantization, former.shape, spec.shape)
         elif quantization and quantization.axis is not None:
             require(quantization.axis < len(spec.shape), "the scales' axis is gone")
             length = spec.shape[quantization.axis]
             require(length <= len(quantization.scale), "there are too few scales")
-            start = min(draft.start, len(quantization.scale) - length)
+            start = min(cut_start, len(quantization.scale) - length)
             quantization = cut_scales(quantization, slice(start, start + length))
         outputs.append(replace(spec, quantization=quantization))
     return tuple(outputs)

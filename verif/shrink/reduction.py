@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from verif.shrink import attributes, shapes, values
+from verif.shrink import attributes, nodes, shapes, values
 from verif.shrink.search import Search
 
 Step = Callable[[Search], None]
 
 _STRUCTURE = (
     shapes.drop_invocations,
+    nodes.remove_nodes,
     shapes.drop_operands,
     attributes.drop_dynamic_axes,
     attributes.reset_attributes,
@@ -24,7 +25,7 @@ _WIDE = 4
 
 
 def reduce(search: Search) -> None:
-    """Shapes come first: once the values are plain, fewer cuts would keep the failure."""
+    """Nodes and shapes come first: once the values are plain, fewer cuts would keep the failure."""
     while _advances(search, _STRUCTURE):
         pass
     if search.best.case.elements > _SMALL_ENOUGH:

@@ -39,7 +39,7 @@ class Search:
 
     @property
     def draft(self) -> Draft:
-        return Draft.of(self.best.case)
+        return self.legality.draft_of(self.best.case)
 
     def attempt(self, drafts: Iterable[Draft], most_runs: int | None = None) -> bool:
         """Adopts the first that is legal, simpler, and fails alike."""

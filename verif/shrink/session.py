@@ -14,6 +14,7 @@ from verif.run.job import Files, Job
 from verif.run.session import breakdown, worker_timeout
 from verif.shrink.bench import Bench, Trial, built_in_memory
 from verif.shrink.failure import Failure, kind_of
+from verif.shrink.graph_legality import GraphLegality
 from verif.shrink.legality import Legality
 from verif.shrink.reduction import reduce
 from verif.shrink.search import OutOfRuns, Search
@@ -79,7 +80,7 @@ def shrink(
         return _unreduced(original, str(error))
     original = replace(original, case=case)
     failure = Failure(original, bench.terms, operator.catalogue)
-    legality = Legality(operator, case, formats, seed)
+    legality = (GraphLegality if case.dag else Legality)(operator, case, formats, seed)
     search = Search(bench, legality, failure, original, max_runs - 2, on_progress)
     remarks = []
     try:

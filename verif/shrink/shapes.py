@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import chain, islice, product
 from typing import Any
 
-from verif.shrink.companions import completions
 from verif.shrink.draft import Change, Draft, Length, without_axis
 from verif.shrink.search import Search, shorter
 
@@ -19,7 +18,8 @@ def drop_invocations(search: Search) -> None:
 
 
 def drop_operands(search: Search) -> None:
-    count = len(search.draft.tensors) - 1
+    """Those of a graph go with its nodes."""
+    count = 0 if search.best.case.dag else len(search.draft.tensors) - 1
     while count:
         total = len(search.draft.tensors)
         runs = (range(start, start + count) for start in range(total - count, -1, -count))
@@ -73,7 +73,7 @@ def _cuts(search: Search, place: Length, new: int, start: int) -> Iterator[Draft
     old = draft.lengths()[place]
     for group in _groups(draft, place):
         changes = [Change(each, new, start) for each in group]
-        found = completions(draft, changes, old, search.legality.has_shapes)
+        found = search.legality.completions(draft, changes, old)
         yield from islice(found, search.breadth)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from verif.core.attributes import Attributes
 from verif.core.call import REFUSAL, USUAL_DATA, Call
 from verif.core.case import Case
+from verif.core.dag import Dag
 from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError, spelt_as_known
 from verif.core.formats import FORMATS
@@ -25,6 +26,8 @@ from verif.generate.custom.calibration import fitted_to_results
 from verif.ops import names_for, operator_named
 from verif.ops.kit.operands import matched
 from verif.ops.kit.operator import Operator
+from verif.suite.case_file import operand_names
+from verif.suite.dag_entry import tensor_names
 from verif.suite.schema import Document
 from verif.suite.tensor_entry import quantization_entry
 
@@ -72,7 +75,7 @@ def _case_of(operator: Operator, entry: Document, folder: Path, seed: int) -> Ca
 
 def entry_of(op: str, call: Call) -> Document:
     """All that the call states, but for its values."""
-    invocations, call = call.invocations, call.invocation()
+    whole, invocations, call = call, call.invocations, call.invocation()
     entry = {
         "op": op,
         "dtype": call.dtype,
@@ -82,6 +85,9 @@ def entry_of(op: str, call: Call) -> Document:
         "data": call.data,
         **({"invocations": invocations} if invocations > 1 else {}),
     }
+    if whole.dag:
+        entry = {k: v for k, v in entry.items() if k not in ("attributes", "data")}
+        entry |= _graph_keys(whole, whole.dag)
     plain: Document = json.loads(json.dumps(entry))
     return plain
 
@@ -213,6 +219,23 @@ def hashed_id(case: Case, call: Call) -> str:
         digest.update(f"{position}:".encode() + values.tobytes())
     words = re.sub(r"[^A-Za-z0-9_.-]", "", case.id)[:_ID_LENGTH]
     return f"{words}_{digest.hexdigest()[:10]}"
+
+
+def _graph_keys(call: Call, dag: Dag) -> Document:
+    names = tensor_names(dag, operand_names(call))
+    inputs, nodes = [], []
+    turns = zip(*call.by_invocation(call.operands), strict=True)
+    for name, ends, (spec, *later) in zip(names, dag.ranges, turns, strict=False):
+        stated = {"name": name, **_tensor_entry(spec, is_input=True)}
+        if any(each.shape != spec.shape for each in later):
+            stated["later_shapes"] = [each.shape for each in later]
+        inputs.append(stated | ({"range": ends} if ends else {}))
+    for node, results in dag.with_results():
+        own = entry_of(node.case.op, node.case)
+        own["inputs"] = [names[tensor] for tensor in node.inputs]
+        outputs = zip(results, own["outputs"], strict=True)
+        nodes.append(own | {"outputs": [{"name": names[at], **each} for at, each in outputs]})
+    return {"inputs": inputs, "nodes": nodes, "outputs": [names[each] for each in dag.outputs]}
 
 
 def _tensor_entry(spec: TensorSpec, is_input: bool) -> Document:

@@ -1,0 +1,102 @@
+"""Graphs, on devices whose compiler has one bug."""
+
+import numpy as np
+import pytest
+
+from tests.shrink.support import SEED, bench_for
+from verif.check.examination import Terms
+from verif.core.dtypes import DType
+from verif.core.errors import Refusal
+from verif.core.tensor import TensorSpec
+from verif.ops import operator_named, typed
+from verif.ops.graphs.builder import Builder
+from verif.ops.graphs.evaluation import evaluated, invocations_of, nearest_values
+from verif.shrink.bench import built_in_memory
+from verif.shrink.description import call_lines
+from verif.shrink.session import shrink
+
+TERMS = Terms("onnx")
+ENDS = (-1.0, 1.0)
+
+
+def block(dtype=DType.F32):
+    graph = Builder(dtype)
+    x = graph.input((1, 5, 6, 3), ENDS)
+    weights = graph.constant((3, 3, 3, 3), ENDS if dtype.is_float else None)
+    y = graph("conv2d", graph("relu", x), weights, kernel=(3, 3), padding="same")
+    scaled = graph("mul", y, graph.constant((3,), (1.0, 2.0)))
+    flat = graph("reshape", graph("add", scaled, x), shape=(30, 3))
+    return graph.call(graph("relu6", flat), graph("abs", x))
+
+
+def compiler(is_wrong):
+    """`is_wrong` takes a node's operator, and those of the nodes that feed it."""
+
+    def device(job):
+        case = typed(job.case)
+        if not case.dag:
+            return run(case, job.operands, [])
+        outputs = []
+        for call, values in invocations_of(case, job.operands):
+            makers = {at: n.case.op for n, results in call.dag.with_results() for at in results}
+            feeding = iter([[makers.get(at) for at in node.inputs] for node in call.dag.nodes])
+            tensors = evaluated(call, values, lambda *call, f=feeding: run(*call, next(f)))
+            outputs += [tensors[tensor] for tensor in call.dag.outputs]
+        return outputs
+
+    def run(case, operands, feeding):
+        results = nearest_values(case, operands)
+        return [each + np.asarray(50, each.dtype) * is_wrong(case.op, feeding) for each in results]
+
+    return device
+
+
+def shrunk(device, call, max_runs=60):
+    stored = built_in_memory(SEED, ["onnx"], operator_named("graph").case_of(call))
+    return shrink(stored, bench_for(device, TERMS), ["onnx"], SEED, max_runs).best
+
+
+def ops_of(trial):
+    return trial.case.dag.ops
+
+
+fuses_wrongly = compiler(lambda op, feeding: op == "mul" and "conv2d" in feeding)
+
+
+@pytest.mark.parametrize("dtype", [DType.F32, DType.QI8])
+def test_a_wrong_fusion_comes_down_to_its_two_nodes(dtype):
+    best = shrunk(fuses_wrongly, block(dtype))
+    assert ops_of(best) == ["conv2d", "mul"] and best.case.elements == 4
+    lines = list(call_lines(best, with_values=False))
+    assert any(line.startswith("value_1 = mul(value_0, constant_1): ") for line in lines)
+
+
+def test_a_node_that_fails_alone_becomes_a_case_of_its_operator():
+    best = shrunk(compiler(lambda op, feeding: op == "add"), block())
+    assert (best.case.op, best.case.dag, best.case.elements) == ("add", None, 3)
+
+
+def test_nodes_between_those_that_matter_are_bypassed_and_a_cut_passes_through_a_reshape():
+    def device(job):
+        dag = job.case.dag
+        if dag and {"relu", "reshape"} <= set(dag.ops) and len(dag.outputs) == 1:
+            raise Refusal("no")
+        return compiler(lambda *_: False)(job)
+
+    call = block()
+    best = shrunk(device, call.but(dag=type(call.dag)(call.dag.nodes, (8,), call.dag.ranges)))
+    assert ops_of(best) == ["relu", "reshape"] and best.case.elements == 2
+
+
+def test_a_stale_shape_keeps_two_invocations_of_other_lengths():
+    def device(job):
+        first, *later = compiler(lambda *_: False)(job)
+        return [first, *(np.resize(each, first.shape) for each in later)]
+
+    graph = Builder(DType.F32)
+    spec = TensorSpec(DType.F32, (5, 7), dynamic=(0,))
+    call = graph.call(graph("abs", graph("relu", graph.input(spec, ENDS))))
+    operands = (spec, spec, spec.reshaped((9, 7)))
+    best = shrunk(device, call.but(operands=operands, invocations=3))
+    assert len(ops_of(best)) == 1 and best.case.invocations == 2
+    assert sorted(each.size for each in best.case.operands) == [1, 2]
