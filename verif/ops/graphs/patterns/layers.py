@@ -11,12 +11,14 @@ USUAL = (-4.0, 4.0)
 """The range of an input. A relu6 after a layer then clamps at both ends."""
 
 
-def weights(graph: Builder, op: str, shape: Shape, terms: int, bias: int | None) -> list[Tensor]:
+def weights(
+    graph: Builder, op: str, shape: Shape, terms: int, bias: int | None, gain: float = 1.0
+) -> list[Tensor]:
     """For sums of that many terms, and a bias of that length. Quantized ones are the operator's."""
     if graph.dtype.is_float:
-        size = 2.5 / math.sqrt(terms)
+        size = gain * 2.5 / math.sqrt(terms)
         made = [graph.constant(shape, (-size, size))]
-        return made + ([graph.constant((bias,), (-2.0, 2.0))] if bias else [])
+        return made + ([graph.constant((bias,), (-2 * gain, 2 * gain))] if bias else [])
     _, *roles = operator_named(op).operands
     shapes = [shape, (bias,)] if bias else [shape]
     pairs = zip(roles, shapes, strict=False)

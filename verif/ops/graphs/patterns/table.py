@@ -66,7 +66,7 @@ def grid(**choices: Sequence[Any]) -> list[Options]:
 def _word(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return name if value else f"no_{name}"
-    return attribute_word(name, value)
+    return attribute_word(name, value).replace(" ", "_")
 
 
 def _spread(places: Sequence[int], count: int) -> list[int]:
