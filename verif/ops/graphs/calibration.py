@@ -42,8 +42,9 @@ def fitted(case: Case, operands: Arrays) -> Case:
 
 
 def _reach(results: Array, end: float) -> float:
-    """An end that several results share is a clamp's, and no other data pass it."""
-    return float(end if np.count_nonzero(results == end) > 2 else end * _MARGIN)
+    """A whole number that several results share is a clamp's limit, which no other data pass."""
+    is_limit = end == round(end) and np.count_nonzero(results == end) > 2
+    return float(end if is_limit else end * _MARGIN)
 
 
 def _formats(case: Case) -> set[str]:

@@ -68,8 +68,10 @@ def _role(dag: Dag, tensor: int) -> tuple[int, int]:
 
 
 def _from_range(spec: TensorSpec, ends: Range, stream: Stream) -> Array:
+    """One real from each equal part of the range, so that even a few reach near both ends."""
     if spec.dtype.is_float or spec.quantization:
-        real = stream.uniform(spec.size, *ends)
+        (low, high), parts = ends, stream.permutation(spec.size) + stream.uniform(spec.size)
+        real = low + (high - low) * parts / max(spec.size, 1)
     else:
         real = stream.integers(spec.size, *map(int, ends))
     return np.asarray(store(spec, real.reshape(spec.shape)))

@@ -124,7 +124,7 @@ _RESIDUALS = [
 ]
 _POOLS = [
     *_IMAGE.patterns((F32, QI8, QU8, QI16), "conv relu max_pool"),
-    *_IMAGE.patterns((F32, QI8, F16), "conv max_pool.same relu", "conv avg_pool"),
+    *_IMAGE.patterns((F32, QI8, F16), "conv max_pool relu", "conv avg_pool"),
     *_IMAGE.near_misses((F32, QI8), "conv max_pool mul.signed", "conv avg_pool relu"),
     *_IMAGE_NCHW.patterns((F32, QU8), "conv max_pool mul", "pointwise avg_pool.padded"),
     *_IMAGE_NCHW.near_misses((F32, QU8), "conv mul.negative.scalar max_pool"),
