@@ -10,9 +10,10 @@ from verif.ops.graphs.patterns.table import Options, grid
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 _IMAGE, _CUBE, _MATRIX = Source((1, 5, 5, 3)), Source((1, 5, 5, 5)), Source((9, 7))
-_IMAGE_NCHW, _BLOCKED = replace(_IMAGE, layout="NCHW"), Source((1, 4, 4, 8), "NCHW")
+_IMAGE_NCHW, _BLOCKED = replace(_IMAGE, layout="NCHW"), Source((1, 3, 4, 16), "NCHW")
 _FEW_PIXELS = Source((3, 2, 2, 6))
 """Their means differ enough to open some gates and close others."""
+_EXCITE = "pointwise.halving.relu pointwise.doubling"
 
 
 def _siblings(flow: Flow, first: str, second: str, join: str | None = None) -> list[Tensor]:
@@ -36,19 +37,17 @@ def _dilated_by_batches(
     return graph("batch_to_space", through(flow, packed, layer), block=back, crops=(crops, (0, 0)))
 
 
-def _squeeze_and_excite(flow: Flow, gate: str) -> Tensor:
-    x = flow.source
-    return flow.graph(
-        "mul", x, through(flow, x, f"mean pointwise.halving.relu pointwise.doubling {gate}")
-    )
+def _squeeze_and_excite(flow: Flow, squeeze: str, gate: str, before: str = "") -> Tensor:
+    x = through(flow, flow.source, before)
+    return flow.graph("mul", x, through(flow, x, f"{squeeze} {_EXCITE} {gate}"))
 
 
-def _upsample_and_concat(flow: Flow, mode: str, after: str) -> Tensor:
-    graph, x = flow.graph, flow.source
+def _upsample_and_concat(flow: Flow, mode: str, after: str, before: str = "") -> Tensor:
+    graph, x = flow.graph, through(flow, flow.source, before)
     size = tuple(2 * x.shape[axis] for axis in flow.spatial_axes(x))
     layout = flow.layout or "NHWC"
     larger = graph("resize", x, mode=mode, size=size, half_pixel=True, layout=layout)
-    lateral = graph.input(larger.spec, WIDE)
+    lateral = through(flow, graph.input(larger.spec, WIDE), before)
     return through(flow, graph("concat", larger, lateral, axis=flow.channel_axis(x)), after)
 
 
@@ -116,10 +115,16 @@ _BLOCKS = [
     *_MATRIX.patterns((F32, QI8), "linear relu linear"),
     *Source((9, 3, 3, 3), "NCHW").patterns((F32,), "conv relu mean.flat linear"),
     _FEW_PIXELS.pattern(
-        "squeeze_and_excite", _squeeze_and_excite, (F32, QI8, QU8, F16), grid(gate=["sigmoid"])
+        "squeeze_and_excite",
+        _squeeze_and_excite,
+        (F32, QI8, QU8, F16),
+        _rows("squeeze gate", ("mean", "sigmoid")),
     ),
     _BLOCKED.pattern(
-        "squeeze_and_excite", _squeeze_and_excite, (F32,), grid(gate=["hard_sigmoid"]), taps=1
+        "squeeze_and_excite",
+        _squeeze_and_excite,
+        (F32,),
+        _rows("before squeeze gate", ("pointwise", "global_pool", "hard_sigmoid")),
     ),
     Source((1, 2, 3, 3)).pattern(
         "upsample_and_concat",
@@ -127,11 +132,11 @@ _BLOCKS = [
         (F32, QI8, QU8),
         _rows("mode after", ("nearest", "conv.relu"), ("bilinear", "depthwise")),
     ),
-    Source((1, 2, 2, 8), "NCHW").pattern(
+    Source((1, 2, 2, 16), "NCHW").pattern(
         "upsample_and_concat",
         _upsample_and_concat,
         (F32,),
-        grid(mode=("nearest", "bilinear"), after=["conv.halving relu"]),
+        grid(before=["pointwise"], mode=("nearest", "bilinear"), after=["pointwise.halving"]),
     ),
 ]
 _FLOAT_ENDS = [

@@ -15,7 +15,7 @@ WIDE = (-5.3, 6.7)
 class Flow:
     graph: Builder
     source: Tensor
-    """What a skip connection adds."""
+    """What a skip connection adds: the input, or the tensor at the latest fork."""
     layout: Literal["NCHW"] | None = None
     """None if the channels are last."""
     weights: Sequence[Tensor] = ()

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from verif.core.tensor import Shape
 from verif.ops.graphs.builder import Tensor
@@ -14,7 +14,7 @@ from verif.ops.graphs.patterns.table import Options
 from verif.ops.kit.arithmetic.quantization import quantized
 from verif.ops.kit.types import QI8
 
-Origin = Literal["constant", "input", "tied", "dequantized"]
+Origin = Literal["constant", "input", "tied", "signed", "dequantized"]
 _LEAST_CHANNELS = 5
 _REACH = 11.0
 """Of a quantized layer's results: about that of a float one's, and well past relu6's limit."""
@@ -45,6 +45,8 @@ def _layer(
         filters = _at_run_time(filters)
     elif origin == "tied":
         filters = flow.weights[0]
+    elif origin == "signed":
+        filters = graph.constant(shape, dtype=QI8)
     elif origin == "dequantized":
         assert filters.ends
         stored = quantized(QI8, shape, filters.ends[1] / QI8.highest)
@@ -153,9 +155,7 @@ _LAYER: Mapping[str, Options] = {
     "small": {"gain": 0.3},  # For a curve that flattens early.
     "input_bias": {"bias": "input"},
     "positive": {"bias": "large"},
-    "input": {"origin": "input"},
-    "tied": {"origin": "tied"},
-    "dequantized": {"origin": "dequantized"},
+    **{name: {"origin": name} for name in get_args(Origin)},
     "qlinear": {"qlinear": True},
 }
 _CONV: Mapping[str, Options] = {
@@ -184,7 +184,7 @@ LAYER_STEPS = {
     "conv": Step(_conv, _CONV),
     "pointwise": Step(partial(_conv, kernel=1), _CONV),
     "depthwise": Step(partial(_conv, is_depthwise=True), _CONV),
-    "transpose_conv": Step(_transposed_conv, _CONV),
+    "deconv": Step(_transposed_conv, _CONV),
     "linear": Step(_linear, _LAYER),
     "matmul": Step(_matmul, _MATMUL),
     "left_matmul": Step(_left_matmul),

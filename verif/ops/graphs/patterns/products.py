@@ -25,7 +25,7 @@ _AFTER = [
         "linear batch_norm relu",
         "linear hard_sigmoid",
         "linear.small tanh",
-        "gemm.unbiased.scaled residual",
+        "gemm.unbiased.scaled addn",
         "gemm.tb.scaled batch_norm",
         "gemm.scaled mul add",
     ),
@@ -38,7 +38,7 @@ _AFTER = [
         "matmul mul.scalar.input",
         "matmul.input batch_norm",
         "matmul transpose batch_norm",
-        "matmul reshape.reversed batch_norm",
+        "matmul reshape.stacked batch_norm",
         "linear.positive div.swapped.scalar",
         "left_matmul mul",
         "left_matmul add",
@@ -50,6 +50,7 @@ _AFTER = [
     *_STACK.near_misses((F32,), "matmul batch_norm"),
     *_SQUARE.patterns((F32, QI8, QI16), "linear skip"),
     *_PACKED.patterns((F32, QI8, QU8), "linear residual relu"),
+    *_PACKED.patterns((QU8,), "linear.signed add"),
     *_PACKED.patterns((F32,), "matmul.dequantized add"),
 ]
 _BEFORE = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from verif.ops.graphs.patterns.table import Options
 from verif.ops.kit.arithmetic.quantization import real_range
 
 Along = Literal["channels", "fullrank", "rows", "columns", "batch", "each", "scalar", "higher"]
+Reshaped = Literal["rows", "flat", "vector", "stacked", "reversed"]
 _OFFSETS = (-3.0, 3.0)
 _FACTORS = (0.7, 1.8)
 _PADS = ((1, 0), (2, 1), (0, 1))
@@ -78,6 +79,11 @@ def _pool(op: str, flow: Flow, x: Tensor, *, kernel: int = 2, **attributes: Any)
     return flow.graph(op, x, kernel=(kernel, kernel), layout=flow.layout, **attributes)
 
 
+def _global_pool(flow: Flow, x: Tensor) -> Tensor:
+    kernel = tuple(x.shape[axis] for axis in flow.spatial_axes(x))
+    return flow.graph("avg_pool2d", x, kernel=kernel, layout=flow.layout, is_global=True)
+
+
 def _mean(flow: Flow, x: Tensor, *, keep_dims: bool = True) -> Tensor:
     return flow.graph("reduce_mean", x, axes=flow.spatial_axes(x), keep_dims=keep_dims)
 
@@ -120,19 +126,27 @@ def _relayout(flow: Flow, x: Tensor, *, is_mirrored: bool = False) -> Tensor:
     return flow.graph("transpose", x, perm=perm)
 
 
-def _reshape(flow: Flow, x: Tensor, *, to: Literal["rows", "flat", "reversed"] = "rows") -> Tensor:
-    shapes = {"rows": (-1, x.shape[-1]), "flat": (x.shape[0], -1), "reversed": x.shape[::-1]}
+def _reshape(flow: Flow, x: Tensor, *, to: Reshaped = "rows") -> Tensor:
+    shapes = {
+        "rows": (-1, x.shape[-1]),
+        "flat": (x.shape[0], -1),
+        "vector": (-1,),
+        "stacked": (1, *x.shape),
+        "reversed": x.shape[::-1],
+    }
     return flow.graph("reshape", x, shape=shapes[to])
+
+
+def _fork(flow: Flow, x: Tensor) -> Tensor:
+    flow.source = x
+    return x
 
 
 def _quantize(flow: Flow, x: Tensor) -> Tensor:
     return flow.graph("quantize", x, result=flow.graph.dtype)
 
 
-_ALONG: Mapping[str, Options] = {
-    name: {"along": name}
-    for name in ("channels", "fullrank", "rows", "columns", "batch", "each", "scalar", "higher")
-}
+_ALONG: Mapping[str, Options] = {name: {"along": name} for name in get_args(Along)}
 _BINARY: Mapping[str, Options] = {
     **FUSED,
     **_ALONG,
@@ -167,6 +181,8 @@ STEPS = {
     **{op: Step(partial(_binary, op, ends=_FACTORS), _BINARY) for op in ("mul", "div")},
     "residual": Step(partial(_binary, "add", ends=WIDE, along="each", origin="input"), _BINARY),
     "skip": Step(partial(_binary, "add", ends=WIDE, origin="source"), _BINARY),
+    "fork": Step(_fork),
+    "addn": Step(partial(_binary, "addn", ends=WIDE, along="each", origin="input")),
     "batch_norm": Step(_batch_norm, {"input": {"is_constant": False}}),
     **{op: Step(partial(_plain, op)) for op in (*_ACTIVATIONS, "dequantize")},
     "clip": Step(partial(_plain, "clip", min=-2.5, max=4.0), _CLIP),
@@ -177,6 +193,7 @@ STEPS = {
     "min": Step(partial(_limit, "min", ends=(4.0, 6.0)), _ALONG),
     "max_pool": Step(partial(_pool, "max_pool2d"), _POOL),
     "avg_pool": Step(partial(_pool, "avg_pool2d"), _POOL),
+    "global_pool": Step(_global_pool),
     "mean": Step(_mean, {"flat": {"keep_dims": False}}),
     "pad": Step(partial(_pad, "pad"), _PAD),
     "mirrorpad": Step(partial(_pad, "mirrorpad")),
@@ -184,6 +201,7 @@ STEPS = {
         _transpose, {"batch": {"exchanged": (0, 1)}, "outer": {"exchanged": (0, -1)}}
     ),
     "relayout": Step(_relayout, {"mirrored": {"is_mirrored": True}}),
-    "reshape": Step(_reshape, {name: {"to": name} for name in ("flat", "reversed")}),
+    "reshape": Step(_reshape, {name: {"to": name} for name in get_args(Reshaped)}),
+    "reverse": Step(partial(_plain, "reverse", axes=(0,))),
     "quantize": Step(_quantize),
 }

@@ -45,8 +45,7 @@ class Pattern:
             graph, outputs = self._written(dtype, options)
             named = self._named(graph.call(*outputs, graph.results[place]), options)
             yield named.variant(f"output{place}").tagged(NEAR_MISS)
-            reader = graph("reshape", graph.results[place], shape=(-1,))
-            named = self._named(graph.call(*outputs, graph("reverse", reader, axes=(0,))), options)
+            named = self._named(graph.call(*outputs, _reread(graph, graph.results[place])), options)
             yield named.variant(f"reread{place}").tagged(NEAR_MISS)
 
     def _written(self, dtype: DType, options: Options) -> tuple[Builder, Sequence[Tensor]]:
@@ -61,6 +60,12 @@ class Pattern:
 def grid(**choices: Sequence[Any]) -> list[Options]:
     """Every combination."""
     return [dict(zip(choices, row, strict=True)) for row in product(*choices.values())]
+
+
+def _reread(graph: Builder, x: Tensor) -> Tensor:
+    """A node that takes any type, keeps the bound, and is no part of any pattern."""
+    x = x if x.shape else graph("reshape", x, shape=(1,))
+    return graph("reverse", x, axes=(len(x.shape) - 1,))
 
 
 def _word(name: str, value: Any) -> str:
