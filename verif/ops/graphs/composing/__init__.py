@@ -1,0 +1,1 @@
+"""Random graphs, composed from the operators' own random calls and inference."""
