@@ -77,12 +77,14 @@ def main() -> int:
     add = parser.add_argument
     add("--seed", type=int, default=42)
     add("--random-shapes", type=int, default=0, metavar="N")
+    add("--random-graphs", type=int, default=0, metavar="N")
     add("--device", type=names_of("device", RUNTIMES), default=DEVICES, metavar="LIST")
     add("--skip", type=names_of("part", parts), default=[], help=f"of {', '.join(parts)}")
     arguments = parser.parse_args()
     selection, executor = selection_from(arguments), LocalExecutor(arguments.jobs)
     formats, checks = selection.formats or FORMATS, set(parts) - set(arguments.skip)
-    cases = plan(Request(selection, arguments.seed, arguments.random_shapes))
+    shapes, graphs = arguments.random_shapes, arguments.random_graphs
+    cases = plan(Request(selection, arguments.seed, shapes, graph_count=graphs), executor)
 
     task = partial(examine, arguments.seed, formats, arguments.device)
     all_agree = "runtimes" not in checks or survey_runtimes(task, cases, executor)

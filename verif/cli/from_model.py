@@ -15,7 +15,7 @@ from verif.suite.read import listed_cases
 from verif.suite.source_model import SourceModel
 
 _OWN_OPTIONS = ("shape", "inputs", "synthetic_weights", "device_file")
-_FOREIGN_OPTIONS = ("cases", "random_shapes", "describe", "shard")
+_FOREIGN_OPTIONS = ("cases", "random_shapes", "random_graphs", "describe", "shard")
 _LISTED = 40
 
 

@@ -34,6 +34,7 @@ from verif.generate.plan import Request, plan, selected
 from verif.ops import names_for, operator_named, operator_names
 from verif.suite.manifest import DEFAULT_SEED
 from verif.suite.objections import objection_lines
+from verif.workers import Executor, LocalExecutor, available_cores
 
 
 def configure(parser: Parser) -> None:
@@ -55,6 +56,13 @@ def configure(parser: Parser) -> None:
         metavar="N",
         help="add cases for N seeded shapes per operator",
     )
+    add(
+        "--random-graphs",
+        type=integer_from(0, 10_000),
+        default=0,
+        metavar="N",
+        help="add N seeded graphs of 2 to 8 operators, each with one that --op names",
+    )
     add_executor(parser)
     add("--no-witness", action="store_true", help="do not execute the models")
     add("--list", action="store_true", help="print the selected case ids and write nothing")
@@ -68,8 +76,9 @@ def execute(arguments: Namespace) -> int:
         raise InputError("--describe goes with --op, and not with --cases")
     if not (arguments.op or arguments.cases or arguments.from_model):
         raise InputError("--op, --cases or --from-model is required (see `opverif --help`)")
-    if arguments.cases and arguments.random_shapes:
-        raise InputError("--random-shapes adds to the tables, and cannot go with --cases")
+    if arguments.cases and (arguments.random_shapes or arguments.random_graphs):
+        option = "--random-shapes" if arguments.random_shapes else "--random-graphs"
+        raise InputError(f"{option} adds to the tables, and cannot go with --cases")
     if arguments.describe:
         from verif.generate.custom.describe import description  # jsonschema loads slowly.
 
@@ -77,7 +86,7 @@ def execute(arguments: Namespace) -> int:
         print("\n".join(description(operator_named(name)) for name in names), end="")
         return 0
     if arguments.list:
-        _, cases, note = _planned(arguments)
+        _, cases, note = _planned(arguments, LocalExecutor(arguments.jobs or available_cores()))
         _tell(arguments, note)
         print("\n".join(case.id for case in cases))
         return 0
@@ -93,8 +102,8 @@ def execute(arguments: Namespace) -> int:
 
 
 def write_suite(arguments: Namespace) -> Summary:
-    request, cases, note = _planned(arguments)
     out, executor = arguments.output_dir, executor_from(arguments)
+    request, cases, note = _planned(arguments, executor)
     if request.model:
         require_no_other_suite(out, {case.op for case in cases})
     with progress("generating", len(cases), arguments.quiet) as advance:
@@ -108,7 +117,7 @@ def warn_of_objections(summary: Summary) -> None:
         print(line, file=sys.stderr)
 
 
-def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
+def _planned(arguments: Namespace, executor: Executor) -> tuple[Request, list[Case], str | None]:
     """Also gives the note on a format that was left out."""
     selection = _selection(arguments)
     formats, note = usable_formats(selection.formats, must_be_installed=not arguments.list)
@@ -118,9 +127,10 @@ def _planned(arguments: Namespace) -> tuple[Request, list[Case], str | None]:
         arguments.random_shapes,
         witnessed=not arguments.no_witness,
         cases_file=arguments.cases,
+        graph_count=arguments.random_graphs,
     )
     layers, source = read_model(arguments) if arguments.from_model else ([], None)
-    cases = selected(request, layers) if source else plan(request)
+    cases = selected(request, layers) if source else plan(request, executor)
     if selection.budget:
         subjects = [Planned(case, request.seed, formats) for case in cases]
         kept = affordable(arguments, selection, subjects)

@@ -100,6 +100,7 @@ def generate(
                 request.random_shapes,
                 ids,
                 bool(request.cases_file or request.model),
+                request.random_graphs,
             )
             require_nothing_dropped([out / op for op in drafts], successor)
         parents = {op: draft.folder for op, draft in drafts.items() if direct}
@@ -115,7 +116,7 @@ def generate(
                 summary.witnesses[format_name][testimony["status"]] += 1
             advance()
 
-        versions, sharding = joint_provenance(machines), _sharding(request, summary.cases)
+        versions, sharding = joint_provenance(machines), _sharding(request, summary.cases, executor)
         for op, draft in drafts.items():
             draft.seal(
                 make_manifest(
@@ -126,6 +127,7 @@ def generate(
                     versions,
                     entries[op],
                     request.cases_file_name,
+                    request.random_graphs,
                 )
                 | sharding
                 | ({"model": request.model.document()} if request.model else {})
@@ -197,10 +199,10 @@ def _write_case(folder: Path, files: dict[str, bytes]) -> None:
         write_new(folder / name, content)
 
 
-def _sharding(request: Request, held: Iterable[str]) -> Document:
+def _sharding(request: Request, held: Iterable[str], executor: Executor) -> Document:
     if request.selection.shard is None:
         return {}
-    whole = plan(replace(request, selection=replace(request.selection, shard=None)))
+    whole = plan(replace(request, selection=replace(request.selection, shard=None)), executor)
     return {SHARDING: sharding_record(held, whole)}
 
 

@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from verif.core.case import Case
+from verif.core.dag import GRAPH
 from verif.core.data import Stream
 from verif.core.errors import one_line
 from verif.core.selection import RANDOM_TAG, Selection
 from verif.ops import operator_named, operator_names, table_cases
 from verif.suite.digests import release_tags
-from verif.suite.manifest import DEFAULT_SEED
+from verif.suite.manifest import DEFAULT_SEED, RandomGraphs
 from verif.suite.source_model import SourceModel
+from verif.workers import Executor
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,13 @@ class Request:
     """The user's own cases, in place of the tables'."""
     model: SourceModel | None = None
     """If the cases are a model's layers."""
+    graph_count: int = 0
+    """How many random graphs are added."""
+
+    @property
+    def random_graphs(self) -> RandomGraphs:
+        ops = tuple(sorted(self.selection.ops))
+        return RandomGraphs(self.graph_count, ops if self.graph_count and GRAPH not in ops else ())
 
     @property
     def cases_file_name(self) -> str | None:
@@ -45,8 +55,13 @@ class _Candidate:
         return operator_named(self.op).formats_of(self.case)
 
 
-def plan(request: Request) -> list[Case]:
-    return selected(request, _all_cases(request))
+def plan(request: Request, executor: Executor | None = None) -> list[Case]:
+    """`executor` composes the random graphs, if there are many."""
+    cases = chain(_all_cases(request), _random_graphs(request, executor))
+    if request.random_graphs.around:
+        ops = (*request.selection.ops, GRAPH)
+        request = replace(request, selection=replace(request.selection, ops=ops))
+    return selected(request, cases)
 
 
 def selected(request: Request, cases: Iterable[Case]) -> list[Case]:
@@ -67,6 +82,17 @@ def _all_cases(request: Request) -> Iterator[Case]:
 def _cases_of(name: str, request: Request) -> Iterator[Case]:
     operator = operator_named(name)
     yield from table_cases(name)
-    for index in range(request.random_shapes):
+    for index in range(0 if name == GRAPH else request.random_shapes):
         for case in operator.random_cases(Stream(request.seed, f"{name}/random/{index}")):
             yield replace(case, id=f"{case.id}_random{index}", tags=(RANDOM_TAG,))
+
+
+def _random_graphs(request: Request, executor: Executor | None) -> list[Case]:
+    if not request.graph_count:
+        return []
+    from verif.generate.random_graphs import random_graphs  # Other runs need not load these.
+    from verif.ops.graphs.composing.goals import Scope
+
+    selection = request.selection
+    scope = Scope(request.random_graphs.around, selection.dtypes, selection.formats)
+    return random_graphs(request.graph_count, request.seed, scope, executor)

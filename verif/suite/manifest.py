@@ -3,8 +3,10 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from verif import __version__
+from verif.core.dag import GRAPH
 from verif.core.errors import InputError, one_line
 from verif.core.limits import JSON_SIZE_LIMIT
 from verif.core.selection import Selection
@@ -24,6 +26,25 @@ CASE_LIMIT = 100_000
 """Of one operator. A manifest of more could be past the limits on JSON."""
 
 
+class RandomGraphs(NamedTuple):
+    """What `--random-graphs` adds to a run."""
+
+    number: int = 0
+    around: tuple[str, ...] = ()
+    """The operators of which each graph has one. If there are any, the tables add no graph."""
+
+    @staticmethod
+    def recorded_in(manifest: Document) -> "RandomGraphs":
+        options = manifest["selection"]
+        return RandomGraphs(
+            options.get("random_graphs", 0), tuple(options.get("graphs_around", ()))
+        )
+
+    def record(self) -> Document:
+        options = {"random_graphs": self.number, "graphs_around": self.around}
+        return {key: value for key, value in options.items() if value}
+
+
 def make_manifest(
     op: str,
     seed: int,
@@ -32,6 +53,7 @@ def make_manifest(
     provenance: Mapping[str, str],
     cases: Iterable[Document],
     cases_file: str | None = None,
+    random_graphs: RandomGraphs | None = None,
 ) -> Document:
     entries = sorted(cases, key=lambda entry: entry["id"])
     return {
@@ -49,6 +71,7 @@ def make_manifest(
             "shard": selection.shard,
             **({"budget": selection.budget} if selection.budget else {}),
             "random_shapes": random_shapes,
+            **(random_graphs.record() if random_graphs else {}),
             **({"cases_file": cases_file} if cases_file else {}),
         },
         "provenance": dict(provenance),
@@ -61,7 +84,9 @@ def make_manifest(
 def narrowing_options(manifest: Document) -> list[str]:
     """The options that kept some of the operator's cases out, in brief. `--format` apart."""
     selection = recorded_selection(manifest)
+    around = RandomGraphs.recorded_in(manifest).around if manifest["op"] == GRAPH else ()
     values = {
+        "--op": ",".join(around),
         "--cases": manifest["selection"].get("cases_file"),
         "--from-model": "model" in manifest and manifest["model"].get("name", "a model"),
         "--dtype": ",".join(selection.dtypes),

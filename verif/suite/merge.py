@@ -9,6 +9,7 @@ from verif.core.errors import InputError
 from verif.core.limits import compile_pattern
 from verif.suite.disk import write_new
 from verif.suite.manifest import (
+    RandomGraphs,
     digest,
     has_own_tags,
     joint_provenance,
@@ -64,7 +65,8 @@ def _successor(manifests: Collection[Document]) -> Successor:
     ids = {entry["id"] for manifest in manifests for entry in manifest["cases"]}
     options = first["selection"]
     shapes, has_own_cases = options["random_shapes"], "cases_file" in options
-    return Successor(selection, first["seed"], shapes, ids, has_own_cases)
+    graphs = RandomGraphs.recorded_in(first)
+    return Successor(selection, first["seed"], shapes, ids, has_own_cases, graphs)
 
 
 def _joined(parts: Sequence[Document]) -> Document:

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from verif.core.dag import GRAPH
 from verif.core.errors import InputError
 from verif.core.selection import RANDOM_TAG, Selection
-from verif.suite.manifest import MANIFEST_FILE, is_of_this_release, read_manifest
+from verif.suite.manifest import MANIFEST_FILE, RandomGraphs, is_of_this_release, read_manifest
 from verif.suite.read import StoredCase, listed_cases
 from verif.suite.schema import Document
 
@@ -19,8 +20,9 @@ class Successor:
     seed: int
     random_shapes: int
     ids: Collection[str]
-    has_own_cases: bool = False
+    has_own_cases: bool
     """Whether they come from a cases file or a model."""
+    random_graphs: RandomGraphs
 
 
 def require_nothing_dropped(folders: Collection[Path], successor: Successor) -> None:
@@ -55,13 +57,20 @@ def _is_left_out(stored: StoredCase, manifest: Document, successor: Successor) -
         return True
     if not replace(selection, ops=()).matches(stored):
         return True
-    if RANDOM_TAG in stored.tags and successor.random_shapes < earlier["random_shapes"]:
+    # Another release or seed has other random cases, and buys others with the same budget.
+    is_comparable = is_of_this_release(manifest) and manifest["seed"] == successor.seed
+    before, after = RandomGraphs.recorded_in(manifest), successor.random_graphs
+    if RANDOM_TAG not in stored.tags:
+        is_dropped = stored.op == GRAPH and bool(after.around)
+    elif stored.op == GRAPH:
+        is_dropped = is_comparable or after.number < before.number or after.around != before.around
+    else:
+        is_dropped = successor.random_shapes < earlier["random_shapes"]
+    if is_dropped:
         return True
     # Another release may have given the case an excluded tag since.
     if set(selection.excluded_tags).difference(earlier.get("exclude_tags", ())):
         return True
     if selection.budget is None:
         return False
-    # The same budget buys other cases with another release or seed.
-    is_comparable = is_of_this_release(manifest) and manifest["seed"] == successor.seed
     return is_comparable or "budget" not in earlier or selection.budget < earlier["budget"]

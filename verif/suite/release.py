@@ -4,11 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from verif.core.dag import GRAPH
 from verif.core.errors import listing
 from verif.core.formats import FORMATS
 from verif.core.selection import RANDOM_TAG
 from verif.suite.digests import CaseList, OperatorDigest, shipped_digests
-from verif.suite.manifest import DEFAULT_SEED, is_of_this_release, narrowing_options, release_of
+from verif.suite.manifest import (
+    DEFAULT_SEED,
+    RandomGraphs,
+    is_of_this_release,
+    narrowing_options,
+    release_of,
+)
 from verif.suite.read import StoredCase, Suite
 from verif.suite.schema import Document
 
@@ -53,7 +60,7 @@ def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None)
 def _ids_by_operator(
     cases: Iterable[StoredCase], format_name: str | None
 ) -> defaultdict[str, set[str]]:
-    """Seeded shapes are extra, so they neither fill a gap nor leave one."""
+    """Seeded shapes and graphs are extra, so they neither fill a gap nor leave one."""
     ids = defaultdict[str, set[str]](set)
     for stored in cases:
         if format_name in (None, *stored.formats) and RANDOM_TAG not in stored.tags:
@@ -100,6 +107,8 @@ def unusual_options(manifest: Document) -> list[str]:
     options += _format_option(manifest) + narrowing_options(manifest)
     if shapes := manifest["selection"]["random_shapes"]:
         options.append(f"--random-shapes {shapes}")
+    if manifest["op"] == GRAPH and (graphs := RandomGraphs.recorded_in(manifest).number):
+        options.append(f"--random-graphs {graphs}")
     return options
 
 

@@ -88,6 +88,9 @@ def _settings(folder: Path, manifest: Document) -> Mapping[str, object]:
         "seed": manifest["seed"],
         "the number of shards": selection["shard"][1],
         "exclude tags": [],  # Format 1 does not record them.
+        "cases file": None,
+        "random graphs": 0,
+        "graphs around": [],
         **{key.replace("_", " "): value for key, value in selection.items() if key != "shard"},
         "operators": record["operators"],
         "the list of cases": f"{record['cases']} with the hash {record['ids']}",

@@ -11,6 +11,7 @@ from verif.core.defect import Defect
 from verif.core.dtypes import Arrays, DType
 from verif.ops import operator_named, typed
 from verif.ops.graphs import answers, carrying, data, inference, models
+from verif.ops.graphs.composing.goals import Scope, random_call
 from verif.ops.graphs.contexts import context_calls
 from verif.ops.graphs.defects import DEFECTS
 from verif.ops.graphs.evaluation import dag_of
@@ -22,7 +23,7 @@ from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import BOOL, F16, F32, I8, I32, QI8, QI16, QU8
 
 _TYPES = (F32, F16, I8, I32, BOOL, QI8, QU8, QI16)
-_NAMED_NODES = 8
+_NAMED_NODES, _LONGEST_NAMES = 8, 110
 
 
 class _GraphOperator(Operator):
@@ -55,7 +56,7 @@ def _calls(operator: Operator) -> Iterator[Call]:
 
 def _words(call: Call) -> Sequence[str]:
     """A built-in graph is named by its label alone."""
-    return () if call.label else dag_of(call).ops[:_NAMED_NODES]
+    return () if call.label else ["_".join(dag_of(call).ops[:_NAMED_NODES])[:_LONGEST_NAMES]]
 
 
 GRAPH_OPERATOR = _GraphOperator(
@@ -70,6 +71,7 @@ GRAPH_OPERATOR = _GraphOperator(
     computation=carrying.computation,
     forms=models.forms(_TYPES),
     calls=_calls,
+    random_calls=lambda operator, stream: [random_call(stream, Scope())],
     fill=data.fill,
     words=_words,
     tags=lambda call: [GRAPH, *(tag for node in dag_of(call).nodes for tag in node.case.tags)],

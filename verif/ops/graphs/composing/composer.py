@@ -12,6 +12,7 @@ from verif.core.dag import GRAPH
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.rule import IllegalCall, require
+from verif.core.tensor import TensorSpec
 from verif.ops import operator_named
 from verif.ops.graphs.answers import reference, require_bounds
 from verif.ops.graphs.builder import Builder, Tensor
@@ -111,9 +112,9 @@ class _Composer:
         return [newest]
 
     def _of_some_kind(self, draft: Draft, sources: Sequence[Tensor]) -> Sequence[str]:
-        dtype = sources[0].spec.dtype if sources else self.goal.dtype
-        is_inexact = any(each in draft.inexact for each in sources)
-        by_kind = candidates(dtype, max(len(sources), 1), self.goal.formats, is_inexact)
+        spec = sources[0].spec if sources else TensorSpec(self.goal.dtype, small_shape(self.stream))
+        count, is_inexact = len(sources) or 1, any(each in draft.inexact for each in sources)
+        by_kind = candidates(spec.dtype, len(spec.shape), count, self.goal.formats, is_inexact)
         return self.stream.choice(by_kind) if by_kind else ()
 
     def _call(self, op: str, sources: Sequence[Tensor]) -> tuple[Call, dict[int, Tensor]]:
@@ -131,7 +132,9 @@ class _Composer:
 
     def _first_call(self, draft: Draft, op: str) -> tuple[Call, dict[int, Tensor]]:
         shape = small_shape(self.stream)
-        calls = [call for call in proposals(op, shape, self.stream) if call.dtype is self.goal.dtype]
+        calls = [
+            call for call in proposals(op, shape, self.stream) if call.dtype is self.goal.dtype
+        ]
         require(calls, "the operator must have the type")
         call = opened(self.stream.choice(calls))
         if len(call.operands[0].shape) == len(shape):
@@ -174,7 +177,10 @@ class _Composer:
         has_models = not any(operator.obstacle(case, name) for name in draft.formats)
         require(has_models, "the nodes must suit one model")
         sample = drawn(case, SAMPLE_SEED)
-        require_bounds(case, sample)
+        try:
+            require_bounds(case, sample)
+        except ValueError as error:  # TOSA's answer, for a transform that TOSA does not have.
+            raise IllegalCall.saying("every answer must be defined") from error
         require(all(map(is_narrow, case.outputs, reference(case, sample))), "it must be sharp")
         return call
 

@@ -1,15 +1,14 @@
 """A random graph as it grows, and what a further node must satisfy."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from collections.abc import Sequence
 
 import numpy as np
 
 from verif.core.call import Call
 from verif.core.case import NONCANONICAL, Case
 from verif.core.dag import GRAPH
-from verif.core.dtypes import DType
 from verif.core.rule import require
 from verif.ops import operator_named
 from verif.ops.graphs.builder import Builder, Tensor
@@ -17,8 +16,10 @@ from verif.ops.graphs.carrying import Standard, carry
 from verif.ops.graphs.composing import telling
 from verif.ops.graphs.composing.proposals import MOST_ELEMENTS
 from verif.ops.graphs.evaluation import dag_of, rounds
+from verif.ops.kit.types import BOOL, F16, F32, I8, I16, I32, I64, QI8, QI16, QU8, U8
 
 _HIGHEST_RANK = 5
+_RESULT_TYPES = (F32, F16, QI8, QU8, QI16, I8, U8, I16, I32, I64, BOOL)
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,13 @@ class Draft:
     inexact: tuple[Tensor, ...] = ()
 
     def with_node(
-        self, op: str, call: Call, inputs: Sequence[Tensor], sources: Sequence[int], *, is_lenient: bool
+        self,
+        op: str,
+        call: Call,
+        inputs: Sequence[Tensor],
+        sources: Sequence[int],
+        *,
+        is_lenient: bool,
     ) -> "Draft":
         """Raises `IllegalCall` unless the graph gains by it. `sources` must move the results.
 
@@ -107,9 +114,6 @@ class Draft:
             if rounds(dag.nodes[-1].case) or not np.array_equal(*limits):
                 inexact.append(tensor)
         return replace(self, inexact=tuple(inexact))
-
-
-_RESULT_TYPES = set(map(DType, "f32 f16 qi8 qu8 qi16 i8 u8 i16 i32 i64 bool".split()))
 
 
 def _is_usual(case: Case) -> bool:

@@ -95,23 +95,33 @@ def _guess(op: str, call: Call, position: int, shape: Shape, stream: Stream) -> 
 
 @cache
 def candidates(
-    dtype: DType, count: int, formats: tuple[str, ...], is_inexact: bool
+    dtype: DType, rank: int, count: int, formats: tuple[str, ...], is_inexact: bool
 ) -> list[list[str]]:
-    """By kind, the operators that may take that many computed tensors of the type."""
+    """By kind, the operators that may take that many computed tensors of the type and rank."""
 
     def may_take(op: str) -> bool:
-        operator = operator_named(op)
-        types = {call.dtype for call in _samples(op) if len(positions_for(call, dtype)) >= count}
-        written = {form.format for form in operator.forms if types.intersection(form.types)}
-        return written.issuperset(formats) and (operator.response is not None or not is_inexact)
+        ranks, written = _ranks_and_formats(op, dtype, count)
+        follows_errors = operator_named(op).response is not None
+        has_rank = len(ranks) > 1 or rank in ranks
+        return has_rank and written.issuperset(formats) and (follows_errors or not is_inexact)
 
     by_kind = (list(filter(may_take, names)) for names in operators_by_kind().values())
     return [names for names in by_kind if names]
 
 
 @cache
+def _ranks_and_formats(op: str, dtype: DType, count: int) -> tuple[set[int], set[str]]:
+    calls = [call for call in _samples(op) if len(positions_for(call, dtype)) >= count]
+    types = {call.dtype for call in calls}
+    formats = {form.format for form in operator_named(op).forms if types.intersection(form.types)}
+    return {len(call.operands[0].shape) for call in calls}, formats
+
+
+@cache
 def _samples(op: str) -> list[Call]:
-    return proposals(op, (2, 3, 4), Stream(0, op))
+    """Of several ranks, unless the operator has only one."""
+    stream = Stream(0, op)
+    return [call for rank in (2, 3, 4) for call in proposals(op, (4,) * rank, stream)]
 
 
 def small_shape(stream: Stream) -> Shape:
