@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke docs dist digests diagnosis bench devices lowering aarch64
+.PHONY: all suite test lint smoke graphs docs dist digests diagnosis bench devices lowering aarch64
 
 all: .venv/installed
 
@@ -25,6 +25,9 @@ lint: .venv/installed
 
 smoke: .venv/installed
 	$(BIN)/python tools/choose_smoke.py $(OP)
+
+graphs: .venv/installed
+	$(BIN)/python tools/choose_graphs.py
 
 docs: .venv/installed
 	$(BIN)/python tools/write_docs.py $(ARGS)

@@ -64,9 +64,7 @@ class Draft:
         given = [builder.sample(each) for each in inputs]
         operator.check_values(case, given)
         values = [builder.sample(each) for each in results]
-        for spec, each in zip(case.outputs, values, strict=True):
-            require(each.shape == spec.shape, "the data must give the declared shape")
-            require(telling.is_moderate(spec, each), "the results must be of moderate size")
+        require(all(map(telling.is_moderate, case.outputs, values)), "no result may be huge")
 
         live = [*self.live, *(each for each in new if not each.spec.constant)]
         varying = [at for at, each in enumerate(inputs) if each in live]
@@ -98,6 +96,8 @@ class Draft:
         for position, tensor in enumerate(inputs):
             takes = operator.response and operator.response.takes(case, position)
             require(takes or tensor not in self.inexact, "this input must be exact")
+        is_own = not any(each.ends or each in self.tensors for each in inputs)
+        require(is_own or not _shape_follows_values(case), "it must draw its own operands")
         has_models = not any(operator.obstacle(case, name) for name in self.formats)
         require(has_models, "each of the graph's formats must have the node")
 
@@ -119,6 +119,14 @@ class Draft:
 def _is_usual(case: Case) -> bool:
     defects = operator_named(case.op).defects_in(case)
     return NONCANONICAL not in case.tags and all(each.kind == "tolerated" for each in defects)
+
+
+def _shape_follows_values(case: Case) -> bool:
+    """Only the operator's own data then give the declared shape with every seed."""
+    if not any(spec.dynamic for spec in case.outputs):
+        return False
+    static = case.but(operands=tuple(replace(spec, dynamic=()) for spec in case.operands))
+    return any(spec.dynamic for spec in operator_named(case.op).inferred(static))
 
 
 def _forked(builder: Builder) -> Builder:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from functools import cache
+from typing import NamedTuple
 
-from verif.core.dag import GRAPH
+from verif.core.dag import GRAPH, Dag
+from verif.core.dtypes import DType
 from verif.ops import family_of, operator_named, operator_names
 
 CONVOLUTION, MATMUL, OTHER = "convolution", "matmul", "other"
@@ -28,8 +30,10 @@ _LISTED = {
     "comparison": "equal not_equal less less_equal greater greater_equal",
 }
 """Those that a compiler treats otherwise than the rest of their families."""
+_FEED_TYPES = {DType.F32: DType.F32, DType.QI8: DType.QI8, DType.QU8: DType.QI8}
 
 
+@cache
 def kind_of(op: str) -> str:
     for kind, names in _LISTED.items():
         if op in names.split():
@@ -37,6 +41,27 @@ def kind_of(op: str) -> str:
     kind = _BY_FAMILY.get(family_of(op) or "", OTHER)
     has_window = any("kernel" in each.fields() for each in operator_named(op).attribute_classes)
     return CONVOLUTION if kind == MATMUL and has_window else kind
+
+
+class Feed(NamedTuple):
+    """One kind of operator takes the result of another."""
+
+    producer: str
+    consumer: str
+    dtype: DType
+    """F32, or QI8 for both quantized types of 8 bits."""
+
+
+def feeds(dag: Dag) -> set[Feed]:
+    """A bool or an index counts in the type from which it was computed."""
+    found = set()
+    for node, results in dag.with_results():
+        for tensor, spec in zip(results, node.case.outputs, strict=True):
+            is_real = spec.dtype.is_float or spec.dtype.is_quantized
+            if dtype := _FEED_TYPES.get(spec.dtype if is_real else node.case.dtype):
+                consumers = (kind_of(dag.ops[place]) for place in dag.readers(tensor))
+                found |= {Feed(kind_of(node.case.op), each, dtype) for each in consumers}
+    return found
 
 
 @cache
