@@ -7,19 +7,21 @@ import re
 import sys
 import traceback
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from verif.cli.options import Parser, add_jobs, names_of
 from verif.core.attributes import REQUIRED
+from verif.core.case import Case
 from verif.core.data import Stream
 from verif.core.dtypes import DType
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.generate.custom.attributes import schema_of, stated_type
-from verif.generate.custom.entries import case_of_entry, data_patterns, entry_of
+from verif.generate.custom.calls import data_patterns
+from verif.generate.custom.entries import case_of_entry, entry_of
 from verif.generate.witness import witness
 from verif.ops import operator_named, operator_names
 from verif.workers import LocalExecutor, Lost
@@ -27,17 +29,19 @@ from verif.workers import LocalExecutor, Lost
 _LARGEST = 20_000
 
 
-def varied_entries(op: str, count: int, seed: int) -> Iterator[dict]:
+def varied_entries(op: str, count: int, seed: int, cases: Iterable[Case] = ()) -> Iterator[dict]:
+    """`cases` are by default all the operator's."""
     operator, stream = operator_named(op), Stream(seed, op)
-    cases = [case for case in operator.cases() if case.elements < _LARGEST]
+    cases = [case for case in cases or operator.cases() if case.elements < _LARGEST]
     for _ in range(count):
         case = stream.choice(cases)
         entry = entry_of(op, case)
-        entry["data"] = "distinct"
-        for output in entry["outputs"]:
-            del output["shape"]
-        for _ in range(stream.integer(1, 3)):
-            stream.choice(_CHANGES)(entry, stream, case)
+        for call in entry.get("nodes", [entry]):
+            call["data"] = "distinct"
+            for output in call["outputs"]:
+                del output["shape"]
+        for _ in range(stream.integer(1, 2 if case.dag else 3)):
+            stream.choice(_GRAPH_CHANGES if case.dag else _CHANGES)(entry, stream, case)
         yield entry
 
 
@@ -78,8 +82,11 @@ def _change_rank(entry, stream, case):
 
 def _change_type(entry, stream, case):
     entry["dtype"] = str(stream.choice(operator_named(case.op).types))
-    entry.pop("outputs", None)
-    for each in entry["inputs"]:
+    if not case.dag:
+        entry.pop("outputs", None)
+    for node in entry.get("nodes", ()):
+        node.pop("dtype", None)
+    for each in _tensors(entry):
         each.pop("dtype", None)
         each.pop("quantization", None)
 
@@ -95,7 +102,7 @@ def _change_quantization(entry, stream, case):
 
 
 def _drop_quantization(entry, stream, case):
-    for each in (*entry["inputs"], *entry.get("outputs", ())):
+    for each in _tensors(entry):
         if stream.integer(0, 2):
             each.pop("quantization", None)
 
@@ -139,6 +146,7 @@ def _give_values(entry, stream, case):
         size *= length
     if size > _LARGEST:
         return
+    tensor.pop("range", None)
     if dtype.is_float:
         reals = stream.uniform(size, -1, 1) * stream.choice((1e-3, 1, 1, 30, 1e4))
         tensor["values"] = reals.tolist()
@@ -150,8 +158,43 @@ def _give_values(entry, stream, case):
         tensor["values"] = stream.integers(size, low, high).astype(dtype.storage).tolist()
 
 
+def _change_node_attribute(entry, stream, case):
+    place = stream.integer(0, len(entry["nodes"]) - 1)
+    _change_attribute(entry["nodes"][place], stream, case.dag.nodes[place].case)
+
+
+def _change_wiring(entry, stream, case):
+    """A node reads another tensor, mostly one that is there by then."""
+    names = [each["name"] for each in _tensors(entry)]
+    node = stream.choice(entry["nodes"])
+    earlier = names[: names.index(node["outputs"][0]["name"])]
+    position = stream.integer(0, len(node["inputs"]) - 1)
+    node["inputs"][position] = stream.choice(earlier if stream.integer(0, 7) else names)
+    read = {name for each in entry["nodes"] for name in each["inputs"]}
+    entry["inputs"] = [each for each in entry["inputs"] if each["name"] in read] or entry["inputs"]
+
+
+def _change_outputs(entry, stream, case):
+    made = [each["name"] for node in entry["nodes"] for each in node["outputs"]]
+    entry["outputs"] = [name for name in made if not stream.integer(0, 2)] or made
+
+
+def _change_range(entry, stream, case):
+    tensor, reach = stream.choice(entry["inputs"]), stream.choice((0, 1e-3, 1, 3, 100, 1e4, 1e30))
+    tensor["range"] = [stream.choice((-reach, 0, reach / 2)), reach]
+
+
+def _change_invocations(entry, stream, case):
+    entry["invocations"] = stream.integer(1, 3)
+
+
+def _tensors(entry):
+    calls = entry.get("nodes", [entry])
+    return [*entry["inputs"], *(each for call in calls for each in call.get("outputs", ()))]
+
+
 def _any_tensor(entry, stream):
-    return stream.choice([*entry["inputs"], *entry.get("outputs", ())])
+    return stream.choice(_tensors(entry))
 
 
 def _drawn(schema, old, stream, names):
@@ -183,6 +226,11 @@ _CHANGES = (
     _drop_quantization,
     _change_count,
     _change_data,
+)
+_GRAPH_CHANGES = (
+    *[_change_length, _change_node_attribute, _change_wiring, _change_range] * 2,
+    *[_change_quantization, _drop_quantization, _change_binding, _give_values],
+    *[_change_rank, _change_type, _change_tensor_type, _change_outputs, _change_invocations],
 )
 
 

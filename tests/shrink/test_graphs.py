@@ -1,19 +1,26 @@
 """Graphs, on devices whose compiler has one bug."""
 
+import sys
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from tests.shrink.support import SEED, bench_for
+from tests.shrink.support import SEED, bench_for, loaded, refuse
 from verif.check.examination import Terms
 from verif.core.dtypes import DType
 from verif.core.errors import Refusal
 from verif.core.tensor import TensorSpec
+from verif.generate.custom.entries import case_of_entry, entry_of
 from verif.ops import operator_named, typed
 from verif.ops.graphs.builder import Builder
 from verif.ops.graphs.evaluation import evaluated, invocations_of, nearest_values
+from verif.run.device import PythonFunction
 from verif.shrink.bench import built_in_memory
 from verif.shrink.description import call_lines
 from verif.shrink.session import shrink
+from verif.suite.case_file import CASE_FILE
 
 TERMS = Terms("onnx")
 ENDS = (-1.0, 1.0)
@@ -51,9 +58,12 @@ def compiler(is_wrong):
     return device
 
 
-def shrunk(device, call, max_runs=60):
-    stored = built_in_memory(SEED, ["onnx"], operator_named("graph").case_of(call))
-    return shrink(stored, bench_for(device, TERMS), ["onnx"], SEED, max_runs).best
+def stored_of(call):
+    return built_in_memory(SEED, ["onnx"], operator_named("graph").case_of(call))
+
+
+def shrunk(device, call):
+    return shrink(stored_of(call), bench_for(device, TERMS), ["onnx"], SEED, 60).best
 
 
 def ops_of(trial):
@@ -69,6 +79,27 @@ def test_a_wrong_fusion_comes_down_to_its_two_nodes(dtype):
     assert ops_of(best) == ["conv2d", "mul"] and best.case.elements == 4
     lines = list(call_lines(best, with_values=False))
     assert any(line.startswith("value_1 = mul(value_0, constant_1): ") for line in lines)
+    entry = entry_of("graph", best.case)
+    for stated, values in zip(entry["inputs"], best.stored.operands(), strict=True):
+        stated["values"] = values.tolist()
+    rebuilt = built_in_memory(SEED, ["onnx"], case_of_entry(entry, Path(), SEED))
+    assert rebuilt.contents | {CASE_FILE: b""} == best.stored.contents | {CASE_FILE: b""}
+
+
+def test_the_script_gives_a_python_function_the_nodes(tmp_path, monkeypatch):
+    (tmp_path / "wiring.py").write_text(
+        "def run(job):\n"
+        "    dag = job.case.dag\n"
+        "    nodes = [(n.case.op, n.inputs, dict(n.case.attributes)) for n in dag.nodes]\n"
+        "    return [nodes, dag.outputs, dag.nodes[1].case.operands[1].shape]"
+    )
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    stored = stored_of(block())
+    trial = bench_for(refuse, TERMS).run(stored, stored.case)
+    device = PythonFunction("wiring:run", "onnx", str(tmp_path))
+    nodes, outputs, shape = loaded(tmp_path, trial, device, TERMS)["run"]()
+    assert nodes[3:5] == [("add", (5, 0), {}), ("reshape", (6,), {"shape": (30, 3)})]
+    assert (outputs, shape) == ((8, 9), (3, 3, 3, 3))
 
 
 def test_a_node_that_fails_alone_becomes_a_case_of_its_operator():
@@ -84,7 +115,7 @@ def test_nodes_between_those_that_matter_are_bypassed_and_a_cut_passes_through_a
         return compiler(lambda *_: False)(job)
 
     call = block()
-    best = shrunk(device, call.but(dag=type(call.dag)(call.dag.nodes, (8,), call.dag.ranges)))
+    best = shrunk(device, call.but(dag=replace(call.dag, outputs=call.dag.outputs[:1])))
     assert ops_of(best) == ["relu", "reshape"] and best.case.elements == 2
 
 

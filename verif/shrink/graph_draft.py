@@ -1,4 +1,4 @@
-"""A graph under reduction. It takes the edits of any call, since its nodes' attributes are its own."""
+"""A graph under reduction. Its nodes' attributes count as its own, so it takes any call's edits."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,16 +48,6 @@ class GraphDraft(Draft):
             return not nodes.isdisjoint(self.dag.readers(turn.index(place.operand)))
         names = [place.attribute] if isinstance(place, Entry) else place.attributes
         return any(_split(name)[0] in nodes for name in names)
-
-
-def needed_for(dag: Dag, tensors: set[int], without: int | None = None) -> set[int]:
-    """The places of the nodes that the tensors depend on, other than by way of that one."""
-    places, wanted = set(), set(tensors)
-    for place, (node, results) in reversed(list(enumerate(dag.with_results()))):
-        if place != without and wanted.intersection(results):
-            places.add(place)
-            wanted.update(node.inputs)
-    return places
 
 
 def _split(name: str) -> tuple[int, str]:

@@ -19,10 +19,11 @@ from verif.core.rule import IllegalCall, require
 from verif.core.tensor import TensorSpec
 from verif.generate.custom.attributes import parse_attributes
 from verif.generate.custom.graph_values import given_to, require_results
+from verif.generate.custom.subgraphs import needed_for
 from verif.ops import operator_named
 from verif.shrink.companions import guesses, integers
 from verif.shrink.draft import Change, Draft
-from verif.shrink.graph_draft import GraphDraft, needed_for
+from verif.shrink.graph_draft import GraphDraft
 from verif.shrink.legality import TAGS, Legality, requantized
 
 _GUESSES_FOR_A_NODE = 120

@@ -8,10 +8,11 @@ from verif.core.case import Case
 from verif.core.dag import CallNode, Dag
 from verif.core.dtypes import Array
 from verif.core.tensor import TensorSpec
+from verif.generate.custom.subgraphs import needed_for, subgraph
 from verif.ops import operator_named
 from verif.ops.graphs.evaluation import dag_of, evaluated, invocations_of
 from verif.shrink.draft import Draft
-from verif.shrink.graph_draft import GraphDraft, needed_for
+from verif.shrink.graph_draft import GraphDraft
 from verif.shrink.legality import Legality
 from verif.shrink.search import Search
 
@@ -55,15 +56,9 @@ class _Graph:
         dag = dag or self.dag
         idle = {each for place in self.dead if keeps_dead for each in self.results[place]}
         places = sorted(needed_for(dag, {*outputs, *idle}, without))
-        made = [tensor for place in places for tensor in self.results[place]]
-        read = sorted({each for place in places for each in dag.nodes[place].inputs} - set(made))
-        number = {tensor: index for index, tensor in enumerate([*read, *made])}
-        if not (kept := tuple(number[each] for each in dict.fromkeys(outputs) if each in made)):
+        kept, read = subgraph(dag, places, outputs)
+        if not kept.outputs:
             return
-        nodes = tuple(
-            CallNode(node.case, tuple(number[each] for each in node.inputs))
-            for node in (dag.nodes[place] for place in places)
-        )
         first, *later = self.turns
         operands = [first[tensor] for tensor in read]
         for at, (spec, values) in enumerate(operands):
@@ -74,7 +69,7 @@ class _Graph:
         part = self.case.but(
             operands=tuple(spec for spec, _ in operands),
             values={at: values for at, (_, values) in enumerate(operands)},
-            dag=Dag(nodes, kept, (None,) * len(read)),
+            dag=kept,
         )
         yield GraphDraft.of(part)
 

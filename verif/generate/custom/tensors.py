@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from verif.core.dag import Range
 from verif.core.dtypes import Array, DType
 from verif.core.errors import InputError
 from verif.core.limits import read_to_limit
@@ -21,12 +22,26 @@ def values_by_invocation(stated: Document, folder: Path, count: int) -> Sequence
     """With several invocations, a run-time input's values have a first axis for them."""
     if count == 1 or stated.get("constant"):
         return [_given_values(stated, folder)] * count
+    if "later_shapes" in stated:
+        return _one_after_another(stated, folder, count)
     shape = {"shape": [count, *stated["shape"]]} if "shape" in stated else {}
     if (values := _given_values(stated | shape, folder)) is None:
         return [None] * count
     if values.shape[:1] != (count,):
         raise InputError(f"its values need a first axis of {count}, for the invocations")
     return [np.asarray(each) for each in values]
+
+
+def _one_after_another(stated: Document, folder: Path, count: int) -> Sequence[Array | None]:
+    """Invocations of other lengths make no array together, so their values are one flat list."""
+    if "shape" not in stated:
+        raise InputError("later_shapes needs a shape beside it")
+    first = shape_of(stated, None)
+    shapes = [first, *later_shapes(stated, first, count)]
+    sizes = list(map(math.prod, shapes))
+    if (values := _given_values(stated | {"shape": [sum(sizes)]}, folder)) is None:
+        return [None] * count
+    return list(map(np.reshape, np.split(values, np.cumsum(sizes[:-1])), shapes))
 
 
 def _given_values(stated: Document, folder: Path) -> Array | None:
@@ -45,6 +60,41 @@ def _given_values(stated: Document, folder: Path) -> Array | None:
     if values.shape != shape and not is_flat:
         raise InputError(f"its values are {shape_name(values.shape)}, not {shape_name(shape)}")
     return values.reshape(shape)
+
+
+def shape_of(stated: Document, given: Array | None) -> Shape:
+    if given is None and "shape" not in stated:
+        raise InputError("give a shape, values or a file")
+    return tuple(map(int, stated["shape"])) if given is None else given.shape
+
+
+def later_shapes(stated: Document, shape: Shape, count: int) -> list[Shape]:
+    """Those of a graph's input in each invocation but the first."""
+    shapes = [tuple(map(int, each)) for each in stated.get("later_shapes", [shape] * (count - 1))]
+    if len(shapes) != count - 1:
+        raise InputError(f"later_shapes needs {count - 1}: one for each invocation but the first")
+    spec = spec_of({"dynamic": stated.get("dynamic", ())}, DType.F32, shape)
+    if any(spec.reshaped(each).declared_shape != spec.declared_shape for each in shapes):
+        raise InputError("later_shapes may differ from its shape only in dynamic axes")
+    require_within_limits([spec.reshaped(each) for each in shapes])
+    return shapes
+
+
+def range_of(stated: Document, dtype: DType) -> Range | None:
+    if "range" not in stated:
+        return None
+    if "values" in stated or "file" in stated:
+        raise InputError("give a range or values, not both")
+    low, high = ends = stated["range"]
+    is_real = dtype.is_float or dtype.is_quantized or "quantization" in stated
+    held_by = DType.F32 if is_real and not dtype.is_float else dtype
+    largest = min(float(held_by.highest), 2**31) if not is_real else float(held_by.highest)
+    least = max(float(held_by.lowest), -largest)
+    if not least <= low <= high <= largest:
+        raise InputError(f"its range must be [low, high], from {least:g} to {largest:.10g}")
+    if not is_real and any(end != int(end) for end in ends):
+        raise InputError(f"the range of {dtype} must be of integers")
+    return float(low), float(high)
 
 
 def spec_of(stated: Document, dtype: DType, shape: Shape) -> TensorSpec:

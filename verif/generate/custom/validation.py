@@ -1,6 +1,7 @@
 """Holding what a user typed against a JSON schema, with errors in the user's terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -26,6 +27,14 @@ def require_schema(schema: Document, document: Any, *place: str) -> None:
     errors = islice(Draft7Validator(schema).iter_errors(document), 50)
     if error := best_match(errors):
         raise InputError(_message(error, _path([*place, *error.absolute_path])))
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def in_lower_case(value: Any) -> Any:

@@ -12,7 +12,8 @@ from verif.core.model import ACTIVATION_BYTES_LIMIT, Allowance, Model, ModelNode
 from verif.core.origin import Origin
 from verif.core.rule import IllegalCall
 from verif.core.tensor import Shape
-from verif.generate.custom.entries import blaming, hashed_id
+from verif.generate.custom.entries import hashed_id
+from verif.generate.custom.validation import blaming
 from verif.generate.model.excerpt import excerpt
 from verif.generate.model.groups import Values
 from verif.generate.model.layer import Layer, read_layer, require_expressible

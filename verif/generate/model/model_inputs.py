@@ -9,8 +9,8 @@ from verif.core.dtypes import Array
 from verif.core.errors import InputError, listing, one_line, require_known
 from verif.core.model import MODEL_BYTES_LIMIT, UNKNOWN, Model, ModelTensor
 from verif.core.tensor import Shape, shape_name
-from verif.generate.custom.entries import blaming
 from verif.generate.custom.tensors import stored
+from verif.generate.custom.validation import blaming
 from verif.suite import npy
 
 

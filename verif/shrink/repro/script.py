@@ -94,6 +94,7 @@ def _conditions(trial: Trial, device: Device, terms: Terms, bounds: Bounds) -> s
         "i48": any(spec.dtype is DType.I48 for spec in (*case.inputs, *case.outputs)),
         "dynamic": any(spec.dynamic for spec in specs),
         "invocations": case.invocations > 1,
+        "graph": case.dag,
         "model": terms.format,
         "illegal": case.expects_refusal,
         "may_run": case.advisory or not (terms.strict or case.must_be_refused(terms.format)),
@@ -175,7 +176,11 @@ def _device_fields(trial: Trial, device: Device) -> dict[str, str]:
         "case": pprint.pformat(document, width=100, compact=True, sort_dicts=False),
     }
     if isinstance(device, PythonFunction):
-        return fields | {"target": repr(device.target), "operands": repr(operand_names(job.case))}
+        return fields | {
+            "target": repr(device.target),
+            "operands": repr(operand_names(job.case)),
+            "first_operands": repr(operand_names(job.case.invocation())),
+        }
     # No word of a command can hold a NUL, so those mark the two folders.
     words = [
         word.replace("{", "{{")
