@@ -8,7 +8,7 @@ from verif.check.features import FEATURES, special_values
 from verif.core.case import Case
 from verif.core.errors import one_line
 from verif.core.tensor import Shape, TensorSpec
-from verif.suite.read import StoredCase
+from verif.suite.read import StoredCall, StoredCase
 from verif.suite.schema import Document
 
 ONLY_THE_DEFAULT = "default"
@@ -31,8 +31,8 @@ TYPED_TENSORS: dict[str, Callable[[Case], tuple[TensorSpec, ...]]] = {
 }
 
 
-def breach(limits: Document, stored: StoredCase, format_name: str | None) -> str | None:
-    """How the case lies outside the limits, or None if it fits them."""
+def breach(limits: Document, stored: StoredCall, format_name: str | None) -> str | None:
+    """How the case or node lies outside the limits, or None if it fits them."""
     return next(_breaches(limits, stored, format_name), None)
 
 
@@ -48,7 +48,7 @@ def unrecorded(limits: Document, stored: StoredCase) -> Iterator[str]:
             yield f"the default of {name}"
 
 
-def _breaches(limits: Document, stored: StoredCase, format_name: str | None) -> Iterator[str]:
+def _breaches(limits: Document, stored: StoredCall, format_name: str | None) -> Iterator[str]:
     """Whatever takes reading arrays comes last."""
     case = stored.case
     if "types" in limits and case.dtype not in limits["types"]:
@@ -69,19 +69,19 @@ def _breaches(limits: Document, stored: StoredCase, format_name: str | None) -> 
         if limits.get(key) is False and feature.is_used_by(case):
             yield f"{feature.description} is not supported"
     if "tosa_profiles" in limits and format_name in (None, "tosa"):
-        for name in stored.document.get("tosa_profiles", ()):
+        for name in stored.whole.document.get("tosa_profiles", ()):
             if name not in limits["tosa_profiles"]:
                 yield f"TOSA's {name} is not supported"
     if (allowed := limits.get("special_values", True)) is not True:
-        for name in sorted(special_values(stored).difference(allowed or ())):
+        for name in sorted(special_values(stored.whole).difference(allowed or ())):
             yield f"the special value {name} is not supported"
 
 
-def _fits(stored: StoredCase, name: str, allowed: Document | list[object] | str) -> bool:
+def _fits(stored: StoredCall, name: str, allowed: Document | list[object] | str) -> bool:
     if name not in stored.settings:
         return True
     if not isinstance(allowed, str):
         return allows(allowed, stored.settings[name], if_empty=True)
-    if stored.is_format_1:
+    if stored.whole.is_format_1:
         return True
     return name in stored.defaults and is_same(stored.settings[name], stored.defaults[name])

@@ -20,14 +20,15 @@ Catalogue = Mapping[str, Callable[[], Iterable[Settings]]]
 def require_names(
     declared: DeviceFile, cases: Sequence[StoredCase], catalogue: Callable[[], Catalogue]
 ) -> None:
-    selected = {stored.op for stored in cases}
+    calls = [call for stored in cases for call in stored.calls]
+    selected = {each.op for each in (*cases, *calls)}
     for ops, attributes in _uses(declared):
         for op in ops:
             if op not in selected:
                 require_known("operator", op, {*selected, *catalogue()})
         if not attributes:
             continue
-        own = [stored.settings for stored in cases if not ops or stored.op in ops]
+        own = [call.settings for call in calls if not ops or call.op in ops]
         try:
             _require_attributes(ops, attributes, own)
         except InputError:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case
+from verif.core.case import INVOCATIONS, NONCANONICAL, RUNTIME_PARAMETERS, Case
+from verif.core.dag import GRAPH
 from verif.suite.read import StoredCase
 
 
@@ -46,8 +47,10 @@ FEATURES = {
     "per_axis_quantization": Feature("quantization along an axis", _is_per_axis),
     "block_quantization": Feature("quantization in blocks", _is_in_blocks),
     "invocations": Feature(
-        "several invocations of one loaded model", lambda case: case.invocations > 1
+        "several invocations of one loaded model",
+        lambda case: case.invocations > 1 or INVOCATIONS in case.tags,
     ),
+    "graphs": Feature("a graph", lambda case: GRAPH in case.tags),
     "refusals": Feature("refusing an illegal model", lambda case: case.expects_refusal),
 }
 

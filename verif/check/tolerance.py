@@ -44,6 +44,22 @@ class OwnTolerance(Tolerance):
     types: Sequence[str] = ()
 
     def covers(self, case: Case) -> bool:
+        return any(self.covers_output(case, index) for index in range(len(case.outputs)))
+
+    def covers_output(self, case: Case, index: int) -> bool:
+        """A node's tolerance passes to the outputs that depend on it and have its result's type."""
+        if self._names(case):
+            return True
+        if not case.dag:
+            return False
+        places = [
+            place
+            for place, node in enumerate(case.dag.nodes)
+            if self._names(node.case) and node.case.outputs[0].dtype is case.outputs[index].dtype
+        ]
+        return index % len(case.dag.outputs) in case.dag.outputs_after(places)
+
+    def _names(self, case: Case) -> bool:
         return self.op in (None, case.op) and (not self.types or case.dtype in self.types)
 
 
@@ -146,8 +162,12 @@ def untolerated(
         if practice and not (spec.dtype.is_quantized and _leans(actual, right, wrong, spec)):
             excuses[practice.reason] = distance <= practice.allowance(right, spec.dtype)
     # Only by its name can an operator that should be exact be given a tolerance.
-    if own and (own.op or (answer.computation in _INEXACT and spec.dtype in ACCEPTED_PRACTICE)):
+    is_inexact = answer.computation in _INEXACT and spec.dtype in ACCEPTED_PRACTICE
+    if own and own.covers_output(case, index) and (own.op or is_inexact):
         reason = f"within the device file's tolerance: {one_line(own.reason)}"
+        if case.dag:  # The other nodes have their own errors, which the bound holds.
+            ends = (end for interval in answer.outputs[index].accepted for end in interval)
+            distance = np.min([np.abs(difference(actual, end, spec.dtype)) for end in ends], axis=0)
         excuses[reason] = distance <= own.allowance(right, spec.dtype)
     used = []
     for reason, excused in excuses.items():

@@ -8,6 +8,7 @@ from functools import cached_property
 from verif.check.attributes import allows
 from verif.check.judge import Status, Verdict
 from verif.core.case import Case
+from verif.core.dag import GRAPH
 from verif.core.errors import one_line
 from verif.suite.schema import Document
 
@@ -45,8 +46,24 @@ class Waiver:
             )
         )
 
-    def excess(self, verdict: Verdict) -> str | None:
-        """How a failure of a covered case is worse than the waiver accepts."""
+    def reaches(self, case: Case) -> bool:
+        """Whether it covers the case, or a node of it."""
+        return self.covers(case) or bool(self._covered_nodes(case))
+
+    def expects_failure(self, case: Case) -> bool:
+        """A node's bug need not show in a graph, so only a waiver written for graphs expects it."""
+        is_for_graphs = self.op == GRAPH or self.cases or GRAPH in (self.filter or "")
+        return self.covers(case) and bool(is_for_graphs or not case.dag)
+
+    def excess(self, case: Case, verdict: Verdict) -> str | None:
+        """How a failure of a case that it reaches is worse than the waiver accepts."""
+        if case.dag and not self.covers(case):
+            if self.cause is None and verdict.cause != "values":
+                return f"a node's waiver must state the cause {verdict.cause} to hold for a graph"
+            spoilt = case.dag.outputs_after(self._covered_nodes(case))
+            for each in verdict.mismatches:
+                if each.output % len(case.dag.outputs) not in spoilt:
+                    return f"output {each.output} does not depend on the node that has a waiver"
         if self.cause not in (None, verdict.cause):
             return f"its waiver is for the cause {self.cause}"
         has_ceiling = self.max_error is not None or self.max_share is not None
@@ -64,6 +81,10 @@ class Waiver:
                 return "to waive a result that is no better than zeros, state a max_error"
         return None
 
+    def _covered_nodes(self, case: Case) -> list[int]:
+        nodes = case.dag.nodes if case.dag else ()
+        return [place for place, node in enumerate(nodes) if self.covers(node.case)]
+
     @cached_property
     def _ids(self) -> frozenset[str]:
         return frozenset(self.cases)
@@ -73,15 +94,15 @@ def waive(waivers: Iterable[Waiver], case: Case, verdict: Verdict, strict: bool)
     """A missing result is never waived: it does not show that the case still fails."""
     remark = None
     for index, waiver in enumerate(waivers):
-        if not waiver.covers(case):
+        if not waiver.reaches(case):
             continue
         reason = one_line(waiver.reason)
-        if verdict.status is Status.PASS and waiver.is_reviewed:
+        if verdict.status is Status.PASS and waiver.is_reviewed and waiver.expects_failure(case):
             message = f"passes, so its waiver must go: {reason}"
             return replace(verdict, status=Status.FAIL, cause=STALE_WAIVER, message=message)
         if verdict.status is Status.MISSING or not verdict.fails(strict):
             continue
-        remark = waiver.excess(verdict)
+        remark = waiver.excess(case, verdict)
         if remark is None and not waiver.is_reviewed:
             remark = "its waiver's reason is still the placeholder"
         if remark is None:

@@ -11,6 +11,7 @@ from verif.check.device_file import DeviceFile
 from verif.check.device_names import Catalogue, Settings
 from verif.check.device_toml import read_device_file
 from verif.cli.options import Parser
+from verif.core.dag import GRAPH
 from verif.core.errors import InputError, listing
 from verif.suite.read import StoredCase
 
@@ -61,7 +62,8 @@ def _catalogue() -> Catalogue:
     from verif.ops import operator_named, operator_names
 
     def settings(op: str) -> Iterator[Settings]:
-        for case in operator_named(op).cases():
+        # A graph has no attributes of its own, and listing graphs takes long.
+        for case in () if op == GRAPH else operator_named(op).cases():
             yield case.attributes.defaults(case) | case.attributes.stated
 
     return {name: partial(settings, name) for name in operator_names()}

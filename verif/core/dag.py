@@ -1,6 +1,6 @@
 """Several calls joined by their tensors, which make a graph case (see docs/graphs.md)."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,14 @@ class Dag:
             results = range(first, first + len(node.case.outputs))
             yield node, results
             first = results.stop
+
+    def outputs_after(self, places: Collection[int]) -> set[int]:
+        """The positions among `outputs` of those that depend on a node in one of these places."""
+        reached = set[int]()
+        for place, (node, results) in enumerate(self.with_results()):
+            if place in places or reached.intersection(node.inputs):
+                reached.update(results)
+        return {index for index, tensor in enumerate(self.outputs) if tensor in reached}
 
     def readers(self, tensor: int) -> list[int]:
         """The places of the nodes that take it."""

@@ -1,22 +1,37 @@
 """From a device's verdicts to the faults that reproduce its failures, and to groups of those."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from verif.check.examination import Judged, OutcomeOf, Terms
 from verif.check.gravity import Gravity
 from verif.check.judge import Status
+from verif.core.dag import GRAPH
 from verif.core.dtypes import DType
 from verif.core.fault import Fault
+from verif.diagnose.alone import Alone
 from verif.diagnose.evidence import Evidence
 from verif.diagnose.findings import Diagnosis, Finding, Group, Pattern
-from verif.diagnose.grouping import WRONG_RESULTS, failure_groups, tolerated_groups
-from verif.diagnose.grouping.cluster import smallest_first
+from verif.diagnose.grouping import (
+    WRONG_RESULTS,
+    by_message,
+    failure_groups,
+    gravest_first,
+    tolerated_groups,
+)
+from verif.diagnose.grouping.cluster import smallest_first, split
+from verif.diagnose.grouping.graphs import (
+    GraphGrouping,
+    culprit_of,
+    is_about_its_model,
+    waived_culprit_groups,
+    with_graphs,
+)
 from verif.diagnose.hypotheses import hypotheses, is_derived
 from verif.diagnose.hypotheses.misreading import Hypothesis
 from verif.diagnose.race import Claim, explanations
 from verif.diagnose.separation import Passes
+from verif.diagnose.structure import GraphPasses
 from verif.diagnose.symptoms import symptoms_of
 from verif.ops import is_known, operator_named
 from verif.ops.kit.operator import Operator
@@ -30,9 +45,23 @@ def diagnose(
     terms: Terms,
     catalogue: Catalogue = lambda operator: operator.catalogue,
 ) -> Diagnosis:
-    by_operator: dict[str, list[Judged]] = defaultdict(list)
-    for pair in smallest_first(verdicts):
-        by_operator[pair[0].op].append(pair)
+    singles = [pair for pair in verdicts if not pair[0].is_graph]
+    diagnosis = _of_operators(singles, outcome_of, terms, catalogue)
+    if graphs := smallest_first(pair for pair in verdicts if pair[0].is_graph):
+        alone = Alone(singles, terms.strict)
+        diagnosis = _with_graphs(diagnosis, graphs, alone, outcome_of, terms, catalogue)
+    return Diagnosis(
+        tuple(sorted(diagnosis.findings, key=_best_first)),
+        tuple(sorted(diagnosis.patterns, key=lambda pattern: pattern.op)),
+        gravest_first(diagnosis.groups, verdicts),
+        gravest_first(diagnosis.tolerated_groups, verdicts),
+    )
+
+
+def _of_operators(
+    verdicts: Sequence[Judged], outcome_of: OutcomeOf, terms: Terms, catalogue: Catalogue
+) -> Diagnosis:
+    by_operator = split(smallest_first(verdicts), lambda pair: pair[0].op)
     findings = [
         finding
         for op, judged in by_operator.items()
@@ -46,13 +75,46 @@ def diagnose(
     groups = failure_groups(_failures(verdicts, terms), of_failures, verdicts, observe, passes)
     lesser_groups = tolerated_groups(_tolerated(verdicts, terms), of_tolerated, passes)
     findings = [*_upheld(of_failures, groups), *of_tolerated]
-    findings.sort(key=lambda each: (each.tolerated, each.tentative, -len(each.cases), each.op))
     patterns = (
-        pattern
-        for _, judged in sorted(by_operator.items())
-        for pattern in _patterns(judged, findings, passes, terms)
+        p for each in by_operator.values() for p in _patterns(each, findings, passes, terms)
     )
     return Diagnosis(tuple(findings), tuple(patterns), groups, lesser_groups)
+
+
+def _with_graphs(
+    known: Diagnosis,
+    graphs: Sequence[Judged],
+    alone: Alone,
+    outcome_of: OutcomeOf,
+    terms: Terms,
+    catalogue: Catalogue,
+) -> Diagnosis:
+    """Faults of rewriting are tried only on the graphs that no single operator explains."""
+    failures, passes = _failures(graphs, terms), GraphPasses(graphs, terms.strict)
+    of_models = list(filter(is_about_its_model, failures))
+    blamed = [(graph, culprit) for graph in of_models if (culprit := culprit_of(graph, alone))]
+    explained = {graph[0].id for graph, _ in blamed}
+    left = [pair for pair in of_models if pair[0].id not in explained]
+    evidence = [*left, *(pair for pair in graphs if pair[1].status is Status.PASS)]
+    findings = list(_findings(operator_named(GRAPH), evidence, outcome_of, terms, catalogue))
+    grouping = GraphGrouping(alone, passes, partial(symptoms_of, outcome_of, terms))
+    groups = (
+        *with_graphs(known.groups, blamed),
+        *waived_culprit_groups(blamed),
+        *grouping.groups(left, findings),
+        *by_message([pair for pair in failures if not is_about_its_model(pair)], passes),
+    )
+    findings = list(_upheld(findings, groups))
+    return Diagnosis(
+        (*known.findings, *findings),
+        (*known.patterns, *_patterns(graphs, findings, passes, terms)),
+        groups,
+        known.tolerated_groups + tolerated_groups(_tolerated(graphs, terms), (), passes),
+    )
+
+
+def _best_first(finding: Finding) -> tuple[object, ...]:
+    return finding.tolerated, finding.tentative, -len(finding.cases), finding.op
 
 
 def _upheld(findings: Sequence[Finding], groups: Sequence[Group]) -> Iterator[Finding]:
@@ -96,7 +158,8 @@ def _ties(
 ) -> list[list[Claim]]:
     """Hypotheses are tried only if the catalogue leaves some of the `wrong` results unexplained."""
     ties = list(explanations(evidence, known, evidence.failures))
-    if not wrong.difference(*(tie[0].explained for tie in ties)):
+    # Hypotheses misread one call, and each would carry a graph's bound again.
+    if operator.name == GRAPH or not wrong.difference(*(tie[0].explained for tie in ties)):
         return ties
     firm = [tie for tie in ties if not tie[0].is_tentative]
     settled = frozenset[str]().union(*(tie[0].explained for tie in firm))

@@ -48,7 +48,7 @@ class Group:
     """What is wrong, as far as the evidence goes."""
     operators: tuple[str, ...]
     cases: tuple[str, ...]
-    """Smallest first."""
+    """Smallest first, but for graphs that are here because of one operator, which come last."""
     rule: str | None = None
     """What sets them apart from the passes, if anything does."""
     faults: tuple[str, ...] = ()

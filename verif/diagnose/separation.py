@@ -37,21 +37,22 @@ class Separation:
     failures: int
     tiny_exceptions: int
     """Further ones, whose outputs are too small to count against the rule."""
+    of_graphs: bool = False
 
     @property
     def text(self) -> str | None:
-        rule = " and ".join(self.terms)
+        rule, noun = " and ".join(self.terms), "graph" if self.of_graphs else "model"
         if self.exceptions:
             tally = (
                 f"{self.failures} here, against {self.exceptions + self.tiny_exceptions} passing"
             )
-            return f"models with {rule} ({tally})" if rule else None
+            return f"{noun}s with {rule} ({tally})" if rule else None
         proviso = ", except for tiny ones" if self.tiny_exceptions else ""
         if not rule:
-            return f"no valid model of the operator passes{proviso}"
+            return None if self.of_graphs else f"no valid model of the operator passes{proviso}"
         if self.failures < _ENOUGH_CASES:
-            return f"no model with {rule} passes{proviso}"
-        return f"every model with {rule}{proviso}"
+            return f"no {noun} with {rule} passes{proviso}"
+        return f"every {noun} with {rule}{proviso}"
 
 
 class _Term(NamedTuple):

@@ -7,15 +7,22 @@ from typing import Any
 
 from verif.check.attributes import leaves
 from verif.check.features import FEATURES
+from verif.core.call import USUAL_DATA
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.errors import one_line
 from verif.core.tensor import TensorSpec
-from verif.suite.read import StoredCase
+from verif.suite.read import StoredCall
 
 TYPE = "type"
 DATA = "data"
 MANY_AXES = "a tensor of five or more axes"
+_UNREMARKABLE = {
+    f"{DATA} = {USUAL_DATA}",
+    FEATURES["graphs"].description,
+    "several batches",
+    "a zero point",
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Traits:
     sizes: dict[str, float]
 
 
-def traits_of(stored: StoredCase) -> Traits:
+def traits_of(stored: StoredCall) -> Traits:
     case, attributes = stored.case, stored.settings
     features = {each.description for each in FEATURES.values() if each.is_used_by(case)}
     features.update(text for text, holds in _forms(case).items() if holds)
@@ -45,16 +52,24 @@ def traits_of(stored: StoredCase) -> Traits:
     sizes = _sizes(case)
     at_default = frozenset(name for name, v in stored.defaults.items() if attributes[name] == v)
     for name in stored.defaults.keys() - at_default:
-        features.add(f"{name} other than {_text(stored.defaults[name])}")
+        features.add(f"{name} other than {value_text(stored.defaults[name])}")
     for name, value in attributes.items():
         numbers = [each for each in leaves(value) if type(each) in (int, float)]
-        (numeric if numbers else settings)[name] = _text(value)
+        (numeric if numbers else settings)[name] = value_text(value)
         if numbers:
             sizes[f"{name} (its largest)" if isinstance(value, tuple) else name] = max(numbers)
             features.update(_oddities(name, numbers))
     return Traits(
-        _type_classes(case.dtype), frozenset(features), settings, numeric, at_default, sizes
+        type_classes(case.dtype), frozenset(features), settings, numeric, at_default, sizes
     )
+
+
+def conditions_of(call: StoredCall) -> frozenset[str]:
+    """What it asks of its operator beyond the plainest case in its type."""
+    traits = traits_of(call)
+    chosen = traits.settings.keys() - traits.at_default - {TYPE}
+    settings = {f"{name} = {traits.settings[name]}" for name in chosen}
+    return frozenset(settings | traits.features) - _UNREMARKABLE
 
 
 def _forms(case: Case) -> dict[str, bool]:
@@ -83,7 +98,7 @@ def _has_zero_point(spec: TensorSpec) -> bool:
     return bool(spec.quantization and any(spec.quantization.zero_point))
 
 
-def _type_classes(dtype: DType) -> frozenset[str]:
+def type_classes(dtype: DType) -> frozenset[str]:
     holds = {
         "a float type": dtype.is_float,
         "a 16-bit float type": dtype.is_float and dtype.bits == 16,
@@ -116,5 +131,5 @@ def _oddities(name: str, numbers: list[float]) -> list[str]:
     return [text for text, is_so in holds.items() if is_so]
 
 
-def _text(value: Any) -> str:
+def value_text(value: Any) -> str:
     return one_line(value if isinstance(value, str) else json.dumps(value), 60)

@@ -12,6 +12,7 @@ from verif.check.waivers import Waiver
 from verif.diagnose.findings import Finding, Group, Pattern
 from verif.report.layers import LayerResult
 from verif.report.model import Report
+from verif.report.node_lines import node_lines
 from verif.report.wording import caveats, group_mismatches, shrink_command, waived_counts
 from verif.suite import schema
 from verif.suite.read import StoredCase
@@ -163,6 +164,7 @@ def _case_entry(stored: StoredCase, verdict: Verdict) -> Document:
         "message": verdict.message,
         "remark": verdict.remark,
         "disputed": stored.dispute,
+        "nodes": verdict.cause and node_lines(stored),
         "mismatches": [_mismatch_entry(mismatch) for mismatch in verdict.mismatches],
         "excesses": [
             vars(each) | {"measured": _number(each.measured)} for each in verdict.excesses

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from verif.check.judge import Status, Verdict
+from verif.core.dag import GRAPH
 from verif.diagnose.findings import Group
 from verif.report.model import Report
+from verif.report.node_lines import node_lines
 from verif.report.wording import (
     accuracy_text,
     caveats,
@@ -32,13 +34,14 @@ def render(report: Report) -> bytes:
     groups = (*report.diagnosis.groups, *report.diagnosis.tolerated_groups)
     group_of = {case_id: group for group in groups for case_id in group.cases}
     suites: dict[str, Element] = {}
-    failing = (op for group in report.diagnosis.groups for op in group.operators)
+    filed = {group: _suites_of(group, report) for group in groups}
+    failing = (op for group in report.diagnosis.groups for op in filed[group])
     for op in dict.fromkeys((*failing, *(stored.op for stored, _ in report.verdicts))):
         suites[op] = _add_suite(root, op, report)
     for stored, verdict in report.verdicts:
         _add_case(suites[stored.op], stored, verdict, group_of.get(stored.id), report)
     for op, suite in suites.items():
-        _add_groups(suite, [group for group in groups if op in group.operators], report)
+        _add_groups(suite, [group for group in groups if op in filed[group]], report)
     for element in (root, *root):
         for total, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
             element.set(total, str(len(element.findall(f".//{tag}"))))
@@ -47,6 +50,12 @@ def render(report: Report) -> bytes:
     indent(root)
     content: bytes = tostring(root, "utf-8", xml_declaration=True)
     return content + b"\n"
+
+
+def _suites_of(group: Group, report: Report) -> list[str]:
+    """Those that hold its cases. Graphs have one, whatever their operators."""
+    own = {report.judged[case_id][0].op for case_id in group.cases}
+    return [op for op in (*group.operators, GRAPH) if op in own]
 
 
 def _add_overview(root: Element, report: Report) -> None:
@@ -105,7 +114,7 @@ def _add_case(
         outcome = SubElement(case, tag, type=verdict.cause or verdict.status)
         outcome.set("message", _legal(verdict.message or verdict.status))
         lines = [group_heading(group, _OPERATORS)] if group else []
-        lines += [*reasons(stored, verdict), *verdict.printed]
+        lines += [*reasons(stored, verdict), *verdict.printed, *node_lines(stored)]
         lines.append(f"rerun: {report.commands.rerun(stored.id)}")
         outcome.text = _legal("\n".join(lines))
     elif verdict.status is not Status.PASS:

@@ -10,6 +10,7 @@ from verif.diagnose.findings import Finding, Group
 from verif.report.commands import only
 from verif.report.layers import LayerResult
 from verif.report.model import Report
+from verif.report.node_lines import node_lines
 from verif.report.page_record import record_data
 from verif.report.pictures import can_picture, picture
 from verif.report.wording import GRAVITY_WORDS, caveats, exact_text, group_facts, reasons
@@ -116,6 +117,7 @@ def _cases(report: Report, groups: dict[str, Group]) -> Document:
             "answer": verdict.answer,
             "reasons": reasons(stored, verdict),
             "printed": verdict.printed,
+            "nodes": verdict.cause and node_lines(stored),
             "group": group_of.get(stored.id),
             "findings": findings_of.get(stored.id),
             "waiver": None if verdict.waiver is None else str(verdict.waiver + 1),

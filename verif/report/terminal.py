@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from verif.check.judge import Status
+from verif.core.dag import GRAPH
 from verif.core.errors import listing, one_line
 from verif.diagnose.findings import Group
 from verif.report.layers import LayerResult
@@ -109,7 +110,8 @@ def _accuracy_lines(report: Report) -> Iterator[str]:
     rows = report.accuracy
     if len(rows) > _ACCURACY_ROWS:
         yield f"Accuracy, the worst {_ACCURACY_ROWS} of {len(rows)} rows; any report has them all"
-        rows = sorted(rows, key=lambda row: -row.accuracy.worst)[:_ACCURACY_ROWS]
+        # A graph's errors add up, and would crowd out the operators.
+        rows = sorted(rows, key=lambda row: (row.op == GRAPH, -row.accuracy.worst))[:_ACCURACY_ROWS]
     elif rows:
         yield "Accuracy"
     yield from (f"  {row.op} {row.dtype}: {accuracy_text(row)}" for row in rows)

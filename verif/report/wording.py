@@ -13,8 +13,10 @@ from verif.check.waivers import STALE_WAIVER
 from verif.core.errors import listing, one_line
 from verif.diagnose.findings import Group
 from verif.report.model import NOT_RUN, Report
+from verif.report.node_lines import node_lines
 from verif.suite.read import StoredCase
 
+_SHOWN_NODES = 12
 GRAVITY_WORDS = {
     Gravity.GARBAGE: "wrong values",
     Gravity.WRONG_SHAPE: "wrong shape",
@@ -118,6 +120,10 @@ def group_lines(group: Group, report: Report) -> Iterator[str]:
     yield from (f"{label}: {text}" for label, text in group_facts(group, report))
     smallest = group.cases[0]
     yield f"smallest: {smallest}"
+    nodes = node_lines(report.judged[smallest][0])
+    yield from (f"    {line}" for line in nodes[:_SHOWN_NODES])
+    if unshown := len(nodes[_SHOWN_NODES:]):
+        yield f"    ... and {unshown} more"
     yield from (f"    {line}" for line in reasons(*report.judged[smallest])[:3])
     yield from (f"    | {line}" for line in group.printed)
     yield f"rerun: {report.commands.rerun(smallest)}"
@@ -133,7 +139,10 @@ def shrink_command(case_id: str, report: Report) -> str | None:
 
 
 def group_mismatches(group: Group, report: Report) -> list[Mismatch]:
-    return [each for case_id in group.cases for each in report.judged[case_id][1].mismatches]
+    """Without those of graphs in an operator's group: their other nodes change its errors."""
+    judged = [report.judged[case_id] for case_id in group.cases]
+    alike = (verdict for stored, verdict in judged if stored.is_graph == judged[0][0].is_graph)
+    return [each for verdict in alike for each in verdict.mismatches]
 
 
 def error_text(group: Group, report: Report) -> str | None:

@@ -6,8 +6,13 @@ from typing import Any
 from verif.check.attributes import leaves
 from verif.check.capabilities import MEASURES, ONLY_THE_DEFAULT, TYPED_TENSORS
 from verif.check.features import FEATURES
-from verif.suite.read import StoredCase
+from verif.suite.read import StoredCall, StoredCase
 from verif.suite.schema import Document
+
+GRAPH_LIMITS: Sequence[Document] = [
+    {key: False} for key in ("graphs", "invocations", "dynamic_shapes")
+]
+"""What a harness may lack. Any other refusal of a graph whose nodes all run is a bug."""
 
 
 def plain_limits(ran: Sequence[StoredCase], format_name: str | None) -> Iterator[Document]:
@@ -16,10 +21,10 @@ def plain_limits(ran: Sequence[StoredCase], format_name: str | None) -> Iterator
     if format_name == "tosa" and profiles:
         yield {"tosa_profiles": sorted(profiles, reverse=True)}
     yield {"supported": False}
-    yield from ({key: False} for key in FEATURES if key != "refusals")
+    yield from ({key: False} for key in FEATURES if key not in ("refusals", "graphs"))
 
 
-def measured_limits(ran: Sequence[StoredCase], refused: Sequence[StoredCase]) -> Iterator[Document]:
+def measured_limits(ran: Sequence[StoredCall], refused: Sequence[StoredCase]) -> Iterator[Document]:
     """The tightest limits around what one operator ran, the likelier ones first."""
     if not (ran and refused):
         return

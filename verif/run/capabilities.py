@@ -1,19 +1,21 @@
 """Proposing limits that account for the valid models which a device refused."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from verif.check.capabilities import breach
+from verif.check.device_file import DeviceFile
 from verif.check.examination import Judged
 from verif.check.features import FEATURES
 from verif.check.judge import Status, Verdict
+from verif.core.dag import GRAPH
 from verif.core.errors import one_line
 from verif.core.toml_text import table_text, value_text
 from verif.run.appending import append_tables
-from verif.run.candidates import measured_limits, plain_limits
-from verif.suite.read import StoredCase
+from verif.run.candidates import GRAPH_LIMITS, measured_limits, plain_limits
+from verif.suite.read import StoredCall, StoredCase
 from verif.suite.schema import Document
 
 _OPERATORS_FOR_A_GENERAL_LIMIT = 10
@@ -80,26 +82,39 @@ def append_limits(
 
 
 def propose(verdicts: Sequence[Judged], format_name: str | None, types: Sequence[str]) -> Proposal:
+    """From the cases of one operator, and then from the graphs that those limits leave."""
     judged = [pair for pair in verdicts if pair[1].status is not Status.UNSUPPORTED]
-    trial = _trial_of(judged)
-    candidates = _candidates([stored for stored, _ in judged], trial, format_name)
+    cases, trial = [stored for stored, _ in judged], _trial_of(judged)
     messages = {stored.id: str(verdict.message) for stored, verdict in judged}
-    tables: list[Document] = []
-    excluded: set[str] = set()
-    for choice in _choose(candidates, trial):
-        candidate, is_general = choice.candidate, _can_be_general(choice, trial)
-        for_types = [candidate.dtype] if candidate.dtype else sorted(types)
-        tables.append(
-            {"reason": _reason(messages[case_id] for case_id in sorted(choice.explained))}
-            | ({} if is_general else {"operators": sorted(choice.operators)})
-            | ({"for_types": for_types} if for_types else {})
-            | candidate.limit
-        )
-        scope = candidate.excluded if is_general else choice.operators
-        excluded.update(*(candidate.excluded[op] for op in scope))
+
+    def tables_from(candidates: list[_Candidate]) -> list[Document]:
+        return [_table(each, trial, messages, types) for each in _choose(candidates, trial)]
+
+    def left_out_by(tables: list[Document]) -> set[str]:
+        declared = DeviceFile(limits=tables, format=format_name)
+        return {stored.id for stored in cases if declared.gap(stored)}
+
+    tables = tables_from(_candidates(cases, trial, format_name))
+    excluded = left_out_by(tables)
+    graphs = [stored for stored in cases if stored.is_graph and stored.id not in excluded]
+    tables += (further := tables_from(_graph_candidates(graphs)))
+    excluded |= left_out_by(further)
     passes = {stored.id for stored, verdict in judged if verdict.status is Status.PASS}
     counts = (excluded & trial.refused, excluded & passes, trial.refused - excluded)
     return Proposal(_merged(tables), excluded, *map(len, counts))
+
+
+def _table(
+    choice: _Choice, trial: _Trial, messages: Mapping[str, str], types: Sequence[str]
+) -> Document:
+    candidate = choice.candidate
+    for_types = [candidate.dtype] if candidate.dtype else sorted(types)
+    return (
+        {"reason": _reason(messages[case_id] for case_id in sorted(choice.explained))}
+        | ({} if _can_be_general(choice, trial) else {"operators": sorted(choice.operators)})
+        | ({"for_types": for_types} if for_types else {})
+        | candidate.limit
+    )
 
 
 def _trial_of(judged: Iterable[Judged]) -> _Trial:
@@ -124,27 +139,40 @@ def is_wrong(verdict: Verdict) -> bool:
 def _candidates(
     cases: Sequence[StoredCase], trial: _Trial, format_name: str | None
 ) -> list[_Candidate]:
-    groups: dict[tuple[str, str | None], list[StoredCase]] = defaultdict(list)
+    """A graph is no evidence for one of these. But one that went wrong must not be left out."""
+    groups: dict[tuple[str, str | None], list[StoredCall]] = defaultdict(list)
     for stored in cases:
-        groups[stored.op, None].append(stored)
-        groups[stored.op, stored.dtype].append(stored)
+        for call in stored.calls if not stored.is_graph or stored.id in trial.wrong else ():
+            groups[call.op, None].append(call)
+            groups[call.op, call.dtype].append(call)
     valid = [stored for stored in cases if not stored.case.expects_refusal]
     have_run = trial.passed | trial.wrong
     plain = list(plain_limits([s for s in valid if s.id in have_run], format_name))
 
     found: dict[tuple[str, str | None], _Candidate] = {}
     for (op, dtype), group in groups.items():
-        ran = [s for s in group if s.id in have_run and not s.case.expects_refusal]
-        refused = [stored for stored in group if stored.id in trial.refused]
+        ran = [s for s in group if s.whole.id in have_run and not s.case.expects_refusal]
+        refused = [call.whole for call in group if call.whole.id in trial.refused]
         # Only a refusal of an ordinary model suggests that the operator or type is lacking.
         may_lack = not all(map(_is_unusual, refused))
         usable = (limit for limit in plain if may_lack or "supported" not in limit)
         for limit in (*usable, *measured_limits(ran, refused)):
             candidate = _Candidate(limit, dtype, is_measured=limit not in plain)
             found.setdefault((value_text(limit), dtype), candidate).excluded[op].update(
-                s.id for s in group if "supported" in limit or breach(limit, s, format_name)
+                s.whole.id for s in group if "supported" in limit or breach(limit, s, format_name)
             )
     return list(found.values())
+
+
+def _graph_candidates(graphs: Sequence[StoredCase]) -> list[_Candidate]:
+    found = []
+    for dtype in (None, *sorted({stored.dtype for stored in graphs})):
+        for limit in GRAPH_LIMITS:
+            found.append(_Candidate(limit, dtype, is_measured=False))
+            found[-1].excluded[GRAPH].update(
+                s.id for s in graphs if dtype in (None, s.dtype) and breach(limit, s, None)
+            )
+    return found
 
 
 def _is_unusual(stored: StoredCase) -> bool:

@@ -21,8 +21,9 @@ def append_waivers(path: Path, verdicts: Iterable[Judged], terms: Terms) -> int:
     groups: dict[object, dict[str, Verdict]] = defaultdict(dict)
     for stored, verdict in verdicts:
         is_waivable = verdict.status is not Status.MISSING and verdict.cause != STALE_WAIVER
-        written = (w for w in terms.declared.waivers if w.covers(stored.case))
-        if verdict.fails(terms.strict) and is_waivable and all(w.excess(verdict) for w in written):
+        case, written = stored.case, terms.declared.waivers
+        excesses = (each.excess(case, verdict) for each in written if each.reaches(case))
+        if verdict.fails(terms.strict) and is_waivable and all(excesses):
             alike = (stored.dtype, _gravity(verdict)) if verdict.mismatches else None
             groups[stored.op, verdict.cause, alike][stored.id] = verdict
     append_tables(path, "".join(map(_waiver, groups.values())), "[[waivers]]")

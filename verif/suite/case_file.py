@@ -99,7 +99,7 @@ def parse_case(document: Document) -> Case:
     )
     if "graph" not in document:
         return case
-    return case.but(dag=parse_dag(document["graph"], case.by_invocation(entries)[0]))
+    return case.but(dag=parse_dag(document["graph"], case, [each["name"] for each in entries]))
 
 
 def parse_defaults(document: Document) -> dict[str, Any]:

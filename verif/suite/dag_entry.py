@@ -1,12 +1,13 @@
 """The nodes of a graph case as its `case.json` has them, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from verif.core.attributes import Untyped
 from verif.core.case import Case
-from verif.core.dag import CallNode, Dag
+from verif.core.dag import GRAPH, CallNode, Dag
 from verif.core.dtypes import DType
 from verif.core.errors import InputError, one_line
+from verif.core.tensor import TensorSpec
 from verif.suite.schema import Document
 from verif.suite.tensor_entry import frozen, parse_spec, spec_entry
 
@@ -26,6 +27,7 @@ def dag_entry(dag: Dag, operand_names: Sequence[str]) -> Document:
         outputs = zip(results, case.outputs, strict=True)
         nodes.append(
             {
+                "id": case.id,
                 "op": case.op,
                 "dtype": case.dtype,
                 "attributes": case.attributes.stated,
@@ -44,32 +46,50 @@ def dag_entry(dag: Dag, operand_names: Sequence[str]) -> Document:
     }
 
 
-def parse_dag(entry: Document, operands: Sequence[Document]) -> Dag:
-    """`operands` are the entries of one invocation's."""
-    numbers = {each["name"]: number for number, each in enumerate(operands)}
-    specs = [parse_spec(each) for each in operands]
+def parse_dag(entry: Document, whole: Case, operand_names: Sequence[str]) -> Dag:
+    """`whole` is the case without its nodes. An `InputError` says how the two disagree."""
+    later = len(whole.inputs) - len(whole.inputs) // whole.invocations
+    if any(spec.constant for spec in whole.operands[len(whole.operands) - later :]):
+        raise InputError("a constant stands among the inputs of a later invocation")
+    first = whole.invocation()
+    numbers: dict[str, int] = {}
+    specs: list[TensorSpec] = []
+
+    def define(names: Iterable[str], made: Iterable[TensorSpec]) -> None:
+        for name, spec in zip(names, made, strict=False):
+            if numbers.setdefault(name, len(specs)) != len(specs):
+                raise InputError(f"the graph has two tensors named {one_line(name)}")
+            specs.append(spec)
 
     def numbered(names: Sequence[str]) -> tuple[int, ...]:
         if unknown := [name for name in names if name not in numbers]:
-            raise InputError(f"a graph uses the tensor {one_line(unknown[0])} before it is made")
+            raise InputError(f"the graph uses the tensor {one_line(unknown[0])} before it is made")
         return tuple(numbers[name] for name in names)
 
+    define(operand_names, first.operands)
+    ranges = tuple(frozen(entry.get("ranges", {}).get(name)) for name in numbers)
     nodes = []
     for node in entry["nodes"]:
         inputs = numbered(node["inputs"])
-        case = Case(
-            id=node["op"],
-            op=node["op"],
-            dtype=DType(node["dtype"]),
-            operands=tuple(specs[tensor] for tensor in inputs),
-            outputs=tuple(map(parse_spec, node["outputs"])),
-            attributes=Untyped({key: frozen(each) for key, each in node["attributes"].items()}),
-            tags=tuple(node.get("tags", ())),
-            data=node["data"],
-        )
+        case = _parse_node(node, tuple(specs[tensor] for tensor in inputs))
         nodes.append(CallNode(case, inputs))
-        for output, spec in zip(node["outputs"], case.outputs, strict=True):
-            numbers[output["name"]] = len(specs)
-            specs.append(spec)
-    ranges = (frozen(entry.get("ranges", {}).get(each["name"])) for each in operands)
-    return Dag(tuple(nodes), numbered(entry["outputs"]), tuple(ranges))
+        define((output["name"] for output in node["outputs"]), case.outputs)
+    outputs = numbered(entry["outputs"])
+    if min(outputs) < len(first.operands) or tuple(specs[at] for at in outputs) != first.outputs:
+        raise InputError("the case's outputs are not those that the graph's nodes make")
+    return Dag(tuple(nodes), outputs, ranges)
+
+
+def _parse_node(node: Document, operands: tuple[TensorSpec, ...]) -> Case:
+    if node["op"] == GRAPH:
+        raise InputError("a node of the graph is itself a graph")
+    return Case(
+        id=node["id"],
+        op=node["op"],
+        dtype=DType(node["dtype"]),
+        operands=operands,
+        outputs=tuple(map(parse_spec, node["outputs"])),
+        attributes=Untyped({key: frozen(each) for key, each in node["attributes"].items()}),
+        tags=tuple(node.get("tags", ())),
+        data=node["data"],
+    )

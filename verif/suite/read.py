@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 
 from verif.core.answer import Answer
 from verif.core.case import Case
+from verif.core.dag import GRAPH
 from verif.core.dtypes import Array
 from verif.core.errors import InputError, one_line
 from verif.core.limits import JSON_SIZE_LIMIT
@@ -31,6 +32,7 @@ from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, has_own_tags, rea
 from verif.suite.publish import displaced_suites
 from verif.suite.schema import Document
 from verif.suite.source_model import SourceModel
+from verif.suite.stored_node import StoredNode, stored_nodes
 
 FILE_SIZE_LIMIT = 2**30
 
@@ -77,6 +79,7 @@ class StoredCase:
             or document["tags"] != [tag for tag in self.tags if tag not in self.manifest_only_tags]
             or document["models"].keys() != self.witnesses.keys()
             or (document["expect"] == "refusal") != ("rule" in document)
+            or (document["op"] == GRAPH) != ("graph" in document)
             or (document["expect"] == "result") != bool(answers)
             or any(len(document[side]) % invocations for side in ("inputs", "outputs"))
             or any(
@@ -94,7 +97,31 @@ class StoredCase:
 
     @cached_property
     def case(self) -> Case:
-        return parse_case(self.document | {"tags": self.tags})
+        document = self.document
+        try:
+            return parse_case(document | {"tags": self.tags})
+        except InputError as error:
+            path = f"{self._folder.path}/{CASE_FILE}"
+            raise InputError(f"{path} contradicts itself: {error}") from error
+
+    @property
+    def is_graph(self) -> bool:
+        return self.op == GRAPH
+
+    @cached_property
+    def nodes(self) -> list[StoredNode]:
+        """Empty unless it is a graph."""
+        return list(stored_nodes(self)) if self.is_graph else []
+
+    @property
+    def calls(self) -> "Sequence[StoredCall]":
+        """Its nodes, or else itself."""
+        return self.nodes or [self]
+
+    @property
+    def whole(self) -> "StoredCase":
+        """The case that a call belongs to."""
+        return self
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -163,6 +190,9 @@ class StoredCase:
         if values.shape != shape or values.dtype != storage:
             raise InputError(f"{path} does not have the shape and type that {CASE_FILE} states")
         return values
+
+
+StoredCall = StoredCase | StoredNode
 
 
 @dataclass(frozen=True)

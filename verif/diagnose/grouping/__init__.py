@@ -46,8 +46,8 @@ def failure_groups(
     groups += crash_groups(caused_by(*_CRASHES), passes)
     groups += refusal_groups(caused_by("refused"), verdicts, passes)
     groups += _illegal_models_run(caused_by("not_refused"), findings)
-    groups += _by_message(_outside(groups, failures), passes)
-    return _gravest_first(groups, failures)
+    groups += by_message(_outside(groups, failures), passes)
+    return tuple(groups)
 
 
 def tolerated_groups(
@@ -58,7 +58,7 @@ def tolerated_groups(
     for remark, same in split(_outside(groups, results), lambda pair: pair[1].remark).items():
         groups.append(group_of(same, str(remark).removeprefix("tolerated: "), passes))
     groups += _illegal_models_run(_outside(groups, tolerated), findings)
-    return _gravest_first(groups, tolerated)
+    return tuple(groups)
 
 
 def _outside(groups: Iterable[Group], cases: Sequence[Judged]) -> list[Judged]:
@@ -92,7 +92,7 @@ def _illegal_models_run(cases: Sequence[Judged], findings: Sequence[Finding]) ->
     yield replace(group, faults=tuple(dict.fromkeys(names)))
 
 
-def _by_message(cases: Sequence[Judged], passes: Passes) -> Iterator[Group]:
+def by_message(cases: Sequence[Judged], passes: Passes) -> Iterator[Group]:
     def key(judged: Judged) -> tuple[object, ...]:
         cause, message = judged[1].cause, judged[1].message or ""
         return cause, _TITLES.get(
@@ -105,7 +105,7 @@ def _by_message(cases: Sequence[Judged], passes: Passes) -> Iterator[Group]:
         yield group_of(same, title, None if first.cause == STALE_WAIVER else passes)
 
 
-def _gravest_first(groups: Iterable[Group], cases: Sequence[Judged]) -> tuple[Group, ...]:
+def gravest_first(groups: Iterable[Group], cases: Sequence[Judged]) -> tuple[Group, ...]:
     illegal = {stored.id for stored, _ in cases if stored.case.expects_refusal}
 
     def order(group: Group) -> tuple[object, ...]:

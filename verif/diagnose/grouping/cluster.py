@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from verif.check.examination import Judged
@@ -29,8 +30,11 @@ def smallest_first(cases: Iterable[Judged]) -> Cluster:
 
 
 def operators_of(cases: Iterable[Judged]) -> tuple[str, ...]:
-    """The one with the most cases first."""
-    return tuple(op for op, _ in Counter(sorted(stored.op for stored, _ in cases)).most_common())
+    """The one with the most cases first. Of graphs, only those that all have, if there are any."""
+    by_case = [dict.fromkeys(call.op for call in stored.calls) for stored, _ in cases]
+    if shared := [op for ops in by_case[:1] for op in ops if all(op in each for each in by_case)]:
+        return tuple(shared)
+    return tuple(op for op, _ in Counter(sorted(chain(*by_case))).most_common())
 
 
 def group_of(cases: Sequence[Judged], title: str, passes: Passes | None, *details: str) -> Group:

@@ -18,6 +18,7 @@ async function detailNode(entry) {
       ...entry.findings.map(({ fault, claim, twins }) => ["fault", code(fault), `: ${claim}`,
         ...Object.entries(twins).map(([twin, explanation]) =>
           note("Cannot be told apart from ", code(twin), `: ${explanation}`))]),
+      entry.nodes.length > 0 && ["nodes", printout(entry.nodes)],
       entry.printed.length > 0 && ["printed", printout(entry.printed)],
       ...commandRows(entry),
     ]),

@@ -13,18 +13,20 @@ const KINDS = {
   other: { sign: "\u25cb", word: "unproven, advisory or unsupported" },
 };
 
-function unpackOutcome({ reasons = [], printed = [], findings = [], error = [], ...outcome }) {
+function unpackOutcome({
+  reasons = [], printed = [], nodes = [], findings = [], error = [], ...outcome
+}) {
   const group = groups.get(outcome.group);
   const found = findings.map((position) => report.findings[position]);
   const faults = [...new Set([...found.map(({ fault }) => fault), ...group?.faults ?? []])];
   const [distance, relative, share] = error.map(Number);
   const kind = outcome.failed ? "fail" : outcome.status in KINDS ? outcome.status : "other";
   const words = [
-    ...reasons, ...printed, ...faults, group?.title ?? "",
+    ...reasons, ...printed, ...nodes, ...faults, group?.title ?? "",
     ...found.flatMap(({ claim, twins }) => [claim, ...Object.keys(twins)]),
   ];
   return {
-    ...outcome, reasons, printed, faults, distance, relative, share, kind,
+    ...outcome, reasons, printed, nodes, faults, distance, relative, share, kind,
     findings: found,
     rank: Object.keys(KINDS).indexOf(kind),
     groupPosition: group?.position ?? groups.size,

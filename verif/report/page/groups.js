@@ -33,6 +33,7 @@ function groupNode(group, open) {
         viewLink({ group: group.key, case: smallest.id }, code(smallest.id)),
         ...smallest.reasons.slice(0, EXAMPLE_REASONS).map(
           (line) => element("p", { className: "reasons note" }, line))],
+      smallest.nodes.length > 0 && ["nodes", printout(smallest.nodes)],
       group.printed.length > 0 && ["printed", printout(group.printed)],
       ...commandRows(smallest),
     ]),
