@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.graph_samples import stored_samples
 from tests.support import Finished, generate_here, write_ideal_results
 from verif.cli import main
 
@@ -40,3 +41,9 @@ def suite(small_suite, tmp_path):
 def results(small_suite, tmp_path):
     """What a perfect device would return for the small suite."""
     return write_ideal_results(small_suite, tmp_path / "results")
+
+
+@pytest.fixture(scope="session")
+def graph_samples(tmp_path_factory):
+    """Shared, so not to be changed."""
+    return stored_samples(tmp_path_factory.mktemp("graphs"))

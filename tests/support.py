@@ -124,12 +124,12 @@ def edit_manifest(folder, change):
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
-def forge(folder, name, content):
-    """Replace a file of CASE, and give the manifest its new hash."""
-    (folder / CASE / name).write_bytes(content)
+def forge(folder, name, content, case_id=CASE):
+    """Replace a file of a case, and give the manifest its new hash."""
+    (folder / case_id / name).write_bytes(content)
 
     def rehash(manifest):
-        entry = next(entry for entry in manifest["cases"] if entry["id"] == CASE)
+        entry = next(entry for entry in manifest["cases"] if entry["id"] == case_id)
         entry["files"][name] = hashlib.sha256(content).hexdigest()
 
     edit_manifest(folder, rehash)

@@ -7,6 +7,7 @@ import pytest
 from tests.report import page_samples as full
 from tests.report.page_samples import COMMANDS, GROUPS, IDS, OPERATORS, case_id, labelled, rows
 from tests.report.samples import HOSTILE, MARKUP, checked, spoil, with_verdicts
+from tests.support import write_outcome
 from verif import __version__
 from verif.check.device_file import DeviceFile, Source
 from verif.check.examination import Terms
@@ -14,6 +15,7 @@ from verif.check.gravity import Gravity
 from verif.check.judge import Status, Verdict, failure
 from verif.check.tolerance import OwnTolerance
 from verif.check.waivers import Waiver
+from verif.core.errors import Refusal
 from verif.diagnose.findings import Diagnosis, Group
 from verif.report import record
 from verif.report.commands import Commands
@@ -224,3 +226,12 @@ def test_text_stays_text(show, small_suite, results):
     assert "<img src=x>" in page.text("#unknown")
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
     assert page.texts("a:not([href^='#'])") == ["https://example.org/1"]
+
+
+def test_a_failing_graph_shows_its_nodes(cli, browser, graph_samples, tmp_path):
+    stored = graph_samples["abs_relu5"]
+    write_outcome(tmp_path / stored.id, Refusal("no"))
+    cli("check", stored.root, tmp_path, "--filter", stored.id, "--html", tmp_path / "report.html")
+    browser.open(tmp_path / "report.html", f"#case={stored.id}")
+    for place in (".group", ".detail"):
+        assert "node 1: output_0 = relu(value_0) -> f32 2x5" in browser.text(place)
