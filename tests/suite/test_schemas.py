@@ -35,8 +35,9 @@ def test_schema_is_closed_described_and_versioned(kind):
         else:
             assert node["propertyNames"] and isinstance(node["additionalProperties"], dict)
         for name, field in node.get("properties", {}).items():
-            if "$ref" in field:
-                field = schema["definitions"][field["$ref"].rpartition("/")[2]]
+            while "$ref" in field:
+                _, section, key = field["$ref"].split("/")
+                field = schema[section][key]
             assert field.get("description"), name
 
 

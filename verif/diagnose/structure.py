@@ -145,7 +145,7 @@ def _contexts(case: Case, dag: Dag) -> dict[str, bool]:
     features = (FEATURES[key] for key in _GRAPH_FEATURES)
     return {
         "all inputs constant": not case.inputs,
-        "a node whose inputs are all constant": not fixed.isdisjoint(made),
+        "some node whose inputs are all constant": not fixed.isdisjoint(made),
         "one tensor given to several inputs of a node": any(
             len(set(node.inputs)) < len(node.inputs) for node in dag.nodes
         ),
