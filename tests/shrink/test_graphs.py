@@ -96,7 +96,7 @@ def test_the_script_gives_a_python_function_the_nodes(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     stored = stored_of(block())
     trial = bench_for(refuse, TERMS).run(stored, stored.case)
-    device = PythonFunction("wiring:run", "onnx", str(tmp_path))
+    device = PythonFunction("wiring", "onnx", "wiring:run", str(tmp_path))
     nodes, outputs, shape = loaded(tmp_path, trial, device, TERMS)["run"]()
     assert nodes[3:5] == [("add", (5, 0), {}), ("reshape", (6,), {"shape": (30, 3)})]
     assert (outputs, shape) == ((8, 9), (3, 3, 3, 3))

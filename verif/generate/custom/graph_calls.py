@@ -24,6 +24,9 @@ from verif.ops.kit.operands import require_within_limits
 from verif.ops.kit.operator import Operator
 from verif.suite.schema import Document
 
+_LEAST_REACH = 1e-30
+"""No normal float32 scale spans a range that is nearer to zero."""
+
 
 def graph_call(entry: Document, folder: Path) -> Call:
     graph = _Graph(entry, folder)
@@ -50,7 +53,8 @@ class _Input:
         with self.blamed():
             spec = tensors.spec_of(self.stated, usual, self.shape)
             ends = self.ends(spec)
-        if ends and spec.dtype.is_quantized and not spec.quantization:
+        is_open = spec.dtype.is_quantized and not spec.quantization
+        if ends and is_open and max(map(abs, ends)) > _LEAST_REACH:
             return replace(spec, quantization=spanning(spec.dtype, spec.shape, *ends).quantization)
         return spec
 
