@@ -78,6 +78,14 @@ class Call(Generic[A]):
         return len(self.values) == len(self.operands)
 
     @property
+    def changes_lengths(self) -> bool:
+        """Whether a later invocation has other lengths than the first."""
+        if self.invocations == 1:
+            return False
+        first, *later = self.in_turns([spec.shape for spec in self.inputs])
+        return any(shapes != first for shapes in later)
+
+    @property
     def inputs(self) -> tuple[TensorSpec, ...]:
         return tuple(spec for spec in self.operands if not spec.constant)
 

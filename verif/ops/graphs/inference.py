@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from verif.core.call import Call
-from verif.core.case import Case
+from verif.core.case import INVOCATIONS, Case
 from verif.core.dag import GRAPH, CallNode, Dag
 from verif.core.rule import IllegalCall, require
 from verif.core.tensor import TensorSpec
@@ -20,6 +20,9 @@ def with_inferred_nodes(call: C) -> C:
     if call.dag is None:
         raise IllegalCall.saying("a graph must have nodes")
     _require_wiring(call.dag, len(call.operands))
+    for op in call.dag.ops if INVOCATIONS in call.tags else ():
+        # Each invocation is evaluated afresh, which would give such a node wrong results.
+        require(not operator_named(op).keeps_state, f"a graph with {op} must have one invocation")
     specs, nodes = list(call.operands), []
     for place, node in enumerate(call.dag.nodes):
         operands = tuple(specs[tensor] for tensor in node.inputs)

@@ -5,6 +5,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.formats import FORMATS
@@ -24,6 +25,11 @@ def forms(types: Sequence[DType]) -> list[Form]:
     return [Form(name, types, _write_nodes, partial(_obstacle, name)) for name in FORMATS]
 
 
+def formats_of_nodes(call: Call, among: Sequence[str]) -> list[str]:
+    """Those that have a model of one invocation of the graph."""
+    return [name for name in among if _obstacle(name, call) is None]
+
+
 def _write_nodes(write: Writer, *operands: Value) -> list[Value]:
     dag, tensors = dag_of(write.case), list(operands)
     opset = _common_opset(write.case) if write.format == "onnx" else _USUAL_OPSET
@@ -40,7 +46,7 @@ def _write_node(graph: Graph, format_name: str, case: Case, given: Sequence[Valu
     return write_call(own, graph, case, given)
 
 
-def _obstacle(format_name: str, case: Case) -> str | None:
+def _obstacle(format_name: str, case: Call) -> str | None:
     nodes = [node.case for node in dag_of(case).nodes]
     for node in nodes:
         if reason := operator_named(node.op).obstacle(node, format_name):
@@ -52,7 +58,7 @@ def _obstacle(format_name: str, case: Case) -> str | None:
     return None
 
 
-def _common_opset(case: Case) -> int:
+def _common_opset(case: Call) -> int:
     return max(_alone(node.case, _USUAL_OPSET).opset for node in dag_of(case).nodes)
 
 

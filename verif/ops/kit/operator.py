@@ -25,6 +25,7 @@ from verif.ops.kit.arithmetic.response import Response
 from verif.ops.kit.calls import usual_words
 from verif.ops.kit.faults import acceptance_faults
 from verif.ops.kit.nodes import forms as models
+from verif.ops.kit.nodes.outline import outline
 from verif.ops.kit.nodes.reading import Reader
 from verif.ops.kit.operands import (
     Operand,
@@ -67,7 +68,8 @@ class Operator:
     keeps_state: bool = False
     """Whether a call may have several invocations.
 
-    `infer`, `calibrate`, `words` and the forms then get one of them. The rest get the whole case.
+    `infer`, `calibrate`, `words` and the forms then get one of them, which has the tag
+    `invocations`. The rest get the whole case.
     """
 
     # Its results.
@@ -170,10 +172,8 @@ class Operator:
             tags += (INVOCATIONS,) * (call.invocations > 1)
             call = call.but(tags=tuple(dict.fromkeys(tags)))
         shape = (call.inputs or call.operands)[0].shape
-        own = (
-            *self.words(call.invocation()),
-            f"invoked{call.invocations}" * (call.invocations > 1),
-        )
+        is_counted = call.invocations > 1 and not (call.dag and call.label)
+        own = (*self.words(call.invocation()), f"invoked{call.invocations}" * is_counted)
         words = (self.name, shape_name(shape), call.dtype, *own, *call.label)
         fields: dict[str, Any] = {"id": "_".join(filter(None, words)), "op": self.name}
         fields["meant_for"] = tuple(name for name in call.meant_for if name in formats)
@@ -275,7 +275,10 @@ class Operator:
             return "the format has no such operator"
         if format_name not in case.meant_for:
             return case.rule.elsewhere if case.rule else "the case is another format's"
-        return models.obstacle(forms, case.invocation())
+        reason = models.obstacle(forms, case.invocation())
+        if reason is None and case.changes_lengths:
+            return self._obstacle_to_resizing(case, format_name)
+        return reason
 
     def formats_of(self, case: Case, among: Iterable[str] = FORMATS) -> list[str]:
         """Those in which the case has a model."""
@@ -287,6 +290,18 @@ class Operator:
         forms = [form for form in self.forms if form.format == format_name]
         graph.finish(models.write_call(forms, graph, case, graph.operands))
         return graph
+
+    def _obstacle_to_resizing(self, case: Case, format_name: str) -> str | None:
+        """One model must serve all the invocations, so each of them alone must get that model."""
+        outlines = []
+        for turn in map(case.invocation, range(case.invocations)):
+            turn = case.but(**vars(self.calibrate(turn)))
+            if reason := self.obstacle(turn, format_name):
+                return reason
+            zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in turn.operands]
+            outlines.append(outline(self.graph(turn, zeros, format_name), format_name))
+        is_same = all(each == outlines[0] for each in outlines)
+        return None if is_same else "its model states a length that changes between invocations"
 
     def _cases_of(self, calls: Iterable[Call]) -> list[Case]:
         """A call that is listed twice is one case, with the tags of both.
@@ -314,7 +329,7 @@ class Operator:
 
     def _completed_invocations(self, call: Call) -> Call:
         require(self.keeps_state, f"{self.name} keeps no state, so it has one invocation")
-        first = self.completed(call.invocation())
+        first = self.completed(call.invocation().tagged(INVOCATIONS))
         whole = first.invoked(call.invocations)
         filled = tuple(map(or_else, call.operands, whole.operands))
         is_alike = len(call.operands) == len(whole.operands) and all(
@@ -328,7 +343,7 @@ class Operator:
             outputs = tuple(spec for turn in turns for spec in self.completed(turn).outputs)
             whole = whole.but(operands=filled, outputs=outputs)
         require_within_limits((*whole.operands, *whole.outputs))
-        return whole.but(values=call.values)
+        return whole.but(values=call.values, tags=call.tags)
 
     def _as_stated(self, inferred: TensorSpec, stated: TensorSpec) -> TensorSpec:
         _require_type(stated.dtype, [inferred.dtype], "the output's type")
