@@ -73,10 +73,12 @@ def _selected(graph: Builder, result: Tensor, operands: Sequence[Tensor]) -> lis
     require(not result.spec.dynamic, "the result must have a first element")
     element = graph("slice", result, begin=(0,) * rank, size=(1,) * rank) if rank else result
     element = graph("reshape", element, shape=(1,) * max(len(operands[0].shape), 1))
-    if element.spec.dtype is not dtype:
+    true = graph.input(operands[0].shape, (1, 1), DType.BOOL)
+    if element.spec.dtype is DType.BOOL is not dtype:  # TOSA cannot cast it to a float.
+        true, element = graph("logical_or", true, element), graph.input(operands[0].spec)
+    elif element.spec.dtype is not dtype:
         require(not result.spec.dtype.is_float, "a cast must not round")
         element = graph("cast", element, result=dtype)
-    true = graph.input(operands[0].shape, (1, 1), DType.BOOL)
     return [result, *(graph("select", true, each, element, dtype=dtype) for each in operands)]
 
 
