@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypeVar
 
 from verif.core.call import Call
@@ -40,6 +41,7 @@ def infer(call: Call) -> Sequence[TensorSpec]:
     return with_inferred_nodes(call).outputs
 
 
+@lru_cache(maxsize=256)  # Each step of a build asks again for each invocation's nodes.
 def _again(case: Case, operands: tuple[TensorSpec, ...]) -> Case:
     call = Call(case.dtype, operands, case.attributes, case.outputs, data=case.data)
     again = operator_named(case.op).case_of(call)

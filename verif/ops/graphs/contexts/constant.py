@@ -1,19 +1,26 @@
 """Constant operands, which a runtime folds with other code than its kernels'."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from verif.core.answer import Computation
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.rule import IllegalCall
 from verif.ops import operator_named
-from verif.ops.graphs.builder import Builder, Tensor
+from verif.ops.graphs.builder import Builder
 from verif.ops.graphs.contexts.examples import Examples
-from verif.ops.graphs.contexts.writing import Inapplicable, first_lossless, operands_for
-from verif.ops.graphs.evaluation import rounds
+from verif.ops.graphs.contexts.writing import (
+    Inapplicable,
+    alone,
+    first_lossless,
+    operands_for,
+    require_bounds_on_sample,
+)
+from verif.ops.graphs.evaluation import computation_of, rounds
 
 _INTEGERS = (DType.I32, DType.I8)
 _LIVE_RANGE = (0, 1)
@@ -27,28 +34,32 @@ def constant(examples: Examples) -> list[Call]:
 
 
 def _calls(examples: Examples) -> Iterator[Call]:
-    usual = examples.usual_type
-    folded = [examples.best, *_with_other_attributes(examples)]
-    for dtype in _INTEGERS:
-        if dtype is not usual and examples.ranked(dtype):
-            folded.append(examples.ranked(dtype)[-1])  # With luck, in yet another shape.
-            break
-    if usual is not DType.QI8:  # Where nothing is rounded, the scales play no part.
-        folded += filter(rounds, examples.ranked(DType.QI8)[:1])
-    for number, case in enumerate(folded):
+    best = examples.best
+    for case in (best, *_further(examples)):
         for frozen in _frozen(case, range(len(case.operands))):
             call = _folded(frozen)
-            yield call.variant("other") if number and case.dtype is usual else call
-    if _live_count(best := examples.best) > 1 and not best.operands[0].constant:
+            yield call.variant("other") if case is not best and case.dtype is best.dtype else call
+    if _live_count(best) > 1 and not best.operands[0].constant:
         for frozen in _frozen(best, [0]):
-            graph = Builder(best.dtype)
-            outputs = graph.add(best.op, frozen, operands_for(graph, frozen))
-            yield graph.call(*outputs).variant("first")
+            yield alone(frozen).variant("first")
 
 
-def _with_other_attributes(examples: Examples) -> list[Case]:
+def _further(examples: Examples) -> Iterator[Case]:
+    """Calls in an integer type, with other attributes, and quantized."""
     best, *others = examples.ranked(examples.usual_type)
-    return [case for case in others if case.attributes != best.attributes][:1]
+    types = (dtype for dtype in _INTEGERS if dtype is not best.dtype)
+    integer = next((case for dtype in types for case in reversed(examples.ranked(dtype))), None)
+    if integer:
+        yield integer
+    # Moving is the same in every type, so there the integer call serves for both.
+    if not (integer and integer.attributes != best.attributes and _moves(best)):
+        yield from [case for case in others if case.attributes != best.attributes][:1]
+    if best.dtype is not DType.QI8 and not _moves(best):
+        yield from filter(rounds, examples.ranked(DType.QI8)[:1])
+
+
+def _moves(case: Case) -> bool:
+    return computation_of(case) is Computation.MOVED
 
 
 def _live_count(case: Case) -> int:
@@ -66,21 +77,33 @@ def _frozen(case: Case, positions: Collection[int]) -> Iterator[Case]:
 
 
 def _folded(case: Case) -> Call:
-    """Some runtimes take no model without an input."""
-    return first_lossless(case, [partial(_with_live, case, meet) for meet in (_joined, _apart)])
+    """With a live input, since some runtimes take no model without one."""
+    return first_lossless(case, [partial(_joined, case), partial(_apart, case)])
 
 
-def _with_live(case: Case, meet: Callable[[Builder, Tensor], list[Tensor]]) -> Call:
+def _joined(case: Case) -> Call:
     graph = Builder(case.dtype)
     first, *others = graph.add(case.op, case, operands_for(graph, case))
-    return graph.call(*meet(graph, first), *others)
+    live = graph.input(replace(first.spec, dynamic=()), _LIVE_RANGE)
+    call = graph.call(graph("concat" if first.shape else "stack", first, live, axis=0), *others)
+    if _may_be_open(case):
+        require_bounds_on_sample(call)
+    return call
 
 
-def _joined(graph: Builder, result: Tensor) -> list[Tensor]:
-    live = graph.input(replace(result.spec, dynamic=()), _LIVE_RANGE)
-    return [graph("concat" if result.shape else "stack", result, live, axis=0)]
+def _may_be_open(case: Case) -> bool:
+    """Whether integers may leave a result so uncertain that no node can read it.
+
+    A mean of them may be rounded either way, and what follows the end of a sequence is anything.
+    """
+    if _moves(case):
+        return False
+    plain = (s.dtype for s in (*case.tensors, case.outputs[0]) if not s.quantization)
+    return any(not dtype.is_float and dtype is not DType.BOOL for dtype in plain)
 
 
-def _apart(graph: Builder, result: Tensor) -> list[Tensor]:
+def _apart(case: Case) -> Call:
+    graph = Builder(case.dtype)
+    results = graph.add(case.op, case, operands_for(graph, case))
     live = graph.input((2, 3), _LIVE_RANGE, DType.I32)
-    return [result, graph("transpose", live, perm=(1, 0))]
+    return graph.call(*results, graph("transpose", live, perm=(1, 0)))

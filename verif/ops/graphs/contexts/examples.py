@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from verif.core.call import USUAL_DATA, Call
 from verif.core.case import Case
 from verif.core.data import Stream
@@ -17,7 +15,7 @@ from verif.core.dtypes import DType
 from verif.ops.kit.operator import Operator
 
 _USUAL_TYPES = (DType.F32, DType.QI8, DType.I32, DType.I8, DType.BOOL)
-_MOST_DRAWS = 24
+_MOST_DRAWS = 16
 _SHORTLIST = 3
 _FEWEST_ELEMENTS, _MOST_ELEMENTS = 20, 400
 
@@ -72,7 +70,8 @@ def _flaws(call: Call) -> int:
     numbers = [abs(each) for each in call.attributes.stated.values() if isinstance(each, float)]
     return (
         2 * (largest.size < _FEWEST_ELEMENTS)
-        + 2 * int(np.searchsorted([_MOST_ELEMENTS, 4 * _MOST_ELEMENTS], largest.size))
+        + 2 * (largest.size > _MOST_ELEMENTS)
+        + 2 * (largest.size > 4 * _MOST_ELEMENTS)
         + (len(largest.shape) < 2)
         + any(1 in spec.shape for spec in call.tensors)
         + bool(call.parameters)

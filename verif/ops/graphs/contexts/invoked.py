@@ -1,6 +1,6 @@
 """Further invocations of one loaded model, with other data and, if it can be, other lengths."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,9 +10,8 @@ from verif.core.dag import GRAPH
 from verif.core.rule import IllegalCall
 from verif.core.tensor import TensorSpec
 from verif.ops import operator_named
-from verif.ops.graphs.builder import Builder
 from verif.ops.graphs.contexts.examples import Examples
-from verif.ops.graphs.contexts.writing import Inapplicable, as_case, operands_for
+from verif.ops.graphs.contexts.writing import Inapplicable, alone, as_case
 
 _Growth = Mapping[int, int]
 """From a length to the step by which it can grow. Equal lengths are taken to belong together."""
@@ -32,7 +31,7 @@ def invoked(examples: Examples) -> list[Call]:
                 call = _resized(case, growth)
                 if set(operator_named(GRAPH).formats_of(as_case(call), formats)) == formats:
                     return [call]
-    return [_alone(examples.best).invoked(2)]
+    return [alone(examples.best).invoked(2)]
 
 
 def _growths(case: Case) -> Iterator[_Growth]:
@@ -67,11 +66,6 @@ def _grown(case: Case, growth: _Growth, steps: int) -> tuple[TensorSpec, ...]:
 
 def _resized(case: Case, growth: _Growth) -> Call:
     first, *later = (_grown(case, growth, steps) for steps in _STEPS)
-    inputs: Sequence[TensorSpec] = [spec for each in later for spec in each if not spec.constant]
-    call = _alone(case.but(operands=first))
+    inputs = [spec for each in later for spec in each if not spec.constant]
+    call = alone(case.but(operands=first))
     return call.but(operands=(*call.operands, *inputs), invocations=len(_STEPS))
-
-
-def _alone(case: Case) -> Call:
-    graph = Builder(case.dtype)
-    return graph.call(*graph.add(case.op, case, operands_for(graph, case)))

@@ -16,6 +16,7 @@ from verif.ops.graphs.contexts.writing import (
     operands_for,
 )
 
+_FINITE = (-8, 8)
 _Maker = Callable[[Builder, Tensor], Tensor]
 _Reader = Callable[[Builder, Tensor, Sequence[Tensor]], list[Tensor]]
 
@@ -40,8 +41,10 @@ def _rereadable(case: Case) -> list[int]:
 def _rereading(case: Case, make: _Maker, read: _Reader) -> Call:
     graph = Builder(case.dtype)
     operands, positions = operands_for(graph, case), _rereadable(case)
+    # A test for NaN draws NaNs, which no bound is carried through.
+    is_test = len(operands) == 1 and case.dtype.is_float and case.outputs[0].dtype is DType.BOOL
     for at in positions:
-        operands[at] = make(graph, operands[at])
+        operands[at] = make(graph, graph.input(case.operands[at], _FINITE if is_test else None))
     first, *others = graph.add(case.op, case, operands)
     return graph.call(*read(graph, first, [operands[at] for at in positions]), *others)
 
@@ -51,13 +54,14 @@ def _transposed(graph: Builder, like: Tensor) -> Tensor:
     require(like.shape, "a scalar has no axes")
     rank = len(like.shape)
     if rank == 1:
+        require(like.spec.dtype.is_float, "a list of lengths or of indices must keep its order")
         return graph("reverse", like, axes=(0,))
-    source = graph.input(like.spec.reshaped((like.shape[-1], *like.shape[:-1])))
+    source = graph.input(like.spec.reshaped((like.shape[-1], *like.shape[:-1])), like.ends)
     return graph("transpose", source, perm=(*range(1, rank), 0))
 
 
 def _reshaped(graph: Builder, like: Tensor) -> Tensor:
-    source = graph.input(like.spec.reshaped((1, like.spec.size)))
+    source = graph.input(like.spec.reshaped((1, like.spec.size)), like.ends)
     return graph("reshape", source, shape=like.shape)
 
 

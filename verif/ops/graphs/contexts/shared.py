@@ -11,11 +11,9 @@ from verif.core.dag import Range
 from verif.core.dtypes import DType
 from verif.core.rule import IllegalCall
 from verif.ops import operator_named
-from verif.ops.graphs.answers import require_bounds
 from verif.ops.graphs.builder import Builder
 from verif.ops.graphs.contexts.examples import Examples
-from verif.ops.graphs.contexts.writing import Inapplicable, as_case, operands_for
-from verif.ops.graphs.data import SAMPLE_SEED, drawn
+from verif.ops.graphs.contexts.writing import Inapplicable, operands_for, require_bounds_on_sample
 from verif.ops.graphs.evaluation import rounds
 
 _MOST_TRIED = 6
@@ -72,6 +70,5 @@ def _sharing(case: Case, group: Sequence[int], ends: Range | None) -> Call:
     one = graph.input(case.operands[group[0]], ends)
     operands = [one if at in group else own for at, own in enumerate(operands_for(graph, case))]
     call = graph.call(*graph.add(case.op, case, operands))
-    whole = as_case(call)
-    require_bounds(whole, drawn(whole, SAMPLE_SEED))
+    require_bounds_on_sample(call)
     return call
