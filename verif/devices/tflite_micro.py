@@ -13,7 +13,7 @@ from verif.workers.transcript import standard_error
 # Pages that stay untouched cost nothing. An arena this large also comes zeroed from the system,
 # so an output that a kernel leaves unwritten never shows an earlier case's result.
 _SPARE_BYTES = 64 << 20
-# Room for the widest type, a graph's intermediate tensors, and the kernels' scratch buffers.
+# Room for the widest type, a form's intermediate tensors, and the kernels' scratch buffers.
 _BYTES_PER_ELEMENT = 64
 _UNSUPPORTED = re.compile(
     r"Didn't find op for builtin|(not |un)(currently |yet )?(supported|implemented)"
@@ -43,8 +43,10 @@ def _load(model: bytes, case: Case) -> runtime.Interpreter:
     declared = [tuple(graph.tensors[slot].shape) for slot in graph.inputs]
     if declared * case.invocations != [spec.shape for spec in case.inputs]:
         raise NoKernel("TFLM cannot resize an input with a dynamic length")
+    nodes = [node.case for node in case.dag.nodes] if case.dag else [case]
+    elements = sum(node.elements for node in nodes)
     return runtime.Interpreter.from_bytes(
-        model, arena_size=_SPARE_BYTES + _BYTES_PER_ELEMENT * case.elements
+        model, arena_size=_SPARE_BYTES + _BYTES_PER_ELEMENT * elements
     )
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,7 @@ import tract
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.errors import NoKernel, Refusal
+from verif.core.tensor import TensorSpec
 
 _UNSUPPORTED = re.compile(
     r"unimplemented|not implemented|unsupported|not support|only support|Unknown DatumType"
@@ -26,8 +27,11 @@ _CAUSE = re.compile(r"\n\nCaused by:\n +(?:0: )?|\n +\d+: ")
 
 def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     try:
-        runnable = _compile(model, case.invocation())
-        results = [tensor for feeds in case.in_turns(inputs) for tensor in runnable.run(feeds)]
+        results = [
+            tensor
+            for runnable, feeds in zip(_runnables(model, case), case.in_turns(inputs), strict=True)
+            for tensor in runnable.run(feeds)
+        ]
     except tract.TractError as error:
         # The root cause comes last in tract's message, where a one-line report would cut it off.
         reason = "; ".join(reversed(_CAUSE.split(str(error))))
@@ -35,14 +39,21 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
     return [_to_array(tensor) for tensor in results]
 
 
-def _compile(model: bytes, case: Case) -> tract.Runnable:
-    if not any(spec.dynamic for spec in (*case.inputs, *case.outputs)):
-        return _load(model).into_model().into_runnable()
-    with suppress(tract.TractError):
-        return _load(model).into_model().into_runnable()
-    # Where tract cannot reason about symbolic lengths, it asks the application to state them.
+def _runnables(model: bytes, case: Case) -> list[tract.Runnable]:
+    """One for each invocation. They are the same unless tract must be told other lengths."""
+    try:
+        return [_load(model).into_model().into_runnable()] * case.invocations
+    except tract.TractError:
+        if not any(spec.dynamic for spec in (*case.inputs, *case.outputs)):
+            raise
+    compiled = cache(partial(_with_lengths, model))
+    return [compiled(*specs) for specs in case.in_turns(case.inputs)]
+
+
+def _with_lengths(model: bytes, *specs: TensorSpec) -> tract.Runnable:
+    """Where tract cannot reason about symbolic lengths, it asks the application to state them."""
     loaded = _load(model)
-    for index, spec in enumerate(case.inputs):
+    for index, spec in enumerate(specs):
         element_type = str(loaded.input_fact(index)).rpartition(",")[2]
         loaded.set_input_fact(index, ",".join([*map(str, spec.shape), element_type]))
     for index in range(loaded.output_count()):

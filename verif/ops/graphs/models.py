@@ -51,23 +51,31 @@ def _obstacle(format_name: str, case: Call) -> str | None:
     for node in nodes:
         if reason := operator_named(node.op).obstacle(node, format_name):
             return f"{node.op}: {reason}"
-    if format_name == "onnx":
-        opset = _common_opset(case)
-        if stranded := [node.op for node in nodes if not _suits(node, opset)]:
-            return f"{stranded[0]}: its node is not that of operator set {opset}"
+    return _obstacle_in_opsets(nodes) if format_name == "onnx" else None
+
+
+def _obstacle_in_opsets(nodes: Sequence[Case]) -> str | None:
+    """A model has one operator set, the newest that any node needs."""
+    owns = list(map(_own_opset, nodes))
+    for node, own in zip(nodes, owns, strict=True):
+        if own < (opset := max(owns)) and not _suits(node, own, opset):
+            return f"{node.op}: its node is not that of operator set {opset}"
     return None
 
 
-def _common_opset(case: Call) -> int:
-    return max(_alone(node.case, _USUAL_OPSET).opset for node in dag_of(case).nodes)
+def _common_opset(case: Case) -> int:
+    return max(_own_opset(node.case) for node in dag_of(case).nodes)
 
 
-def _suits(case: Case, opset: int) -> bool:
-    own = _alone(case, _USUAL_OPSET).opset
-    if own == opset:
-        return True
-    nodes = _alone(case, opset).all_nodes()
-    return own >= _USUAL_OPSET and not any(own < _respelt_in(node) <= opset for node in nodes)
+def _own_opset(case: Case) -> int:
+    return _alone(case, _USUAL_OPSET).opset
+
+
+def _suits(case: Case, own: int, opset: int) -> bool:
+    """Whether a call that needs only the set `own` can be written for a later one."""
+    if own < _USUAL_OPSET:
+        return False
+    return not any(own < _respelt_in(node) <= opset for node in _alone(case, opset).all_nodes())
 
 
 def _respelt_in(node: Node) -> int:

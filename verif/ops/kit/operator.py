@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -294,8 +294,8 @@ class Operator:
     def _obstacle_to_resizing(self, case: Case, format_name: str) -> str | None:
         """One model must serve all the invocations, so each of them alone must get that model."""
         outlines = []
-        for turn in map(case.invocation, range(case.invocations)):
-            turn = case.but(**vars(self.calibrate(turn)))
+        for number in range(case.invocations):
+            turn = cast(Case, self.calibrate(case.invocation(number)))
             if reason := self.obstacle(turn, format_name):
                 return reason
             zeros = [np.zeros(spec.shape, spec.dtype.storage) for spec in turn.operands]

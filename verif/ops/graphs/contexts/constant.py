@@ -22,7 +22,6 @@ from verif.ops.graphs.contexts.writing import (
 )
 from verif.ops.graphs.evaluation import computation_of, rounds
 
-_INTEGERS = (DType.I32, DType.I8)
 _LIVE_RANGE = (0, 1)
 
 
@@ -45,14 +44,12 @@ def _calls(examples: Examples) -> Iterator[Call]:
 
 
 def _further(examples: Examples) -> Iterator[Case]:
-    """Calls in an integer type, with other attributes, and quantized."""
+    """Calls in i32, with other attributes, and quantized."""
     best, *others = examples.ranked(examples.usual_type)
-    types = (dtype for dtype in _INTEGERS if dtype is not best.dtype)
-    integer = next((case for dtype in types for case in reversed(examples.ranked(dtype))), None)
-    if integer:
-        yield integer
+    integers = [] if best.dtype is DType.I32 else examples.ranked(DType.I32)[-1:]
+    yield from integers
     # Moving is the same in every type, so there the integer call serves for both.
-    if not (integer and integer.attributes != best.attributes and _moves(best)):
+    if not (_moves(best) and any(case.attributes != best.attributes for case in integers)):
         yield from [case for case in others if case.attributes != best.attributes][:1]
     if best.dtype is not DType.QI8 and not _moves(best):
         yield from filter(rounds, examples.ranked(DType.QI8)[:1])

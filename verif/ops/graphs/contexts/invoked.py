@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from verif.core.call import Call
 from verif.core.case import Case
 from verif.core.dag import GRAPH
+from verif.core.dtypes import DType
+from verif.core.formats import OUTSIDE_TOSA
 from verif.core.rule import IllegalCall
 from verif.core.tensor import TensorSpec
 from verif.ops import operator_named
 from verif.ops.graphs.contexts.examples import Examples
 from verif.ops.graphs.contexts.writing import Inapplicable, alone, as_case
+from verif.ops.graphs.evaluation import rounds
 
 _Growth = Mapping[int, int]
 """From a length to the step by which it can grow. Equal lengths are taken to belong together."""
@@ -24,14 +28,29 @@ def invoked(examples: Examples) -> list[Call]:
         raise Inapplicable("its own cases have several invocations")
     if not examples.best.inputs:
         raise Inapplicable("it has no run-time input")
+    resized = [call.variant("resized") for call in islice(_resizings(examples), 1)]
+    if not resized:
+        return [alone(examples.best).invoked(2)]
+    return [*resized, *(alone(case).invoked(2) for case in _for_fixed_lengths(examples))]
+
+
+def _for_fixed_lengths(examples: Examples) -> list[Case]:
+    """TOSA and microcontrollers cannot resize. A kernel that rounds may leave stale sums there."""
+    if not rounds(examples.best):
+        return []
+    case = (examples.ranked(DType.QI8) or [examples.best])[0]
+    return [case] if examples.operator.formats_of(case, ("tflite", "tosa")) else []
+
+
+def _resizings(examples: Examples) -> Iterator[Call]:
+    """Those for which each of the call's formats has one model that suits all the lengths."""
     for case in examples.ranked(examples.usual_type):
-        formats = set(examples.operator.formats_of(case)) - {"tosa"}  # It has no unknown lengths.
+        formats = examples.operator.formats_of(case, OUTSIDE_TOSA)
         for growth in _growths(case) if formats else ():
             with suppress(IllegalCall):
                 call = _resized(case, growth)
-                if set(operator_named(GRAPH).formats_of(as_case(call), formats)) == formats:
-                    return [call]
-    return [alone(examples.best).invoked(2)]
+                if operator_named(GRAPH).formats_of(as_case(call), formats) == formats:
+                    yield call
 
 
 def _growths(case: Case) -> Iterator[_Growth]:
