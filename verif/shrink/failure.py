@@ -36,7 +36,7 @@ class Failure:
         self._features = _features(original.stored)
         calls = _calls(original.case)
         self._elementwise = {call.op for call in calls}
-        self._elementwise -= {call.op for call in calls if not _is_elementwise(call)}
+        self._elementwise -= {call.op for call in calls if not is_elementwise(call)}
         self._faults = [fault for fault in faults if self._explains(fault, original)]
 
     def allows(self, stored: StoredCase) -> bool:
@@ -44,7 +44,7 @@ class Failure:
         original, terms = self._original.stored, self._terms
         return (
             _features(stored) <= self._features
-            and not any(c.op in self._elementwise and _broadcasts(c) for c in _calls(stored.case))
+            and not any(c.op in self._elementwise and broadcasts(c) for c in _calls(stored.case))
             and _has_answer(stored, terms) == _has_answer(original, terms)
             and not terms.declared.gap(stored)
         )
@@ -73,16 +73,16 @@ def _calls(case: Case) -> list[Case]:
     return [node.case for node in case.dag.nodes] if case.dag else [case]
 
 
-def _is_elementwise(case: Case) -> bool:
+def is_elementwise(case: Case) -> bool:
     return len({spec.shape for spec in (*case.operands, *case.outputs)}) == 1
 
 
-def _broadcasts(case: Case) -> bool:
+def broadcasts(case: Case) -> bool:
     try:
         shape = np.broadcast_shapes(*(spec.shape for spec in case.operands))
     except ValueError:
         return False
-    return shape == case.outputs[0].shape and not _is_elementwise(case)
+    return shape == case.outputs[0].shape and not is_elementwise(case)
 
 
 def _has_answer(stored: StoredCase, terms: Terms) -> bool:

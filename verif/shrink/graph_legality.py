@@ -23,6 +23,7 @@ from verif.generate.custom.subgraphs import needed_for
 from verif.ops import operator_named
 from verif.shrink.companions import guesses, integers
 from verif.shrink.draft import Change, Draft
+from verif.shrink.failure import broadcasts, is_elementwise
 from verif.shrink.graph_draft import GraphDraft
 from verif.shrink.legality import TAGS, Legality, requantized
 
@@ -118,7 +119,9 @@ def _outputs(
     if (attributes, operands) == (former.attributes, former.operands):
         return former.outputs
     with suppress(Exception):  # A plug-in may trip over an illegal call, and name no rule.
-        return _edited(former, attributes, operands, start, {}).outputs
+        case = _edited(former, attributes, operands, start, {})
+        # Else a cut of one branch would never reach the other.
+        return None if is_elementwise(former) and broadcasts(case) else case.outputs
     return None
 
 
