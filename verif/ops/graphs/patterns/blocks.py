@@ -6,24 +6,26 @@ from functools import partial
 from verif.ops.graphs.builder import Tensor
 from verif.ops.graphs.patterns.chains import Source, through, whole
 from verif.ops.graphs.patterns.flow import WIDE, Flow
-from verif.ops.graphs.patterns.table import Options, grid
+from verif.ops.graphs.patterns.table import grid
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
-_IMAGE, _CUBE, _MATRIX = Source((1, 5, 5, 3)), Source((1, 5, 5, 5)), Source((9, 7))
+_MATRIX, _SQUARE = Source((9, 7)), Source((9, 9))
+_IMAGE, _CUBE = Source((1, 5, 5, 3)), Source((1, 5, 5, 5))
 _IMAGE_NCHW, _BLOCKED = replace(_IMAGE, layout="NCHW"), Source((1, 3, 4, 16), "NCHW")
 _FEW_PIXELS = Source((3, 2, 2, 6))
 """Their means differ enough to open some gates and close others."""
 _EXCITE = "pointwise.halving.relu pointwise.doubling"
 
 
-def _siblings(flow: Flow, first: str, second: str, join: str | None = None) -> list[Tensor]:
+def _siblings(flow: Flow, chains: str, join: str | None = None) -> list[Tensor]:
     """Two chains from one input. Compilers merge their layers, or find them to be the same."""
-    both = [through(flow, flow.source, chain) for chain in (first, second)]
+    both = [through(flow, flow.source, chain) for chain in chains.split(" and ")]
     return [flow.graph(join, *both)] if join else both
 
 
-def _twins(flow: Flow, first: str, second: str) -> list[Tensor]:
+def _twins(flow: Flow, chains: str) -> list[Tensor]:
     """Two chains from two inputs. What is folded into tied weights must not reach the other."""
+    first, second = chains.split(" and ")
     other = flow.graph.input(flow.source.shape, WIDE)
     return [through(flow, flow.source, first), through(flow, other, second)]
 
@@ -51,43 +53,42 @@ def _upsample_and_concat(flow: Flow, mode: str, after: str, before: str = "") ->
     return through(flow, graph("concat", larger, lateral, axis=flow.channel_axis(x)), after)
 
 
-def _rows(names: str, *rows: tuple[str, ...]) -> list[Options]:
-    return [dict(zip(names.split(), row, strict=False)) for row in rows]
-
-
-_siblings_of = partial(_rows, "first second join")
 _SHARING = [
     _IMAGE.pattern(
         "siblings",
         _siblings,
         (F32, QI8),
-        _siblings_of(("conv relu", "conv relu"), ("conv", "pointwise", "add")),
-        _siblings_of(("conv", "conv.tied.relu6"), ("pointwise", "pointwise.small sigmoid", "mul")),
+        [{"chains": "conv relu and conv relu"}, {"chains": "conv and pointwise", "join": "add"}],
+        [
+            {"chains": "conv.unbiased and conv.unbiased.tied.relu6"},
+            {"chains": "pointwise and pointwise.small sigmoid", "join": "mul"},
+        ],
     ),
     _BLOCKED.pattern(
         "siblings",
         _siblings,
         (F32,),
-        _siblings_of(("conv batch_norm", "pointwise batch_norm", "add")),
-        _siblings_of(("conv", "conv.tied.dilated"), ("conv.relu", "conv", "sub")),
+        [{"chains": "conv batch_norm and pointwise batch_norm", "join": "add"}],
+        [
+            {"chains": "conv.unbiased and conv.unbiased.tied.dilated"},
+            {"chains": "conv.relu and conv", "join": "sub"},
+        ],
     ),
     _MATRIX.pattern(
         "siblings",
         _siblings,
         (F32, QU8),
-        _siblings_of(("matmul add", "matmul add")),
-        _siblings_of(("linear", "linear.tied relu")),
+        [{"chains": "matmul add and matmul add"}],
+        [{"chains": "linear and linear.tied relu"}],
     ),
-    _IMAGE.pattern("twins", _twins, (F32, QI8, QI16), _siblings_of(("conv mul", "conv.tied"))),
+    _IMAGE.pattern("twins", _twins, (F32, QI8, QI16), [{"chains": "conv mul and conv.tied"}]),
     _IMAGE_NCHW.pattern(
         "twins",
         _twins,
         (F32,),
-        _siblings_of(("conv batch_norm", "conv.tied batch_norm"), ("conv add", "conv.tied mul")),
+        grid(chains=("conv batch_norm and conv.tied batch_norm", "conv add and conv.tied mul")),
     ),
-    Source((9, 9)).pattern(
-        "twins", _twins, (F32, QI8), _siblings_of(("matmul mul", "matmul.tied.tb"))
-    ),
+    _SQUARE.pattern("twins", _twins, (F32, QI8), [{"chains": "matmul mul and matmul.tied.tb"}]),
 ]
 _DILATIONS = [
     Source((1, 4, 6, 5)).pattern(
@@ -118,19 +119,19 @@ _BLOCKS = [
         "squeeze_and_excite",
         _squeeze_and_excite,
         (F32, QI8, QU8, F16),
-        _rows("squeeze gate", ("mean", "sigmoid")),
+        [{"squeeze": "mean", "gate": "sigmoid"}],
     ),
     _BLOCKED.pattern(
         "squeeze_and_excite",
         _squeeze_and_excite,
         (F32,),
-        _rows("before squeeze gate", ("pointwise", "global_pool", "hard_sigmoid")),
+        [{"before": "pointwise", "squeeze": "global_pool", "gate": "hard_sigmoid"}],
     ),
     Source((1, 2, 3, 3)).pattern(
         "upsample_and_concat",
         _upsample_and_concat,
         (F32, QI8, QU8),
-        _rows("mode after", ("nearest", "conv.relu"), ("bilinear", "depthwise")),
+        [{"mode": "nearest", "after": "conv.relu"}, {"mode": "bilinear", "after": "depthwise"}],
     ),
     Source((1, 2, 2, 16), "NCHW").pattern(
         "upsample_and_concat",

@@ -18,7 +18,7 @@ Reshaped = Literal["rows", "flat", "vector", "stacked", "reversed"]
 _OFFSETS = (-3.0, 3.0)
 _FACTORS = (0.7, 1.8)
 _PADS = ((1, 0), (2, 1), (0, 1))
-"""For each spatial axis. No two are alike, and none is alike at both ends."""
+"""For each spatial axis. They differ from axis to axis, and from end to end."""
 
 
 def _operand_shape(flow: Flow, x: Tensor, along: Along) -> Shape:
@@ -29,7 +29,8 @@ def _operand_shape(flow: Flow, x: Tensor, along: Along) -> Shape:
     if along == "batch":  # It broadcasts a batch of one.
         return (max(x.shape[0], 2), *(1,) * (rank - 1))
     others = [axis for axis in range(rank) if axis != channels]
-    axis = {"rows": others[-2:][0 if rank > 3 else -1], "columns": others[-1]}.get(along, channels)
+    rows = others[-2] if rank > 3 else others[-1]  # A matrix's columns are its channels.
+    axis = {"rows": rows, "columns": others[-1]}.get(along, channels)
     leading = axis if along == "fullrank" else 0
     return (*(1,) * leading, x.shape[axis], *(1,) * (rank - 1 - axis))
 
@@ -156,7 +157,6 @@ _BINARY: Mapping[str, Options] = {
 }
 _POOL: Mapping[str, Options] = {
     "valid": {"kernel": 3},
-    "same": {"kernel": 3, "padding": "same"},
     "padded": {"kernel": 3, "padding": "explicit", "pads": (1, 1, 0, 1)},
     "ceil": {"kernel": 3, "strides": (2, 2), "ceil_mode": True},
     "counting": {"count_include_pad": True},
@@ -171,7 +171,6 @@ _PAD: Mapping[str, Options] = {
     "cropping": {"is_cropping": True},
 }
 _CLIP: Mapping[str, Options] = {
-    "relu6": {"min": 0.0, "max": 6.0},
     "positive": {"min": 1.0},
     "upper": {"min": None},
 }
