@@ -56,7 +56,9 @@ def stored_samples(folder):
     for op in UNARY:
         for length in (0, 5, 8):
             graph = Builder(DType.F32)
-            cases[f"{op}{length}"] = graph.call(graph(op, graph.input((2, length)))).dag.nodes[0].case
+            cases[f"{op}{length}"] = (
+                graph.call(graph(op, graph.input((2, length)))).dag.nodes[0].case
+            )
     request = Request(Selection((GRAPH, *UNARY), ("onnx",)), witnessed=False)
     generate(request, list(cases.values()), folder, InProcess())
     by_id = {stored.id: stored for stored in open_suite(folder).select()}

@@ -38,7 +38,7 @@ def test_operators_that_were_not_run_alone_are_not_said_to_pass(graph_samples):
     cases = [stored for stored in graph_samples.values() if stored.op != "relu"]
     (group,) = diagnosis_of(cases, misfuses).groups
     assert "passes alone" not in str(group)
-    assert "no like single-operator case of relu," in group.details[0]
+    assert group.details[0].startswith("relu did not run alone")
 
 
 def test_a_graph_joins_the_operator_that_fails_alone(graph_samples):

@@ -68,11 +68,11 @@ class GraphPasses(Passes):
         def worth(rule: _Rule) -> float:
             """How much likelier the verdicts are if the graphs that meet it have their own odds."""
             wrong, right = ((rule.graphs & each).bit_count() for each in (failed, passing))
-            if wrong < _LEAST_GRAPHS or (own := wrong / (wrong + right)) <= usual:
+            if wrong < _LEAST_GRAPHS or wrong / (wrong + right) <= usual:
                 return -math.inf
             others = _likelihood(failed.bit_count() - wrong, passing.bit_count() - right)
             gain = _likelihood(wrong, right) + others - unexplained
-            return round(gain - rule.price, 6) if own else -math.inf
+            return round(gain - rule.price, 6)
 
         unexplained = _likelihood(failed.bit_count(), passing.bit_count())
         nothing = _Rule((), failed | passing, 0.0)
@@ -123,10 +123,13 @@ def _terms_of(stored: StoredCase) -> Iterator[tuple[float, str]]:
     yield from ((_CONTEXT, text) for text, holds in _contexts(case, dag).items() if holds)
     for node, (_, results) in zip(stored.nodes, dag.with_results(), strict=True):
         yield _OPERATOR, node.op
-        yield from ((_NODE, f"{node.op} ({condition})") for condition in conditions_of(node))
+        yield from ((_NODE, f"{node.op} ({condition})") for condition in conditions_of(node).every)
         for second in _readers(dag, results):
             pair = f"{node.op} -> {dag.ops[second]}"
             yield _PAIR, pair
+            for position, tensor in enumerate(dag.nodes[second].inputs):
+                if tensor in results:
+                    yield _NODE, f"{pair} (as input {position})"
             made = list(dag.with_results())[second][1]
             yield from ((_CHAIN, f"{pair} -> {dag.ops[third]}") for third in _readers(dag, made))
 

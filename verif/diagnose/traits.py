@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from verif.check.attributes import leaves
 from verif.check.features import FEATURES
@@ -17,11 +17,9 @@ from verif.suite.read import StoredCall
 TYPE = "type"
 DATA = "data"
 MANY_AXES = "a tensor of five or more axes"
-_UNREMARKABLE = {
-    f"{DATA} = {USUAL_DATA}",
-    FEATURES["graphs"].description,
-    "several batches",
-    "a zero point",
+_ESSENTIAL_FEATURES = {
+    MANY_AXES,
+    *(each.description for key, each in FEATURES.items() if key not in ("graphs", "invocations")),
 }
 
 
@@ -51,8 +49,7 @@ def traits_of(stored: StoredCall) -> Traits:
                 settings[f"{TYPE} of {place} {index}"] = str(spec.dtype)
     sizes = _sizes(case)
     at_default = frozenset(name for name, v in stored.defaults.items() if attributes[name] == v)
-    for name in stored.defaults.keys() - at_default:
-        features.add(f"{name} other than {value_text(stored.defaults[name])}")
+    features |= _off_defaults(stored)
     for name, value in attributes.items():
         numbers = [each for each in leaves(value) if type(each) in (int, float)]
         (numeric if numbers else settings)[name] = value_text(value)
@@ -64,12 +61,30 @@ def traits_of(stored: StoredCall) -> Traits:
     )
 
 
-def conditions_of(call: StoredCall) -> frozenset[str]:
-    """What it asks of its operator beyond the plainest case in its type."""
+class Conditions(NamedTuple):
+    """What a call asks of its operator beyond the plainest case in its type."""
+
+    essential: frozenset[str]
+    """Its modes, its attributes that are off their defaults, and what a data sheet would list."""
+    every: frozenset[str]
+    """With the forms of its shapes and numbers."""
+
+
+def conditions_of(call: StoredCall) -> Conditions:
     traits = traits_of(call)
     chosen = traits.settings.keys() - traits.at_default - {TYPE}
-    settings = {f"{name} = {traits.settings[name]}" for name in chosen}
-    return frozenset(settings | traits.features) - _UNREMARKABLE
+    essential = {f"{name} = {traits.settings[name]}" for name in chosen}
+    essential -= {f"{DATA} = {USUAL_DATA}"}
+    essential |= traits.features & _ESSENTIAL_FEATURES | _off_defaults(call)
+    incidental = traits.features - {each.description for each in FEATURES.values()}
+    return Conditions(frozenset(essential), incidental | essential)
+
+
+def _off_defaults(call: StoredCall) -> set[str]:
+    changed = (
+        (name, usual) for name, usual in call.defaults.items() if call.settings[name] != usual
+    )
+    return {f"{name} other than {value_text(usual)}" for name, usual in changed}
 
 
 def _forms(case: Case) -> dict[str, bool]:

@@ -37,9 +37,9 @@ _LIKELY = 0.5
 _NAMED = 4
 _OBSERVED = 8
 _STANDINGS = {
-    Standing.PASSES: "every operator passes alone: in its type, like cases pass and none fails",
-    Standing.TOLERATED: "no operator fails alone, but like cases are only tolerated for {}",
-    Standing.UNTESTED: "the run has no like single-operator case of {}, so that may fail alone",
+    Standing.PASSES: "every operator passes alone in its type and modes, and no like case fails",
+    Standing.TOLERATED: "no operator fails alone, but {} is only tolerated there",
+    Standing.UNTESTED: "{} did not run alone in this type and these modes, and may fail alone too",
     Standing.FAILS: "some like cases of {} fail alone, but too few or in another way",
 }
 
@@ -54,12 +54,11 @@ def culprit_of(judged: Judged, alone: Alone) -> Judged | None:
     kind, words = _manner(judged)
     suspects = []
     for node in judged[0].nodes:
-        for peer in alone.peers(node):
-            if peer.is_wrong and _manner(peer.judged)[0] == kind:
-                has_same_words = bool(words) and _manner(peer.judged)[1] == words
-                share = alone.wrong_share(node, peer)
-                if has_same_words or share >= _LIKELY:
-                    suspects.append(((has_same_words, share, -node.place), peer.judged))
+        for suspect, share in alone.suspects(node):
+            own_kind, own = _manner(suspect)
+            has_same_words = bool(words) and own == words
+            if own_kind == kind and (has_same_words or share >= _LIKELY):
+                suspects.append(((has_same_words, share, -node.place), suspect))
     return max(suspects, key=lambda each: each[0])[1] if suspects else None
 
 
