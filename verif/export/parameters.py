@@ -5,10 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from verif.core.answer import Answer
 from verif.core.case import Case, output_name
+from verif.core.dag import Dag
 from verif.core.tensor import TensorSpec
 from verif.export.layout import LeftOut
 from verif.ops import is_known, operator_named, typed
 from verif.suite.case_file import operand_names
+from verif.suite.dag_entry import tensor_names
 from verif.suite.read import StoredCase
 
 Kind = Literal["int", "real", "text"]
@@ -53,10 +55,36 @@ def _entries(case: Case) -> Iterator[tuple[str, Any]]:
         yield from _tensor_entries(name, spec)
     for index, spec in enumerate(case.outputs):
         yield from _tensor_entries(output_name(index), spec)
+    yield from _attribute_entries(case)
+    yield from _graph_entries(case, case.dag) if case.dag else _derived_entries(case)
+
+
+def _graph_entries(case: Case, dag: Dag) -> Iterator[tuple[str, Any]]:
+    names = tensor_names(dag, operand_names(case))
+    yield "graph.nodes", len(dag.nodes)
+    yield "graph.outputs", tuple(names[tensor] for tensor in dag.outputs)
+    for place, (node, results) in enumerate(dag.with_results()):
+        entries = [
+            ("case.op", node.case.op),
+            ("case.operands", tuple(names[tensor] for tensor in node.inputs)),
+            ("case.results", tuple(names[tensor] for tensor in results)),
+            *_attribute_entries(node.case),
+            # Such integers as a padding would hold for only one of the invocations.
+            *(() if case.changes_lengths else _derived_entries(node.case)),
+        ]
+        yield from ((f"node_{place}.{name}", value) for name, value in entries)
+        for tensor, spec in zip(results, node.case.outputs, strict=True):
+            yield from _tensor_entries(names[tensor], spec)
+
+
+def _attribute_entries(case: Case) -> Iterator[tuple[str, Any]]:
     for name, value in case.attributes.stated.items():
         yield name, value
         if isinstance(value, tuple) and any(isinstance(row, tuple) for row in value):
             yield f"{name}.lengths", tuple(len(_flat(row)) for row in value)
+
+
+def _derived_entries(case: Case) -> Iterator[tuple[str, Any]]:
     if is_known(case.op):
         yield from operator_named(case.op).integer_parameters(typed(case)).items()
 

@@ -22,6 +22,7 @@ from verif.core.tensor import TensorSpec
 from verif.devices.tosa import PROGRAM, array_file, stored_outputs
 from verif.devices.tosa_mlir import as_mlir
 from verif.export.layout import RUNS_ONCE, Exported, Files, Layout, LeftOut, in_folder, json_file
+from verif.export.parameters import notes_on
 from verif.export.tolerance import SEVERAL_RESULTS, reach, tightest
 from verif.suite.disk import write_new
 from verif.suite.read import StoredCase
@@ -69,10 +70,14 @@ def _export_case(stored: StoredCase, formats: tuple[str, ...]) -> Exported:
     if case.expects_refusal:
         return Exported(in_folder(case.id, files), notes)
     precise = stored_outputs(case, precise)
-    accepted = list(zip(*(answer.outputs for answer in _confirmed(stored, precise)), strict=True))
+    answers = _confirmed(stored, precise)
+    accepted = list(zip(*(answer.outputs for answer in answers), strict=True))
     rules = map(partial(_compliance, case), case.outputs, precise, accepted)
-    compliance = {"version": "1.0", "tensors": dict(zip(outputs, rules, strict=True))}
-    if any(expected.statistics for outputs in accepted for expected in outputs):
+    tensors = dict(zip(outputs, rules, strict=True))
+    compliance = {"version": "1.0", "tensors": tensors}
+    if case.dag:
+        notes += notes_on(answers)
+    if any(rule["mode"] == "DOT_PRODUCT" for rule in tensors.values()):
         needs = {"profiles_supported": ["tosa-pro-fp"], "bounds_file_required": True}
         description["test_requirements"] = needs
     files["desc.json"] = json_file(description | {"meta": {"compliance": compliance}})
@@ -126,7 +131,8 @@ def _compliance(
 ) -> Document:
     dtype = spec.dtype
     rule: Document = {"mode": "EXACT"}
-    if statistics := accepted[0].statistics:
+    # The harness derives a dot product's bound by running the model, which must be that one node.
+    if (statistics := accepted[0].statistics) and not case.dag:
         roundings = round(statistics.variance / VARIANCE_PER_ROUNDING)
         check: Document = {
             "s": DATA_SETS.index(case.data),

@@ -80,7 +80,9 @@ def _flaws(call: Call) -> int:
     )
     slight = (
         len(largest.shape) < 2,
-        any(1 in spec.shape for spec in call.operands),
+        1 in largest.shape,
+        any(1 in spec.shape for spec in call.operands if spec is not largest),
+        largest.shape[-1:] == (1,),
         bool(call.attributes.run_time_inputs),
     )
     return 2 * sum(grave) + sum(slight)

@@ -79,7 +79,7 @@ def _selected(graph: Builder, result: Tensor, operands: Sequence[Tensor]) -> lis
     element = graph("reshape", element, shape=(1,) * max(len(operands[0].shape), 1))
     true = graph.input(operands[0].shape, (1, 1), DType.BOOL)
     if element.spec.dtype is DType.BOOL is not dtype:  # TOSA cannot cast it to a float.
-        true, element = graph("logical_or", true, element), graph.input(operands[0].spec)
+        true, element = graph("logical_or", true, element), graph.number(0, dtype=dtype)
     elif element.spec.dtype is not dtype:
         require(not result.spec.dtype.is_float, "a cast must not round")
         element = graph("cast", element, result=dtype)

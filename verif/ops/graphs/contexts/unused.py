@@ -17,8 +17,7 @@ def unused(examples: Examples) -> list[Call]:
 def _without(case: Case, position: int) -> Call:
     graph = Builder(case.dtype)
     outputs = graph.add(case.op, case, operands_for(graph, case))
-    del outputs[position]
-    return graph.call(*outputs)
+    return graph.call(*(each for each in outputs if each is not outputs[position]))
 
 
 def _with_dead_copy(case: Case) -> Call:
