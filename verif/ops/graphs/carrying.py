@@ -1,8 +1,9 @@
 """A graph's bound: each node's own, and whatever its operands' errors can add (docs/graphs.md)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from operator import is_
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from verif.core.tensor import TensorSpec
 from verif.ops import operator_named
 from verif.ops.graphs import limits as real
 from verif.ops.graphs.evaluation import computation_of, dag_of, rounds
+from verif.ops.graphs.memo import Memo
 from verif.ops.kit.answers import Reference
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.quantization import scale_of
@@ -34,6 +36,7 @@ class Standard:
     """Whether quantized tensors are rounded as those say, and never fused away."""
     admits_practice: bool = False
     """Whether each node may also be off by what is tolerated of it alone."""
+    memo: Memo = field(default_factory=Memo)
 
     @staticmethod
     def primary(dag: Dag) -> "Standard":
@@ -52,16 +55,22 @@ def carry(call: Case, operands: Arrays, standard: Standard) -> list[Carried]:
     dag = dag_of(call)
     pairs = zip(call.operands, operands, strict=True)
     tensors = [Carried(Expected(values), real.exactly(spec, values)) for spec, values in pairs]
-    regrouping, before_rounding = _Regrouping.of(dag), _before_rounding(dag)
+    regrouping = Regrouping.of(node.case for node in dag.nodes)
+    before_rounding, computed_on = _before_rounding(dag), _computed_on(dag)
     for (node, results), reference in zip(dag.with_results(), standard.references, strict=True):
         given = [tensors[tensor] for tensor in node.inputs]
         is_inexact = not all(is_point(each.limits) for each in given)
         is_regrouped = rounds(node.case) and (is_inexact or before_rounding.intersection(results))
         if standard.is_as_written and _is_quantized(node.case):
             is_regrouped = False
-        step = _Step(node.case, given, reference, standard, regrouping if is_regrouped else None)
-        with np.errstate(all="ignore"):
-            tensors += [step.result(at, bool(dag.readers(each))) for at, each in enumerate(results)]
+        step = Step(node.case, given, reference, standard, regrouping if is_regrouped else None)
+        for index, tensor in enumerate(results):
+            with np.errstate(all="ignore"):
+                made = step.result(index, is_read=bool(dag.readers(tensor)))
+            if _narrows(node.case) and tensor in computed_on:
+                spec = node.case.outputs[index]
+                made = made._replace(limits=real.unrounded(spec, made.expected.values, made.limits))
+            tensors.append(made)
     return tensors
 
 
@@ -69,7 +78,7 @@ def outputs_of(call: Case, tensors: Sequence[Carried]) -> list[Expected]:
     return [tensors[tensor].expected for tensor in dag_of(call).outputs]
 
 
-class _Regrouping(NamedTuple):
+class Regrouping(NamedTuple):
     """A compiler may regroup sums and products across nodes, and fold their constants.
 
     That is the same as computing exactly on operands that were each rounded some more times: at
@@ -80,11 +89,11 @@ class _Regrouping(NamedTuple):
     terms: int
 
     @staticmethod
-    def of(dag: Dag) -> "_Regrouping":
-        cases = [node.case for node in dag.nodes if rounds(node.case)]
+    def of(nodes: Iterable[Case]) -> "Regrouping":
+        cases = list(filter(rounds, nodes))
         responses = ((case, operator_named(case.op).response) for case in cases)
         terms = [each.terms(case) for case, each in responses if each and each.applies(case)]
-        return _Regrouping(len(cases), max(terms, default=0))
+        return Regrouping(len(cases), max(terms, default=0))
 
     def applied(self, dtype: DType, limits: Interval) -> Interval:
         share = self.nodes * epsilon(dtype) / 2 + self.terms * FLOAT32_ROUNDING
@@ -96,6 +105,25 @@ def _before_rounding(dag: Dag) -> set[int]:
     tensors = set[int]()
     for node, results in reversed(list(dag.with_results())):
         if rounds(node.case) or tensors.intersection(results):
+            tensors.update(node.inputs)
+    return tensors
+
+
+def _narrows(case: Case) -> bool:
+    """Whether it hands floats on in a type with fewer digits."""
+    source, target = case.operands[0].dtype, case.outputs[0].dtype
+    is_narrower = source.is_float and target.is_float and target.bits < source.bits
+    return is_narrower and not target.is_fp8 and computation_of(case) is Computation.MOVED
+
+
+def _computed_on(dag: Dag) -> set[int]:
+    """The tensors that reach a computing node in their own type. A device may hold them wider."""
+    tensors = set[int]()
+    for node, results in reversed(list(dag.with_results())):
+        is_handed_on = (
+            tensors.intersection(results) and node.case.outputs[0].dtype is node.case.dtype
+        )
+        if is_handed_on or computation_of(node.case) is not Computation.MOVED:
             tensors.update(node.inputs)
     return tensors
 
@@ -113,7 +141,7 @@ def _accepted_by(reference: Reference) -> Accepted:
     return accepted
 
 
-class _Step:
+class Step:
     """Carries the limits through one node."""
 
     def __init__(
@@ -122,25 +150,29 @@ class _Step:
         operands: Sequence[Carried],
         reference: Reference,
         standard: Standard,
-        regrouping: _Regrouping | None,
+        regrouping: Regrouping | None = None,
     ) -> None:
         self.case, self.operator = case, operator_named(case.op)
         self.operands, self.reference = operands, reference
         self.standard, self.regrouping = standard, regrouping
         self.values = [each.expected.values for each in operands]
-        self.requantizes = rounds(case) and _is_quantized(case)
+        self.primary: Reference = partial(standard.memo, self.operator.reference)
+        self.rounds = rounds(case)
+        converts = self.operator.response is CONVERTING
+        specs = (*case.operands, *case.outputs) if converts else case.outputs
+        self.requantizes = self.rounds and any(spec.quantization for spec in specs)
 
     def result(self, index: int, is_read: bool) -> Carried:
         spec, expected = self.case.outputs[index], self._own[index]
         if self._is_carried:
             expected = real.accepting(spec, expected.values, self._limits[index])
         limits = real.limits_of(spec, expected)
-        if rounds(self.case) and (is_read or self._is_carried):
+        if self.rounds and (is_read or self._is_carried):
             if self.standard.admits_practice:
                 limits = self._with_practice(spec, expected.values, limits)
                 expected = real.accepting(spec, expected.values, limits)
             if spec.dtype.is_float:
-                limits = real.unrounded(spec.dtype, limits)
+                limits = real.unrounded(spec, expected.values, limits)
             elif spec.quantization and not self.standard.is_as_written:
                 limits = self._either_way(index, limits)
         if is_read:
@@ -149,8 +181,18 @@ class _Step:
 
     @cached_property
     def _own(self) -> Sequence[Expected]:
-        """For the operands' nearest values."""
-        return self.reference(self.case, self.values)
+        """For the operands' nearest values, with either sign of a zero that may have either."""
+        outputs, specs = self.reference(self.case, self.values), self.case.operands
+        flipped = [
+            real.with_other_zeros(s, x.expected) for s, x in zip(specs, self.operands, strict=True)
+        ]
+        if self._is_carried or all(map(is_, flipped, self.values)):
+            return outputs
+        others = self.reference(self.case, flipped)
+        for spec, *pair in zip(self.case.outputs, outputs, others, strict=True):
+            is_same = np.array_equal(*(spec.dtype.to_real(x.values) for x in pair), equal_nan=True)
+            require(is_same, f"{self.case.op} must not depend on the sign of a computed zero")
+        return list(map(real.either_if_different, outputs, others))
 
     @cached_property
     def _is_carried(self) -> bool:
@@ -161,16 +203,17 @@ class _Step:
                 is_inexact |= not is_point(operand.limits) or self.regrouping is not None
             else:
                 rule = f"input {position} of {self.case.op} must be exact, and is not"
-                require(np.array_equal(*operand.limits), rule)
+                require(is_point(operand.limits) or np.array_equal(*operand.limits), rule)
         return is_inexact
 
     def _takes(self, position: int) -> bool:
         response = self.operator.response
         if response is None or not response.takes(self.case, position):
             return False
-        # A hybrid kernel quantizes its input as it runs, which no rule here follows.
-        is_hybrid = self.requantizes and not any(spec.quantization for spec in self.case.outputs)
-        return response is CONVERTING or not is_hybrid
+        if self.requantizes or not self.rounds:
+            return True
+        # A hybrid kernel quantizes its input as it runs, which a rule for all operands misses.
+        return response.operands is not None or not _is_quantized(self.case)
 
     @cached_property
     def _limits(self) -> list[Interval]:
@@ -178,7 +221,7 @@ class _Step:
         response, case, reference = self.operator.response, self.case, self.reference
         assert response is not None
         if self.requantizes:
-            case, reference = real.in_float32(case), self.operator.reference
+            case, reference = real.in_float32(case), self.primary
         given = [self._operand_limits(at, spec) for at, spec in enumerate(case.operands)]
         results = response.limits(case, given, _accepted_by(reference))
         for limits in results:
@@ -205,21 +248,17 @@ class _Step:
     def _with_own_arithmetic(self, index: int, limits: Interval) -> Interval:
         """Adds how far the node's own answer strays from the mathematics, at the nearest values."""
         spec = self.case.outputs[index]
-        nearest = real.limits_of(spec, self._primary[index])
-        step = scale_of(spec) if spec.quantization else spec.dtype.spacing(nearest.upper)
+        nearest = real.limits_of(spec, self.primary(self.case, self.values)[index])
         low, high = real.within_type(spec, limits)
+        step = scale_of(spec) if spec.quantization else spec.dtype.spacing(np.maximum(-low, high))
         is_near = (low - step <= nearest.upper) & (nearest.lower <= high + step)
         require(is_near.all(), f"this {self.case.op} must compute in f32 what it does quantized")
         own = real.limits_of(spec, self._own[index])
         below, above = nearest.lower - own.lower, own.upper - nearest.upper
-        if self.standard.is_as_written:  # Beside other operands its error may be a step more.
+        # Beside other operands, its error may be a step more.
+        if self.standard.is_as_written or spec.dtype.is_float:
             below, above = np.maximum(below, 0) + step, np.maximum(above, 0) + step
         return real.widened(Interval(low, high), np.maximum(below, 0), np.maximum(above, 0))
-
-    @cached_property
-    def _primary(self) -> Sequence[Expected]:
-        reference = self.operator.reference
-        return self._own if reference is self.reference else reference(self.case, self.values)
 
     def _with_practice(self, spec: TensorSpec, values: Array, limits: Interval) -> Interval:
         practice = accepted_practice(values, spec.dtype, computation_of(self.case))

@@ -8,9 +8,10 @@ from verif.core.answer import FLOAT32_ROUNDING, Expected, Interval, between
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.tensor import TensorSpec
+from verif.ops.graphs.memo import content
 from verif.ops.kit.arithmetic.quantization import on_stored_scale, scale_of, zero_point_of
 from verif.ops.kit.arithmetic.response import hull
-from verif.ops.kit.arithmetic.steps import load, store
+from verif.ops.kit.arithmetic.steps import either, load, store
 
 OFF_GRID = 2.0**-10
 """In steps. A result this near to a stored value is not rounded to the next one."""
@@ -22,11 +23,35 @@ def exactly(spec: TensorSpec, stored: Array) -> Interval:
 
 
 def limits_of(spec: TensorSpec, expected: Expected) -> Interval:
-    """A point if only one value is accepted everywhere."""
-    content = expected.values.tobytes()
-    if all(end.tobytes() == content for interval in expected.intervals for end in interval):
+    """A point if only one number is accepted everywhere, even if that is a zero of either sign."""
+    if _is_single(expected):
         return exactly(spec, expected.values)
-    return hull([Interval(load(spec, low), load(spec, high)) for low, high in expected.intervals])
+    ends = hull([Interval(load(spec, low), load(spec, high)) for low, high in expected.intervals])
+    return exactly(spec, expected.values) if np.array_equal(*ends) else ends
+
+
+def _ends(expected: Expected) -> list[Array]:
+    return [end for interval in expected.accepted for end in interval]
+
+
+def _is_single(expected: Expected) -> bool:
+    return len(set(content([expected.values, *_ends(expected)]))) == 1
+
+
+def with_other_zeros(spec: TensorSpec, expected: Expected) -> Array:
+    """The values, with each zero that may have either sign turned. The same array if none may."""
+    if not spec.dtype.is_float or _is_single(expected):
+        return expected.values
+    real, *ends = map(spec.dtype.to_real, (expected.values, *_ends(expected)))
+    is_open = (real == 0) & np.any([np.signbit(end) != np.signbit(real) for end in ends], axis=0)
+    turned = np.where(is_open, spec.dtype.from_real(-real), expected.values)
+    return turned if is_open.any() else expected.values
+
+
+def either_if_different(expected: Expected, other: Expected) -> Expected:
+    return (
+        expected if content(_ends(expected)) == content(_ends(other)) else either(expected, other)
+    )
 
 
 def accepting(spec: TensorSpec, values: Array, limits: Interval) -> Expected:
@@ -62,9 +87,17 @@ def within_type(spec: TensorSpec, limits: Interval) -> Interval:
     return Interval(*(np.asarray(np.clip(end, lowest, highest)) for end in limits))
 
 
-def unrounded(dtype: DType, limits: Interval) -> Interval:
-    """With what a fused kernel may hold of a float that it never stores. A zero stays zero."""
+def unrounded(spec: TensorSpec, values: Array, limits: Interval) -> Interval:
+    """With what a fused kernel may hold of a float that it never stores.
+
+    A zero stays zero, except that in f16 it may be a number of its sign that underflowed.
+    """
+    dtype = spec.dtype
     below, above = (np.where(end == 0, 0.0, dtype.spacing(end)) for end in limits)
+    if dtype is DType.F16:
+        is_negative = np.signbit(values)
+        below = np.where(is_negative, dtype.spacing(limits.lower), below)
+        above = np.where(is_negative, above, dtype.spacing(limits.upper))
     return widened(limits, below, above)
 
 

@@ -1,32 +1,26 @@
 """How far inexact operands move a standardized result."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from verif.core.answer import Interval
 from verif.core.case import Case
-from verif.core.dtypes import Array
+from verif.core.dtypes import Array, Arrays
 from verif.core.rule import require
-from verif.ops.kit.arithmetic.response import Accepted, Response, centres_and_radii
+from verif.ops.kit.arithmetic.response import Response, reaching
 from verif.ops.kit.calls import input_shape
 from verif.ops.normalization.lines import means
 from verif.ops.normalization.reference import Standardization, epsilon_of
 
 
 def standardized(right: Standardization) -> Response:
-    return Response(
-        partial(_limits, right),
+    return reaching(
+        partial(_reach, right),
         terms=lambda case: 1 if right.takes_statistics(case) else right.lines(case).length,
-        applies=lambda case: len(case.outputs) == 1 and epsilon_of(case) >= 0,
-    )
+    ).only_if(lambda case: len(case.outputs) == 1 and epsilon_of(case) >= 0)
 
 
-def _limits(
-    right: Standardization, case: Case, operands: Sequence[Interval], accepted: Accepted
-) -> list[Interval]:
-    centres, radii = centres_and_radii(case, operands)
+def _reach(right: Standardization, case: Case, centres: Arrays, radii: Arrays) -> Array:
     # Of the radii, only the layout in lines and the mean are used.
     exact, off = right.stages(case, centres), right.stages(case, radii)
     squared = exact.variance + epsilon_of(case)
@@ -39,8 +33,6 @@ def _limits(
     centred = np.abs(exact.data - exact.mean)
     standard = centred * exact.inverse_deviation
     moved = (centred + off.data + off.mean) / least - standard
-    scale_radius = off.scale if len(operands) > 1 else 0.0
+    scale_radius = off.scale if len(centres) > 1 else 0.0
     reach = moved * (np.abs(exact.scale) + scale_radius) + standard * scale_radius + off.bias
-    reach = right.lines(case).restored(np.abs(reach), input_shape(case))
-    (at_centre,) = accepted(case, centres)
-    return [Interval(at_centre.lower - reach, at_centre.upper + reach)]
+    return right.lines(case).restored(np.abs(reach), input_shape(case))

@@ -16,7 +16,7 @@ def ranked(
 ) -> Response:
     """No error may be able to change which `count` elements come first, or their order."""
 
-    def is_certain(case: Case, limits: Interval) -> Array:
+    def is_certain(case: Case, limits: Interval, *parameters: Interval) -> Array:
         worst, best = limits if picks_largest(case) else (-limits.upper, -limits.lower)
         worst, best = to_lines(case, worst), to_lines(case, best)
         order = np.argsort(-worst, axis=1, kind="stable")

@@ -21,7 +21,7 @@ from verif.core.rule import require
 from verif.core.tensor import TensorSpec
 from verif.ops.kit.arithmetic.elementary import exp
 from verif.ops.kit.arithmetic.quantization import scale_of, spanning
-from verif.ops.kit.arithmetic.response import Accepted, Response
+from verif.ops.kit.arithmetic.response import Accepted, Response, before_rounding
 from verif.ops.kit.arithmetic.rounding import rounded_to, to_top_bits
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.faults import FLOATS_ONLY, element_counter_of_16_bits
@@ -85,11 +85,14 @@ def _limits(
     ((low, high),) = operands
     (at_low,), (at_high,) = accepted(case, [low]), accepted(case, [high])
     width = beta_of(case) * (high - low)
+    at_low, at_high = (before_rounding(case, each) for each in (at_low, at_high))
     if is_log:
         return [Interval(at_high.lower - width, at_low.upper + width)]
     # A result that underflowed may have been as large as the smallest normal number.
     largest = np.maximum(at_low.upper, case.outputs[0].dtype.smallest_normal) * exp(width)
-    return [Interval(at_high.lower / exp(width), np.minimum(largest, np.maximum(at_low.upper, 1)))]
+    least = np.maximum(at_high.lower, 0) / exp(width)
+    one_with_error = 1 + (at_low.upper - at_low.lower) / np.maximum(at_low.upper, 1e-30)
+    return [Interval(least, np.minimum(largest, one_with_error))]
 
 
 def _forms(is_log: bool, versions: Mapping[DType, int]) -> list[Form]:

@@ -106,7 +106,7 @@ HARD_SWISH: Operator = unary(
     tolerated_answers=[
         ToleratedAnswer("product_overflows", ("tflite", "onnx"), _OVERFLOWS, _product_overflows)
     ],
-    response=elementwise(-1.5),
+    response=elementwise(-3, -1.5),
     faults=(
         computing(
             "slope_of_0.2",

@@ -23,6 +23,8 @@ Limits = Callable[[Case, Sequence[Interval], Accepted], list[Interval]]
 Reach = Callable[[Case, Arrays, Arrays], Array]
 """From the operands' centres and radii to how far the exact result can move."""
 Terms = Callable[[Case], int]
+_OWN_ERROR_OF_REACH = 2.0**-6
+"""A result that has moved has that much more error of its own: two ulps of bf16."""
 
 
 def reduced_terms(case: Case) -> int:
@@ -76,10 +78,29 @@ def rounded_outward(dtype: DType, limits: Interval) -> Interval:
     return Interval(np.asarray(lower), np.asarray(np.ceil(limits.upper / high_step) * high_step))
 
 
+def _envelope(case: Case, corners: Iterable[list[Interval]]) -> list[Interval]:
+    """Of what is accepted at the points where each result is least and greatest.
+
+    A bound can jump, so between those points the largest own error may meet either extreme.
+    """
+
+    def envelope(dtype: DType, *accepted: Interval) -> Interval:
+        if not dtype.is_float:
+            return hull(accepted)
+        widths = [high - low for low, high in accepted]
+        widest = np.max(widths, axis=0)
+        is_only_flushed = widest <= dtype.smallest_normal
+        spare = (np.where(is_only_flushed, 0.0, (widest - width) / 2) for width in widths)
+        pairs = zip(accepted, spare, strict=True)
+        return hull([Interval(low - more, high + more) for (low, high), more in pairs])
+
+    return list(map(envelope, (spec.dtype for spec in case.outputs), *corners))
+
+
 def _rising(case: Case, operands: Sequence[Interval], accepted: Accepted) -> list[Interval]:
     lowest = accepted(case, [each.lower for each in operands])
     highest = accepted(case, [each.upper for each in operands])
-    return [hull(pair) for pair in zip(lowest, highest, strict=True)]
+    return _envelope(case, [lowest, highest])
 
 
 def rising(*operands: int, terms: Terms = reduced_terms) -> Response:
@@ -116,8 +137,7 @@ def turning(turns: Callable[[Case, Interval], Iterable[Array | float]]) -> Respo
             inside = (x for x in turns(case, ends) if ((ends.lower < x) & (x < ends.upper)).any())
             return [*ends, *(np.asarray(np.clip(turn, *ends)) for turn in inside)]
 
-        corners = [accepted(case, each) for each in product(*map(points, given))]
-        return [hull(output) for output in zip(*corners, strict=True)]
+        return _envelope(case, (accepted(case, each) for each in product(*map(points, given))))
 
     return Response(limits)
 
@@ -143,15 +163,22 @@ def reaching(reach: Reach, *operands: int, terms: Terms = reduced_terms) -> Resp
 
     def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
         centres, radii = centres_and_radii(case, given)
-        return [around(case, *accepted(case, centres), reach(case, centres, radii))]
+        return [_around(case, *accepted(case, centres), reach(case, centres, radii))]
 
     return Response(limits, operands or None, terms)
 
 
-def around(case: Case, at_centre: Interval, reach: Array) -> Interval:
-    """What is accepted at the centre has been rounded, perhaps inward."""
-    below, above = (reach + (reach > 0) * case.outputs[0].dtype.spacing(x) / 2 for x in at_centre)
-    return Interval(np.asarray(at_centre.lower - below), np.asarray(at_centre.upper + above))
+def before_rounding(case: Case, accepted: Interval) -> Interval:
+    """What rounds to the accepted floats. Limits that are moved on must start from there."""
+    below, above = (case.outputs[0].dtype.spacing(end) / 2 for end in accepted)
+    return Interval(accepted.lower - below, accepted.upper + above)
+
+
+def _around(case: Case, at_centre: Interval, reach: Array) -> Interval:
+    low, high = before_rounding(case, at_centre)
+    reach = reach * (1 + _OWN_ERROR_OF_REACH)
+    lower = np.where(reach == 0, at_centre.lower, low - reach)
+    return Interval(lower, np.where(reach == 0, at_centre.upper, high + reach))
 
 
 def products(
@@ -167,7 +194,7 @@ def products(
         centres, radii = centres_and_radii(case, given)
         moves = _moves(centres, radii, len(given) if factors is None else factors)
         reach = sum((accepted(unsigned(linear), each)[0].upper for each in moves), np.zeros(()))
-        result = around(case, *accepted(linear, centres), reach)
+        result = _around(case, *accepted(linear, centres), reach)
         return [Interval(activated(case, result.lower), activated(case, result.upper))]
 
     return Response(limits, terms=terms)
