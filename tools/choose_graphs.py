@@ -1,7 +1,8 @@
 """Adds to the default suite's random graphs until they cover all that can be covered.
 
 That is each kind of operator feeding each kind, in f32 and in 8 bits, in ONNX and in TFLite; each
-kind in the rarer types; and every operator. Stored graphs stay as they are.
+kind in the rarer types; and every operator. Stored graphs stay as they are. Run tools/survey.py on
+the new ones.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,6 @@ from verif.core.case import Case
 from verif.core.dag import GRAPH
 from verif.core.data import Stream
 from verif.core.dtypes import DType
-from verif.core.formats import FORMATS
 from verif.generate.build import build_case
 from verif.generate.witness import witness
 from verif.ops import operator_named
@@ -90,7 +90,7 @@ def all_cells() -> list[Cell]:
     pairs = product(map(Feed._make, product(kinds, kinds, (F32, QI8))), PAIRED_FORMATS)
     ops = sorted(op for names in by_kind.values() for op in names)
     types = product(kinds, RARER_TYPES)
-    return [*map(Present, ops), *map(Typed._make, types), *map(Paired._make, pairs)]
+    return [*map(Paired._make, pairs), *map(Typed._make, types), *map(Present, ops)]
 
 
 def covered_by(case: Case) -> set[Cell]:
@@ -117,16 +117,12 @@ def is_usable(case: Case, formats: tuple[str, ...]) -> bool:
     built = build_case(case, DEFAULT_SEED, formats)
     if not all(map(is_sharp, case.outputs, built.answers[0].outputs)):
         return False
-    testimonies = [witness(built, name) for name in built.models]
-    for each in testimonies:
-        if each.status == CONTRADICTING:
-            print(f"{each.device} disagrees in {case.id}: {each.detail}")
-    return any(each.status in ("agrees", CONTRADICTING) for each in testimonies)
+    return any(witness(built, name).status in ("agrees", CONTRADICTING) for name in built.models)
 
 
 def best_for(cell: Cell, number: int, wanted: set[Cell]) -> Case | None:
     """Of the first few, the one that covers most. An operator that no witness has still gets one."""
-    formats = (cell.format,) if isinstance(cell, Paired) else FORMATS
+    formats = (cell.format,) if isinstance(cell, Paired) else (*PAIRED_FORMATS, "tf", "tosa")
     usable = (case for case in candidates(cell, number) if is_usable(case, formats))
     found = list(islice(usable, CANDIDATES))
     if not found and isinstance(cell, Present):

@@ -219,3 +219,10 @@ def test_the_examples_import_only_the_public_module_and_the_manual_names_all_of_
     for source in (THRESHOLD, EXAMPLE):
         assert set(re.findall(r"(?:from|import) (verif\S*)", source)) == {"verif.plugin"}
     assert [name for name in plugin.__all__ if f"`{name}`" not in MANUAL] == []
+
+
+def test_random_graphs_are_composed_around_it(install):
+    install(THRESHOLD)
+    (case,) = plan(Request(Selection(("npu_threshold",), tags=("graph",)), graph_count=1))
+    assert "npu_threshold" in case.dag.ops and len(case.dag.ops) > 1
+    assert build_case(case, 1, FORMATS).custom

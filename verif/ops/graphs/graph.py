@@ -31,7 +31,7 @@ class _GraphOperator(Operator):
 
     def typed(self, case: Case) -> Case:
         dag = dag_of(case)
-        nodes = tuple(CallNode(typed(node.case), node.inputs) for node in dag.nodes)
+        nodes = tuple(CallNode(_typed_node(node.case), node.inputs) for node in dag.nodes)
         return super().typed(case).but(dag=replace(dag, nodes=nodes))
 
     def answers(self, case: Case, operands: Arrays, formats: Sequence[str]) -> list[Answer]:
@@ -46,6 +46,13 @@ class _GraphOperator(Operator):
         nodes = (node.case for node in dag_of(case).nodes)
         of_nodes = (each for node in nodes for each in operator_named(node.op).defects_in(node))
         return [*super().defects_in(case), *(each for each in of_nodes if each.elements is None)]
+
+
+def _typed_node(stored: Case) -> Case:
+    """Only its operator knows in which formats its attributes have their meaning."""
+    case = typed(stored)
+    formats = operator_named(case.op).meant_for(case)
+    return case.but(meant_for=tuple(name for name in case.meant_for if name in formats))
 
 
 def _calls(operator: Operator) -> Iterator[Call]:
