@@ -24,6 +24,7 @@ from verif.ops.kit.arithmetic.faults import QUANTIZED_TYPES
 from verif.ops.kit.arithmetic.fixed_point import Rounding, factor_of
 from verif.ops.kit.arithmetic.quantization import centred, saturated
 from verif.ops.kit.arithmetic.response import elementwise
+from verif.ops.kit.arithmetic.subnormal_sign import subnormal_kept
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.requantizing import quantized_onnx, quantized_tosa, rescale
 from verif.ops.kit.nodes.tosa_arithmetic import tosa_by_sign, tosa_steps
@@ -81,7 +82,7 @@ def _constant_slopes(usual: Mapping[str, Call]) -> Iterator[Call]:
             yield call.with_operand(1, constant=True).variant("constant1", tags=(data, "constant"))
 
 
-PRELU = binary(
+_PRELU = binary(
     "prelu",
     of_values(_prelu),
     (
@@ -136,3 +137,4 @@ PRELU = binary(
         Exemption("the slope has another type", [QI16]).of("operands_swapped constant_put_second"),
     ),
 )
+PRELU = _PRELU.extended(tolerated_answers=[subnormal_kept(_PRELU.reference)])

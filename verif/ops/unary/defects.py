@@ -7,6 +7,8 @@ Each bug marks the elements that it can spoil, and all others must be right.
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from verif.core.case import Case
 from verif.core.defect import Defect
 from verif.core.dtypes import Array, DType
@@ -33,3 +35,12 @@ def with_data(patterns: str, dtype: DType = F32) -> Callable[[Case], bool]:
     """Spaces separate the patterns. A user's own values may be like any of them."""
     names = patterns.split()
     return lambda c: c.dtype is dtype and not c.rule and (c.data in names or bool(c.values))
+
+
+HUGE_LOGISTIC_IS_NAN = bug(
+    "huge_logistic_is_nan",
+    XNNPACK,
+    "with AVX-512, an f32 LOGISTIC gives NaN for some inputs past ±1e26",
+    data="edges exponents",
+    elements=lambda x, got, right: (np.abs(x) > 1e26) & np.isnan(got),
+)

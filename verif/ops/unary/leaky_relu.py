@@ -18,6 +18,7 @@ from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, round_once
 from verif.ops.kit.arithmetic.quantization import centred, saturated
 from verif.ops.kit.arithmetic.response import elementwise
 from verif.ops.kit.arithmetic.rounding import to_top_bits
+from verif.ops.kit.arithmetic.subnormal_sign import subnormal_kept
 from verif.ops.kit.nodes.forms import onnx, tf, tflite, tosa
 from verif.ops.kit.nodes.reading import Reader, Reading
 from verif.ops.kit.nodes.requantizing import rescale
@@ -109,7 +110,7 @@ _VERSIONS = {F32: 1, QI8: 1, QU8: 1, QI16: 2}
 _XNNPACK = FormatAnswer(
     "xnnpack", "tflite", "XNNPACK's fixed point, whose factors have 8 fraction bits", _in_xnnpack
 )
-LEAKY_RELU = unary(
+_LEAKY_RELU = unary(
     "leaky_relu",
     _leaky,
     (
@@ -155,3 +156,4 @@ LEAKY_RELU = unary(
         ),
     ),
 )
+LEAKY_RELU = _LEAKY_RELU.extended(tolerated_answers=[subnormal_kept(_LEAKY_RELU.reference)])

@@ -8,7 +8,14 @@ from verif.ops.kit.arithmetic.int16_curves import gemmlowp_sigmoid, tabled_sigmo
 from verif.ops.kit.types import F32, QI16
 from verif.ops.unary import faults
 from verif.ops.unary.accuracy import capped
-from verif.ops.unary.defects import ORDINARY, WIDE, XNNPACK, tolerated, with_data
+from verif.ops.unary.defects import (
+    HUGE_LOGISTIC_IS_NAN,
+    ORDINARY,
+    WIDE,
+    XNNPACK,
+    tolerated,
+    with_data,
+)
 from verif.ops.unary.faults import NOT_NEGATIVE, WIDE_BOUND_IN_BF16, computing, in_f32
 from verif.ops.unary.s_curves import (
     Q3,
@@ -57,6 +64,7 @@ SIGMOID = s_shaped(
     ),
     exemptions=(NOT_NEGATIVE, WIDE_BOUND_IN_BF16.of("coarse_table")),
     defects=(
+        HUGE_LOGISTIC_IS_NAN,
         tolerated(
             "sigmoid_tail_cancels",
             "onnxruntime-unoptimized",

@@ -22,6 +22,7 @@ from verif.ops.unary.accuracy import (
     single,
 )
 from verif.ops.unary.calls import Variants
+from verif.ops.unary.defects import HUGE_LOGISTIC_IS_NAN
 from verif.ops.unary.family import stated, unary
 from verif.ops.unary.faults import WIDE_BOUND, clamped_input, computing, misreading, short_result
 from verif.ops.unary.s_curves import sigmoid
@@ -98,4 +99,5 @@ SWISH = unary(
         short_result(_swish, 19),
     ),
     exemptions=[WIDE_BOUND],
+    defects=[HUGE_LOGISTIC_IS_NAN],
 )
