@@ -121,7 +121,7 @@ def is_usable(case: Case, formats: tuple[str, ...]) -> bool:
 
 
 def best_for(cell: Cell, number: int, wanted: set[Cell]) -> Case | None:
-    """Of the first few, the one that covers most. An operator that no witness has still gets one."""
+    """Of the first few, the one that covers most. An operator with no witness still gets one."""
     formats = (cell.format,) if isinstance(cell, Paired) else (*PAIRED_FORMATS, "tf", "tosa")
     usable = (case for case in candidates(cell, number) if is_usable(case, formats))
     found = list(islice(usable, CANDIDATES))

@@ -15,7 +15,7 @@ from verif.core.rule import Rule
 from verif.core.selection import SMOKE_TAG
 from verif.core.tensor import Shape, TensorSpec
 from verif.suite import npy, schema
-from verif.suite.dag_entry import dag_entry, parse_dag
+from verif.suite.dag_entry import dag_entry, with_parsed_dag
 from verif.suite.schema import FORMAT_VERSION, Document
 from verif.suite.source_model import origin_entry, parse_origin
 from verif.suite.tensor_entry import frozen, parse_spec, spec_entry
@@ -99,7 +99,7 @@ def parse_case(document: Document) -> Case:
     )
     if "graph" not in document:
         return case
-    return case.but(dag=parse_dag(document["graph"], case, [each["name"] for each in entries]))
+    return with_parsed_dag(case, document["graph"], [each["name"] for each in entries])
 
 
 def parse_defaults(document: Document) -> dict[str, Any]:

@@ -46,12 +46,20 @@ def dag_entry(dag: Dag, operand_names: Sequence[str]) -> Document:
     }
 
 
-def parse_dag(entry: Document, whole: Case, operand_names: Sequence[str]) -> Dag:
+def with_parsed_dag(whole: Case, entry: Document, operand_names: Sequence[str]) -> Case:
     """`whole` is the case without its nodes. An `InputError` says how the two disagree."""
     later = len(whole.inputs) - len(whole.inputs) // whole.invocations
     if any(spec.constant for spec in whole.operands[len(whole.operands) - later :]):
         raise InputError("a constant stands among the inputs of a later invocation")
     first = whole.invocation()
+    dag = parse_dag(entry, first.operands, operand_names)
+    made = dict(enumerate((s for node in dag.nodes for s in node.case.outputs), dag.operand_count))
+    if tuple(map(made.get, dag.outputs)) != first.outputs:
+        raise InputError("the case's outputs are not those that the graph's nodes make")
+    return whole.but(dag=dag)
+
+
+def parse_dag(entry: Document, operands: Sequence[TensorSpec], operand_names: Sequence[str]) -> Dag:
     numbers: dict[str, int] = {}
     specs: list[TensorSpec] = []
 
@@ -66,7 +74,7 @@ def parse_dag(entry: Document, whole: Case, operand_names: Sequence[str]) -> Dag
             raise InputError(f"the graph uses the tensor {one_line(unknown[0])} before it is made")
         return tuple(numbers[name] for name in names)
 
-    define(operand_names, first.operands)
+    define(operand_names, operands)
     ranges = tuple(frozen(entry.get("ranges", {}).get(name)) for name in numbers)
     nodes = []
     for node in entry["nodes"]:
@@ -74,10 +82,7 @@ def parse_dag(entry: Document, whole: Case, operand_names: Sequence[str]) -> Dag
         case = _parse_node(node, tuple(specs[tensor] for tensor in inputs))
         nodes.append(CallNode(case, inputs))
         define((output["name"] for output in node["outputs"]), case.outputs)
-    outputs = numbered(entry["outputs"])
-    if min(outputs) < len(first.operands) or tuple(specs[at] for at in outputs) != first.outputs:
-        raise InputError("the case's outputs are not those that the graph's nodes make")
-    return Dag(tuple(nodes), outputs, ranges)
+    return Dag(tuple(nodes), numbered(entry["outputs"]), ranges)
 
 
 def _parse_node(node: Document, operands: tuple[TensorSpec, ...]) -> Case:

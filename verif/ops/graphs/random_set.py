@@ -30,8 +30,8 @@ def fixed_calls() -> Iterator[Call]:
 def fixed_call(line: str, number: int) -> Call:
     entry = json.loads(line)
     dtype, operands = DType(entry["dtype"]), tuple(map(parse_spec, entry["operands"]))
-    stored = Case(dtype, operands, dag=parse_dag(entry, entry["operands"]), id=GRAPH, op=GRAPH)
-    dag = dag_of(typed(stored))
+    untyped = parse_dag(entry, operands, [each["name"] for each in entry["operands"]])
+    dag = dag_of(typed(Case(dtype, operands, dag=untyped, id=GRAPH, op=GRAPH)))
     return Call(dtype, operands, dag=dag, label=(*dag.ops, f"{COMPOSED}{number}"), tags=(COMPOSED,))
 
 

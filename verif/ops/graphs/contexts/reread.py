@@ -1,4 +1,4 @@
-"""An intermediate that the node reads and a later one reads again, so it must not be overwritten."""
+"""An intermediate that the node reads and a later one reads again, so it must stay intact."""
 
 from collections.abc import Callable, Sequence
 from functools import partial

@@ -139,7 +139,7 @@ def _without_zero_point(site: Site, tensors: Arrays) -> Arrays:
 FAULTS = [
     rewriting(
         "folded_along_channels",
-        "a constant after a layer is folded along the channels, though it varies along another axis",
+        "a constant after a layer is folded along the channels, whichever axis it varies along",
         _varies_along_another_axis,
         _along_channels,
         REAL_TYPES,

@@ -169,7 +169,7 @@ FAULTS = [
     ),
     rewriting(
         "saturation_removed",
-        "two changes of quantization in a row become one, which does not saturate as the first does",
+        "two changes of quantization in a row become one, without the saturation of the first",
         lambda site: _is_second_conversion(site, "quantize", "dequantize", "rescale"),
         _first_conversion_skipped,
         QUANTIZED_TYPES,
