@@ -15,7 +15,7 @@ from verif.ops.graphs.composing.goals import Scope, random_call
 from verif.ops.graphs.contexts import context_calls
 from verif.ops.graphs.defects import DEFECTS
 from verif.ops.graphs.evaluation import dag_of
-from verif.ops.graphs.faults import EXEMPTIONS, FAULTS
+from verif.ops.graphs.faults import FAULTS
 from verif.ops.graphs.patterns import pattern_calls
 from verif.ops.graphs.random_set import fixed_calls
 from verif.ops.kit.operands import Operand
@@ -83,6 +83,5 @@ GRAPH_OPERATOR = _GraphOperator(
     words=_words,
     tags=lambda call: [GRAPH, *(tag for node in dag_of(call).nodes for tag in node.case.tags)],
     faults=FAULTS,
-    exemptions=EXEMPTIONS,
     defects=DEFECTS,
 )

@@ -4,20 +4,18 @@ import numpy as np
 
 from verif.core.attributes import REQUIRED
 from verif.core.dtypes import Array, Arrays
+from verif.core.errors import Refusal
 from verif.core.fault import only_formats
+from verif.core.rule import IllegalCall
 from verif.ops import operator_named
 from verif.ops.graphs.evaluation import nearest_values
-from verif.ops.graphs.faults.sites import (
-    FLOAT_TYPES,
-    QUANTIZED_TYPES,
-    REAL_TYPES,
-    Site,
-    rewriting,
-    zeros,
-)
+from verif.ops.graphs.faults.scopes import IN_FLOATS, IN_REALS
+from verif.ops.graphs.faults.sites import Site, node_results, rewriting, zeros
 from verif.ops.graphs.limits import in_float32
 from verif.ops.kit.arithmetic.activation import activated, activation_of
+from verif.ops.kit.arithmetic.faults import ZERO_POINT_TYPES
 from verif.ops.kit.arithmetic.steps import load
+from verif.ops.kit.faults import not_in_tosa
 from verif.ops.kit.shapes import with_length, with_rank
 
 _AFFINE = ("add", "sub", "mul", "div")
@@ -123,10 +121,12 @@ def _changed_defaults(site: Site) -> dict[str, object]:
 
 
 def _with_defaults(site: Site, tensors: Arrays) -> Arrays:
-    case = operator_named(site.op).case_of(site.case.with_attributes(**_changed_defaults(site)))
-    results = nearest_values(case, site.operands(tensors))
+    try:
+        case = operator_named(site.op).case_of(site.case.with_attributes(**_changed_defaults(site)))
+    except IllegalCall as error:
+        raise Refusal(error) from error
     # Later nodes take the shapes that they were written for.
-    pairs = zip(site.case.outputs, results, strict=False)
+    pairs = zip(site.case.outputs, node_results(case, site.operands(tensors)), strict=True)
     return [np.resize(values, spec.shape) for spec, values in pairs]
 
 
@@ -142,21 +142,22 @@ FAULTS = [
         "a constant after a layer is folded along the channels, whichever axis it varies along",
         _varies_along_another_axis,
         _along_channels,
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "bias_not_scaled",
         "a scale after a layer is folded into its weights, and not into its bias",
         _scales_biased_layer,
         _bias_unscaled,
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "folded_without_groups",
         "a scale after a grouped convolution is folded as if every group were the first",
         _follows_groups,
         _first_groups_scales,
-        FLOAT_TYPES,
+        *IN_FLOATS,
+        *not_in_tosa("groups"),
         report="https://github.com/alibaba/MNN/issues/2916",
     ),
     rewriting(
@@ -164,14 +165,14 @@ FAULTS = [
         "a constant is folded into a layer, though that has a fused activation",
         _follows_activation,
         _before_activation,
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "folded_operands_exchanged",
         "a constant less a layer's result, or divided by it, is folded as if it came second",
         lambda site: _layer_before(site, "sub", "div", position=1),
         _exchanged,
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "folded_without_epsilon",
@@ -180,7 +181,7 @@ FAULTS = [
         lambda site, tensors: nearest_values(
             site.case.with_attributes(epsilon=0.0), site.operands(tensors)
         ),
-        FLOAT_TYPES,
+        *IN_FLOATS,
         only_formats(["tf", "onnx"], "the format has no batch norm"),
     ),
     rewriting(
@@ -194,6 +195,6 @@ FAULTS = [
         "a node whose inputs are all constant is computed without its input's zero point",
         lambda site: _is_constant(site) and site.case.operands[0].stored_zero,
         _without_zero_point,
-        QUANTIZED_TYPES,
+        ZERO_POINT_TYPES,
     ),
 ]

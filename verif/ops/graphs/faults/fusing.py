@@ -6,13 +6,9 @@ from verif.core.dtypes import Arrays, DType
 from verif.core.fault import only_kernels
 from verif.ops import family_of
 from verif.ops.graphs.evaluation import nearest_values, rounds
-from verif.ops.graphs.faults.sites import (
-    FLOAT_TYPES,
-    QUANTIZED_TYPES,
-    REAL_TYPES,
-    Site,
-    rewriting,
-)
+from verif.ops.graphs.faults.scopes import IN_FLOATS, IN_QUANTIZED, IN_REALS
+from verif.ops.graphs.faults.sites import Site, rewriting
+from verif.ops.kit.arithmetic.faults import F32_KERNELS
 from verif.ops.kit.arithmetic.steps import store
 
 _RECTIFIERS = ("relu", "relu6")
@@ -121,42 +117,42 @@ FAULTS = [
         "an activation is fused into the layer before it, and then left out",
         _activates_layer,
         lambda site, tensors: site.giving(site.reals(tensors)[0]),
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "fused_relu6_unbounded",
         "a relu6 after a layer is fused as a relu",
         lambda site: site.op == "relu6" and _activates_layer(site),
         lambda site, tensors: site.giving(np.maximum(site.reals(tensors)[0], 0)),
-        FLOAT_TYPES,
+        *IN_FLOATS,
     ),
     rewriting(
         "fused_on_layers_scale",
         "a rectifier that is fused into a layer keeps the layer's scale and zero point",
         _is_requantizing_fused,
         _on_layers_scale,
-        QUANTIZED_TYPES,
+        *IN_QUANTIZED,
     ),
     rewriting(
         "activation_before_residual",
         "a rectifier after a residual sum is applied to the layer's result, before the sum",
         _residual,
         _rectified_first,
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "padding_taken_for_zeros",
         "a pad before a layer becomes the layer's own padding, though it is not of zeros",
         _has_other_padding,
         lambda site, tensors: _padded_with(site, tensors, 0.0),
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "zeros_taken_for_padding",
         "zeros that are padded before a max pool become its own padding, which never wins",
         lambda site: site.op.startswith("max_pool") and site.follows("pad"),
         lambda site, tensors: _padded_with(site, tensors, -1e4),
-        REAL_TYPES,
+        *IN_REALS,
     ),
     rewriting(
         "lossy_cast_removed",
@@ -172,27 +168,27 @@ FAULTS = [
         "two changes of quantization in a row become one, without the saturation of the first",
         lambda site: _is_second_conversion(site, "quantize", "dequantize", "rescale"),
         _first_conversion_skipped,
-        QUANTIZED_TYPES,
+        *IN_QUANTIZED,
     ),
     rewriting(
         "normalized_axis_unchecked",
         "a written-out normalization is fused along the last axis, whichever it reduces",
         _reduces_inner_axis,
         _along_last_axis,
-        FLOAT_TYPES,
+        *IN_FLOATS,
     ),
     rewriting(
         "exponent_unchecked",
         "a power within a written-out function is taken for a square",
         _is_power_in_chain,
         lambda site, tensors: site.giving(np.square(site.reals(tensors)[0])),
-        FLOAT_TYPES,
+        *IN_FLOATS,
     ),
     rewriting(
         "intermediates_in_f16",
         "the tensors between nodes are kept in f16",
         _is_inner_f32,
         _in_f16,
-        only_kernels([DType.F32], "it is a fault of f32 graphs"),
+        F32_KERNELS,
     ),
 ]

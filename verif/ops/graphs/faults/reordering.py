@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from verif.core.dtypes import Arrays
-from verif.ops.graphs.faults.sites import REAL_TYPES, Site, rewriting
+from verif.core.dtypes import Arrays, DType
+from verif.core.fault import Exemption
+from verif.ops.graphs.faults.scopes import IN_REALS
+from verif.ops.graphs.faults.sites import Site, rewriting
 
 _PIECES = ("slice", "strided_slice", "split")
 
@@ -84,7 +86,8 @@ FAULTS = [
         "any transpose before a matrix product is taken for that of its matrices",
         lambda site: _transposed_operand(site) is not None,
         _as_transposed_matrices,
-        REAL_TYPES,
+        *IN_REALS,
+        Exemption("TFLite has no qu8 product of two tensors", [DType.QU8], ["tflite"]),
     ),
     rewriting(
         "axis_not_transposed",

@@ -6,7 +6,7 @@ from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.fault import Fault
 from verif.ops.graphs.evaluation import dag_of, evaluated, invocations_of
-from verif.ops.graphs.faults.sites import Site, rewriting, sites_of, zeros
+from verif.ops.graphs.faults.sites import Site, node_results, rewriting, sites_of, zeros
 from verif.ops.kit.faults import not_in_tosa
 
 
@@ -66,7 +66,7 @@ def _twins_results(site: Site, tensors: Arrays) -> Arrays:
 
 
 def _outputs(call: Case, operands: Arrays) -> list[Array]:
-    tensors = evaluated(call, operands)
+    tensors = evaluated(call, operands, node_results)
     return [tensors[tensor] for tensor in dag_of(call).outputs]
 
 

@@ -9,25 +9,14 @@ import numpy as np
 
 from verif.core.case import Case
 from verif.core.dag import Dag
-from verif.core.dtypes import Array, Arrays, DType
+from verif.core.dtypes import Array, Arrays
 from verif.core.errors import Refusal
-from verif.core.fault import Exemption, Fault, only_kernels
+from verif.core.fault import Exemption, Fault
 from verif.core.rule import IllegalCall
 from verif.core.tensor import TensorSpec
-from verif.ops import family_of
+from verif.ops import family_of, operator_named
 from verif.ops.graphs.evaluation import dag_of, invocations_of, nearest_values
 from verif.ops.kit.arithmetic.steps import load, store
-
-REAL_TYPES = only_kernels(
-    (dtype for dtype in DType if dtype.is_float or dtype.is_quantized),
-    "layers and their functions compute on floats or quantized values",
-)
-FLOAT_TYPES = only_kernels(
-    (dtype for dtype in DType if dtype.is_float), "a quantizer has already made that rewrite"
-)
-QUANTIZED_TYPES = only_kernels(
-    (dtype for dtype in DType if dtype.is_quantized), "it is a fault of quantized graphs"
-)
 
 
 @dataclass(frozen=True)
@@ -80,7 +69,7 @@ class Site:
     def run(self, tensors: Arrays, changes: dict[int, Array] | None = None) -> list[Array]:
         """Its right results, for its operands but those that are changed, by position."""
         operands = dict(enumerate(self.operands(tensors))) | (changes or {})
-        return nearest_values(self.case, list(operands.values()))
+        return node_results(self.case, list(operands.values()))
 
     def giving(self, real: Array) -> list[Array]:
         """Its one output with these real values, in their order."""
@@ -89,6 +78,17 @@ class Site:
 
 Rewrite = Callable[[Site, list[Array]], Arrays]
 """From the tensors so far, which it may overwrite, to the node's outputs."""
+
+
+def node_results(case: Case, operands: Arrays) -> list[Array]:
+    """A fault can hand a node values or shapes that it cannot take, which stops the device."""
+    if [values.shape for values in operands] != [spec.shape for spec in case.operands]:
+        raise Refusal(f"an input of {case.op} has another shape than the model states")
+    try:
+        operator_named(case.op).check_values(case, operands)
+    except IllegalCall as error:
+        raise Refusal(error) from error
+    return nearest_values(case, operands)
 
 
 def sites_of(dag: Dag) -> Iterator[Site]:
@@ -116,11 +116,8 @@ def rewritten(
     outputs = []
     for call, values in invocations_of(case, operands):
         dag, tensors = dag_of(call), list(values)
-        try:
-            for site in sites_of(dag):
-                tensors.extend(rewrite(site, tensors) if matches(site) else site.run(tensors))
-        except (IllegalCall, IndexError) as error:  # A later node got values that it cannot take.
-            raise Refusal(error) from error
+        for site in sites_of(dag):
+            tensors.extend(rewrite(site, tensors) if matches(site) else site.run(tensors))
         outputs += [tensors[tensor] for tensor in dag.outputs]
     return outputs
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from verif.ops.graphs.builder import Builder, Tensor
 from verif.ops.graphs.patterns.chains import Source
-from verif.ops.graphs.patterns.table import Pattern
+from verif.ops.graphs.patterns.table import REAL_TYPES, Pattern
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 _IMAGE = Source((1, 5, 5, 3))
@@ -27,15 +27,17 @@ _BLOCKED_8, _BLOCKED_16, _BLOCKED_32 = (Source((1, 3, 4, n), "NCHW") for n in (8
 _LINE, _VOLUME = Source((2, 7, 7), "NCHW"), Source((1, 2, 3, 5, 5), "NCHW")
 
 _SCALES_AND_BIASES = [
-    *_IMAGE.patterns((F32, QI8, QU8, F16, QI16), "conv.unbiased add", "conv mul"),
+    *_IMAGE.patterns(REAL_TYPES, "conv.unbiased add", "conv mul"),
     *_IMAGE.patterns((F32, QI8), "conv sub", "conv div", "conv mul.signed add relu"),
     *_IMAGE.patterns((F32,), "conv batch_norm relu"),
-    *_IMAGE.near_misses((F32, QI8), "conv add.columns", "conv mul.rows", "conv sub.swapped"),
-    *_IMAGE.near_misses((F32, QU8), "conv.relu add", "conv.relu6 mul", "conv relu mul.negative"),
+    *_IMAGE.patterns((F16,), "conv batch_norm.damped"),
+    *_IMAGE.near_misses(REAL_TYPES, "conv add.columns", "conv sub.swapped", "conv.relu add"),
+    *_IMAGE.near_misses((F32, QI8), "conv mul.rows"),
+    *_IMAGE.near_misses((F32, QU8), "conv.relu6 mul", "conv relu mul.negative"),
     *_IMAGE.near_misses((F32,), "conv.positive div.swapped", "conv mul.input", "conv add.batch"),
     *_CUBE.patterns((F32, QI8, QU8), "depthwise mul add"),
     *_IMAGE.patterns((F32, QI8), "depthwise.doubling mul.signed"),
-    *_EVEN.patterns((F32, QI8), "conv.grouped mul.signed"),
+    *_EVEN.patterns((F32, QI8, F16), "conv.grouped mul.signed"),
     *_SMALL.patterns((F32, QI8), "deconv.unbiased add", "deconv mul.signed"),
     *_IMAGE_NCHW.patterns((F32, F16), "conv batch_norm relu", taps=2),
     *_IMAGE_NCHW.patterns((F32, QI8), "conv mul add", taps=2),
@@ -81,7 +83,7 @@ _SCALES_AND_BIASES = [
     *Source((1, 2, 2, 2, 3)).patterns((F32,), "deconv.unbiased add relu"),
 ]
 _ACTIVATIONS = [
-    *_IMAGE.patterns((F32, QI8, QU8, F16, QI16), "conv relu6", taps=1),
+    *_IMAGE.patterns(REAL_TYPES, "conv relu6", taps=1),
     *_IMAGE.patterns((QI8, F32, QU8, QI16), "conv relu", taps=1),
     *_IMAGE.patterns((F32, QI8, QI16), "conv leaky_relu"),
     *_IMAGE.patterns((F32, QI8), "conv prelu"),
@@ -110,7 +112,7 @@ _ACTIVATIONS = [
     *_VOLUME.patterns((QI8,), "conv relu"),
 ]
 _RESIDUALS = [
-    *_CUBE.patterns((F32, QI8, QU8, F16, QI16), "conv skip relu", taps=2),
+    *_CUBE.patterns(REAL_TYPES, "conv skip relu", taps=2),
     *_CUBE.patterns((F32, QI8), "depthwise skip.relu6", "conv residual.swapped"),
     *_CUBE.near_misses((F32, QI8), "conv residual.rows", "conv.relu skip", "conv add.itself"),
     *_CUBE_NCHW.patterns((F32, QI8, QU8), "conv skip relu"),
@@ -136,10 +138,11 @@ _POOLS = [
     ),
 ]
 _PADS = [
-    *_IMAGE.patterns((F32, QI8, QU8, F16, QI16), "pad conv.valid", taps=1),
+    *_IMAGE.patterns(REAL_TYPES, "pad conv.valid", taps=1),
     *_EVEN.patterns((F32, QI8), "pad.zero conv.valid.strided relu"),
     *_CUBE.patterns((QI8, F32, QU8), "pad depthwise.valid", taps=1),
-    *_IMAGE.near_misses((F32, QI8), "pad.nonzero conv.valid", "mirrorpad conv.valid"),
+    *_IMAGE.near_misses(REAL_TYPES, "pad.nonzero conv.valid"),
+    *_IMAGE.near_misses((F32, QI8), "mirrorpad conv.valid"),
     *_IMAGE.near_misses((F32, QU8), "pad.channels conv.valid", "pad conv.strided"),
     *_IMAGE.near_misses((F32, QI8), "pad.batch conv.valid"),
     *_IMAGE.near_misses((QU8,), "pad.lowest conv.valid"),
@@ -157,6 +160,7 @@ _PADS = [
     *_LINE.patterns((F32,), "pad conv"),
     *_VOLUME.patterns((F32,), "pad conv.valid"),
     *_IMAGE.near_misses((F32, QI8), "pad max_pool.valid", "pad avg_pool.valid"),
+    *_IMAGE.near_misses(REAL_TYPES, "pad max_pool"),
     *_IMAGE_NCHW.patterns((F32, QU8), "pad.lowest max_pool.padded", "pad avg_pool.padded.counting"),
     *_IMAGE_NCHW.near_misses((F32, QI8), "pad max_pool.padded", "pad avg_pool.padded"),
     *_IMAGE_NCHW.near_misses((F32,), "pad max_pool.valid", "pad avg_pool.valid"),

@@ -7,7 +7,7 @@ import numpy as np
 from verif.core.tensor import Shape
 from verif.ops.graphs.builder import Builder, Tensor
 from verif.ops.graphs.patterns.layers import USUAL
-from verif.ops.graphs.patterns.table import Options, Pattern, grid
+from verif.ops.graphs.patterns.table import REAL_TYPES, Options, Pattern, grid
 from verif.ops.graphs.patterns.terms import (
     CUBE,
     MATRIX,
@@ -128,6 +128,11 @@ def _binary_twins(
     return [graph("negate", first), graph("negate", second)]
 
 
+def _constant_sum(graph: Builder) -> Tensor:
+    constants = (graph.constant(MATRIX, (-1.0, 3.0)) for _ in range(2))
+    return graph("mul", graph("add", *constants), usual(graph, MATRIX))
+
+
 def _pairs(*pairs: tuple[Any, Any], **more: Any) -> list[Options]:
     return [{"first": first, "second": second, **more} for first, second in pairs]
 
@@ -184,6 +189,7 @@ PATTERNS = [
         _pairs(("div", "mul"), ("mul", "div")),
         taps=0,
     ),
+    Pattern("constant_sum", _constant_sum, REAL_TYPES, taps=0),
     Pattern(
         "times_reciprocal",
         _times_reciprocal,
@@ -230,6 +236,7 @@ PATTERNS = [
         _pairs((2, 0.5), (2, 1.5)),
         taps=0,
     ),
+    Pattern("powers", _powers, (F16,), _pairs((0.5, 3)), taps=0),
     Pattern(
         "clip_after",
         _clip_after,

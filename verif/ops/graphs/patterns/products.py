@@ -6,7 +6,7 @@ The results are square, so a fold along the wrong axis still fits.
 from verif.ops.graphs.builder import Builder, Tensor
 from verif.ops.graphs.patterns.chains import Source
 from verif.ops.graphs.patterns.flow import WIDE
-from verif.ops.graphs.patterns.table import Pattern
+from verif.ops.graphs.patterns.table import REAL_TYPES, Pattern
 from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 _MATRIX, _SQUARE = Source((9, 7)), Source((9, 9))
@@ -15,7 +15,7 @@ _PACKED = Source((16, 32))
 """Its rows and columns fill whole tiles of packed weights."""
 
 _AFTER = [
-    *_MATRIX.patterns((F32, QI8, QU8, F16, QI16), "matmul add relu", taps=2),
+    *_MATRIX.patterns(REAL_TYPES, "matmul add relu", taps=2),
     *_MATRIX.patterns((F32, QI8), "matmul.tb mul.signed", "linear mul add", "linear relu6"),
     *_MATRIX.patterns((F32, QU8), "linear.unbiased add", "linear leaky_relu"),
     *_MATRIX.patterns((F32, F16), "matmul batch_norm", "gemm.scaled relu"),
@@ -66,7 +66,7 @@ _BEFORE = [
     *_SQUARE.near_misses((F32, QI8), "mul.rows matmul"),
     *_CUBE.patterns((F32, QI8), "transpose matmul.batched.input"),
     *_STACK.patterns((F32, QI8), "reshape linear"),
-    *_CUBE.near_misses((F32, QI8), "transpose.batch matmul.batched.input"),
+    *_CUBE.near_misses(REAL_TYPES, "transpose.batch matmul.batched.input"),
     *_CUBE.near_misses((F32,), "transpose.outer matmul.batched.input"),
     *_STACK.near_misses((F32,), "reshape.reversed matmul"),
     *Source((9, 2, 2, 3), "NCHW").patterns((F32, QU8), "relayout reshape.flat linear"),

@@ -9,9 +9,11 @@ from verif.core.call import Call
 from verif.core.dtypes import DType
 from verif.ops.graphs.builder import Builder, Tensor
 from verif.ops.kit.calls import attribute_word
+from verif.ops.kit.types import F16, F32, QI8, QI16, QU8
 
 PATTERN = "pattern"
 NEAR_MISS = "near_miss"
+REAL_TYPES = (F32, QI8, QU8, F16, QI16)
 Options = Mapping[str, Any]
 
 

@@ -10,13 +10,14 @@ from verif.ops.graphs.builder import Builder, Tensor
 from verif.ops.graphs.evaluation import dag_of
 from verif.ops.graphs.patterns.layers import USUAL
 from verif.ops.graphs.patterns.table import Pattern
-from verif.ops.kit.types import I32
+from verif.ops.kit.types import BOOL, I8, I32
 
 CUBE = (5, 5, 5)
 """With equal lengths, whatever is done along the wrong axis still fits."""
 MATRIX = (7, 11)
 POSITIVE = (0.5, 4.0)
 Axes = tuple[int, ...]
+_INTEGER_RANGES = {I32: (-99, 99), I8: (-99, 99), BOOL: (0, 1)}
 
 
 class SignedPowers(Pattern):
@@ -34,7 +35,7 @@ def _for_any_base(node: CallNode) -> CallNode:
 
 def usual(graph: Builder, shape: Shape) -> Tensor:
     """An input. Integers need a wider range to have many values."""
-    return graph.input(shape, (-99, 99) if graph.dtype is I32 else USUAL)
+    return graph.input(shape, _INTEGER_RANGES.get(graph.dtype, USUAL))
 
 
 def binary(graph: Builder, op: str, left: Tensor, right: Tensor, exchanged: bool) -> Tensor:
