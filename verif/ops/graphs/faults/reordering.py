@@ -7,7 +7,7 @@ from verif.core.fault import Exemption
 from verif.ops.graphs.faults.scopes import IN_REALS
 from verif.ops.graphs.faults.sites import Site, rewriting
 
-_PIECES = ("slice", "strided_slice", "split")
+_PIECES = ("slice", "strided_slice", "split", "unstack")
 
 
 def _source_of_producer(site: Site, tensors: Arrays) -> Arrays:
@@ -23,7 +23,7 @@ def _joins_pieces_of_one(site: Site) -> bool:
     wholes = {piece.inputs[0] if piece and piece.op in _PIECES else None for piece in pieces}
     if None in wholes or len(wholes) > 1 or pieces[0] is None:
         return False
-    return pieces[0].case.operands[0].shape == site.output.shape
+    return pieces[0].case.operands[0].size == site.output.size
 
 
 def _transposed_operand(site: Site) -> int | None:

@@ -29,8 +29,7 @@ _LINE, _VOLUME = Source((2, 7, 7), "NCHW"), Source((1, 2, 3, 5, 5), "NCHW")
 _SCALES_AND_BIASES = [
     *_IMAGE.patterns(REAL_TYPES, "conv.unbiased add", "conv mul"),
     *_IMAGE.patterns((F32, QI8), "conv sub", "conv div", "conv mul.signed add relu"),
-    *_IMAGE.patterns((F32,), "conv batch_norm relu"),
-    *_IMAGE.patterns((F16,), "conv batch_norm.damped"),
+    *_IMAGE.patterns((F32, F16), "conv batch_norm relu"),
     *_IMAGE.near_misses(REAL_TYPES, "conv add.columns", "conv sub.swapped", "conv.relu add"),
     *_IMAGE.near_misses((F32, QI8), "conv mul.rows"),
     *_IMAGE.near_misses((F32, QU8), "conv.relu6 mul", "conv relu mul.negative"),

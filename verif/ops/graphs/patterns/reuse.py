@@ -54,8 +54,8 @@ def _turned_and_gathered(graph: Builder) -> Tensor:
 
 
 def _halves_exchanged(graph: Builder) -> Tensor:
-    left, right = graph.several("split", usual(graph, (7, 8)), axis=1, count=2)
-    return graph("concat", right, left, axis=1)
+    upper, lower = graph.several("unstack", usual(graph, (2, 7, 4)), axis=0)
+    return graph("concat", lower, upper, axis=0)
 
 
 def _read_again(graph: Builder) -> Tensor:

@@ -12,6 +12,7 @@ from verif.ops.graphs.builder import Tensor
 from verif.ops.graphs.patterns.flow import FUSED, WIDE, Flow, Step
 from verif.ops.graphs.patterns.table import Options
 from verif.ops.kit.arithmetic.quantization import real_range
+from verif.ops.kit.types import F32
 
 Along = Literal["channels", "fullrank", "rows", "columns", "batch", "each", "scalar", "higher"]
 Reshaped = Literal["rows", "flat", "vector", "stacked", "reversed"]
@@ -63,15 +64,15 @@ def _limit(op: str, flow: Flow, x: Tensor, *, ends: Range, along: Along = "scala
     return flow.graph(op, x, limit)
 
 
-def _batch_norm(
-    flow: Flow, x: Tensor, *, is_constant: bool = True, epsilon: float = 2**-6
-) -> Tensor:
-    """The usual epsilon is large enough to be missed in f32, and a `damped` one in f16."""
+def _batch_norm(flow: Flow, x: Tensor, *, is_constant: bool = True) -> Tensor:
+    """Its epsilon is large enough to be missed."""
     graph, axis = flow.graph, 1 if flow.layout or len(x.shape) < 4 else -1
     shape = (x.shape[axis],)
-    scale = graph.given(np.resize((1.3, -0.9, 1.7, -1.5, 0.6, 1.1, -2.0), shape), None, is_constant)
-    rest = (graph.constant(shape, ends) for ends in (_OFFSETS, _OFFSETS, (0.4, 2.0)))
-    return graph("batch_norm", x, scale, *rest, epsilon=epsilon, channel_axis=axis)
+    dtype = F32 if axis == -1 else None  # As TensorFlow wants them, beside an f16 image too.
+    scales = np.resize((1.3, -0.9, 1.7, -1.5, 0.6, 1.1, -2.0), shape)
+    scale = graph.given(scales, dtype, is_constant)
+    rest = (graph.constant(shape, ends, dtype) for ends in (_OFFSETS, _OFFSETS, (0.4, 2.0)))
+    return graph("batch_norm", x, scale, *rest, epsilon=2**-6, channel_axis=axis)
 
 
 def _plain(op: str, flow: Flow, x: Tensor, **attributes: Any) -> Tensor:
@@ -184,7 +185,7 @@ STEPS = {
     "skip": Step(partial(_binary, "add", ends=WIDE, origin="source"), _BINARY),
     "fork": Step(_fork),
     "addn": Step(partial(_binary, "addn", ends=WIDE, along="each", origin="input")),
-    "batch_norm": Step(_batch_norm, {"input": {"is_constant": False}, "damped": {"epsilon": 0.5}}),
+    "batch_norm": Step(_batch_norm, {"input": {"is_constant": False}}),
     **{op: Step(partial(_plain, op)) for op in (*_ACTIVATIONS, "dequantize")},
     "clip": Step(partial(_plain, "clip", min=-2.5, max=4.0), _CLIP),
     "hard_sigmoid": Step(partial(_plain, "hard_sigmoid", alpha=1 / 6, beta=0.4)),
