@@ -22,7 +22,13 @@ from verif.ops.graphs.memo import Memo
 from verif.ops.kit.answers import Reference
 from verif.ops.kit.arithmetic.bounds import epsilon
 from verif.ops.kit.arithmetic.quantization import scale_of
-from verif.ops.kit.arithmetic.response import CONVERTING, Accepted, is_point, rounded_outward
+from verif.ops.kit.arithmetic.response import (
+    CONVERTING,
+    Accepted,
+    before_rounding,
+    is_point,
+    rounded_outward,
+)
 from verif.ops.kit.arithmetic.steps import store
 
 
@@ -56,11 +62,11 @@ def carry(call: Case, operands: Arrays, standard: Standard) -> list[Carried]:
     pairs = zip(call.operands, operands, strict=True)
     tensors = [Carried(Expected(values), real.exactly(spec, values)) for spec, values in pairs]
     regrouping = Regrouping.of(node.case for node in dag.nodes)
-    before_rounding, computed_on = _before_rounding(dag), _computed_on(dag)
+    rounded_later, computed_on = _rounded_later(dag), _computed_on(dag)
     for (node, results), reference in zip(dag.with_results(), standard.references, strict=True):
         given = [tensors[tensor] for tensor in node.inputs]
         is_inexact = not all(is_point(each.limits) for each in given)
-        is_regrouped = rounds(node.case) and (is_inexact or before_rounding.intersection(results))
+        is_regrouped = rounds(node.case) and (is_inexact or rounded_later.intersection(results))
         if standard.is_as_written and _is_quantized(node.case):
             is_regrouped = False
         step = Step(node.case, given, reference, standard, regrouping if is_regrouped else None)
@@ -100,7 +106,7 @@ class Regrouping(NamedTuple):
         return real.widened(limits, share * abs(limits.lower), share * abs(limits.upper))
 
 
-def _before_rounding(dag: Dag) -> set[int]:
+def _rounded_later(dag: Dag) -> set[int]:
     """The tensors from which a path leads to a node that rounds."""
     tensors = set[int]()
     for node, results in reversed(list(dag.with_results())):
@@ -226,9 +232,11 @@ class Step:
         results = response.limits(case, given, _accepted_by(reference))
         for limits in results:
             self._require_finite(limits)
-        if self.requantizes:
-            return [self._with_own_arithmetic(*pair) for pair in enumerate(results)]
-        return results
+        if not self.requantizes:
+            return results
+        if response is not CONVERTING:
+            results = [before_rounding(case, each) for each in results]
+        return [self._with_own_arithmetic(*pair) for pair in enumerate(results)]
 
     def _operand_limits(self, position: int, computed_as: TensorSpec) -> Interval:
         spec, limits = self.case.operands[position], self.operands[position].limits

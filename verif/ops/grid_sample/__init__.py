@@ -12,7 +12,7 @@ from verif.core.graph import Value
 from verif.ops.grid_sample import accuracy, attributes, calls, faults, grids
 from verif.ops.grid_sample.attributes import GridSample, plan_of
 from verif.ops.grid_sample.reference import EXACT
-from verif.ops.kit.arithmetic.response import rising
+from verif.ops.kit.arithmetic.response import BLENDING
 from verif.ops.kit.calls import rank_of
 from verif.ops.kit.nodes.forms import onnx
 from verif.ops.kit.nodes.reading import Reader, Reading
@@ -98,7 +98,7 @@ GRID_SAMPLE = Operator(
     infer=attributes.infer,
     check_values=attributes.check_values,
     reference=accuracy.primary_answer,
-    response=rising(0).only_if(lambda case: case.attributes.kernel != "cubic"),
+    response=BLENDING.only_if(lambda case: case.attributes.kernel != "cubic"),
     computation=accuracy.computation,
     format_answers=accuracy.FORMAT_ANSWERS,
     tolerated_answers=accuracy.TOLERATED_ANSWERS,

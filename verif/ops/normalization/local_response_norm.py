@@ -15,7 +15,7 @@ from verif.core.rule import Rule, require
 from verif.core.tensor import Shape, TensorSpec
 from verif.ops.kit.answers import FormatAnswer
 from verif.ops.kit.arithmetic.half_precision import f16_arithmetic
-from verif.ops.kit.arithmetic.response import reaching
+from verif.ops.kit.arithmetic.response import error_at_largest, reaching
 from verif.ops.kit.arithmetic.steps import Arithmetic, load
 from verif.ops.kit.calls import call_of, rank_of
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
@@ -235,7 +235,9 @@ _LOCAL_RESPONSE_NORM = Operator(
     infer=_infer,
     check_values=_check_values,
     reference=RIGHT.reference,
-    response=reaching(reach, terms=lambda case: channel_lines(case).length),
+    response=reaching(reach, terms=lambda case: channel_lines(case).length).widened_by(
+        error_at_largest
+    ),
     computation=Computation.APPROXIMATED,
     format_answers=[
         FormatAnswer("tf_f16", "tf", "TensorFlow rounds every step to f16", partial(in_f16, False))

@@ -8,7 +8,7 @@ from verif.core.call import Call
 from verif.core.case import NONCANONICAL, RUNTIME_PARAMETERS, Case
 from verif.core.dtypes import Arrays
 from verif.ops.kit.arithmetic.interpolation import fill_image, require_headroom
-from verif.ops.kit.arithmetic.response import RISING
+from verif.ops.kit.arithmetic.response import BLENDING
 from verif.ops.kit.operands import Operand
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import I32
@@ -50,7 +50,7 @@ _resize = partial(
     computation=answers.computation,
     format_answers=answers.FORMAT_ANSWERS,
     tolerated_answers=answers.TOLERATED_ANSWERS,
-    response=RISING.only_if(lambda case: case.attributes.mode != "cubic"),
+    response=BLENDING.only_if(lambda case: case.attributes.mode != "cubic"),
     fill=lambda case, stream: [fill_image(case, stream, case.attributes.blends)],
     # A refusal's label is its whole name.
     words=lambda call: () if call.rule else call.attributes.words(call),

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from verif.core.answer import Computation, Expected
+from verif.core.answer import Computation, Expected, Interval
 from verif.core.attributes import Attributes, Float32
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.ops.kit.answers import ToleratedAnswer
 from verif.ops.kit.arithmetic.activation import clipped
-from verif.ops.kit.arithmetic.response import ELEMENTWISE
+from verif.ops.kit.arithmetic.response import turning
 from verif.ops.unary.accuracy import (
     alpha_error,
     bounded_by,
@@ -35,6 +35,11 @@ def _line(x: Array, alpha: float, beta: float) -> Array:
 
 def _hard_sigmoid(x: Array, alpha: float, beta: float) -> Array:
     return clipped(_line(x, alpha, beta), (0, 1))
+
+
+def _knees(case: Case[HardSigmoid], ends: Interval) -> list[float]:
+    alpha, beta = case.attributes.alpha, case.attributes.beta
+    return [(level - beta) / alpha for level in (0, 1) if alpha]
 
 
 def _bound(dtype: DType, exact: Array, x: Array, alpha: float, beta: float) -> Array:
@@ -84,7 +89,7 @@ _HARD_SIGMOID = unary(
     refine=_nan_without_slope,
     is_lean=True,
     tolerated_answers=[ToleratedAnswer("nan_clamped", ("onnx",), _CLAMPED, _nan_clamped)],
-    response=ELEMENTWISE,
+    response=turning(_knees),
     faults=(
         misreading("alpha_ignored", "alpha is always 0.2", _hard_sigmoid, alpha=0.2),
         misreading("alpha_of_a_sixth", "alpha is always PyTorch's", _hard_sigmoid, alpha=1 / 6),

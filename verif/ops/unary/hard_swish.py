@@ -11,7 +11,7 @@ from verif.ops.kit.arithmetic.bounds import epsilon, relative
 from verif.ops.kit.arithmetic.fixed_point import Factor, factor_of, shift_rounding_away, shortened
 from verif.ops.kit.arithmetic.gemmlowp import times
 from verif.ops.kit.arithmetic.quantization import centred, saturated, scale_of
-from verif.ops.kit.arithmetic.response import elementwise
+from verif.ops.kit.arithmetic.response import turning
 from verif.ops.kit.nodes.forms import tflite
 from verif.ops.kit.operator import Operator
 from verif.ops.kit.types import F32, I16, QI8, QU8
@@ -30,9 +30,14 @@ def _hard_swish(x: Array) -> Array:
     return np.where(x <= -3, -0.0, x * clipped((x + 3) / 6, (0, 1)))
 
 
+def _sloped_to(dtype: DType) -> float:
+    """The size of input up to which a rounded gate may still be on its slope."""
+    return 3 * (1 + 2 * epsilon(dtype))
+
+
 def _bound(dtype: DType, exact: Array, x: Array) -> Array:
     """Four roundings of x (x + 3) / 6, or two of x/6 that then cancels against 1/2."""
-    is_sloped = np.abs(x) <= 3 * (1 + 2 * epsilon(dtype))
+    is_sloped = np.abs(x) <= _sloped_to(dtype)
     return np.asarray(relative(dtype, exact, 2) + is_sloped * epsilon(dtype) * x * x / 6)
 
 
@@ -106,7 +111,7 @@ HARD_SWISH: Operator = unary(
     tolerated_answers=[
         ToleratedAnswer("product_overflows", ("tflite", "onnx"), _OVERFLOWS, _product_overflows)
     ],
-    response=elementwise(-3, -1.5),
+    response=turning(lambda case, ends: (-_sloped_to(case.dtype), -3, -1.5)),
     faults=(
         computing(
             "slope_of_0.2",

@@ -1,14 +1,16 @@
 """swish: x sigmoid(alpha x), which is also called SiLU."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from verif.core.answer import Computation, Expected
+from verif.core.answer import Computation, Expected, Interval
 from verif.core.attributes import Attributes, Float32
 from verif.core.case import Case
 from verif.core.dtypes import Array, DType
 from verif.core.graph import Value
 from verif.ops.kit.arithmetic.bounds import epsilon, relative
-from verif.ops.kit.arithmetic.response import turning
+from verif.ops.kit.arithmetic.response import Accepted, turning
 from verif.ops.kit.nodes.forms import onnx, tf, tflite
 from verif.ops.kit.nodes.writer import Writer
 from verif.ops.kit.types import F32
@@ -53,6 +55,13 @@ def _bound(dtype: DType, exact: Array, x: Array, alpha: float) -> Array:
     return np.asarray(np.maximum(relative(dtype, exact, in_gate + 0.5), is_flushed * np.abs(exact)))
 
 
+def _flushed(case: Case[Swish], given: Sequence[Interval], accepted: Accepted) -> Array:
+    """The most that the bound allows where the gate is about to be flushed."""
+    ((low, high),), alpha, tiny = given, alpha_of(case), case.dtype.smallest_normal
+    may_flush = np.minimum(_gate(low, alpha), _gate(high, alpha)) < 2 * tiny
+    return np.asarray(may_flush * 2 * tiny * np.maximum(-low, high))
+
+
 def _nan_from_infinity(case: Case[Swish], expected: Expected, x: Array) -> Expected:
     """Where alpha or the gate is the zero of 0 times infinity."""
     return or_real(case, expected, np.isinf(x) & (alpha_of(case) * np.sign(x) <= 0), np.nan)
@@ -82,7 +91,7 @@ SWISH = unary(
     variants=Variants(Swish(), brief=[Swish(alpha=a) for a in (1.702, -0.5, 0.0, 1000.0)]),
     refine=_nan_from_infinity,
     is_lean=True,
-    response=turning(lambda case, ends: [_LEAST_AT / (alpha_of(case) or 1)]),
+    response=turning(lambda case, ends: [_LEAST_AT / (alpha_of(case) or 1)]).widened_by(_flushed),
     faults=(
         misreading("alpha_ignored", "alpha is always 1", _swish, alpha=1),
         computing(

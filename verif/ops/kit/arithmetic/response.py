@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from verif.core.answer import Interval
+from verif.core.answer import FLOAT32_ROUNDING, Interval
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
@@ -25,6 +25,8 @@ Reach = Callable[[Case, Arrays, Arrays], Array]
 Terms = Callable[[Case], int]
 _OWN_ERROR_OF_REACH = 2.0**-6
 """A result that has moved has that much more error of its own: two ulps of bf16."""
+_COORDINATE_ERROR = 32 * FLOAT32_ROUNDING
+"""As a share of an axis's length, for all the axes of a blend together."""
 
 
 def reduced_terms(case: Case) -> int:
@@ -60,6 +62,30 @@ class Response:
 
         return replace(self, limits=limits)
 
+    def widened_by(
+        self, slack: Callable[[Case, Sequence[Interval], Accepted], Array]
+    ) -> "Response":
+        """For an own error that can be larger between the points that the rule asks about."""
+
+        def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
+            ((low, high),), more = self.limits(case, given, accepted), slack(case, given, accepted)
+            return [Interval(np.asarray(low - more), np.asarray(high + more))]
+
+        return replace(self, limits=limits)
+
+
+def error_at_largest(case: Case, given: Sequence[Interval], accepted: Accepted) -> Array:
+    """A slack, where a result's own error grows with elements that hardly move the result."""
+    ((low, high),) = accepted(case, [_nearest_and_farthest(each).upper for each in given])
+    return np.asarray((high - low) / 2)
+
+
+def _error_of_blend(case: Case, given: Sequence[Interval], accepted: Accepted) -> Array:
+    """A rounded coordinate takes a little of a neighbour, whatever that is within its limits."""
+    low, high = given[0]
+    drift = _COORDINATE_ERROR * max(low.shape)
+    return np.asarray(error_at_largest(case, given, accepted) + drift * (high - low).max(initial=0))
+
 
 def is_point(limits: Interval) -> bool:
     return limits.lower is limits.upper
@@ -81,7 +107,8 @@ def rounded_outward(dtype: DType, limits: Interval) -> Interval:
 def _envelope(case: Case, corners: Iterable[list[Interval]]) -> list[Interval]:
     """Of what is accepted at the points where each result is least and greatest.
 
-    A bound can jump, so between those points the largest own error may meet either extreme.
+    A bound can jump, so between those points the largest own error may meet either extreme. There
+    it may also reach one more number of the type.
     """
 
     def envelope(dtype: DType, *accepted: Interval) -> Interval:
@@ -92,7 +119,9 @@ def _envelope(case: Case, corners: Iterable[list[Interval]]) -> list[Interval]:
         is_only_flushed = widest <= dtype.smallest_normal
         spare = (np.where(is_only_flushed, 0.0, (widest - width) / 2) for width in widths)
         pairs = zip(accepted, spare, strict=True)
-        return hull([Interval(low - more, high + more) for (low, high), more in pairs])
+        ends = hull([Interval(low - more, high + more) for (low, high), more in pairs])
+        below, above = (np.where(is_only_flushed, 0.0, dtype.spacing(end)) for end in ends)
+        return Interval(np.asarray(ends.lower - below), np.asarray(ends.upper + above))
 
     return list(map(envelope, (spec.dtype for spec in case.outputs), *corners))
 
@@ -229,6 +258,8 @@ def _centre_and_radius(dtype: DType, ends: Interval) -> tuple[Array, Array]:
 
 RISING = rising()
 ELEMENTWISE = elementwise()
+BLENDING = rising(0).widened_by(_error_of_blend)
+"""Each result is a mean of the first operand's elements around a coordinate."""
 BY_SIZE = Response(_by_size)
 """No result falls when the size of an element rises."""
 MULTIPLYING = Response(_multiplying)
