@@ -98,7 +98,9 @@ def made_up(report, per_type=1, operators=OPERATORS):
         if dtype is not DType.F32 and number >= per_type:
             continue
         name = case_id(op, number, dtype)
-        stored = SimpleNamespace(id=name, op=op, dtype=dtype, case=case, dispute=None)
+        stored = SimpleNamespace(
+            id=name, op=op, dtype=dtype, case=case, dispute=None, is_graph=False
+        )
         is_measured = dtype is DType.F32 and number == _IN_F32 - 1
         verdicts.append((stored, _TROUBLES.get(name, measured if is_measured else passed)))
     tested = record.DeviceIdentity("NPU rev B", "sim", "4.1.7")

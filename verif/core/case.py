@@ -10,6 +10,8 @@ RUNTIME_PARAMETERS = "runtime_parameters"
 """Tags a case whose models take as an input what is usually fixed: axes, sizes, weights."""
 INVOCATIONS = "invocations"
 """Tags a case that runs one loaded model several times."""
+WHOLE_DOMAIN = "whole_domain"
+"""Tags a case with values for which one format defines no result. It has no model there."""
 NONCANONICAL = "noncanonical"
 """Tags a valid case in a form that converters normalize away, and so never emit."""
 

@@ -30,7 +30,7 @@ def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
     if runtime.format in built.custom:  # Its refusal would confirm nothing.
         return Testimony(runtime.name, "no_kernel", "the model has a custom node")
     case, operator = built.case, operator_named(built.case.op)
-    defects = [defect for defect in operator.defects_in(case) if runtime.has(defect)]
+    defects = list(filter(runtime.has, operator.defects_in(case, built.operands)))
     for defect in defects:
         if defect.kind == "unsafe":
             return _excused(runtime, defect)

@@ -62,11 +62,13 @@ def integers(draft: Draft, changes: Sequence[Change], old: int) -> dict[Place, i
         numbers[ListLength(lists)] = old
     for length, value in draft.lengths().items():
         numbers[length] = value
+    places = [change.place for change in changes]
+    shortened = {name for at in places if isinstance(at, ListLength) for name in at.attributes}
     for entry, number in draft.entries().items():
-        if isinstance(number, int):
+        if isinstance(number, int) and entry.attribute not in shortened:
             numbers[entry] = number
-    for change in changes:
-        numbers.pop(change.place, None)
+    for place in places:
+        numbers.pop(place, None)
     return numbers
 
 

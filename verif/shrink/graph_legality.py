@@ -12,7 +12,7 @@ import numpy as np
 
 from verif.core.attributes import Attributes
 from verif.core.call import Call
-from verif.core.case import Case
+from verif.core.case import WHOLE_DOMAIN, Case
 from verif.core.dag import CallNode
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import IllegalCall, require
@@ -99,6 +99,7 @@ def _edited(
     """A node keeps its outputs' quantization, unless that has to follow its new inputs'."""
     operator = operator_named(former.op)
     call = Call(former.dtype, operands, attributes, former.outputs, data=former.data, values=values)
+    call = call.tagged(*{WHOLE_DOMAIN}.intersection(former.tags))
     inferred = operator.inferred(call)
     require(len(inferred) == len(former.outputs), "a node must keep its outputs")
     require(call.parameters.keys() == former.parameters.keys(), "a node must keep its inputs")

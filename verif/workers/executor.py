@@ -1,6 +1,6 @@
 """What callers may expect, wherever their tasks run."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Hashable, Iterable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
@@ -20,7 +20,7 @@ class Lost:
     """The end of what the process printed during the task."""
 
 
-class Executor(Protocol):
+class Executor(Hashable, Protocol):
     def map(
         self, function: Callable[[Task], Result], tasks: Iterable[Task], timeout: float
     ) -> Generator[tuple[Task, Result | Lost], None, None]:

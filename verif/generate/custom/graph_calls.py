@@ -14,7 +14,7 @@ from verif.core.rule import IllegalCall, require
 from verif.core.tensor import TensorSpec
 from verif.generate.custom import calls, tensors
 from verif.generate.custom.attributes import parse_attributes
-from verif.generate.custom.graph_values import results_of
+from verif.generate.custom.graph_values import results_of, taking
 from verif.generate.custom.validation import blaming
 from verif.ops.graphs.calibration import fitted
 from verif.ops.graphs.data import SAMPLE_SEED, drawn_operand
@@ -91,9 +91,12 @@ class _Graph:
         self._nodes.append(CallNode(case, inputs))
         outputs = _outputs_of(stated)
         is_open = not any("quantization" in each for each in outputs)
-        if is_open and rounds(case) and any(spec.dtype.is_quantized for spec in case.outputs):
-            with suppress(IllegalCall):  # The data are checked once the graph is whole.
-                self._nodes[-1] = CallNode(case := fitted(case, self._sample(inputs)), inputs)
+        with suppress(IllegalCall):  # The data are checked once the graph is whole.
+            if is_open and rounds(case) and any(spec.dtype.is_quantized for spec in case.outputs):
+                case = fitted(case, self._sample(inputs))
+            elif case.dtype.is_float:
+                case = taking(case, self._sample(inputs))
+        self._nodes[-1] = CallNode(case, inputs)
         for index, spec in enumerate(case.outputs):
             self._name(outputs[index] if outputs else {}, self._count)
             self._specs[self._count] = replace(spec, constant=False)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from verif.core.call import Call
-from verif.core.case import Case
+from verif.core.case import WHOLE_DOMAIN, Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.errors import InputError
 from verif.core.rule import IllegalCall, require
@@ -67,6 +67,15 @@ def require_results(case: Case, operands: Arrays) -> None:
                 tensors += results_of(node.case, [tensors[tensor] for tensor in node.inputs])
             except IllegalCall as error:
                 raise IllegalCall.saying(f"in nodes[{place}] ({node.case.op}), {error}") from error
+
+
+def taking(node: Case, operands: Arrays) -> Case:
+    """If one format has no result for these values, as for a power of -1, it gets no model."""
+    try:
+        operator_named(node.op).check_values(node, operands)
+    except IllegalCall:
+        operator_named(node.op).check_values(node := node.tagged(WHOLE_DOMAIN), operands)
+    return node
 
 
 def results_of(node: Case, operands: Arrays) -> list[Array]:

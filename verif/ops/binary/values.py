@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from verif.core.call import USUAL_DATA
-from verif.core.case import Case
+from verif.core.case import WHOLE_DOMAIN, Case
 from verif.core.data import Stream, distinct
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
@@ -56,7 +56,7 @@ class Undefined:
     format: str
     marks: OfReals
     reason: str
-    tag: str = "whole_domain"
+    tag: str = WHOLE_DOMAIN
     """Of the cases whose pattern keeps these pairs. Any other replaces them."""
 
     def obstacle(self, case: Case) -> str | None:

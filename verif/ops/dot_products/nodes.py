@@ -55,8 +55,10 @@ def _weights_obstacle(case: Case) -> str | None:
         return "TFLite's unsigned weights have one scale"
     if weights.dtype is QI4 and weights.stored_zero:
         return "TFLite's 4-bit weights have no zero point"
+    if weights.dtype is not QI8:  # NumPy 2.1 can crash in comparing unsigned numbers with -128.
+        return None
     is_too_low = not case.attributes.full_range and np.any(case.values.get(1, 0) == -128)
-    if weights.dtype is QI8 and (weights.stored_zero or is_too_low):
+    if weights.stored_zero or is_too_low:
         return "TFLite's signed weights lie from -127 to 127, and have no zero point"
     return None
 

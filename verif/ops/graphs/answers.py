@@ -108,7 +108,7 @@ class _Answers:
             operator.check_values(node, operands)
             return [each.values for each in self.memo(operator.reference, node, operands)]
 
-        nodes = []
+        nodes: list[tuple[int, Case, Arrays]] = []
         for call, values in self.invocations:
             tensors = evaluated(call, values, checked_values)
             for place, node in enumerate(dag_of(call).nodes):

@@ -11,7 +11,7 @@ import numpy as np
 from verif.check.tolerance import accepted_practice
 from verif.core.answer import FLOAT32_ROUNDING, Computation, Expected, Interval
 from verif.core.case import Case
-from verif.core.dag import Dag
+from verif.core.dag import CallNode, Dag
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.rule import require
 from verif.core.tensor import TensorSpec
@@ -30,6 +30,8 @@ from verif.ops.kit.arithmetic.response import (
     rounded_outward,
 )
 from verif.ops.kit.arithmetic.steps import store
+
+_MATRIX_PRODUCTS = ("matmul", "gemm", "dynamic_linear")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ def carry(call: Case, operands: Arrays, standard: Standard) -> list[Carried]:
     rounded_later, computed_on = _rounded_later(dag), _computed_on(dag)
     for (node, results), reference in zip(dag.with_results(), standard.references, strict=True):
         given = [tensors[tensor] for tensor in node.inputs]
+        if standard.admits_practice and _may_run_hybrid(dag, node):
+            given[0] = given[0]._replace(limits=real.in_8_bits(given[0].limits))
         is_inexact = not all(is_point(each.limits) for each in given)
         is_regrouped = rounds(node.case) and (is_inexact or rounded_later.intersection(results))
         if standard.is_as_written and _is_quantized(node.case):
@@ -134,6 +138,14 @@ def _computed_on(dag: Dag) -> set[int]:
     return tensors
 
 
+def _may_run_hybrid(dag: Dag, node: CallNode) -> bool:
+    """A float product with dequantized weights is `blockwise_matmul`, and tolerated as that is."""
+    if node.case.op not in _MATRIX_PRODUCTS:
+        return False
+    makers = (each.case for each, results in dag.with_results() if node.inputs[1] in results)
+    return any(case.op == "dequantize" and case.operands[0].constant for case in makers)
+
+
 def _is_quantized(case: Case) -> bool:
     return any(spec.quantization for spec in (*case.operands, *case.outputs))
 
@@ -196,7 +208,8 @@ class Step:
             return outputs
         others = self.reference(self.case, flipped)
         for spec, *pair in zip(self.case.outputs, outputs, others, strict=True):
-            is_same = np.array_equal(*(spec.dtype.to_real(x.values) for x in pair), equal_nan=True)
+            one, other = (spec.dtype.to_real(each.values) for each in pair)
+            is_same = np.array_equal(one, other, equal_nan=True)
             require(is_same, f"{self.case.op} must not depend on the sign of a computed zero")
         return list(map(real.either_if_different, outputs, others))
 
@@ -248,7 +261,7 @@ class Step:
             return limits
         if spec.dtype.is_quantized and not is_point(limits):
             off_grid = real.OFF_GRID * scale_of(spec)
-            limits = real.within_type(spec, real.widened(limits, off_grid, off_grid))
+            limits = self._saturated(spec, real.widened(limits, off_grid, off_grid))
         if self.regrouping:
             limits = self.regrouping.applied(computed_as.dtype, limits)
         return rounded_outward(computed_as.dtype, limits)
@@ -273,7 +286,11 @@ class Step:
         if practice is None:
             return limits
         allowance = practice.allowance(values, spec.dtype) * scale_of(spec)
-        return real.within_type(spec, real.widened(limits, allowance, allowance))
+        return self._saturated(spec, real.widened(limits, allowance, allowance))
+
+    def _saturated(self, spec: TensorSpec, limits: Interval) -> Interval:
+        """The 1.0 of a sigmoid lies a step above its type, and a fused kernel may hand it on."""
+        return real.within_type(spec, limits, steps_above=int(self.standard.admits_practice))
 
     def _either_way(self, index: int, stored: Interval) -> Interval:
         """Of a quantized result. Where its real value is unknown, that is a step either side."""

@@ -13,7 +13,7 @@ from verif.ops import operator_named, typed
 from verif.ops.graphs import answers, carrying, data, inference, models
 from verif.ops.graphs.composing.goals import Scope, random_call
 from verif.ops.graphs.contexts import context_calls
-from verif.ops.graphs.defects import DEFECTS
+from verif.ops.graphs.defects import DEFECTS, defects_of_nodes
 from verif.ops.graphs.evaluation import dag_of
 from verif.ops.graphs.faults import FAULTS
 from verif.ops.graphs.patterns import pattern_calls
@@ -41,11 +41,8 @@ class _GraphOperator(Operator):
         nodes = (node.case for node in dag_of(case).nodes)
         return {name for node in nodes for name in operator_named(node.op).emulations(node)}
 
-    def defects_in(self, case: Case) -> list[Defect]:
-        """A defect of only some elements cannot be told in a graph's outputs."""
-        nodes = (node.case for node in dag_of(case).nodes)
-        of_nodes = (each for node in nodes for each in operator_named(node.op).defects_in(node))
-        return [*super().defects_in(case), *(each for each in of_nodes if each.elements is None)]
+    def defects_in(self, case: Case, operands: Arrays = ()) -> list[Defect]:
+        return [*super().defects_in(case), *defects_of_nodes(case, operands)]
 
 
 def _typed_node(stored: Case) -> Case:

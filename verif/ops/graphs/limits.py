@@ -78,11 +78,17 @@ def widened(limits: Interval, below: Array | float, above: Array | float) -> Int
     return Interval(np.asarray(limits.lower - below), np.asarray(limits.upper + above))
 
 
-def within_type(spec: TensorSpec, limits: Interval) -> Interval:
+def in_8_bits(limits: Interval) -> Interval:
+    """After a kernel has quantized the tensor as it runs, with any scale that holds all of it."""
+    half_step = max(np.max(abs(end), initial=0) for end in limits) / (2 * DType.QI8.highest)
+    return widened(limits, half_step, half_step)
+
+
+def within_type(spec: TensorSpec, limits: Interval, steps_above: int = 0) -> Interval:
     """A quantized tensor saturates, even where its rounding is fused away."""
     if not spec.dtype.is_quantized:
         return limits
-    ends = (spec.dtype.lowest, spec.dtype.highest)
+    ends = (spec.dtype.lowest, spec.dtype.highest + steps_above)
     lowest, highest = ((end - zero_point_of(spec)) * scale_of(spec) for end in ends)
     return Interval(*(np.asarray(np.clip(end, lowest, highest)) for end in limits))
 

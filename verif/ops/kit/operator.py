@@ -265,7 +265,7 @@ class Operator:
         """The names of the answers that emulate a witness."""
         return {own.name for own in self.format_answers if own.emulates_witness}
 
-    def defects_in(self, case: Case) -> list[Defect]:
+    def defects_in(self, case: Case, operands: Arrays = ()) -> list[Defect]:
         return [defect for defect in self.defects if defect.applies(case)]
 
     def obstacle(self, case: Case, format_name: str) -> str | None:

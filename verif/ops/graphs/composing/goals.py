@@ -16,7 +16,7 @@ from verif.ops.graphs.composing.composer import Goal, composed
 from verif.ops.kit.types import F16, F32, I32, QI8, QI16, QU8
 
 _ONNX, _TFLITE, _BOTH = ("onnx",), ("tflite",), ("tflite", "onnx")
-_WEIGHTS = {
+_WEIGHTS: dict[DType, dict[tuple[str, ...], int]] = {
     F32: {_BOTH: 16, _ONNX: 14, _TFLITE: 8, ("tf",): 3, ("tosa",): 3, FORMATS: 2},
     QI8: {_BOTH: 14, _ONNX: 6, _TFLITE: 11, ("tosa",): 4},
     F16: {_ONNX: 4, ("tosa",): 1},

@@ -3,7 +3,7 @@
 They only move data, so a device with a single type is tested for these faults too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from verif.core.call import Call
@@ -94,7 +94,7 @@ def _of_any_length(graph: Builder) -> Tensor:
     return graph("transpose", graph("transpose", x, perm=_FORTH), perm=_FORTH)
 
 
-_NEAR_MISSES = {
+_NEAR_MISSES: dict[str, Callable[[Builder], Tensor | Sequence[Tensor]]] = {
     "turned_twice": _turned_twice,
     "turned_and_flattened": _turned_and_flattened,
     "turned_and_gathered": _turned_and_gathered,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from verif.core.call import Call
+from verif.core.case import WHOLE_DOMAIN
 from verif.core.dag import CallNode
 from verif.core.tensor import Shape
 from verif.ops.graphs.builder import Builder, Tensor
@@ -30,7 +31,7 @@ class SignedPowers(Pattern):
 
 
 def _for_any_base(node: CallNode) -> CallNode:
-    return replace(node, case=node.case.tagged("whole_domain")) if node.case.op == "pow" else node
+    return replace(node, case=node.case.tagged(WHOLE_DOMAIN)) if node.case.op == "pow" else node
 
 
 def usual(graph: Builder, shape: Shape) -> Tensor:

@@ -192,7 +192,8 @@ def reaching(reach: Reach, *operands: int, terms: Terms = reduced_terms) -> Resp
 
     def limits(case: Case, given: Sequence[Interval], accepted: Accepted) -> list[Interval]:
         centres, radii = centres_and_radii(case, given)
-        return [_around(case, *accepted(case, centres), reach(case, centres, radii))]
+        (at_centre,) = accepted(case, centres)
+        return [_around(case, at_centre, reach(case, centres, radii))]
 
     return Response(limits, operands or None, terms)
 
@@ -223,7 +224,8 @@ def products(
         centres, radii = centres_and_radii(case, given)
         moves = _moves(centres, radii, len(given) if factors is None else factors)
         reach = sum((accepted(unsigned(linear), each)[0].upper for each in moves), np.zeros(()))
-        result = _around(case, *accepted(linear, centres), reach)
+        (at_centre,) = accepted(linear, centres)
+        result = _around(case, at_centre, reach)
         return [Interval(activated(case, result.lower), activated(case, result.upper))]
 
     return Response(limits, terms=terms)
