@@ -80,7 +80,8 @@ IREE_SAMPLE := --tag smoke --shard 1/15
 run_device = $(1)/bin/python generator.py run build/devices/suite --device $(2) $(3) \
 	-o build/devices/$(2) --json build/devices/$(2).json || [ $$? = 1 ]
 devices: .venv/installed .venv-devices/installed
-	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py tests/shrink/test_runtimes.py
+	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py \
+		tests/devices/test_graph_bugs.py tests/shrink/test_runtimes.py
 	$(BIN)/python generator.py --op all --no-witness -o build/devices/suite
 	for device in $(PINNED_DEVICES); do $(call run_device,.venv,$$device) || exit; done
 	$(call run_device,.venv,tract,--timeout 20)

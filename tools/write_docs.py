@@ -12,6 +12,7 @@ import tosa_coverage
 from type_tables import refreshed_files
 
 from verif.core.case import Case
+from verif.core.dag import GRAPH
 from verif.core.defect import Defect
 from verif.core.dtypes import DType
 from verif.core.formats import BY_NAME, FORMATS
@@ -33,8 +34,6 @@ The types that have result cases in each format. A type in *italics* has models 
 own runtime cannot confirm, because it lacks the kernel or has a [defect](runtime-defects.md). Each
 name leads to the page with the operator's attributes and bounds. A format's own name for the
 operator leads to its specification; without one, the model is composed of other operators.
-
-Recurrent networks, control flow and complex numbers are not covered.
 
 `make docs` writes this page from the registry.
 """
@@ -68,7 +67,8 @@ def operators_page() -> Iterator[str]:
     yield "|---|--:|--:|" + "---|" * len(FORMATS)
     cells = in_workers(operator_cells, operator_names())
     for op in sorted(operator_names(), key=family_of):
-        yield row(f"[`{op}`](operators/{family_of(op)}.md)", *cells[op])
+        page = "graphs.md" if op == GRAPH else f"operators/{family_of(op)}.md"
+        yield row(f"[`{op}`]({page})", *cells[op])
 
 
 def operator_cells(op: str) -> list[str]:

@@ -13,6 +13,7 @@ from verif.ops import built_in
 from verif.ops.binary.family import binary
 from verif.ops.binary.scales import calibrated
 from verif.ops.kit.arithmetic.bounds import ulps
+from verif.ops.kit.arithmetic.response import elementwise, rising
 from verif.ops.kit.calls import call_of
 from verif.ops.kit.dialect import dialect
 from verif.ops.kit.nodes.custom import custom
@@ -48,9 +49,11 @@ __all__ = [
     "call_of",
     "custom",
     "dialect",
+    "elementwise",
     "filled_in",
     "onnx",
     "require",
+    "rising",
     "tf",
     "tflite",
     "tosa",

@@ -108,3 +108,12 @@ def test_the_id_follows_from_the_nodes_and_not_from_the_names(read):
 def test_a_mistake_is_named(read, text, message):
     with pytest.raises(InputError, match=re.escape(message)):
         read(text)
+
+
+def test_a_power_of_a_negative_intermediate_leaves_out_only_tosa(read):
+    inputs = f'{X}, {{ name = "two", values = 2, constant = true }}'
+    negated = node("negate", "x", more='outputs = ["y"]')
+    (case,) = read(graph(inputs, negated, node("pow", "y", "two")))
+    built = build_case(case, 42, FORMATS)
+    assert list(built.models) == ["tf", "tflite", "onnx"]
+    np.testing.assert_array_equal(built.answers[0].values[0], built.operands[0] ** 2)

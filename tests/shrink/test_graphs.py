@@ -13,12 +13,16 @@ from verif.core.dtypes import DType
 from verif.core.errors import Refusal
 from verif.core.tensor import TensorSpec
 from verif.generate.custom.entries import case_of_entry, entry_of
+from verif.generate.plan import table_cases
 from verif.ops import operator_named, typed
 from verif.ops.graphs.builder import Builder
 from verif.ops.graphs.evaluation import evaluated, invocations_of, nearest_values
 from verif.run.device import PythonFunction
 from verif.shrink.bench import built_in_memory
+from verif.shrink.companions import integers
 from verif.shrink.description import call_lines
+from verif.shrink.draft import Change, Entry, Length, ListLength
+from verif.shrink.graph_draft import GraphDraft
 from verif.shrink.session import shrink
 from verif.suite.case_file import CASE_FILE
 
@@ -131,3 +135,26 @@ def test_a_stale_shape_keeps_two_invocations_of_other_lengths():
     best = shrunk(device, call.but(operands=operands, invocations=3))
     assert len(ops_of(best)) == 1 and best.case.invocations == 2
     assert sorted(each.size for each in best.case.operands) == [1, 2]
+
+
+def pattern(case_id):
+    return next(case for case in table_cases("graph") if case.id == case_id)
+
+
+def test_a_power_of_negative_numbers_is_cut_like_any_node():
+    def device(job):
+        if job.case.dag and {"sub", "pow"} <= set(job.case.dag.ops):
+            raise Refusal("no")
+        return compiler(lambda *_: False)(job)
+
+    stored = built_in_memory(SEED, ["onnx"], pattern("graph_5x5x5_f32_layer_norm_exponent4"))
+    assert shrink(stored, bench_for(device, TERMS), ["onnx"], SEED, 60).best.case.elements < 10
+
+
+def test_a_list_that_was_cut_offers_no_entry_past_its_end():
+    graph = Builder(DType.F32)
+    call = graph.call(graph("transpose", graph.input((4, 4, 4, 4), ENDS), perm=(0, 2, 3, 1)))
+    case = operator_named("graph").case_of(call.but(values={0: np.zeros((4, 4, 4, 4), "f4")}))
+    draft = GraphDraft.of(case)
+    changes = [Change(Length(0, 0), 2), Change(ListLength(("0.perm",)), 2)]
+    assert not any(isinstance(place, Entry) for place in integers(draft, changes, 4))

@@ -165,3 +165,17 @@ def test_weights_that_meet_padding_must_be_finite():
     stated("conv2d", "f32", (1, 1, 3, 1), weights, kernel=(1, 2))
     with pytest.raises(InputError, match="must be finite"):
         stated("conv2d", "f32", (1, 1, 3, 1), weights, kernel=(1, 2), padding="same")
+
+
+def test_unsigned_weights_that_are_a_slice_of_others_have_a_tflite_model():
+    operator = operator_named("conv2d")
+    case = next(
+        case
+        for case in operator.cases()
+        if case.operands[1].dtype is DType.QU8
+        and min(case.operands[1].shape) > 1
+        and operator.formats_of(case, ["tflite"])
+    )
+    shape = case.operands[1].shape
+    weights = np.zeros([length + 1 for length in shape], np.uint8)[tuple(map(slice, shape))]
+    assert operator.formats_of(case.but(values={1: weights}), ["tflite"])
