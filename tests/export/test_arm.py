@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from tests.support import CASE, InProcess, edit_manifest, generate_here, read_json
+from tests.support import CASE, InProcess, edit_manifest, generate_here, read_json, run_script
 from verif.core.errors import VerifError
 from verif.devices import litert
 from verif.export.pipeline import export
@@ -102,3 +102,14 @@ def test_a_runtime_that_has_gone_wrong_stops_the_export(suite, tmp_path, monkeyp
     opened = open_suite(suite)
     with pytest.raises(VerifError, match="gives a wrong result"):
         export(opened, opened.select(), "arm", (), tmp_path / "arm", InProcess())
+
+
+def test_the_witness_is_the_same_after_a_model_was_written_as_text(monkeypatch):
+    # With oneDNN, TensorFlow folds this pad of the batch axis into the convolution, and loses it.
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS", raising=False)
+    script = (
+        "from verif.formats.tf_model import as_text; as_text(b'');"
+        "from tests.devices.support import verdict_of;"
+        "print(verdict_of('tensorflow', 'graph_1x5x5x3_f32_pad.batch_conv.valid').status)"
+    )
+    assert run_script(script).out.strip() == "pass"

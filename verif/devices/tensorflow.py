@@ -1,7 +1,6 @@
 """TensorFlow, through its C interface: the Python package's kernels without its start-up time."""
 
 import ctypes
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_void_p
@@ -16,6 +15,7 @@ from verif.core.case import Case, input_name, output_name
 from verif.core.dtypes import Array, Arrays, DType
 from verif.core.errors import InputError, NoKernel, Refusal
 from verif.core.tf_messages import encoded
+from verif.core.tf_settings import before_loading_tensorflow
 
 _CALLING_THREAD = -1
 _NO_OPTIMIZATION = -1  # OptimizerOptions.L0
@@ -107,8 +107,7 @@ def run(model: bytes, case: Case, inputs: Arrays) -> list[Array]:
 
 @cache
 def _library() -> ctypes.CDLL:
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    before_loading_tensorflow()
     spec = find_spec("tensorflow")
     paths = (
         sorted(Path(spec.origin).parent.glob("libtensorflow_cc.*")) if spec and spec.origin else []

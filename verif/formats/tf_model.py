@@ -18,6 +18,7 @@ from verif.core.dtypes import Array, DType
 from verif.core.graph import RESOURCE, Graph, Value
 from verif.core.tensor import Shape, TensorSpec
 from verif.core.tf_messages import encoded
+from verif.core.tf_settings import before_loading_tensorflow
 
 _PRODUCER = 1882  # The GraphDef version of TensorFlow 2.17.
 _DT_RESOURCE = 20
@@ -97,6 +98,7 @@ def _type(value: Value) -> int:
 
 def as_text(model: bytes) -> bytes:
     """The text form of a serialized graph. This alone needs TensorFlow's Python package."""
+    before_loading_tensorflow()
     from google.protobuf import text_format
     from tensorflow.core.framework.graph_pb2 import GraphDef
 
