@@ -92,7 +92,7 @@ def test_one_operator_loads_no_other_family():
 def test_no_operator_is_named_outside_ops():
     # Names that are ordinary words of Python or of the file format cannot be told by searching.
     ordinary = {"clip", "const", "log", "max", "mean", "min", "rank", "shape", "shrink"}
-    ordinary |= {"graph", "if", "variable"}
+    ordinary |= {"graph", "if", "range", "variable"}
     names = set(operator_names()) - ordinary
     quoted = re.compile(rf"""["'`]({"|".join(names)})["'`_]""")
     source = Path(verif.__file__).parent
