@@ -6,7 +6,6 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from string import Template
 
 from verif.core.attributes import REQUIRED, Attributes, stated_type
 from verif.core.call import USUAL_DATA
@@ -16,6 +15,7 @@ from verif.core.dtypes import DType
 from verif.core.formats import BY_NAME, FORMATS
 from verif.core.toml_text import table_text, value_text
 from verif.generate.custom.attributes import type_words
+from verif.ops.graphs.description import DESCRIPTION
 from verif.ops.graphs.inference import NODE_LIMIT
 from verif.ops.kit.nodes.forms import types_of
 from verif.ops.kit.operands import Operand, matched
@@ -24,36 +24,11 @@ from verif.suite.schema import Document
 
 _WIDTH = 98
 _EXAMPLE_ELEMENTS = 40
-_OF_GRAPHS = Template("""\
-# graph
-#
-# Calls of other operators, joined by their tensors
-#   inputs   each has a name, and the keys of any call's input or a range to be drawn from
-#   nodes    at most $nodes, each after those that it reads. Each has an op, the names of its
-#            inputs and outputs, and the attributes that `--op NAME --describe` lists.
-#   outputs  names; by default, the results that no node reads
-#
-# Types: $types
-
-[[cases]]
-op = "graph"
-dtype = "f32"
-inputs = [
-    { name = "x", shape = [1, 6, 6, 3], range = [-4, 4] },
-    { name = "weights", shape = [4, 3, 3, 3], constant = true },
-    { name = "scale", shape = [4], range = [0.5, 2], constant = true },
-]
-nodes = [
-    { op = "conv2d", inputs = ["x", "weights"], attributes.kernel = [3, 3], outputs = ["y"] },
-    { op = "mul", inputs = ["y", "scale"], outputs = ["scaled"] },
-    { op = "relu", inputs = ["scaled"] },
-]
-""")
 
 
 def description(operator: Operator) -> str:
     if operator.name == GRAPH:
-        return _OF_GRAPHS.substitute(types=" ".join(operator.types), nodes=NODE_LIMIT)
+        return DESCRIPTION.substitute(types=" ".join(operator.types), nodes=NODE_LIMIT)
     cases = [case for case in operator.cases() if not case.expects_refusal]
     lines = [
         operator.name,
