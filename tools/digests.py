@@ -12,6 +12,7 @@ from verif.suite.digests import DIGESTS_FILE, Digests, OperatorDigest, dump_dige
 from verif.suite.read import open_suite
 from verif.suite.release import unusual_options
 from verif.suite.report_file import replace_file
+from verif.suite.verify import require_sound
 
 _SHIPPED = Path(__file__).resolve().parent.parent / "verif/suite" / DIGESTS_FILE
 _ADVICE = """
@@ -43,6 +44,7 @@ def main() -> int:
     for op, change in changes.items():
         print(f"{op}: {change}")
     if arguments.action == "write":
+        require_sound(open_suite(arguments.suite))  # `verify` then trusts these hashes.
         rows = {op: row for op, row in held.items() if op not in ops}
         rows |= {op: row for op, row in found.items() if op in ops}
         replace_file(file, dump_digests(rows))

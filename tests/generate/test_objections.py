@@ -16,6 +16,7 @@ from tests.support import (
     read_json,
     run_process,
     snapshot,
+    wait_for,
     write_ideal_results,
 )
 from verif.core.case import Case
@@ -123,7 +124,8 @@ def test_an_abort_and_a_hang_cost_only_their_testimony(cli, small_suite, tmp_pat
     def collect(worker, patiently=Worker.collect):
         """The hung case's time is up as soon as its runtime has begun."""
         finished = patiently(worker)
-        if worker._activity and worker._task.case.id == INTEGER_CASE:
+        if not finished and worker._task.case.id == INTEGER_CASE:
+            wait_for(lambda: worker.activity)
             worker.deadline = 0
         return finished
 

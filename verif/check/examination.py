@@ -50,7 +50,7 @@ class Terms:
     def require_answer(self, suite: Suite, selected: Iterable[StoredCase]) -> None:
         """Some case of the suite must have it. One that is rerun on its own need not."""
         if self.answer is not None and not any(map(self.holds, selected)):
-            known = {name for stored in suite.select() for name in self._nameable(stored)}
+            known = {name for stored in suite.whole().select() for name in self._nameable(stored)}
             require_known("answer", self.answer, known)
 
     def holds(self, stored: StoredCase) -> bool:

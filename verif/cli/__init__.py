@@ -11,6 +11,7 @@ from importlib import import_module
 
 from verif import __version__
 from verif.core.errors import VerifError, one_line, require_known
+from verif.core.garbage import collect_garbage_rarely
 from verif.suite.signals import uninterrupted
 
 COMMANDS = {
@@ -36,6 +37,7 @@ def guarded(command: Callable[[], int]) -> int:
     """Run a command, turning what a user can cause into one line and an exit status."""
     # Unwinding, as for Ctrl-C, lets a terminated run clean up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    collect_garbage_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text may not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from verif.cli.options import Parser, add_selection, selection_from
+from verif.cli.options import Parser, add_jobs, add_selection, selection_from
 from verif.cli.stored import within_budget
 from verif.core.errors import InputError, one_line
 from verif.report.case_changes import Effect
@@ -14,6 +14,7 @@ from verif.report.saved import read_report
 from verif.suite.difference import ASPECTS, changes
 from verif.suite.read import StoredCase, open_suite
 from verif.suite.verify import require_no_strays
+from verif.workers import in_batches
 
 _KINDS = ("added", "removed", "changed")
 
@@ -23,6 +24,7 @@ def configure(parser: Parser) -> None:
     add("old", type=Path, help="an operator's folder, or a folder of those; or a JSON report")
     add("new", type=Path, help="the suite, or the report, to compare it with")
     add_selection(parser)
+    add_jobs(parser)
     add("--common", action="store_true", help="of reports: compare only the cases that both have")
     add("--all", action="store_true", help="of reports: list every change, case by case")
     add("-q", "--quiet", action="store_true", help="print only the totals, and nothing if equal")
@@ -55,19 +57,21 @@ def _compare_reports(arguments: Namespace) -> int:
 
 
 def _compare_suites(arguments: Namespace) -> int:
-    suites = open_suite(arguments.old), open_suite(arguments.new)
+    selection = selection_from(arguments)
+    suites = [open_suite(path, selection.ops) for path in (arguments.old, arguments.new)]
     for suite in suites:
         require_no_strays(suite)
     old, new = ({stored.id: stored for stored in suite.select()} for suite in suites)
     # Selected in either suite: a case that lost a tag or a model is changed, not removed.
-    selection = selection_from(arguments)
     matching = selection.apply([*old.values(), *new.values()], suites[1].excludable_tags)
     either = {stored.id: stored for stored in matching}
     chosen = within_budget(arguments, selection, list(either.values()))
 
     totals: dict[str, Counter[str]] = defaultdict(Counter)
-    for stored in sorted(chosen, key=lambda stored: (stored.op, stored.id)):
-        counted, lines = _describe(old.get(stored.id), new.get(stored.id))
+    chosen.sort(key=lambda stored: (stored.op, stored.id))
+    pairs = [(old.get(stored.id), new.get(stored.id)) for stored in chosen]
+    described = in_batches(_describe, pairs, arguments.jobs)
+    for stored, (counted, lines) in zip(chosen, described, strict=True):
         if counted:
             totals[stored.op].update(counted)
         if counted and not arguments.quiet:
@@ -81,8 +85,9 @@ def _compare_suites(arguments: Namespace) -> int:
     return 1 if totals else 0
 
 
-def _describe(old: StoredCase | None, new: StoredCase | None) -> tuple[list[str], list[str]]:
+def _describe(pair: tuple[StoredCase | None, StoredCase | None]) -> tuple[list[str], list[str]]:
     """The kind of difference followed by its aspects, and a line for each change."""
+    old, new = pair
     if old is None or new is None:
         return ["added" if old is None else "removed"], []
     found = changes(old, new)

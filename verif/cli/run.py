@@ -67,7 +67,7 @@ def execute(arguments: Namespace) -> int:
     left = examination.verdicts
     if arguments.write_capabilities:
         types = selection.dtypes or _generated_types(suite)
-        others = check_unselected(suite, cases, results, terms)
+        others = check_unselected(suite.whole(), cases, results, terms)
         known = left + [(stored, verdict) for stored, verdict in others if is_wrong(verdict)]
         proposal = append_limits(arguments.device_file, known, device.format, types)
         _tell(arguments, f"{arguments.device_file}: {proposal}")

@@ -20,7 +20,7 @@ def open_selected(
 ) -> tuple[Suite, Selection, list[StoredCase]]:
     """`selection` replaces the one that the arguments state."""
     selection = selection or selection_from(arguments)
-    suite = open_suite(arguments.suite)
+    suite = open_suite(arguments.suite, selection.ops)
     held = {manifest["op"].lower() for manifest in suite.manifests.values()}
     ops = (op for word in selection.ops for op in ([word] if word in held else _meant(word, held)))
     selection = replace(selection, ops=tuple(dict.fromkeys(ops)))

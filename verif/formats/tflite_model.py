@@ -9,7 +9,6 @@ FlexBuffer map.
 
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
@@ -17,6 +16,7 @@ from flatbuffers import flexbuffers
 from verif.core.dtypes import DType
 from verif.core.graph import Graph, Node, Value
 from verif.core.tensor import TensorSpec
+from verif.formats.flatbuffer_builder import Builder
 
 CUSTOM_OPTIONS = "custom options"
 """The attribute that gives a custom node's options as bytes, in place of that map."""
@@ -28,19 +28,6 @@ class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
     def Pack(self, builder: Any) -> Any:
         builder.Prep(16, len(self.data))
         return super().Pack(builder)
-
-
-class _StableBuilder(flatbuffers.Builder):  # type: ignore[misc]
-    """Only tables of one size share a vtable. Releases of flatbuffers differ in that."""
-
-    def __init__(self) -> None:
-        super().__init__(1024)
-        self._vtables_by_size: dict[int, dict[Any, int]] = {}
-
-    def WriteVtable(self) -> Any:
-        self.Prep(4, 0)
-        self.vtables = self._vtables_by_size.setdefault(self.Offset() - self.objectEnd, {})
-        return super().WriteVtable()
 
 
 def serialize(graph: Graph) -> bytes:
@@ -101,9 +88,8 @@ def _aligned(content: bytes) -> Any:
 
 
 def packed(model: Any) -> bytes:
-    builder = _StableBuilder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
+    builder = Builder()
+    return builder.finished(model.Pack(builder), b"TFL3")
 
 
 def _code_key(node: Node) -> tuple[str, int, str | None]:

@@ -57,6 +57,7 @@ def built_in(name: str) -> Operator:
     return replace(operator, calls=lambda _: _with_smoke(operator))
 
 
+@cache
 def family_of(name: str) -> str | None:
     """None for an operator that is not built in."""
     return next((family for family in _likeliest_first(name) if name in _operators(family)), None)

@@ -30,7 +30,7 @@ class Record:
 
 
 def record_of(suite: Suite, tested: DeviceIdentity, selection: str) -> Record:
-    manifests = suite.manifests.values()
+    manifests = suite.headings
     lines = "".join(f"{digest}  {op}\n" for op, digest in sorted(suite.digests.items()))
     return Record(
         device=tested,

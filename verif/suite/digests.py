@@ -7,11 +7,12 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
+from verif import __version__
 from verif.core.errors import InputError
 from verif.core.formats import FORMATS
 from verif.core.selection import CUSTOM_TAG, RANDOM_TAG
-from verif.suite.manifest import ids_digest, tags_digest
-from verif.suite.schema import Document
+from verif.suite.manifest import DEFAULT_SEED, ids_digest, tags_digest
+from verif.suite.schema import MANIFEST_VERSION, Document
 
 DIGESTS_FILE = "digests.txt"
 _HEADER = (
@@ -68,6 +69,17 @@ Digests = dict[str, OperatorDigest]
 def shipped_digests() -> Digests:
     path = files("verif.suite") / DIGESTS_FILE
     return parse_digests(path.read_bytes(), path)
+
+
+def is_shipped(heading: Document) -> bool:
+    """Whether a manifest, or its heading, says that the suite is this release's own."""
+    shipped = shipped_digests().get(str(heading.get("op")))
+    stated = [heading.get(key) for key in ("version", "format_version", "seed", "digest")]
+    return (
+        shipped is not None
+        and stated == [__version__, MANIFEST_VERSION, DEFAULT_SEED, shipped.digest]
+        and str(heading.get("tags_digest")).startswith(shipped.tags_checksum)
+    )
 
 
 def release_tags() -> set[str]:

@@ -19,18 +19,30 @@ class Folder:
     def read(self, name: str, limit: int) -> bytes:
         path = os.path.join(self.path, name)
         try:
-            status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode):
-                self._require_inside(path)
-                status = os.stat(path)
-            if not stat.S_ISREG(status.st_mode):
-                raise InputError(f"{path} is not a regular file")
-            if status.st_size > limit:
-                raise InputError(f"{path} has {status.st_size} bytes, past the limit of {limit}")
+            if (size := self._size_of(path)) > limit:
+                raise InputError(f"{path} has {size} bytes, past the limit of {limit}")
             with open(path, "rb", buffering=0) as file:
                 return file.readall()
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+    def read_start(self, name: str, length: int) -> bytes:
+        path = os.path.join(self.path, name)
+        try:
+            size = self._size_of(path)
+            with open(path, "rb") as file:
+                return file.read(min(size, length))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+    def _size_of(self, path: str) -> int:
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            self._require_inside(path)
+            status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"{path} is not a regular file")
+        return status.st_size
 
     def _require_inside(self, path: str) -> None:
         if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.root)):

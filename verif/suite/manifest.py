@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from verif import __version__
 from verif.core.dag import GRAPH
 from verif.core.errors import InputError, one_line
-from verif.core.limits import JSON_SIZE_LIMIT
+from verif.core.limits import JSON_SIZE_LIMIT, parse_json
 from verif.core.selection import Selection
 from verif.suite import schema
 from verif.suite.folder import Folder
@@ -24,6 +25,8 @@ CRASHED = "crashed"
 """The status of a witness that died, hung, raised an unexpected error or could not be loaded."""
 CASE_LIMIT = 100_000
 """Of one operator. A manifest of more could be past the limits on JSON."""
+
+_LONGEST_HEADING = 4096
 
 
 class RandomGraphs(NamedTuple):
@@ -138,6 +141,16 @@ def read_manifest(folder: Path) -> Document:
     if has_own_tags(manifest) and manifest.get("tags_digest") != tags_digest(entries):
         raise InputError(f"{path} was altered: its cases' tags do not match its tags_digest")
     return manifest
+
+
+def manifest_heading(folder: Path) -> Document:
+    """What stands before the cases, without reading those. Empty unless we wrote the file."""
+    with suppress(InputError):
+        start = Folder(folder).read_start(MANIFEST_FILE, _LONGEST_HEADING)
+        heading, cases_key, _ = start.partition(b',\n "cases": [')
+        if cases_key:
+            return dict(parse_json(heading + b"}"))
+    return {}
 
 
 def has_own_tags(manifest: Document) -> bool:

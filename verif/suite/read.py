@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -26,9 +26,15 @@ from verif.suite.case_file import (
     parse_case,
     parse_defaults,
 )
-from verif.suite.digests import release_tags
+from verif.suite.digests import is_shipped, release_tags, shipped_digests
 from verif.suite.folder import Folder
-from verif.suite.manifest import CONTRADICTING, MANIFEST_FILE, has_own_tags, read_manifest
+from verif.suite.manifest import (
+    CONTRADICTING,
+    MANIFEST_FILE,
+    has_own_tags,
+    manifest_heading,
+    read_manifest,
+)
 from verif.suite.publish import displaced_suites
 from verif.suite.schema import Document
 from verif.suite.source_model import SourceModel
@@ -200,10 +206,24 @@ class Suite:
     path: Path
     manifests: dict[Path, Document]
     """By operator folder."""
+    unread: tuple[Document, ...] = ()
+    """The headings of further manifests. These are the release's own, whose contents are known."""
+
+    @property
+    def headings(self) -> list[Document]:
+        """Of every operator."""
+        return sorted((*self.manifests.values(), *self.unread), key=lambda each: each["op"])
 
     @property
     def digests(self) -> dict[str, str]:
-        return {manifest["op"]: manifest["digest"] for manifest in self.manifests.values()}
+        return {heading["op"]: heading["digest"] for heading in self.headings}
+
+    def whole(self) -> "Suite":
+        return open_suite(self.path) if self.unread else self
+
+    def unread_counts(self, format_name: str | None) -> dict[str, int]:
+        ops = (heading["op"] for heading in self.unread)
+        return {op: shipped_digests()[op].cases[format_name].size for op in ops}
 
     @property
     def excludable_tags(self) -> set[str]:
@@ -213,13 +233,14 @@ class Suite:
     @property
     def source_model(self) -> SourceModel | None:
         """If all of it was read from one model."""
-        first, *others = (manifest.get("model") for manifest in self.manifests.values())
+        first, *others = (manifest.get("model") for manifest in self.headings)
         return SourceModel.parse(first) if first and all(x == first for x in others) else None
 
     def count(self, format_name: str | None) -> int:
         """The cases with a model in the format, or all."""
         entries = (entry for manifest in self.manifests.values() for entry in manifest["cases"])
-        return sum(format_name is None or format_name in entry["witnesses"] for entry in entries)
+        listed = sum(format_name is None or format_name in entry["witnesses"] for entry in entries)
+        return listed + sum(self.unread_counts(format_name).values())
 
     def select(self, selection: Selection | None = None) -> list[StoredCase]:
         cases = (
@@ -236,8 +257,11 @@ def listed_cases(folder: Path, manifest: Document) -> Iterator[StoredCase]:
         yield StoredCase(folder, manifest["op"], **entry, manifest_only_tags=manifest_only_tags)
 
 
-def open_suite(path: Path) -> Suite:
-    """Open one operator's folder, or a folder of those."""
+def open_suite(path: Path, needed: Collection[str] = ()) -> Suite:
+    """Open one operator's folder, or a folder of those.
+
+    If `needed` names some of its operators, it may leave out the cases of the others.
+    """
     for target, previous in (*displaced_suites(path), *displaced_suites(path.parent)):
         if path in (target, target.parent):
             raise InputError(
@@ -253,16 +277,28 @@ def open_suite(path: Path) -> Suite:
         folders = folders or [path] * _holds_cases(path)
     if not folders:
         raise InputError(f"{path} holds no suite: there is no {MANIFEST_FILE} in or below it")
+    unread = _spared(folders, needed)
     manifests: dict[Path, Document] = {}
     owners: dict[str, Path] = {}
     for folder in folders:
         if not (folder / MANIFEST_FILE).exists():
             raise InputError(f"{folder} is incomplete: it has cases but no {MANIFEST_FILE}")
-        manifests[folder] = read_manifest(folder)
-        op = manifests[folder]["op"]
+        if folder not in unread:
+            manifests[folder] = read_manifest(folder)
+        op = (unread.get(folder) or manifests[folder])["op"]
         if owners.setdefault(op, folder) != folder:
             raise InputError(f"{owners[op]} and {folder} both hold a suite for {op}")
-    return Suite(path, manifests)
+    return Suite(path, manifests, tuple(unread.values()))
+
+
+def _spared(folders: Sequence[Path], needed: Collection[str]) -> dict[Path, Document]:
+    headings = {folder: manifest_heading(folder) for folder in folders} if needed else {}
+    ops = {folder: str(heading.get("op")).lower() for folder, heading in headings.items()}
+    wanted = set(map(str.lower, needed))
+    if not wanted.issubset(ops.values()):  # Another name for one, or a mistake.
+        return {}
+    others = (folder for folder, op in ops.items() if op not in wanted)
+    return {folder: headings[folder] for folder in others if is_shipped(headings[folder])}
 
 
 def _holds_cases(folder: Path) -> bool:

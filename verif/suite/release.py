@@ -43,6 +43,8 @@ def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None)
     held = _ids_by_operator(suite.select(), format_name)
     chosen = _ids_by_operator(selected, format_name)
     held_count, chosen_count = (sum(len(ids[op]) for op in full) for ids in (held, chosen))
+    unread = suite.unread_counts(format_name)
+    held_count += sum(unread.values())
     if chosen_count < held_count:
         yield f"the options select {chosen_count} of the suite's {held_count} cases"
 
@@ -52,7 +54,7 @@ def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None)
         if CaseList.of(held[op]) != full[op]:
             causes[_why_other_cases(manifests[op], format_name)].append(op)
     yield from _clauses(causes, suite)
-    if absent := sorted(full.keys() - manifests.keys()):
+    if absent := sorted(full.keys() - manifests.keys() - unread.keys()):
         names = listing(absent, _NAMED)
         yield f"the suite lacks {len(absent)} of the release's {len(full)} operators ({names})"
 
@@ -121,7 +123,7 @@ def _clauses(causes: Mapping[str, Sequence[str]], suite: Suite) -> Iterator[str]
     """`causes` has the operators of which each predicate holds."""
     groups = list(causes.items())
     for predicate, ops in groups[:_NAMED]:
-        part = "" if len(ops) == len(suite.manifests) else f" for {listing(sorted(ops), _NAMED)}"
+        part = "" if len(ops) == len(suite.headings) else f" for {listing(sorted(ops), _NAMED)}"
         yield f"the suite{part} {predicate}"
     if rest := [op for _, ops in groups[_NAMED:] for op in ops]:
         yield f"the suite for {listing(sorted(rest), _NAMED)} differs in other ways"

@@ -3,8 +3,10 @@
 import io
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from importlib.resources import files
+from itertools import islice
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ MANIFEST_VERSION = 3
 """A suite's format is its manifest's."""
 REPORT_VERSION = 3
 Document = dict[str, Any]
+_ENCODER = json.JSONEncoder(indent=1, allow_nan=False, check_circular=False)
 
 
 def newest_version(kind: str) -> int:
@@ -26,11 +29,11 @@ def newest_version(kind: str) -> int:
 
 def dump(kind: str, document: Document) -> bytes:
     validate(kind, document, f"the new {kind}")
-    # Unlike dumps, dump does not hold every fragment of a large manifest at once.
-    content = io.BytesIO()
-    text = io.TextIOWrapper(content, "ascii", newline="\n")
-    json.dump(document, text, indent=1, allow_nan=False)
-    print(file=text, flush=True)
+    fragments, content = _ENCODER.iterencode(document), io.BytesIO()
+    # json.dumps would hold every fragment of a large manifest at once, and json.dump is slow.
+    while text := "".join(islice(fragments, 4096)):
+        content.write(text.encode())
+    content.write(b"\n")
     return content.getvalue()
 
 
@@ -63,5 +66,18 @@ def schema_document(kind: str) -> Document:
 
 @cache
 def _validator(kind: str) -> Callable[[Document], object]:
-    validator: Callable[[Document], object] = fastjsonschema.compile(schema_document(kind))
+    document = schema_document(kind)
+    validator: Callable[[Document], object] = fastjsonschema.compile(_inlined(document, document))
     return validator
+
+
+def _inlined(part: Any, whole: Document, enclosing: tuple[str, ...] = ()) -> Any:
+    """Without the references that are not recursive. Following those costs more than the rules."""
+    if isinstance(part, list):
+        return [_inlined(each, whole, enclosing) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if (reference := part.get("$ref")) and reference not in enclosing:
+        target = reduce(getitem, reference.split("/")[1:], whole)
+        return _inlined(target, whole, (*enclosing, reference))
+    return {key: _inlined(each, whole, enclosing) for key, each in part.items()}

@@ -1,24 +1,45 @@
 """Finding everything that is wrong with a stored suite."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
 from verif.core.errors import InputError, listing
 from verif.suite.case_file import CASE_FILE
+from verif.suite.digests import OperatorDigest, is_shipped, shipped_digests
 from verif.suite.manifest import release_of
 from verif.suite.read import StoredCase, Suite
 from verif.suite.schema import Document
 
 
-def case_problems(stored: StoredCase) -> Iterator[str]:
-    damaged = False
+def sound_operators(suite: Suite) -> set[str]:
+    """Those whose manifests list the very files that passed `case_problems` for the release."""
+    return {
+        manifest["op"]
+        for manifest in suite.manifests.values()
+        if is_shipped(manifest)
+        and OperatorDigest.of(manifest) == shipped_digests()[manifest["op"]]
+        and _has_types_of_its_ids(manifest)
+    }
+
+
+def _has_types_of_its_ids(manifest: Document) -> bool:
+    """No digest covers the types. In an id, one follows the operator and a shape."""
+    place = manifest["op"].count("_") + 2
+    return all(entry["id"].split("_")[place] == entry["dtype"] for entry in manifest["cases"])
+
+
+def damage(stored: StoredCase) -> Iterator[str]:
     for name in stored.files:
         try:
             stored.read(name)
         except InputError as error:
-            damaged = True
             yield str(error)
-    if damaged:
+
+
+def case_problems(stored: StoredCase) -> Iterator[str]:
+    if damaged := list(damage(stored)):
+        yield from damaged
         return
     try:
         stored.operands()
@@ -37,9 +58,9 @@ def stray_cases(suite: Suite) -> Iterator[str]:
     """A harness that walks the folders would run these, though no manifest vouches for them."""
     for folder, manifest in suite.manifests.items():
         listed = {entry["id"] for entry in manifest["cases"]}
-        for path in sorted(folder.glob(f"*/{CASE_FILE}")):
-            if path.parent.name not in listed:
-                yield f"{path.parent} is a case that the manifest does not list"
+        for name in sorted(set(os.listdir(folder)) - listed):
+            if os.path.exists(folder / name / CASE_FILE):
+                yield f"{folder / name} is a case that the manifest does not list"
 
 
 def mixtures(manifests: Collection[Document]) -> Iterator[str]:

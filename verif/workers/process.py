@@ -4,6 +4,7 @@ Each worker has a pipe of its own. In a pool with one shared queue, a worker tha
 it holds the queue's lock stalls all the others.
 """
 
+import ctypes
 import multiprocessing
 import os
 import pickle
@@ -13,25 +14,21 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Generic
 
 from verif.core.errors import VerifError
+from verif.core.garbage import collect_garbage_rarely
 from verif.workers.executor import Lost, Result, Task
 from verif.workers.transcript import Transcript, begin_transcript, clear_transcript
 
 _START_TIMEOUT = 600
 _HAS_SIGNALS = {"killpg", "setpgid", "SIGKILL", "pthread_sigmask"} <= {*dir(os), *dir(signal)}
 """Windows has neither process groups nor signals that can be blocked or that kill."""
-_supervisor: Connection | None = None
-"""In a worker, its end of the pipe."""
-
-
-@dataclass(frozen=True)
-class _Activity:
-    name: str | None
+_LONGEST_ACTIVITY = 64
+_activity = ctypes.create_string_buffer(_LONGEST_ACTIVITY)
+"""A worker shares this memory with its supervisor, whom a message would wake each time."""
 
 
 class Worker(Generic[Task, Result]):
@@ -39,14 +36,14 @@ class Worker(Generic[Task, Result]):
 
     def __init__(self, function: Callable[[Task], Result], task: Task, timeout: float) -> None:
         self._task, self._timeout, self._started = task, timeout, False
-        self._activity: str | None = None
         self.deadline = time.monotonic() + _START_TIMEOUT
         # A forked child would inherit the locks of any runtime that the caller has loaded.
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
         pickled_function = pickle.dumps(function)
         self._transcript = Transcript()
-        arguments = (pickled_function, far_end, self._transcript.path)
+        self._activity = context.RawArray(ctypes.c_char, _LONGEST_ACTIVITY)
+        arguments = (pickled_function, far_end, self._transcript.path, self._activity)
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
         with far_end, _ctrl_c_blocked():
             self._process.start()
@@ -69,9 +66,6 @@ class Worker(Generic[Task, Result]):
             if not self._started:
                 raise VerifError(f"a worker did not start within {_START_TIMEOUT} s")
             return self._task, self._lost(f"no result after {self._timeout:g} s", timed_out=True)
-        if isinstance(message, _Activity):
-            self._activity = message.name
-            return None
         result, error = message
         if error is not None:
             raise error
@@ -80,6 +74,11 @@ class Worker(Generic[Task, Result]):
         self._started = True
         self.assign(self._task)
         return None
+
+    @property
+    def activity(self) -> str | None:
+        name: bytes = self._activity.value
+        return name.decode() or None
 
     def stop(self) -> None:
         if _HAS_SIGNALS:
@@ -94,7 +93,7 @@ class Worker(Generic[Task, Result]):
         self._transcript.close()
 
     def _lost(self, reason: str, timed_out: bool = False) -> Lost:
-        return Lost(reason, timed_out, self._activity, self._transcript.text())
+        return Lost(reason, timed_out, self.activity, self._transcript.text())
 
     def _cause_of_death(self) -> str:
         self._process.join(5)  # Its pipe closes a moment before it has an exit status.
@@ -107,19 +106,13 @@ class Worker(Generic[Task, Result]):
 @contextmanager
 def activity(name: str) -> Iterator[None]:
     """In a task: name what it is doing, for the case that the worker does not survive that."""
-    if _supervisor:
-        _supervisor.send(_Activity(name))
+    _activity.value = name.encode()
     try:
         yield
     except Exception:
-        _end_activity()
+        _activity.value = b""
         raise
-    _end_activity()  # But not after SystemExit, which ends the worker as a crash does.
-
-
-def _end_activity() -> None:
-    if _supervisor:
-        _supervisor.send(_Activity(None))
+    _activity.value = b""  # But not after SystemExit, which ends the worker as a crash does.
 
 
 @contextmanager
@@ -136,9 +129,15 @@ def _ctrl_c_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _serve(pickled_function: bytes, pipe: Connection, transcript: str) -> None:
-    global _supervisor
-    _supervisor = pipe
+def _serve(
+    pickled_function: bytes,
+    pipe: Connection,
+    transcript: str,
+    shared: "ctypes.Array[ctypes.c_char]",
+) -> None:
+    global _activity
+    _activity = shared
+    collect_garbage_rarely()
     begin_transcript(transcript)
     _prepare_worker()
     function = pickle.loads(pickled_function)
