@@ -2,7 +2,7 @@ PYTHON ?= python3
 OP ?= all
 BIN := .venv/bin
 
-.PHONY: all suite test lint smoke graphs docs dist digests diagnosis bench devices lowering aarch64
+.PHONY: all suite test lint smoke graphs docs dist digests diagnosis bench devices fuzz lowering aarch64
 
 all: .venv/installed
 
@@ -72,23 +72,33 @@ bench: .venv/installed .venv-peer/installed
 	.venv-devices/bin/python -m pip install --quiet --no-deps --requirement $<
 	touch $@
 
-# The runs of docs/device-results.md. Every device fails cases, which is status 1. TVM compiles each
-# model, for up to minutes with reflection padding, so it gets a sample. So does IREE.
-PINNED_DEVICES := tensorflow litert litert-xnnpack onnxruntime tflite-micro
-TVM_SAMPLE := --op resize,resize3d,grid_sample,center_crop_pad,split --shard 1/8 --filter '^(?!.*reflection)'
-IREE_SAMPLE := --tag smoke --shard 1/15
-run_device = $(1)/bin/python generator.py run build/devices/suite --device $(2) $(3) \
-	-o build/devices/$(2) --json build/devices/$(2).json || [ $$? = 1 ]
+# The tables of docs/device-results.md and docs/graphs.md. Every device fails cases, which is status 1.
+# MNN often crashes, and TVM and IREE compile each model, for minutes with reflection padding.
+# So those get samples.
+# .venv-devices has the runtimes that the project does not depend on.
+REPORTS := build/devices
+run_device = $(if $(filter mnn openvino tvm iree,$(2)),.venv-devices,.venv)/bin/python generator.py \
+	run $(REPORTS)/suite --device $(2) $(3) --restart -o $(REPORTS)/results/$(1)-$(2) \
+	--json $(REPORTS)/$(1)/$(2).json || [ $$? = 1 ] || exit;
+run_devices = mkdir -p $(REPORTS)/$(1); $(foreach device,$(2),$(call run_device,$(1),$(device),$(3)))
+ON_GRAPHS := onnxruntime litert-xnnpack tflite-micro tract openvino
+SAMPLE := --tag smoke --exclude-tag graph
 devices: .venv/installed .venv-devices/installed
 	.venv-devices/bin/python -m pytest tests/devices/test_optional_runtimes.py \
 		tests/devices/test_graph_bugs.py tests/shrink/test_runtimes.py
-	$(BIN)/python generator.py --op all --no-witness -o build/devices/suite
-	for device in $(PINNED_DEVICES); do $(call run_device,.venv,$$device) || exit; done
-	$(call run_device,.venv,tract,--timeout 20)
-	$(call run_device,.venv-devices,mnn,--timeout 20)
-	$(call run_device,.venv-devices,openvino)
-	$(call run_device,.venv-devices,tvm,$(TVM_SAMPLE))
-	$(call run_device,.venv-devices,iree,$(IREE_SAMPLE))
+	$(BIN)/python generator.py --op all --random-graphs 5000 --no-witness -o $(REPORTS)/suite
+	$(call run_devices,operators,tensorflow litert $(ON_GRAPHS),--exclude-tag graph --timeout 20)
+	$(call run_devices,graphs,$(ON_GRAPHS),--op graph --exclude-tag random --timeout 20)
+	$(call run_devices,random,$(ON_GRAPHS),--tag random --timeout 20)
+	$(call run_devices,samples,mnn,$(SAMPLE) --shard 1/4 --timeout 20)
+	$(call run_devices,samples,tvm iree,$(SAMPLE) --shard 1/40 --filter '^(?!.*reflection)')
+	$(BIN)/python tools/result_tables.py $(REPORTS)
+
+# Other data, shapes and graphs than the release's. No witness may disagree with any.
+SEED ?= 1
+fuzz: ARGS += --seed $(SEED) --random-shapes 3 --random-graphs 5000
+fuzz: .venv/installed
+	$(call on_suite,$(BIN)/python tools/witnesses.py)
 
 .venv-lowering-%/installed: tests/export/lowering/%.txt
 	$(PYTHON) -m venv $(@D)

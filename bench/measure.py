@@ -26,6 +26,8 @@ class BenchError(Exception):
 @dataclass(frozen=True)
 class Measurement:
     seconds: float
+    cpu_seconds: float
+    """User and system time of all its processes."""
     main_mb: float
     largest_mb: float
     total_mb: float
@@ -55,13 +57,16 @@ def measure(command: Sequence[str | Path], expected_status: int = 0) -> Measurem
             raise BenchError(f"{shlex.join(map(str, command))} failed:\n{log.read()[-2000:]}")
     # The kernel's own maximum covers growth after the last poll.
     largest = max(usage.ru_maxrss * _MB_PER_KIB, *peaks.values())
-    return Measurement(seconds, peaks[process.pid], largest, sum(peaks.values()))
+    return Measurement(
+        seconds, usage.ru_utime + usage.ru_stime, peaks[process.pid], largest, sum(peaks.values())
+    )
 
 
 def summarize(runs: Sequence[Measurement]) -> Measurement:
     """The median time and the worst memory."""
     return Measurement(
         median(run.seconds for run in runs),
+        median(run.cpu_seconds for run in runs),
         max(run.main_mb for run in runs),
         max(run.largest_mb for run in runs),
         max(run.total_mb for run in runs),

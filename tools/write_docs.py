@@ -105,9 +105,8 @@ def is_confirmed(case: Case, format_name: str) -> bool:
 def defects_page() -> Iterator[str]:
     yield DEFECTS_INTRODUCTION
     # Which case is the smallest can depend on the processor, so a listed one that holds is kept.
-    listed = set(
-        re.findall(r"`(\S+)` \|$", (DOCS / "runtime-defects.md").read_text(), re.MULTILINE)
-    )
+    page = (DOCS / "runtime-defects.md").read_text()
+    listed = set(re.findall(r"^\|.*?\| `(\w+)` \|.*`(\S+)` \|$", page, re.MULTILINE))
     examples = in_workers(partial(examples_of, listed), operator_names())
     entries = defaultdict(dict)
     for op in operator_names():
@@ -146,17 +145,18 @@ def described(defect: Defect) -> str:
     return text + " (on some processors)" * defect.depends_on_processor
 
 
-def examples_of(listed: set[str], op: str) -> list[tuple[bool, int, str] | None]:
+def examples_of(listed: set[tuple[str, str]], op: str) -> list[tuple[bool, int, str] | None]:
     """For each of the operator's defects, a case that shows it, with its place in the order."""
     operator = operator_named(op)
-    cases = sorted(by_size(operator), key=lambda case: case.id not in listed)
-    examples = []
+    smallest_first, examples = by_size(operator), []
     for defect in operator.defects:
+        kept = {case_id for name, case_id in listed if name == defect.name}
+        cases = sorted(smallest_first, key=lambda case: case.id not in kept)
         format_name = RUNTIMES[defect.device].format
         covered = (c for c in cases if not operator.obstacle(c, format_name) and defect.applies(c))
         is_trusted = defect.depends_on_processor
-        shown = (c for c in covered if (is_trusted and c.id in listed) or shows(defect, c))
-        example = next(((c.id not in listed, c.elements, c.id) for c in shown), None)
+        shown = (c for c in covered if (is_trusted and c.id in kept) or shows(defect, c))
+        example = next(((c.id not in kept, c.elements, c.id) for c in shown), None)
         examples.append(example or (defect.example and own_example(op, defect)))
     return examples
 

@@ -108,3 +108,29 @@ jobs:
           if-no-files-found: error
           overwrite: true
           compression-level: 0
+          retention-days: 7
+
+  publish:
+    if: github.event_name == 'push' && github.ref_type == 'tag'
+    needs: archive
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          name: archive
+      - name: Publish the archive as the tag's release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          archive=opverif-${GITHUB_REF_NAME#v}.tar.gz
+          if [[ ! -f $archive ]]; then
+            echo "the tag $GITHUB_REF_NAME is not the version of" opverif-*.tar.gz >&2
+            exit 1
+          fi
+          sha256sum "$archive" > "$archive.sha256"
+          gh release create "$GITHUB_REF_NAME" "$archive" "$archive.sha256" --verify-tag \
+            --title "opverif ${GITHUB_REF_NAME#v}" --notes "SHA-256: $(cat "$archive.sha256")"

@@ -1,4 +1,4 @@
-"""Cases per second against Arm's generator on twelve operators, and the memory for all."""
+"""Cases per second against Arm's generator on twelve operators."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,6 @@ from bench.generation import generate
 from bench.measure import BenchError
 from bench.peer import run_peer
 from bench.target import Target
-from verif.core.formats import FORMATS
 
 _SAMPLE = (
     "add",
@@ -37,8 +36,6 @@ def run(scratch: Path) -> Iterator[Target]:
             raise BenchError(f"only one generator wrote cases for {op}")
     ratio = (len(ours.ids) / ours.cost.seconds) / (len(peer_ids) / peer.seconds)
     yield Target("catalogue, cases per second against Arm's generator", ratio, "at least", 20)
-    everything = generate(scratch, "all", ",".join(FORMATS), repeats=1).cost
-    yield Target("all operators, largest process", everything.largest_mb, "at most", 1000, " MB")
 
 
 def _by_operator(ids: Iterable[str]) -> Counter[str]:

@@ -10,7 +10,7 @@ from bench.target import Target, memory_ceiling
 
 _CASES = 432
 _SAME_CASES = ("--tag", "classic", "--filter", "^(?!.*(_1x7x7x479_|_align1_half1_))")
-_SPEED_UPS = {"tf,tflite": 10, "tflite": 25}
+_SPEED_UPS = {"tf,tflite": 25, "tflite": 50}
 
 
 def run(scratch: Path) -> Iterator[Target]:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import Finished, edit_manifest, forge, read_json
+from tests.support import CASE, Finished, edit_manifest, forge, read_json
 from tools import digests
 from verif.cli import guarded
 from verif.core.formats import FORMATS
@@ -30,7 +30,8 @@ def tool(here, monkeypatch, capsys):
 def test_a_changed_operator_is_named_with_the_remedy(tool, here):
     assert read_json(here / "whole/split/manifest.json")["digest"] in (here / "held").read_text()
     assert tool("check").status == 0
-    forge(here / "whole/resize", "expected_0.npy", b"other values")
+    other_values = (here / "whole/resize" / CASE / "lower_0.npy").read_bytes()
+    forge(here / "whole/resize", "expected_0.npy", other_values)
     status, out, _ = tool("check")
     assert status == 1 and out.startswith("resize: changed") and "split" not in out
     assert "`make digests OP=resize`" in out
@@ -80,3 +81,9 @@ def test_the_file_as_an_editor_saves_it(tool, here):
         (here / "held").write_text(text)
         tool("write").assert_error(2, "not the one digest of an operator")
         assert (here / "held").read_text() == text
+
+
+def test_no_digest_is_recorded_for_an_unsound_suite(tool, here):
+    forge(here / "whole/resize", "expected_0.npy", b"no array")
+    status, _, err = tool("write")
+    assert status == 2 and "is not a .npy file" in err

@@ -1,6 +1,7 @@
 """Generating suites: cases are built by workers, and published only when all are written."""
 
 import hashlib
+import os
 import platform
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -196,7 +197,7 @@ def _testimony(request: Request, built: BuiltCase, name: str, excuse: str | None
 def _write_case(folder: Path, files: dict[str, bytes]) -> None:
     folder.mkdir(exist_ok=True)  # A worker may have died while it wrote this case.
     for name, content in files.items():
-        write_new(folder / name, content)
+        write_new(f"{folder}{os.sep}{name}", content)
 
 
 def _sharding(request: Request, held: Iterable[str], executor: Executor) -> Document:

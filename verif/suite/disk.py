@@ -68,7 +68,7 @@ def _lock_by_open_file(folder: Path) -> int | None:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path | str) -> Iterator[None]:
     """The system's error for a full disk would not name the file."""
     try:
         yield
@@ -78,10 +78,10 @@ def writing(path: Path) -> Iterator[None]:
         raise VerifError(f"cannot write {path}: {error.strerror}") from error
 
 
-def write_new(path: Path, content: bytes) -> None:
+def write_new(path: Path | str, content: bytes) -> None:
     """Write a file of a draft, or of a scratch folder."""
-    with writing(path):
-        path.write_bytes(content)
+    with writing(path), open(path, "wb") as file:
+        file.write(content)
 
 
 def flush_trees(folders: Iterable[Path]) -> None:

@@ -4,7 +4,6 @@ Each worker has a pipe of its own. In a pool with one shared queue, a worker tha
 it holds the queue's lock stalls all the others.
 """
 
-import ctypes
 import multiprocessing
 import os
 import pickle
@@ -26,9 +25,8 @@ from verif.workers.transcript import Transcript, begin_transcript, clear_transcr
 _START_TIMEOUT = 600
 _HAS_SIGNALS = {"killpg", "setpgid", "SIGKILL", "pthread_sigmask"} <= {*dir(os), *dir(signal)}
 """Windows has neither process groups nor signals that can be blocked or that kill."""
-_LONGEST_ACTIVITY = 64
-_activity = ctypes.create_string_buffer(_LONGEST_ACTIVITY)
-"""A worker shares this memory with its supervisor, whom a message would wake each time."""
+_activities: Connection | None = None
+"""In a worker, a second pipe. Nobody waits on it, so its messages do not wake the supervisor."""
 
 
 class Worker(Generic[Task, Result]):
@@ -42,10 +40,11 @@ class Worker(Generic[Task, Result]):
         self.pipe, far_end = context.Pipe()
         pickled_function = pickle.dumps(function)
         self._transcript = Transcript()
-        self._activity = context.RawArray(ctypes.c_char, _LONGEST_ACTIVITY)
-        arguments = (pickled_function, far_end, self._transcript.path, self._activity)
+        self._activities, teller = context.Pipe(duplex=False)
+        self._activity = b""
+        arguments = (pickled_function, far_end, self._transcript.path, teller)
         self._process = context.Process(target=_serve, args=arguments, daemon=True)
-        with far_end, _ctrl_c_blocked():
+        with far_end, teller, _ctrl_c_blocked():
             self._process.start()
 
     def assign(self, task: Task) -> None:
@@ -66,6 +65,7 @@ class Worker(Generic[Task, Result]):
             if not self._started:
                 raise VerifError(f"a worker did not start within {_START_TIMEOUT} s")
             return self._task, self._lost(f"no result after {self._timeout:g} s", timed_out=True)
+        self._read_activities()  # Or that pipe would fill.
         result, error = message
         if error is not None:
             raise error
@@ -77,8 +77,13 @@ class Worker(Generic[Task, Result]):
 
     @property
     def activity(self) -> str | None:
-        name: bytes = self._activity.value
-        return name.decode() or None
+        self._read_activities()
+        return self._activity.decode() or None
+
+    def _read_activities(self) -> None:
+        with suppress(EOFError, OSError):
+            while self._activities.poll():
+                self._activity = self._activities.recv_bytes()
 
     def stop(self) -> None:
         if _HAS_SIGNALS:
@@ -90,6 +95,7 @@ class Worker(Generic[Task, Result]):
             self._process.terminate()
         self._process.join()
         self.pipe.close()
+        self._activities.close()
         self._transcript.close()
 
     def _lost(self, reason: str, timed_out: bool = False) -> Lost:
@@ -106,13 +112,18 @@ class Worker(Generic[Task, Result]):
 @contextmanager
 def activity(name: str) -> Iterator[None]:
     """In a task: name what it is doing, for the case that the worker does not survive that."""
-    _activity.value = name.encode()
+    _tell(name)
     try:
         yield
     except Exception:
-        _activity.value = b""
+        _tell("")
         raise
-    _activity.value = b""  # But not after SystemExit, which ends the worker as a crash does.
+    _tell("")  # But not after SystemExit, which ends the worker as a crash does.
+
+
+def _tell(name: str) -> None:
+    if _activities:
+        _activities.send_bytes(name.encode())
 
 
 @contextmanager
@@ -133,10 +144,10 @@ def _serve(
     pickled_function: bytes,
     pipe: Connection,
     transcript: str,
-    shared: "ctypes.Array[ctypes.c_char]",
+    activities: Connection,
 ) -> None:
-    global _activity
-    _activity = shared
+    global _activities
+    _activities = activities
     collect_garbage_rarely()
     begin_transcript(transcript)
     _prepare_worker()
