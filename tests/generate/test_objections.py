@@ -23,7 +23,7 @@ from verif.core.case import Case
 from verif.core.dtypes import DType
 from verif.core.errors import VerifError
 from verif.devices import litert
-from verif.generate import crashes
+from verif.generate import crashes, pipeline
 from verif.generate.crashes import Losses
 from verif.workers import Lost
 from verif.workers.process import Worker
@@ -124,7 +124,7 @@ def test_an_abort_and_a_hang_cost_only_their_testimony(cli, small_suite, tmp_pat
     def collect(worker, patiently=Worker.collect):
         """The hung case's time is up as soon as its runtime has begun."""
         finished = patiently(worker)
-        if not finished and worker._task.case.id == INTEGER_CASE:
+        if not finished and worker._started and worker._task[0].case.id == INTEGER_CASE:
             wait_for(lambda: worker.activity)
             worker.deadline = 0
         return finished
@@ -175,3 +175,12 @@ def test_a_case_that_kills_workers_outside_any_runtime_stops_the_run():
     losses.note_loss(case_of("a"), Lost("the worker died"))
     with pytest.raises(VerifError, match="a_0: the worker died"):
         losses.note_loss(case_of("a"), Lost("the worker died"))
+
+
+def test_an_abort_within_a_batch_is_laid_to_its_own_case(cli, small_suite, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(PLANTED.format(aborting=CASE, hanging=None))
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}{os.pathsep}{ROOT}")
+    monkeypatch.setattr(pipeline, "_BATCHES_LEFT", 1)
+    status, out, _ = cli(*GENERATE, "--format", "tflite", "-j", 2, "-o", tmp_path / "out")
+    assert status == 0 and "1 crashes" in out and f"{CASE}: litert crashed" in out
+    assert case_files(tmp_path / "out") == case_files(small_suite)

@@ -31,6 +31,9 @@ from verif.suite.source_model import SourceModel
 from verif.workers import Executor, LocalExecutor, Lost
 
 _CASE_TIMEOUT = 300.0
+_LARGEST_BATCH = 24
+_BATCHES_LEFT = 32
+"""Batches shrink toward the end, so that the workers finish together."""
 _LIBRARIES = ("numpy", *(name for each in BY_NAME.values() for name in each.libraries))
 
 
@@ -141,25 +144,39 @@ def generate(
 def _products(
     request: Request, cases: Sequence[Case], parents: dict[str, Path], executor: Executor
 ) -> Generator[tuple[Case, _Product], None, None]:
-    """A case that loses its worker is built again, without the witness that was running."""
-    waiting, losses = deque(cases), Losses()
+    """A case that loses its worker is built again, without the witness that was running.
 
-    def tasks() -> Iterator[_Task]:
-        while waiting:
-            case = waiting.popleft()
-            yield _Task(case, parents.get(case.op), losses.excuses(case))
+    Cases travel in batches, since a message costs a tenth of a small case. A lost batch is built
+    again case by case, which shows whose loss it was.
+    """
+    waiting, suspects, losses = deque(cases), deque[Case](), Losses()
+    # Without `parents` the files travel too, and those can be large.
+    most = _LARGEST_BATCH if parents else 1
 
-    while waiting:  # The last cases can come back after the executor has run out of tasks.
-        with closing(executor.map(partial(_produce, request), tasks(), _CASE_TIMEOUT)) as results:
-            for task, result in results:
-                if isinstance(result, Lost):
-                    losses.note_loss(task.case, result)
-                    waiting.appendleft(task.case)
+    def batches() -> Iterator[list[_Task]]:
+        while source := suspects or waiting:
+            size = 1 if suspects else min(len(waiting) // _BATCHES_LEFT + 1, most)
+            batch = [source.popleft() for _ in range(size)]
+            yield [_Task(case, parents.get(case.op), losses.excuses(case)) for case in batch]
+
+    while waiting or suspects:  # The last can come back after the executor has run out of tasks.
+        produce = partial(_produce_each, request)
+        with closing(executor.map(produce, batches(), _CASE_TIMEOUT)) as results:
+            for batch, products in results:
+                if isinstance(products, Lost):
+                    if len(batch) == 1:
+                        losses.note_loss(batch[0].case, products)
+                    suspects.extendleft(task.case for task in reversed(batch))
                     continue
-                for name, testimony in result.entry["witnesses"].items():
-                    if testimony["status"] != CRASHED:
-                        losses.note_answer(name)
-                yield task.case, result
+                for task, product in zip(batch, products, strict=True):
+                    for name, testimony in product.entry["witnesses"].items():
+                        if testimony["status"] != CRASHED:
+                            losses.note_answer(name)
+                    yield task.case, product
+
+
+def _produce_each(request: Request, batch: Sequence[_Task]) -> list[_Product]:
+    return [_produce(request, task) for task in batch]
 
 
 def _produce(request: Request, task: _Task) -> _Product:
