@@ -1,6 +1,7 @@
 """Generating suites: cases are built by workers, and published only when all are written."""
 
 import hashlib
+import math
 import os
 import platform
 from collections import Counter, defaultdict, deque
@@ -91,7 +92,8 @@ def generate(
         if count > CASE_LIMIT:
             raise InputError(f"{op} would have {count} cases, past the limit of {CASE_LIMIT}")
     entries: dict[str, list[Document]] = {op: [] for op in summary.cases}
-    machines: list[dict[str, str]] = []
+    machines = defaultdict[str, list[dict[str, str]]](list)
+    sharding = _sharding(request, summary.cases, executor)
     # Other workers send their files here: they may have another disk, or outlive this run.
     direct = isinstance(executor, LocalExecutor)
     with ExitStack() as stack:
@@ -112,33 +114,35 @@ def generate(
         for case, result in stack.enter_context(closing(products)):
             if not direct:
                 _write_case(drafts[case.op].folder / case.id, result.unwritten)
-            if result.provenance not in machines:
-                machines.append(result.provenance)
+            if result.provenance not in machines[case.op]:
+                machines[case.op].append(result.provenance)
             entries[case.op].append(result.entry)
+            if len(entries[case.op]) == summary.cases[case.op]:  # While the workers go on.
+                manifest = _manifest(request, case.op, entries[case.op], machines[case.op])
+                drafts[case.op].seal(manifest | sharding)
             summary.size += result.size
             for format_name, testimony in result.entry["witnesses"].items():
                 summary.witnesses[format_name][testimony["status"]] += 1
             advance()
-
-        versions, sharding = joint_provenance(machines), _sharding(request, summary.cases, executor)
-        for op, draft in drafts.items():
-            draft.seal(
-                make_manifest(
-                    op,
-                    request.seed,
-                    request.selection,
-                    request.random_shapes,
-                    versions,
-                    entries[op],
-                    request.cases_file_name,
-                    request.random_graphs,
-                )
-                | sharding
-                | ({"model": request.model.document()} if request.model else {})
-            )
         publish(drafts.values())
     summary.objections = objections(entry for listed in entries.values() for entry in listed)
     return summary
+
+
+def _manifest(
+    request: Request, op: str, entries: Sequence[Document], machines: Iterable[dict[str, str]]
+) -> Document:
+    manifest = make_manifest(
+        op,
+        request.seed,
+        request.selection,
+        request.random_shapes,
+        joint_provenance(machines),
+        entries,
+        request.cases_file_name,
+        request.random_graphs,
+    )
+    return manifest | ({"model": request.model.document()} if request.model else {})
 
 
 def _products(
@@ -155,7 +159,7 @@ def _products(
 
     def batches() -> Iterator[list[_Task]]:
         while source := suspects or waiting:
-            size = 1 if suspects else min(len(waiting) // _BATCHES_LEFT + 1, most)
+            size = 1 if suspects else min(math.ceil(len(waiting) / _BATCHES_LEFT), most)
             batch = [source.popleft() for _ in range(size)]
             yield [_Task(case, parents.get(case.op), losses.excuses(case)) for case in batch]
 

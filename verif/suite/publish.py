@@ -50,7 +50,7 @@ class Draft:
         self._previous = self.work / _PREVIOUS
 
     def seal(self, document: Document) -> None:
-        """Write the index, and make certain that publishing overwrites nobody's file."""
+        """Write the index."""
         content = schema.dump(self._index.schema, document)
         try:
             require_json_size(content)
@@ -58,6 +58,9 @@ class Draft:
             index = self.target / self._index.file
             raise InputError(f"{index} would be {error}: select fewer cases") from error
         write_new(self.folder / self._index.file, content)
+
+    def require_nothing_in_the_way(self) -> None:
+        """Publishing must overwrite nobody's file."""
         for path in _foreign_paths(self.target, self.folder, self._index):
             if os.path.lexists(self.folder / path):
                 raise _in_the_way(self.target / path)
@@ -97,6 +100,8 @@ class Draft:
 
 def publish(drafts: Collection[Draft]) -> None:
     """Swap in sealed drafts. A power cut leaves each target whole, either old or new."""
+    for draft in drafts:
+        draft.require_nothing_in_the_way()
     flush_trees(draft.folder for draft in drafts)
     with uninterrupted():
         for draft in drafts:
