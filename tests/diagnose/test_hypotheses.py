@@ -1,5 +1,7 @@
 """Bugs that are in no catalogue. LiteRT or NumPy does the wrong thing, not our references."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,8 @@ from tests.diagnose.devices import diagnosis_of, right
 from tests.ops.support import run_on
 from verif.core.data import Stream, distinct
 from verif.core.tensor import Quantization
-from verif.ops import typed
+from verif.diagnose.hypotheses import hypotheses
+from verif.ops import operator_named, operator_names, typed
 
 
 def litert(stored, operands=None, op=None, **attributes):
@@ -127,3 +130,13 @@ def test_a_correct_and_a_noisy_device_get_no_diagnosis(cases, op):
     found = diagnosis_of(cases[op], noise, catalogue=True)
     assert found.findings == ()
     assert all(group.title.endswith("with no pattern that is known") for group in found.groups)
+
+
+@pytest.mark.parametrize(
+    "op", [op for op in operator_names() if op != "graph" and operator_named(op).keeps_state]
+)
+def test_the_inputs_of_later_invocations_are_no_further_operands(op):
+    operator = operator_named(op)
+    case = max(islice(operator.cases(), 50), key=lambda each: each.invocations)
+    names = {fault.name for fault in hypotheses(operator, [case])}
+    assert names >= {fault.name for fault in hypotheses(operator, [case.invocation()])} != set()

@@ -65,7 +65,7 @@ def changed(where, value):
         ),
         (
             changed(1, RIGHT[0]),
-            "all but the last along the outermost axis are right, and the rest repeats it",
+            "only the last index along the outermost axis is wrong, and the rest repeats it",
         ),
         (changed(np.s_[:, 4:], INPUT[:, 4:]), "only the first 4 along axis 1 are right"),
         (changed(np.s_[..., 1::4], 9), "one in every 4 along the innermost axis is wrong"),

@@ -155,7 +155,7 @@ def test_a_reason_prints_on_any_terminal(small_suite, results, tmp_path):
     path.write_text('[[waivers]]\nreason = "Zoë"\nop = "resize"', encoding="utf-8")
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
     _, out, err = run_process("check", small_suite, results, FILE[0], path, env=ascii_only)
-    assert "its waiver must go: Zo\\xeb" in out and not err
+    assert "or remove it: Zo\\xeb" in out and not err
 
 
 def test_a_file_that_cannot_take_waivers_is_left_alone(bench):
@@ -223,3 +223,15 @@ def test_a_file_that_cannot_take_waivers_is_left_alone(bench):
 def test_a_slip_is_an_error(bench, text, message):
     declare(text)
     bench.run(*FILE).assert_error(2, message)
+
+
+def test_check_writes_the_waivers_that_run_does(bench):
+    bench.plant(INTEGER_CASE, "result = job.inputs")
+    assert bench.run("--device-file", "ran.toml", "--write-waivers").status == 1
+    assert bench.check(*FILE, "--write-waivers").status == 1
+    assert INTEGER_CASE in Path("npu.toml").read_text() == Path("ran.toml").read_text()
+
+
+def test_a_device_that_needs_a_model_is_not_failed_for_the_missing_format(real_bench):
+    done = real_bench.cli("run", real_bench.suite, "--device", "npu:run", "-o", "res", "-q")
+    done.assert_error(2, "name its format with --format")

@@ -48,6 +48,7 @@ def test_a_function_is_shrunk_past_a_crash_and_its_script_stands_alone(cli, smal
     assert shown.returncode == 1 and "Refusal: 2 rows are too many" in shown.stdout, shown
     (here / "fixed").touch()
     assert run_without_opverif("o/repro.py", here).returncode == 0
+    assert run_without_opverif("repro.py", here / "o").returncode == 0, "it runs where it ran"
 
 
 def test_an_illegal_model_that_hangs_is_written_as_it_is(cli, small_suite, here):

@@ -98,7 +98,7 @@ def waive(waivers: Iterable[Waiver], case: Case, verdict: Verdict, strict: bool)
             continue
         reason = one_line(waiver.reason)
         if verdict.status is Status.PASS and waiver.is_reviewed and waiver.expects_failure(case):
-            message = f"passes, so its waiver must go: {reason}"
+            message = f"passes, so narrow its waiver to the failing cases or remove it: {reason}"
             return replace(verdict, status=Status.FAIL, cause=STALE_WAIVER, message=message)
         if verdict.status is Status.MISSING or not verdict.fails(strict):
             continue

@@ -12,6 +12,7 @@ from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.options import Parser
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
+from verif.cli.writing import add_write_waivers, existing_device_file, write_waivers
 from verif.report.model import report_on
 from verif.report.record import DeviceIdentity
 
@@ -20,6 +21,7 @@ def configure(parser: Parser) -> None:
     add_suite(parser)
     parser.add_argument("results", type=Path, help="holds <id>/output_N.npy, .bin or .hex")
     add_terms(parser)
+    add_write_waivers(parser)
     add_report_options(parser)
 
 
@@ -29,9 +31,11 @@ def execute(arguments: Namespace) -> int:
     require_report_paths(arguments)
     for doubt in require_results_of(suite, cases, arguments.results, format_name):
         print(f"warning: {doubt}", file=sys.stderr)
-    declared = open_device_file(arguments.device_file, cases, format_name)
+    declared = open_device_file(existing_device_file(arguments), cases, format_name)
     terms = Terms(format_name, arguments.answer, declared, arguments.strict)
     examination = check_results(suite, cases, arguments.results, terms)
+    if arguments.write_waivers:
+        write_waivers(arguments, examination.verdicts, terms)
     tested, chosen = DeviceIdentity(arguments.device_name), shlex.join(selection.options())
     report = report_on(suite, examination, terms, arguments.results, tested, chosen)
     options = given(format=format_name, device_file=arguments.device_file)

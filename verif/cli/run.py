@@ -16,14 +16,13 @@ from verif.cli.options import Parser, selection_from
 from verif.cli.progress import progress
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
-from verif.core.errors import InputError
+from verif.cli.writing import add_write_waivers, existing_device_file, write_waivers
 from verif.report.model import report_on
 from verif.report.record import DeviceIdentity
 from verif.run.capabilities import append_limits, is_wrong
 from verif.run.elsewhere import preparation
 from verif.run.session import plan_session
 from verif.run.store import default_folder, open_store
-from verif.run.waivers import append_waivers
 from verif.suite.read import Suite
 from verif.suite.report_file import require_outside
 
@@ -36,7 +35,7 @@ def configure(parser: Parser) -> None:
     add("--restart", action="store_true", help="reuse nothing of an earlier run in the folder")
     add_terms(parser)
     add("--write-capabilities", action="store_true", help="add limits that fit today's refusals")
-    add("--write-waivers", action="store_true", help="add today's failures to the device file")
+    add_write_waivers(parser)
     add_executor(parser)
     add_report_options(parser)
 
@@ -50,7 +49,7 @@ def execute(arguments: Namespace) -> int:
     results = arguments.output_dir or default_folder(device, suite.digests)
     require_outside(results, arguments.suite)
     require_report_paths(arguments)
-    declared = open_device_file(_existing_device_file(arguments), cases, device.format)
+    declared = open_device_file(existing_device_file(arguments), cases, device.format)
     terms = Terms(device.format, arguments.answer, declared, arguments.strict)
     terms.require_answer(suite, cases)
     supported = [stored for stored in cases if not declared.gap(stored)]
@@ -73,9 +72,7 @@ def execute(arguments: Namespace) -> int:
         _tell(arguments, f"{arguments.device_file}: {proposal}")
         left = [(stored, verdict) for stored, verdict in left if stored.id not in proposal.excluded]
     if arguments.write_waivers:
-        count = append_waivers(arguments.device_file, left, terms)
-        advice = "; each holds once you replace its reason" if count else ""
-        _tell(arguments, f"{arguments.device_file}: added waivers for {count} cases{advice}")
+        write_waivers(arguments, left, terms)
     # A cluster's machines may have another release of a built-in runtime than this one.
     version = None if arguments.scheduler else device.version()
     tested = DeviceIdentity(arguments.device_name, device.name, version)
@@ -90,18 +87,6 @@ def execute(arguments: Namespace) -> int:
     )
     judging = ["run", arguments.suite, *options, *given(output_dir=results)]
     return conclude(arguments, report, judging, shrinking=[arguments.suite, *options])
-
-
-def _existing_device_file(arguments: Namespace) -> Path | None:
-    """Only a file that is to be written to may be absent."""
-    path: Path | None = arguments.device_file
-    if not (arguments.write_waivers or arguments.write_capabilities):
-        return path
-    if path is None:
-        what = "waivers" if arguments.write_waivers else "capabilities"
-        raise InputError(f"--write-{what} needs --device-file")
-    require_outside(path, arguments.suite)
-    return path if path.exists() else None
 
 
 def _generated_types(suite: Suite) -> list[str]:

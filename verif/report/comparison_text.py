@@ -201,7 +201,7 @@ def _state(case: SavedCase | None) -> str:
     if case is None:
         return "not in the report"
     if case.has_stale_waiver:
-        return "pass (its waiver must go)"
+        return "pass (its waiver is stale)"
     return f"{case.status} ({case.cause})" if case.gravity else case.status
 
 

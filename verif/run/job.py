@@ -11,13 +11,17 @@ from verif.check.messages import reason_for_death
 from verif.check.results import CRASH_FILE, REFUSAL_FILE
 from verif.core.case import Case, output_name
 from verif.core.dtypes import Array
-from verif.core.errors import Refusal, one_line
+from verif.core.errors import InputError, Refusal, one_line
 from verif.suite import npy
 from verif.suite.case_file import CASE_FILE, operand_entries
 from verif.suite.read import StoredCase
 
 Files = dict[str, bytes]
 """The content of a case's folder, by file name."""
+
+
+class _NoFormat(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Job:
     @property
     def model(self) -> bytes:
         if self.model_file is None:
-            raise ValueError("there is no model unless a format is chosen")
+            raise _NoFormat("the device reads job.model: name its format with --format")
         return self.files[self.model_file]
 
     @property
@@ -73,6 +77,8 @@ def files_from(function: Callable[[Job], Any], job: Job) -> Files:
         outputs = outputs_of(function, job)
     except Refusal as refusal:
         return note(REFUSAL_FILE, str(refusal))
+    except _NoFormat:  # The command's mistake, and no failure of the device.
+        raise
     except (Exception, SystemExit) as error:
         summary = f"{type(error).__name__}: {one_line(error)}"
         return note(CRASH_FILE, summary, traceback.format_exc())

@@ -56,7 +56,10 @@ def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None)
     yield from _clauses(causes, suite)
     if absent := sorted(full.keys() - manifests.keys() - unread.keys()):
         names = listing(absent, _NAMED)
-        yield f"the suite lacks {len(absent)} of the release's {len(full)} operators ({names})"
+        whole = f"the release's {len(full)} operators" + f" with {format_name} models" * bool(
+            format_name
+        )
+        yield f"the suite lacks {len(absent)} of {whole} ({names})"
 
 
 def _ids_by_operator(

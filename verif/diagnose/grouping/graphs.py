@@ -39,7 +39,7 @@ _OBSERVED = 8
 _STANDINGS = {
     Standing.PASSES: "every operator passes alone in its type and modes, and no like case fails",
     Standing.TOLERATED: "no operator fails alone, but {} is only tolerated there",
-    Standing.UNTESTED: "{} did not run alone in this type and these modes, and may fail alone too",
+    Standing.UNTESTED: "{} did not run alone in this type and form, and may fail alone too",
     Standing.FAILS: "some like cases of {} fail alone, but too few or in another way",
 }
 
@@ -126,7 +126,7 @@ class GraphGrouping:
         if rule:
             title = f"{what}, in graphs with {' and '.join(rule.terms)}"
         else:
-            title = f"{what}, in graphs that nothing sets apart" if len(cases) > 1 else what
+            title = f"{what}, with no common cause found" if len(cases) > 1 else what
         return replace(group_of(cases, title, None, *details), rule=rule.text if rule else None)
 
     def _shared_symptom(self, cases: Cluster) -> Iterator[str]:

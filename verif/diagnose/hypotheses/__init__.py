@@ -17,7 +17,7 @@ _MOST_OPERANDS = 3
 
 def hypotheses(operator: Operator, failed: Sequence[Case]) -> list[Fault]:
     """Those that could bear on these cases. Of two that fit alike, the earlier is the likelier."""
-    inputs = _inputs(operator, max(len(case.tensors) for case in failed))
+    inputs = _inputs(operator, max(len(case.invocation().tensors) for case in failed))
     found = (
         *attribute_hypotheses(operator, failed),
         *operand_hypotheses(operator, inputs),

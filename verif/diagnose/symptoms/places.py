@@ -94,7 +94,7 @@ class _Tail(NamedTuple):
             ways = [f"only the first {start} elements are right"]
             ways += [f"only the first {start // self.row} rows are right"] * (start >= self.row > 1)
         if count - start == 1:
-            ways.insert(0, f"all but the last along {name} are right")
+            ways.insert(0, f"only the last index along {name} is wrong")
         for width in _VECTOR_WIDTHS:
             if start == count // width * width:
                 ways.append(f"{name} is right only up to its last multiple of {width}")
@@ -151,7 +151,7 @@ def _thresholds(name: str, values: Array, wrong: Array) -> Iterator[Symptom]:
     is_same = values == values[wrong][0]
     if is_same[wrong].all() and is_same.mean() ** (count - 1) < _CHANCE:
         words = f"it is wrong only where {name} is"
-        yield _place(f"{words} one value", f"{words} {number(values[wrong][0])}")
+        yield _place(f"{words} one particular value", f"{words} {number(values[wrong][0])}")
     if (values[wrong] < 0).all() and np.mean(values < 0) ** count < _CHANCE:
         yield _place(f"it is wrong only where {name} is negative")
 
