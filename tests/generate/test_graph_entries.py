@@ -117,3 +117,12 @@ def test_a_power_of_a_negative_intermediate_leaves_out_only_tosa(read):
     built = build_case(case, 42, FORMATS)
     assert list(built.models) == ["tf", "tflite", "onnx"]
     np.testing.assert_array_equal(built.answers[0].values[0], built.operands[0] ** 2)
+
+
+def test_an_index_that_is_computed_to_be_negative_has_only_an_onnx_model(read):
+    inputs = f'{X}, {{ name = "at", dtype = "i32", values = [1, 2] }}'
+    negated = node("negate", "at", more='outputs = ["back"]')
+    (case,) = read(graph(inputs, negated, node("gather", "x", "back", more="attributes.axis = 1")))
+    built = build_case(case, 42, FORMATS)
+    assert list(built.models) == ["onnx"] and witness(built, "onnx").status == "agrees"
+    np.testing.assert_array_equal(built.answers[0].values[0], built.operands[0][:, [2, 1]])

@@ -30,8 +30,7 @@ def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
     if runtime.format in built.custom:  # Its refusal would confirm nothing.
         return Testimony(runtime.name, "no_kernel", "the model has a custom node")
     case, operator = built.case, operator_named(built.case.op)
-    defects = list(filter(runtime.has, operator.defects_in(case, built.operands)))
-    for defect in defects:
+    for defect in filter(runtime.has, operator.defects_in(case)):
         if defect.kind == "unsafe":
             return _excused(runtime, defect)
     outcome: Outcome
@@ -53,6 +52,7 @@ def testimony_of(runtime: Runtime, built: BuiltCase) -> Testimony:
         status = "refuses" if isinstance(outcome, Refusal) else "agrees"
         status = "accepts" if case.advisory and status == "agrees" else status
         return Testimony(runtime.name, status, verdict.answer or verdict.message or "")
+    defects = list(filter(runtime.has, operator.defects_in(case, built.operands)))
     if reason := excuse(case, outcome, grounds):
         listed = (f"{d.name}: {d.reason}" for d in defects if d.kind == "tolerated")
         return Testimony(runtime.name, "tolerated", next(listed, reason))

@@ -83,3 +83,12 @@ def test_a_condition_that_could_go_either_way_cannot_be_read():
     case = GRAPH.case_of(graph.call(graph("logical_not", is_less)))
     with pytest.raises(IllegalCall):
         GRAPH.check_values(case, GRAPH.operand_values(case, 0))
+
+
+def test_no_model_gets_a_computed_index_that_its_format_forbids():
+    graph = Builder(F32)
+    back = graph("negate", graph.given([1], DType.I32, constant=False))
+    case = GRAPH.case_of(graph.call(graph("gather", graph.given([5.0, 7.0]), back, axis=0)))
+    assert "tflite" in GRAPH.formats_of(case)
+    with pytest.raises(IllegalCall, match="negative index"):
+        GRAPH.check_values(case, GRAPH.operand_values(case, 0))

@@ -94,8 +94,7 @@ class _Graph:
         with suppress(IllegalCall):  # The data are checked once the graph is whole.
             if is_open and rounds(case) and any(spec.dtype.is_quantized for spec in case.outputs):
                 case = fitted(case, self._sample(inputs))
-            elif case.dtype.is_float:
-                case = taking(case, self._sample(inputs))
+            case = taking(case, self._sample(inputs))
         self._nodes[-1] = CallNode(case, inputs)
         for index, spec in enumerate(case.outputs):
             self._name(outputs[index] if outputs else {}, self._count)

@@ -12,7 +12,7 @@ from verif.core.rule import IllegalCall, require
 from verif.generate.custom.subgraphs import subgraph
 from verif.ops import operator_named
 from verif.ops.graphs.data import SAMPLE_SEED, drawn
-from verif.ops.graphs.evaluation import dag_of, invocations_of, nearest_values
+from verif.ops.graphs.evaluation import dag_of, invocations_of, nearest_values, obstacles_in_values
 from verif.ops.graphs.inference import with_inferred_nodes
 
 
@@ -70,12 +70,13 @@ def require_results(case: Case, operands: Arrays) -> None:
 
 
 def taking(node: Case, operands: Arrays) -> Case:
-    """If one format has no result for these values, as for a power of -1, it gets no model."""
+    """A format with no result for these values, such as a negative index, gets no model."""
     try:
         operator_named(node.op).check_values(node, operands)
     except IllegalCall:
         operator_named(node.op).check_values(node := node.tagged(WHOLE_DOMAIN), operands)
-    return node
+    lost = obstacles_in_values(node, operands, operator_named(node.op).formats_of(node))
+    return node.but(meant_for=tuple(name for name in node.meant_for if name not in lost))
 
 
 def results_of(node: Case, operands: Arrays) -> list[Array]:

@@ -11,10 +11,10 @@ from verif.core.answer import PRIMARY, Answer, Expected
 from verif.core.case import Case
 from verif.core.dtypes import Array, Arrays
 from verif.core.formats import FORMATS, OUTSIDE_TOSA
-from verif.core.rule import IllegalCall
+from verif.core.rule import IllegalCall, require
 from verif.ops import operator_named
 from verif.ops.graphs.carrying import Standard, carry, computation, outputs_of
-from verif.ops.graphs.evaluation import dag_of, evaluated, invocations_of
+from verif.ops.graphs.evaluation import dag_of, evaluated, invocations_of, obstacles_in_values
 from verif.ops.graphs.memo import Memo, content
 from verif.ops.kit.answers import FormatAnswer, ToleratedAnswer
 from verif.ops.kit.arithmetic.steps import either
@@ -79,8 +79,8 @@ class _Answers:
 
     @cached_property
     def in_all_formats(self) -> list[Answer]:
-        nodes, primary = self._nodes_with_operands(), self.primary
         formats = operator_named(self.case.op).formats_of(self.case)
+        nodes, primary = self._nodes_with_operands(formats), self.primary
         found = {name: self._further_by_node(nodes, name) for name in formats}
         further, replaced = [], set[str]()
         for format_name, by_node in found.items():
@@ -100,12 +100,14 @@ class _Answers:
         further = sorted(_shared(further), key=lambda answer: answer.is_tolerated)
         return [replace(each, computation=computation(self.case)) for each in (primary, *further)]
 
-    def _nodes_with_operands(self) -> list[tuple[int, Case, Arrays]]:
+    def _nodes_with_operands(self, formats: Sequence[str]) -> list[tuple[int, Case, Arrays]]:
         """Each by its place, in every invocation, with the nearest values. They are checked."""
 
         def checked_values(node: Case, operands: Arrays) -> list[Array]:
             operator = operator_named(node.op)
             operator.check_values(node, operands)
+            for name, reason in obstacles_in_values(node, operands, formats).items():
+                require(False, f"{name} has no {node.op} of these values: {reason}")
             return [each.values for each in self.memo(operator.reference, node, operands)]
 
         nodes: list[tuple[int, Case, Arrays]] = []

@@ -1,6 +1,6 @@
 """What real runtimes get wrong in a graph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from verif.core.case import Case
 from verif.core.dag import CallNode
 from verif.core.defect import Defect
-from verif.core.dtypes import Arrays, DType
+from verif.core.dtypes import Array, Arrays, DType
 from verif.ops import operator_named
 from verif.ops.graphs.evaluation import dag_of, evaluated, invocations_of
 
@@ -17,27 +17,27 @@ _LAYER_NORM = ("reduce_mean", "sub", *_RMS_NORM, "add")
 
 
 def defects_of_nodes(case: Case, operands: Arrays) -> Iterator[Defect]:
-    """A defect of some elements covers the whole graph if its node meets such an element."""
-    for node, results in dag_of(case).with_results():
-        for defect in operator_named(node.case.op).defects_in(node.case):
-            if defect.elements is None:
-                yield defect
-            elif operands and _meets(defect, node, results, case, operands):
-                yield replace(defect, elements=None)
-
-
-def _meets(
-    defect: Defect, node: CallNode, results: Sequence[int], case: Case, operands: Arrays
-) -> bool:
-    assert defect.elements is not None
-    for call, values in invocations_of(case, operands):
+    """With the graph's operands, also those that depend on the values which reach a node."""
+    for node in dag_of(case).nodes:
+        own = operator_named(node.case.op).defects_in(node.case)
+        yield from (defect for defect in own if defect.elements is None)
+    for call, values in invocations_of(case, operands) if operands else ():
         tensors = evaluated(call, values)
-        operand = node.case.operands[0].dtype.to_real(tensors[node.inputs[0]])
-        right = node.case.outputs[0].dtype.to_real(tensors[results[0]])
-        with np.errstate(all="ignore"):
-            if np.any(defect.elements(operand, right, right)):
-                return True
-    return False
+        for node, results in dag_of(call).with_results():
+            given = node.case.but(values=dict(enumerate(tensors[at] for at in node.inputs)))
+            for defect in operator_named(given.op).defects_in(given):
+                if _meets(defect, given, tensors[results[0]]):
+                    yield replace(defect, elements=None)
+
+
+def _meets(defect: Defect, node: Case, result: Array) -> bool:
+    """A defect of some elements covers the whole graph if its node has such an element."""
+    if defect.elements is None:
+        return True
+    operand = node.operands[0].dtype.to_real(node.values[0])
+    right = node.outputs[0].dtype.to_real(result)
+    with np.errstate(all="ignore"):
+        return bool(np.any(defect.elements(operand, right, right)))
 
 
 def _chains(case: Case, *ops: str) -> list[list[CallNode]]:

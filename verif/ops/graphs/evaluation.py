@@ -1,6 +1,6 @@
 """A graph's nodes, run in turn on single values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from verif.core.answer import Computation
 from verif.core.call import Call
@@ -34,6 +34,12 @@ def invocations_of(case: Case, operands: Arrays) -> Iterator[tuple[Case, Arrays]
 def nearest_values(case: Case, operands: Arrays) -> list[Array]:
     """Of one node's outputs."""
     return [expected.values for expected in operator_named(case.op).reference(case, operands)]
+
+
+def obstacles_in_values(node: Case, operands: Arrays, formats: Iterable[str]) -> dict[str, str]:
+    """By format, why a node has no model on these values, as with a negative index."""
+    operator, given = operator_named(node.op), node.but(values=dict(enumerate(operands)))
+    return {name: reason for name in formats if (reason := operator.obstacle(given, name))}
 
 
 def evaluated(call: Case, operands: Arrays, run: Implementation = nearest_values) -> list[Array]:
