@@ -44,7 +44,6 @@ def main() -> int:
     for op, change in changes.items():
         print(f"{op}: {change}")
     if arguments.action == "write":
-        require_sound(open_suite(arguments.suite))  # `verify` then trusts these hashes.
         rows = {op: row for op, row in held.items() if op not in ops}
         rows |= {op: row for op, row in found.items() if op in ops}
         replace_file(file, dump_digests(rows))
@@ -70,11 +69,12 @@ def _changes(ops: list[str], held: Digests, found: Digests) -> Iterator[tuple[st
 
 
 def _measure(path: Path) -> Digests:
-    digests = {}
-    for folder, manifest in open_suite(path).manifests.items():
+    suite, digests = open_suite(path), {}
+    for folder, manifest in suite.manifests.items():
         if options := unusual_options(manifest):
             raise InputError(f"{folder} is not the default suite: it has {', '.join(options)}")
         digests[manifest["op"]] = OperatorDigest.of(manifest)
+    require_sound(suite)  # `verify` trusts the recorded hashes, so it cannot stand in here.
     return digests
 
 
