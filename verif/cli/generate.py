@@ -23,7 +23,7 @@ from verif.cli.options import (
     integer_from,
     selection_from,
 )
-from verif.cli.progress import progress
+from verif.cli.progress import progress, tell
 from verif.core.case import Case
 from verif.core.errors import InputError
 from verif.core.selection import Selection
@@ -87,7 +87,7 @@ def execute(arguments: Namespace) -> int:
         return 0
     if arguments.list:
         _, cases, note = _planned(arguments, LocalExecutor(arguments.jobs or available_cores()))
-        _tell(arguments, note)
+        tell(arguments, note)
         print("\n".join(case.id for case in cases))
         return 0
     started = time.monotonic()
@@ -108,7 +108,7 @@ def write_suite(arguments: Namespace) -> Summary:
         require_no_other_suite(out, {case.op for case in cases})
     with progress("generating", len(cases), arguments.quiet) as advance:
         summary = generate(request, cases, out, executor, advance, may_drop=arguments.replace)
-    _tell(arguments, note)
+    tell(arguments, note)
     return summary
 
 
@@ -146,8 +146,3 @@ def _selection(arguments: Namespace) -> Selection:
     selection = selection_from(arguments)
     names = (name for word in selection.ops for name in names_for(word))
     return replace(selection, ops=tuple(dict.fromkeys(names)))
-
-
-def _tell(arguments: Namespace, note: str | None) -> None:
-    if note and not arguments.quiet:
-        print(note, file=sys.stderr)

@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, a line per tenth in a log."""
 
 import sys
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -29,3 +30,8 @@ def progress(label: str, total: int, quiet: bool) -> Iterator[Callable[[], None]
                 print(f"{label}: {done}/{total} cases", file=sys.stderr, flush=True)
 
         yield advance
+
+
+def tell(arguments: Namespace, line: str | None) -> None:
+    if line and not arguments.quiet:
+        print(line, file=sys.stderr)

@@ -1,7 +1,6 @@
 """`opverif run SUITE --device NAME`"""
 
 import shlex
-import sys
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from verif.cli.declared import add_terms, given, open_device_file, single_format
 from verif.cli.device import add_device, device_from, timeout_from
 from verif.cli.executor import add_executor, executor_from
 from verif.cli.options import Parser, selection_from
-from verif.cli.progress import progress
+from verif.cli.progress import progress, tell
 from verif.cli.reporting import add_report_options, conclude, require_report_paths
 from verif.cli.stored import add_suite, open_selected
 from verif.cli.writing import add_write_waivers, existing_device_file, write_waivers
@@ -58,8 +57,8 @@ def execute(arguments: Namespace) -> int:
 
     with open_store(results) as store:
         session = plan_session(store, device, suite.digests, supported, arguments.restart)
-        _tell(arguments, session.remark)
-        _tell(arguments, f"results: {results}")
+        tell(arguments, session.remark)
+        tell(arguments, f"results: {results}")
         with progress("running", len(session.waiting), arguments.quiet) as advance:
             session.execute(executor, timeout, advance)
         examination = check_results(suite, cases, results, terms)
@@ -69,7 +68,7 @@ def execute(arguments: Namespace) -> int:
         others = check_unselected(suite.whole(), cases, results, terms)
         known = left + [(stored, verdict) for stored, verdict in others if is_wrong(verdict)]
         proposal = append_limits(arguments.device_file, known, device.format, types)
-        _tell(arguments, f"{arguments.device_file}: {proposal}")
+        tell(arguments, f"{arguments.device_file}: {proposal}")
         left = [(stored, verdict) for stored, verdict in left if stored.id not in proposal.excluded]
     if arguments.write_waivers:
         write_waivers(arguments, left, terms)
@@ -93,8 +92,3 @@ def _generated_types(suite: Suite) -> list[str]:
     """Empty unless the suite was generated with --dtype."""
     selections = (manifest["selection"] for manifest in suite.manifests.values())
     return sorted({dtype for selection in selections for dtype in selection["dtypes"]})
-
-
-def _tell(arguments: Namespace, line: str | None) -> None:
-    if line and not arguments.quiet:
-        print(line, file=sys.stderr)

@@ -1,12 +1,12 @@
 """The options that add to a device file."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
 from verif.check.examination import Judged, Terms
 from verif.cli.options import Parser
+from verif.cli.progress import tell
 from verif.core.errors import InputError
 from verif.run.waivers import append_waivers
 from verif.suite.report_file import require_outside
@@ -32,5 +32,4 @@ def existing_device_file(arguments: Namespace) -> Path | None:
 def write_waivers(arguments: Namespace, verdicts: Iterable[Judged], terms: Terms) -> None:
     count = append_waivers(arguments.device_file, verdicts, terms)
     advice = "; each holds once you replace its reason" if count else ""
-    if not arguments.quiet:
-        print(f"{arguments.device_file}: added waivers for {count} cases{advice}", file=sys.stderr)
+    tell(arguments, f"{arguments.device_file}: added waivers for {count} cases{advice}")

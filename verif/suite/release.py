@@ -56,9 +56,8 @@ def _gaps(suite: Suite, selected: Sequence[StoredCase], format_name: str | None)
     yield from _clauses(causes, suite)
     if absent := sorted(full.keys() - manifests.keys() - unread.keys()):
         names = listing(absent, _NAMED)
-        whole = f"the release's {len(full)} operators" + f" with {format_name} models" * bool(
-            format_name
-        )
+        in_format = f" with {format_name} models" if format_name else ""
+        whole = f"the release's {len(full)} operators{in_format}"
         yield f"the suite lacks {len(absent)} of {whole} ({names})"
 
 
